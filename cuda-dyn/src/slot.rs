@@ -1,0 +1,1 @@
+//! Lazily resolved functions.

@@ -1,0 +1,245 @@
+//! The one error type of this crate.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use crate::Version;
+
+/// The result of every fallible call in this crate.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// What went wrong, where, and how to fix it.
+///
+/// `Display` gives the whole story. Match on [`kind`](Self::kind) to act on it.
+#[derive(Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct Error(pub(crate) Box<Details>);
+
+#[derive(Clone, PartialEq, Eq)]
+pub(crate) struct Details {
+    pub(crate) kind: ErrorKind,
+    pub(crate) message: String,
+    pub(crate) fix: Option<String>,
+    pub(crate) log: String,
+    pub(crate) input: Option<String>,
+    pub(crate) line: Option<u32>,
+    pub(crate) column: Option<u32>,
+    pub(crate) library: Option<PathBuf>,
+    pub(crate) release: Option<Version>,
+    pub(crate) code: Option<i32>,
+}
+
+macro_rules! error_kinds {
+    ($($(#[$doc:meta])* $name:ident,)*) => {
+        /// The kinds of [`Error`].
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+        #[cfg_attr(feature = "serde", serde(rename_all = "snake_case"))]
+        #[non_exhaustive]
+        pub enum ErrorKind {
+            $($(#[$doc])* $name,)*
+        }
+
+        #[cfg(any(feature = "link", feature = "nvvm"))]
+        impl ErrorKind {
+            pub(crate) const ALL: &[Self] = &[$(Self::$name),*];
+        }
+    };
+}
+
+error_kinds! {
+    /// A library or tool is not installed, was wrongly chosen, or would not load.
+    MissingLibrary,
+    /// The installed library or driver is too old to have the function.
+    MissingFunction,
+    /// The backend, release or GPU can't do what was asked.
+    NotSupported,
+    /// An option or argument is malformed, or contradicts another.
+    InvalidArgument,
+    /// An input is cut, damaged or of the wrong kind.
+    InvalidInput,
+    /// An input has no code for the architecture.
+    WrongArch,
+    /// An input was made by a newer CUDA than the one that would read it.
+    InputTooNew,
+    /// A size, count or depth limit was passed.
+    LimitExceeded,
+    /// Two inputs define one symbol.
+    DuplicateSymbol,
+    /// No input defines a symbol that is needed.
+    UndefinedSymbol,
+    /// NVIDIA's compiler or linker rejected the code. The log says why.
+    Rejected,
+    /// NVIDIA's code reported success, but its result is incomplete.
+    BadOutput,
+    /// NVIDIA's code crashed or exited, in a child process.
+    Crashed,
+    /// The time limit passed.
+    TimedOut,
+    /// The caller cancelled the job.
+    Cancelled,
+    /// The worker process could not be started or spoken to.
+    Worker,
+    /// The driver or NVML failed. [`Error::code`] has its code.
+    Driver,
+    /// There is no such GPU, process or other item.
+    NotFound,
+    /// The user lacks the permission.
+    NoPermission,
+    /// The GPU has fallen off the bus, or needs a reset.
+    GpuLost,
+    /// A file could not be read or written.
+    Io,
+}
+
+impl Error {
+    /// The kind of failure.
+    pub fn kind(&self) -> ErrorKind {
+        self.0.kind
+    }
+
+    /// The cause alone, without the input, library, log or fix.
+    pub fn message(&self) -> &str {
+        &self.0.message
+    }
+
+    /// What to do about it, where that is known.
+    pub fn fix(&self) -> Option<&str> {
+        self.0.fix.as_deref()
+    }
+
+    /// What NVIDIA's code logged. Empty if it did not run or said nothing.
+    pub fn log(&self) -> &str {
+        &self.0.log
+    }
+
+    /// The name of the input at fault.
+    pub fn input(&self) -> Option<&str> {
+        self.0.input.as_deref()
+    }
+
+    /// The line of [`input`](Self::input) at fault, from 1.
+    pub fn line(&self) -> Option<u32> {
+        self.0.line
+    }
+
+    /// The column of [`line`](Self::line) at fault, from 1.
+    pub fn column(&self) -> Option<u32> {
+        self.0.column
+    }
+
+    /// The library or tool that failed, or that the job was meant for.
+    pub fn library(&self) -> Option<&Path> {
+        self.0.library.as_deref()
+    }
+
+    /// The CUDA release of [`library`](Self::library).
+    pub fn release(&self) -> Option<Version> {
+        self.0.release
+    }
+
+    /// The result code of the C function that failed.
+    pub fn code(&self) -> Option<i32> {
+        self.0.code
+    }
+}
+
+#[allow(dead_code, reason = "each feature uses its own share of these")]
+impl Error {
+    pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
+        Self(Box::new(Details {
+            kind,
+            message: message.into(),
+            fix: None,
+            log: String::new(),
+            input: None,
+            line: None,
+            column: None,
+            library: None,
+            release: None,
+            code: None,
+        }))
+    }
+
+    /// `action` reads as in "could not {action} {path}".
+    pub(crate) fn io(action: &str, path: &Path, cause: &std::io::Error) -> Self {
+        Self::new(ErrorKind::Io, format!("could not {action} {}: {cause}", path.display()))
+    }
+
+    pub(crate) fn missing_function(name: &str) -> Self {
+        Self::new(ErrorKind::MissingFunction, format!("the library has no function {name}"))
+    }
+
+    pub(crate) fn with_fix(mut self, fix: impl Into<String>) -> Self {
+        self.0.fix = Some(fix.into());
+        self
+    }
+
+    /// Adds to the log.
+    pub(crate) fn with_log(mut self, log: &str) -> Self {
+        append_log(&mut self.0.log, log);
+        self
+    }
+
+    /// Names the input, unless a closer cause already has.
+    pub(crate) fn with_input(mut self, name: impl Into<String>) -> Self {
+        self.0.input.get_or_insert_with(|| name.into());
+        self
+    }
+
+    pub(crate) fn with_position(mut self, line: u32, column: Option<u32>) -> Self {
+        (self.0.line, self.0.column) = (Some(line), column);
+        self
+    }
+
+    /// Names the library, unless a closer cause already has.
+    pub(crate) fn with_library(mut self, path: &Path, release: Option<Version>) -> Self {
+        if self.0.library.is_none() {
+            (self.0.library, self.0.release) = (Some(path.into()), release);
+        }
+        self
+    }
+
+    pub(crate) fn with_code(mut self, code: i32) -> Self {
+        self.0.code = Some(code);
+        self
+    }
+}
+
+/// Adds `more` to `log`, on a line of its own.
+pub(crate) fn append_log(log: &mut String, more: &str) {
+    if !log.is_empty() && !log.ends_with('\n') && !more.is_empty() {
+        log.push('\n');
+    }
+    log.push_str(more);
+}
+
+impl fmt::Display for Details {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(input) = &self.input {
+            write!(f, "{input}")?;
+            for number in [self.line, self.column].into_iter().flatten() {
+                write!(f, ":{number}")?;
+            }
+            write!(f, ": ")?;
+        }
+        write!(f, "{}", self.message)?;
+        for line in self.log.lines().filter(|line| !line.trim().is_empty()) {
+            write!(f, "\n  | {line}")?;
+        }
+        if let Some(library) = &self.library {
+            write!(f, "\n  library: {}", library.display())?;
+            if let Some(release) = self.release {
+                write!(f, " (CUDA {release})")?;
+            }
+        }
+        self.fix.as_ref().map_or(Ok(()), |fix| write!(f, "\n  fix: {fix}"))
+    }
+}
+
+/// Readable too, because `unwrap` and a failing `main` print this form.
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:?}: {self}", self.kind())
+    }
+}

@@ -1,0 +1,5 @@
+//! Limits on inputs.
+
+/// Limits on inputs.
+#[derive(Debug)]
+pub struct Limits;

@@ -1,0 +1,3 @@
+//! Linking.
+
+mod check;

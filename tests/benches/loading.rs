@@ -1,0 +1,3 @@
+//! What finding, loading and calling a library costs.
+
+fn main() {}

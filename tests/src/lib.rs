@@ -1,0 +1,90 @@
+//! What the tests, benchmarks and GPU checks share.
+
+mod release;
+mod stand_in;
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+pub use release::{RELEASES, Release, downloads, release, releases};
+pub use stand_in::{build_library, build_program};
+
+/// Says that the running test, or a part of it, was skipped, and why.
+pub fn skip(reason: &str) {
+    let thread = std::thread::current();
+    // Straight to stderr, because the harness hides what a passing test prints.
+    let _ = writeln!(std::io::stderr(), "SKIPPED {}: {reason}", thread.name().unwrap_or("?"));
+}
+
+/// Skips for want of something that `cargo xtask test` installs. Under that task it fails instead.
+pub fn skip_unless_strict(reason: &str) {
+    assert!(std::env::var_os("CUDA_LINK_TEST_STRICT").is_none(), "{reason}");
+    skip(reason);
+}
+
+/// The folder of this package, or the copy of it in a GPU bundle.
+pub fn folder() -> PathBuf {
+    std::env::var_os("CUDA_LINK_TEST_FOLDER").map_or(env!("CARGO_MANIFEST_DIR").into(), Into::into)
+}
+
+/// The path of a file in `tests/inputs`.
+pub fn input(name: &str) -> PathBuf {
+    folder().join("inputs").join(name)
+}
+
+/// A file that Cargo built for this package: beside the running test, or one folder up.
+pub fn built(file_name: &str) -> PathBuf {
+    let exe = std::env::current_exe().expect("the test's own path");
+    let mut candidates = exe.ancestors().skip(1).take(2).map(|folder| folder.join(file_name));
+    candidates.find(|path| path.exists()).unwrap_or_else(|| panic!("{file_name} was not built"))
+}
+
+/// The `cuda-link` executable.
+pub fn executable() -> PathBuf {
+    built(&format!("cuda-link-tested{}", std::env::consts::EXE_SUFFIX))
+}
+
+/// `program`, without the variables that point discovery at this machine's CUDA.
+pub fn clean_command(program: &Path) -> Command {
+    let mut command = Command::new(program);
+    for (name, _) in std::env::vars_os() {
+        let text = name.to_string_lossy();
+        let is_ours = text.starts_with("CUDA_LINK_TEST") || text == "CUDA_LINK_DOWNLOADS";
+        if !is_ours
+            && (text.starts_with("CUDA_") || text == "VIRTUAL_ENV" || text == "CONDA_PREFIX")
+        {
+            command.env_remove(name);
+        }
+    }
+    command
+}
+
+/// The `cuda-link` command, in a clean environment.
+pub fn command() -> Command {
+    clean_command(&executable())
+}
+
+/// Runs the calling test again in a process of its own, set up by `configure`, and checks that it
+/// passes. Returns `true` in that process and `false` in the first one.
+///
+/// For tests that need their own environment, or that watch which libraries are loaded.
+pub fn in_own_process(configure: impl FnOnce(&mut Command)) -> bool {
+    const MARK: &str = "CUDA_LINK_TEST_CHILD";
+    if std::env::var_os(MARK).is_some() {
+        return true;
+    }
+    let thread = std::thread::current();
+    let name = thread.name().expect("called from a test's own thread");
+    let mut command = clean_command(&std::env::current_exe().expect("the test's own path"));
+    command.args([name, "--exact", "--nocapture", "--test-threads=2"]).env(MARK, "1");
+    configure(&mut command);
+    let output = command.output().expect("the test starts again");
+    let [stdout, stderr] =
+        [&output.stdout, &output.stderr].map(|text| String::from_utf8_lossy(text));
+    assert!(output.status.success() && stdout.contains(" 1 passed"), "{stdout}\n{stderr}");
+    for line in stderr.lines().filter(|line| line.starts_with("SKIPPED")) {
+        let _ = writeln!(std::io::stderr(), "{line}");
+    }
+    false
+}

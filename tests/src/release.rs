@@ -1,0 +1,72 @@
+//! The CUDA releases that `cargo xtask fetch` unpacked.
+
+use std::env::consts::{ARCH, OS};
+use std::path::PathBuf;
+
+use cuda_dyn::Version;
+
+/// Every release under test, oldest first.
+pub const RELEASES: [&str; 15] = [
+    "12.0", "12.1", "12.2", "12.3", "12.4", "12.5", "12.6", "12.8", "12.9", "13.0", "13.1", "13.2",
+    "13.3", "13.4", "13.5",
+];
+
+/// One release's unpacked wheels.
+#[derive(Clone, Debug)]
+pub struct Release {
+    /// As in `"12.9"`.
+    pub name: &'static str,
+    /// The same, as numbers.
+    pub version: Version,
+    /// The folder that holds `nvidia/`, fit for `CUDA_DYN_ROOT`.
+    pub root: PathBuf,
+}
+
+/// Where `cargo xtask` keeps what it downloads.
+pub fn downloads() -> PathBuf {
+    std::env::var_os("CUDA_LINK_DOWNLOADS").map_or(crate::folder().join("../.cuda"), Into::into)
+}
+
+/// The named release. If it was not fetched, says that the test is skipped.
+pub fn release(name: &'static str) -> Option<Release> {
+    let root = downloads().join(format!("{OS}-{ARCH}")).join(name);
+    let Ok(root) = std::path::absolute(root).and_then(|root| root.metadata().map(|_| root)) else {
+        crate::skip_unless_strict(&format!(
+            "CUDA {name} is absent: run `cargo xtask fetch {name}`"
+        ));
+        return None;
+    };
+    let (major, minor) = name.split_once('.').expect("a release is major.minor");
+    let version = Version::new(major.parse().expect("a number"), minor.parse().expect("a number"));
+    Some(Release { name, version, root })
+}
+
+/// Every fetched release. Says which ones are skipped.
+pub fn releases() -> Vec<Release> {
+    RELEASES.into_iter().filter_map(release).collect()
+}
+
+impl Release {
+    /// The Linux nvJitLink library, for tests that call it without discovery.
+    pub fn nvjitlink(&self) -> PathBuf {
+        self.file("nvjitlink/lib/libnvJitLink.so.12", "lib/libnvJitLink.so.13")
+    }
+
+    /// The Linux libNVVM library.
+    pub fn nvvm(&self) -> PathBuf {
+        self.file("cuda_nvcc/nvvm/lib64/libnvvm.so", "lib/libnvvm.so.4")
+    }
+
+    /// The Linux `ptxas`.
+    pub fn ptxas(&self) -> PathBuf {
+        self.file("cuda_nvcc/bin/ptxas", "bin/ptxas")
+    }
+
+    /// A file by its path under `nvidia/` in CUDA 12, and under `nvidia/cu13/` in CUDA 13.
+    pub fn file(&self, in_12: &str, in_13: &str) -> PathBuf {
+        match self.version.major() {
+            12 => self.root.join("nvidia").join(in_12),
+            _ => self.root.join("nvidia/cu13").join(in_13),
+        }
+    }
+}
