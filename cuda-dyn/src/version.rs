@@ -35,6 +35,13 @@ impl Version {
         Self::new(number / 1000, number % 1000 / 10)
     }
 
+    /// Reads two or three numbers with dots between. Anything after a third dot is ignored.
+    pub(crate) fn parse(text: &str) -> Option<Self> {
+        let mut numbers = text.split('.').map(|number| number.parse().ok());
+        let (major, minor) = (numbers.next()??, numbers.next()??);
+        Some(Self { major, minor, patch: numbers.next().flatten() })
+    }
+
     /// The first number.
     pub const fn major(self) -> u32 {
         self.major

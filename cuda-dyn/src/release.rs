@@ -1,0 +1,109 @@
+//! Learning a file's CUDA release without loading it.
+
+use std::fs;
+use std::path::Path;
+
+use memchr::memmem;
+
+use crate::component::{Kind, Wheel};
+use crate::inspect::reader::Reader;
+use crate::inspect::{Image, version_in_name};
+use crate::{Found, Version};
+
+/// Tries the sources from the cheapest and surest to the dearest.
+pub(crate) fn of(found: &Found) -> Option<Version> {
+    let (component, path) = (found.component(), found.real_path());
+    if component.kind == Kind::DriverLibrary {
+        return None;
+    }
+    let root = found.root_of(path);
+    let has_banner = matches!(component.kind, Kind::Library | Kind::Program);
+    from_exports(found)
+        .or_else(|| from_description(found))
+        .or_else(|| {
+            version_in_name(path).filter(|_| component.release_in_name).and_then(Version::parse)
+        })
+        .or_else(|| from_wheel(path, component.wheel?))
+        .or_else(|| from_toolkit(root.path()))
+        .or_else(|| from_conda(root.path()))
+        .or_else(|| has_banner.then(|| scan(path))?)
+}
+
+fn from_exports(found: &Found) -> Option<Version> {
+    let prefix = found.component().release_export?;
+    let suffixes = found.file()?.exports().filter_map(|name| name.strip_prefix(prefix));
+    suffixes.filter_map(|suffix| Version::parse(&suffix.replace('_', "."))).max()
+}
+
+fn from_description(found: &Found) -> Option<Version> {
+    match found.file() {
+        Some(file) => Version::parse(file.image.described_version.as_ref()?),
+        None if found.component().kind == Kind::Program => {
+            let image = Image::read(&Reader::open(found.path(), "a program").ok()?, "a program");
+            Version::parse(&image.ok()?.described_version?)
+        }
+        None => None,
+    }
+}
+
+/// The version of the installed wheel whose record lists this file at its present size.
+fn from_wheel(file: &Path, wheel: Wheel) -> Option<Version> {
+    let site_packages = file.ancestors().find(|folder| folder.ends_with("nvidia"))?.parent()?;
+    let listed = file.strip_prefix(site_packages).ok()?.to_str()?.replace('\\', "/") + ",";
+    let size = format!(",{}", file.metadata().ok()?.len());
+    let packages = [format!("{}_cu12", wheel.package_12), wheel.package.into()];
+    let packages = packages.map(|package| package.replace('-', "_"));
+    let versions = fs::read_dir(site_packages).ok()?.flatten().filter_map(|entry| {
+        let name = entry.file_name();
+        let (package, version) = name.to_str()?.strip_suffix(".dist-info")?.split_once('-')?;
+        packages.iter().find(|ours| *ours == package)?;
+        let record = read_text(&entry.path().join("RECORD"))?;
+        record.lines().find(|line| line.starts_with(&listed) && line.ends_with(&size))?;
+        Version::parse(version)
+    });
+    only(versions)
+}
+
+/// A toolkit's `version.json` starts with `"cuda" : { "name" : ..., "version" : "12.9.1" }`.
+fn from_toolkit(root: &Path) -> Option<Version> {
+    let text = read_text(&root.join("version.json"))?;
+    let value = text.split_once("\"cuda\"")?.1.split_once("\"version\"")?.1.split('"').nth(1)?;
+    // The third number is the toolkit's, and no component's.
+    Version::parse(value).map(Version::without_patch)
+}
+
+/// conda holds all of a prefix's CUDA packages to the release of `cuda-version`.
+fn from_conda(prefix: &Path) -> Option<Version> {
+    only(fs::read_dir(prefix.join("conda-meta")).ok()?.flatten().filter_map(|entry| {
+        let name = entry.file_name();
+        Version::parse(name.to_str()?.strip_prefix("cuda-version-")?.split_once('-')?.0)
+    }))
+}
+
+/// Looks for the `release 12.9, V12.9.86` that NVIDIA's compilers print.
+pub(crate) fn scan(path: &Path) -> Option<Version> {
+    const BLOCK: u64 = 256 << 10;
+    const LONGEST_BANNER: u64 = 64;
+    let file = Reader::open(path, "a file").ok()?;
+    let finder = memmem::Finder::new(", release ");
+    // From the end, because constants follow the code.
+    (0..file.len().div_ceil(BLOCK)).rev().find_map(|index| {
+        let block = file.read_up_to(index * BLOCK, BLOCK + LONGEST_BANNER).ok()?;
+        finder.find_iter(&block).find_map(|at| {
+            let banner = block.get(at + finder.needle().len()..)?;
+            let is_part = |byte: &u8| byte.is_ascii_digit() || b"., V".contains(byte);
+            let banner = banner.get(..banner.iter().position(|byte| !is_part(byte))?)?;
+            Version::parse(str::from_utf8(banner).ok()?.split_once(", V")?.1.trim_end())
+        })
+    })
+}
+
+fn read_text(path: &Path) -> Option<String> {
+    let file = Reader::open(path, "text").ok()?;
+    String::from_utf8(file.read(0, file.len()).ok()?).ok()
+}
+
+/// Records that disagree are leftovers of an upgrade, and prove nothing.
+fn only(mut versions: impl Iterator<Item = Version>) -> Option<Version> {
+    versions.next().filter(|first| versions.all(|other| other == *first))
+}
