@@ -1,1 +1,30 @@
-//! Checks before and after a link.
+//! Checks before and after a link. None of them depends on the backend.
+
+#![forbid(unsafe_code)]
+
+mod choose;
+mod explain;
+mod resolve;
+mod survey;
+mod verify;
+
+pub(crate) use explain::{explain, lacks_device_runtime, log_failure};
+pub(crate) use survey::{Named, Part, Survey, survey};
+pub(crate) use verify::verify;
+
+/// A symbol for a message: `twice(int)` with its mangled name beside it.
+fn spell(symbol: &str) -> String {
+    match crate::format::demangle(symbol) {
+        readable if readable == symbol => format!("`{symbol}`"),
+        readable => format!("`{readable}` ({symbol})"),
+    }
+}
+
+/// The first few of `items`, and how many more there are.
+fn some_of(mut items: impl Iterator<Item = String>) -> String {
+    let mut text = items.by_ref().take(20).collect::<Vec<_>>().join(", ");
+    if let more @ 1.. = items.count() {
+        text += &format!(" and {more} more");
+    }
+    text
+}

@@ -1,0 +1,138 @@
+//! Which form of a module the linker will use for an architecture.
+
+use std::sync::Arc;
+
+use super::some_of;
+use crate::arch::Features;
+use crate::format::{Image, InputKind, Stamp, Symbol, Unit};
+use crate::{Arch, Error, ErrorKind, Result};
+
+const TEGRA: [u32; 6] = [53, 62, 72, 87, 88, 101];
+
+/// The image that a link reads, as far as it decides who can read it.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Form {
+    pub(super) stamp: Option<Stamp>,
+    pub(super) is_zstd: bool,
+    /// The architecture of a cubin that is for a Tegra GPU while the link is not, or the reverse.
+    pub(super) across_tegra: Option<Arch>,
+}
+
+/// A module, as it enters a link for one architecture.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Choice {
+    /// What a link without LTO reads.
+    pub(super) plain: Option<Form>,
+    pub(super) lto_ir: Option<Form>,
+    /// `None` if the code is opaque.
+    pub(super) symbols: Option<Arc<[Symbol]>>,
+    /// PTX to link in place of the fatbin that holds it.
+    pub(super) extracted: Option<Arc<[u8]>>,
+}
+
+/// `None` if the module holds nothing to link.
+pub(super) fn choose(unit: &Unit, target: Arch) -> Result<Option<Choice>> {
+    let in_fatbin = unit.kind == InputKind::Fatbin;
+    let best = |kinds: &[InputKind]| {
+        let usable = unit.images.iter().filter(|image| kinds.contains(&image.kind));
+        let usable = usable.filter(|image| fits(image, target, in_fatbin));
+        // Reversed, so that the first of equals wins.
+        usable.rev().max_by_key(|image| rank(image, target))
+    };
+    let (mut plain, lto_ir) =
+        (best(&[InputKind::Cubin, InputKind::Ptx]), best(&[InputKind::LtoIr]));
+    if plain.is_none() && lto_ir.is_none() {
+        let is_known =
+            |image: &Image| !matches!(image.kind, InputKind::Unknown | InputKind::NvvmIr);
+        return match unit.images.iter().all(is_known) {
+            true => Err(wrong_arch(unit, target)),
+            false => Ok(Some(Choice::default())),
+        };
+    }
+
+    let mut extracted = None;
+    if let Some(code) = plain.map(Image::code).transpose()?.filter(|code| code.is_linked) {
+        // nvcc gives an empty cubin to every file that it compiles, host code too.
+        let has_kernel = |symbols: &[Symbol]| symbols.iter().any(Symbol::is_defined_kernel);
+        if unit.is_whole_program && !code.symbols.as_deref().is_some_and(has_kernel) {
+            return Ok(None);
+        }
+        // NVIDIA would take the linked cubin and then ignore it, so the PTX beside it goes alone.
+        plain = best(&[InputKind::Ptx]);
+        let text = plain.map(Image::unpack).transpose()?.flatten().ok_or_else(already_linked)?;
+        extracted = Some(text.into());
+    }
+
+    let form = |image: &Image| {
+        let is_zstd = image.is_zstd() && extracted.is_none();
+        let across_tegra = image.arch.filter(|_| is_across_tegra(image, target));
+        Ok::<_, Error>(Form { stamp: image.code()?.stamp, is_zstd, across_tegra })
+    };
+    // The PTX or cubin beside LTO-IR comes from the same source, so it tells the IR's symbols.
+    let symbols = plain.or(lto_ir).map(Image::code).transpose()?;
+    Ok(Some(Choice {
+        plain: plain.map(form).transpose()?,
+        lto_ir: lto_ir.filter(|_| extracted.is_none()).map(form).transpose()?,
+        symbols: symbols.and_then(|code| code.symbols.clone()),
+        extracted,
+    }))
+}
+
+fn fits(image: &Image, target: Arch, in_fatbin: bool) -> bool {
+    let Some(mut arch) = image.arch else { return true };
+    let features = arch.features();
+    // CUDA 13 renamed this GPU.
+    if (arch.number(), target.number()) == (101, 110) {
+        arch = Arch::SM_110;
+    }
+    let (is_same, is_no_newer) =
+        (arch.number() == target.number(), arch.number() <= target.number());
+    let wants_specific = target.features() == Features::Specific;
+    match (image.kind, features) {
+        (InputKind::Ptx, Features::Specific) => is_same && wants_specific,
+        (InputKind::Cubin, Features::Specific) => {
+            is_same && (wants_specific || !in_fatbin || arch.number() >= 100)
+        }
+        (InputKind::Cubin, _) | (InputKind::Ptx, Features::Family) => {
+            is_no_newer && arch.major() == target.major()
+        }
+        _ => is_no_newer,
+    }
+}
+
+/// nvJitLink's order: the nearest architecture, then a cubin, then the narrowest suffix.
+fn rank(image: &Image, target: Arch) -> impl Ord {
+    let (number, features) = (image.arch.map(Arch::number), image.arch.map(Arch::features));
+    (!is_across_tegra(image, target), number, image.kind == InputKind::Cubin, features)
+}
+
+fn is_across_tegra(image: &Image, target: Arch) -> bool {
+    let crosses = |arch: Arch| {
+        arch.major() == target.major()
+            && arch.number() != target.number()
+            && [arch, target].iter().any(|arch| TEGRA.contains(&arch.number()))
+    };
+    image.kind == InputKind::Cubin && image.arch.is_some_and(crosses)
+}
+
+fn wrong_arch(unit: &Unit, target: Arch) -> Error {
+    let held = unit.images.iter().filter_map(|image| {
+        // As its `.target` line spells it.
+        Some(format!("{} for {}", image.kind, image.arch?.to_real()))
+    });
+    let message = format!("it holds {}, which can't be linked for {target}", some_of(held));
+    let other = match &unit.images[..] {
+        [only] => only.arch.map(|arch| format!(", or link for {}", arch.to_real())),
+        _ => None,
+    };
+    Error::new(ErrorKind::WrongArch, message)
+        .with_fix(format!("compile it for {target}{}", other.unwrap_or_default()))
+}
+
+fn already_linked() -> Error {
+    let message = "its cubin is already linked, and a linker would drop its code";
+    Error::new(ErrorKind::InvalidInput, message).with_fix(
+        "load it as it is, or compile it as relocatable code (nvcc -rdc=true, ptxas -c, \
+         NVRTC --relocatable-device-code=true)",
+    )
+}
