@@ -1,1 +1,0 @@
-//! Lazily resolved functions.
