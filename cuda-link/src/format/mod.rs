@@ -37,6 +37,8 @@ mod ptx;
 pub(crate) mod releases;
 #[cfg(feature = "link")]
 mod symbol;
+#[cfg(all(feature = "link", test))]
+mod tests;
 
 for_linking! {
     pub(crate) use container::{Parsed, Unit, parse};

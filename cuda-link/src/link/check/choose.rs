@@ -32,6 +32,9 @@ pub(super) struct Choice {
 
 /// `None` if the module holds nothing to link.
 pub(super) fn choose(unit: &Unit, target: Arch) -> Result<Option<Choice>> {
+    if unit.is_whole_program && !may_have_kernels(unit)? {
+        return Ok(None);
+    }
     let in_fatbin = unit.kind == InputKind::Fatbin;
     let best = |kinds: &[InputKind]| {
         let usable = unit.images.iter().filter(|image| kinds.contains(&image.kind));
@@ -51,12 +54,7 @@ pub(super) fn choose(unit: &Unit, target: Arch) -> Result<Option<Choice>> {
     }
 
     let mut extracted = None;
-    if let Some(code) = plain.map(Image::code).transpose()?.filter(|code| code.is_linked) {
-        // nvcc gives an empty cubin to every file that it compiles, host code too.
-        let has_kernel = |symbols: &[Symbol]| symbols.iter().any(Symbol::is_defined_kernel);
-        if unit.is_whole_program && !code.symbols.as_deref().is_some_and(has_kernel) {
-            return Ok(None);
-        }
+    if plain.map(Image::code).transpose()?.is_some_and(|code| code.is_linked) {
         // NVIDIA would take the linked cubin and then ignore it, so the PTX beside it goes alone.
         plain = best(&[InputKind::Ptx]);
         let text = plain.map(Image::unpack).transpose()?.flatten().ok_or_else(already_linked)?;
@@ -76,6 +74,17 @@ pub(super) fn choose(unit: &Unit, target: Arch) -> Result<Option<Choice>> {
         symbols: symbols.and_then(|code| code.symbols.clone()),
         extracted,
     }))
+}
+
+/// Without `-rdc`, only kernels can be reached. nvcc adds a fatbin to plain host code too.
+fn may_have_kernels(unit: &Unit) -> Result<bool> {
+    for image in &unit.images {
+        let symbols = image.code()?.symbols.as_deref();
+        if symbols.is_none_or(|symbols| symbols.iter().any(Symbol::is_defined_kernel)) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 fn fits(image: &Image, target: Arch, in_fatbin: bool) -> bool {

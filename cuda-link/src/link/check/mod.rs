@@ -6,6 +6,8 @@ mod choose;
 mod explain;
 mod resolve;
 mod survey;
+#[cfg(test)]
+mod tests;
 mod verify;
 
 pub(crate) use explain::{explain, lacks_device_runtime, log_failure};
