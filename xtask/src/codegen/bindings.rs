@@ -60,7 +60,8 @@ impl Bindings {
 
         let code = header::read(spec.whole_headers, &includes)?;
         let constants = constants::translate(spec, &code, &types, &clang)?;
-        let typedefs = header::names_after_braces(&code).map(String::from).collect();
+        let typedefs = [&code, spec.source].into_iter().flat_map(header::names_after_braces);
+        let typedefs = typedefs.map(String::from).collect();
         Ok(Self { constants, types, functions, typedefs })
     }
 }

@@ -199,15 +199,15 @@ layouts! {
     "nvmlPowerSmoothingState_v1_t" nvmlPowerSmoothingState_v1_t { version, state }
     "nvmlEccBankRemapperHistogram_v1_t" nvmlEccBankRemapperHistogram_v1_t { maxSpareGroupCount, noSpareGroupCount }
     "nvmlEccBankRemapperStatus_v1_t" nvmlEccBankRemapperStatus_v1_t { activeRemappings, inactiveRemappings, bPending, histogram }
-    "struct nvmlPciInfoLegacy_t" nvmlPciInfoLegacy_t { busId, domain, bus, device, pciDeviceId, pciSubSystemId, reserved0, reserved1, reserved2, reserved3 }
-    "struct nvmlEventDataLegacy_t" nvmlEventDataLegacy_t { device, eventType, eventData }
-    "struct nvmlDeviceAttributesLegacy_t" nvmlDeviceAttributesLegacy_t { multiprocessorCount, sharedCopyEngineCount, sharedDecoderCount, sharedEncoderCount, sharedJpegCount, sharedOfaCount }
-    "struct nvmlComputeInstanceInfoLegacy_t" nvmlComputeInstanceInfoLegacy_t { device, gpuInstance, id, profileId }
-    "struct nvmlVgpuLicenseInfoLegacy_t" nvmlVgpuLicenseInfoLegacy_t { isLicensed, licenseExpiry }
-    "struct nvmlGridLicensableFeatureLegacy1_t" nvmlGridLicensableFeatureLegacy1_t { featureCode, featureState, licenseInfo }
-    "struct nvmlGridLicensableFeatureLegacy2_t" nvmlGridLicensableFeatureLegacy2_t { featureCode, featureState, licenseInfo, productName }
-    "struct nvmlGridLicensableFeatureLegacy3_t" nvmlGridLicensableFeatureLegacy3_t { featureCode, featureState, licenseInfo, productName, featureEnabled }
-    "struct nvmlGridLicensableFeaturesLegacy1_t" nvmlGridLicensableFeaturesLegacy1_t { isGridLicenseSupported, licensableFeaturesCount, gridLicensableFeatures }
-    "struct nvmlGridLicensableFeaturesLegacy2_t" nvmlGridLicensableFeaturesLegacy2_t { isGridLicenseSupported, licensableFeaturesCount, gridLicensableFeatures }
-    "struct nvmlGridLicensableFeaturesLegacy3_t" nvmlGridLicensableFeaturesLegacy3_t { isGridLicenseSupported, licensableFeaturesCount, gridLicensableFeatures }
+    "nvmlPciInfoLegacy_t" nvmlPciInfoLegacy_t { busId, domain, bus, device, pciDeviceId, pciSubSystemId, reserved0, reserved1, reserved2, reserved3 }
+    "nvmlEventDataLegacy_t" nvmlEventDataLegacy_t { device, eventType, eventData }
+    "nvmlDeviceAttributesLegacy_t" nvmlDeviceAttributesLegacy_t { multiprocessorCount, sharedCopyEngineCount, sharedDecoderCount, sharedEncoderCount, sharedJpegCount, sharedOfaCount }
+    "nvmlComputeInstanceInfoLegacy_t" nvmlComputeInstanceInfoLegacy_t { device, gpuInstance, id, profileId }
+    "nvmlVgpuLicenseInfoLegacy_t" nvmlVgpuLicenseInfoLegacy_t { isLicensed, licenseExpiry }
+    "nvmlGridLicensableFeatureLegacy1_t" nvmlGridLicensableFeatureLegacy1_t { featureCode, featureState, licenseInfo }
+    "nvmlGridLicensableFeatureLegacy2_t" nvmlGridLicensableFeatureLegacy2_t { featureCode, featureState, licenseInfo, productName }
+    "nvmlGridLicensableFeatureLegacy3_t" nvmlGridLicensableFeatureLegacy3_t { featureCode, featureState, licenseInfo, productName, featureEnabled }
+    "nvmlGridLicensableFeaturesLegacy1_t" nvmlGridLicensableFeaturesLegacy1_t { isGridLicenseSupported, licensableFeaturesCount, gridLicensableFeatures }
+    "nvmlGridLicensableFeaturesLegacy2_t" nvmlGridLicensableFeaturesLegacy2_t { isGridLicenseSupported, licensableFeaturesCount, gridLicensableFeatures }
+    "nvmlGridLicensableFeaturesLegacy3_t" nvmlGridLicensableFeaturesLegacy3_t { isGridLicenseSupported, licensableFeaturesCount, gridLicensableFeatures }
 }
