@@ -1,8 +1,120 @@
-//! `cargo xtask cross`.
+//! `cargo xtask cross`: the code for other platforms, run or checked on x86-64 Linux.
+
+mod stubs;
+mod toolchain;
+mod wine;
+
+use std::process::{Command, Stdio};
+
+use anyhow::{Result, ensure};
+use clap::ValueEnum;
+
+use crate::fetch::{self, Platform};
+use crate::shell;
+pub(crate) use stubs::fetch as fetch_stubs;
+use toolchain::Toolchain;
+
+/// One release of each major. The `discovery` tests name the same two.
+const RELEASES: [&str; 2] = ["12.9", "13.0"];
+
+/// The tests that start no process: qemu can't follow them into one.
+const QEMU_TESTS: &str =
+    "in_process every_component nvrtc_finds exports_read windows_layouts sets::";
 
 #[derive(clap::Args)]
-pub(crate) struct Args {}
+pub(crate) struct Args {
+    /// What to run [default: all]
+    parts: Vec<Part>,
+    /// Build the standard library from conda-forge's source, as happens when rustup has no target
+    #[arg(long)]
+    build_std: bool,
+}
 
-pub(crate) fn run(_: &Args) -> anyhow::Result<()> {
-    anyhow::bail!("`cross` is not built yet")
+#[derive(Clone, Copy, ValueEnum)]
+enum Part {
+    /// Only fetch conda-forge's stub libraries, for the native tests
+    Stubs,
+    /// Test the Windows build under Wine
+    Wine,
+    /// Test the aarch64 build under qemu
+    Qemu,
+    /// Run clippy for Windows with MSVC
+    Msvc,
+    /// Check that a static musl build says why it can't load libraries
+    Musl,
+}
+
+pub(crate) fn run(args: &Args) -> Result<()> {
+    let parts = if args.parts.is_empty() { Part::value_variants() } else { &args.parts };
+    parts.iter().try_for_each(|part| part.run(args.build_std))
+}
+
+/// Every part. A missing tool is an error that names its Debian package.
+pub(crate) fn all() -> Result<()> {
+    run(&Args { parts: Vec::new(), build_std: false })
+}
+
+impl Part {
+    fn run(self, build_std: bool) -> Result<()> {
+        ensure!(
+            cfg!(all(target_os = "linux", target_arch = "x86_64")),
+            "the cross tests run on x86-64 Linux"
+        );
+        let toolchain = |target| Toolchain::new(target, build_std);
+        match self {
+            Self::Stubs => fetch_stubs(),
+            Self::Wine => {
+                need("wine", "wine wine64")?;
+                need(wine::C_COMPILER, "gcc-mingw-w64-x86-64-win32")?;
+                let mut test =
+                    discovery(&toolchain("x86_64-pc-windows-gnu")?, Platform::Windows, "")?;
+                wine::run(test.env("CARGO_TARGET_X86_64_PC_WINDOWS_GNU_RUNNER", "wine"))
+            }
+            Self::Qemu => {
+                let (linker, runner) =
+                    ("aarch64-linux-gnu-gcc", "qemu-aarch64 -L /usr/aarch64-linux-gnu");
+                need("qemu-aarch64", "qemu-user")?;
+                need(linker, "gcc-aarch64-linux-gnu libc6-dev-arm64-cross")?;
+                let toolchain = toolchain("aarch64-unknown-linux-gnu")?;
+                shell::run(
+                    discovery(&toolchain, Platform::LinuxAarch64, QEMU_TESTS)?
+                        .env("CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER", linker)
+                        .env("CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER", runner),
+                )
+            }
+            Self::Msvc => shell::run(
+                toolchain("x86_64-pc-windows-msvc")?
+                    .cargo("clippy --workspace --exclude tests --exclude xtask --all-features")
+                    .args(["--", "--deny=warnings"]),
+            ),
+            // Its C library comes only with rustup's copy of the target.
+            Self::Musl => match Toolchain::from_rustup("x86_64-unknown-linux-musl") {
+                Some(toolchain) => {
+                    shell::run(&mut toolchain.cargo("test --package cuda-dyn --lib"))
+                }
+                None => {
+                    eprintln!("SKIPPED musl: rustup could not add its target");
+                    Ok(())
+                }
+            },
+        }
+    }
+}
+
+/// Fetches a platform's wheels, and gives the command that tests with them.
+fn discovery(toolchain: &Toolchain, platform: Platform, filters: &str) -> Result<Command> {
+    fetch::releases(&RELEASES.map(String::from), platform)?;
+    let mut test = toolchain.cargo("test --package tests --test discovery");
+    test.arg("--").args(filters.split_whitespace()).env("CUDA_LINK_TEST_STRICT", "1");
+    Ok(test)
+}
+
+fn is_installed(program: &str) -> bool {
+    let mut command = Command::new(program);
+    command.arg("--version").stdout(Stdio::null()).stderr(Stdio::null()).status().is_ok()
+}
+
+fn need(program: &str, packages: &str) -> Result<()> {
+    ensure!(is_installed(program), "{program} is missing: run `apt-get install {packages}`");
+    Ok(())
 }
