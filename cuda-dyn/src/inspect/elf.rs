@@ -29,6 +29,8 @@ const LARGEST_STUB: u64 = 384 << 10;
 const STUB_WARNINGS: [&str; 2] = ["is a stub library that", "the stub version of"];
 /// Fewer functions than this may be alike by chance.
 const FEWEST_ALIKE: usize = 8;
+/// The bytes of a function that only returns a constant.
+const LONGEST_RETURN: u64 = 16;
 
 pub(super) fn read(file: &Reader, header: &[u8]) -> Result<Image, Reason> {
     let is_64_bit_little_endian = number::<2>(header, 4)? == 0x0102;
@@ -122,14 +124,16 @@ fn count_symbols(file: &Reader, table: u64) -> Result<u64, Reason> {
     Ok(last + 1 + chain.chunks_exact(4).position(ends).ok_or(Reason::Damaged)? as u64)
 }
 
-/// A stub either warns that it is one, or has the same code in every function.
+/// A stub either warns that it is one, or does nothing but return one error from nearly every call.
 fn is_stub(bytes: &[u8], map: &AddressMap, functions: &[(u64, u64)]) -> bool {
-    let code = |&(address, size): &(u64, u64)| {
+    let short_code = |&(address, size): &(u64, u64)| {
         let start = tail(bytes, map.offset(address).ok()?).ok()?;
-        start.get(..usize::try_from(size).ok()?).filter(|code| !code.is_empty())
+        (1..=LONGEST_RETURN).contains(&size).then(|| start.get(..size as usize))?
     };
-    let first = functions.first().and_then(code);
-    let are_alike = first.is_some() && functions.iter().all(|function| code(function) == first);
-    (are_alike && functions.len() >= FEWEST_ALIKE)
+    let mut bodies =
+        functions.iter().map(short_code).collect::<Option<Vec<_>>>().unwrap_or_default();
+    bodies.sort_unstable();
+    let alike = bodies.chunk_by(PartialEq::eq).map(<[_]>::len).max().unwrap_or(0);
+    alike >= FEWEST_ALIKE.max(bodies.len() * 9 / 10)
         || STUB_WARNINGS.iter().any(|text| memchr::memmem::find(bytes, text.as_bytes()).is_some())
 }

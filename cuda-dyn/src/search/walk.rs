@@ -250,4 +250,12 @@ mod tests {
         );
         assert_eq!(search.find(&catalog::LIBDEVICE).unwrap_err().kind(), ErrorKind::NotInstalled);
     }
+
+    /// `cargo xtask cross` runs this for musl.
+    #[test]
+    fn only_a_static_musl_program_is_told_so() {
+        let kind = Search::new().find(&catalog::DRIVER).err().map(|error| error.kind());
+        let is_static_musl = cfg!(all(target_env = "musl", target_feature = "crt-static"));
+        assert_eq!(kind == Some(ErrorKind::StaticProgram), is_static_musl);
+    }
 }
