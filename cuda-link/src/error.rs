@@ -48,13 +48,13 @@ macro_rules! error_kinds {
 }
 
 error_kinds! {
-    /// A library or tool is not installed, was wrongly chosen, or would not load.
+    /// A library or tool is not installed, or would not load.
     MissingLibrary,
     /// The installed library or driver is too old to have the function.
     MissingFunction,
     /// The backend, release or GPU can't do what was asked.
     NotSupported,
-    /// An option or argument is malformed, or contradicts another.
+    /// An option, argument or `CUDA_DYN_*` variable is wrong, or contradicts another.
     InvalidArgument,
     /// An input is cut, damaged or of the wrong kind.
     InvalidInput,
@@ -175,6 +175,25 @@ impl Error {
         self
     }
 
+    /// Puts what was being done before the message.
+    pub(crate) fn prefixed(mut self, context: &str) -> Self {
+        self.0.message = format!("{context}: {}", self.0.message);
+        self
+    }
+
+    /// Puts a further cause after the message.
+    pub(crate) fn suffixed(mut self, more: &str) -> Self {
+        self.0.message = format!("{}; {more}", self.0.message);
+        self
+    }
+
+    /// The input, the cause and the fix on one line, to quote in a warning or another error.
+    pub(crate) fn summary(&self) -> String {
+        let input = self.input().map_or(String::new(), |name| format!("{name}: "));
+        let fix = self.fix().map_or(String::new(), |fix| format!(" (fix: {fix})"));
+        format!("{input}{}{fix}", self.message().lines().next().unwrap_or_default())
+    }
+
     /// Adds to the log.
     pub(crate) fn with_log(mut self, log: &str) -> Self {
         append_log(&mut self.0.log, log);
@@ -203,6 +222,29 @@ impl Error {
     pub(crate) fn with_code(mut self, code: i32) -> Self {
         self.0.code = Some(code);
         self
+    }
+}
+
+/// A function from a table, or the error for a library that lacks it.
+macro_rules! require {
+    ($table:expr, $function:ident) => {
+        $table.$function().ok_or_else(|| $crate::Error::missing_function(stringify!($function)))
+    };
+}
+
+pub(crate) use require;
+
+/// A wrong explicit choice is [`ErrorKind::InvalidArgument`], and all else
+/// [`ErrorKind::MissingLibrary`].
+impl From<cuda_dyn::Error> for Error {
+    fn from(cause: cuda_dyn::Error) -> Self {
+        let kind = match cause.kind() {
+            cuda_dyn::ErrorKind::WrongChoice => ErrorKind::InvalidArgument,
+            _ => ErrorKind::MissingLibrary,
+        };
+        let mut error = Self::new(kind, cause.message());
+        error.0.fix = cause.fix().map(Into::into);
+        error
     }
 }
 

@@ -1,5 +1,7 @@
 //! What the tests, benchmarks and GPU checks share.
 
+mod gpu;
+mod nvrtc;
 mod release;
 mod stand_in;
 
@@ -7,6 +9,8 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+pub use gpu::{gpu, has_gpu, launch};
+pub use nvrtc::{compile_cuda, compile_cuda_file, compiled_folder};
 pub use release::{RELEASES, Release, downloads, release, releases};
 pub use stand_in::{build_library, build_program};
 
@@ -45,6 +49,11 @@ pub fn executable() -> PathBuf {
     built(&format!("cuda-link-tested{}", std::env::consts::EXE_SUFFIX))
 }
 
+/// Workers that are that executable.
+pub fn worker() -> cuda_link::Worker {
+    cuda_link::Worker::executable(executable())
+}
+
 /// `program`, without the variables that point discovery at this machine's CUDA.
 pub fn clean_command(program: &Path) -> Command {
     let mut command = Command::new(program);
@@ -60,9 +69,11 @@ pub fn clean_command(program: &Path) -> Command {
     command
 }
 
-/// The `cuda-link` command, in a clean environment.
+/// The `cuda-link` command, in a clean environment, with a cache that is not the user's.
 pub fn command() -> Command {
-    clean_command(&executable())
+    let mut command = clean_command(&executable());
+    command.env("CUDA_LINK_CACHE_DIR", executable().with_file_name("tested-cache"));
+    command
 }
 
 /// Runs the calling test again in a process of its own, set up by `configure`, and checks that it

@@ -3,7 +3,8 @@
 use std::env::consts::{ARCH, OS};
 use std::path::PathBuf;
 
-use cuda_dyn::Version;
+use cuda_dyn::{Search, Version};
+use cuda_link::Toolchain;
 
 /// Every release under test, oldest first.
 pub const RELEASES: [&str; 15] = [
@@ -47,6 +48,12 @@ pub fn releases() -> Vec<Release> {
 }
 
 impl Release {
+    /// A toolchain of this release alone.
+    pub fn toolchain(&self) -> Toolchain {
+        // SAFETY: the folder holds NVIDIA's wheels.
+        Toolchain::new(unsafe { Search::new().root(&self.root) })
+    }
+
     /// The Linux nvJitLink library, for tests that call it without discovery.
     pub fn nvjitlink(&self) -> PathBuf {
         self.file("nvjitlink/lib/libnvJitLink.so.12", "lib/libnvJitLink.so.13")

@@ -3,6 +3,7 @@
 mod codegen;
 mod cross;
 mod fetch;
+mod nvml_coverage;
 mod pins;
 mod shell;
 
@@ -18,6 +19,8 @@ enum Task {
     Codegen(codegen::Args),
     /// Test the Windows build under Wine and the aarch64 build under qemu
     Cross(cross::Args),
+    /// List the NVML functions that have no safe form
+    NvmlCoverage(nvml_coverage::Args),
 }
 
 fn main() -> anyhow::Result<()> {
@@ -25,5 +28,6 @@ fn main() -> anyhow::Result<()> {
         Task::Fetch(args) => fetch::run(&args),
         Task::Codegen(args) => codegen::run(&args),
         Task::Cross(args) => cross::run(&args),
+        Task::NvmlCoverage(args) => nvml_coverage::run(&args),
     }
 }

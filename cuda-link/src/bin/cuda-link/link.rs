@@ -1,0 +1,255 @@
+//! `cuda-link link`.
+
+use std::io::IsTerminal;
+use std::time::Duration;
+
+use clap::ValueEnum;
+use cuda_link::link::{Backend, Emit, Linked, Linker};
+use cuda_link::{Cache, Result, Worker};
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
+use serde_json::{Value, json};
+
+use crate::output::{self, Output};
+use crate::shared::{FastCompileFlag, FloatFlags, Job, Optionally, three_way};
+
+#[derive(clap::Args)]
+#[command(args_override_self = true)]
+#[command(mut_arg("split", three_way), mut_arg("driver_cache", three_way))]
+pub(crate) struct Args {
+    /// What does the linking
+    #[arg(long, default_value = "auto")]
+    backend: BackendFlag,
+    /// What to write
+    #[arg(long, default_value = "cubin")]
+    emit: EmitFlag,
+    /// How many modules to compile at once [default: one for each core]
+    #[arg(short, long, value_name = "N")]
+    jobs: Option<usize>,
+    /// Compile each PTX module on its own [default: where that is quicker]
+    #[arg(long)]
+    split: Option<bool>,
+    /// Let NVIDIA's code use the driver's own cache
+    #[arg(long)]
+    driver_cache: Option<bool>,
+    /// Show each step and each kernel's resources
+    #[arg(short, long)]
+    verbose: bool,
+    /// Show how long each step took
+    #[arg(long)]
+    time: bool,
+    #[command(flatten)]
+    job: Job,
+    #[command(flatten)]
+    code: CodeFlags,
+    #[command(flatten)]
+    float: FloatFlags,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Code", mut_arg("lto", three_way))]
+struct CodeFlags {
+    /// The most registers that a thread may use
+    #[arg(long, value_name = "N", alias = "maxrregcount")]
+    max_registers: Option<u32>,
+    /// The optimisation level, 0 to 3
+    #[arg(short = 'O', long, value_name = "LEVEL")]
+    opt_level: Option<u32>,
+    /// Keep debug information
+    #[arg(short = 'g', long)]
+    debug: bool,
+    /// Keep line numbers
+    #[arg(long, alias = "lineinfo")]
+    line_info: bool,
+    /// Link-time optimisation [default: when an input or option needs it]
+    #[arg(long)]
+    lto: Option<bool>,
+    /// Keep only the kernels whose names contain this; may be repeated
+    #[arg(long, value_name = "NAME")]
+    kernel_used: Vec<String>,
+    /// Keep only the variables whose names contain this; may be repeated
+    #[arg(long, value_name = "NAME")]
+    variable_used: Vec<String>,
+    /// Remove variables that no device code uses
+    #[arg(long)]
+    remove_unused_variables: bool,
+    /// Threads for one module; 0 is one for each core
+    #[arg(long, value_name = "THREADS")]
+    split_compile: Option<u32>,
+    /// The same, but splits more and may slow the kernels
+    #[arg(long, value_name = "THREADS")]
+    split_compile_extended: Option<u32>,
+    /// Trade optimisation for a quicker compile
+    #[arg(long, value_name = "LEVEL")]
+    fast_compile: Option<FastCompileFlag>,
+    /// The case density from which a switch becomes a jump table
+    #[arg(long, value_name = "PERCENT")]
+    jump_table_density: Option<u32>,
+    /// Use the newest NVVM on every architecture
+    #[arg(long)]
+    nvvm_latest: bool,
+    /// Add stack canaries
+    #[arg(long)]
+    stack_protector: bool,
+    /// An option for the PTX compiler; may be repeated
+    #[arg(long, value_name = "OPTION", allow_hyphen_values = true)]
+    ptxas_option: Vec<String>,
+    /// An option for the LTO compiler; may be repeated
+    #[arg(long, value_name = "OPTION", allow_hyphen_values = true)]
+    nvvm_option: Vec<String>,
+    /// An option for nvJitLink itself; may be repeated
+    #[arg(long, value_name = "OPTION", allow_hyphen_values = true)]
+    raw_option: Vec<String>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum BackendFlag {
+    Auto,
+    Nvjitlink,
+    Driver,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum EmitFlag {
+    Cubin,
+    Ptx,
+    Ltoir,
+    Relocatable,
+}
+
+impl CodeFlags {
+    fn apply(self, linker: Linker) -> Linker {
+        linker
+            .optionally(self.max_registers, Linker::max_registers)
+            .optionally(self.opt_level, Linker::opt_level)
+            .debug(self.debug)
+            .line_info(self.line_info)
+            .optionally(self.lto, Linker::lto)
+            .optionally(self.kernel_used, Linker::kernel_used)
+            .optionally(self.variable_used, Linker::variable_used)
+            .remove_unused_variables(self.remove_unused_variables)
+            .optionally(self.split_compile, Linker::split_compile)
+            .optionally(self.split_compile_extended, Linker::split_compile_extended)
+            .optionally(self.fast_compile.map(Into::into), Linker::fast_compile)
+            .optionally(self.jump_table_density, Linker::jump_table_density)
+            .nvvm_latest(self.nvvm_latest)
+            .stack_protector(self.stack_protector)
+            .optionally(self.ptxas_option, Linker::ptxas_option)
+            .optionally(self.nvvm_option, Linker::nvvm_option)
+            .optionally(self.raw_option, Linker::raw_option)
+    }
+}
+
+pub(crate) fn run(args: Args, output: &Output) -> Result<()> {
+    let job = &args.job;
+    let inputs = job.read_inputs()?;
+    let arch = job.arch()?;
+    let backend = match args.backend {
+        BackendFlag::Auto => None,
+        BackendFlag::Nvjitlink => Some(Backend::NvJitLink),
+        BackendFlag::Driver => Some(Backend::Driver),
+    };
+    let linker = Linker::new(arch)
+        .inputs(inputs)
+        .emit(match args.emit {
+            EmitFlag::Cubin => Emit::Cubin,
+            EmitFlag::Ptx => Emit::Ptx,
+            EmitFlag::Ltoir => Emit::LtoIr,
+            EmitFlag::Relocatable => Emit::Relocatable,
+        })
+        .worker(&Worker::current_exe()?)
+        .limits(job.limits.get())
+        .optionally((!job.no_cache).then(Cache::user).as_ref(), Linker::cache)
+        .optionally(job.timeout, Linker::timeout)
+        .optionally(backend, Linker::backend)
+        .optionally(args.jobs, Linker::jobs)
+        .optionally(args.split, Linker::split)
+        .optionally(args.driver_cache, Linker::driver_cache)
+        .verbose(args.verbose)
+        .time(args.time)
+        .float(args.float.get());
+    let linked = link_with_progress(args.code.apply(linker))?;
+    linked.write(&job.output)?;
+
+    output.warn(linked.warnings());
+    if !output.is_json() {
+        output.note(linked.error_log());
+        let is_shown = |line: &&str| args.verbose || args.time || !line.starts_with("INFO: ");
+        linked.info_log().lines().filter(is_shown).for_each(|line| output.note(line));
+        // On stderr, so that `-o /dev/stdout` gives the result alone.
+        output.note(&summary(&linked, job));
+    }
+    output.report(|| describe(&linked, job, arch), String::new);
+    Ok(())
+}
+
+fn link_with_progress(linker: Linker) -> Result<Linked> {
+    const SHOWN_AFTER: Duration = Duration::from_millis(300);
+    if !std::io::stderr().is_terminal() {
+        return linker.link();
+    }
+    let bar = ProgressBar::hidden();
+    if let Ok(style) =
+        ProgressStyle::with_template("{spinner} linking {wide_bar} {pos}/{len} {elapsed}")
+    {
+        bar.set_style(style);
+    }
+    let observer = bar.clone();
+    let linker = linker.on_progress(move |progress| {
+        observer.set_length(progress.total as u64);
+        observer.set_position(progress.done as u64);
+    });
+    let (running, ended) = std::sync::mpsc::channel::<()>();
+    let result = std::thread::scope(|scope| {
+        let bar = &bar;
+        // Without this thread there is just no bar.
+        let _ = std::thread::Builder::new().spawn_scoped(scope, move || {
+            if ended.recv_timeout(SHOWN_AFTER) == Err(std::sync::mpsc::RecvTimeoutError::Timeout) {
+                bar.set_draw_target(ProgressDrawTarget::stderr());
+                bar.enable_steady_tick(Duration::from_millis(100));
+            }
+        });
+        let result = linker.link();
+        drop(running);
+        result
+    });
+    bar.finish_and_clear();
+    result
+}
+
+fn summary(linked: &Linked, job: &Job) -> String {
+    let plan = linked.plan();
+    let mut text = format!(
+        "{}: {} bytes, by {} (CUDA {}){}",
+        job.output.display(),
+        linked.bytes().len(),
+        plan.backend(),
+        plan.release(),
+        if linked.is_cached() { ", from the cache" } else { "" },
+    );
+    if let [kernel] = linked.kernels() {
+        text += &format!(", kernel {}", kernel.name());
+    } else if let count @ 2.. = linked.kernels().len() {
+        text += &format!(", {count} kernels");
+    }
+    text
+}
+
+fn describe(linked: &Linked, job: &Job, arch: cuda_link::Arch) -> Value {
+    let plan = linked.plan();
+    json!({
+        "backend": plan.backend(),
+        "library": output::path(plan.library()),
+        "version": plan.release().to_string(),
+        "cached": linked.is_cached(),
+        "reason": plan.reason(),
+        "arch": arch,
+        "lto": plan.is_lto(),
+        "split": plan.is_split(),
+        "output": output::path(&job.output),
+        "bytes": linked.bytes().len(),
+        "kernels": linked.kernels(),
+        "warnings": linked.warnings(),
+        "info_log": linked.info_log(),
+        "error_log": linked.error_log(),
+    })
+}

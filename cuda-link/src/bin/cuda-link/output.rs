@@ -1,0 +1,94 @@
+//! What the command writes, and its exit status.
+
+use std::cell::Cell;
+use std::io::{self, Write};
+use std::path::Path;
+use std::process::ExitCode;
+
+use cuda_link::Result;
+use serde_json::{Value, json};
+
+pub(crate) struct Output {
+    json: bool,
+    has_failed: Cell<bool>,
+    is_closed: Cell<bool>,
+}
+
+/// A path for JSON, which has no room for bytes that are not UTF-8.
+pub(crate) fn path(path: &Path) -> Value {
+    path.to_string_lossy().into()
+}
+
+impl Output {
+    pub(crate) fn new(json: bool) -> Self {
+        Self { json, has_failed: Cell::new(false), is_closed: Cell::new(false) }
+    }
+
+    /// Writes the result to stdout, as JSON or as text for people.
+    pub(crate) fn report(&self, json: impl FnOnce() -> Value, text: impl FnOnce() -> String) {
+        let report = if self.json { format!("{:#}", json()) } else { text() };
+        self.line(report.trim_end());
+    }
+
+    /// Writes a line to stdout, unless it is empty.
+    pub(crate) fn line(&self, line: &str) {
+        if !line.is_empty()
+            && let Err(cause) = writeln!(io::stdout(), "{line}")
+        {
+            self.is_closed.set(true);
+            // A reader such as `head` has only seen enough.
+            if cause.kind() != io::ErrorKind::BrokenPipe {
+                self.note(&format!("error: could not write to stdout: {cause}"));
+                self.fail();
+            }
+        }
+    }
+
+    /// Writes to stderr.
+    pub(crate) fn note(&self, text: &str) {
+        if !text.trim().is_empty() {
+            let _ = writeln!(io::stderr(), "{}", text.trim_end());
+        }
+    }
+
+    pub(crate) fn warn(&self, warnings: &[String]) {
+        warnings.iter().for_each(|warning| self.note(&format!("warning: {warning}")));
+    }
+
+    /// Makes the exit status 1, although there is a report.
+    pub(crate) fn fail(&self) {
+        self.has_failed.set(true);
+    }
+
+    pub(crate) fn is_json(&self) -> bool {
+        self.json
+    }
+
+    /// Whether stdout takes no more.
+    pub(crate) fn is_closed(&self) -> bool {
+        self.is_closed.get()
+    }
+
+    pub(crate) fn finish(&self, result: Result<()>) -> ExitCode {
+        if let Err(error) = result {
+            self.note(&format!("error: {error}"));
+            self.fail();
+            let json = || {
+                json!({ "error": {
+                    "kind": error.kind(),
+                    "message": error.message(),
+                    "fix": error.fix(),
+                    "input": error.input(),
+                    "line": error.line(),
+                    "column": error.column(),
+                    "library": error.library().map(path),
+                    "version": error.release().map(|release| release.to_string()),
+                    "code": error.code(),
+                    "log": error.log(),
+                }})
+            };
+            self.report(json, String::new);
+        }
+        if self.has_failed.get() { ExitCode::FAILURE } else { ExitCode::SUCCESS }
+    }
+}

@@ -1,0 +1,141 @@
+//! Flags that several commands have.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::ValueEnum;
+use clap::builder::BoolishValueParser;
+use cuda_link::{Arch, FastCompile, FloatOptions, Input, Limits, Result};
+
+/// Calls a builder's method if the flag was given.
+pub(crate) trait Optionally: Sized {
+    fn optionally<T>(
+        self,
+        values: impl IntoIterator<Item = T>,
+        set: impl Fn(Self, T) -> Self,
+    ) -> Self {
+        values.into_iter().fold(self, set)
+    }
+}
+
+impl<T> Optionally for T {}
+
+/// What to work on, and how.
+#[derive(clap::Args)]
+pub(crate) struct Job {
+    /// Input files; their kinds come from their content
+    #[arg(required = true, value_name = "INPUT")]
+    inputs: Vec<PathBuf>,
+    /// Where to write the result
+    #[arg(short, long, value_name = "OUT")]
+    pub(crate) output: PathBuf,
+    /// The architecture, such as sm_90 [default: the GPU's]
+    #[arg(long)]
+    arch: Option<Arch>,
+    /// Neither read nor write the cache
+    #[arg(long)]
+    pub(crate) no_cache: bool,
+    /// Give up after this long; `inf` is never [default: a minute, plus a second per KiB of input]
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    pub(crate) timeout: Option<Duration>,
+    #[command(flatten)]
+    pub(crate) limits: LimitFlags,
+}
+
+impl Job {
+    pub(crate) fn arch(&self) -> Result<Arch> {
+        self.arch.map_or_else(Arch::current, Ok)
+    }
+
+    pub(crate) fn read_inputs(&self) -> Result<Vec<Input>> {
+        let limits = self.limits.get();
+        self.inputs.iter().map(|path| Input::read_within(path, &limits)).collect()
+    }
+}
+
+pub(crate) fn seconds(text: &str) -> Result<Duration, &'static str> {
+    let seconds = text.parse().ok().filter(|&seconds: &f64| seconds > 0.0);
+    let duration =
+        seconds.map(|seconds| Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX));
+    duration.ok_or("expected a number of seconds above 0")
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Limits")]
+pub(crate) struct LimitFlags {
+    /// The largest input
+    #[arg(long, value_name = "BYTES")]
+    max_input_size: Option<u64>,
+    /// The most inputs, and the most members of one
+    #[arg(long, value_name = "N")]
+    max_input_count: Option<usize>,
+    /// The most that one input may unpack to
+    #[arg(long, value_name = "BYTES")]
+    max_decompressed_size: Option<u64>,
+    /// The deepest nesting of containers
+    #[arg(long, value_name = "N")]
+    max_nesting: Option<u32>,
+}
+
+impl LimitFlags {
+    pub(crate) fn get(&self) -> Limits {
+        Limits::default()
+            .optionally(self.max_input_size, Limits::input_size)
+            .optionally(self.max_input_count, Limits::input_count)
+            .optionally(self.max_decompressed_size, Limits::decompressed_size)
+            .optionally(self.max_nesting, Limits::nesting)
+    }
+}
+
+/// Makes a flag read `--flag`, `--flag=true` or `--flag=false`.
+pub(crate) fn three_way(arg: clap::Arg) -> clap::Arg {
+    let arg =
+        arg.value_name("BOOL").value_parser(BoolishValueParser::new()).hide_possible_values(true);
+    arg.num_args(0..=1).require_equals(true).default_missing_value("true")
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Floating point")]
+#[command(mut_arg("ftz", three_way), mut_arg("fma", three_way))]
+#[command(mut_arg("prec_div", three_way), mut_arg("prec_sqrt", three_way))]
+pub(crate) struct FloatFlags {
+    /// Flush single-precision denormals to zero
+    #[arg(long)]
+    ftz: Option<bool>,
+    /// Round single-precision division as IEEE 754 asks
+    #[arg(long)]
+    prec_div: Option<bool>,
+    /// Round single-precision square root as IEEE 754 asks
+    #[arg(long)]
+    prec_sqrt: Option<bool>,
+    /// Let a multiply and an add fuse
+    #[arg(long)]
+    fma: Option<bool>,
+}
+
+impl FloatFlags {
+    pub(crate) fn get(&self) -> FloatOptions {
+        FloatOptions::new()
+            .optionally(self.ftz, FloatOptions::ftz)
+            .optionally(self.prec_div, FloatOptions::prec_div)
+            .optionally(self.prec_sqrt, FloatOptions::prec_sqrt)
+            .optionally(self.fma, FloatOptions::fma)
+    }
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub(crate) enum FastCompileFlag {
+    Min,
+    Mid,
+    Max,
+}
+
+impl From<FastCompileFlag> for FastCompile {
+    fn from(flag: FastCompileFlag) -> Self {
+        match flag {
+            FastCompileFlag::Min => Self::Min,
+            FastCompileFlag::Mid => Self::Mid,
+            FastCompileFlag::Max => Self::Max,
+        }
+    }
+}

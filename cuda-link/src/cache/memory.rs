@@ -1,0 +1,65 @@
+//! The results kept in memory.
+
+use std::any::Any;
+use std::collections::{BTreeMap, HashMap};
+
+use super::Key;
+
+/// A map that forgets its least recently used values.
+#[derive(Debug, Default)]
+pub(super) struct Memory {
+    values: HashMap<Key, Kept>,
+    by_last_use: BTreeMap<u64, Key>,
+    clock: u64,
+    bytes: u64,
+}
+
+#[derive(Debug)]
+struct Kept {
+    value: Box<dyn Any + Send + Sync>,
+    bytes: u64,
+    last_use: u64,
+}
+
+impl Memory {
+    pub(super) fn get<T: Clone + 'static>(&mut self, key: Key) -> Option<T> {
+        let kept = self.values.get_mut(&key)?;
+        self.by_last_use.remove(&kept.last_use);
+        self.clock += 1;
+        kept.last_use = self.clock;
+        self.by_last_use.insert(self.clock, key);
+        kept.value.downcast_ref().cloned()
+    }
+
+    pub(super) fn insert(&mut self, key: Key, value: impl Any + Send + Sync, bytes: u64, cap: u64) {
+        if bytes > cap || self.values.contains_key(&key) {
+            return;
+        }
+        self.clock += 1;
+        self.bytes += bytes;
+        self.values.insert(key, Kept { value: Box::new(value), bytes, last_use: self.clock });
+        self.by_last_use.insert(self.clock, key);
+        while self.bytes > cap
+            && let Some((_, oldest)) = self.by_last_use.pop_first()
+        {
+            self.bytes -= self.values.remove(&oldest).map_or(0, |kept| kept.bytes);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_least_recently_used_value_goes_first() {
+        let [a, b, c, huge] = [1, 2, 3, 4].map(|byte| Key([byte; 32]));
+        let mut memory = Memory::default();
+        memory.insert(a, "a", 4, 10);
+        memory.insert(b, "b", 4, 10);
+        assert_eq!(memory.get(a), Some("a"));
+        memory.insert(c, "c", 4, 10);
+        memory.insert(huge, "huge", 11, 10);
+        assert_eq!([a, b, c, huge].map(|key| memory.get(key)), [Some("a"), None, Some("c"), None]);
+    }
+}

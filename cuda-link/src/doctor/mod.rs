@@ -1,0 +1,3 @@
+//! Tells what works on this machine.
+
+pub(crate) const JOBS: &[crate::jobs::Answer] = &[];

@@ -1,0 +1,243 @@
+//! One link through the driver's `cuLink`.
+
+use std::ffi::c_void;
+use std::ptr;
+use std::sync::{Arc, Mutex};
+use std::time::Instant;
+
+use super::{Lent, Output, Piece, alias, c_text, unknown_kind};
+use crate::arch::Features;
+use crate::driver::sys::{CUjit_option, CUjitInputType, CUlinkState, CUresult};
+use crate::driver::{Context, Driver};
+use crate::error::{append_log, require};
+use crate::format::InputKind;
+use crate::link::settings::Settings;
+use crate::run::{Deadline, Job, Runner};
+use crate::sync::lock;
+use crate::toolchain::{Tool, ToolFile};
+use crate::wire::wire_struct;
+use crate::{Arch, Error, ErrorKind, Result, Version};
+
+const LOG_BYTES: usize = 1 << 20;
+
+/// The newest CUDA that the driver runs. Loads it, but does not initialise it.
+pub(in crate::link) fn driver_release(
+    driver: &Tool,
+    runner: &Runner,
+    deadline: &Deadline,
+) -> Result<Version> {
+    static KNOWN: Mutex<Vec<(ToolFile, Version)>> = Mutex::new(Vec::new());
+    let library = driver.file.clone();
+    if let Some(&(_, release)) = lock(&KNOWN).iter().find(|(file, _)| *file == library) {
+        return Ok(release);
+    }
+    let (release, _) = runner
+        .run(DriverReleaseJob { library }, deadline)
+        .map_err(|error| error.with_library(&driver.file.path, None))?;
+    lock(&KNOWN).push((driver.file.clone(), release));
+    Ok(release)
+}
+
+pub(crate) struct DriverReleaseJob {
+    library: ToolFile,
+}
+
+wire_struct!(DriverReleaseJob { library });
+
+impl Job for DriverReleaseJob {
+    type Output = Version;
+    const NAME: &'static str = "driver release";
+
+    fn library(&self) -> &ToolFile {
+        &self.library
+    }
+
+    fn run(&self) -> Result<Version> {
+        Driver::from_file(&self.library)?.release()
+    }
+}
+
+pub(crate) struct CuLinkJob {
+    pub(super) library: ToolFile,
+    pub(super) arch: Arch,
+    pub(super) settings: Settings,
+    pub(super) pieces: Vec<Piece>,
+}
+
+wire_struct!(CuLinkJob { library, arch, settings, pieces });
+
+impl Job for CuLinkJob {
+    type Output = Output;
+    const NAME: &'static str = "culink";
+
+    fn library(&self) -> &ToolFile {
+        &self.library
+    }
+
+    fn run(&self) -> Result<Output> {
+        let driver = Driver::from_file(&self.library)?;
+        let _context = Context::enter(driver)?;
+        let start = Instant::now();
+        let mut link = Link::new(driver);
+        let image = link.create(self.options()).and_then(|()| {
+            self.pieces.iter().try_for_each(|piece| link.add(piece))?;
+            link.complete()
+        });
+        let (error_log, mut info_log) = link.finish();
+        if self.settings.time {
+            append_log(&mut info_log, &format!("linked in {:.1?}\n", start.elapsed()));
+        }
+        // The driver can report success with errors in its log.
+        let is_error = |line: &str| line.contains("error   :") || line.contains("fatal   :");
+        match image {
+            Ok(_) if error_log.lines().any(is_error) => {
+                Err(Error::new(ErrorKind::Rejected, "the driver could not link the inputs")
+                    .with_log(&error_log))
+            }
+            Ok(image) => Ok(Output { image: Arc::new(image), info_log, error_log }),
+            Err(error) => Err(error.with_log(&error_log).with_log(&info_log)),
+        }
+    }
+
+    /// The current context belongs to the caller's thread.
+    fn run_in_host(self) -> Result<Output> {
+        self.run()
+    }
+}
+
+impl CuLinkJob {
+    fn options(&self) -> Vec<(CUjit_option, u32)> {
+        let settings = &self.settings;
+        let suffix = match self.arch.features() {
+            Features::Baseline => 0,
+            Features::Specific => 0x1_0000,
+            Features::Family => 0x2_0000,
+        };
+        [
+            (CUjit_option::CU_JIT_TARGET, Some(self.arch.number().saturating_add(suffix))),
+            (CUjit_option::CU_JIT_MAX_REGISTERS, settings.max_registers),
+            (CUjit_option::CU_JIT_OPTIMIZATION_LEVEL, settings.opt_level),
+            (CUjit_option::CU_JIT_GENERATE_DEBUG_INFO, settings.debug.then_some(1)),
+            (CUjit_option::CU_JIT_GENERATE_LINE_INFO, settings.line_info.then_some(1)),
+            (CUjit_option::CU_JIT_LOG_VERBOSE, settings.verbose.then_some(1)),
+            (CUjit_option::CU_JIT_SPLIT_COMPILE, settings.split_compile),
+        ]
+        .into_iter()
+        .filter_map(|(option, value)| Some((option, value?)))
+        .collect()
+    }
+}
+
+/// A link state, with everything that the driver borrows and writes to until it is destroyed.
+struct Link<'a> {
+    driver: &'a Driver,
+    state: CUlinkState,
+    options: Vec<CUjit_option>,
+    values: Vec<*mut c_void>,
+    error_log: Vec<u8>,
+    info_log: Vec<u8>,
+    lent: Vec<Lent>,
+}
+
+impl<'a> Link<'a> {
+    fn new(driver: &'a Driver) -> Self {
+        let (options, values, lent) = Default::default();
+        let (error_log, info_log) = (vec![0; LOG_BYTES], vec![0; LOG_BYTES]);
+        Self { driver, state: ptr::null_mut(), options, values, error_log, info_log, lent }
+    }
+
+    /// Codes that blame the code become [`ErrorKind::Rejected`]; the rest blame the machine.
+    fn check(&self, result: CUresult, action: &str) -> Result<()> {
+        self.driver.check(result, action).map_err(|mut error| {
+            error.0.kind = match result {
+                CUresult::CUDA_ERROR_UNSUPPORTED_PTX_VERSION => ErrorKind::InputTooNew,
+                CUresult::CUDA_ERROR_JIT_COMPILER_NOT_FOUND
+                | CUresult::CUDA_ERROR_JIT_COMPILATION_DISABLED => ErrorKind::Driver,
+                _ if self.state.is_null() => ErrorKind::Driver,
+                _ => ErrorKind::Rejected,
+            };
+            error
+        })
+    }
+
+    fn create(&mut self, numbers: Vec<(CUjit_option, u32)>) -> Result<()> {
+        require!(self.driver.api, cuLinkDestroy)?;
+        let create = require!(self.driver.api, cuLinkCreate_v2)?;
+        let number = ptr::without_provenance_mut;
+        let logs = [
+            (CUjit_option::CU_JIT_ERROR_LOG_BUFFER, self.error_log.as_mut_ptr().cast()),
+            (CUjit_option::CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES, number(LOG_BYTES)),
+            (CUjit_option::CU_JIT_INFO_LOG_BUFFER, self.info_log.as_mut_ptr().cast()),
+            (CUjit_option::CU_JIT_INFO_LOG_BUFFER_SIZE_BYTES, number(LOG_BYTES)),
+        ];
+        let numbers = numbers.into_iter().map(|(option, value)| (option, number(value as usize)));
+        (self.options, self.values) = logs.into_iter().chain(numbers).unzip();
+        let (options, values) = (self.options.as_mut_ptr(), self.values.as_mut_ptr());
+        let mut state = ptr::null_mut();
+        // SAFETY: a context is current. Both arrays have this length and each value has its
+        // option's type. They and the logs stay in place as long as the state.
+        let result = unsafe { create.call(self.options.len() as u32, options, values, &mut state) };
+        self.check(result, "start a link")?;
+        self.state = state;
+        Ok(())
+    }
+
+    fn add(&mut self, piece: &Piece) -> Result<()> {
+        let add = require!(self.driver.api, cuLinkAddData_v2)?;
+        let index = self.lent.len();
+        let kind = match piece.kind {
+            InputKind::Ptx => CUjitInputType::CU_JIT_INPUT_PTX,
+            InputKind::Cubin => CUjitInputType::CU_JIT_INPUT_CUBIN,
+            InputKind::Fatbin => CUjitInputType::CU_JIT_INPUT_FATBINARY,
+            InputKind::Object => CUjitInputType::CU_JIT_INPUT_OBJECT,
+            InputKind::Archive => CUjitInputType::CU_JIT_INPUT_LIBRARY,
+            // LTO-IR would give error 221, and spoil the process.
+            _ => return Err(unknown_kind().with_input(alias(index))),
+        };
+        self.lent.push(piece.lend(index));
+        let Lent { name, bytes } = &mut self.lent[index];
+        let size = piece.bytes.len() + usize::from(piece.kind == InputKind::Ptx);
+        let (data, name) = (bytes.as_mut_ptr().cast(), name.as_ptr());
+        // SAFETY: the state is live. The bytes are writable and, with their NUL, at least `size`
+        // long. They and the name stay in place as long as the state.
+        let result = unsafe {
+            add.call(self.state, kind, data, size, name, 0, ptr::null_mut(), ptr::null_mut())
+        };
+        self.check(result, "take this input").map_err(|error| error.with_input(alias(index)))
+    }
+
+    fn complete(&mut self) -> Result<Vec<u8>> {
+        let complete = require!(self.driver.api, cuLinkComplete)?;
+        let (mut cubin, mut size) = (ptr::null_mut(), 0);
+        // SAFETY: the state is live.
+        self.check(unsafe { complete.call(self.state, &mut cubin, &mut size) }, "link the inputs")?;
+        if cubin.is_null() {
+            return Err(Error::new(
+                ErrorKind::BadOutput,
+                "the driver reported success, but has no result",
+            ));
+        }
+        // SAFETY: the driver says that `size` bytes are there, and keeps them as long as the state.
+        Ok(unsafe { std::slice::from_raw_parts(cubin.cast::<u8>(), size) }.to_vec())
+    }
+
+    /// The error log and the info log, once the driver can no longer write to them.
+    fn finish(mut self) -> (String, String) {
+        self.destroy();
+        (c_text(&self.error_log), c_text(&self.info_log))
+    }
+
+    fn destroy(&mut self) {
+        let state = std::mem::replace(&mut self.state, ptr::null_mut());
+        if let Some(destroy) = self.driver.api.cuLinkDestroy().filter(|_| !state.is_null()) {
+            // SAFETY: the state is live and is not used again.
+            unsafe { destroy.call(state) };
+        }
+    }
+}
+
+impl Drop for Link<'_> {
+    fn drop(&mut self) {
+        self.destroy();
+    }
+}

@@ -1,0 +1,242 @@
+//! One link through nvJitLink.
+
+use std::ffi::{CString, c_char};
+use std::ptr;
+use std::sync::Arc;
+
+use cuda_dyn::Function;
+use nvjitlink_sys::{NvJitLink, nvJitLinkHandle, nvJitLinkInputType, nvJitLinkResult};
+
+use super::lanes::Lanes;
+use super::{Lent, Output, Piece, alias, c_text, unknown_kind};
+use crate::error::require;
+use crate::format::InputKind;
+use crate::link::{Emit, feature};
+use crate::loaded;
+use crate::run::Job;
+use crate::toolchain::{Tool, ToolFile};
+use crate::wire::wire_struct;
+use crate::{Error, ErrorKind, Result, Version};
+
+/// The release of a library that has every function that a link needs. Does not load it.
+pub(in crate::link) fn nvjitlink_release(library: &Tool, emit: Emit) -> Result<Version> {
+    let result = match emit {
+        Emit::Cubin | Emit::Relocatable => ["GetLinkedCubin", "GetLinkedCubinSize"],
+        Emit::Ptx => ["GetLinkedPtx", "GetLinkedPtxSize"],
+        // The table of features tells better why this one is absent.
+        Emit::LtoIr => ["Create"; 2],
+    };
+    let exports = library.found.file().into_iter().flat_map(|file| file.exports());
+    let functions =
+        exports.filter_map(|name| name.trim_start_matches('_').strip_prefix("nvJitLink"));
+    let functions: Vec<_> = functions.filter_map(|name| name.split('_').next()).collect();
+    let mut needed = ["Create", "AddData", "Complete", "Destroy"].into_iter().chain(result);
+    let error = match (needed.find(|name| !functions.contains(name)), library.found.release()) {
+        (None, Some(release)) => return Ok(release),
+        (Some(name), _) => Error::missing_function(&format!("nvJitLink{name}")),
+        (None, None) => Error::new(ErrorKind::MissingFunction, "nvJitLink's release is unknown"),
+    };
+    Err(library.blame(error.with_fix("install nvJitLink again")))
+}
+
+#[derive(Clone)]
+pub(crate) struct NvJitLinkJob {
+    pub(super) library: ToolFile,
+    pub(super) flags: Vec<String>,
+    pub(super) pieces: Vec<Piece>,
+    pub(super) emit: Emit,
+}
+
+wire_struct!(NvJitLinkJob { library, flags, pieces, emit });
+
+struct Loaded {
+    api: NvJitLink,
+    lanes: Lanes,
+}
+
+impl NvJitLinkJob {
+    fn load(&self) -> Result<&'static Loaded> {
+        // SAFETY: discovery chose this file as nvJitLink.
+        let table = |library| unsafe { NvJitLink::new(library) };
+        loaded::get(&self.library, |library| Loaded {
+            api: table(library),
+            lanes: Lanes::default(),
+        })
+    }
+
+    /// The smallest link that takes nvJitLink's global lock.
+    fn probe(&self) -> Self {
+        let ptx = b".version 8.0\n.target sm_75\n.address_size 64\n".to_vec();
+        let flags =
+            self.flags.iter().filter(|flag| flag.starts_with("-arch=") || *flag == "-no-cache");
+        let flags =
+            flags.map(|flag| if flag == "-no-cache" { flag.clone() } else { "-arch=sm_90".into() });
+        let pieces = vec![Piece { kind: InputKind::Ptx, bytes: Arc::new(ptx) }];
+        Self { library: self.library.clone(), flags: flags.collect(), pieces, emit: Emit::Cubin }
+    }
+}
+
+impl Job for NvJitLinkJob {
+    type Output = Output;
+    const NAME: &'static str = "nvjitlink";
+
+    fn library(&self) -> &ToolFile {
+        &self.library
+    }
+
+    fn run(&self) -> Result<Output> {
+        let mut link = Link {
+            api: &self.load()?.api,
+            handle: ptr::null_mut(),
+            flags: Vec::new(),
+            lent: Vec::new(),
+        };
+        let image = link.create(&self.flags).and_then(|()| {
+            self.pieces.iter().try_for_each(|piece| link.add(piece))?;
+            link.complete(self.emit)
+        });
+        let (error_log, info_log) = link.logs();
+        match image {
+            Ok(image) => Ok(Output { image: Arc::new(image), info_log, error_log }),
+            Err(error) => Err(error.with_log(&error_log).with_log(&info_log)),
+        }
+    }
+
+    fn run_in_host(self) -> Result<Output> {
+        let Loaded { api, lanes } = self.load()?;
+        let probe = self.probe();
+        let (result, lane) = lanes.run(move || self.run())?;
+        if result.is_err() && api.release().is_none_or(|it| feature::LOCK_LEAKS.contains(it)) {
+            lanes.after_failure(&lane, move || drop(probe.run()));
+        }
+        result
+    }
+}
+
+/// A handle, with everything that it may borrow.
+struct Link<'a> {
+    api: &'a NvJitLink,
+    handle: nvJitLinkHandle,
+    flags: Vec<CString>,
+    lent: Vec<Lent>,
+}
+
+type GetSize<'a> =
+    Function<'a, unsafe extern "C" fn(nvJitLinkHandle, *mut usize) -> nvJitLinkResult>;
+type Get<'a, T> = Function<'a, unsafe extern "C" fn(nvJitLinkHandle, *mut T) -> nvJitLinkResult>;
+
+fn check(result: nvJitLinkResult, kind: ErrorKind, what: &str) -> Result<()> {
+    if result == nvJitLinkResult::NVJITLINK_SUCCESS {
+        return Ok(());
+    }
+    let message = format!("nvJitLink {what} (error {})", result.0);
+    Err(Error::new(kind, message).with_code(result.0.cast_signed()))
+}
+
+impl Link<'_> {
+    fn create(&mut self, flags: &[String]) -> Result<()> {
+        // Without it the handle could not be freed.
+        require!(self.api, nvJitLinkDestroy)?;
+        let create = require!(self.api, nvJitLinkCreate)?;
+        let invalid = |why| Error::new(ErrorKind::InvalidArgument, why);
+        let flags = flags.iter().map(|flag| CString::new(&**flag));
+        self.flags =
+            flags.collect::<Result<_, _>>().map_err(|_| invalid("an option holds a NUL"))?;
+        let mut pointers: Vec<*const c_char> =
+            self.flags.iter().map(|flag| flag.as_ptr()).collect();
+        let count = u32::try_from(pointers.len()).map_err(|_| invalid("too many options"))?;
+        // SAFETY: `pointers` holds `count` C strings, which `self` keeps as long as the handle.
+        let result = unsafe { create.call(&mut self.handle, count, pointers.as_mut_ptr()) };
+        check(result, ErrorKind::InvalidArgument, "refused the options")
+    }
+
+    fn add(&mut self, piece: &Piece) -> Result<()> {
+        let add = require!(self.api, nvJitLinkAddData)?;
+        let kind = match piece.kind {
+            InputKind::Ptx => nvJitLinkInputType::NVJITLINK_INPUT_PTX,
+            InputKind::Cubin => nvJitLinkInputType::NVJITLINK_INPUT_CUBIN,
+            InputKind::Fatbin => nvJitLinkInputType::NVJITLINK_INPUT_FATBIN,
+            InputKind::Object => nvJitLinkInputType::NVJITLINK_INPUT_OBJECT,
+            InputKind::Archive => nvJitLinkInputType::NVJITLINK_INPUT_LIBRARY,
+            InputKind::LtoIr => nvJitLinkInputType::NVJITLINK_INPUT_LTOIR,
+            InputKind::NvvmIr | InputKind::Unknown => nvJitLinkInputType::NVJITLINK_INPUT_ANY,
+        };
+        let index = self.lent.len();
+        self.lent.push(piece.lend(index));
+        let Lent { name, bytes } = &mut self.lent[index];
+        let data = bytes.as_mut_ptr().cast();
+        // SAFETY: the handle is live and not yet complete. The bytes are writable, have a NUL
+        // after them, and like the name stay in place as long as the handle.
+        let result = unsafe { add.call(self.handle, kind, data, piece.bytes.len(), name.as_ptr()) };
+        check(result, ErrorKind::Rejected, "rejected this input").map_err(|error| {
+            let is_unknown = piece.kind == InputKind::Unknown;
+            if is_unknown { unknown_kind() } else { error }.with_input(alias(index))
+        })
+    }
+
+    fn complete(&mut self, emit: Emit) -> Result<Vec<u8>> {
+        let api = self.api;
+        // SAFETY: the handle is live, and every input was added without an error.
+        let result = unsafe { require!(api, nvJitLinkComplete)?.call(self.handle) };
+        check(result, ErrorKind::Rejected, "could not link the inputs")?;
+        let image = match emit {
+            Emit::Cubin | Emit::Relocatable => self.read(
+                require!(api, nvJitLinkGetLinkedCubinSize)?,
+                require!(api, nvJitLinkGetLinkedCubin)?,
+            ),
+            Emit::LtoIr => self.read(
+                require!(api, nvJitLinkGetLinkedLTOIRSize)?,
+                require!(api, nvJitLinkGetLinkedLTOIR)?,
+            ),
+            Emit::Ptx => self
+                .read(
+                    require!(api, nvJitLinkGetLinkedPtxSize)?,
+                    require!(api, nvJitLinkGetLinkedPtx)?,
+                )
+                .map(|ptx| c_text(&ptx).into_bytes()),
+        };
+        image.map_err(|error| {
+            error.with_fix("check that an input has a kernel: LTO removes all else")
+        })
+    }
+
+    /// The error log and the info log. A handle whose creation failed has them too.
+    fn logs(&self) -> (String, String) {
+        let api = self.api;
+        let log = |size: Option<GetSize>, get: Option<Get<c_char>>| {
+            let (size, get) = size.zip(get).filter(|_| !self.handle.is_null())?;
+            self.read(size, get).ok().map(|log| c_text(&log))
+        };
+        (
+            log(api.nvJitLinkGetErrorLogSize(), api.nvJitLinkGetErrorLog()).unwrap_or_default(),
+            log(api.nvJitLinkGetInfoLogSize(), api.nvJitLinkGetInfoLog()).unwrap_or_default(),
+        )
+    }
+
+    /// `get` must be the function whose output `get_size` measures, and the handle must be live.
+    fn read<T>(&self, get_size: GetSize, get: Get<T>) -> Result<Vec<u8>> {
+        let check =
+            |result| check(result, ErrorKind::BadOutput, "reported success, but has no result");
+        let mut size = 0;
+        // SAFETY: the handle is live.
+        check(unsafe { get_size.call(self.handle, &mut size) })?;
+        // One more, because releases differ on whether a text's size counts its NUL.
+        let mut bytes = vec![0_u8; size.saturating_add(1)];
+        if size > 0 {
+            // SAFETY: the handle is live, and the buffer has the size that it asked for.
+            check(unsafe { get.call(self.handle, bytes.as_mut_ptr().cast()) })?;
+        }
+        bytes.truncate(size);
+        Ok(bytes)
+    }
+}
+
+impl Drop for Link<'_> {
+    fn drop(&mut self) {
+        if let Some(destroy) = self.api.nvJitLinkDestroy().filter(|_| !self.handle.is_null()) {
+            // SAFETY: the handle is live and is not used again. One whose creation failed can be
+            // destroyed because our flags have `-arch` first and `-lto` last.
+            unsafe { destroy.call(&mut self.handle) };
+        }
+    }
+}

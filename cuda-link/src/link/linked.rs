@@ -1,0 +1,98 @@
+//! The result of a link.
+
+use std::fmt;
+use std::path::Path;
+use std::sync::Arc;
+
+use super::{Kernel, Plan};
+use crate::wire::wire_struct;
+use crate::{Input, Result, files};
+
+/// A checked result of [`Linker::link`](super::Linker::link).
+#[derive(Clone)]
+pub struct Linked {
+    pub(super) image: Arc<Vec<u8>>,
+    pub(super) kernels: Vec<Kernel>,
+    pub(super) info_log: String,
+    pub(super) error_log: String,
+    pub(super) plan: Plan,
+    pub(super) is_cached: bool,
+}
+
+wire_struct!(Linked { image, kernels, info_log, error_log, plan, is_cached });
+wire_struct!(Kernel { name, registers, stack_bytes, shared_bytes });
+
+impl Linked {
+    /// The cubin, LTO-IR or PTX. PTX has no NUL at its end.
+    pub fn bytes(&self) -> &[u8] {
+        &self.image
+    }
+
+    /// The same, owned. With cudarc: `context.load_module(Ptx::from_binary(linked.into_bytes()))`.
+    pub fn into_bytes(self) -> Vec<u8> {
+        Arc::unwrap_or_clone(self.image)
+    }
+
+    /// The result as an input to later links, which is how a module is compiled only once.
+    pub fn into_input(self, name: impl Into<String>) -> Input {
+        Input::shared(name.into(), self.image)
+    }
+
+    /// Writes a file that appears whole or not at all.
+    ///
+    /// # Errors
+    ///
+    /// [`ErrorKind::Io`](crate::ErrorKind::Io). An older file is then untouched.
+    pub fn write(&self, path: impl AsRef<Path>) -> Result<()> {
+        files::write_whole(path.as_ref(), self.bytes())
+    }
+
+    /// The cubin's kernels, with what each one uses. Empty for PTX and LTO-IR.
+    pub fn kernels(&self) -> &[Kernel] {
+        &self.kernels
+    }
+
+    /// The compilers' and the linker's notes, and what they printed if they ran in a worker.
+    #[doc(alias = "nvJitLinkGetInfoLog")]
+    pub fn info_log(&self) -> &str {
+        &self.info_log
+    }
+
+    /// The linker's error log, which a success seldom has.
+    #[doc(alias = "nvJitLinkGetErrorLog")]
+    pub fn error_log(&self) -> &str {
+        &self.error_log
+    }
+
+    /// Which backend and file did the link, and why.
+    pub fn plan(&self) -> &Plan {
+        &self.plan
+    }
+
+    /// What the user may want to change: a fallback, a slow path, a cache that can't be written.
+    pub fn warnings(&self) -> &[String] {
+        self.plan.warnings()
+    }
+
+    /// Whether the whole result came from the cache.
+    pub fn is_cached(&self) -> bool {
+        self.is_cached
+    }
+}
+
+impl AsRef<[u8]> for Linked {
+    fn as_ref(&self) -> &[u8] {
+        self.bytes()
+    }
+}
+
+impl fmt::Debug for Linked {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Linked")
+            .field("bytes", &self.image.len())
+            .field("kernels", &self.kernels)
+            .field("plan", &self.plan)
+            .field("is_cached", &self.is_cached)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,287 @@
+//! The builder that describes a link.
+
+use std::fmt;
+use std::sync::Arc;
+
+use super::settings::Settings;
+use super::{Backend, Emit, Linked, Plan, flow};
+use crate::run::{Runner, cores, runner_methods};
+use crate::{Arch, FastCompile, FloatOptions, Input, Result};
+
+/// Describes one link. Clone it to reuse its options.
+///
+/// Every option takes effect, or the link fails with an error that names it. Setting an option
+/// again replaces it; those that take names or text add to a list.
+#[derive(Clone, Debug)]
+#[must_use]
+#[doc(alias = "nvJitLinkCreate", alias = "cuLinkCreate")]
+pub struct Linker {
+    pub(super) arch: Arch,
+    pub(super) inputs: Vec<Input>,
+    pub(super) settings: Settings,
+    pub(super) runner: Runner,
+    jobs: usize,
+    observer: Option<Observer>,
+}
+
+/// How far a link has come.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Progress {
+    /// The steps that are finished.
+    pub done: usize,
+    /// All steps: one for each module that is compiled on its own, and one for the link.
+    pub total: usize,
+}
+
+#[derive(Clone)]
+struct Observer(Arc<dyn Fn(Progress) + Send + Sync>);
+
+impl fmt::Debug for Observer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Observer")
+    }
+}
+
+/// The request.
+impl Linker {
+    /// A link for `arch`. [`Arch::current`] gives the GPU's.
+    pub fn new(arch: Arch) -> Self {
+        let (settings, runner) = Default::default();
+        Self { arch, inputs: Vec::new(), settings, runner, jobs: 0, observer: None }
+    }
+
+    /// Adds an input.
+    #[doc(alias = "nvJitLinkAddData", alias = "nvJitLinkAddFile", alias = "cuLinkAddData")]
+    pub fn input(mut self, input: Input) -> Self {
+        self.inputs.push(input);
+        self
+    }
+
+    /// Adds several inputs.
+    pub fn inputs(mut self, inputs: impl IntoIterator<Item = Input>) -> Self {
+        self.inputs.extend(inputs);
+        self
+    }
+
+    /// What to produce. A loadable cubin by default.
+    pub fn emit(mut self, emit: Emit) -> Self {
+        self.settings.emit = emit;
+        self
+    }
+
+    /// Links.
+    ///
+    /// # Errors
+    ///
+    /// When an input or option is wrong, no backend can do the link, NVIDIA's code rejects it, or
+    /// its result lacks a kernel. [`Error::kind`](crate::Error::kind) tells which.
+    #[doc(alias = "nvJitLinkComplete", alias = "cuLinkComplete")]
+    pub fn link(&self) -> Result<Linked> {
+        flow::link(self)
+    }
+
+    /// Tells how [`link`](Self::link) would go about it. Works before any input is added.
+    ///
+    /// It compiles NVVM IR inputs, but does not link or initialise the driver. So a link can still
+    /// take the other backend, if this one's library won't load or finds no GPU.
+    ///
+    /// # Errors
+    ///
+    /// When an input or option is wrong, or no backend can do the link.
+    pub fn plan(&self) -> Result<Plan> {
+        flow::plan(self)
+    }
+}
+
+/// How the work is done.
+impl Linker {
+    /// Uses this backend or fails. By default it is chosen for each link.
+    pub fn backend(mut self, backend: Backend) -> Self {
+        self.settings.backend = Some(backend);
+        self
+    }
+
+    /// How many modules are compiled at once. The default, 0, is one for each core.
+    ///
+    /// Links that run at the same time share the cores. Code and data do not depend on this.
+    pub fn jobs(mut self, jobs: usize) -> Self {
+        self.jobs = jobs;
+        self
+    }
+
+    /// Whether to compile each PTX module with `ptxas` and then link the cubins.
+    ///
+    /// By default that is done wherever it is possible and quicker.
+    pub fn split(mut self, on: bool) -> Self {
+        self.settings.split = Some(on);
+        self
+    }
+
+    /// Whether `ptxas` may be started. It may by default. A worker is a separate choice.
+    pub fn child_processes(mut self, allowed: bool) -> Self {
+        self.settings.forbids_children = !allowed;
+        self
+    }
+
+    /// Whether NVIDIA's code may use the driver's own cache, which initialises the driver.
+    ///
+    /// By default it does not, wherever that can be stopped.
+    #[doc(alias = "no-cache")]
+    pub fn driver_cache(mut self, on: bool) -> Self {
+        self.settings.driver_cache = Some(on);
+        self
+    }
+
+    /// Calls `observer` as the link goes on, from any thread. A cache hit does not call it.
+    pub fn on_progress(mut self, observer: impl Fn(Progress) + Send + Sync + 'static) -> Self {
+        self.observer = Some(Observer(Arc::new(observer)));
+        self
+    }
+
+    runner_methods!();
+
+    pub(super) fn job_count(&self) -> usize {
+        if self.jobs == 0 { cores::count() } else { self.jobs.min(cores::count()) }
+    }
+
+    pub(super) fn report(&self, done: usize, total: usize) {
+        if let Some(Observer(observer)) = &self.observer {
+            observer(Progress { done, total });
+        }
+    }
+}
+
+/// The code that comes out.
+impl Linker {
+    /// The most registers that a thread may use, 1 to 255.
+    #[doc(alias = "maxrregcount")]
+    pub fn max_registers(mut self, count: u32) -> Self {
+        self.settings.max_registers = Some(count);
+        self
+    }
+
+    /// The optimisation level, 0 to 3. Levels 1 and 2 shape machine code only.
+    pub fn opt_level(mut self, level: u32) -> Self {
+        self.settings.opt_level = Some(level);
+        self
+    }
+
+    /// Keeps debug information, and turns optimisation off.
+    pub fn debug(mut self, on: bool) -> Self {
+        self.settings.debug = on;
+        self
+    }
+
+    /// Keeps line numbers, for profilers.
+    #[doc(alias = "lineinfo")]
+    pub fn line_info(mut self, on: bool) -> Self {
+        self.settings.line_info = on;
+        self
+    }
+
+    /// Link-time optimisation. By default it is on when an input or an option needs it.
+    pub fn lto(mut self, on: bool) -> Self {
+        self.settings.lto = Some(on);
+        self
+    }
+
+    /// Floating-point behaviour.
+    ///
+    /// `fma` acts on IR and PTX. The others act on IR alone, because PTX has them built in.
+    pub fn float(mut self, options: FloatOptions) -> Self {
+        self.settings.float = options;
+        self
+    }
+
+    /// Keeps the kernels whose names contain `name`, and lets all others go.
+    #[doc(alias = "kernels-used")]
+    pub fn kernel_used(mut self, name: impl Into<String>) -> Self {
+        self.settings.kernels_used.push(name.into());
+        self
+    }
+
+    /// Keeps the variables whose names contain `name`, and lets other unused ones go.
+    #[doc(alias = "variables-used")]
+    pub fn variable_used(mut self, name: impl Into<String>) -> Self {
+        self.settings.variables_used.push(name.into());
+        self
+    }
+
+    /// Removes variables that no device code uses. Needs LTO.
+    #[doc(alias = "optimize-unused-variables")]
+    pub fn remove_unused_variables(mut self, on: bool) -> Self {
+        self.settings.remove_unused_variables = on;
+        self
+    }
+
+    /// Lets NVIDIA's compiler work on one module with up to `threads`; 0 is one for each core.
+    pub fn split_compile(mut self, threads: u32) -> Self {
+        self.settings.split_compile = Some(threads);
+        self
+    }
+
+    /// As [`split_compile`](Self::split_compile), but splits more and may slow the kernels.
+    /// Needs LTO.
+    pub fn split_compile_extended(mut self, threads: u32) -> Self {
+        self.settings.split_compile_extended = Some(threads);
+        self
+    }
+
+    /// Trades optimisation for a quicker compile.
+    pub fn fast_compile(mut self, level: FastCompile) -> Self {
+        self.settings.fast_compile = Some(level);
+        self
+    }
+
+    /// The case density, 0 to 101 percent, from which a switch becomes a jump table. Needs LTO.
+    pub fn jump_table_density(mut self, percent: u32) -> Self {
+        self.settings.jump_table_density = Some(percent);
+        self
+    }
+
+    /// Uses the newest NVVM on architectures that default to an older one. Needs LTO.
+    pub fn nvvm_latest(mut self, on: bool) -> Self {
+        self.settings.nvvm_latest = on;
+        self
+    }
+
+    /// Adds stack canaries to the functions that `ptxas` finds at risk.
+    #[doc(alias = "device-stack-protector")]
+    pub fn stack_protector(mut self, on: bool) -> Self {
+        self.settings.stack_protector = on;
+        self
+    }
+
+    /// Logs each step and each kernel's resources.
+    pub fn verbose(mut self, on: bool) -> Self {
+        self.settings.verbose = on;
+        self
+    }
+
+    /// Logs how long each step took.
+    pub fn time(mut self, on: bool) -> Self {
+        self.settings.time = on;
+        self
+    }
+
+    /// Passes one option, such as `--warn-on-spills`, to the PTX compiler.
+    #[doc(alias = "Xptxas")]
+    pub fn ptxas_option(mut self, option: impl Into<String>) -> Self {
+        self.settings.ptxas_options.push(option.into());
+        self
+    }
+
+    /// Passes one option to the LTO compiler. Needs LTO.
+    #[doc(alias = "Xnvvm")]
+    pub fn nvvm_option(mut self, option: impl Into<String>) -> Self {
+        self.settings.nvvm_options.push(option.into());
+        self
+    }
+
+    /// Passes one option to nvJitLink as it is. The link is then not split.
+    pub fn raw_option(mut self, option: impl Into<String>) -> Self {
+        self.settings.raw_options.push(option.into());
+        self
+    }
+}

@@ -1,0 +1,237 @@
+//! The options of one link, and what they ask of a backend.
+
+use std::path::Path;
+
+use super::{Backend, Feature};
+use crate::wire::{wire_enum, wire_struct};
+use crate::{Arch, Error, ErrorKind, FastCompile, FloatOptions, Result};
+
+/// What a link produces.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Emit {
+    /// A cubin that the driver can load.
+    #[default]
+    Cubin,
+    /// PTX, from inputs that are all LTO-IR or NVVM IR.
+    Ptx,
+    /// LTO-IR, from inputs that are all LTO-IR or NVVM IR.
+    LtoIr,
+    /// A cubin to link again later, from one PTX or NVVM IR module.
+    Relocatable,
+}
+
+wire_enum!(Emit { Cubin = 0, Ptx = 1, LtoIr = 2, Relocatable = 3 });
+
+impl Emit {
+    pub(super) fn is_ir(self) -> bool {
+        matches!(self, Self::Ptx | Self::LtoIr)
+    }
+}
+
+/// Everything about a link that shapes its result, besides its inputs and CUDA's files.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Settings {
+    pub(super) emit: Emit,
+    pub(super) backend: Option<Backend>,
+    pub(super) split: Option<bool>,
+    pub(super) forbids_children: bool,
+    pub(super) max_registers: Option<u32>,
+    pub(super) opt_level: Option<u32>,
+    pub(super) debug: bool,
+    pub(super) line_info: bool,
+    pub(super) lto: Option<bool>,
+    pub(super) float: FloatOptions,
+    pub(super) kernels_used: Vec<String>,
+    pub(super) variables_used: Vec<String>,
+    pub(super) remove_unused_variables: bool,
+    pub(super) ptxas_options: Vec<String>,
+    pub(super) nvvm_options: Vec<String>,
+    pub(super) split_compile: Option<u32>,
+    pub(super) split_compile_extended: Option<u32>,
+    pub(super) fast_compile: Option<FastCompile>,
+    pub(super) jump_table_density: Option<u32>,
+    pub(super) nvvm_latest: bool,
+    pub(super) stack_protector: bool,
+    pub(super) driver_cache: Option<bool>,
+    pub(super) verbose: bool,
+    pub(super) time: bool,
+    pub(super) raw_options: Vec<String>,
+}
+
+wire_struct!(Settings {
+    emit,
+    backend,
+    split,
+    forbids_children,
+    max_registers,
+    opt_level,
+    debug,
+    line_info,
+    lto,
+    float,
+    kernels_used,
+    variables_used,
+    remove_unused_variables,
+    ptxas_options,
+    nvvm_options,
+    split_compile,
+    split_compile_extended,
+    fast_compile,
+    jump_table_density,
+    nvvm_latest,
+    stack_protector,
+    driver_cache,
+    verbose,
+    time,
+    raw_options,
+});
+
+/// Raw options that would get past our guards, and the typed option for each.
+const RESERVED: &[(&str, &str)] = &[
+    ("arch", "the architecture"),
+    ("r", "emit"),
+    ("ptx", "emit"),
+    ("lto", "lto"),
+    ("dlto", "lto"),
+    ("kernels-used", "kernel_used"),
+    ("variables-used", "variable_used"),
+];
+
+fn invalid(message: impl Into<String>) -> Error {
+    Error::new(ErrorKind::InvalidArgument, message)
+}
+
+/// The names whose condition holds.
+fn set<const N: usize, T>(options: [(bool, T); N]) -> impl Iterator<Item = T> {
+    options.into_iter().filter_map(|(is_set, name)| is_set.then_some(name))
+}
+
+impl Settings {
+    /// Refuses values and combinations that no backend can honour.
+    pub(super) fn validate(&self, arch: Arch) -> Result<()> {
+        for (name, value, range) in [
+            ("max_registers", self.max_registers, 1..=255),
+            ("opt_level", self.opt_level, 0..=3),
+            ("jump_table_density", self.jump_table_density, 0..=101),
+            ("split_compile", self.split_compile, 0..=4096),
+            ("split_compile_extended", self.split_compile_extended, 0..=4096),
+        ] {
+            if let Some(value) = value.filter(|value| !range.contains(value)) {
+                let (least, most) = range.into_inner();
+                return Err(invalid(format!("{name} must be {least} to {most}, not {value}")));
+            }
+        }
+        let lists =
+            [&self.kernels_used, &self.variables_used, &self.ptxas_options, &self.nvvm_options];
+        let mut texts = lists.into_iter().flatten().chain(&self.raw_options);
+        if let Some(text) = texts.find(|text| text.is_empty() || text.contains('\0')) {
+            return Err(invalid(format!("the option or name {text:?} is empty or holds a NUL")));
+        }
+        for option in &self.raw_options {
+            let name = option.trim_start_matches('-').split('=').next().unwrap_or_default();
+            if let Some((_, typed)) = RESERVED.iter().find(|(reserved, _)| *reserved == name) {
+                return Err(invalid(format!("{option} can't be a raw option"))
+                    .with_fix(format!("set {typed} instead")));
+            }
+        }
+        if arch.is_virtual() && !self.emit.is_ir() {
+            return Err(invalid(format!("a cubin can't be made for the virtual {arch}"))
+                .with_fix(format!("link for {}, or emit PTX", arch.to_real())));
+        }
+        self.contradictions().next().map_or(Ok(()), |why| Err(invalid(why)))
+    }
+
+    fn contradictions(&self) -> impl Iterator<Item = &'static str> {
+        let (is_ir, is_relocatable) = (self.emit.is_ir(), self.emit == Emit::Relocatable);
+        let extended = self.split_compile_extended.is_some();
+        let needs_ptxas = !self.ptxas_options.is_empty() || self.stack_protector || extended;
+        set([
+            (
+                self.debug && self.opt_level.is_some_and(|level| level > 0),
+                "debug needs opt_level 0; line_info goes with every level",
+            ),
+            (
+                extended && self.split_compile.is_some(),
+                "split_compile and split_compile_extended exclude each other",
+            ),
+            (is_ir && self.lto == Some(false), "emitting PTX or LTO-IR needs lto"),
+            (
+                is_ir && (needs_ptxas || matches!(self.opt_level, Some(1 | 2))),
+                "ptxas_option, stack_protector, split_compile_extended and opt_level 1 and 2 \
+                 shape machine code, so they would not take effect in PTX or LTO-IR",
+            ),
+            (
+                is_relocatable
+                    && (self.lto == Some(true) || self.trims() || !self.raw_options.is_empty()),
+                "lto, kernel_used, variable_used and raw_option act on a whole link, so they \
+                 would not take effect in a relocatable cubin",
+            ),
+            (
+                self.forbids_children && (is_relocatable || self.split == Some(true)),
+                "a split link or a relocatable cubin needs ptxas, but child processes are forbidden",
+            ),
+        ])
+    }
+
+    pub(super) fn trims(&self) -> bool {
+        !self.kernels_used.is_empty() || !self.variables_used.is_empty()
+    }
+
+    /// The options that are set and act on IR alone. nvJitLink ignores them without LTO.
+    pub(super) fn ir_options(&self) -> impl Iterator<Item = &'static str> {
+        set([
+            (self.float.ftz.is_some(), "ftz"),
+            (self.float.prec_div.is_some(), "prec_div"),
+            (self.float.prec_sqrt.is_some(), "prec_sqrt"),
+            (self.remove_unused_variables, "remove_unused_variables"),
+            (!self.nvvm_options.is_empty(), "nvvm_option"),
+            (self.split_compile_extended.is_some(), "split_compile_extended"),
+            (self.jump_table_density.is_some(), "jump_table_density"),
+            (self.nvvm_latest, "nvvm_latest"),
+        ])
+    }
+
+    /// Whether the options call for LTO wherever the inputs allow it.
+    pub(super) fn prefers_lto(&self) -> bool {
+        self.lto.unwrap_or_else(|| self.emit.is_ir() || self.ir_options().next().is_some())
+    }
+
+    /// What a backend must support, each with the name of the option that asks for it.
+    pub(super) fn needs(&self, lto: bool) -> impl Iterator<Item = (&'static str, Feature)> {
+        let trimming = if lto { Feature::TrimmingWithLto } else { Feature::Trimming };
+        let split = if lto { Feature::SplitCompileLto } else { Feature::SplitCompilePtx };
+        let fast = match self.fast_compile {
+            Some(FastCompile::Max) => Feature::FastCompileMax,
+            _ => Feature::FastCompileMinMid,
+        };
+        let extended = self.split_compile_extended.is_some();
+        self.ir_options().map(|name| (name, Feature::Lto)).chain(set([
+            (self.emit == Emit::Ptx, ("emit ptx", Feature::EmitPtx)),
+            (self.emit == Emit::LtoIr, ("emit ltoir", Feature::EmitLtoIr)),
+            (self.emit == Emit::Relocatable, ("emit relocatable", Feature::Split)),
+            (lto, ("lto", Feature::Lto)),
+            (self.split == Some(true), ("split", Feature::Split)),
+            (self.float.fma == Some(false), ("fma", Feature::NoFma)),
+            (!self.kernels_used.is_empty(), ("kernel_used", trimming)),
+            (!self.variables_used.is_empty(), ("variable_used", trimming)),
+            (!self.ptxas_options.is_empty(), ("ptxas_option", Feature::PassThrough)),
+            (!self.raw_options.is_empty(), ("raw_option", Feature::PassThrough)),
+            (self.split_compile.is_some(), ("split_compile", split)),
+            (extended, ("split_compile_extended", Feature::SplitCompileLto)),
+            (self.fast_compile.is_some(), ("fast_compile", fast)),
+            (self.jump_table_density.is_some(), ("jump_table_density", Feature::JumpTableDensity)),
+            (self.nvvm_latest, ("nvvm_latest", Feature::NvvmLatest)),
+            (self.stack_protector, ("stack_protector", Feature::StackProtector)),
+            (self.driver_cache == Some(false), ("driver_cache", Feature::NoDriverCache)),
+        ]))
+    }
+
+    /// Whether a passed-through option names a file, whose content no cache key would cover.
+    pub(super) fn names_a_file(&self) -> bool {
+        let options = self.ptxas_options.iter().chain(&self.nvvm_options).chain(&self.raw_options);
+        options
+            .flat_map(|option| option.split(['=', ',', '@']))
+            .any(|word| Path::new(word).is_file())
+    }
+}

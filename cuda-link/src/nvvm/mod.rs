@@ -1,0 +1,3 @@
+//! Compiles NVVM IR with libNVVM.
+
+pub(crate) const JOBS: &[crate::jobs::Answer] = &[];

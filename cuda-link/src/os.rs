@@ -1,0 +1,66 @@
+//! The few calls to the operating system that `std` lacks.
+
+#[cfg(unix)]
+mod unix {
+    use std::ffi::{c_int, c_ulong};
+    use std::fs::Metadata;
+    use std::os::unix::fs::MetadataExt;
+
+    unsafe extern "C" {
+        safe fn geteuid() -> u32;
+        safe fn _exit(status: c_int) -> !;
+        fn setrlimit(resource: c_int, limits: *const [c_ulong; 2]) -> c_int;
+    }
+
+    pub(crate) fn is_ours(file: &Metadata) -> bool {
+        file.uid() == geteuid()
+    }
+
+    /// Ends the process without exit handlers, which crash or hang while NVIDIA's code runs.
+    pub(crate) fn exit_at_once() -> ! {
+        _exit(0)
+    }
+
+    /// Makes a crash leave no core file.
+    pub(crate) fn crash_quietly() {
+        const RLIMIT_CORE: c_int = 4;
+        // SAFETY: on the 64-bit systems that CUDA runs on, `struct rlimit` is two unsigned longs.
+        unsafe { setrlimit(RLIMIT_CORE, &[0; 2]) };
+    }
+}
+
+#[cfg(windows)]
+mod windows {
+    use std::ffi::c_void;
+
+    #[link(name = "kernel32")]
+    unsafe extern "system" {
+        safe fn GetCurrentProcess() -> *mut c_void;
+        safe fn SetErrorMode(mode: u32) -> u32;
+        fn TerminateProcess(process: *mut c_void, status: u32) -> i32;
+    }
+
+    /// Windows keeps a user's folders private by inheritance.
+    pub(crate) fn is_ours(_: &std::fs::Metadata) -> bool {
+        true
+    }
+
+    /// Ends the process without exit handlers, which crash or hang while NVIDIA's code runs.
+    pub(crate) fn exit_at_once() -> ! {
+        // SAFETY: the handle of the current process is always valid.
+        unsafe { TerminateProcess(GetCurrentProcess(), 0) };
+        std::process::abort()
+    }
+
+    /// Makes a crash open no dialog.
+    pub(crate) fn crash_quietly() {
+        const SEM_FAILCRITICALERRORS: u32 = 1;
+        const SEM_NOGPFAULTERRORBOX: u32 = 2;
+        SetErrorMode(SEM_FAILCRITICALERRORS | SEM_NOGPFAULTERRORBOX);
+    }
+}
+
+#[cfg(unix)]
+pub(crate) use unix::*;
+#[cfg(windows)]
+pub(crate) use windows::*;

@@ -1,0 +1,136 @@
+//! The parent's side of one worker process.
+
+use std::io::{self, BufReader};
+use std::path::Path;
+use std::process::{Command, Stdio};
+use std::sync::mpsc::{self, Receiver};
+
+use super::frame::{self, Reply};
+use super::{ARGUMENT, GREETING};
+use crate::run::child::{self, Owned};
+use crate::run::{Deadline, no_thread};
+use crate::toolchain::ToolFile;
+use crate::{Error, ErrorKind, Result};
+
+/// NVIDIA's libraries leak a little on each job, so a process retires after this many.
+const MOST_JOBS: u32 = 500;
+
+// A socket, because writing to the pipe of a dead worker would raise SIGPIPE in a C host.
+#[cfg(unix)]
+type Requests = std::os::unix::net::UnixStream;
+#[cfg(windows)]
+type Requests = io::PipeWriter;
+
+fn request_channel() -> io::Result<(Requests, Stdio)> {
+    #[cfg(unix)]
+    return Requests::pair()
+        .map(|(ours, theirs)| (ours, std::os::fd::OwnedFd::from(theirs).into()));
+    #[cfg(windows)]
+    return io::pipe().map(|(theirs, ours)| (ours, theirs.into()));
+}
+
+#[derive(Debug)]
+pub(super) struct Process {
+    /// Present until dropped.
+    child: Option<Owned>,
+    requests: Requests,
+    replies: Receiver<Reply>,
+    parent: u32,
+    jobs: u32,
+    libraries: Vec<ToolFile>,
+}
+
+impl Process {
+    pub(super) fn start(executable: &Path, deadline: &Deadline) -> Result<Self> {
+        let unusable = |why: String| {
+            Error::new(ErrorKind::Worker, format!("the worker {} {why}", executable.display()))
+                .with_fix(format!(
+                    "name the command of {GREETING}, or a program that calls `Worker::hook()` first"
+                ))
+        };
+        let not_started = |cause: io::Error| unusable(format!("did not start: {cause}"));
+
+        let marker = frame::new_marker();
+        let (requests, stdin) = request_channel().map_err(not_started)?;
+        let mut command = Command::new(executable);
+        command.args([ARGUMENT, &marker]).stdin(stdin);
+        let (child, output) = Owned::spawn(command).map_err(not_started)?;
+        let (sender, replies) = mpsc::channel();
+        let read = move || {
+            let mut output = BufReader::new(output);
+            loop {
+                let reply = frame::read_reply(&mut output, &marker);
+                let is_last = reply.payload.is_none();
+                if sender.send(reply).is_err() || is_last {
+                    break;
+                }
+            }
+        };
+        std::thread::Builder::new().spawn(read).map_err(no_thread)?;
+
+        let parent = std::process::id();
+        let mut process =
+            Self { child: Some(child), requests, replies, parent, jobs: 0, libraries: Vec::new() };
+        match process.receive(deadline) {
+            Ok((greeting, _)) if greeting == GREETING.as_bytes() => Ok(process),
+            Ok((other, _)) => Err(unusable(format!("is {}", String::from_utf8_lossy(&other)))),
+            Err(error) if error.kind() == ErrorKind::Crashed => {
+                Err(unusable("ended without answering".into()).with_log(error.log()))
+            }
+            Err(error) => Err(error),
+        }
+    }
+
+    /// `false` if the process holds an earlier file from that path, or if this is a forked copy
+    /// of its parent, which has none of the parent's threads.
+    pub(super) fn can_load(&self, library: &ToolFile) -> bool {
+        self.parent == std::process::id()
+            && self.libraries.iter().all(|loaded| loaded.path != library.path || loaded == library)
+    }
+
+    pub(super) fn is_worn(&self) -> bool {
+        self.jobs >= MOST_JOBS
+    }
+
+    /// Returns the reply and what was printed before it.
+    pub(super) fn call(
+        &mut self,
+        library: &ToolFile,
+        request: &[u8],
+        deadline: &Deadline,
+    ) -> Result<(Vec<u8>, String)> {
+        self.jobs += 1;
+        if !self.libraries.contains(library) {
+            self.libraries.push(library.clone());
+        }
+        // If the worker is dead, the reply's absence tells more than this error.
+        let _ = frame::write_request(&mut self.requests, request);
+        self.receive(deadline)
+    }
+
+    fn receive(&mut self, deadline: &Deadline) -> Result<(Vec<u8>, String)> {
+        let (stopped, printed) = match deadline.receive(&self.replies) {
+            Ok(Some(Reply { payload: Some(payload), printed })) => return Ok((payload, printed)),
+            Ok(last) => (None, last.map(|reply| reply.printed)),
+            Err(error) => (Some(error), None),
+        };
+        let status = self.child.as_mut().and_then(Owned::kill);
+        let last_words = || self.replies.recv_timeout(std::time::Duration::from_millis(200)).ok();
+        let printed = printed.or_else(|| last_words().map(|reply| reply.printed));
+        let error = stopped.unwrap_or_else(|| {
+            let status = child::describe(status);
+            Error::new(ErrorKind::Crashed, format!("NVIDIA's code ended the worker with {status}"))
+                .with_fix("an input is most likely damaged: build or download it again")
+        });
+        Err(error.with_log(&printed.unwrap_or_default()))
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        if self.parent != std::process::id() {
+            // The worker still serves the process that this one was forked from.
+            std::mem::forget(self.child.take());
+        }
+    }
+}

@@ -1,0 +1,168 @@
+//! Which of CUDA's files a link or compile uses.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, LazyLock, Mutex};
+
+use cuda_dyn::{Found, Search, catalog};
+
+use crate::sync::lock;
+use crate::wire::wire_struct;
+use crate::{Error, ErrorKind, Result, loaded};
+
+/// A choice of CUDA's files. Most programs need none: the default is `cuda-dyn`'s own search.
+///
+/// Files are looked for when first needed, and again if one changes. Several toolchains can be
+/// used side by side. A library that has run in this process stays loaded.
+///
+/// ```no_run
+/// use cuda_link::{Toolchain, cuda_dyn::Search};
+///
+/// // SAFETY: this folder holds NVIDIA's own libraries.
+/// let toolchain = Toolchain::new(unsafe { Search::new().root("/opt/cuda-12.4") });
+/// ```
+#[derive(Clone, Debug)]
+pub struct Toolchain(Arc<Inner>);
+
+#[derive(Debug)]
+struct Inner {
+    search: Search,
+    known: Mutex<HashMap<(Role, bool), Result<Tool>>>,
+}
+
+/// What a file is needed as.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(not(all(feature = "link", feature = "nvvm")), allow(dead_code))]
+pub(crate) enum Role {
+    Linker,
+    Ptxas,
+    DeviceRuntime,
+    Driver,
+    Nvvm,
+    Libdevice,
+}
+
+/// A file that discovery chose.
+#[derive(Clone, Debug)]
+pub(crate) struct Tool {
+    pub(crate) found: Found,
+    pub(crate) file: ToolFile,
+}
+
+/// A file's identity, which changes when the file is replaced or written to.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct ToolFile {
+    pub(crate) path: PathBuf,
+    stamp: Vec<u64>,
+}
+
+wire_struct!(ToolFile { path, stamp });
+
+fn stamp(path: &Path) -> Vec<u64> {
+    let Ok(file) = path.metadata() else { return Vec::new() };
+    #[cfg(unix)]
+    {
+        use std::os::unix::fs::MetadataExt;
+        // The change time can't be set back, as copying tools do with the modification time.
+        let times = [file.mtime(), file.mtime_nsec(), file.ctime(), file.ctime_nsec()];
+        [file.len(), file.ino()].into_iter().chain(times.map(i64::cast_unsigned)).collect()
+    }
+    #[cfg(windows)]
+    {
+        use std::os::windows::fs::MetadataExt;
+        vec![file.len(), file.last_write_time(), file.creation_time()]
+    }
+}
+
+impl ToolFile {
+    pub(crate) fn of(path: &Path) -> Self {
+        Self { path: path.into(), stamp: stamp(path) }
+    }
+
+    /// Whether this is still the file on disk and, with `in_process`, the one that we loaded.
+    pub(crate) fn is_current(&self, in_process: bool) -> bool {
+        self.stamp == stamp(&self.path) && !(in_process && loaded::has_other_than(self))
+    }
+}
+
+impl Tool {
+    /// Names this file and its release in `error`.
+    pub(crate) fn blame(&self, error: Error) -> Error {
+        error.with_library(&self.file.path, self.found.release())
+    }
+}
+
+impl Default for Toolchain {
+    /// The files that this process's environment leads to, as it is at the first call.
+    fn default() -> Self {
+        static SHARED: LazyLock<Toolchain> = LazyLock::new(|| Toolchain::new(Search::new()));
+        SHARED.clone()
+    }
+}
+
+impl Toolchain {
+    /// The files that `search` finds.
+    pub fn new(search: Search) -> Self {
+        Self(Arc::new(Inner { search, known: Mutex::default() }))
+    }
+
+    /// With `paired`, the linker and the compiler are chosen so that one reads the other's output.
+    ///
+    /// An absent file is [`ErrorKind::MissingLibrary`], and a wrong explicit choice
+    /// [`ErrorKind::InvalidArgument`].
+    pub(crate) fn find(&self, role: Role, paired: bool) -> Result<Tool> {
+        let known = lock(&self.0.known).get(&(role, paired)).cloned();
+        match known {
+            Some(Ok(tool)) if !tool.file.is_current(false) => lock(&self.0.known).clear(),
+            Some(known) => return known,
+            None => {}
+        }
+        let found = self.search_for(role, paired);
+        let tool = found.map(|found| Tool { file: ToolFile::of(found.path()), found });
+        lock(&self.0.known).insert((role, paired), tool.clone());
+        tool
+    }
+
+    fn search_for(&self, role: Role, paired: bool) -> Result<Found> {
+        let search = &self.0.search;
+        let pair =
+            || paired.then(|| search.find_set([&catalog::NVJITLINK, &catalog::NVVM]).ok())?;
+        let alone = |component| search.find_set([component]).map(|[found]| found);
+        let beside = |role, component| -> Result<_> {
+            Ok(self.find(role, paired)?.found.beside(component)?)
+        };
+        Ok(match role {
+            Role::Driver => search.find(&catalog::DRIVER)?,
+            Role::Linker => {
+                pair().map_or_else(|| alone(&catalog::NVJITLINK), |[linker, _]| Ok(linker))?
+            }
+            Role::Nvvm => {
+                pair().map_or_else(|| alone(&catalog::NVVM), |[_, compiler]| Ok(compiler))?
+            }
+            Role::Ptxas => beside(Role::Linker, &catalog::PTXAS)?,
+            Role::Libdevice => beside(Role::Nvvm, &catalog::LIBDEVICE)?,
+            Role::DeviceRuntime => match self.find(Role::Linker, paired) {
+                Ok(linker) => linker.found.beside(&catalog::CUDADEVRT)?,
+                Err(_) => alone(&catalog::CUDADEVRT)?,
+            },
+        })
+    }
+
+    /// The identities of those files that are present, for a cache key.
+    pub(crate) fn identify(&self, roles: &[Role], paired: bool) -> Result<Vec<ToolFile>> {
+        let found = roles.iter().map(|&role| self.find(role, paired).map(|tool| tool.file));
+        // A wrong choice must not look like an absence, or a hit would hide it.
+        found
+            .filter(|found| {
+                !found.as_ref().is_err_and(|error| error.kind() == ErrorKind::MissingLibrary)
+            })
+            .collect()
+    }
+
+    /// Looks afresh after an error that the user may fix by installing something.
+    pub(crate) fn note(&self, error: &Error) {
+        if error.kind() == ErrorKind::MissingLibrary {
+            lock(&self.0.known).clear();
+        }
+    }
+}
