@@ -73,6 +73,13 @@ pub(crate) struct Wheel {
     pub(crate) folder_12: &'static str,
 }
 
+impl Wheel {
+    /// Safe code names the folder, so it must not lead out of the install.
+    pub(crate) fn has_plain_folder(&self) -> bool {
+        self.folder_12.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
+    }
+}
+
 impl Component {
     /// A library of the CUDA toolkit, with its file names on Linux and on Windows, best first.
     ///
@@ -112,16 +119,9 @@ impl Component {
 
     /// Names the pip package, without a `-cu12`, and its CUDA 12 folder under `nvidia/`.
     ///
-    /// # Panics
-    ///
-    /// If `folder` has anything but letters, digits and `_`. In a `const`, that fails the build.
+    /// `folder` is one name of letters, digits and `_`. Any other matches no folder.
     #[must_use]
     pub const fn with_wheel(mut self, package: &'static str, folder: &'static str) -> Self {
-        let mut rest = folder.as_bytes();
-        while let [first, others @ ..] = rest {
-            assert!(first.is_ascii_alphanumeric() || *first == b'_', "not a wheel's folder");
-            rest = others;
-        }
         self.wheel = Some(Wheel { package, package_12: package, folder_12: folder });
         self
     }

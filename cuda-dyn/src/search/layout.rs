@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::pattern::expand;
-use crate::component::Kind;
+use crate::component::{Kind, Wheel};
 use crate::platform::Processor;
 use crate::{Component, Platform};
 
@@ -67,7 +67,7 @@ impl Root {
 
     /// Where this install would have the component. The folders need not exist.
     pub(crate) fn folders(&self, component: &Component, platform: Platform) -> Vec<PathBuf> {
-        let tree = match (self, component.wheel) {
+        let tree = match (self, component.wheel.filter(Wheel::has_plain_folder)) {
             (Self::Tree(tree), _) => tree.clone(),
             (Self::Wheels12(nvidia), Some(wheel)) => nvidia.join(wheel.folder_12),
             (Self::Wheels12(_), None) => return Vec::new(),

@@ -3,7 +3,7 @@
 use crate::component::{Kind, Role};
 use crate::{Component, Error, ErrorKind, Found, Reason, Search, Skipped, Version, catalog};
 
-/// What is wrong with a set. A later kind is worse.
+/// What is wrong with a set.
 #[derive(PartialEq, Eq)]
 enum Flaw {
     Mixed,
@@ -12,6 +12,7 @@ enum Flaw {
 }
 
 impl Flaw {
+    /// Each outweighs all the lesser ones together.
     fn severity(&self) -> u8 {
         match self {
             Self::Mixed => 1,
@@ -122,7 +123,9 @@ impl Search {
                 judge(members, is_mixed || is_foreign, driver)
             };
             // The latest member first, so that libdevice follows a compiler from another install.
-            let beside = set.members.iter().rev().find_map(|member| member.beside(component).ok());
+            let mut members =
+                set.members.iter().rev().filter(|member| self.may_lead(member, component));
+            let beside = members.find_map(|member| member.beside(component).ok());
             let mut best = beside.map(|found| with(found, false));
             if best.as_ref().is_none_or(|best| best.cost() > set.cost()) {
                 let mut elsewhere = self.usable(component)?;
@@ -138,10 +141,21 @@ impl Search {
         Ok(set)
     }
 
-    /// The first number of the driver's version, from its file alone.
+    /// A file chosen outside the chosen root does not draw the rest of the set out of it.
+    fn may_lead(&self, member: &Found, other: &Component) -> bool {
+        other.kind != Kind::DriverLibrary
+            && (self.chosen_root(other).is_none() || self.chosen_file(member.component()).is_none())
+    }
+
+    /// The first number of the driver's version: the library's, or else the kernel module's.
     fn driver_branch(&self) -> Option<u32> {
         let driver = self.find(&catalog::DRIVER).ok()?;
-        Version::parse(driver.file()?.driver_version()?).map(Version::major)
+        let version = driver.file()?.driver_version().and_then(Version::parse).or_else(|| {
+            let module = self.environment.path("/proc/driver/nvidia/version");
+            let banner = std::fs::read_to_string(module).ok()?;
+            banner.lines().next()?.split_whitespace().find_map(Version::parse)
+        });
+        version.map(Version::major)
     }
 }
 

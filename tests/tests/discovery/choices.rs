@@ -100,3 +100,13 @@ fn a_chosen_library_brings_its_own_install() {
     machine.set("CUDA_DYN_NVVM", &["absent"]);
     assert_eq!(beside(&machine, &NVVM).unwrap_err().kind(), ErrorKind::WrongChoice);
 }
+
+#[test]
+fn safe_code_cannot_steer_a_search_out_of_the_install() {
+    let mut machine = Machine::linux();
+    machine.set("CUDA_DYN_ROOT", &["wheels"]);
+    machine.add("wheels/nvidia/nvjitlink/lib/libnvJitLink.so.12");
+    machine.add("outside/lib/libcudart.so.12");
+    let steered = CUDART.with_wheel("nvidia-cuda-runtime", "../../outside");
+    assert_eq!(machine.search().find(&steered).unwrap_err().kind(), ErrorKind::NotInChosenRoot);
+}

@@ -135,3 +135,25 @@ fn every_install_is_listed_once() {
     assert_eq!(summary.collect::<Vec<_>>(), expected);
     assert_eq!(installs[0].get(&NVVM).unwrap().path(), compiler);
 }
+
+#[test]
+fn the_kernel_module_tells_the_version_of_a_driver_whose_name_does_not() {
+    let machine = machine();
+    add_linker(&machine, "a", "13.0");
+    let old = add_linker(&machine, "b", "12.9");
+    machine.add("usr/lib64/libcuda.so.1");
+    let banner = "NVRM version: NVIDIA UNIX x86_64 Kernel Module  570.133.20  Sun Apr 13 2025\n";
+    machine.write("proc/driver/nvidia/version", banner);
+    assert_eq!(machine.search().find_set([&NVJITLINK]).unwrap()[0].path(), old);
+}
+
+#[test]
+fn a_chosen_root_stands_beside_a_chosen_file() {
+    let mut machine = machine();
+    let linker = add_linker(&machine, "a", "13.0");
+    add_compiler(&machine, "a", "13.0");
+    let [compiler, libdevice] = add_compiler(&machine, "b", "12.9");
+    machine.set_text("CUDA_DYN_NVJITLINK", &linker);
+    machine.set("CUDA_DYN_ROOT", &["b"]);
+    assert_eq!(paths(&machine), [linker, compiler, libdevice]);
+}
