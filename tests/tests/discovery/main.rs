@@ -1,6 +1,7 @@
 //! Finding, inspecting, loading and unloading CUDA's files.
 
 mod choices;
+mod commands;
 #[path = "../../../cuda-dyn/examples/cudarc_nvrtc.rs"]
 mod cudarc_nvrtc;
 mod fake;
@@ -11,6 +12,7 @@ mod machine;
 #[cfg(target_os = "linux")]
 mod order;
 mod real_wheels;
+mod runtime;
 mod sets;
 #[cfg(target_os = "linux")]
 mod traps;
