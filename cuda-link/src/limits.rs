@@ -83,6 +83,8 @@ fn check(found: u64, limit: u64, unit: &str, setter: &str) -> Result<()> {
         return Ok(());
     }
     let message = format!("{found} {unit} are more than the limit of {limit}");
-    Err(Error::new(ErrorKind::LimitExceeded, message)
-        .with_fix(format!("if the input is sound, raise the limit with `Limits::{setter}`")))
+    let flag = setter.replace('_', "-");
+    Err(Error::new(ErrorKind::LimitExceeded, message).with_fix(format!(
+        "if the input is sound, raise the limit with `Limits::{setter}` or --max-{flag}"
+    )))
 }

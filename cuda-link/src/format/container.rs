@@ -9,9 +9,9 @@ use object::{Object, ObjectSection};
 use super::{Code, Image, InputKind, clean_text, damaged, fatbin, slice, sniff};
 use crate::{Error, ErrorKind, Limits, Result};
 
-/// Where nvcc puts fatbins, with and without `-rdc`. COFF cuts the names to eight bytes.
-const RELOCATABLE_SECTIONS: [&[u8]; 2] = [b"__nv_relfatbin", b"__nv_rel"];
-const WHOLE_PROGRAM_SECTIONS: [&[u8]; 2] = [b".nv_fatbin", b".nv_fatb"];
+// Where nvcc puts fatbins, with and without `-rdc`.
+const RELOCATABLE_SECTION: &[u8] = b"__nv_relfatbin";
+const WHOLE_PROGRAM_SECTION: &[u8] = b".nv_fatbin";
 /// Longer member names are cut, since every module keeps a copy.
 const LONGEST_NAME: usize = 512;
 
@@ -176,9 +176,10 @@ impl<'a> Walk<'a> {
         }
         self.pending[first..].reverse();
         // Only the index shows that an archive was cut between two members.
-        let symbols = archive.symbols().ok().flatten().into_iter().flatten().map_while(Result::ok);
-        if symbols.into_iter().any(|symbol| symbol.offset().0 >= found.bytes.len() as u64) {
-            return Err(damaged(InputKind::Archive, "its index lists a member past its end"));
+        for symbol in archive.symbols().map_err(fault)?.into_iter().flatten() {
+            if symbol.map_err(fault)?.offset().0 >= found.bytes.len() as u64 {
+                return Err(damaged(InputKind::Archive, "its index lists a member past its end"));
+            }
         }
         Ok(())
     }
@@ -189,8 +190,8 @@ impl<'a> Walk<'a> {
         let mut unclaimed = found.bytes.len() as u64;
         for section in object.sections() {
             let name = section.name_bytes().map_err(fault)?;
-            let is_whole_program = WHOLE_PROGRAM_SECTIONS.contains(&name);
-            if !is_whole_program && !RELOCATABLE_SECTIONS.contains(&name) {
+            let is_whole_program = name == WHOLE_PROGRAM_SECTION;
+            if !is_whole_program && name != RELOCATABLE_SECTION {
                 continue;
             }
             self.limits.check_nesting(found.depth + 2)?;

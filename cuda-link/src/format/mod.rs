@@ -44,12 +44,11 @@ for_linking! {
     pub(crate) use container::{Parsed, Unit, parse};
     pub(crate) use image::{Code, Image, Stamp};
     pub(crate) use inspect::inspect;
-    pub(crate) use kernel::{Kernel, kernels};
+    pub(crate) use kernel::kernels;
     pub(crate) use symbol::{Linkage, Symbol, SymbolKind, demangle};
 
     /// What `cuda_link::link` exports.
     pub(crate) mod public {
-        pub use super::InputKind;
         pub use super::inspect::{ImageInfo, Inspection};
         pub use super::kernel::Kernel;
         pub use super::symbol::{Linkage, Symbol, SymbolKind};

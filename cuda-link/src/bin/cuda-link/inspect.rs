@@ -1,12 +1,61 @@
 //! `cuda-link inspect`.
 
+use std::path::PathBuf;
+
+use cuda_link::link::{ImageInfo, Inspection, Symbol};
+use cuda_link::{Input, Result};
+use serde_json::json;
+
 use crate::output::Output;
+use crate::shared::LimitFlags;
 
 #[derive(clap::Args)]
-pub(crate) struct Args {}
+pub(crate) struct Args {
+    /// The input; its kind comes from its content
+    file: PathBuf,
+    #[command(flatten)]
+    limits: LimitFlags,
+}
 
-pub(crate) fn run(_: Args, output: &Output) -> cuda_link::Result<()> {
-    output.note("error: `inspect` is not built yet");
-    output.fail();
+pub(crate) fn run(args: Args, output: &Output) -> Result<()> {
+    let limits = args.limits.get();
+    let inspection = Input::read_within(&args.file, &limits)?.inspect(&limits)?;
+    output.report(|| json!(inspection), || describe(&inspection));
     Ok(())
+}
+
+fn describe(inspection: &Inspection) -> String {
+    [
+        format!("kind: {}\n", inspection.kind()),
+        list("members", inspection.members().iter().cloned()),
+        list("images", inspection.images().iter().map(image)),
+        list("kernels", inspection.kernels().iter().cloned()),
+        list("symbols", inspection.symbols().iter().map(symbol)),
+    ]
+    .concat()
+}
+
+/// A heading and its lines, or nothing if there are none.
+fn list(heading: &str, lines: impl Iterator<Item = String>) -> String {
+    // Names come from the file, and must not steer the terminal.
+    let lines: String =
+        lines.map(|line| format!("  {}\n", line.replace(char::is_control, "?"))).collect();
+    if lines.is_empty() { lines } else { format!("{heading}:\n{lines}") }
+}
+
+fn image(image: &ImageInfo) -> String {
+    let parts = [
+        image.member().map(|member| format!("{member}: ")),
+        image.is_linked().then(|| "linked ".to_owned()),
+        Some(image.kind().to_string()),
+        image.ptx_version().map(|version| format!(" {version}")),
+        image.arch().map(|arch| format!(" for {arch}")),
+        image.needs_cuda().map(|release| format!(", needs CUDA {release} or later")),
+    ];
+    parts.into_iter().flatten().collect()
+}
+
+fn symbol(symbol: &Symbol) -> String {
+    let [linkage, kind] = [format!("{:?}", symbol.linkage()), format!("{:?}", symbol.kind())];
+    format!("{:9}  {:8}  {}", linkage.to_lowercase(), kind.to_lowercase(), symbol.demangled())
 }

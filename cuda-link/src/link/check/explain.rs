@@ -5,7 +5,6 @@ use std::collections::HashSet;
 use super::resolve::duplicate;
 use super::survey::is_from_device_runtime;
 use super::{Survey, some_of, spell};
-use crate::format::Linkage;
 use crate::{Error, ErrorKind};
 
 /// What nvJitLink calls the PTX that it makes from all of its LTO-IR.
@@ -13,7 +12,7 @@ const LTO_RESULT: &str = "ltoPtx";
 
 /// Makes a rejection more exact where symbols caused it. Other errors pass unchanged.
 pub(crate) fn explain(survey: &Survey, mut failure: Error) -> Error {
-    if failure.kind() != ErrorKind::Rejected {
+    if !matches!(failure.kind(), ErrorKind::Rejected | ErrorKind::DuplicateSymbol) {
         return failure;
     }
     let log = failure.log();
@@ -28,7 +27,7 @@ pub(crate) fn explain(survey: &Survey, mut failure: Error) -> Error {
         if is_silent && !survey.has_opaque_code() {
             names.extend(survey.undefined().map(|(name, user)| (name, Some(user))));
         }
-        undefined(&names, survey.warnings())
+        undefined(&names, Some(survey))
     });
     if let Some(Error(cause)) = cause {
         let details = &mut failure.0;
@@ -42,7 +41,7 @@ pub(crate) fn explain(survey: &Survey, mut failure: Error) -> Error {
 pub(crate) fn log_failure(log: &str) -> Option<Error> {
     log.lines().find(|line| is_error_line(line))?;
     let other = || Error::new(ErrorKind::Rejected, "the linker logged an error");
-    let cause = duplicate_in(log, None).or_else(|| undefined(&undefined_in(log), &[]));
+    let cause = duplicate_in(log, None).or_else(|| undefined(&undefined_in(log), None));
     Some(cause.unwrap_or_else(other).with_log(log))
 }
 
@@ -70,22 +69,19 @@ fn last_input(rest: &str) -> Option<&str> {
 }
 
 fn duplicate_in(log: &str, survey: Option<&Survey>) -> Option<Error> {
-    log.lines().find_map(|line| {
+    let (symbol, first, second) = log.lines().find_map(|line| {
         if let Some((symbol, rest)) = between(line, "Multiple definition of '", "'") {
             let (second, first) = rest.split_once(", first defined")?;
-            let [first, second] = [first, second].map(last_input);
-            // The error belongs to the input that has a name.
-            let (first, second) = if second.is_some() { (first, second) } else { (second, first) };
-            return Some(duplicate(symbol, first.or(Some("the LTO-IR")), second));
+            return Some((symbol, last_input(first), last_input(second)));
         }
         let (symbol, _) = between(line, "Linking globals named '", "': symbol multiply defined")?;
-        let second = line.split_once(": link error").map(|(input, _)| input);
-        let parts = survey.into_iter().flat_map(Survey::all_parts);
-        let first = parts.filter(|part| Some(&*part.name) != second).find(|part| {
-            let mut symbols = part.symbols().iter();
-            symbols.any(|known| known.name == symbol && known.linkage == Linkage::Strong)
-        });
-        Some(duplicate(symbol, Some(first.map_or("other LTO-IR", |part| &part.name)), second))
+        Some((symbol, None, line.split_once(": link error").map(|(input, _)| input)))
+    })?;
+    // For a variable, nvJitLink's "first defined" is the first input that mentions it.
+    let known = survey.and_then(|survey| survey.definer_of(symbol));
+    Some(match (known.filter(|&known| Some(known) != second).or(first), second) {
+        (Some(first), Some(second)) => duplicate(symbol, Some(first), Some(second)),
+        (first, second) => duplicate(symbol, Some("opaque LTO-IR"), first.or(second)),
     })
 }
 
@@ -101,24 +97,36 @@ fn undefined_in(log: &str) -> Vec<(&str, Option<&str>)> {
     found.filter(|(symbol, _)| seen.insert(*symbol)).collect()
 }
 
-fn undefined(names: &[(&str, Option<&str>)], left_out: &[String]) -> Option<Error> {
-    let &(_, first_user) = names.first()?;
+fn undefined(names: &[(&str, Option<&str>)], survey: Option<&Survey>) -> Option<Error> {
+    let &(first, first_user) = names.first()?;
     let list = some_of(names.iter().map(|&(name, user)| match user {
         Some(user) if Some(user) != first_user => format!("{} (used by {user})", spell(name)),
         _ => spell(name),
     }));
-    let mut fix = match names.iter().any(|(name, _)| is_from_device_runtime(name)) {
-        true => "add the device runtime, libcudadevrt.a or cudadevrt.lib".to_owned(),
-        false => "add the module with the definition, compiled as relocatable code, and check \
-                  that both sides agree on extern \"C\""
-            .to_owned(),
+    // Once it has a kernel, LTO removes whatever only PTX and cubins use.
+    let mixes_lto = survey.filter(|survey| survey.has_lto_ir() && !survey.all_lto_ir());
+    let (message, mut fix) = match mixes_lto.and_then(|survey| survey.definer_of(first)) {
+        Some(definer) => (
+            format!("undefined symbol: {definer} defines {}, but LTO removed it", spell(first)),
+            "compile its user with -dlto too, or link without LTO".to_owned(),
+        ),
+        None => (format!("undefined symbol: no input defines {list}"), how_to_define(names)),
     };
-    if let Some(warning) = left_out.first() {
+    if mixes_lto.is_some_and(Survey::has_opaque_code) {
+        fix += "; LTO-IR that has a kernel loses the functions that only PTX and cubins call";
+    }
+    if let Some(warning) = survey.and_then(|survey| survey.warnings().first()) {
         fix += &format!("; note that {warning}");
     }
-    let error = Error::new(
-        ErrorKind::UndefinedSymbol,
-        format!("undefined symbol: no input defines {list}"),
-    );
-    Some(first_user.into_iter().fold(error.with_fix(fix), Error::with_input))
+    let error = Error::new(ErrorKind::UndefinedSymbol, message).with_fix(fix);
+    Some(first_user.into_iter().fold(error, Error::with_input))
+}
+
+fn how_to_define(names: &[(&str, Option<&str>)]) -> String {
+    if names.iter().any(|(name, _)| is_from_device_runtime(name)) {
+        return "add the device runtime, libcudadevrt.a or cudadevrt.lib".to_owned();
+    }
+    "add the module with the definition, compiled as relocatable code, and check that both sides \
+     agree on extern \"C\""
+        .to_owned()
 }

@@ -45,7 +45,7 @@ impl Part {
         }
     }
 
-    pub(super) fn symbols(&self) -> &[Symbol] {
+    fn symbols(&self) -> &[Symbol] {
         self.choice.symbols.as_deref().unwrap_or_default()
     }
 
@@ -153,11 +153,6 @@ impl Survey {
         self.parts.iter().flatten()
     }
 
-    /// Whether this input adds no device code.
-    pub(crate) fn is_empty(&self, index: usize) -> bool {
-        self.parts(index).is_empty()
-    }
-
     /// Whether some module is there only as LTO-IR.
     pub(crate) fn needs_lto(&self) -> bool {
         self.all_parts().any(|part| part.choice.lto_ir.is_some() && part.choice.plain.is_none())
@@ -174,6 +169,12 @@ impl Survey {
     /// Whether some module's symbols are unknown.
     pub(super) fn has_opaque_code(&self) -> bool {
         self.all_parts().any(|part| part.choice.symbols.is_none())
+    }
+
+    /// The readable module that has the strong definition of `name`.
+    pub(super) fn definer_of(&self, name: &str) -> Option<&str> {
+        let defines = |symbol: &Symbol| symbol.linkage == Linkage::Strong && symbol.name == name;
+        self.all_parts().find(|part| part.symbols().iter().any(defines)).map(|part| &*part.name)
     }
 
     /// Whether a module calls the device runtime, and none defines it.
