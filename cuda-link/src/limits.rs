@@ -22,7 +22,7 @@ pub struct Limits {
 
 impl Default for Limits {
     fn default() -> Self {
-        Self { input_size: 2 << 30, input_count: 65_536, decompressed_size: 8 << 30, nesting: 8 }
+        Self { input_size: 2 << 30, input_count: 65_536, decompressed_size: 2 << 30, nesting: 8 }
     }
 }
 
@@ -40,7 +40,7 @@ impl Limits {
     }
 
     /// The most bytes that the compressed images of one input hold, over all of its
-    /// architectures. The default is 8 GiB.
+    /// architectures. The default is 2 GiB.
     #[must_use]
     pub fn decompressed_size(self, bytes: u64) -> Self {
         Self { decompressed_size: bytes, ..self }

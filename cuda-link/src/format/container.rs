@@ -6,7 +6,7 @@ use std::sync::Arc;
 use object::read::archive::ArchiveFile;
 use object::{Object, ObjectSection};
 
-use super::{Code, Image, InputKind, clean_text, damaged, fatbin, slice, sniff};
+use super::{Code, Image, InputKind, clean_text, damaged, fatbin, name_budget, slice, sniff};
 use crate::{Error, ErrorKind, Limits, Result};
 
 // Where nvcc puts fatbins, with and without `-rdc`.
@@ -76,6 +76,11 @@ fn full_name(input: &str, member: Option<&str>) -> String {
 
 fn is_container(kind: InputKind) -> bool {
     matches!(kind, InputKind::Fatbin | InputKind::Object | InputKind::Archive)
+}
+
+fn spend(budget: &mut usize, name: &[u8], kind: InputKind) -> Result<()> {
+    *budget = budget.checked_sub(name.len()).ok_or_else(|| damaged(kind, "its names overlap"))?;
+    Ok(())
 }
 
 /// Checks an input and lists its modules. Text must have been cleaned.
@@ -161,9 +166,11 @@ impl<'a> Walk<'a> {
                 .with_fix("pass the objects themselves, or make the archive without --thin"));
         }
         let first = self.pending.len();
+        let mut budget = name_budget(found.bytes.len());
         for member in archive.members() {
             let member = member.map_err(fault)?;
             let name = member.name();
+            spend(&mut budget, name, InputKind::Archive)?;
             let name = String::from_utf8_lossy(name.get(..LONGEST_NAME).unwrap_or(name));
             self.members.push(name.clone().into_owned());
             self.limits.check_count(self.members.len())?;
@@ -188,8 +195,10 @@ impl<'a> Walk<'a> {
         let fault = |why| damaged(InputKind::Object, why);
         let object = object::File::parse(found.bytes).map_err(fault)?;
         let mut unclaimed = found.bytes.len() as u64;
+        let mut budget = name_budget(found.bytes.len());
         for section in object.sections() {
             let name = section.name_bytes().map_err(fault)?;
+            spend(&mut budget, name, InputKind::Object)?;
             let is_whole_program = name == WHOLE_PROGRAM_SECTION;
             if !is_whole_program && name != RELOCATABLE_SECTION {
                 continue;

@@ -4,7 +4,9 @@ use object::LittleEndian as Le;
 use object::elf::{FileHeader64, SectionHeader64, Sym64};
 use object::read::elf::FileHeader;
 
-use super::{Code, InputKind, Linkage, Stamp, Symbol, SymbolKind, damaged, number, slice};
+use super::{
+    Code, InputKind, Linkage, Stamp, Symbol, SymbolKind, damaged, name_budget, number, slice,
+};
 use crate::{Arch, Error, Result, Version};
 
 const EXECUTABLE: u16 = 2;
@@ -28,9 +30,6 @@ const SHARED: u8 = 0x40;
 
 /// The attribute of `.nv.compat` that marks the suffix `a`.
 const COMPAT_ARCH_SPECIFIC: u8 = 9;
-
-/// Names may share bytes, so they could add up to far more than the file. Real ones don't.
-const NAME_BYTES_PER_FILE_BYTE: usize = 8;
 
 fn fault(why: impl std::fmt::Display) -> Error {
     damaged(InputKind::Cubin, why)
@@ -107,7 +106,7 @@ impl<'a> Cubin<'a> {
             let table = sections.get(index as usize).filter(|table| table.kind() == STRING_TABLE);
             table.map(|table| table.data).ok_or_else(|| fault("a string table is missing"))
         };
-        let mut budget = bytes.len().saturating_mul(NAME_BYTES_PER_FILE_BYTE);
+        let mut budget = name_budget(bytes.len());
         let mut name_at = |table: &'a [u8], offset: u32| {
             let rest = table.get(offset as usize..).unwrap_or_default();
             let length = memchr::memchr(0, rest).filter(|&length| length <= budget);

@@ -60,6 +60,12 @@ for_linking! {
             .with_fix("build or copy the file again, in binary mode")
     }
 
+    /// How many bytes of names a file of `size` bytes may list. Names can share bytes, so a bad
+    /// file could take quadratic time or memory. Real ones come nowhere near.
+    fn name_budget(size: usize) -> usize {
+        size.saturating_mul(8)
+    }
+
     /// The little-endian number of `N` bytes at `offset`.
     fn number<const N: usize>(bytes: &[u8], offset: usize) -> Option<u64> {
         let field = bytes.get(offset..)?.first_chunk::<N>()?;

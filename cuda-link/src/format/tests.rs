@@ -158,6 +158,16 @@ fn deep_nesting_meets_the_limit_and_not_the_stack() {
 }
 
 #[test]
+fn one_long_name_is_not_read_for_every_member() {
+    let header = |name: &str, size: usize| format!("{name:48}{size:<10}`\n");
+    let names = "n".repeat(10_000) + "/\n";
+    let bytes =
+        format!("!<arch>\n{}{names}{}", header("//", names.len()), header("/0", 0).repeat(99));
+    let error = parse("input", bytes.as_bytes(), &Limits::default()).unwrap_err();
+    assert!(error.message().contains("names overlap"), "{error}");
+}
+
+#[test]
 fn newer_formats_are_opaque_and_not_refused() {
     let mut newer = fatbin(1, 0, b"anything", 0);
     newer[4] = 2;
