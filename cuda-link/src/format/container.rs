@@ -44,10 +44,11 @@ impl Parsed {
         self.kind
     }
 
-    /// This LTO-IR, known to define and use what `ptx` does.
-    pub(crate) fn with_symbols_of(self, ptx: &Parsed) -> Parsed {
-        let (Some((unit, code)), Some((_, known))) = (self.bare(), ptx.bare()) else { return self };
-        let code = Code { symbols: known.symbols.clone(), ..code.clone() };
+    /// This LTO-IR, known to define and use `symbols`.
+    #[cfg(feature = "nvvm")]
+    pub(crate) fn with_symbols(self, symbols: Vec<super::Symbol>) -> Parsed {
+        let Some((unit, code)) = self.bare() else { return self };
+        let code = Code { symbols: Some(symbols.into()), ..code.clone() };
         let unit = Unit::new(unit.kind, unit.range.clone(), vec![Image::bare(unit.kind, code)]);
         Parsed { units: [unit].into(), ..self }
     }

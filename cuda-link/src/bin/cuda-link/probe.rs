@@ -1,12 +1,82 @@
 //! `cuda-link probe`.
 
-use crate::output::Output;
+use std::fmt::Write;
+use std::time::Duration;
+
+use cuda_link::nvvm::Library;
+use cuda_link::{Result, Toolchain, Worker};
+use serde_json::json;
+
+use crate::output::{self, Output};
+use crate::shared::{Optionally, seconds};
 
 #[derive(clap::Args)]
-pub(crate) struct Args {}
+pub(crate) struct Args {
+    /// libNVVM's options, after `--`. "Unsupported" is an answer too, so the exit status is 0
+    #[arg(value_name = "OPTION", required_unless_present = "capabilities")]
+    options: Vec<String>,
+    /// Show its release, versions and architectures instead
+    #[arg(long, conflicts_with = "options")]
+    capabilities: bool,
+    /// Give up after this long
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    timeout: Option<Duration>,
+}
 
-pub(crate) fn run(_: Args, output: &Output) -> cuda_link::Result<()> {
-    output.note("error: `probe` is not built yet");
-    output.fail();
+pub(crate) fn run(args: Args, output: &Output) -> Result<()> {
+    let library = Library::find(&Toolchain::default())?
+        .worker(&Worker::current_exe()?)
+        .optionally(args.timeout, Library::timeout);
+    if args.capabilities {
+        return capabilities(&library, output);
+    }
+    let is_supported = library.supports_all(&args.options)?;
+    let json = || {
+        json!({
+            "supported": is_supported,
+            "options": args.options,
+            "library": output::path(library.path()),
+            "version": library.release().ok().map(|release| release.to_string()),
+        })
+    };
+    output.report(json, || if is_supported { "supported" } else { "unsupported" }.into());
+    Ok(())
+}
+
+fn capabilities(library: &Library, output: &Output) -> Result<()> {
+    let (release, ir, debug) =
+        (library.release()?, library.ir_version()?, library.debug_version()?);
+    let mut text = format!(
+        "{} (CUDA {release})\nIR version {ir}, debug version {debug}\n\n{:14}PTX  LLVM  pointers\n",
+        library.path().display(),
+        "architecture",
+    );
+    let mut architectures = Vec::new();
+    for arch in library.architectures()? {
+        let (ptx, llvm) = (library.ptx_version(arch)?.to_string(), library.llvm_version(arch)?);
+        let opaque = library.supports_opaque_pointers(arch)?;
+        let _ = writeln!(
+            text,
+            "{arch:14}{ptx:5}{:6}{}",
+            llvm.map_or("?".into(), |major| major.to_string()),
+            if opaque { "typed, opaque" } else { "typed" },
+        );
+        architectures.push(json!({
+            "arch": arch,
+            "ptx_version": ptx,
+            "llvm_version": llvm,
+            "opaque_pointers": opaque,
+        }));
+    }
+    let json = || {
+        json!({
+            "library": output::path(library.path()),
+            "version": release.to_string(),
+            "ir_version": ir.to_string(),
+            "debug_version": debug.to_string(),
+            "architectures": architectures,
+        })
+    };
+    output.report(json, || text);
     Ok(())
 }

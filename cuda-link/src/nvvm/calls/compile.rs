@@ -1,0 +1,125 @@
+//! One program through libNVVM.
+
+use std::fmt::Write;
+use std::sync::Mutex;
+
+use nvvm_sys::Nvvm;
+
+use super::program::{Module, Program, load};
+use crate::error::append_log;
+use crate::nvvm::outline::{self, Outline};
+use crate::run::Job;
+use crate::sync::lock;
+use crate::toolchain::ToolFile;
+use crate::wire::wire_struct;
+use crate::{Error, ErrorKind, Limits, Result, files};
+
+pub(in crate::nvvm) struct CompileJob {
+    pub(in crate::nvvm) library: ToolFile,
+    pub(in crate::nvvm) libdevice: Option<ToolFile>,
+    pub(in crate::nvvm) flags: Vec<String>,
+    pub(in crate::nvvm) keep_alive: Option<KeepAlive>,
+    pub(in crate::nvvm) modules: Vec<Module>,
+    pub(in crate::nvvm) verifies: bool,
+    pub(in crate::nvvm) compiles: bool,
+}
+
+wire_struct!(CompileJob { library, libdevice, flags, keep_alive, modules, verifies, compiles });
+
+impl Job for CompileJob {
+    /// The result, which is empty unless it `compiles`, and the log.
+    type Output = (Vec<u8>, String);
+    const NAME: &'static str = "nvvm-compile";
+
+    fn library(&self) -> &ToolFile {
+        &self.library
+    }
+
+    fn run(&self) -> Result<Self::Output> {
+        let api = load(&self.library)?;
+        let keep_alive = self.keep_alive.as_ref().map(|it| it.module(api)).transpose()?;
+        // First, because a `linkonce` kernel is dropped unless an earlier module uses it.
+        let mut program = Program::new(api, &self.flags, keep_alive.iter().chain(&self.modules))?;
+        let mut log = String::new();
+        if self.verifies {
+            log = program.verify().map_err(|error| self.culprit(api, &error).unwrap_or(error))?;
+        }
+        if !self.compiles {
+            return Ok((Vec::new(), log));
+        }
+        // Only now, because checking it would take longer than checking most programs.
+        if let Some(file) = &self.libdevice {
+            program.add(&libdevice(file)?)?;
+        }
+        let (image, more) = program.compile()?;
+        // Both steps give most warnings.
+        if more.contains(log.trim()) {
+            log.clear();
+        }
+        append_log(&mut log, &more);
+        Ok((image, log))
+    }
+}
+
+impl CompileJob {
+    /// The error of the first module that fails alone, since most messages name none.
+    fn culprit(&self, api: &Nvvm, error: &Error) -> Option<Error> {
+        if error.kind() != ErrorKind::Rejected {
+            return None;
+        }
+        self.modules.iter().filter(|module| !module.is_lazy).find_map(|module| {
+            let error = Program::new(api, &self.flags, [module]).ok()?.verify().err()?;
+            Some(error.with_input(&module.name))
+        })
+    }
+}
+
+fn libdevice(file: &ToolFile) -> Result<Module> {
+    static LAST: Mutex<Option<(ToolFile, Module)>> = Mutex::new(None);
+    if let Some((_, module)) = lock(&LAST).as_ref().filter(|(known, _)| known == file) {
+        return Ok(module.clone());
+    }
+    let (name, bytes) = (file.path.to_string_lossy(), files::read(&file.path, &Limits::default())?);
+    if outline::is_text(&bytes) || Outline::read(&bytes).is_err() {
+        return Err(Error::new(ErrorKind::InvalidInput, "libdevice is cut or damaged")
+            .with_input(name)
+            .with_fix("install it again"));
+    }
+    let module = Module::new(&name, &bytes, true);
+    *lock(&LAST) = Some((file.clone(), module.clone()));
+    Ok(module)
+}
+
+/// A module that lists other modules' kernels in `@llvm.used`, so that nothing removes them.
+pub(in crate::nvvm) struct KeepAlive {
+    pub(in crate::nvvm) layout: String,
+    pub(in crate::nvvm) triple: String,
+    pub(in crate::nvvm) kernels: Vec<String>,
+    pub(in crate::nvvm) has_section: bool,
+}
+
+wire_struct!(KeepAlive { layout, triple, kernels, has_section });
+
+impl KeepAlive {
+    fn module(&self, api: &Nvvm) -> Result<Module> {
+        let (mut body, mut items) = (String::new(), Vec::new());
+        for name in self.kernels.iter().map(|name| quoted(name)) {
+            // Linking gives the declaration the kernel's real type.
+            let _ = writeln!(body, "declare void @{name}()");
+            items.push(format!("i8* bitcast (void ()* @{name} to i8*)"));
+        }
+        let section = if self.has_section { ", section \"llvm.metadata\"" } else { "" };
+        let (count, items) = (items.len(), items.join(", "));
+        let _ = write!(body, "@llvm.used = appending global [{count} x i8*] [{items}]{section}");
+        Module::of_ours(api, &target(&self.layout, &self.triple), &body)
+    }
+}
+
+/// The lines that name a module's target.
+pub(super) fn target(layout: &str, triple: &str) -> String {
+    format!("target datalayout = {}\ntarget triple = {}", quoted(layout), quoted(triple))
+}
+
+fn quoted(text: &str) -> String {
+    format!("\"{}\"", text.replace('\\', "\\5C").replace('"', "\\22").replace('\0', "\\00"))
+}

@@ -1,0 +1,117 @@
+//! Learning what a libNVVM can do, by trying it on a module with no code.
+
+use std::ffi::CString;
+
+use nvvm_sys::{Nvvm, nvvmResult};
+
+use super::compile::target;
+use super::program::{Module, Program, ir_versions, load};
+use crate::nvvm::{DATA_LAYOUT, TRIPLE};
+use crate::run::Job;
+use crate::toolchain::ToolFile;
+use crate::wire::wire_struct;
+use crate::{Arch, Error, ErrorKind, Result, Version};
+
+fn sample(api: &Nvvm, body: &str) -> Result<Module> {
+    Module::of_ours(api, &target(DATA_LAYOUT, TRIPLE), body)
+}
+
+/// Whether each set of options is accepted.
+pub(in crate::nvvm) struct ProbeJob {
+    pub(in crate::nvvm) library: ToolFile,
+    pub(in crate::nvvm) sets: Vec<Vec<String>>,
+}
+
+wire_struct!(ProbeJob { library, sets });
+
+impl Job for ProbeJob {
+    type Output = Vec<bool>;
+    const NAME: &'static str = "nvvm-probe";
+
+    fn library(&self) -> &ToolFile {
+        &self.library
+    }
+
+    fn run(&self) -> Result<Vec<bool>> {
+        let api = load(&self.library)?;
+        let module = sample(api, "")?;
+        let accepts = |flags: &Vec<String>| match Program::new(api, flags, [&module])?.verify() {
+            Ok(_) => Ok(true),
+            Err(error) if error.kind() == ErrorKind::NotSupported => Ok(false),
+            // The options were taken, and one of them turns the reader of text off.
+            Err(error) if error.log().contains("discards named Values") => Ok(true),
+            Err(error) => Err(error),
+        };
+        self.sets.iter().map(accepts).collect()
+    }
+}
+
+/// What the library tells, or shows, for one architecture.
+#[derive(Clone, Copy, Debug)]
+pub(in crate::nvvm) struct Facts {
+    pub(in crate::nvvm) release: Version,
+    pub(in crate::nvvm) ir: Version,
+    pub(in crate::nvvm) debug: Version,
+    pub(in crate::nvvm) ptx: Version,
+    pub(in crate::nvvm) llvm: Option<u32>,
+    pub(in crate::nvvm) opaque_pointers: bool,
+}
+
+wire_struct!(Facts { release, ir, debug, ptx, llvm, opaque_pointers });
+
+pub(in crate::nvvm) struct FactsJob {
+    pub(in crate::nvvm) library: ToolFile,
+    /// `None` for the library's default.
+    pub(in crate::nvvm) arch: Option<Arch>,
+}
+
+wire_struct!(FactsJob { library, arch });
+
+impl Job for FactsJob {
+    type Output = Facts;
+    const NAME: &'static str = "nvvm-facts";
+
+    fn library(&self) -> &ToolFile {
+        &self.library
+    }
+
+    fn run(&self) -> Result<Facts> {
+        let api = load(&self.library)?;
+        let flags = Vec::from_iter(self.arch.map(|arch| format!("-arch={arch}")));
+        let (ptx, _) = Program::new(api, &flags, [&sample(api, "")?])?.compile()?;
+        let ptx = String::from_utf8_lossy(&ptx);
+        let version = |label| {
+            let message = "libNVVM's PTX does not tell its release and version";
+            version_after(&ptx, label).ok_or_else(|| Error::new(ErrorKind::BadOutput, message))
+        };
+        let with_ptr = sample(api, "declare void @sample(ptr)")?;
+        let opaque_pointers = match Program::new(api, &flags, [&with_ptr])?.verify() {
+            Ok(_) => true,
+            Err(error) if error.log().contains("parse") => false,
+            Err(error) => return Err(error),
+        };
+        let [ir, debug] = ir_versions(api)?;
+        Ok(Facts {
+            release: version(", V")?,
+            ir,
+            debug,
+            ptx: version("\n.version ")?,
+            llvm: self.arch.and_then(|arch| llvm_version(api, arch)),
+            opaque_pointers,
+        })
+    }
+}
+
+fn version_after(text: &str, label: &str) -> Option<Version> {
+    let word = text.split_once(label)?.1.split_whitespace().next()?;
+    let mut numbers = word.split('.').map(|number| number.parse().ok());
+    let version = Version::new(numbers.next()??, numbers.next()??);
+    Some(numbers.next().flatten().map_or(version, |patch| version.with_patch(patch)))
+}
+
+fn llvm_version(api: &Nvvm, arch: Arch) -> Option<u32> {
+    let (name, mut major) = (CString::new(arch.to_string()).ok()?, 0);
+    // SAFETY: the name is a C string, never the null that crashes some releases.
+    let result = unsafe { api.nvvmLLVMVersion()?.call(name.as_ptr(), &mut major) };
+    u32::try_from(major).ok().filter(|_| result == nvvmResult::NVVM_SUCCESS)
+}

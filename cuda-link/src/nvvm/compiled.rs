@@ -1,0 +1,110 @@
+//! The result of a compile.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::settings::Flags;
+use crate::wire::wire_struct;
+use crate::{Input, Result, Version, files};
+
+/// A checked result of [`Compiler::compile`](super::Compiler::compile).
+#[derive(Clone)]
+pub struct Compiled {
+    pub(super) image: Arc<Vec<u8>>,
+    pub(super) kernels: Vec<String>,
+    pub(super) log: String,
+    pub(super) flags: Flags,
+    pub(super) library: PathBuf,
+    pub(super) release: Version,
+    pub(super) warnings: Vec<String>,
+    pub(super) is_cached: bool,
+}
+
+wire_struct!(Compiled { image, kernels, log, flags, library, release, warnings, is_cached });
+
+impl Compiled {
+    /// The PTX or LTO-IR. PTX has no NUL at its end.
+    #[doc(alias = "nvvmGetCompiledResult")]
+    pub fn bytes(&self) -> &[u8] {
+        &self.image
+    }
+
+    /// The same, owned.
+    pub fn into_bytes(self) -> Vec<u8> {
+        Arc::unwrap_or_clone(self.image)
+    }
+
+    /// The result as an input to links.
+    pub fn into_input(self, name: impl Into<String>) -> Input {
+        Input::shared(name.into(), self.image)
+    }
+
+    /// Writes a file that appears whole or not at all.
+    ///
+    /// # Errors
+    ///
+    /// [`ErrorKind::Io`](crate::ErrorKind::Io). An older file is then untouched.
+    pub fn write(&self, path: impl AsRef<Path>) -> Result<()> {
+        files::write_whole(path.as_ref(), self.bytes())
+    }
+
+    /// The names of its kernels.
+    pub fn kernels(&self) -> &[String] {
+        &self.kernels
+    }
+
+    /// libNVVM's notes, and what it printed if it ran in a worker.
+    #[doc(alias = "nvvmGetProgramLog")]
+    pub fn log(&self) -> &str {
+        &self.log
+    }
+
+    /// The options that libNVVM got.
+    pub fn options(&self) -> &[String] {
+        &self.flags.passed
+    }
+
+    /// The optional ones that it does not support, `-numba-debug` among them.
+    pub fn left_out(&self) -> &[String] {
+        &self.flags.left_out
+    }
+
+    /// The libNVVM that compiled it.
+    pub fn library(&self) -> &Path {
+        &self.library
+    }
+
+    /// The CUDA release of that library.
+    pub fn release(&self) -> Version {
+        self.release
+    }
+
+    /// What the user may want to change, such as a cache that can't be written.
+    pub fn warnings(&self) -> &[String] {
+        &self.warnings
+    }
+
+    /// Whether the result came from the cache.
+    pub fn is_cached(&self) -> bool {
+        self.is_cached
+    }
+}
+
+impl AsRef<[u8]> for Compiled {
+    fn as_ref(&self) -> &[u8] {
+        self.bytes()
+    }
+}
+
+impl fmt::Debug for Compiled {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Compiled")
+            .field("bytes", &self.image.len())
+            .field("kernels", &self.kernels)
+            .field("options", &self.options())
+            .field("library", &self.library)
+            .field("is_cached", &self.is_cached)
+            .finish_non_exhaustive()
+    }
+}

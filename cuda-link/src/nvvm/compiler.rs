@@ -1,0 +1,183 @@
+//! The builder that describes a compile.
+
+use super::settings::Settings;
+use super::{Compiled, Emit, flow};
+use crate::run::{Runner, runner_methods};
+use crate::{Arch, FastCompile, FloatOptions, Input, Result, Version};
+
+/// Describes one compile, which joins its modules into one result. Clone it to reuse its options.
+///
+/// Every option takes effect or is an error, unless it is given
+/// [as optional](Self::option_if_supported). Setting an option again replaces it.
+#[derive(Clone, Debug)]
+#[must_use]
+#[doc(alias = "nvvmCreateProgram")]
+pub struct Compiler {
+    pub(super) arch: Arch,
+    /// Each with whether it is lazy.
+    pub(super) inputs: Vec<(Input, bool)>,
+    pub(super) settings: Settings,
+    pub(super) runner: Runner,
+    /// Whether libNVVM is chosen together with an nvJitLink that can read its output.
+    pub(super) is_paired: bool,
+}
+
+/// The request.
+impl Compiler {
+    /// A compile for `arch`, real or virtual. [`Arch::current`] gives the GPU's.
+    pub fn new(arch: Arch) -> Self {
+        let (settings, runner) = Default::default();
+        Self { arch, inputs: Vec::new(), settings, runner, is_paired: false }
+    }
+
+    /// A compile that is part of a link.
+    #[cfg(feature = "link")]
+    pub(crate) fn for_link(arch: Arch, runner: &Runner) -> Self {
+        Self { runner: runner.clone(), is_paired: true, ..Self::new(arch) }
+    }
+
+    /// Adds a module, as text or bitcode.
+    #[doc(alias = "nvvmAddModuleToProgram")]
+    pub fn input(self, input: Input) -> Self {
+        self.inputs([input])
+    }
+
+    /// Adds several modules.
+    pub fn inputs(mut self, inputs: impl IntoIterator<Item = Input>) -> Self {
+        self.inputs.extend(inputs.into_iter().map(|input| (input, false)));
+        self
+    }
+
+    /// Adds a library of functions, from which only what other modules use is taken.
+    #[doc(alias = "nvvmLazyAddModuleToProgram")]
+    pub fn lazy_input(mut self, input: Input) -> Self {
+        self.inputs.push((input, true));
+        self
+    }
+
+    /// What to produce. PTX by default.
+    pub fn emit(mut self, emit: Emit) -> Self {
+        self.settings.emit = emit;
+        self
+    }
+
+    /// Compiles. Every kernel stays, in the result and through a later link.
+    ///
+    /// # Errors
+    ///
+    /// When an input or option is wrong, libNVVM or libdevice is missing, libNVVM rejects the IR,
+    /// or a kernel can't be kept. [`Error::kind`](crate::Error::kind) tells which.
+    #[doc(alias = "nvvmCompileProgram")]
+    pub fn compile(&self) -> Result<Compiled> {
+        self.compile_by(&self.runner.start()?)
+    }
+
+    pub(crate) fn compile_by(&self, deadline: &crate::run::Deadline) -> Result<Compiled> {
+        flow::compile(self, deadline).inspect_err(|error| self.runner.toolchain.note(error))
+    }
+
+    /// Checks the modules and options without compiling, and returns libNVVM's log.
+    ///
+    /// # Errors
+    ///
+    /// When an input or option is wrong, libNVVM is missing, or it rejects the IR.
+    #[doc(alias = "nvvmVerifyProgram")]
+    pub fn verify(&self) -> Result<String> {
+        flow::verify(self, &self.runner.start()?)
+            .inspect_err(|error| self.runner.toolchain.note(error))
+    }
+}
+
+/// How the work is done.
+impl Compiler {
+    /// Whether libdevice joins when a module declares a `__nv_` function. It does by default.
+    ///
+    /// Without it those functions are left for a later link.
+    pub fn libdevice(mut self, on: bool) -> Self {
+        self.settings.forbids_libdevice = !on;
+        self
+    }
+
+    /// Whether a compile verifies first. It does by default, because wrong IR can hang libNVVM.
+    ///
+    /// Turn it off for trusted IR that the verifier refuses and the compiler takes.
+    pub fn verify_first(mut self, on: bool) -> Self {
+        self.settings.skips_verify = !on;
+        self
+    }
+
+    runner_methods!();
+}
+
+/// The code that comes out.
+impl Compiler {
+    /// The optimisation level, 0 to 3. NVIDIA documents 0 and the default, 3.
+    pub fn opt_level(mut self, level: u32) -> Self {
+        self.settings.opt_level = Some(level);
+        self
+    }
+
+    /// Keeps debug information, and turns optimisation off.
+    pub fn debug(mut self, on: bool) -> Self {
+        self.settings.debug = on;
+        self
+    }
+
+    /// Whether a debug compile adds `-numba-debug` where the library accepts it. It does by default.
+    pub fn numba_debug(mut self, on: bool) -> Self {
+        self.settings.forbids_numba_debug = !on;
+        self
+    }
+
+    /// Keeps the line numbers that the IR's debug metadata has, for profilers.
+    #[doc(alias = "generate-line-info")]
+    pub fn line_info(mut self, on: bool) -> Self {
+        self.settings.line_info = on;
+        self
+    }
+
+    /// Floating-point behaviour.
+    pub fn float(mut self, options: FloatOptions) -> Self {
+        self.settings.float = options;
+        self
+    }
+
+    /// Trades optimisation for a quicker compile.
+    pub fn fast_compile(mut self, level: FastCompile) -> Self {
+        self.settings.fast_compile = Some(level);
+        self
+    }
+
+    /// The case density, 0 to 101 percent, from which a switch becomes a jump table. From CUDA 12.3.
+    pub fn jump_table_density(mut self, percent: u32) -> Self {
+        self.settings.jump_table_density = Some(percent);
+        self
+    }
+
+    /// Writes an older PTX version, for an older driver. From CUDA 13.3, for `sm_100` and later.
+    #[doc(alias = "ptx-version-target")]
+    pub fn ptx_version(mut self, version: Version) -> Self {
+        self.settings.ptx_version = Some(version);
+        self
+    }
+
+    /// Uses the newest NVVM on architectures that default to an older one. From CUDA 13.5.
+    pub fn nvvm_latest(mut self, on: bool) -> Self {
+        self.settings.nvvm_latest = on;
+        self
+    }
+
+    /// Passes one option to libNVVM as it is. It replaces a typed or raw one of the same name.
+    pub fn raw_option(mut self, option: impl Into<String>) -> Self {
+        self.settings.raw_options.push(option.into());
+        self
+    }
+
+    /// As [`raw_option`](Self::raw_option), but only if libNVVM accepts it beside the others.
+    ///
+    /// [`Compiled::left_out`] lists those that it did not.
+    pub fn option_if_supported(mut self, option: impl Into<String>) -> Self {
+        self.settings.optional.push(option.into());
+        self
+    }
+}

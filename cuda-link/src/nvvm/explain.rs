@@ -1,0 +1,170 @@
+//! Reading libNVVM's log, to say where a failure is and what usually causes it.
+
+use super::outline::is_text;
+use super::settings::Flags;
+use super::sources::{Source, Sources};
+use super::{DATA_LAYOUT, Library, TRIPLE};
+use crate::run::Deadline;
+use crate::{Arch, Error, ErrorKind};
+
+/// Makes an error from libNVVM more exact. Others pass unchanged.
+pub(super) fn failure(
+    error: Error,
+    sources: &Sources,
+    flags: &Flags,
+    library: &Library,
+    deadline: &Deadline,
+) -> Error {
+    match error.kind() {
+        ErrorKind::NotSupported => unsupported(error, flags, library, deadline),
+        ErrorKind::Rejected => {
+            let (error, source) = located(error, sources);
+            match usual_cause(&error, source, flags, library, deadline) {
+                Some((cause, fix)) => reworded(error, cause).with_fix(fix),
+                None => error,
+            }
+        }
+        _ => error,
+    }
+}
+
+pub(super) fn layout_fix() -> String {
+    format!("give the module the line `target datalayout = \"{DATA_LAYOUT}\"`")
+}
+
+pub(super) fn lacks_arch(library: &Library, arch: Arch, deadline: &Deadline) -> Error {
+    let known = library.all_architectures(deadline).unwrap_or_default();
+    let is_dropped = known.last().is_some_and(|newest| arch.number() < newest.number())
+        && arch == Arch::sm(arch.number()).to_virtual();
+    let release = if is_dropped {
+        "a CUDA release that has it, such as an older one"
+    } else {
+        "a newer CUDA"
+    };
+    let names: Vec<String> = known.iter().map(Arch::to_string).collect();
+    let error =
+        Error::new(ErrorKind::NotSupported, format!("this libNVVM does not support {arch}"))
+            .with_fix(format!("use {release}, or compile for one of {}", names.join(", ")));
+    library.tool.blame(error)
+}
+
+fn reworded(mut error: Error, message: String) -> Error {
+    error.0.message = message;
+    error
+}
+
+fn unsupported(error: Error, flags: &Flags, library: &Library, deadline: &Deadline) -> Error {
+    let is_refused = |flag: &str| library.accepts(&[flag], deadline) == Ok(false);
+    if let Some(arch) = flags.arch().filter(|arch| is_refused(&format!("-arch={arch}"))) {
+        let mut better = lacks_arch(library, arch, deadline).with_log(error.log());
+        better.0.code = error.code();
+        return better;
+    }
+    let message = match flags.passed.iter().find(|flag| is_refused(flag)) {
+        Some(flag) => format!("this libNVVM does not support the option {flag}"),
+        None => format!("this libNVVM does not support {} together", flags.passed.join(" ")),
+    };
+    reworded(error, message)
+        .with_fix("leave it out, mark it as used only if supported, or use a newer CUDA")
+}
+
+/// Adds the module and the position, where the log tells them.
+fn located(mut error: Error, sources: &Sources) -> (Error, Option<&Source>) {
+    let log = error.log().to_owned();
+    let after_name = |source: &Source| {
+        let rests = log.lines().filter_map(|line| line.strip_prefix(source.input.name()));
+        rests.into_iter().find(|rest| rest.starts_with(" (") || rest.starts_with(':'))
+    };
+    let source = match (error.input(), &sources.0[..]) {
+        (Some(name), all) => all.iter().find(|source| source.input.name() == name),
+        (None, [only]) => Some(only),
+        (None, all) => all.iter().find(|source| after_name(source).is_some()),
+    };
+    let Some(source) = source else { return (error, None) };
+    if let Some((line, column, what)) = after_name(source).and_then(parse_error) {
+        // libNVVM counts columns from 0.
+        error = reworded(error, what.into()).with_position(line, Some(column.saturating_add(1)));
+    } else if let Some((line, column)) = quoted_line(&log, source) {
+        error = error.with_position(line, Some(column));
+    }
+    (error.with_input(source.input.name()), Some(source))
+}
+
+/// Reads ` (8, 7): parse expected type`.
+fn parse_error(text: &str) -> Option<(u32, u32, &str)> {
+    let (position, what) = text.strip_prefix(" (")?.split_once("): ")?;
+    let (line, column) = position.split_once(", ")?;
+    Some((line.parse().ok()?, column.parse().ok()?, what.strip_prefix("parse ").unwrap_or(what)))
+}
+
+/// The verifier quotes an instruction but gives no position. One that occurs once can be found.
+fn quoted_line(log: &str, source: &Source) -> Option<(u32, u32)> {
+    let bytes = Some(source.input.bytes()).filter(|bytes| is_text(bytes))?;
+    let quote = log.lines().rfind(|line| line.starts_with("  "))?.trim();
+    let text = String::from_utf8_lossy(bytes);
+    let mut found = (1..).zip(text.lines()).filter(|(_, line)| line.trim() == quote);
+    let (number, line) = found.next().filter(|_| !quote.is_empty() && found.next().is_none())?;
+    Some((number, u32::try_from(line.len() - line.trim_start().len() + 1).ok()?))
+}
+
+/// Whether the type `ptr` is what the reader stopped at.
+fn stopped_at_ptr(error: &Error, source: &Source) -> bool {
+    let bytes = source.input.bytes();
+    if !is_text(bytes) {
+        return source.outline.has_opaque_pointers && error.log().contains(": parse ");
+    }
+    let rest = || {
+        let line = bytes.split(|&byte| byte == b'\n').nth(error.line()?.checked_sub(1)? as usize)?;
+        line.get(error.column()?.checked_sub(1)? as usize..)
+    };
+    source.outline.has_opaque_pointers && rest().is_some_and(|rest| rest.starts_with(b"ptr"))
+}
+
+/// A cause and its fix.
+fn usual_cause(
+    error: &Error,
+    source: Option<&Source>,
+    flags: &Flags,
+    library: &Library,
+    deadline: &Deadline,
+) -> Option<(String, String)> {
+    let log = error.log().to_ascii_lowercase();
+    let says = |texts: &[&str]| texts.iter().any(|text| log.contains(text));
+    let has_ptr = |source: &Source| {
+        stopped_at_ptr(error, source)
+            && library.facts(flags.arch(), deadline).is_ok_and(|facts| !facts.opaque_pointers)
+    };
+    Some(if source.is_some_and(has_ptr) {
+        let cause =
+            format!("this libNVVM can't read opaque pointers (`ptr`) for {}", flags.arch()?);
+        let fix = "write typed pointers such as `i8*`, compile for compute_100 or later \
+                   (CUDA 12.8 on), or set nvvm_latest (CUDA 13.5 on)";
+        (cause, fix.into())
+    } else if says(&["incompatible with current version"]) {
+        let facts = library.facts(None, deadline).ok()?;
+        let (what, wanted) = match says(&["dbg version", "debug metadata version"]) {
+            true => ("debug metadata version", facts.debug),
+            false => ("IR version", facts.ir),
+        };
+        let numbers =
+            [facts.ir, facts.debug].map(|it| format!("i32 {}, i32 {}", it.major(), it.minor()));
+        let fix =
+            format!("write `!nvvmir.version = !{{!0}}` and `!0 = !{{{}}}`", numbers.join(", "));
+        (format!("the module's {what} is missing or wrong: this libNVVM reads {wanted}"), fix)
+    } else if says(&[
+        "invalid data layout",
+        "missing data layout",
+        "datalayouterror",
+        "incompatible datalayout",
+    ]) {
+        ("the data layout is short or wrong: libNVVM wants it spelt out".into(), layout_fix())
+    } else if says(&["does not contain a triple", "invalid target triple"]) {
+        let fix = format!("give the module the line `target triple = \"{TRIPLE}\"`");
+        ("the target triple is missing or wrong".into(), fix)
+    } else if says(&["(producer: "]) {
+        let fix = "write it with the LLVM release that the log names as the reader, or pass text";
+        ("the bitcode is damaged, or from a newer LLVM than libNVVM's".into(), fix.into())
+    } else {
+        return None;
+    })
+}

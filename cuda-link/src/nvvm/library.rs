@@ -1,0 +1,264 @@
+//! One libNVVM, and what it has answered.
+
+use std::collections::HashMap;
+use std::fmt;
+use std::path::Path;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use super::calls::{Facts, FactsJob, ProbeJob};
+use crate::run::{Deadline, Job, Runner};
+use crate::sync::lock;
+use crate::toolchain::{Role, Tool, ToolFile};
+use crate::{Arch, Error, ErrorKind, Result, Toolchain, Version, Worker};
+
+/// The architectures that are tried: compute capabilities 1.0 to 39.9.
+const ARCH_NUMBERS: std::ops::Range<u32> = 10..400;
+/// Keeps the memory bounded where options come from a program's own users.
+const MOST_ANSWERS: usize = 1 << 14;
+
+/// A libNVVM to ask what it supports.
+///
+/// Each question is put to the library itself, once in a process, and never affects a compile.
+/// Any number of threads may ask.
+///
+/// ```no_run
+/// use cuda_link::{Arch, Toolchain, nvvm::Library};
+///
+/// let library = Library::find(&Toolchain::default())?;
+/// let has_numba_debug = library.supports("-numba-debug")?;
+/// let may_write_ptr = library.supports_opaque_pointers(Arch::SM_90)?;
+/// # Ok::<(), cuda_link::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct Library {
+    pub(super) tool: Tool,
+    runner: Runner,
+    answers: Arc<Mutex<Answers>>,
+}
+
+#[derive(Default)]
+struct Answers {
+    /// By the options, with a NUL between them.
+    options: HashMap<String, bool>,
+    facts: HashMap<Option<Arch>, Facts>,
+    architectures: Option<Vec<Arch>>,
+}
+
+fn answers_of(file: &ToolFile) -> Arc<Mutex<Answers>> {
+    static ALL: Mutex<Vec<(ToolFile, Arc<Mutex<Answers>>)>> = Mutex::new(Vec::new());
+    let mut all = lock(&ALL);
+    let known = all.iter().find(|(known, _)| known == file).map(|(_, answers)| answers.clone());
+    known.unwrap_or_else(|| {
+        let answers = Arc::<Mutex<Answers>>::default();
+        all.push((file.clone(), answers.clone()));
+        answers
+    })
+}
+
+impl Library {
+    /// The libNVVM that a [`Compiler`](super::Compiler) with this toolchain uses. It is loaded by
+    /// the first question.
+    ///
+    /// # Errors
+    ///
+    /// [`ErrorKind::MissingLibrary`], or [`ErrorKind::InvalidArgument`] for a wrong explicit choice.
+    pub fn find(toolchain: &Toolchain) -> Result<Self> {
+        Self::of(&Runner { toolchain: toolchain.clone(), ..Runner::default() }, false)
+            .inspect_err(|error| toolchain.note(error))
+    }
+
+    /// Asks in a worker process, so that an option which crashes the library is an error.
+    #[must_use]
+    pub fn worker(mut self, worker: &Worker) -> Self {
+        self.runner.worker = Some(worker.clone());
+        self
+    }
+
+    /// Gives up on a question after `limit`. Needs a [`worker`](Self::worker).
+    #[must_use]
+    pub fn timeout(mut self, limit: Duration) -> Self {
+        self.runner.timeout = Some(limit);
+        self
+    }
+
+    /// The library's file.
+    pub fn path(&self) -> &Path {
+        &self.tool.file.path
+    }
+
+    /// Whether it accepts one option, such as `-numba-debug` or `-opt=0`.
+    ///
+    /// # Errors
+    ///
+    /// If the probe itself fails, which says nothing about the option and is not remembered.
+    #[doc(alias = "probe")]
+    pub fn supports(&self, option: &str) -> Result<bool> {
+        let known = lock(&self.answers).options.get(option).copied();
+        match known {
+            Some(answer) if !option.contains('\0') => Ok(answer),
+            _ => self.supports_all(&[option]),
+        }
+    }
+
+    /// Whether it accepts these options together, exactly as given. It refuses most repeated ones.
+    ///
+    /// # Errors
+    ///
+    /// As for [`supports`](Self::supports), or [`ErrorKind::InvalidArgument`] for no options.
+    pub fn supports_all(&self, options: &[impl AsRef<str>]) -> Result<bool> {
+        self.accepts(options, &self.runner.start()?)
+    }
+
+    /// The CUDA release that it belongs to, such as 12.9.86.
+    ///
+    /// # Errors
+    ///
+    /// If the library won't load, or fails on an empty module.
+    #[doc(alias = "nvvmVersion")]
+    pub fn release(&self) -> Result<Version> {
+        Ok(self.facts(None, &self.runner.start()?)?.release)
+    }
+
+    /// The version that modules must give first in `!nvvmir.version`.
+    ///
+    /// # Errors
+    ///
+    /// As for [`release`](Self::release).
+    #[doc(alias = "nvvmIRVersion")]
+    pub fn ir_version(&self) -> Result<Version> {
+        Ok(self.facts(None, &self.runner.start()?)?.ir)
+    }
+
+    /// The version of debug metadata, which comes second there.
+    ///
+    /// # Errors
+    ///
+    /// As for [`release`](Self::release).
+    pub fn debug_version(&self) -> Result<Version> {
+        Ok(self.facts(None, &self.runner.start()?)?.debug)
+    }
+
+    /// The major release of LLVM whose IR it reads for `arch`. It tells from CUDA 13.1.
+    ///
+    /// # Errors
+    ///
+    /// As for [`release`](Self::release), or [`ErrorKind::NotSupported`] if it lacks `arch`.
+    #[doc(alias = "nvvmLLVMVersion")]
+    pub fn llvm_version(&self, arch: Arch) -> Result<Option<u32>> {
+        Ok(self.facts_for(arch)?.llvm)
+    }
+
+    /// The `.version` of the PTX that it writes for `arch`.
+    ///
+    /// # Errors
+    ///
+    /// As for [`llvm_version`](Self::llvm_version).
+    pub fn ptx_version(&self, arch: Arch) -> Result<Version> {
+        Ok(self.facts_for(arch)?.ptx)
+    }
+
+    /// Whether it reads the type `ptr` for `arch`, without `-nvvm-latest`.
+    ///
+    /// # Errors
+    ///
+    /// As for [`llvm_version`](Self::llvm_version).
+    pub fn supports_opaque_pointers(&self, arch: Arch) -> Result<bool> {
+        Ok(self.facts_for(arch)?.opaque_pointers)
+    }
+
+    /// The virtual architectures that it accepts, lowest first, suffixed ones included.
+    ///
+    /// They are probed, so those newer than this crate appear too.
+    ///
+    /// # Errors
+    ///
+    /// As for [`supports`](Self::supports).
+    pub fn architectures(&self) -> Result<Vec<Arch>> {
+        self.all_architectures(&self.runner.start()?)
+    }
+}
+
+impl Library {
+    pub(super) fn of(runner: &Runner, paired: bool) -> Result<Self> {
+        let tool = runner.toolchain.find(Role::Nvvm, paired)?;
+        Ok(Self { answers: answers_of(&tool.file), tool, runner: runner.clone() })
+    }
+
+    pub(super) fn accepts(&self, options: &[impl AsRef<str>], deadline: &Deadline) -> Result<bool> {
+        let options: Vec<&str> = options.iter().map(AsRef::as_ref).collect();
+        if options.is_empty() || options.iter().any(|option| option.contains('\0')) {
+            let message = "a probe needs at least one option, and none may hold a NUL";
+            return Err(Error::new(ErrorKind::InvalidArgument, message));
+        }
+        let key = options.join("\0");
+        if let Some(&answer) = lock(&self.answers).options.get(&key) {
+            return Ok(answer);
+        }
+        let set = options.into_iter().map(Into::into).collect();
+        let answer = self.probe(vec![set], deadline)? == [true];
+        self.remember(|answers| {
+            if answers.options.len() >= MOST_ANSWERS {
+                answers.options.clear();
+            }
+            answers.options.insert(key, answer);
+        });
+        Ok(answer)
+    }
+
+    pub(super) fn all_architectures(&self, deadline: &Deadline) -> Result<Vec<Arch>> {
+        if let Some(known) = lock(&self.answers).architectures.clone() {
+            return Ok(known);
+        }
+        let accepted = |candidates: Vec<Arch>| -> Result<Vec<Arch>> {
+            let sets = candidates.iter().map(|arch| vec![format!("-arch={arch}")]).collect();
+            let answered = candidates.into_iter().zip(self.probe(sets, deadline)?);
+            Ok(answered.filter_map(|(arch, is_accepted)| is_accepted.then_some(arch)).collect())
+        };
+        let mut all = accepted(ARCH_NUMBERS.map(|number| Arch::sm(number).to_virtual()).collect())?;
+        let suffixed = all.iter().flat_map(|arch| [arch.family(), arch.specific()]).collect();
+        all.extend(accepted(suffixed)?);
+        all.sort_unstable();
+        self.remember(|answers| answers.architectures = Some(all.clone()));
+        Ok(all)
+    }
+
+    pub(super) fn facts(&self, arch: Option<Arch>, deadline: &Deadline) -> Result<Facts> {
+        if let Some(&facts) = lock(&self.answers).facts.get(&arch) {
+            return Ok(facts);
+        }
+        let facts = self.ask(FactsJob { library: self.tool.file.clone(), arch }, deadline)?;
+        self.remember(|answers| answers.facts.extend([(arch, facts)]));
+        Ok(facts)
+    }
+
+    fn facts_for(&self, arch: Arch) -> Result<Facts> {
+        let (arch, deadline) = (arch.to_virtual(), &self.runner.start()?);
+        if !self.accepts(&[format!("-arch={arch}")], deadline)? {
+            return Err(super::explain::lacks_arch(self, arch, deadline));
+        }
+        self.facts(Some(arch), deadline)
+    }
+
+    fn probe(&self, sets: Vec<Vec<String>>, deadline: &Deadline) -> Result<Vec<bool>> {
+        self.ask(ProbeJob { library: self.tool.file.clone(), sets }, deadline)
+    }
+
+    fn ask<J: Job>(&self, job: J, deadline: &Deadline) -> Result<J::Output> {
+        let answer = self.runner.run(job, deadline).map(|(answer, _)| answer);
+        answer.map_err(|error| self.tool.blame(error.prefixed("probing libNVVM failed")))
+    }
+
+    /// Unless the file was replaced, and so another library than this one may have answered.
+    fn remember(&self, store: impl FnOnce(&mut Answers)) {
+        if self.tool.file.is_current(self.runner.worker.is_none()) {
+            store(&mut lock(&self.answers));
+        }
+    }
+}
+
+impl fmt::Debug for Library {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Library").field(&self.path()).finish()
+    }
+}

@@ -1,0 +1,202 @@
+//! The outline of text IR. Function bodies are skipped.
+
+use std::collections::HashSet;
+
+use super::{ANNOTATIONS, KERNEL_ATTRIBUTE, KERNEL_KEY, USED_LIST};
+use super::{Binding, Global, Kind, Outline};
+
+type Token<'a> = &'a [u8];
+
+pub(super) fn read(text: &[u8]) -> Outline {
+    let mut module = Module::default();
+    let mut tokens = Tokens(text).peekable();
+    let (mut statement, mut depth) = (Vec::<Token>::new(), 0_usize);
+    while let Some(token) = tokens.next() {
+        if depth == 0 && starts_a_statement(token, tokens.peek().copied()) {
+            module.add(&statement);
+            statement.clear();
+        }
+        module.outline.has_opaque_pointers |= token == b"ptr";
+        if depth == 0 || !matches!(statement.first(), Some(&b"define")) {
+            statement.push(token);
+        }
+        match token {
+            b"{" | b"(" | b"[" => depth += 1,
+            b"}" | b")" | b"]" => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+    }
+    module.add(&statement);
+    module.finish()
+}
+
+fn starts_a_statement(token: Token, next: Option<Token>) -> bool {
+    matches!(token, b"define" | b"declare" | b"attributes" | b"target")
+        || matches!((token, next), ([b'@' | b'!' | b'%' | b'$', ..], Some(b"=")))
+}
+
+/// Statements refer to each other in any order, so they are put together at the end.
+#[derive(Default)]
+struct Module<'a> {
+    outline: Outline,
+    /// Each with its attribute groups.
+    globals: Vec<(Global, Vec<Token<'a>>)>,
+    pinned: HashSet<String>,
+    annotations: HashSet<Token<'a>>,
+    /// Metadata nodes that call a function a kernel.
+    kernel_nodes: Vec<(Token<'a>, String)>,
+    kernel_groups: HashSet<Token<'a>>,
+}
+
+impl<'a> Module<'a> {
+    fn add(&mut self, statement: &[Token<'a>]) {
+        match *statement {
+            [b"target", b"datalayout", b"=", text, ..] => self.outline.layout = unquoted(text),
+            [b"target", b"triple", b"=", text, ..] => self.outline.triple = unquoted(text),
+            [b"define" | b"declare", ..] => self.add_function(statement),
+            [b"attributes", group, ref rest @ ..] if has_kernel_attribute(rest) => {
+                self.kernel_groups.insert(group);
+            }
+            [[b'@', name @ ..], b"=", ref rest @ ..] => self.add_variable(unquoted(name), rest),
+            [[b'!', name @ ..], b"=", ref nodes @ ..] if name == ANNOTATIONS => {
+                self.annotations.extend(nodes);
+            }
+            [node @ [b'!', ..], b"=", ref rest @ ..] if rest.windows(4).any(says_kernel) => {
+                self.kernel_nodes.extend(names(rest).next().map(|name| (node, name)));
+            }
+            _ => {}
+        }
+    }
+
+    fn add_function(&mut self, tokens: &[Token<'a>]) {
+        let Some(name) = names(tokens).next() else { return };
+        let is_kernel = has_kernel_attribute(tokens)
+            || tokens
+                .windows(2)
+                .any(|pair| matches!(pair, [b"ptx_kernel" | b"cc71", _] | [b"cc", b"71"]));
+        let is_defined = matches!(tokens, [b"define", ..]);
+        let global = Global {
+            name,
+            kind: if is_kernel { Kind::Kernel } else { Kind::Function },
+            binding: binding(tokens).unwrap_or(match is_defined {
+                true => Binding::Strong,
+                false => Binding::Undefined,
+            }),
+            is_pinned: false,
+        };
+        let groups = tokens.iter().copied().filter(|token| token.starts_with(b"#"));
+        self.globals.push((global, groups.collect()));
+    }
+
+    fn add_variable(&mut self, name: String, tokens: &[Token]) {
+        if name == USED_LIST {
+            self.pinned.extend(names(tokens));
+            self.outline.has_bare_used_list = !tokens.contains(&&b"section"[..]);
+        }
+        let ends_head = |token: &Token| matches!(*token, b"global" | b"constant" | b"alias");
+        let head = tokens.split(ends_head).next().unwrap_or_default();
+        let is_shared = head.windows(3).any(|space| matches!(space, [b"addrspace", b"(", b"3"]));
+        let binding = match binding(head) {
+            Some(binding) => binding,
+            None if !matches!(head, [b"external", ..]) => Binding::Strong,
+            None if is_shared => Binding::Neither,
+            None => Binding::Undefined,
+        };
+        let global = Global { name, kind: Kind::Variable, binding, is_pinned: false };
+        self.globals.push((global, Vec::new()));
+    }
+
+    fn finish(self) -> Outline {
+        let listed = self.kernel_nodes.iter().filter(|(node, _)| self.annotations.contains(node));
+        let annotated: HashSet<&String> = listed.map(|(_, name)| name).collect();
+        let globals = self.globals.into_iter().map(|(mut global, groups)| {
+            let has_attribute = groups.iter().any(|group| self.kernel_groups.contains(group));
+            if global.kind == Kind::Function && (has_attribute || annotated.contains(&global.name))
+            {
+                global.kind = Kind::Kernel;
+            }
+            Global { is_pinned: self.pinned.contains(&global.name), ..global }
+        });
+        Outline { globals: Some(globals.collect()), ..self.outline }
+    }
+}
+
+/// What a linkage other than `external` means.
+fn binding(tokens: &[Token]) -> Option<Binding> {
+    tokens.iter().find_map(|&token| match token {
+        b"internal" | b"private" => Some(Binding::Local),
+        b"weak" | b"weak_odr" | b"linkonce" | b"linkonce_odr" | b"common" => Some(Binding::Weak),
+        b"appending" | b"available_externally" | b"extern_weak" => Some(Binding::Neither),
+        _ => None,
+    })
+}
+
+/// Matches `!"kernel", i32 1`.
+fn says_kernel(tokens: &[Token]) -> bool {
+    matches!(tokens, [[b'!', b'"', key @ .., b'"'], b",", _, b"1" | b"true"] if key == KERNEL_KEY)
+}
+
+fn has_kernel_attribute(tokens: &[Token]) -> bool {
+    tokens.iter().any(|token| matches!(token, [b'"', key @ .., b'"'] if key == KERNEL_ATTRIBUTE))
+}
+
+fn names(tokens: &[Token]) -> impl Iterator<Item = String> {
+    tokens.iter().filter_map(|token| token.strip_prefix(b"@")).map(unquoted)
+}
+
+/// A name or string without its quotes and `\XX` escapes.
+fn unquoted(token: Token) -> String {
+    let mut rest = if let [b'"', inside @ .., b'"'] = token { inside } else { token };
+    let mut bytes = Vec::with_capacity(rest.len());
+    while let Some(&first) = rest.split_off_first() {
+        let escape = || match rest {
+            [b'\\', after @ ..] => Some((b'\\', after)),
+            [high, low, after @ ..] => {
+                let [high, low] = [high, low].map(|&digit| char::from(digit).to_digit(16));
+                Some(((high? << 4 | low?) as u8, after))
+            }
+            _ => None,
+        };
+        let (byte, after) = (first == b'\\').then(escape).flatten().unwrap_or((first, rest));
+        bytes.push(byte);
+        rest = after;
+    }
+    String::from_utf8_lossy(&bytes).into_owned()
+}
+
+/// Words and strings, each with its sigil, and single marks.
+struct Tokens<'a>(&'a [u8]);
+
+impl<'a> Iterator for Tokens<'a> {
+    type Item = Token<'a>;
+
+    fn next(&mut self) -> Option<Token<'a>> {
+        loop {
+            let text = self.0.trim_ascii_start();
+            let through = |end: &[u8], start: usize| {
+                let found = memchr::memmem::find(text.get(start..).unwrap_or_default(), end);
+                found.map_or(text.len(), |at| start + at + end.len())
+            };
+            let (length, is_comment) = match text {
+                [] => return None,
+                [b';', ..] => (through(b"\n", 1), true),
+                [b'/', b'*', ..] => (through(b"*/", 2), true),
+                [b'"', ..] => (through(b"\"", 1), false),
+                [b'@' | b'!' | b'%' | b'$', b'"', ..] => (through(b"\"", 2), false),
+                [first, rest @ ..] if b"@!%#".contains(first) || is_word_byte(first) => {
+                    (1 + rest.iter().take_while(|byte| is_word_byte(byte)).count(), false)
+                }
+                _ => (1, false),
+            };
+            let token;
+            (token, self.0) = text.split_at_checked(length)?;
+            if !is_comment {
+                return Some(token);
+            }
+        }
+    }
+}
+
+fn is_word_byte(byte: &u8) -> bool {
+    byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'$' | b'.' | b'_')
+}
