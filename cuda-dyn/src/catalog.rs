@@ -141,7 +141,10 @@ pub(crate) fn toolkit() -> impl Iterator<Item = &'static Component> {
 /// The first driver branch that runs each major release of CUDA, newest first.
 const FIRST_DRIVERS: [(u32, u32); 2] = [(13, 580), (12, 525)];
 
-pub(crate) fn driver_runs(branch: u32, cuda_major: u32) -> bool {
-    let needed = FIRST_DRIVERS.iter().find(|(major, _)| cuda_major >= *major);
-    needed.is_none_or(|(_, first)| branch >= *first)
+/// The lowest driver branch that a major release of CUDA is known to need: 580 for 13, 525 for 12.
+///
+/// A major that is newer than this crate needs at least what the newest known one does. Majors
+/// before 12 give `None`.
+pub fn lowest_driver(cuda_major: u32) -> Option<u32> {
+    FIRST_DRIVERS.iter().find(|(major, _)| cuda_major >= *major).map(|(_, branch)| *branch)
 }

@@ -3,6 +3,7 @@
 use std::ffi::c_int;
 use std::hint::black_box;
 use std::path::Path;
+use std::time::Instant;
 
 use criterion::Criterion;
 use cuda_dyn::catalog::{CUDART, NVJITLINK};
@@ -14,24 +15,40 @@ cuda_dyn::table! {
     fn tiny() -> c_int;
 }
 
+/// In milliseconds. Taking turns keeps the machine's drift, which is larger than the difference
+/// that we are after, out of the comparison.
+fn medians_in_turn<const N: usize>(jobs: [&dyn Fn(); N]) -> [f64; N] {
+    const ROUNDS: usize = 301;
+    let mut times = [const { Vec::new() }; N];
+    for _ in 0..ROUNDS {
+        for (job, times) in jobs.iter().zip(&mut times) {
+            let start = Instant::now();
+            job();
+            times.push(start.elapsed());
+        }
+    }
+    times.map(|mut times| times.select_nth_unstable(ROUNDS / 2).1.as_secs_f64() * 1e3)
+}
+
 /// The wheels are found as a user's would be: through `VIRTUAL_ENV`, with no explicit choice.
 fn finding_and_loading(criterion: &mut Criterion, release: &Release) {
     let find = || Search::new().find(&NVJITLINK).expect("nvJitLink");
     let path = find().path().to_owned();
     assert_eq!(find().release(), Some(release.version));
-    let mut group = criterion.benchmark_group("load nvJitLink");
-    group.bench_function("dlopen of its known path", |bencher| {
-        // SAFETY: this is NVIDIA's library.
-        bencher.iter(|| unsafe { libloading::Library::new(&path) }.expect("it loads"));
-    });
-    group.bench_function("find and load", |bencher| {
-        bencher.iter(|| find().load().expect("it loads"));
-    });
-    group.bench_function("find alone", |bencher| bencher.iter(find));
-    group.bench_function("find one that suits the driver", |bencher| {
+    // SAFETY: this is NVIDIA's library.
+    let open = || drop(unsafe { libloading::Library::new(&path) }.expect("it loads"));
+    let [known, found] = medians_in_turn([&open, &|| drop(find().load().expect("it loads"))]);
+    println!(
+        "dlopen of nvJitLink's known path {known:.2} ms, find and load {found:.2} ms: {:+.2} ms, {:.3}x",
+        found - known,
+        found / known,
+    );
+    let mut group = criterion.benchmark_group("find");
+    group.bench_function("nvJitLink", |bencher| bencher.iter(find));
+    group.bench_function("nvJitLink that suits the driver", |bencher| {
         bencher.iter(|| Search::new().find_set([&NVJITLINK]).expect("nvJitLink"));
     });
-    group.bench_function("find cudart and its release", |bencher| {
+    group.bench_function("cudart and its release", |bencher| {
         bencher.iter(|| Search::new().find(&CUDART).expect("cudart").release());
     });
 }

@@ -172,9 +172,9 @@ fn judge(members: Vec<Found>, is_mixed: bool, driver: Option<u32>) -> Set {
     }
     // Other crates' libraries have numbers of their own, which say nothing about the driver.
     let ours = members.iter().filter(|member| catalog::toolkit().any(|c| c == member.component()));
-    if let Some(branch) = driver.filter(|branch| !catalog::driver_runs(*branch, u32::MAX))
+    if let Some(branch) = driver.filter(|branch| Some(*branch) < catalog::lowest_driver(u32::MAX))
         && let Some(major) = ours.filter_map(Found::major).max()
-        && !catalog::driver_runs(branch, major)
+        && Some(branch) < catalog::lowest_driver(major)
     {
         flaws.push(Flaw::DriverTooOld { branch, major });
     }

@@ -110,10 +110,11 @@ fn a_sibling_comes_and_goes_with_its_library() {
     let library = found.load().unwrap();
     assert!(is_loaded(&builtins));
     #[cfg(unix)]
-    // SAFETY: the symbol is only looked for.
-    assert!(
-        unsafe { libloading::os::unix::Library::this().get::<*mut u8>(c"nvrtcVersion") }.is_err()
-    );
+    {
+        let global_scope = libloading::os::unix::Library::this();
+        // SAFETY: the symbol is only looked for.
+        assert!(unsafe { global_scope.get::<*mut u8>(c"nvrtcVersion") }.is_err());
+    }
     drop(library);
     assert!(!is_loaded(&builtins) && !is_loaded(found.path()));
 }
