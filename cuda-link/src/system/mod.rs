@@ -1,1 +1,115 @@
-//! Monitors GPUs through NVML.
+//! Monitors GPUs through NVML, on whichever driver is installed.
+//!
+//! ```
+//! use cuda_link::system::Session;
+//!
+//! fn show_gpus() -> cuda_link::Result<()> {
+//!     for device in Session::open()?.devices()? {
+//!         let device = device?;
+//!         println!("{}: {} used", device.name()?, device.memory()?.used);
+//!         match device.power() {
+//!             Ok(power) => println!("  draws {power}"),
+//!             Err(reason) => println!("  its power draw is unknown: {reason}"),
+//!         }
+//!     }
+//!     Ok(())
+//! }
+//!
+//! if let Err(error) = show_gpus() {
+//!     eprintln!("{error}");
+//! }
+//! ```
+//!
+//! A [`Session`] finds [`Device`]s, and [`Session::snapshot`] reads the usual metrics of all of
+//! them at once. Every type and method is there on every driver. A call uses the newest form of
+//! its function that the driver has, and needs no other.
+//!
+//! # Reasons
+//!
+//! A metric is a value, or an [`Error`](crate::Error) whose kind is the reason that there is none.
+//! It is never a stand-in such as 0 or all ones. [`Error::code`](crate::Error::code) has NVML's
+//! own code.
+//!
+//! | [`ErrorKind`](crate::ErrorKind) | Meaning |
+//! |---|---|
+//! | `NotSupported` | This GPU, or the mode that it is in, does not have it. |
+//! | `MissingFunction` | This driver does not have it. |
+//! | `NoPermission` | It needs root, or a right that the container lacks. |
+//! | `GpuLost` | The GPU has fallen off the bus, or needs a reset. |
+//! | `NotFound` | There is no such GPU or process, or no data yet. |
+//! | `InvalidArgument` | NVML refused an argument. For many calls, a MIG device is one. |
+//! | `TimedOut`, `Driver` | NVML gave up waiting, or failed in another way. |
+//!
+//! # Values from newer drivers
+//!
+//! C's enums and flags are types with named constants, such as [`Brand::TESLA`], and they keep a
+//! value that has no name here. Their `from_raw` asks a newer driver for something newer.
+
+#[macro_use]
+mod call;
+#[macro_use]
+mod types;
+
+mod affinity;
+mod clocks;
+mod cuda;
+mod device;
+mod ecc;
+mod events;
+mod fans;
+mod fault;
+mod fields;
+mod gpm;
+mod identity;
+mod load;
+mod memory;
+mod mig;
+mod nvlink;
+mod pci;
+mod power;
+mod processes;
+mod session;
+mod settings;
+mod snapshot;
+mod system_events;
+mod thermal;
+mod topology;
+mod units;
+mod value;
+#[cfg(feature = "serde")]
+mod wire;
+
+pub use self::affinity::AffinityScope;
+pub use self::clocks::{AutoBoost, Clock, ClockEventReasons, ClockOffset, PerformanceState};
+pub use self::cuda::CudaOrdinal;
+pub use self::device::{Device, DeviceIndex, Mode};
+pub use self::ecc::{
+    EccError, EccPeriod, MemoryLocation, RemappedRows, RepairStatus, RetiredPage, RetirementCause,
+};
+pub use self::events::{Event, EventKinds, EventSet};
+pub use self::fans::{Cooler, CoolerSignal, CoolerTargets, Fan, FanPolicy};
+pub use self::fields::{Field, FieldId, FieldValue};
+pub use self::gpm::{GpmMetric, GpmSample};
+pub use self::identity::{Architecture, Brand, InforomFlush, InforomObject, Virtualization};
+pub use self::load::{
+    DomainLoad, EncoderSession, EncoderStats, Engine, EngineUtilization, LoadDomain, Sample,
+    SampleKind, Utilization, VideoCodec,
+};
+pub use self::memory::{AddressingMode, Memory};
+pub use self::mig::MigAttributes;
+pub use self::nvlink::{
+    NvLink, NvLinkCapability, NvLinkError, NvLinkRemote, NvLinkTraffic, NvLinkVersion,
+};
+pub use self::pci::{BusKind, Direction, Pci, PcieLink};
+pub use self::power::PowerSource;
+pub use self::processes::{Process, ProcessKind, ProcessUtilization};
+pub use self::session::Session;
+pub use self::settings::ComputeMode;
+pub use self::snapshot::{DeviceEntry, DeviceSnapshot, ProcessSnapshot, Snapshot};
+pub use self::system_events::{SystemEvent, SystemEventKinds, SystemEventSet};
+pub use self::thermal::{TemperatureThreshold, ThermalController, ThermalSensor, ThermalTarget};
+pub use self::topology::{P2pCapability, P2pStatus, TopologyLevel};
+pub use self::units::{
+    Bytes, BytesPerSecond, Celsius, Megahertz, Millijoules, Milliwatts, Percent, Rpm,
+};
+pub use self::value::Value;

@@ -1,0 +1,186 @@
+//! The shapes in which NVML's functions are called.
+
+use std::ffi::{CString, c_char};
+use std::ptr;
+
+use nvml_sys as sys;
+
+use super::fault::{Answer, Fault};
+use crate::{Error, ErrorKind, Result};
+
+/// The `# Errors` section of a call that has nothing to add to the module's.
+macro_rules! reasons {
+    () => {
+        "\n# Errors\n\nOne of the usual [reasons](crate::system#reasons)."
+    };
+}
+
+/// Calls any function of a session, and so needs `unsafe`.
+macro_rules! call {
+    ($session:expr, $function:ident($($argument:expr),* $(,)?)) => {
+        match $session.api().$function() {
+            Some(function) => {
+                $crate::system::fault::Fault::check(stringify!($function), function.call($($argument),*))
+            }
+            None => Err($crate::system::fault::Fault::missing(stringify!($function))),
+        }
+    };
+}
+
+/// Calls a function whose first argument is the device.
+///
+/// Only for functions that take plain values, and pointers to one value or record each.
+macro_rules! ask {
+    ($device:expr, $function:ident($($argument:expr),* $(,)?)) => {
+        // SAFETY: the device keeps its handle valid, NVML checks the plain values, and each
+        // pointer is to a whole value of the type that the function writes.
+        unsafe { call!($device.session(), $function($device.handle(), $($argument),*)) }
+    };
+}
+
+/// [`ask!`] for the number that a function writes through its last argument.
+macro_rules! get {
+    ($device:expr, $function:ident($($argument:expr),*)) => {{
+        let mut value = $crate::system::call::Scalar::UNSET;
+        ask!($device, $function($($argument,)* &mut value))
+            .and_then(|()| $crate::system::call::known(stringify!($function), value))
+    }};
+}
+
+/// [`get!`] for two numbers.
+macro_rules! get_pair {
+    ($device:expr, $function:ident($($argument:expr),*)) => {{
+        use $crate::system::call::{Scalar, known};
+        let (mut first, mut second) = (Scalar::UNSET, Scalar::UNSET);
+        ask!($device, $function($($argument,)* &mut first, &mut second)).and_then(|()| {
+            Ok((known(stringify!($function), first)?, known(stringify!($function), second)?))
+        })
+    }};
+}
+
+/// [`ask!`] for the record that a function fills. The fields that it reads go in braces.
+macro_rules! get_record {
+    (
+        $device:expr, $function:ident($($argument:expr),*),
+        $Record:ident { $($field:ident $(: $value:expr)?),* $(,)? }
+    ) => {{
+        #[allow(clippy::needless_update)]
+        let mut record = nvml_sys::$Record { $($field $(: $value)?,)* ..Default::default() };
+        ask!($device, $function($($argument,)* &mut record)).map(|()| record)
+    }};
+}
+
+/// The text that a function of a device writes through its last two arguments, a buffer and its
+/// length.
+macro_rules! get_text {
+    ($device:expr, $function:ident($($argument:expr),*)) => {
+        $crate::system::call::read_text::<256>(stringify!($function), |buffer, length| {
+            // SAFETY: the device keeps its handle valid, and the buffer has that length.
+            unsafe {
+                call!($device.session(), $function($device.handle(), $($argument,)* buffer, length))
+            }
+        })
+    };
+}
+
+/// A number or C enum that NVML writes. All ones is its way to say that it has no value.
+pub(super) trait Scalar: Copy + PartialEq {
+    type Number;
+    const UNSET: Self;
+    fn number(self) -> Self::Number;
+}
+
+macro_rules! scalars {
+    ($($Number:ty),*; $($Enum:ident),*) => {
+        $(impl Scalar for $Number {
+            type Number = Self;
+            const UNSET: Self = !0;
+            #[inline]
+            fn number(self) -> Self {
+                self
+            }
+        })*
+        $(impl Scalar for sys::$Enum {
+            type Number = u32;
+            const UNSET: Self = Self(!0);
+            #[inline]
+            fn number(self) -> u32 {
+                self.0
+            }
+        })*
+    };
+}
+
+scalars! {
+    i32, u16, u32, u64;
+    nvmlBrandType_t, nvmlComputeMode_t, nvmlEnableState_t, nvmlGpuP2PStatus_t,
+    nvmlGpuTopologyLevel_t, nvmlGpuVirtualizationMode_t, nvmlIntNvLinkDeviceType_t, nvmlPstates_t
+}
+
+#[inline]
+pub(super) fn optional<T: Scalar>(value: T) -> Option<T::Number> {
+    (value != T::UNSET).then(|| value.number())
+}
+
+#[inline]
+pub(super) fn known<T: Scalar>(function: &'static str, value: T) -> Answer<T::Number> {
+    optional(value).ok_or(Fault::no_value(function))
+}
+
+/// The text up to the first NUL, or all of it. Bytes that are not UTF-8 are replaced.
+pub(super) fn text(characters: &[c_char]) -> String {
+    // SAFETY: a `c_char` is one byte, and any byte is a `u8`.
+    let bytes = unsafe { std::slice::from_raw_parts(characters.as_ptr().cast(), characters.len()) };
+    let bytes = std::ffi::CStr::from_bytes_until_nul(bytes).map_or(bytes, |text| text.to_bytes());
+    String::from_utf8_lossy(bytes).into_owned()
+}
+
+/// The text that `fill` writes into a buffer of `N` bytes. An empty one is no value.
+pub(super) fn read_text<const N: usize>(
+    function: &'static str,
+    fill: impl FnOnce(*mut c_char, u32) -> Answer<()>,
+) -> Answer<String> {
+    let mut buffer = [0; N];
+    fill(buffer.as_mut_ptr(), N as u32)?;
+    Some(text(&buffer)).filter(|text| !text.is_empty()).ok_or(Fault::no_value(function))
+}
+
+pub(super) fn c_string(text: &str) -> Result<CString> {
+    CString::new(text)
+        .map_err(|_| Error::new(ErrorKind::InvalidArgument, format!("{text:?} has a NUL in it")))
+}
+
+/// The list that `fill` writes, given its room and a buffer with at least that many items.
+///
+/// The first try has room for `room` items. Pass 0 for a function that cuts a list short without
+/// saying so: that asks it for the length. A list can grow between tries, so each has headroom.
+pub(super) fn read_list<T: Copy>(
+    function: &'static str,
+    mut room: u32,
+    blank: T,
+    mut fill: impl FnMut(&mut u32, *mut T) -> Answer<()>,
+) -> Answer<Vec<T>> {
+    const TRIES: usize = 8;
+    const MOST_ITEMS: u32 = 1 << 20;
+    for _ in 0..TRIES {
+        // Twice what NVML is told, so that a driver with larger records stays inside the buffer.
+        let mut items = vec![blank; 2 * room as usize];
+        let buffer = if room == 0 { ptr::null_mut() } else { items.as_mut_ptr() };
+        let mut count = room;
+        room = match fill(&mut count, buffer) {
+            Ok(()) if count <= room => {
+                items.truncate(count as usize);
+                return Ok(items);
+            }
+            Ok(()) if room == 0 => count,
+            Err(fault) if !fault.is(sys::nvmlReturn_t::NVML_ERROR_INSUFFICIENT_SIZE) => {
+                return Err(fault);
+            }
+            _ => count.max(room).saturating_mul(2).max(16),
+        };
+        if room > MOST_ITEMS {
+            break;
+        }
+    }
+    Err(Fault::new(function, sys::nvmlReturn_t::NVML_ERROR_INSUFFICIENT_SIZE))
+}

@@ -1,0 +1,262 @@
+//! Clocks, performance states, and what holds them down.
+
+use std::ops::RangeInclusive;
+
+use nvml_sys as sys;
+
+use super::call::read_list;
+use super::fault::{Answer, Fallback, Fault};
+use super::{Device, Megahertz};
+use crate::Result;
+
+open_enum! {
+    /// One of a GPU's clocks.
+    Clock: nvmlClockType_t {
+        GRAPHICS = NVML_CLOCK_GRAPHICS,
+        /// That of the multiprocessors.
+        SM = NVML_CLOCK_SM,
+        MEMORY = NVML_CLOCK_MEM,
+        VIDEO = NVML_CLOCK_VIDEO,
+    }
+}
+
+open_enum! {
+    /// A level of performance, from `P0`, the fastest, to `P15`.
+    PerformanceState: nvmlPstates_t {
+        P0 = NVML_PSTATE_0,
+        P1 = NVML_PSTATE_1,
+        P2 = NVML_PSTATE_2,
+        P3 = NVML_PSTATE_3,
+        P4 = NVML_PSTATE_4,
+        P5 = NVML_PSTATE_5,
+        P6 = NVML_PSTATE_6,
+        P7 = NVML_PSTATE_7,
+        P8 = NVML_PSTATE_8,
+        P9 = NVML_PSTATE_9,
+        P10 = NVML_PSTATE_10,
+        P11 = NVML_PSTATE_11,
+        P12 = NVML_PSTATE_12,
+        P13 = NVML_PSTATE_13,
+        P14 = NVML_PSTATE_14,
+        P15 = NVML_PSTATE_15,
+    }
+}
+
+const NO_STATE: sys::nvmlPstates_t = sys::nvmlPstates_t::NVML_PSTATE_UNKNOWN;
+
+flags! {
+    /// Why the clocks are below their maximum. These were once called throttle reasons.
+    ClockEventReasons {
+        IDLE = nvmlClocksEventReasonGpuIdle,
+        APPLICATION_CLOCKS = nvmlClocksEventReasonApplicationsClocksSetting,
+        SOFTWARE_POWER_CAP = nvmlClocksEventReasonSwPowerCap,
+        HARDWARE_SLOWDOWN = nvmlClocksThrottleReasonHwSlowdown,
+        /// It keeps pace with a slower GPU of its group.
+        SYNC_BOOST = nvmlClocksEventReasonSyncBoost,
+        SOFTWARE_THERMAL = nvmlClocksEventReasonSwThermalSlowdown,
+        HARDWARE_THERMAL = nvmlClocksThrottleReasonHwThermalSlowdown,
+        /// The power supply has asked for less.
+        HARDWARE_POWER_BRAKE = nvmlClocksThrottleReasonHwPowerBrakeSlowdown,
+        DISPLAY_CLOCKS = nvmlClocksEventReasonDisplayClockSetting,
+        BOARD_LIMIT = nvmlClocksEventReasonBoardLimit,
+        RELIABILITY = nvmlClocksEventReasonReliability,
+    }
+}
+
+records! {
+    /// How far a clock is moved from its stock frequency.
+    #[derive(Copy, Eq)]
+    pub struct ClockOffset {
+        /// The offset now.
+        pub megahertz: i32,
+        /// The lowest that can be set.
+        pub min_megahertz: i32,
+        /// The highest that can be set.
+        pub max_megahertz: i32,
+    }
+
+    /// Whether the GPU raises its clocks by itself when there is room.
+    #[derive(Copy, Eq)]
+    pub struct AutoBoost {
+        /// Whether it does now.
+        pub is_enabled: bool,
+        /// Whether it does once no process uses it.
+        pub is_enabled_by_default: bool,
+    }
+}
+
+impl Device {
+    /// A clock's frequency now.
+    #[doc = reasons!()]
+    #[doc(alias = "nvmlDeviceGetClockInfo")]
+    #[inline]
+    pub fn clock(&self, clock: Clock) -> Result<Megahertz> {
+        Ok(Megahertz(get!(self, nvmlDeviceGetClockInfo(clock.c()))?))
+    }
+
+    /// A clock's highest frequency.
+    #[doc = reasons!()]
+    #[doc(alias = "nvmlDeviceGetMaxClockInfo")]
+    #[inline]
+    pub fn max_clock(&self, clock: Clock) -> Result<Megahertz> {
+        Ok(Megahertz(get!(self, nvmlDeviceGetMaxClockInfo(clock.c()))?))
+    }
+
+    /// The highest boost that the board's maker allows.
+    #[doc = reasons!()]
+    #[doc(alias = "nvmlDeviceGetMaxCustomerBoostClock")]
+    #[inline]
+    pub fn max_boost_clock(&self, clock: Clock) -> Result<Megahertz> {
+        Ok(Megahertz(get!(self, nvmlDeviceGetMaxCustomerBoostClock(clock.c()))?))
+    }
+
+    /// A clock's frequencies in one performance state.
+    #[doc = reasons!()]
+    #[doc(alias = "nvmlDeviceGetMinMaxClockOfPState")]
+    #[inline]
+    pub fn clock_range(
+        &self,
+        clock: Clock,
+        state: PerformanceState,
+    ) -> Result<RangeInclusive<Megahertz>> {
+        let (least, most) =
+            get_pair!(self, nvmlDeviceGetMinMaxClockOfPState(clock.c(), state.c()))?;
+        Ok(Megahertz(least)..=Megahertz(most))
+    }
+
+    /// A clock's offset in one performance state.
+    ///
+    /// Drivers before 555 have it only for the graphics and memory clocks, in `P0`.
+    #[doc = reasons!()]
+    #[doc(
+        alias = "nvmlDeviceGetClockOffsets",
+        alias = "nvmlDeviceGetGpcClkVfOffset",
+        alias = "nvmlDeviceGetGpcClkMinMaxVfOffset",
+        alias = "nvmlDeviceGetMemClkVfOffset",
+        alias = "nvmlDeviceGetMemClkMinMaxVfOffset"
+    )]
+    pub fn clock_offset(&self, clock: Clock, state: PerformanceState) -> Result<ClockOffset> {
+        let newest = get_record!(
+            self,
+            nvmlDeviceGetClockOffsets(),
+            nvmlClockOffset_t {
+                version: sys::nvmlClockOffset_v1,
+                type_: clock.c(),
+                pstate: state.c(),
+            }
+        );
+        let newest = newest.map(|c| [c.clockOffsetMHz, c.minClockOffsetMHz, c.maxClockOffsetMHz]);
+        let [megahertz, min_megahertz, max_megahertz] = newest.or_older(|| {
+            let [mut now, mut least, mut most] = [0; 3];
+            match (clock, state) {
+                (Clock::GRAPHICS, PerformanceState::P0) => {
+                    ask!(self, nvmlDeviceGetGpcClkVfOffset(&mut now))?;
+                    ask!(self, nvmlDeviceGetGpcClkMinMaxVfOffset(&mut least, &mut most))?;
+                }
+                (Clock::MEMORY, PerformanceState::P0) => {
+                    ask!(self, nvmlDeviceGetMemClkVfOffset(&mut now))?;
+                    ask!(self, nvmlDeviceGetMemClkMinMaxVfOffset(&mut least, &mut most))?;
+                }
+                _ => return newest,
+            }
+            Ok([now, least, most])
+        })?;
+        Ok(ClockOffset { megahertz, min_megahertz, max_megahertz })
+    }
+
+    /// The frequencies that the memory can run at.
+    #[doc = reasons!()]
+    #[doc(alias = "nvmlDeviceGetSupportedMemoryClocks")]
+    pub fn supported_memory_clocks(&self) -> Result<Vec<Megahertz>> {
+        // SAFETY: the handle is valid, and the buffer has room for `count` items.
+        frequencies("nvmlDeviceGetSupportedMemoryClocks", |count, buffer| unsafe {
+            call!(self.session(), nvmlDeviceGetSupportedMemoryClocks(self.handle(), count, buffer))
+        })
+    }
+
+    /// The frequencies that the graphics clock can run at, beside one of the memory's.
+    #[doc = reasons!()]
+    #[doc(alias = "nvmlDeviceGetSupportedGraphicsClocks")]
+    pub fn supported_graphics_clocks(&self, memory: Megahertz) -> Result<Vec<Megahertz>> {
+        let (session, device) = (self.session(), self.handle());
+        // SAFETY: the handle is valid, and the buffer has room for `count` items.
+        frequencies("nvmlDeviceGetSupportedGraphicsClocks", |count, buffer| unsafe {
+            call!(session, nvmlDeviceGetSupportedGraphicsClocks(device, memory.0, count, buffer))
+        })
+    }
+
+    /// Whether the GPU raises its clocks by itself.
+    #[doc = reasons!()]
+    #[doc(alias = "nvmlDeviceGetAutoBoostedClocksEnabled")]
+    #[inline]
+    pub fn auto_boost(&self) -> Result<AutoBoost> {
+        let (now, by_default) = get_pair!(self, nvmlDeviceGetAutoBoostedClocksEnabled())?;
+        Ok(AutoBoost { is_enabled: now != 0, is_enabled_by_default: by_default != 0 })
+    }
+
+    /// The performance state now.
+    #[doc = reasons!()]
+    #[doc(alias = "nvmlDeviceGetPerformanceState")]
+    #[inline]
+    pub fn performance_state(&self) -> Result<PerformanceState> {
+        match get!(self, nvmlDeviceGetPerformanceState())? {
+            state if state == NO_STATE.0 => {
+                Err(Fault::no_value("nvmlDeviceGetPerformanceState").into())
+            }
+            state => Ok(PerformanceState(state)),
+        }
+    }
+
+    /// The performance states that this GPU has.
+    #[doc = reasons!()]
+    #[doc(alias = "nvmlDeviceGetSupportedPerformanceStates")]
+    pub fn supported_performance_states(&self) -> Result<Vec<PerformanceState>> {
+        const MOST: usize = sys::NVML_MAX_GPU_PERF_PSTATES as usize;
+        const BYTES: usize = MOST * size_of::<sys::nvmlPstates_t>();
+        // The header counts the size in bytes and NVIDIA's own callers in items. This fits both.
+        let mut states = [NO_STATE; BYTES];
+        let (device, buffer) = (self.handle(), states.as_mut_ptr());
+        // SAFETY: the handle is valid, and the buffer is as large as either reading makes it.
+        unsafe {
+            call!(
+                self.session(),
+                nvmlDeviceGetSupportedPerformanceStates(device, buffer, BYTES as u32)
+            )
+        }?;
+        let states = states.iter().take(MOST).take_while(|&&state| state != NO_STATE);
+        Ok(states.map(|state| PerformanceState(state.0)).collect())
+    }
+
+    /// Why the clocks are held down now. It is empty if they are not.
+    #[doc = reasons!()]
+    #[doc(
+        alias = "nvmlDeviceGetCurrentClocksEventReasons",
+        alias = "nvmlDeviceGetCurrentClocksThrottleReasons"
+    )]
+    #[inline]
+    pub fn clock_event_reasons(&self) -> Result<ClockEventReasons> {
+        let bits = get!(self, nvmlDeviceGetCurrentClocksEventReasons())
+            .or_older(|| get!(self, nvmlDeviceGetCurrentClocksThrottleReasons()))?;
+        Ok(ClockEventReasons(bits))
+    }
+
+    /// The reasons that this GPU can report.
+    #[doc = reasons!()]
+    #[doc(
+        alias = "nvmlDeviceGetSupportedClocksEventReasons",
+        alias = "nvmlDeviceGetSupportedClocksThrottleReasons"
+    )]
+    #[inline]
+    pub fn supported_clock_event_reasons(&self) -> Result<ClockEventReasons> {
+        let bits = get!(self, nvmlDeviceGetSupportedClocksEventReasons())
+            .or_older(|| get!(self, nvmlDeviceGetSupportedClocksThrottleReasons()))?;
+        Ok(ClockEventReasons(bits))
+    }
+}
+
+fn frequencies(
+    function: &'static str,
+    fill: impl FnMut(&mut u32, *mut u32) -> Answer<()>,
+) -> Result<Vec<Megahertz>> {
+    Ok(read_list(function, 256, 0, fill)?.into_iter().map(Megahertz).collect())
+}

@@ -1,0 +1,177 @@
+//! Memory errors, and what the GPU did about them.
+
+use nvml_sys as sys;
+
+use super::call::{known, optional, read_list};
+use super::fault::Fallback;
+use super::{Device, Mode};
+use crate::Result;
+
+open_enum! {
+    /// How bad a memory error was.
+    EccError: nvmlMemoryErrorType_t {
+        CORRECTED = NVML_MEMORY_ERROR_TYPE_CORRECTED,
+        UNCORRECTED = NVML_MEMORY_ERROR_TYPE_UNCORRECTED,
+    }
+}
+
+open_enum! {
+    /// Since when errors are counted.
+    EccPeriod: nvmlEccCounterType_t {
+        /// Since the driver was loaded.
+        VOLATILE = NVML_VOLATILE_ECC,
+        /// Over the life of the GPU.
+        AGGREGATE = NVML_AGGREGATE_ECC,
+    }
+}
+
+open_enum! {
+    /// A memory that has error counters.
+    MemoryLocation: nvmlMemoryLocation_t {
+        L1_CACHE = NVML_MEMORY_LOCATION_L1_CACHE,
+        L2_CACHE = NVML_MEMORY_LOCATION_L2_CACHE,
+        DRAM = NVML_MEMORY_LOCATION_DRAM,
+        REGISTER_FILE = NVML_MEMORY_LOCATION_REGISTER_FILE,
+        TEXTURE_MEMORY = NVML_MEMORY_LOCATION_TEXTURE_MEMORY,
+        TEXTURE_SHARED = NVML_MEMORY_LOCATION_TEXTURE_SHM,
+        CBU = NVML_MEMORY_LOCATION_CBU,
+        SRAM = NVML_MEMORY_LOCATION_SRAM,
+    }
+}
+
+open_enum! {
+    /// Why a page was taken out of use.
+    RetirementCause: nvmlPageRetirementCause_t {
+        SINGLE_BIT_ERRORS = NVML_PAGE_RETIREMENT_CAUSE_MULTIPLE_SINGLE_BIT_ECC_ERRORS,
+        DOUBLE_BIT_ERROR = NVML_PAGE_RETIREMENT_CAUSE_DOUBLE_BIT_ECC_ERROR,
+    }
+}
+
+records! {
+    /// A page that is, or is about to be, out of use.
+    #[derive(Copy, Eq)]
+    pub struct RetiredPage {
+        /// Its address in hardware, as Xid 63 gives it.
+        pub address: u64,
+        /// When it was retired, in the driver's own count, whose unit NVIDIA does not state.
+        pub timestamp: Option<u64>,
+    }
+
+    /// Rows of memory that were replaced by spare ones.
+    #[derive(Copy, Eq)]
+    pub struct RemappedRows {
+        /// How many, for errors that were corrected.
+        pub corrected: u32,
+        /// How many, for errors that were not.
+        pub uncorrected: u32,
+        /// Whether a replacement waits for the next reset.
+        pub is_pending: bool,
+        /// Whether a replacement has ever failed.
+        pub has_failed: bool,
+    }
+
+    /// Which repairs wait for the next reset.
+    #[derive(Copy, Eq)]
+    pub struct RepairStatus {
+        /// That of a memory channel.
+        pub is_channel_pending: bool,
+        /// That of a texture processing cluster.
+        pub is_tpc_pending: bool,
+    }
+}
+
+impl Device {
+    /// Whether memory errors are detected and corrected.
+    #[doc = reasons!()]
+    #[doc(alias = "nvmlDeviceGetEccMode")]
+    #[inline]
+    pub fn ecc_mode(&self) -> Result<Mode> {
+        Ok(Mode::new(get_pair!(self, nvmlDeviceGetEccMode())?))
+    }
+
+    /// How many memory errors there were in all.
+    #[doc = reasons!()]
+    #[doc(alias = "nvmlDeviceGetTotalEccErrors")]
+    #[inline]
+    pub fn ecc_errors(&self, error: EccError, period: EccPeriod) -> Result<u64> {
+        Ok(get!(self, nvmlDeviceGetTotalEccErrors(error.c(), period.c()))?)
+    }
+
+    /// How many errors there were in one memory.
+    #[doc = reasons!()]
+    #[doc(alias = "nvmlDeviceGetMemoryErrorCounter")]
+    #[inline]
+    pub fn ecc_errors_in(
+        &self,
+        location: MemoryLocation,
+        error: EccError,
+        period: EccPeriod,
+    ) -> Result<u64> {
+        Ok(get!(self, nvmlDeviceGetMemoryErrorCounter(error.c(), period.c(), location.c()))?)
+    }
+
+    /// The pages that were retired for this cause. From Ampere on, GPUs [remap
+    /// rows](Self::remapped_rows) instead.
+    #[doc = reasons!()]
+    #[doc(alias = "nvmlDeviceGetRetiredPages")]
+    pub fn retired_pages(&self, cause: RetirementCause) -> Result<Vec<RetiredPage>> {
+        let (session, device, cause) = (self.session(), self.handle(), cause.c());
+        let mut times = Vec::new();
+        let addresses = read_list("nvmlDeviceGetRetiredPages", 64, 0, |count, addresses| {
+            times = vec![u64::MAX; *count as usize];
+            let times = times.as_mut_ptr();
+            // SAFETY: the handle is valid, and both buffers have room for `count` items.
+            unsafe {
+                call!(session, nvmlDeviceGetRetiredPages_v2(device, cause, count, addresses, times))
+                    .or_older(|| {
+                        call!(session, nvmlDeviceGetRetiredPages(device, cause, count, addresses))
+                    })
+            }
+        })?;
+        let page = |(address, time)| RetiredPage { address, timestamp: optional::<u64>(time) };
+        Ok(addresses.into_iter().zip(times).map(page).collect())
+    }
+
+    /// Whether a page waits for the next reboot to be retired.
+    #[doc = reasons!()]
+    #[doc(alias = "nvmlDeviceGetRetiredPagesPendingStatus")]
+    #[inline]
+    pub fn is_retirement_pending(&self) -> Result<bool> {
+        Ok(get!(self, nvmlDeviceGetRetiredPagesPendingStatus())? != 0)
+    }
+
+    /// The rows that were replaced by spare ones.
+    #[doc = reasons!()]
+    #[doc(alias = "nvmlDeviceGetRemappedRows")]
+    pub fn remapped_rows(&self) -> Result<RemappedRows> {
+        let newest =
+            get_record!(self, nvmlDeviceGetRemappedRows_v2(), nvmlRemappedRowsInfo_v2_t {})
+                .map(|c| [c.corrActiveRemaps, c.uncActiveRemaps, c.bPending, c.bFailureOccurred]);
+        let numbers = newest.or_older(|| {
+            let mut numbers = [u32::MAX; 4];
+            let [corrected, uncorrected, pending, failed] = &mut numbers;
+            ask!(self, nvmlDeviceGetRemappedRows(corrected, uncorrected, pending, failed))?;
+            Ok(numbers)
+        })?;
+        let [corrected, uncorrected, pending, failed] =
+            numbers.map(|number| known("nvmlDeviceGetRemappedRows", number));
+        Ok(RemappedRows {
+            corrected: corrected?,
+            uncorrected: uncorrected?,
+            is_pending: pending? != 0,
+            has_failed: failed? != 0,
+        })
+    }
+
+    /// Which repairs wait for the next reset.
+    #[doc = reasons!()]
+    #[doc(alias = "nvmlDeviceGetRepairStatus")]
+    pub fn repair_status(&self) -> Result<RepairStatus> {
+        let version = sys::nvmlRepairStatus_v1;
+        let c = get_record!(self, nvmlDeviceGetRepairStatus(), nvmlRepairStatus_t { version })?;
+        Ok(RepairStatus {
+            is_channel_pending: c.bChannelRepairPending != 0,
+            is_tpc_pending: c.bTpcRepairPending != 0,
+        })
+    }
+}

@@ -1,0 +1,259 @@
+//! What a device is.
+
+use std::time::{Duration, SystemTime};
+
+use super::call::read_text;
+use super::{Device, units};
+use crate::{Arch, Result};
+
+open_enum! {
+    /// A product line.
+    Brand: nvmlBrandType_t {
+        UNKNOWN = NVML_BRAND_UNKNOWN,
+        QUADRO = NVML_BRAND_QUADRO,
+        TESLA = NVML_BRAND_TESLA,
+        NVS = NVML_BRAND_NVS,
+        GRID = NVML_BRAND_GRID,
+        GEFORCE = NVML_BRAND_GEFORCE,
+        TITAN = NVML_BRAND_TITAN,
+        VIRTUAL_APPS = NVML_BRAND_NVIDIA_VAPPS,
+        VIRTUAL_PC = NVML_BRAND_NVIDIA_VPC,
+        VIRTUAL_COMPUTE_SERVER = NVML_BRAND_NVIDIA_VCS,
+        VIRTUAL_WORKSTATION = NVML_BRAND_NVIDIA_VWS,
+        CLOUD_GAMING = NVML_BRAND_NVIDIA_CLOUD_GAMING,
+        QUADRO_RTX = NVML_BRAND_QUADRO_RTX,
+        NVIDIA_RTX = NVML_BRAND_NVIDIA_RTX,
+        NVIDIA = NVML_BRAND_NVIDIA,
+        GEFORCE_RTX = NVML_BRAND_GEFORCE_RTX,
+        TITAN_RTX = NVML_BRAND_TITAN_RTX,
+    }
+}
+
+open_enum! {
+    /// A generation of GPUs. Code is built for a [compute capability](Device::compute_capability).
+    Architecture {
+        KEPLER = NVML_DEVICE_ARCH_KEPLER,
+        MAXWELL = NVML_DEVICE_ARCH_MAXWELL,
+        PASCAL = NVML_DEVICE_ARCH_PASCAL,
+        VOLTA = NVML_DEVICE_ARCH_VOLTA,
+        TURING = NVML_DEVICE_ARCH_TURING,
+        AMPERE = NVML_DEVICE_ARCH_AMPERE,
+        ADA = NVML_DEVICE_ARCH_ADA,
+        HOPPER = NVML_DEVICE_ARCH_HOPPER,
+        BLACKWELL = NVML_DEVICE_ARCH_BLACKWELL,
+        RUBIN = NVML_DEVICE_ARCH_RUBIN,
+    }
+}
+
+open_enum! {
+    /// How a GPU is shared with virtual machines.
+    Virtualization: nvmlGpuVirtualizationMode_t {
+        NONE = NVML_GPU_VIRTUALIZATION_MODE_NONE,
+        PASSTHROUGH = NVML_GPU_VIRTUALIZATION_MODE_PASSTHROUGH,
+        VGPU = NVML_GPU_VIRTUALIZATION_MODE_VGPU,
+        HOST_VGPU = NVML_GPU_VIRTUALIZATION_MODE_HOST_VGPU,
+        HOST_VSGA = NVML_GPU_VIRTUALIZATION_MODE_HOST_VSGA,
+    }
+}
+
+open_enum! {
+    /// A part of the InfoROM, the board's small lasting store.
+    InforomObject: nvmlInforomObject_t {
+        OEM = NVML_INFOROM_OEM,
+        ECC = NVML_INFOROM_ECC,
+        POWER = NVML_INFOROM_POWER,
+        DRAM_ENCRYPTION = NVML_INFOROM_DEN,
+    }
+}
+
+records! {
+    /// A write of the black box's data to the InfoROM.
+    #[derive(Copy, Eq)]
+    pub struct InforomFlush {
+        /// When it began.
+        pub time: SystemTime,
+        /// How long it took.
+        pub duration: Duration,
+    }
+}
+
+impl Device {
+    /// The product's name. Bytes that are not UTF-8 are replaced.
+    #[doc = reasons!()]
+    #[doc(alias = "nvmlDeviceGetName")]
+    pub fn name(&self) -> Result<String> {
+        Ok(get_text!(self, nvmlDeviceGetName())?)
+    }
+
+    /// The product line.
+    #[doc = reasons!()]
+    #[doc(alias = "nvmlDeviceGetBrand")]
+    #[inline]
+    pub fn brand(&self) -> Result<Brand> {
+        Ok(Brand(get!(self, nvmlDeviceGetBrand())?))
+    }
+
+    /// The generation.
+    #[doc = reasons!()]
+    #[doc(alias = "nvmlDeviceGetArchitecture")]
+    #[inline]
+    pub fn architecture(&self) -> Result<Architecture> {
+        Ok(Architecture(get!(self, nvmlDeviceGetArchitecture())?))
+    }
+
+    /// The architecture to build code for, such as `sm_90`.
+    #[doc = reasons!()]
+    #[doc(alias = "nvmlDeviceGetCudaComputeCapability")]
+    #[inline]
+    pub fn compute_capability(&self) -> Result<Arch> {
+        let (major, minor) = get_pair!(self, nvmlDeviceGetCudaComputeCapability())?;
+        Ok(Arch::sm(major.saturating_mul(10).saturating_add(minor).unsigned_abs()))
+    }
+
+    /// How many CUDA cores there are.
+    #[doc = reasons!()]
+    #[doc(alias = "nvmlDeviceGetNumGpuCores")]
+    #[inline]
+    pub fn core_count(&self) -> Result<u32> {
+        Ok(get!(self, nvmlDeviceGetNumGpuCores())?)
+    }
+
+    /// The name that never changes, with its `GPU-` or `MIG-` prefix.
+    #[doc = reasons!()]
+    #[doc(alias = "nvmlDeviceGetUUID")]
+    pub fn uuid(&self) -> Result<String> {
+        Ok(get_text!(self, nvmlDeviceGetUUID())?)
+    }
+
+    /// The serial number that is printed on the board.
+    #[doc = reasons!()]
+    #[doc(alias = "nvmlDeviceGetSerial")]
+    pub fn serial(&self) -> Result<String> {
+        Ok(get_text!(self, nvmlDeviceGetSerial())?)
+    }
+
+    /// The board's part number.
+    #[doc = reasons!()]
+    #[doc(alias = "nvmlDeviceGetBoardPartNumber")]
+    pub fn part_number(&self) -> Result<String> {
+        Ok(get_text!(self, nvmlDeviceGetBoardPartNumber())?)
+    }
+
+    /// A number that the GPUs on one board share, until the next reboot.
+    #[doc = reasons!()]
+    #[doc(alias = "nvmlDeviceGetBoardId")]
+    #[inline]
+    pub fn board_id(&self) -> Result<u32> {
+        Ok(get!(self, nvmlDeviceGetBoardId())?)
+    }
+
+    /// The number in `/dev/nvidia0`, on Linux.
+    #[doc = reasons!()]
+    #[doc(alias = "nvmlDeviceGetMinorNumber")]
+    #[inline]
+    pub fn minor_number(&self) -> Result<u32> {
+        Ok(get!(self, nvmlDeviceGetMinorNumber())?)
+    }
+
+    /// The GPU's place on its baseboard.
+    #[doc = reasons!()]
+    #[doc(alias = "nvmlDeviceGetModuleId")]
+    #[inline]
+    pub fn module_id(&self) -> Result<u32> {
+        Ok(get!(self, nvmlDeviceGetModuleId())?)
+    }
+
+    /// The NUMA node that the GPU's own memory is, on systems such as Grace Hopper.
+    ///
+    /// For the nodes that are near it, see [`memory_affinity`](Self::memory_affinity).
+    #[doc = reasons!()]
+    #[doc(alias = "nvmlDeviceGetNumaNodeId")]
+    #[inline]
+    pub fn numa_node(&self) -> Result<u32> {
+        Ok(get!(self, nvmlDeviceGetNumaNodeId())?)
+    }
+
+    /// The video BIOS's version.
+    #[doc = reasons!()]
+    #[doc(alias = "nvmlDeviceGetVbiosVersion")]
+    pub fn vbios_version(&self) -> Result<String> {
+        Ok(get_text!(self, nvmlDeviceGetVbiosVersion())?)
+    }
+
+    /// The version of the firmware on the GPU's system processor.
+    #[doc = reasons!()]
+    #[doc(alias = "nvmlDeviceGetGspFirmwareVersion")]
+    pub fn gsp_firmware_version(&self) -> Result<String> {
+        Ok(read_text::<256>("nvmlDeviceGetGspFirmwareVersion", |buffer, _| {
+            // SAFETY: the handle is valid, and this version has at most 64 bytes.
+            unsafe { call!(self.session(), nvmlDeviceGetGspFirmwareVersion(self.handle(), buffer)) }
+        })?)
+    }
+
+    /// How the GPU is shared with virtual machines.
+    #[doc = reasons!()]
+    #[doc(alias = "nvmlDeviceGetVirtualizationMode")]
+    #[inline]
+    pub fn virtualization(&self) -> Result<Virtualization> {
+        Ok(Virtualization(get!(self, nvmlDeviceGetVirtualizationMode())?))
+    }
+
+    /// Whether a display is plugged in.
+    #[doc = reasons!()]
+    #[doc(alias = "nvmlDeviceGetDisplayMode")]
+    #[inline]
+    pub fn is_display_connected(&self) -> Result<bool> {
+        Ok(get!(self, nvmlDeviceGetDisplayMode())? != 0)
+    }
+
+    /// Whether memory is set aside for a display, plugged in or not.
+    #[doc = reasons!()]
+    #[doc(alias = "nvmlDeviceGetDisplayActive")]
+    #[inline]
+    pub fn is_display_active(&self) -> Result<bool> {
+        Ok(get!(self, nvmlDeviceGetDisplayActive())? != 0)
+    }
+
+    /// The version of one part of the InfoROM.
+    #[doc = reasons!()]
+    #[doc(alias = "nvmlDeviceGetInforomVersion")]
+    pub fn inforom_version(&self, object: InforomObject) -> Result<String> {
+        Ok(get_text!(self, nvmlDeviceGetInforomVersion(object.c()))?)
+    }
+
+    /// The version of the InfoROM as a whole.
+    #[doc = reasons!()]
+    #[doc(alias = "nvmlDeviceGetInforomImageVersion")]
+    pub fn inforom_image_version(&self) -> Result<String> {
+        Ok(get_text!(self, nvmlDeviceGetInforomImageVersion())?)
+    }
+
+    /// A checksum that boards with the same InfoROM settings share.
+    #[doc = reasons!()]
+    #[doc(alias = "nvmlDeviceGetInforomConfigurationChecksum")]
+    pub fn inforom_checksum(&self) -> Result<u32> {
+        // Any number can be a checksum, all ones too.
+        let mut checksum = 0;
+        ask!(self, nvmlDeviceGetInforomConfigurationChecksum(&mut checksum))?;
+        Ok(checksum)
+    }
+
+    /// The latest write of the black box's data since the driver was loaded.
+    #[doc = reasons!()]
+    #[doc(alias = "nvmlDeviceGetLastBBXFlushTime")]
+    pub fn inforom_flush(&self) -> Result<InforomFlush> {
+        let (time, duration) = get_pair!(self, nvmlDeviceGetLastBBXFlushTime())?;
+        #[allow(clippy::useless_conversion, reason = "a C `long` is narrower on Windows")]
+        Ok(InforomFlush {
+            time: units::time(time),
+            duration: Duration::from_micros(duration.into()),
+        })
+    }
+
+    /// Reads the InfoROM and checks its checksums. Damage is an error with code 14.
+    #[doc = reasons!()]
+    #[doc(alias = "nvmlDeviceValidateInforom")]
+    pub fn validate_inforom(&self) -> Result<()> {
+        Ok(ask!(self, nvmlDeviceValidateInforom())?)
+    }
+}

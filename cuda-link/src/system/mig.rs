@@ -1,0 +1,136 @@
+//! Multi-Instance GPU: one GPU, cut into several devices.
+
+use super::fault::Fallback;
+use super::{Bytes, Device, Mode};
+use crate::Result;
+
+records! {
+    /// A MIG device's part of its GPU. The engines are shared within its GPU instance.
+    #[derive(Copy, Eq)]
+    pub struct MigAttributes {
+        /// Its multiprocessors.
+        pub multiprocessor_count: u32,
+        /// Its copy engines.
+        pub copy_engine_count: u32,
+        /// Its video decoders.
+        pub decoder_count: u32,
+        /// Its video encoders.
+        pub encoder_count: u32,
+        /// Its JPEG decoders.
+        pub jpeg_count: u32,
+        /// Its optical flow accelerators.
+        pub optical_flow_count: u32,
+        /// The slices of its GPU instance. The first drivers with MIG don't tell this or the rest.
+        pub gpu_slice_count: Option<u32>,
+        /// The slices of its compute instance.
+        pub compute_slice_count: Option<u32>,
+        /// Its memory.
+        pub memory: Option<Bytes>,
+    }
+}
+
+/// What both of C's records have.
+macro_rules! attributes {
+    ($c:expr) => {
+        MigAttributes {
+            multiprocessor_count: $c.multiprocessorCount,
+            copy_engine_count: $c.sharedCopyEngineCount,
+            decoder_count: $c.sharedDecoderCount,
+            encoder_count: $c.sharedEncoderCount,
+            jpeg_count: $c.sharedJpegCount,
+            optical_flow_count: $c.sharedOfaCount,
+            gpu_slice_count: None,
+            compute_slice_count: None,
+            memory: None,
+        }
+    };
+}
+
+impl Device {
+    /// Whether this GPU is cut into MIG devices.
+    #[doc = reasons!()]
+    #[doc(alias = "nvmlDeviceGetMigMode")]
+    #[inline]
+    pub fn mig_mode(&self) -> Result<Mode> {
+        Ok(Mode::new(get_pair!(self, nvmlDeviceGetMigMode())?))
+    }
+
+    /// The most MIG devices that this GPU can have.
+    #[doc = reasons!()]
+    #[doc(alias = "nvmlDeviceGetMaxMigDeviceCount")]
+    #[inline]
+    pub fn max_mig_device_count(&self) -> Result<u32> {
+        Ok(get!(self, nvmlDeviceGetMaxMigDeviceCount())?)
+    }
+
+    /// The MIG devices that this GPU has now, each with a result of its own.
+    ///
+    /// Ask again after the instances change: NVML gives an old device's handle to a new one.
+    #[doc = reasons!()]
+    #[doc(alias = "nvmlDeviceGetMigDeviceHandleByIndex")]
+    pub fn mig_devices(&self) -> Result<Vec<Result<Self>>> {
+        const NAME: &str = "nvmlDeviceGetMigDeviceHandleByIndex";
+        if !self.mig_mode()?.current {
+            return Ok(Vec::new());
+        }
+        let slots = (0..self.max_mig_device_count()?.min(256)).filter_map(|index| {
+            let fill =
+                |handle: &mut _| ask!(self, nvmlDeviceGetMigDeviceHandleByIndex(index, handle));
+            let device = self.session().read_device(NAME, fill).map(Some).or_empty();
+            device.map_err(Into::into).transpose()
+        });
+        Ok(slots.collect())
+    }
+
+    /// Whether this is a MIG device, and not a whole GPU.
+    #[doc = reasons!()]
+    #[doc(alias = "nvmlDeviceIsMigDeviceHandle")]
+    #[inline]
+    pub fn is_mig_device(&self) -> Result<bool> {
+        Ok(get!(self, nvmlDeviceIsMigDeviceHandle())? != 0)
+    }
+
+    /// The GPU that this MIG device is a part of.
+    #[doc = reasons!()]
+    #[doc(alias = "nvmlDeviceGetDeviceHandleFromMigDeviceHandle")]
+    pub fn mig_parent(&self) -> Result<Self> {
+        Ok(self
+            .session()
+            .read_device("nvmlDeviceGetDeviceHandleFromMigDeviceHandle", |handle| {
+                ask!(self, nvmlDeviceGetDeviceHandleFromMigDeviceHandle(handle))
+            })?)
+    }
+
+    /// The id of this MIG device's GPU instance.
+    #[doc = reasons!()]
+    #[doc(alias = "nvmlDeviceGetGpuInstanceId")]
+    #[inline]
+    pub fn gpu_instance(&self) -> Result<u32> {
+        Ok(get!(self, nvmlDeviceGetGpuInstanceId())?)
+    }
+
+    /// The id of this MIG device's compute instance, within its GPU instance.
+    #[doc = reasons!()]
+    #[doc(alias = "nvmlDeviceGetComputeInstanceId")]
+    #[inline]
+    pub fn compute_instance(&self) -> Result<u32> {
+        Ok(get!(self, nvmlDeviceGetComputeInstanceId())?)
+    }
+
+    /// This MIG device's part of its GPU.
+    #[doc = reasons!()]
+    #[doc(alias = "nvmlDeviceGetAttributes")]
+    pub fn mig_attributes(&self) -> Result<MigAttributes> {
+        let newest = get_record!(self, nvmlDeviceGetAttributes_v2(), nvmlDeviceAttributes_t {});
+        let newest = newest.map(|c| MigAttributes {
+            gpu_slice_count: Some(c.gpuInstanceSliceCount),
+            compute_slice_count: Some(c.computeInstanceSliceCount),
+            memory: c.memorySizeMB.checked_mul(1 << 20).map(Bytes),
+            ..attributes!(c)
+        });
+        Ok(newest.or_older(|| {
+            get_record!(self, nvmlDeviceGetAttributes(), nvmlDeviceAttributesLegacy_t {})
+                .map(|c| attributes!(c))
+        })?)
+    }
+}

@@ -1,0 +1,174 @@
+//! A GPU's PCI address and its link.
+
+use std::ffi::c_char;
+
+use nvml_sys as sys;
+
+use super::call::text;
+use super::fault::Fallback;
+use super::{BytesPerSecond, Device};
+use crate::Result;
+
+open_enum! {
+    /// The bus that a GPU is on.
+    BusKind {
+        UNKNOWN = NVML_BUS_TYPE_UNKNOWN,
+        PCI = NVML_BUS_TYPE_PCI,
+        PCIE = NVML_BUS_TYPE_PCIE,
+        FPCI = NVML_BUS_TYPE_FPCI,
+        AGP = NVML_BUS_TYPE_AGP,
+    }
+}
+
+open_enum! {
+    /// Which way data goes, as the GPU sees it.
+    Direction: nvmlPcieUtilCounter_t {
+        SENT = NVML_PCIE_UTIL_TX_BYTES,
+        RECEIVED = NVML_PCIE_UTIL_RX_BYTES,
+    }
+}
+
+records! {
+    /// Where a device is on the PCI bus, and what it says that it is.
+    #[derive(Eq)]
+    pub struct Pci {
+        /// The address as text, such as `00000000:3B:00.0`.
+        pub bus_id: String,
+        /// The first number of the address.
+        pub domain: u32,
+        /// The second number of the address.
+        pub bus: u32,
+        /// The third number of the address.
+        pub device: u32,
+        /// The chip's maker: `0x10de` for NVIDIA.
+        pub vendor_id: u16,
+        /// The chip.
+        pub device_id: u16,
+        /// The board in the upper half, and its maker in the lower.
+        pub subsystem_id: u32,
+        /// The class: 3 for a display controller. Old drivers and remote ends have none.
+        pub base_class: Option<u32>,
+        /// The subclass, where there is a class.
+        pub sub_class: Option<u32>,
+    }
+
+    /// The speed of a PCIe link.
+    #[derive(Copy, Eq)]
+    pub struct PcieLink {
+        /// The generation, such as 5.
+        pub generation: u32,
+        /// The number of lanes.
+        pub width: u32,
+    }
+}
+
+/// A [`Pci`] from any of C's records for it, which share these names.
+macro_rules! pci {
+    ($c:expr) => {
+        Pci::new(&$c.busId, [$c.domain, $c.bus, $c.device, $c.pciDeviceId, $c.pciSubSystemId])
+    };
+}
+
+pub(super) use pci;
+
+impl Pci {
+    pub(super) fn new(
+        bus_id: &[c_char],
+        [domain, bus, device, ids, subsystem_id]: [u32; 5],
+    ) -> Self {
+        // Old records spell the domain with four digits. Every driver gets the same spelling here.
+        let bus_id = text(bus_id);
+        let bus_id = match bus_id.split_once(':') {
+            Some((short, rest)) if short.len() < 8 => format!("{short:0>8}:{rest}"),
+            _ => bus_id,
+        };
+        let (vendor_id, device_id) = (ids as u16, (ids >> 16) as u16);
+        let (base_class, sub_class) = (None, None);
+        Self {
+            bus_id,
+            domain,
+            bus,
+            device,
+            vendor_id,
+            device_id,
+            subsystem_id,
+            base_class,
+            sub_class,
+        }
+    }
+}
+
+impl Device {
+    /// The GPU's PCI address and ids.
+    #[doc = reasons!()]
+    #[doc(alias = "nvmlDeviceGetPciInfoExt", alias = "nvmlDeviceGetPciInfo")]
+    pub fn pci(&self) -> Result<Pci> {
+        let version = sys::nvmlPciInfoExt_v1;
+        let pci = get_record!(self, nvmlDeviceGetPciInfoExt(), nvmlPciInfoExt_t { version })
+            .map(|c| Pci { base_class: Some(c.baseClass), sub_class: Some(c.subClass), ..pci!(c) })
+            .or_older(|| {
+                get_record!(self, nvmlDeviceGetPciInfo_v3(), nvmlPciInfo_t {}).map(|c| pci!(c))
+            })
+            .or_older(|| {
+                get_record!(self, nvmlDeviceGetPciInfo_v2(), nvmlPciInfoLegacy_t {})
+                    .or_older(|| get_record!(self, nvmlDeviceGetPciInfo(), nvmlPciInfoLegacy_t {}))
+                    .map(|c| pci!(c))
+            });
+        Ok(pci?)
+    }
+
+    /// The bus that the GPU is on.
+    #[doc = reasons!()]
+    #[doc(alias = "nvmlDeviceGetBusType")]
+    #[inline]
+    pub fn bus_kind(&self) -> Result<BusKind> {
+        Ok(BusKind(get!(self, nvmlDeviceGetBusType())?))
+    }
+
+    /// The link now. An idle GPU slows it down.
+    #[doc = reasons!()]
+    #[doc(alias = "nvmlDeviceGetCurrPcieLinkGeneration", alias = "nvmlDeviceGetCurrPcieLinkWidth")]
+    #[inline]
+    pub fn pcie_link(&self) -> Result<PcieLink> {
+        Ok(PcieLink {
+            generation: get!(self, nvmlDeviceGetCurrPcieLinkGeneration())?,
+            width: get!(self, nvmlDeviceGetCurrPcieLinkWidth())?,
+        })
+    }
+
+    /// The fastest link that this GPU can have in this machine.
+    #[doc = reasons!()]
+    #[doc(alias = "nvmlDeviceGetMaxPcieLinkGeneration", alias = "nvmlDeviceGetMaxPcieLinkWidth")]
+    #[inline]
+    pub fn max_pcie_link(&self) -> Result<PcieLink> {
+        Ok(PcieLink {
+            generation: get!(self, nvmlDeviceGetMaxPcieLinkGeneration())?,
+            width: get!(self, nvmlDeviceGetMaxPcieLinkWidth())?,
+        })
+    }
+
+    /// The newest generation that this GPU can use in any machine.
+    #[doc = reasons!()]
+    #[doc(alias = "nvmlDeviceGetGpuMaxPcieLinkGeneration")]
+    #[inline]
+    pub fn supported_pcie_generation(&self) -> Result<u32> {
+        Ok(get!(self, nvmlDeviceGetGpuMaxPcieLinkGeneration())?)
+    }
+
+    /// The traffic on the link. NVML measures it while the call waits, for 20 ms.
+    #[doc = reasons!()]
+    #[doc(alias = "nvmlDeviceGetPcieThroughput")]
+    #[inline]
+    pub fn pcie_throughput(&self, direction: Direction) -> Result<BytesPerSecond> {
+        let kibibytes = get!(self, nvmlDeviceGetPcieThroughput(direction.c()))?;
+        Ok(BytesPerSecond(u64::from(kibibytes) * 1024))
+    }
+
+    /// How many packets had to be sent again.
+    #[doc = reasons!()]
+    #[doc(alias = "nvmlDeviceGetPcieReplayCounter")]
+    #[inline]
+    pub fn pcie_replays(&self) -> Result<u32> {
+        Ok(get!(self, nvmlDeviceGetPcieReplayCounter())?)
+    }
+}

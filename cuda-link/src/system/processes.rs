@@ -1,0 +1,182 @@
+//! The processes that use a device.
+
+use std::ops::RangeInclusive;
+use std::time::SystemTime;
+
+use nvml_sys as sys;
+
+use super::call::{optional, read_list, read_text};
+use super::fault::Fallback;
+use super::{Bytes, Device, Percent, Session, units};
+use crate::Result;
+
+/// The way in which a process uses a device. One process can use it in several.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "serde", serde(rename_all = "snake_case"))]
+#[non_exhaustive]
+pub enum ProcessKind {
+    /// CUDA or OpenCL.
+    Compute,
+    /// OpenGL, Vulkan or Direct3D.
+    Graphics,
+    /// CUDA, as a client of the Multi-Process Service.
+    Mps,
+}
+
+records! {
+    /// A process that uses a device.
+    #[derive(Copy, Eq)]
+    pub struct Process {
+        /// Its id. In a container, this is usually the id that the host knows it by.
+        pub pid: u32,
+        /// The device memory that it holds. `None` if the driver can't tell, as under WDDM.
+        pub memory: Option<Bytes>,
+        /// Its GPU instance, with MIG on.
+        pub gpu_instance: Option<u32>,
+        /// Its compute instance, with MIG on.
+        pub compute_instance: Option<u32>,
+    }
+
+    /// A process's share of the GPU in one sampling period.
+    #[derive(Copy, Eq)]
+    pub struct ProcessUtilization {
+        /// Its id, as in [`Process::pid`].
+        pub pid: u32,
+        /// When the sample was taken.
+        pub time: SystemTime,
+        /// Of the multiprocessors' time.
+        pub gpu: Option<Percent>,
+        /// Of the memory's time.
+        pub memory: Option<Percent>,
+        /// Of the video encoder's time.
+        pub encoder: Option<Percent>,
+        /// Of the video decoder's time.
+        pub decoder: Option<Percent>,
+    }
+}
+
+/// The drivers whose `_v3` calls write a [`WideRecord`].
+const WIDE_DRIVERS: RangeInclusive<(u32, u32)> = (535, 43)..=(535, 86);
+
+#[derive(Clone, Copy, Default)]
+#[repr(C)]
+struct WideRecord {
+    usual: sys::nvmlProcessInfo_t,
+    protected_memory: u64,
+}
+
+impl Process {
+    fn new(pid: u32, memory: u64, gpu_instance: u32, compute_instance: u32) -> Self {
+        Self {
+            pid,
+            memory: optional(memory).map(Bytes),
+            gpu_instance: optional(gpu_instance),
+            compute_instance: optional(compute_instance),
+        }
+    }
+
+    fn from_v1(c: sys::nvmlProcessInfo_v1_t) -> Self {
+        Self::new(c.pid, c.usedGpuMemory, u32::MAX, u32::MAX)
+    }
+
+    fn from_v2(c: sys::nvmlProcessInfo_v2_t) -> Self {
+        Self::new(c.pid, c.usedGpuMemory, c.gpuInstanceId, c.computeInstanceId)
+    }
+
+    fn from_wide(c: WideRecord) -> Self {
+        Self::from_v2(c.usual)
+    }
+}
+
+/// The processes from the newest of three functions, each read with its own record.
+macro_rules! processes {
+    ($device:expr, $v3:ident, $v2:ident, $v1:ident) => {
+        match $device.session().driver().is_some_and(|driver| WIDE_DRIVERS.contains(&driver)) {
+            true => processes!($device, $v3 => WideRecord, Process::from_wide),
+            false => processes!($device, $v3 => sys::nvmlProcessInfo_t, Process::from_v2),
+        }
+        .or_older(|| processes!($device, $v2 => sys::nvmlProcessInfo_v2_t, Process::from_v2))
+        .or_older(|| processes!($device, $v1 => sys::nvmlProcessInfo_v1_t, Process::from_v1))
+    };
+    ($device:expr, $function:ident => $Record:ty, $convert:expr) => {
+        // SAFETY: the handle is valid, and the buffer has room for `count` of this driver's records.
+        read_list(stringify!($function), 32, <$Record>::default(), |count, buffer| unsafe {
+            call!($device.session(), $function($device.handle(), count, buffer.cast()))
+        })
+        .map(|records| records.into_iter().map($convert).collect())
+    };
+}
+
+impl Device {
+    /// The processes that use the device in this way. A [snapshot](Self::snapshot) joins all kinds,
+    /// and adds names.
+    #[doc = reasons!()]
+    #[doc(
+        alias = "nvmlDeviceGetComputeRunningProcesses",
+        alias = "nvmlDeviceGetGraphicsRunningProcesses",
+        alias = "nvmlDeviceGetMPSComputeRunningProcesses"
+    )]
+    pub fn processes(&self, kind: ProcessKind) -> Result<Vec<Process>> {
+        Ok(match kind {
+            ProcessKind::Compute => processes!(
+                self,
+                nvmlDeviceGetComputeRunningProcesses_v3,
+                nvmlDeviceGetComputeRunningProcesses_v2,
+                nvmlDeviceGetComputeRunningProcesses
+            ),
+            ProcessKind::Graphics => processes!(
+                self,
+                nvmlDeviceGetGraphicsRunningProcesses_v3,
+                nvmlDeviceGetGraphicsRunningProcesses_v2,
+                nvmlDeviceGetGraphicsRunningProcesses
+            ),
+            ProcessKind::Mps => processes!(
+                self,
+                nvmlDeviceGetMPSComputeRunningProcesses_v3,
+                nvmlDeviceGetMPSComputeRunningProcesses_v2,
+                nvmlDeviceGetMPSComputeRunningProcesses
+            ),
+        }?)
+    }
+
+    /// The share of each process that was at work after `since`.
+    ///
+    /// Pass `UNIX_EPOCH` for all that the driver has, and after that the latest time in the answer.
+    #[doc = reasons!()]
+    #[doc(alias = "nvmlDeviceGetProcessUtilization")]
+    pub fn process_utilization(&self, since: SystemTime) -> Result<Vec<ProcessUtilization>> {
+        let (session, device, since) = (self.session(), self.handle(), units::timestamp(since));
+        // SAFETY: the handle is valid, and the buffer has room for `count` items.
+        let fill = |count: &mut u32, buffer| unsafe {
+            call!(session, nvmlDeviceGetProcessUtilization(device, buffer, count, since))
+        };
+        let samples = read_list("nvmlDeviceGetProcessUtilization", 0, Default::default(), fill);
+        // The count can take in records that were left blank.
+        let samples = samples.or_empty()?.into_iter().filter(|c| c.timeStamp != 0);
+        let shares = samples.map(|c| ProcessUtilization {
+            pid: c.pid,
+            time: units::time(c.timeStamp),
+            gpu: optional(c.smUtil).map(Percent),
+            memory: optional(c.memUtil).map(Percent),
+            encoder: optional(c.encUtil).map(Percent),
+            decoder: optional(c.decUtil).map(Percent),
+        });
+        Ok(shares.collect())
+    }
+}
+
+impl Session {
+    /// The program that a process runs.
+    ///
+    /// In a container, a [`Process::pid`] is usually the host's. It is then not found here, or by
+    /// chance is that of another process.
+    #[doc = reasons!()]
+    #[doc(alias = "nvmlSystemGetProcessName")]
+    pub fn process_name(&self, pid: u32) -> Result<String> {
+        // SAFETY: the buffer has that length.
+        let fill =
+            |buffer, length| unsafe { call!(self, nvmlSystemGetProcessName(pid, buffer, length)) };
+        Ok(read_text::<1024>("nvmlSystemGetProcessName", fill)?)
+    }
+}

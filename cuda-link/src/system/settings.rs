@@ -1,0 +1,110 @@
+//! What an administrator can change. It holds for every user of the GPU.
+
+use nvml_sys as sys;
+
+use super::fault::{Fallback, Fault};
+use super::{Device, Fan, FanPolicy, Milliwatts, Percent};
+use crate::Result;
+
+open_enum! {
+    /// How many processes may run CUDA on a GPU at once.
+    ComputeMode: nvmlComputeMode_t {
+        /// Any number.
+        DEFAULT = NVML_COMPUTEMODE_DEFAULT,
+        /// None.
+        PROHIBITED = NVML_COMPUTEMODE_PROHIBITED,
+        /// One.
+        EXCLUSIVE_PROCESS = NVML_COMPUTEMODE_EXCLUSIVE_PROCESS,
+    }
+}
+
+/// The `# Errors` section of a setter.
+macro_rules! refusals {
+    () => {
+        "\n# Errors\n\n[`NoPermission`](crate::ErrorKind::NoPermission) without root, \
+         [`InvalidArgument`](crate::ErrorKind::InvalidArgument) for a value out of range, or \
+         another of the usual [reasons](crate::system#reasons)."
+    };
+}
+
+impl Device {
+    /// Whether the driver keeps the GPU ready while nothing uses it, on Linux.
+    #[doc = reasons!()]
+    #[doc(alias = "nvmlDeviceGetPersistenceMode")]
+    #[inline]
+    pub fn is_persistent(&self) -> Result<bool> {
+        Ok(get!(self, nvmlDeviceGetPersistenceMode())? != 0)
+    }
+
+    /// How many processes may run CUDA on the GPU at once.
+    #[doc = reasons!()]
+    #[doc(alias = "nvmlDeviceGetComputeMode")]
+    #[inline]
+    pub fn compute_mode(&self) -> Result<ComputeMode> {
+        Ok(ComputeMode(get!(self, nvmlDeviceGetComputeMode())?))
+    }
+
+    /// Sets whether the GPU [is persistent](Self::is_persistent), until the next reboot.
+    #[doc = refusals!()]
+    #[doc(alias = "nvmlDeviceSetPersistenceMode")]
+    pub fn set_persistent(&self, is_persistent: bool) -> Result<()> {
+        Ok(ask!(self, nvmlDeviceSetPersistenceMode(sys::nvmlEnableState_t(is_persistent.into())))?)
+    }
+
+    /// Sets the [compute mode](Self::compute_mode).
+    #[doc = refusals!()]
+    #[doc(alias = "nvmlDeviceSetComputeMode")]
+    pub fn set_compute_mode(&self, mode: ComputeMode) -> Result<()> {
+        Ok(ask!(self, nvmlDeviceSetComputeMode(mode.c()))?)
+    }
+
+    /// Sets the power limit, within its [range](Self::power_limit_range), until the driver is
+    /// unloaded.
+    #[doc = refusals!()]
+    #[doc(alias = "nvmlDeviceSetPowerManagementLimit")]
+    pub fn set_power_limit(&self, limit: Milliwatts) -> Result<()> {
+        let mut request = sys::nvmlPowerValue_v2_t {
+            version: sys::nvmlPowerValue_v2,
+            powerScope: sys::NVML_POWER_SCOPE_GPU as _,
+            powerValueMw: limit.0,
+        };
+        let newest = ask!(self, nvmlDeviceSetPowerManagementLimit_v2(&mut request));
+        Ok(newest.or_older(|| ask!(self, nvmlDeviceSetPowerManagementLimit(limit.0)))?)
+    }
+
+    /// Turns MIG on or off. If the GPU is in use, this fails and leaves the change
+    /// [pending](Self::mig_mode).
+    #[doc = refusals!()]
+    #[doc(alias = "nvmlDeviceSetMigMode")]
+    pub fn set_mig_mode(&self, is_enabled: bool) -> Result<()> {
+        let mut activation = sys::nvmlReturn_t::NVML_SUCCESS;
+        ask!(self, nvmlDeviceSetMigMode(is_enabled.into(), &mut activation))?;
+        Ok(Fault::check("nvmlDeviceSetMigMode", activation)?)
+    }
+}
+
+impl Fan {
+    /// Fixes the speed, and makes the policy manual.
+    ///
+    /// The fan then no longer follows the temperature, even after this process ends. Too low a
+    /// speed can overheat the GPU.
+    #[doc = refusals!()]
+    #[doc(alias = "nvmlDeviceSetFanSpeed")]
+    pub fn set_speed(&self, speed: Percent) -> Result<()> {
+        Ok(ask!(self.device, nvmlDeviceSetFanSpeed_v2(self.index, speed.0))?)
+    }
+
+    /// Undoes [`set_speed`](Self::set_speed).
+    #[doc = refusals!()]
+    #[doc(alias = "nvmlDeviceSetDefaultFanSpeed")]
+    pub fn reset_speed(&self) -> Result<()> {
+        Ok(ask!(self.device, nvmlDeviceSetDefaultFanSpeed_v2(self.index))?)
+    }
+
+    /// Sets who decides the speed.
+    #[doc = refusals!()]
+    #[doc(alias = "nvmlDeviceSetFanControlPolicy")]
+    pub fn set_policy(&self, policy: FanPolicy) -> Result<()> {
+        Ok(ask!(self.device, nvmlDeviceSetFanControlPolicy(self.index, policy.0))?)
+    }
+}
