@@ -65,7 +65,7 @@ impl Compiled {
         &self.flags.passed
     }
 
-    /// The optional ones that it does not support, `-numba-debug` among them.
+    /// The optional ones that it did not get, `-numba-debug` among them.
     pub fn left_out(&self) -> &[String] {
         &self.flags.left_out
     }

@@ -124,6 +124,8 @@ impl Compiler {
     }
 
     /// Whether a debug compile adds `-numba-debug` where the library accepts it. It does by default.
+    ///
+    /// LTO-IR for a GPU before `sm_100` goes without, because no link could read it.
     pub fn numba_debug(mut self, on: bool) -> Self {
         self.settings.forbids_numba_debug = !on;
         self
@@ -162,6 +164,8 @@ impl Compiler {
     }
 
     /// Uses the newest NVVM on architectures that default to an older one. From CUDA 13.5.
+    ///
+    /// A link of such LTO-IR needs the same option.
     pub fn nvvm_latest(mut self, on: bool) -> Self {
         self.settings.nvvm_latest = on;
         self

@@ -6,6 +6,9 @@ use crate::{Arch, Error, ErrorKind, FastCompile, FloatOptions, Result, Version};
 const LTO: &str = "-gen-lto";
 const DEBUG: &str = "-g";
 const NUMBA_DEBUG: &str = "-numba-debug";
+const NVVM_LATEST: &str = "-nvvm-latest";
+/// The first architecture whose default is the newest NVVM.
+const NEWEST_NVVM_FROM: u32 = 100;
 const FAST_COMPILE: &str = "-Ofast-compile";
 /// From CUDA 13.4 a fast compile discards names, and then can't read text.
 const KEEP_NAMES: &str = "-discard-value-names=0";
@@ -100,6 +103,12 @@ impl Flags {
         self.passed.iter().find_map(|flag| flag.strip_prefix("-arch=")?.parse().ok())
     }
 
+    /// `-numba-debug` selects the newest NVVM, whose LTO-IR a link for an older GPU can't read.
+    fn links_with_newest_nvvm(&self) -> bool {
+        let is_default = self.arch().is_some_and(|arch| arch.number() >= NEWEST_NVVM_FROM);
+        self.emit() == Emit::Ptx || is_default || self.has(NVVM_LATEST)
+    }
+
     /// Sets `flag` if it is accepted beside the others, and tells whether it was.
     fn offer(&mut self, flag: &str, accepts: &impl Fn(&[String]) -> Result<bool>) -> Result<bool> {
         let mut with_it = self.passed.clone();
@@ -161,7 +170,8 @@ impl Settings {
             flags.offer_openly(option, &accepts)?;
         }
         if flags.has(DEBUG) && !flags.has(NUMBA_DEBUG) && !self.forbids_numba_debug {
-            flags.offer_openly(NUMBA_DEBUG, &accepts)?;
+            let is_linkable = flags.links_with_newest_nvvm();
+            flags.offer_openly(NUMBA_DEBUG, &|set| Ok(is_linkable && accepts(set)?))?;
         }
         if flags.has(FAST_COMPILE) && !flags.has(KEEP_NAMES) {
             flags.offer(KEEP_NAMES, &accepts)?;
@@ -180,7 +190,7 @@ impl Settings {
             self.fast_compile.map(|level| format!("{FAST_COMPILE}={}", level.name())),
             self.jump_table_density.map(|percent| format!("-jump-table-density={percent}")),
             self.ptx_version.map(|it| format!("-ptx-version-target={}{}", it.major(), it.minor())),
-            switch("-nvvm-latest", self.nvvm_latest),
+            switch(NVVM_LATEST, self.nvvm_latest),
         ];
         flags.into_iter().flatten().chain(self.float.flags()).collect()
     }

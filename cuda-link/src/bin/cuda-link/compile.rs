@@ -130,7 +130,7 @@ fn summary(compiled: &Compiled, job: &Job) -> String {
         if compiled.is_cached() { ", from the cache" } else { "" },
     );
     if !compiled.left_out().is_empty() {
-        text += &format!(", which lacks {}", compiled.left_out().join(" "));
+        text += &format!(", without {}", compiled.left_out().join(" "));
     }
     text
 }
