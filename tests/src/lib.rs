@@ -3,6 +3,7 @@
 mod gpu;
 mod nvrtc;
 mod release;
+mod samples;
 mod stand_in;
 
 use std::io::Write;
@@ -12,13 +13,23 @@ use std::process::Command;
 pub use gpu::{gpu, has_gpu, launch};
 pub use nvrtc::{compile_cuda, compile_cuda_file, compiled_folder};
 pub use release::{RELEASES, Release, downloads, release, releases};
+pub use samples::{answer_lto_ir, answer_ptx, code_and_data, module_pair, sample};
 pub use stand_in::{build_library, build_program};
 
 /// Says that the running test, or a part of it, was skipped, and why.
 pub fn skip(reason: &str) {
+    say("SKIPPED", reason);
+}
+
+/// Shows a figure that the running test gathered.
+pub fn report(figure: &str) {
+    say("REPORT", figure);
+}
+
+fn say(label: &str, text: &str) {
     let thread = std::thread::current();
     // Straight to stderr, because the harness hides what a passing test prints.
-    let _ = writeln!(std::io::stderr(), "SKIPPED {}: {reason}", thread.name().unwrap_or("?"));
+    let _ = writeln!(std::io::stderr(), "{label} {}: {text}", thread.name().unwrap_or("?"));
 }
 
 /// Skips for want of something that `cargo xtask test` installs. Under that task it fails instead.
@@ -94,7 +105,7 @@ pub fn in_own_process(configure: impl FnOnce(&mut Command)) -> bool {
     let [stdout, stderr] =
         [&output.stdout, &output.stderr].map(|text| String::from_utf8_lossy(text));
     assert!(output.status.success() && stdout.contains(" 1 passed"), "{stdout}\n{stderr}");
-    for line in stderr.lines().filter(|line| line.starts_with("SKIPPED")) {
+    for line in stderr.lines().filter(|line| line.starts_with("SKIPPED") || line.starts_with("REPORT")) {
         let _ = writeln!(std::io::stderr(), "{line}");
     }
     false

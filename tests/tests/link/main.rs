@@ -1,0 +1,16 @@
+//! The linker, its worker and its cache, on NVIDIA's real libraries.
+
+#![cfg(target_os = "linux")]
+
+mod backends;
+mod cache;
+mod cache_sharing;
+mod command;
+mod damage;
+mod hazards;
+mod matrix;
+mod options;
+mod split;
+mod support;
+mod threads;
+mod worker;

@@ -1,0 +1,153 @@
+//! Each option takes effect, or is an error that names it.
+
+use cuda_link::link::{Emit, Linked, Linker};
+use cuda_link::{Arch, ErrorKind, FastCompile, FloatOptions, Input, Result, Version};
+use tests::{answer_lto_ir, answer_ptx, code_and_data, module_pair, release, releases, sample};
+
+use crate::support::{kernel_names, linker, need, refused};
+
+type Setter = fn(Linker) -> Linker;
+
+const fn since(major: u32, minor: u32) -> Version {
+    Version::new(major, minor)
+}
+
+const ALWAYS: Version = since(12, 0);
+const FLOAT: FloatOptions = FloatOptions::new();
+
+/// Options that change the code of PTX and of LTO-IR.
+const FOR_ALL_CODE: &[(&str, Version, Setter)] = &[
+    ("max_registers", ALWAYS, |it| it.max_registers(32)),
+    ("opt_level", ALWAYS, |it| it.opt_level(0)),
+    ("opt_level", ALWAYS, |it| it.opt_level(1)),
+    ("debug", ALWAYS, |it| it.debug(true)),
+    ("ptxas_option", ALWAYS, |it| it.ptxas_option("-O1")),
+    ("raw_option", ALWAYS, |it| it.raw_option("-maxrregcount=32")),
+    ("fast_compile", since(12, 5), |it| it.fast_compile(FastCompile::Max)),
+    ("fast_compile", since(12, 9), |it| it.fast_compile(FastCompile::Mid)),
+];
+
+/// Options that nvJitLink accepts without LTO, and then ignores.
+const FOR_IR_ALONE: &[(&str, Version, Setter)] = &[
+    ("ftz", ALWAYS, |it| it.float(FLOAT.ftz(true))),
+    ("prec_div", ALWAYS, |it| it.float(FLOAT.prec_div(false))),
+    ("remove_unused_variables", ALWAYS, |it| it.remove_unused_variables(true)),
+    ("nvvm_option", ALWAYS, |it| it.nvvm_option("-ftz=1")),
+    ("jump_table_density", since(12, 3), |it| it.jump_table_density(10)),
+    ("nvvm_latest", since(13, 5), |it| it.nvvm_latest(true)),
+];
+
+fn differs(result: Result<Linked>, plain: &Linked) -> bool {
+    code_and_data(result.unwrap().bytes()) != code_and_data(plain.bytes())
+}
+
+#[test]
+fn options_change_the_code_from_the_release_that_brought_them() {
+    let ptx = need!(module_pair("tunable", &[]));
+    let lto_ir = need!(module_pair("tunable", &["-dlto", "-lineinfo"]));
+    for release in releases() {
+        for (inputs, is_lto) in [(&ptx, false), (&lto_ir, true)] {
+            let base = linker(&release).inputs(inputs.clone());
+            let plain = base.link().unwrap();
+            let for_all = FOR_ALL_CODE.iter().map(|option| (option, true));
+            for (&(name, first, set), applies) in for_all.chain(FOR_IR_ALONE.iter().map(|it| (it, is_lto))) {
+                let result = set(base.clone()).link();
+                if release.version < first {
+                    refused(result, ErrorKind::NotSupported, &[name, "nvJitLink", &first.to_string()]);
+                } else if applies {
+                    assert!(differs(result, &plain), "{name} on {}, lto: {is_lto}", release.name);
+                } else {
+                    refused(result, ErrorKind::InvalidArgument, &[name, "nvJitLink", "LTO"]);
+                }
+            }
+        }
+    }
+}
+
+#[test]
+fn options_that_need_not_change_code_are_accepted_from_their_release() {
+    let (ptx, lto_ir) = (answer_ptx(), need!(answer_lto_ir()));
+    let options: [(&str, Version, &[Input], Setter); 5] = [
+        ("split_compile", since(12, 8), &ptx, |it| it.split_compile(2)),
+        ("split_compile", since(12, 3), &lto_ir, |it| it.split_compile(2)),
+        ("split_compile_extended", since(12, 3), &lto_ir, |it| it.split_compile_extended(2)),
+        ("stack_protector", since(12, 6), &ptx, |it| it.stack_protector(true)),
+        ("driver_cache", since(12, 5), &ptx, |it| it.driver_cache(false)),
+    ];
+    for release in releases() {
+        for (name, first, inputs, set) in options {
+            let result = set(linker(&release).inputs(inputs.to_vec())).link();
+            if release.version < first {
+                refused(result, ErrorKind::NotSupported, &[name, &first.to_string()]);
+            } else {
+                assert_eq!(kernel_names(&result.unwrap()), ["answer"], "{name} on {}", release.name);
+            }
+        }
+    }
+}
+
+#[test]
+fn fma_reaches_ptx_and_false_turns_nothing_on() {
+    for release in ["12.0", "13.5"].into_iter().filter_map(release) {
+        for split in [false, true] {
+            let base = linker(&release).input(sample("link/fusable.ptx")).split(split);
+            let plain = base.link().unwrap();
+            assert!(differs(base.clone().float(FLOAT.fma(false)).link(), &plain));
+            assert!(!differs(base.float(FLOAT.fma(true)).debug(false).line_info(false).link(), &plain));
+        }
+        let base = linker(&release).inputs(need!(module_pair("tunable", &["-dlto", "-lineinfo"])));
+        let plain = base.link().unwrap();
+        assert!(!differs(base.clone().float(FLOAT.ftz(false).prec_div(true)).link(), &plain));
+        assert!(differs(base.line_info(true).link(), &plain));
+    }
+}
+
+#[test]
+fn trimming_keeps_what_is_named() {
+    let release = need!(release("12.9"));
+    let has = |linked: &Linked, name: &str| linked.bytes().windows(name.len()).any(|it| it == name.as_bytes());
+    for options in [&[][..], &["-dlto"]] {
+        let base = linker(&release).inputs(need!(module_pair("tunable", options)));
+        assert_eq!(kernel_names(&base.link().unwrap()), ["busy", "spare"]);
+        assert_eq!(kernel_names(&base.clone().kernel_used("spare").link().unwrap()), ["spare"]);
+        let trimmed = base.variable_used("kept_variable").link().unwrap();
+        assert!(has(&trimmed, "kept_variable") && differs(Ok(trimmed), &linker(&release).inputs(need!(module_pair("tunable", options))).link().unwrap()));
+    }
+    let nothing = linker(&release).inputs(answer_ptx()).kernel_used("misspelt").link().unwrap();
+    assert_eq!(nothing.warnings(), ["the result has no kernel"]);
+}
+
+#[test]
+fn verbose_and_time_fill_the_log() {
+    let release = need!(release("13.0"));
+    for split in [false, true] {
+        let base = linker(&release).inputs(answer_ptx()).split(split);
+        assert_eq!(base.link().unwrap().info_log(), "");
+        assert!(base.clone().verbose(true).link().unwrap().info_log().contains("registers"));
+        assert!(base.time(true).link().unwrap().info_log().contains("ms"));
+    }
+}
+
+#[test]
+fn contradictions_are_refused_before_any_library_is_needed() {
+    let cases: [(&str, Setter); 11] = [
+        ("max_registers", |it| it.max_registers(4000)),
+        ("opt_level", |it| it.opt_level(4)),
+        ("jump_table_density", |it| it.jump_table_density(102)),
+        ("debug", |it| it.debug(true).opt_level(3)),
+        ("NUL", |it| it.ptxas_option("-v\0")),
+        ("emit", |it| it.raw_option("-r")),
+        ("no input has LTO-IR", |it| it.lto(true)),
+        ("every input must be", |it| it.emit(Emit::Ptx)),
+        ("ptxas_option", |it| it.emit(Emit::Ptx).ptxas_option("-v")),
+        ("kernel_used", |it| it.emit(Emit::Relocatable).kernel_used("answer")),
+        ("child processes", |it| it.split(true).child_processes(false)),
+    ];
+    for (word, set) in cases {
+        refused(set(Linker::new(Arch::SM_90).inputs(answer_ptx())).link(), ErrorKind::InvalidArgument, &[word]);
+    }
+    let virtual_arch = Linker::new(Arch::SM_90.to_virtual()).inputs(answer_ptx());
+    refused(virtual_arch.link(), ErrorKind::InvalidArgument, &["compute_90", "sm_90"]);
+    let lto_off = Linker::new(Arch::SM_90).inputs(need!(answer_lto_ir())).lto(false);
+    refused(lto_off.link(), ErrorKind::InvalidArgument, &["lto is off"]);
+}
