@@ -108,7 +108,7 @@ impl Error {
         self.0.fix.as_deref()
     }
 
-    /// What NVIDIA's code logged. Empty if it did not run or said nothing.
+    /// What NVIDIA's code logged, or the folders in which a library was looked for.
     pub fn log(&self) -> &str {
         &self.0.log
     }
@@ -244,6 +244,11 @@ impl From<cuda_dyn::Error> for Error {
         };
         let mut error = Self::new(kind, cause.message());
         error.0.fix = cause.fix().map(Into::into);
+        error.0.library = cause.path().filter(|_| cause.kind() == cuda_dyn::ErrorKind::Load).map(Into::into);
+        let searched = cause.searched().iter().map(|folder| folder.to_string_lossy());
+        if !cause.searched().is_empty() {
+            error.0.log = format!("searched: {}", Vec::from_iter(searched).join(", "));
+        }
         error
     }
 }

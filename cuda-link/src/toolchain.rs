@@ -21,10 +21,17 @@ use crate::{Error, ErrorKind, Result, loaded};
 /// // SAFETY: this folder holds NVIDIA's own libraries.
 /// let toolchain = Toolchain::new(unsafe { Search::new().root("/opt/cuda-12.4") });
 /// ```
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Toolchain(Arc<Inner>);
 
-#[derive(Debug)]
+impl std::fmt::Debug for Toolchain {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let known = lock(&self.0.known);
+        let files = known.values().flatten().map(|tool| &tool.file.path);
+        f.debug_tuple("Toolchain").field(&Vec::from_iter(files)).finish()
+    }
+}
+
 struct Inner {
     search: Search,
     known: Mutex<HashMap<(Role, bool), Result<Tool>>>,

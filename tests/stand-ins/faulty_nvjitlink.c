@@ -1,9 +1,15 @@
 // An nvJitLink that fails on cue, in the way that a comment in the PTX names.
-// Without a cue its result is the file RESULT. With LACKS_COMPLETE it lacks a function.
+// Without a cue its result is the file RESULT.
+// With LACKS_COMPLETE it lacks a function, and with LACKS_DEPENDENCY it will not load.
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+
+#ifdef LACKS_DEPENDENCY
+extern int no_such_variable;
+int *needed = &no_such_variable;
+#endif
 
 static char cubin[1 << 20];
 static size_t length;

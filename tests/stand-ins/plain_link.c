@@ -62,6 +62,7 @@ static char *fetch(void *handle, const char *get_size, const char *get, size_t *
     *size = 0;
     find(get_size)(handle, size);
     char *bytes = calloc(*size + 1, 1);
+    memset(bytes, '#', *size);
     if (*size) find(get)(handle, bytes);
     return bytes;
 }

@@ -1,11 +1,16 @@
 //! The project's tooling. Run `cargo xtask help`.
 
+mod bench;
+mod check;
 mod codegen;
 mod cross;
+mod demo;
 mod fetch;
+mod gpu_test;
 mod nvml_coverage;
 mod pins;
 mod shell;
+mod test;
 
 use clap::Parser;
 
@@ -13,6 +18,18 @@ use clap::Parser;
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
 enum Task {
+    /// Fetch a release, link two modules, show the result, and run it if there is a GPU
+    Demo(demo::Args),
+    /// Fetch every release and run the tests
+    Test(test::Args),
+    /// Run the tests that need a GPU, or bundle them for a host without Rust
+    GpuTest(gpu_test::Args),
+    /// Make many small links on 16 threads, one in ten of them bad
+    Soak(test::SoakArgs),
+    /// Measure our own code, and whole links beside NVIDIA's tools
+    Bench(bench::Args),
+    /// Check formatting, lints, docs, features and generated files
+    Check,
     /// Download NVIDIA's pinned wheels
     Fetch(fetch::Args),
     /// Write the bindings from NVIDIA's headers
@@ -25,6 +42,12 @@ enum Task {
 
 fn main() -> anyhow::Result<()> {
     match Task::parse() {
+        Task::Demo(args) => demo::run(&args),
+        Task::Test(args) => test::run(&args),
+        Task::GpuTest(args) => gpu_test::run(&args),
+        Task::Soak(args) => test::soak(&args),
+        Task::Bench(args) => bench::run(&args),
+        Task::Check => check::run(),
         Task::Fetch(args) => fetch::run(&args),
         Task::Codegen(args) => codegen::run(&args),
         Task::Cross(args) => cross::run(&args),

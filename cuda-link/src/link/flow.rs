@@ -155,7 +155,7 @@ impl Attempt<'_> {
         prepared.modules.iter().for_each(|module| append_log(&mut log, &module.log));
         let mut steps = 1;
         if let Some(ptxas) = &choice.ptxas {
-            let notes = split::compile(linker, ptxas, &mut units, deadline)?;
+            let notes = split::compile(linker, ptxas, choice.plan.release, &mut units, deadline)?;
             append_log(&mut log, &notes.log);
             self.cache_warning = notes.cache_warning;
             steps += notes.modules;

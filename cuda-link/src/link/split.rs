@@ -122,6 +122,7 @@ pub(super) struct Notes {
 pub(super) fn compile(
     linker: &Linker,
     ptxas: &Tool,
+    release: Version,
     units: &mut [Unit],
     deadline: &Deadline,
 ) -> Result<Notes> {
@@ -141,7 +142,7 @@ pub(super) fn compile(
         let cached =
             linker.runner.cached(request, files, deadline, make).map_err(|mut error| {
                 error.0.log = error.0.log.replace(SOURCE, input.name());
-                backend::locate(error.with_input(input.name()))
+                backend::locate(error.with_input(input.name()).with_library(&ptxas.file.path, Some(release)))
             })?;
         linker.report(done.fetch_add(1, Ordering::Relaxed) + 1, total);
         Ok((index, cached, start.elapsed()))
@@ -191,5 +192,5 @@ fn run_ptxas(
             Error::new(ErrorKind::Crashed, format!("ptxas ended with {}", child::describe(status)))
         }
     };
-    Err(error.with_log(&log).with_library(ptxas, None))
+    Err(error.with_log(&log))
 }

@@ -17,7 +17,7 @@ fn with_driver(scratch: &Scratch, name: &'static str, defines: &[&str]) -> Optio
 #[track_caller]
 fn assert_fell_back(linked: &Linked, cause: &str) {
     assert_eq!(linked.plan().backend(), Backend::Driver);
-    assert!(linked.plan().library().ends_with("libcuda.so.1"));
+    assert!(linked.plan().library().ends_with("driver.so"));
     assert!(linked.plan().reason().contains(cause), "{linked:?}");
     assert!(linked.warnings()[0].contains(cause), "{linked:?}");
     assert_eq!(linked.info_log(), "the driver's note");
@@ -39,7 +39,7 @@ fn the_driver_gets_each_option_and_the_thread_is_left_as_it_was() {
 
     // SAFETY: the stand-in has this function, which only keeps the pointer.
     unsafe {
-        let driver = libloading::Library::new(scratch.path("libcuda.so.1")).unwrap();
+        let driver = libloading::Library::new(scratch.path("driver.so")).unwrap();
         let push = driver.get::<unsafe extern "C" fn(*const c_void) -> i32>(c"cuCtxPushCurrent_v2").unwrap();
         push(std::ptr::dangling());
     }
@@ -60,7 +60,7 @@ fn the_driver_refuses_what_it_would_drop() {
         ("split_compile", ptx().split_compile(2)),
         ("lto", base.clone().inputs(need!(answer_lto_ir()))),
     ] {
-        refused(linker.link(), ErrorKind::NotSupported, &[name, "the driver (CUDA 12.8)", "libcuda.so.1"]);
+        refused(linker.link(), ErrorKind::NotSupported, &[name, "the driver (CUDA 12.8)", "driver.so"]);
     }
     assert_eq!(scratch.driver_calls(), "load");
 }
@@ -86,7 +86,7 @@ fn the_driver_takes_over_when_nvjitlink_is_absent_or_lacks_a_function() {
 fn the_driver_takes_over_when_nvjitlink_will_not_load() {
     let scratch = Scratch::new();
     let driver = need!(scratch.driver(&[]));
-    let unresolvable = need!(scratch.faulty_nvjitlink(&["-Dstderr=no_such_variable"]));
+    let unresolvable = need!(scratch.faulty_nvjitlink(&["-DLACKS_DEPENDENCY"]));
     let linker = Linker::new(Arch::SM_90).toolchain(&toolchain_of(&unresolvable, Some(&driver)));
     assert_fell_back(&linker.inputs(answer_ptx()).link().unwrap(), "no_such_variable");
 }

@@ -97,7 +97,7 @@ fn odd_paths_links_and_devices_work() {
 #[test]
 fn without_arch_the_gpu_decides_and_only_then_is_the_driver_initialised() {
     let (scratch, release) = (Scratch::new(), need!(release("13.0")));
-    need!(scratch.driver(&["-Wl,-soname,libcuda.so.1"]));
+    fs::rename(need!(scratch.driver(&[])), scratch.path("libcuda.so.1")).unwrap();
     let run = |arguments| json(in_folder(&scratch, &release, arguments).env("LD_LIBRARY_PATH", scratch.path(""))).0;
     assert_eq!(run(LINK)["backend"], "nvjitlink");
     assert_eq!(scratch.driver_calls(), "load");

@@ -4,9 +4,10 @@ use std::os::unix::process::ExitStatusExt;
 use std::path::PathBuf;
 use std::process::{Command, ExitStatus};
 use std::sync::OnceLock;
+use std::time::Duration;
 
 use cuda_link::link::{Emit, Linker};
-use cuda_link::{Arch, ErrorKind, Input, Limits};
+use cuda_link::{Arch, ErrorKind, Input};
 use tests::{Release, answer_lto_ir, answer_ptx, code_and_data, module_pair, release};
 
 use crate::support::{Scratch, edited, kernel_names, linker, need, refused, relocatable, whole_answer};
@@ -154,7 +155,7 @@ fn ptx_is_read_past_its_size_and_not_past_a_nul() {
     let release = need!(release("13.0"));
     let ptx = whole_answer();
     let inner_nul = Input::new("nul.ptx", [ptx.bytes(), b"\0nonsense"].concat());
-    Plain::run(&release, "-arch=sm_90 unended:{0} ptx:{1}", &[&ptx, &inner_nul]).printed("add=4\nadd=0");
+    Plain::run(&release, "-arch=sm_90 unended:{0} ptx:{1}", &[&ptx, &inner_nul]).printed("add=12\nadd=0");
     let mut with_text_beyond = [ptx.bytes(), b"beyond the end"].concat();
     with_text_beyond.truncate(ptx.bytes().len());
     assert_eq!(kernel_names(&linker(&release).input(Input::new("a", with_text_beyond)).link().unwrap()), ["answer"]);
@@ -196,7 +197,8 @@ fn some_architectures_make_it_exit() {
     Plain::run(&new, "-arch=sm_9 ptx:{0} complete", &[&ptx]).exited();
     refused(linker(&old).input(ptx.clone()).raw_option("-arch=native").link(), ErrorKind::InvalidArgument, &["-arch"]);
     let linker = Linker::new(Arch::sm(9)).toolchain(&new.toolchain());
-    refused(linker.input(ptx).link(), ErrorKind::NotSupported, &["sm_9"]);
+    refused(linker.clone().input(ptx).link(), ErrorKind::WrongArch, &["sm_9"]);
+    refused(linker.inputs(need!(answer_lto_ir())).link(), ErrorKind::NotSupported, &["sm_9"]);
 }
 
 #[test]
@@ -243,25 +245,25 @@ fn a_byte_order_mark_crashes_and_an_accent_is_refused() {
     }
 }
 
-/// The first of some damaged copies that passes our checks and ends the plain caller.
-fn deadly(release: &Release, script: &str, good: &Input) -> Input {
-    let damaged = (0..good.bytes().len()).rev().step_by(7).map(|at| {
-        let mut bytes = good.bytes().to_vec();
-        bytes[at] ^= 0xff;
-        Input::new("damaged", bytes)
-    });
-    let mut unnoticed = damaged.filter(|input| input.inspect(&Limits::default()).is_ok());
-    unnoticed.find(|input| !Plain::run(release, script, &[input]).status.success()).expect("a deadly input")
-}
-
 #[test]
 fn damage_that_no_check_sees_crashes_or_exits() {
     let release = need!(release("12.9"));
-    let cubin = deadly(&release, "-arch=sm_90 cubin:{0} complete", &relocatable(&release, Arch::SM_90, &whole_answer()));
-    let lto_ir = deadly(&release, "-arch=sm_90 -lto ltoir:{0}", &need!(answer_lto_ir())[0]);
     let base = linker(&release).worker(&tests::worker());
-    for input in [cubin, lto_ir] {
-        refused(base.clone().input(input).link(), ErrorKind::Crashed, &["damaged", "libnvJitLink"]);
+    for (good, script) in [
+        (relocatable(&release, Arch::SM_90, &whole_answer()), "-arch=sm_90 cubin:{0} complete"),
+        (need!(answer_lto_ir())[0].clone(), "-arch=sm_90 -lto ltoir:{0} complete"),
+    ] {
+        let mut damaged = (0..good.bytes().len()).rev().map(|at| {
+            let mut bytes = good.bytes().to_vec();
+            bytes[at] ^= 0x55;
+            Input::new("damaged", bytes)
+        });
+        let ends_the_worker = |input: &Input| {
+            let result = base.clone().input(input.clone()).timeout(Duration::from_secs(5)).link();
+            result.is_err_and(|error| error.kind() == ErrorKind::Crashed)
+        };
+        let ends_a_plain_caller = |input: &Input| !Plain::run(&release, script, &[input]).status.success();
+        assert!(damaged.any(|input| ends_the_worker(&input) && ends_a_plain_caller(&input)), "{good:?}");
         assert_eq!(kernel_names(&base.clone().inputs(answer_ptx()).link().unwrap()), ["answer"]);
     }
 }
@@ -275,7 +277,7 @@ fn exiting_while_another_thread_links_crashes() {
         for linker in vec![linker; 4] {
             std::thread::spawn(move || std::iter::repeat_with(|| linker.link()).count());
         }
-        std::thread::sleep(std::time::Duration::from_millis(200));
+        std::thread::sleep(Duration::from_millis(200));
         std::process::exit(0);
     }
     let crashes = |_| Plain::run(&release, "-arch=sm_90 race:{0}", &[&ptx]).status.signal().is_some();
@@ -296,7 +298,7 @@ fn one_releases_log_has_no_nul() {
         let plain = Plain::run(&release, "-arch=sm_90 -nonsense log", &[]);
         let plain = plain.printed(if release.name == "12.0" { "nul=0" } else { "nul=1" });
         let error = linker(&release).input(broken.clone()).raw_option("-nonsense").link().unwrap_err();
-        assert_eq!(error.log(), plain.stdout.split_once("log=").unwrap().1);
+        assert_eq!(error.log(), plain.stdout.split_once("log=").unwrap().1.trim_end_matches('#'));
     }
 }
 

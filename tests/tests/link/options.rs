@@ -2,6 +2,7 @@
 
 use cuda_link::link::{Emit, Linked, Linker};
 use cuda_link::{Arch, ErrorKind, FastCompile, FloatOptions, Input, Result, Version};
+use object::Object;
 use tests::{answer_lto_ir, answer_ptx, code_and_data, module_pair, release, releases, sample};
 
 use crate::support::{kernel_names, linker, need, refused};
@@ -44,7 +45,7 @@ fn differs(result: Result<Linked>, plain: &Linked) -> bool {
 #[test]
 fn options_change_the_code_from_the_release_that_brought_them() {
     let ptx = need!(module_pair("tunable", &[]));
-    let lto_ir = need!(module_pair("tunable", &["-dlto", "-lineinfo"]));
+    let lto_ir = need!(module_pair("tunable", &["-dlto"]));
     for release in releases() {
         for (inputs, is_lto) in [(&ptx, false), (&lto_ir, true)] {
             let base = linker(&release).inputs(inputs.clone());
@@ -95,7 +96,7 @@ fn fma_reaches_ptx_and_false_turns_nothing_on() {
             assert!(differs(base.clone().float(FLOAT.fma(false)).link(), &plain));
             assert!(!differs(base.float(FLOAT.fma(true)).debug(false).line_info(false).link(), &plain));
         }
-        let base = linker(&release).inputs(need!(module_pair("tunable", &["-dlto", "-lineinfo"])));
+        let base = linker(&release).inputs(need!(module_pair("tunable", &["-dlto"])));
         let plain = base.link().unwrap();
         assert!(!differs(base.clone().float(FLOAT.ftz(false).prec_div(true)).link(), &plain));
         assert!(differs(base.line_info(true).link(), &plain));
@@ -105,13 +106,18 @@ fn fma_reaches_ptx_and_false_turns_nothing_on() {
 #[test]
 fn trimming_keeps_what_is_named() {
     let release = need!(release("12.9"));
-    let has = |linked: &Linked, name: &str| linked.bytes().windows(name.len()).any(|it| it == name.as_bytes());
+    let variables = |linked: Linked| {
+        let file = object::File::parse(linked.bytes()).unwrap();
+        ["kept_variable", "unused_variable"].map(|name| file.symbol_by_name(name).is_some())
+    };
     for options in [&[][..], &["-dlto"]] {
         let base = linker(&release).inputs(need!(module_pair("tunable", options)));
-        assert_eq!(kernel_names(&base.link().unwrap()), ["busy", "spare"]);
-        assert_eq!(kernel_names(&base.clone().kernel_used("spare").link().unwrap()), ["spare"]);
-        let trimmed = base.variable_used("kept_variable").link().unwrap();
-        assert!(has(&trimmed, "kept_variable") && differs(Ok(trimmed), &linker(&release).inputs(need!(module_pair("tunable", options))).link().unwrap()));
+        let one_kernel = base.clone().kernel_used("spare").link().unwrap();
+        assert_eq!(kernel_names(&one_kernel), ["spare"]);
+        assert_eq!(variables(one_kernel), [true, true], "{options:?}");
+        let one_variable = base.variable_used("kept").link().unwrap();
+        assert_eq!(kernel_names(&one_variable), ["busy", "spare"]);
+        assert_eq!(variables(one_variable), [true, false], "{options:?}");
     }
     let nothing = linker(&release).inputs(answer_ptx()).kernel_used("misspelt").link().unwrap();
     assert_eq!(nothing.warnings(), ["the result has no kernel"]);
@@ -124,7 +130,7 @@ fn verbose_and_time_fill_the_log() {
         let base = linker(&release).inputs(answer_ptx()).split(split);
         assert_eq!(base.link().unwrap().info_log(), "");
         assert!(base.clone().verbose(true).link().unwrap().info_log().contains("registers"));
-        assert!(base.time(true).link().unwrap().info_log().contains("ms"));
+        assert!(base.time(true).link().unwrap().info_log().contains("time until Complete"));
     }
 }
 

@@ -127,10 +127,10 @@ impl Scratch {
         Some(self.write("result.cubin", linked))
     }
 
-    /// Builds `link_driver.c`.
+    /// Builds `link_driver.c`, under a name that keeps other tests from finding it once loaded.
     pub(crate) fn driver(&self, defines: &[&str]) -> Option<PathBuf> {
         self.canned_result()?;
-        let (path, folder) = (self.path("libcuda.so.1"), format!("-DFOLDER={:?}", self.0.path()));
+        let (path, folder) = (self.path("driver.so"), format!("-DFOLDER={:?}", self.0.path()));
         build_library("link_driver.c", &path, &[&[&*folder, "-Wl,-Bsymbolic"], defines].concat());
         Some(path)
     }
