@@ -244,7 +244,8 @@ impl From<cuda_dyn::Error> for Error {
         };
         let mut error = Self::new(kind, cause.message());
         error.0.fix = cause.fix().map(Into::into);
-        error.0.library = cause.path().filter(|_| cause.kind() == cuda_dyn::ErrorKind::Load).map(Into::into);
+        error.0.library =
+            cause.path().filter(|_| cause.kind() == cuda_dyn::ErrorKind::Load).map(Into::into);
         let searched = cause.searched().iter().map(|folder| folder.to_string_lossy());
         if !cause.searched().is_empty() {
             error.0.log = format!("searched: {}", Vec::from_iter(searched).join(", "));

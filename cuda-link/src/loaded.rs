@@ -29,5 +29,5 @@ pub(crate) fn get<T: Send + Sync>(
 
 /// Whether this process runs an earlier file from the same path.
 pub(crate) fn has_other_than(file: &ToolFile) -> bool {
-    lock(&LOADED).iter().any(|(known, _)| known.path == file.path && known != file)
+    lock(&LOADED).iter().any(|(known, _)| known.path == file.path && !known.loads_as(file))
 }

@@ -9,6 +9,7 @@ mod unix {
     unsafe extern "C" {
         safe fn geteuid() -> u32;
         safe fn _exit(status: c_int) -> !;
+        safe fn atexit(handler: extern "C" fn()) -> c_int;
         fn setrlimit(resource: c_int, limits: *const [c_ulong; 2]) -> c_int;
     }
 
@@ -19,6 +20,12 @@ mod unix {
     /// Ends the process without exit handlers, which crash or hang while NVIDIA's code runs.
     pub(crate) fn exit_at_once() -> ! {
         _exit(0)
+    }
+
+    /// Runs `handler` at exit, before the destructors of the libraries that are loaded by now.
+    #[cfg_attr(not(feature = "link"), allow(dead_code))]
+    pub(crate) fn at_exit(handler: extern "C" fn()) {
+        atexit(handler);
     }
 
     /// Makes a crash leave no core file.
@@ -51,6 +58,10 @@ mod windows {
         unsafe { TerminateProcess(GetCurrentProcess(), 0) };
         std::process::abort()
     }
+
+    /// Not needed: Windows ends the other threads before it runs the libraries' destructors.
+    #[cfg_attr(not(feature = "link"), allow(dead_code))]
+    pub(crate) fn at_exit(_: extern "C" fn()) {}
 
     /// Makes a crash open no dialog.
     pub(crate) fn crash_quietly() {

@@ -86,6 +86,12 @@ impl ToolFile {
         Self { path: path.into(), stamp: stamp(path) }
     }
 
+    /// Whether a library loaded from `self` has the code of `other`. A new hard link or new
+    /// permissions change only the last part of the stamp.
+    pub(crate) fn loads_as(&self, other: &Self) -> bool {
+        self.stamp.iter().take(4).eq(other.stamp.iter().take(4))
+    }
+
     /// Whether this is still the file on disk and, with `in_process`, the one that we loaded.
     pub(crate) fn is_current(&self, in_process: bool) -> bool {
         self.stamp == stamp(&self.path) && !(in_process && loaded::has_other_than(self))

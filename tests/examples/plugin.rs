@@ -15,7 +15,8 @@ use cuda_link::{Arch, Input, Worker};
 pub unsafe extern "C" fn link_file(executable: *const c_char, path: *const c_char) -> c_long {
     static WORKER: OnceLock<Worker> = OnceLock::new();
     // SAFETY: the caller's promise.
-    let [executable, path] = [executable, path].map(|text| unsafe { CStr::from_ptr(text) }.to_string_lossy());
+    let [executable, path] =
+        [executable, path].map(|text| unsafe { CStr::from_ptr(text) }.to_string_lossy());
     let worker = WORKER.get_or_init(|| Worker::executable(&*executable));
     let link = |input| Linker::new(Arch::SM_90).worker(worker).input(input).link();
     match Input::read(&*path).and_then(link) {

@@ -105,7 +105,9 @@ pub fn in_own_process(configure: impl FnOnce(&mut Command)) -> bool {
     let [stdout, stderr] =
         [&output.stdout, &output.stderr].map(|text| String::from_utf8_lossy(text));
     assert!(output.status.success() && stdout.contains(" 1 passed"), "{stdout}\n{stderr}");
-    for line in stderr.lines().filter(|line| line.starts_with("SKIPPED") || line.starts_with("REPORT")) {
+    for line in
+        stderr.lines().filter(|line| line.starts_with("SKIPPED") || line.starts_with("REPORT"))
+    {
         let _ = writeln!(std::io::stderr(), "{line}");
     }
     false

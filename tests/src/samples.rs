@@ -22,7 +22,10 @@ pub fn answer_lto_ir() -> Option<[Input; 2]> {
     let kernel = r#"extern "C" __device__ int twice(int);
         extern "C" __global__ void answer(int* out) { *out = twice(21); }"#;
     let twice = r#"extern "C" __device__ int twice(int x) { return x + x; }"#;
-    Some([compile_cuda("kernel.cu", kernel, &["-dlto"])?, compile_cuda("twice.cu", twice, &["-dlto"])?])
+    Some([
+        compile_cuda("kernel.cu", kernel, &["-dlto"])?,
+        compile_cuda("twice.cu", twice, &["-dlto"])?,
+    ])
 }
 
 /// `link/<name>.cu` and `link/<name>_library.cu`, compiled with these NVRTC options.

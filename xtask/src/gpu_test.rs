@@ -13,7 +13,8 @@ const LARGEST_BUNDLE: u64 = 40 << 20;
 
 /// The old release that the tests link with, and the files of it that they need.
 const OLDEST: &str = "12.0";
-const OLDEST_FILES: [&str; 2] = ["nvidia/nvjitlink/lib/libnvJitLink.so.12", "nvidia/cuda_nvcc/bin/ptxas"];
+const OLDEST_FILES: [&str; 2] =
+    ["nvidia/nvjitlink/lib/libnvJitLink.so.12", "nvidia/cuda_nvcc/bin/ptxas"];
 
 const RUN_SCRIPT: &str = r#"#!/bin/sh
 # Runs cuda-link's GPU tests. Needs a GPU, a CUDA toolkit, cc and xz. Arguments go to the tests.
@@ -39,14 +40,19 @@ pub(crate) fn run(args: &Args) -> Result<()> {
     let programs = executables("build --locked --package demo --package jit --package monitor")?;
     let test = "test --locked --package tests --test gpu";
     match &args.bundle {
-        None => shell::run(shell::cargo(test).env("CUDA_LINK_TEST_GPU", "1").env("CUDA_LINK_TEST_STRICT", "1")),
-        Some(folder) => bundle(folder, &oldest, &[programs, executables(&format!("{test} --no-run"))?].concat()),
+        None => shell::run(
+            shell::cargo(test).env("CUDA_LINK_TEST_GPU", "1").env("CUDA_LINK_TEST_STRICT", "1"),
+        ),
+        Some(folder) => {
+            bundle(folder, &oldest, &[programs, executables(&format!("{test} --no-run"))?].concat())
+        }
     }
 }
 
 /// Runs Cargo, and returns the name and path of each executable that it built.
 pub(crate) fn executables(arguments: &str) -> Result<Vec<(String, PathBuf)>> {
-    let messages = shell::output(shell::cargo(arguments).arg("--message-format=json-render-diagnostics"))?;
+    let messages =
+        shell::output(shell::cargo(arguments).arg("--message-format=json-render-diagnostics"))?;
     let executable = |line: &str| {
         let message: serde_json::Value = serde_json::from_str(line).ok()?;
         Some((message["target"]["name"].as_str()?.into(), message["executable"].as_str()?.into()))
@@ -69,7 +75,8 @@ fn bundle(folder: &Path, oldest: &Path, executables: &[(String, PathBuf)]) -> Re
     for (name, path) in executables {
         shell::run(Command::new("strip").arg(path).arg("-o").arg(staged("bin").join(name)))?;
     }
-    let sources = ["inputs", "peers", "stand-ins"].map(|name| shell::root().join("tests").join(name));
+    let sources =
+        ["inputs", "peers", "stand-ins"].map(|name| shell::root().join("tests").join(name));
     shell::run(Command::new("cp").arg("-R").args(sources).arg(staged("tests")))?;
     // Each test compiles its inputs before it looks for a GPU.
     let mut dry_run = Command::new(staged("bin/gpu"));
@@ -90,6 +97,10 @@ fn bundle(folder: &Path, oldest: &Path, executables: &[(String, PathBuf)]) -> Re
     let sizes = ["tests.tar.xz", "cuda.tar.xz"].map(|name| fs::metadata(folder.join(name)));
     let bytes: u64 = sizes.into_iter().map(|size| Ok(size?.len())).sum::<Result<_>>()?;
     ensure!(bytes < LARGEST_BUNDLE, "the bundle has {bytes} bytes, which is too many");
-    eprintln!("Copy {} ({} MiB) to the GPU host and run `sh run.sh`", folder.display(), bytes >> 20);
+    eprintln!(
+        "Copy {} ({} MiB) to the GPU host and run `sh run.sh`",
+        folder.display(),
+        bytes >> 20
+    );
     Ok(())
 }

@@ -22,13 +22,18 @@ pub(crate) struct SoakArgs {
 pub(crate) fn run(args: &Args) -> Result<()> {
     fetch::releases(&[], Platform::HOST)?;
     // Some tests run the examples.
-    shell::run(&mut shell::cargo("build --locked --workspace --all-features --bins --examples --exclude xtask"))?;
+    shell::run(&mut shell::cargo(
+        "build --locked --workspace --all-features --bins --examples --exclude xtask",
+    ))?;
     let mut test = shell::cargo("test --locked --workspace --all-features --no-fail-fast");
     shell::run(test.args(&args.rest).env("CUDA_LINK_TEST_STRICT", "1"))
 }
 
 pub(crate) fn soak(args: &SoakArgs) -> Result<()> {
     fetch::release("13.0", Platform::HOST)?;
-    let mut test = shell::cargo("test --locked --package tests --test link -- soak --test-threads=1");
-    shell::run(test.env("CUDA_LINK_TEST_STRICT", "1").env("CUDA_LINK_TEST_SOAK", args.links.to_string()))
+    let mut test =
+        shell::cargo("test --locked --package tests --test link -- soak --test-threads=1");
+    shell::run(
+        test.env("CUDA_LINK_TEST_STRICT", "1").env("CUDA_LINK_TEST_SOAK", args.links.to_string()),
+    )
 }

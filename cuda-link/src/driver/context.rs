@@ -37,8 +37,8 @@ impl<'a> Context<'a> {
         driver.check(result, "create a context")?;
         entered.retained = Some(device);
         // SAFETY: the context is retained.
-        driver
-            .check(unsafe { require!(api, cuCtxPushCurrent_v2)?.call(context) }, "use a context")?;
+        let result = unsafe { require!(api, cuCtxPushCurrent_v2)?.call(context) };
+        driver.check(result, "use a context")?;
         entered.is_pushed = true;
         Ok(entered)
     }

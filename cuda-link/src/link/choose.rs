@@ -150,7 +150,8 @@ impl Chooser<'_> {
         // The file's name usually settles it, and spares loading the driver.
         let branch =
             driver.found.file()?.driver_version().and_then(|it| it.split('.').next()?.parse().ok());
-        if branch.is_some_and(|branch| feature::branch_runs(branch, plan.release)) {
+        let lowest = cuda_dyn::catalog::lowest_driver(plan.release.major());
+        if branch.zip(lowest).is_some_and(|(branch, lowest): (u32, _)| branch >= lowest) {
             return None;
         }
         let runs = backend::driver_release(&driver, &self.linker.runner, self.deadline).ok()?;

@@ -76,9 +76,9 @@ features! {
     Split => since(12, 0), NEVER;
     /// Turning fused multiply-add off.
     NoFma => since(12, 0), NEVER;
-    /// Keeping only named kernels and variables.
+    /// Keeping only named kernels.
     Trimming => since(12, 0), NEVER;
-    /// The same with LTO, which crashes CUDA 12.1.
+    /// Keeping only named kernels and variables with LTO, which crashes CUDA 12.1.
     TrimmingWithLto => since(12, 0).except(12, 1), NEVER;
     /// `ptxas` options and raw options.
     PassThrough => since(12, 0), NEVER;
@@ -121,14 +121,6 @@ const ARCHITECTURES: &[(&[u32], Releases, Option<u32>)] = &[
     (&[88, 110], since(13, 0), None),
     (&[107], since(13, 4), None),
 ];
-
-/// The first driver branch that runs each CUDA major.
-const DRIVER_BRANCHES: &[(u32, u32)] = &[(12, 525), (13, 580)];
-
-/// Whether a driver of this branch, such as 580, surely loads that release's cubins.
-pub(super) fn branch_runs(branch: u32, release: Version) -> bool {
-    DRIVER_BRANCHES.iter().any(|&(major, first)| major == release.major() && branch >= first)
-}
 
 /// If the backend can't make code for `arch`, what to do about it.
 pub(super) fn way_to(arch: Arch, backend: Backend, release: Version) -> Option<String> {

@@ -78,15 +78,13 @@ pub(super) fn for_nvjitlink(
         Some(_) if plan.lto => (settings.split_compile, None),
         threads => (None, threads.or(ptx_threads)),
     };
-    let keeps_all_variables = settings.trims() && settings.variables_used.is_empty() && !settings.remove_unused_variables;
     let no_cache = settings.driver_cache != Some(true) && plan.supports(Feature::NoDriverCache);
     flags
         .values("", settings.float.flags())
         .values("-kernels-used=", &settings.kernels_used)
         .values("-variables-used=", &settings.variables_used)
-        // Naming only kernels would remove variables too, and the other way round.
+        // Naming only variables would remove every kernel that is not in IR.
         .switch("-kernels-used=*", settings.trims() && settings.kernels_used.is_empty())
-        .switch("-variables-used=*", keeps_all_variables)
         .switch("-optimize-unused-variables", settings.remove_unused_variables)
         .values("-Xptxas=", machine_code(settings, ptx_threads).0)
         .values("-Xnvvm=", &settings.nvvm_options)

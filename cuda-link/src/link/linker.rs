@@ -201,7 +201,7 @@ impl Linker {
         self
     }
 
-    /// Keeps the variables whose names contain `name`, and lets other unused ones go.
+    /// Keeps the variables whose names contain `name`, and lets other unused ones go. Needs LTO.
     #[doc(alias = "variables-used")]
     pub fn variable_used(mut self, name: impl Into<String>) -> Self {
         self.settings.variables_used.push(name.into());

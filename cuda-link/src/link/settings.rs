@@ -184,6 +184,7 @@ impl Settings {
             (self.float.ftz.is_some(), "ftz"),
             (self.float.prec_div.is_some(), "prec_div"),
             (self.float.prec_sqrt.is_some(), "prec_sqrt"),
+            (!self.variables_used.is_empty(), "variable_used"),
             (self.remove_unused_variables, "remove_unused_variables"),
             (!self.nvvm_options.is_empty(), "nvvm_option"),
             (self.split_compile_extended.is_some(), "split_compile_extended"),

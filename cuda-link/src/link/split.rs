@@ -142,7 +142,9 @@ pub(super) fn compile(
         let cached =
             linker.runner.cached(request, files, deadline, make).map_err(|mut error| {
                 error.0.log = error.0.log.replace(SOURCE, input.name());
-                backend::locate(error.with_input(input.name()).with_library(&ptxas.file.path, Some(release)))
+                backend::locate(
+                    error.with_input(input.name()).with_library(&ptxas.file.path, Some(release)),
+                )
             })?;
         linker.report(done.fetch_add(1, Ordering::Relaxed) + 1, total);
         Ok((index, cached, start.elapsed()))

@@ -7,7 +7,10 @@ use cuda_link::link::{Backend, Emit, Linker};
 use cuda_link::{Arch, ErrorKind, FloatOptions, Input, Toolchain};
 use cudarc::driver::CudaContext;
 use cudarc::driver::result::ctx;
-use tests::{answer_lto_ir, answer_ptx, compile_cuda, gpu, has_gpu, in_own_process, launch, module_pair, release, sample};
+use tests::{
+    answer_lto_ir, answer_ptx, compile_cuda, gpu, has_gpu, in_own_process, launch, module_pair,
+    release, sample,
+};
 
 /// What `tour.cu` must write.
 const TOUR: [i32; 16] = [11, 12, 22, 53, 54, 31, 61, 32, 42, 41, 44, 36, 36, 4, 22, 1];
@@ -18,7 +21,11 @@ fn nvjitlinks() -> Vec<Linker> {
     let host = Toolchain::default();
     // Before 12.0 is loaded, and so becomes the copy that discovery prefers.
     let plan = base.plan().unwrap();
-    tests::report(&format!("the host's nvJitLink is {}: {}", plan.release(), plan.library().display()));
+    tests::report(&format!(
+        "the host's nvJitLink is {}: {}",
+        plan.release(),
+        plan.library().display()
+    ));
     let toolchains = release("12.0").map(|oldest| oldest.toolchain()).into_iter().chain([host]);
     toolchains.map(|toolchain| base.clone().toolchain(&toolchain)).collect()
 }
@@ -38,10 +45,13 @@ fn each_backend_links_each_kind_in_process_and_in_a_worker() {
     let (Some(lto_ir), Some(context)) = (answer_lto_ir(), gpu()) else { return };
     let (ptx, worker) = (answer_ptx(), tests::worker());
     for nvjitlink in nvjitlinks() {
-        let compile = |ptx| nvjitlink.clone().input(ptx).emit(Emit::Relocatable).link().unwrap().into_input("cubin");
+        let compile = |ptx| {
+            nvjitlink.clone().input(ptx).emit(Emit::Relocatable).link().unwrap().into_input("cubin")
+        };
         let cubins = ptx.clone().map(compile);
         let mixed = [lto_ir[0].clone(), cubins[1].clone()];
-        let by_nvjitlink = [&ptx, &cubins, &lto_ir, &mixed].map(|it| nvjitlink.clone().inputs(it.clone()));
+        let by_nvjitlink =
+            [&ptx, &cubins, &lto_ir, &mixed].map(|it| nvjitlink.clone().inputs(it.clone()));
         let by_driver = [&ptx, &cubins].map(|it| driver().inputs(it.clone()));
         for linker in by_nvjitlink.into_iter().chain(by_driver) {
             assert_answers(&context, &linker);
@@ -59,15 +69,21 @@ fn a_split_link_behaves_like_a_whole_one() {
         (&["-G"], |it| it.debug(true)),
         (&["-lineinfo"], |it| it.line_info(true)),
     ];
-    let inputs: Option<Vec<_>> = variants.iter().map(|(options, _)| module_pair("tour", options)).collect();
+    let inputs: Option<Vec<_>> =
+        variants.iter().map(|(options, _)| module_pair("tour", options)).collect();
     let (Some(inputs), Some(context)) = (inputs, gpu()) else { return };
-    let whole_and_split = nvjitlinks().into_iter().flat_map(|it| [it.clone().split(false), it.split(true)]);
+    let whole_and_split =
+        nvjitlinks().into_iter().flat_map(|it| [it.clone().split(false), it.split(true)]);
     let on_threads = nvjitlinks().pop().unwrap().split(false).split_compile(4);
     let can_use_threads = on_threads.plan().is_ok();
     for linker in whole_and_split.chain([driver()]).chain(can_use_threads.then_some(on_threads)) {
         for ((options, set), inputs) in variants.iter().zip(&inputs) {
             let linked = set(linker.clone().inputs(inputs.clone())).link().unwrap();
-            assert_eq!(launch(&context, linked.bytes(), "tour", &[0; 16]), TOUR, "{options:?} {linked:?}");
+            assert_eq!(
+                launch(&context, linked.bytes(), "tour", &[0; 16]),
+                TOUR,
+                "{options:?} {linked:?}"
+            );
         }
     }
 }
@@ -92,7 +108,9 @@ fn fma_changes_the_rounding_of_ptx() {
 fn a_kernel_launches_another_with_the_device_runtime() {
     let source = r#"__global__ void child(int* out) { *out = 42; }
         extern "C" __global__ void answer(int* out) { child<<<1, 1>>>(out); }"#;
-    let (Some(ptx), Some(context)) = (compile_cuda("parent.cu", source, &[]), gpu()) else { return };
+    let (Some(ptx), Some(context)) = (compile_cuda("parent.cu", source, &[]), gpu()) else {
+        return;
+    };
     assert_answers(&context, &nvjitlinks().pop().unwrap().input(ptx.clone()));
     assert_answers(&context, &driver().input(ptx));
 }
@@ -117,10 +135,17 @@ fn the_drivers_failures_name_their_cause_and_spoil_nothing() {
     let Some(context) = gpu() else { return };
     let [kernel, twice] = answer_ptx();
     let error = driver().input(kernel.clone()).link().unwrap_err();
-    assert!(error.kind() == ErrorKind::UndefinedSymbol && error.message().contains("twice"), "{error}");
+    assert!(
+        error.kind() == ErrorKind::UndefinedSymbol && error.message().contains("twice"),
+        "{error}"
+    );
     let broken = String::from_utf8_lossy(twice.bytes()).replace("add.s32", "addle.s32");
     let error = driver().inputs([kernel, Input::new("broken", broken)]).link().unwrap_err();
-    assert_eq!((error.kind(), error.input(), error.line()), (ErrorKind::Rejected, Some("broken"), Some(10)), "{error}");
+    assert_eq!(
+        (error.kind(), error.input(), error.line()),
+        (ErrorKind::Rejected, Some("broken"), Some(10)),
+        "{error}"
+    );
     assert_answers(&context, &driver().inputs(answer_ptx()));
 }
 
@@ -130,7 +155,8 @@ fn the_driver_links_for_other_architectures() {
         return;
     }
     for arch in [Arch::SM_80, Arch::SM_90.specific()] {
-        let linked = Linker::new(arch).backend(Backend::Driver).inputs(answer_ptx()).link().unwrap();
+        let linked =
+            Linker::new(arch).backend(Backend::Driver).inputs(answer_ptx()).link().unwrap();
         let inspection = linked.into_input("cubin").inspect(&Default::default()).unwrap();
         assert_eq!(inspection.architectures(), [arch]);
     }
@@ -151,7 +177,10 @@ fn we_share_cudarcs_driver_and_context_and_leave_the_thread_as_it_was() {
     let ours = Search::new().find(&catalog::DRIVER).unwrap().path().canonicalize().unwrap();
     let maps = std::fs::read_to_string("/proc/self/maps").unwrap();
     let drivers: Vec<_> = maps.lines().filter(|line| line.contains("/libcuda.so")).collect();
-    assert!(!drivers.is_empty() && drivers.iter().all(|line| line.ends_with(ours.to_str().unwrap())), "{drivers:?}");
+    assert!(
+        !drivers.is_empty() && drivers.iter().all(|line| line.ends_with(ours.to_str().unwrap())),
+        "{drivers:?}"
+    );
 }
 
 #[test]

@@ -26,8 +26,10 @@ fn assert_fell_back(linked: &Linked, cause: &str) {
 #[test]
 fn the_driver_gets_each_option_and_the_thread_is_left_as_it_was() {
     let scratch = Scratch::new();
-    let base = need!(with_driver(&scratch, "13.0", &[])).backend(Backend::Driver).inputs(answer_ptx());
-    let linker = base.clone().max_registers(32).opt_level(0).debug(true).line_info(true).split_compile(2);
+    let base =
+        need!(with_driver(&scratch, "13.0", &[])).backend(Backend::Driver).inputs(answer_ptx());
+    let linker =
+        base.clone().max_registers(32).opt_level(0).debug(true).line_info(true).split_compile(2);
     let linked = linker.link().unwrap();
     assert_eq!(linked.bytes(), std::fs::read(scratch.path("result.cubin")).unwrap());
     assert_eq!((linked.plan().release(), linked.warnings()), (Version::new(13, 0), &[][..]));
@@ -40,7 +42,9 @@ fn the_driver_gets_each_option_and_the_thread_is_left_as_it_was() {
     // SAFETY: the stand-in has this function, which only keeps the pointer.
     unsafe {
         let driver = libloading::Library::new(scratch.path("driver.so")).unwrap();
-        let push = driver.get::<unsafe extern "C" fn(*const c_void) -> i32>(c"cuCtxPushCurrent_v2").unwrap();
+        let push = driver
+            .get::<unsafe extern "C" fn(*const c_void) -> i32>(c"cuCtxPushCurrent_v2")
+            .unwrap();
         push(std::ptr::dangling());
     }
     base.link().unwrap();
@@ -60,7 +64,11 @@ fn the_driver_refuses_what_it_would_drop() {
         ("split_compile", ptx().split_compile(2)),
         ("lto", base.clone().inputs(need!(answer_lto_ir()))),
     ] {
-        refused(linker.link(), ErrorKind::NotSupported, &[name, "the driver (CUDA 12.8)", "driver.so"]);
+        refused(
+            linker.link(),
+            ErrorKind::NotSupported,
+            &[name, "the driver (CUDA 12.8)", "driver.so"],
+        );
     }
     assert_eq!(scratch.driver_calls(), "load");
 }
@@ -72,7 +80,8 @@ fn the_driver_takes_over_when_nvjitlink_is_absent_or_lacks_a_function() {
     let only_a_compiler = scratch.toolkit_with(&need!(release("13.0")).nvvm());
     // SAFETY: the driver is our stand-in.
     let absent = Toolchain::new(unsafe { only_a_compiler.file(&catalog::DRIVER, &driver) });
-    let lacking = toolchain_of(&need!(scratch.faulty_nvjitlink(&["-DLACKS_COMPLETE"])), Some(&driver));
+    let lacking =
+        toolchain_of(&need!(scratch.faulty_nvjitlink(&["-DLACKS_COMPLETE"])), Some(&driver));
     for (toolchain, cause) in [(absent, "nvjitlink"), (lacking, "nvJitLinkComplete")] {
         let linker = Linker::new(Arch::SM_90).toolchain(&toolchain).inputs(answer_ptx());
         assert_eq!(linker.plan().unwrap().backend(), Backend::Driver);
@@ -98,14 +107,21 @@ fn the_driver_takes_over_when_nvjitlink_is_too_old_for_an_input() {
     let ptx = |version| answer_ptx().map(|ptx| edited(&ptx, ".version 8.0", version));
     assert_fell_back(&base.clone().inputs(ptx(".version 9.0")).link().unwrap(), "kernel.ptx");
     let too_new_for_both = base.inputs(ptx(".version 9.4")).link();
-    refused(too_new_for_both, ErrorKind::InputTooNew, &["kernel.ptx", "9.4", "12.0", "the driver can't", "13.0"]);
+    refused(
+        too_new_for_both,
+        ErrorKind::InputTooNew,
+        &["kernel.ptx", "9.4", "12.0", "the driver can't", "13.0"],
+    );
 }
 
 #[test]
 fn a_cubin_that_the_driver_could_not_load_is_avoided_unless_only_nvjitlink_can_link() {
     let scratch = Scratch::new();
     let base = need!(with_driver(&scratch, "13.0", &["-DVERSION=12080"]));
-    assert_fell_back(&base.clone().inputs(answer_ptx()).link().unwrap(), "can't load cubins from nvJitLink 13.0");
+    assert_fell_back(
+        &base.clone().inputs(answer_ptx()).link().unwrap(),
+        "can't load cubins from nvJitLink 13.0",
+    );
     let lto = base.inputs(need!(answer_lto_ir())).link().unwrap();
     assert_eq!(lto.plan().backend(), Backend::NvJitLink);
     assert!(lto.warnings()[0].contains("install nvJitLink 12.x"), "{lto:?}");
@@ -132,7 +148,11 @@ fn an_old_driver_with_no_gpu_leaves_the_link_to_nvjitlink_and_out_of_the_cache()
         assert_eq!((linked.plan().backend(), linked.is_cached()), (Backend::NvJitLink, false));
         assert!(linked.warnings().concat().contains("error 100"), "{linked:?}");
     }
-    let error = refused(linker.backend(Backend::Driver).link(), ErrorKind::Driver, &["CUDA_ERROR_NO_DEVICE"]);
+    let error = refused(
+        linker.backend(Backend::Driver).link(),
+        ErrorKind::Driver,
+        &["CUDA_ERROR_NO_DEVICE"],
+    );
     assert_eq!(error.code(), Some(100));
 }
 
@@ -140,7 +160,11 @@ fn an_old_driver_with_no_gpu_leaves_the_link_to_nvjitlink_and_out_of_the_cache()
 fn a_false_success_from_the_driver_is_an_error() {
     let scratch = Scratch::new();
     let base = need!(with_driver(&scratch, "13.0", &["-DERRORS=\"error   : out of luck\""]));
-    refused(base.backend(Backend::Driver).inputs(answer_ptx()).link(), ErrorKind::Rejected, &["out of luck"]);
+    refused(
+        base.backend(Backend::Driver).inputs(answer_ptx()).link(),
+        ErrorKind::Rejected,
+        &["out of luck"],
+    );
 
     let scratch = Scratch::new();
     let base = need!(with_driver(&scratch, "13.0", &[])).backend(Backend::Driver);
@@ -159,14 +183,21 @@ fn a_wrong_choice_is_an_error_and_no_reason_to_fall_back() {
 #[test]
 fn with_no_cuda_each_call_says_what_to_install() {
     let scratch = Scratch::new();
-    let machine = cuda_link::cuda_dyn::Environment::staged(cuda_link::cuda_dyn::Platform::HOST, scratch.path(""));
+    let machine = cuda_link::cuda_dyn::Environment::staged(
+        cuda_link::cuda_dyn::Platform::HOST,
+        scratch.path(""),
+    );
     // SAFETY: the machine is an empty folder.
     let toolchain = Toolchain::new(unsafe { Search::in_environment(machine) });
     let base = Linker::new(Arch::SM_90).toolchain(&toolchain);
     refused(base.plan(), ErrorKind::MissingLibrary, &["pip install nvidia-nvjitlink"]);
     let base = base.inputs(answer_ptx());
     refused(base.link(), ErrorKind::MissingLibrary, &["pip install nvidia-nvjitlink", "driver"]);
-    refused(base.backend(Backend::Driver).link(), ErrorKind::MissingLibrary, &["install NVIDIA's driver"]);
+    refused(
+        base.backend(Backend::Driver).link(),
+        ErrorKind::MissingLibrary,
+        &["install NVIDIA's driver"],
+    );
 }
 
 #[test]

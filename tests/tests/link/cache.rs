@@ -25,7 +25,10 @@ fn is_hit_on_disk(linker: &Linker, folder: &Path) -> bool {
 fn a_hit_returns_what_the_miss_did() {
     let (scratch, release) = (Scratch::new(), need!(release("12.9")));
     let without_ptxas = Toolchain::new(scratch.toolkit_with(&release.nvjitlink()));
-    let base = linker(&release).toolchain(&without_ptxas).inputs(answer_ptx().map(|it| padded(&it))).verbose(true);
+    let base = linker(&release)
+        .toolchain(&without_ptxas)
+        .inputs(answer_ptx().map(|it| padded(&it)))
+        .verbose(true);
     let cache = Cache::at(scratch.path("cache"));
     let miss = base.clone().cache(&cache).link().unwrap();
     assert!(!miss.is_cached() && !miss.info_log().is_empty() && !miss.warnings().is_empty());
@@ -60,7 +63,11 @@ fn each_part_of_the_request_makes_a_miss() {
     ];
     for is_cached in [false, true] {
         for variant in &variants {
-            assert_eq!(variant.clone().cache(&cache).link().unwrap().is_cached(), is_cached, "{variant:?}");
+            assert_eq!(
+                variant.clone().cache(&cache).link().unwrap().is_cached(),
+                is_cached,
+                "{variant:?}"
+            );
         }
     }
     assert!(base.jobs(1).cache(&cache).link().unwrap().is_cached());
@@ -77,7 +84,8 @@ fn replacing_any_file_in_place_makes_a_miss() {
         (&catalog::DRIVER, need!(scratch.driver(&[]))),
     ];
     // SAFETY: these are NVIDIA's files and our stand-ins.
-    let search = files.iter().fold(Search::new(), |search, (what, path)| unsafe { search.file(what, path) });
+    let search =
+        files.iter().fold(Search::new(), |search, (what, path)| unsafe { search.file(what, path) });
     let base = Linker::new(Arch::SM_90).toolchain(&Toolchain::new(search)).inputs(answer_ptx());
     let base = base.worker(&tests::worker()).cache(&Cache::at(scratch.path("cache")));
     assert!(!base.link().unwrap().is_cached());
@@ -97,7 +105,8 @@ fn replacing_any_file_in_place_makes_a_miss() {
 fn a_library_that_was_replaced_while_loaded_stores_nothing_under_the_new_ones_key() {
     let (scratch, (old, new)) = (Scratch::new(), need!(release("12.8").zip(release("12.9"))));
     let path = scratch.write("libnvJitLink.so.12", fs::read(old.nvjitlink()).unwrap());
-    let in_process = Linker::new(Arch::SM_90).toolchain(&toolchain_of(&path, None)).inputs(answer_ptx());
+    let in_process =
+        Linker::new(Arch::SM_90).toolchain(&toolchain_of(&path, None)).inputs(answer_ptx());
     let in_worker = in_process.clone().worker(&tests::worker());
     let stale = in_process.link().unwrap();
     assert!(in_worker.link().unwrap().bytes() == stale.bytes());
@@ -114,7 +123,8 @@ fn a_library_that_was_replaced_while_loaded_stores_nothing_under_the_new_ones_ke
 fn an_option_that_names_a_file_is_never_cached() {
     let (scratch, release) = (Scratch::new(), need!(release("12.9")));
     let option = format!("--options-file={}", scratch.write("options", "-O1").display());
-    let linker = linker(&release).inputs(answer_ptx()).ptxas_option(option).cache(&Cache::in_memory());
+    let linker =
+        linker(&release).inputs(answer_ptx()).ptxas_option(option).cache(&Cache::in_memory());
     let first = linker.link().unwrap();
     scratch.write("options", "-O0");
     assert!(linker.link().unwrap().bytes() != first.bytes());
@@ -128,11 +138,16 @@ fn a_hit_loads_no_library_and_starts_no_process() {
         return;
     }
     let copy = scratch.write("libnvJitLink.so.13", fs::read(release.nvjitlink()).unwrap());
-    let base = Linker::new(Arch::SM_90).toolchain(&toolchain_of(&copy, Some(&driver))).inputs(answer_ptx());
+    let base = Linker::new(Arch::SM_90)
+        .toolchain(&toolchain_of(&copy, Some(&driver)))
+        .inputs(answer_ptx());
     assert!(!is_hit_on_disk(&base.clone().worker(&tests::worker()), &scratch.path("cache")));
     assert_eq!(scratch.driver_calls(), "load");
     assert!(is_hit_on_disk(&base, &scratch.path("cache")));
-    assert!(is_hit_on_disk(&base.worker(&cuda_link::Worker::executable("/absent")), &scratch.path("cache")));
+    assert!(is_hit_on_disk(
+        &base.worker(&cuda_link::Worker::executable("/absent")),
+        &scratch.path("cache")
+    ));
     assert_eq!(scratch.driver_calls(), "");
     assert!(!fs::read_to_string("/proc/self/maps").unwrap().contains("libnvJitLink.so.13"));
 }
@@ -220,9 +235,13 @@ fn the_folder_is_private_and_clear_removes_only_our_files() {
         assert_eq!(fs::metadata(path).unwrap().permissions().mode() & 0o077, 0, "{path:?}");
     }
     let usage = cache.usage().unwrap();
-    assert_eq!((usage.entries, usage.bytes), (3, ours.iter().map(|it| fs::metadata(it).unwrap().len()).sum()));
+    assert_eq!(
+        (usage.entries, usage.bytes),
+        (3, ours.iter().map(|it| fs::metadata(it).unwrap().len()).sum())
+    );
 
-    let theirs = ["cache/notes.txt", "cache/v1/notes.entry", "cache/v1/folder/file"].map(|it| scratch.write(it, "mine"));
+    let theirs = ["cache/notes.txt", "cache/v1/notes.entry", "cache/v1/folder/file"]
+        .map(|it| scratch.write(it, "mine"));
     assert_eq!(cache.clear().unwrap(), usage);
     assert!(theirs.iter().all(|path| path.exists()) && !ours.iter().any(|path| path.exists()));
     assert!(!linker.link().unwrap().is_cached());

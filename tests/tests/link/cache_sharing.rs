@@ -22,19 +22,27 @@ impl Counted {
         let (scratch, release) = (Scratch::new(), release("12.9")?);
         let [runs, hold, ptxas] = [scratch.path("runs"), scratch.path("hold"), release.ptxas()];
         let count = format!("echo >> {runs:?}; while [ -e {hold:?} ]; do sleep 0.05; done");
-        scratch.script("ptxas", &format!("[ \"$1\" = --version ] || {{ {count}; }}\nexec {ptxas:?} \"$@\""));
+        scratch.script(
+            "ptxas",
+            &format!("[ \"$1\" = --version ] || {{ {count}; }}\nexec {ptxas:?} \"$@\""),
+        );
         let [kernel, twice] = answer_ptx();
         let others = (2..MODULES).map(|n| edited(&twice, "twice", &format!("twice{n}")));
         let inputs = [padded(&kernel), twice.clone()].into_iter().chain(others).enumerate();
-        let inputs = inputs.map(|(n, input)| scratch.write(&format!("{n}.ptx"), input.bytes())).collect();
+        let inputs =
+            inputs.map(|(n, input)| scratch.write(&format!("{n}.ptx"), input.bytes())).collect();
         Some(Self { scratch, release, inputs })
     }
 
     fn link(&self, output: &str) -> Command {
         let mut link = command();
-        link.env("CUDA_DYN_ROOT", &self.release.root).env("CUDA_DYN_PTXAS", self.scratch.path("ptxas"));
-        link.env("CUDA_LINK_CACHE_DIR", self.scratch.path("cache")).env("TMPDIR", self.scratch.path(""));
-        link.args(["link", "--arch=90", "-j2", "-o"]).arg(self.scratch.path(output)).args(&self.inputs);
+        link.env("CUDA_DYN_ROOT", &self.release.root)
+            .env("CUDA_DYN_PTXAS", self.scratch.path("ptxas"));
+        link.env("CUDA_LINK_CACHE_DIR", self.scratch.path("cache"))
+            .env("TMPDIR", self.scratch.path(""));
+        link.args(["link", "--arch=90", "-j2", "-o"])
+            .arg(self.scratch.path(output))
+            .args(&self.inputs);
         link
     }
 
@@ -53,11 +61,15 @@ fn after_one_edit_only_that_module_is_compiled() {
     let link = || json(&mut counted.link("out")).0["cached"].as_bool().unwrap();
     assert_eq!((link(), counted.runs()), (false, MODULES));
     assert_eq!((link(), counted.runs()), (true, MODULES));
-    fs::write(&counted.inputs[1], edited(&answer_ptx()[1], "add.s32", "mul.lo.s32").bytes()).unwrap();
+    fs::write(&counted.inputs[1], edited(&answer_ptx()[1], "add.s32", "mul.lo.s32").bytes())
+        .unwrap();
     assert_eq!((link(), counted.runs()), (false, MODULES + 1));
 
     assert!(counted.link("uncached").arg("--no-cache").output().unwrap().status.success());
-    assert!(fs::read(counted.scratch.path("out")).unwrap() == fs::read(counted.scratch.path("uncached")).unwrap());
+    assert!(
+        fs::read(counted.scratch.path("out")).unwrap()
+            == fs::read(counted.scratch.path("uncached")).unwrap()
+    );
 }
 
 #[test]
@@ -93,7 +105,10 @@ fn a_full_disk_is_a_warning() {
     let link = counted.link("/dev/null");
     let mut limited = tests::clean_command("sh".as_ref());
     limited.envs(link.get_envs().filter_map(|(name, value)| Some((name, value?))));
-    limited.args(["-c", "trap '' XFSZ; ulimit -f 1; exec \"$@\"", "sh"]).arg(link.get_program()).args(link.get_args());
+    limited
+        .args(["-c", "trap '' XFSZ; ulimit -f 1; exec \"$@\"", "sh"])
+        .arg(link.get_program())
+        .args(link.get_args());
     let (report, output) = json(limited.arg("--split=false"));
     assert!(output.status.success(), "{report}");
     assert!(report["warnings"][0].as_str().unwrap().contains("can't be written"), "{report}");

@@ -28,7 +28,10 @@ fn it_links_caches_and_reports() {
     let report = run(LINK);
     assert_eq!([&report["backend"], &report["version"]], ["nvjitlink", "12.0"]);
     assert_eq!(report["library"], release.nvjitlink().to_str().unwrap());
-    assert_eq!((&report["cached"], &report["kernels"][0]["name"]), (&value!(false), &value!("answer")));
+    assert_eq!(
+        (&report["cached"], &report["kernels"][0]["name"]),
+        (&value!(false), &value!("answer"))
+    );
     let expected = linker(&release).inputs(answer_ptx()).link().unwrap();
     assert!(fs::read(scratch.path("out.cubin")).unwrap() == expected.bytes());
 
@@ -46,7 +49,11 @@ fn flags_reach_the_linker() {
     let (scratch, release) = (Scratch::new(), need!(release("13.5")));
     need!(answer_lto_ir()).iter().for_each(|input| drop(scratch.save(input)));
     let flags = "--emit ptx --ftz --fma=false --prec-div=0 --max-registers 40 --kernel-used answer --nvvm-option -opt=3";
-    let (report, _) = json(&mut in_folder(&scratch, &release, &format!("link --arch 9.0 {flags} -o out kernel.cu twice.cu")));
+    let (report, _) = json(&mut in_folder(
+        &scratch,
+        &release,
+        &format!("link --arch 9.0 {flags} -o out kernel.cu twice.cu"),
+    ));
     assert_eq!(report["lto"], true, "{report}");
     assert!(fs::read_to_string(scratch.path("out")).unwrap().contains(".entry answer"));
     let (report, _) = json(&mut in_folder(&scratch, &release, &format!("{LINK} --ftz")));
@@ -74,7 +81,13 @@ fn a_failed_job_exits_1_and_leaves_an_older_output_untouched() {
 
 #[test]
 fn wrong_usage_exits_2() {
-    for arguments in ["link a.ptx", "link -o out", "link --arch native -o out a", "link --timeout 0 -o out a", "cache"] {
+    for arguments in [
+        "link a.ptx",
+        "link -o out",
+        "link --arch native -o out a",
+        "link --timeout 0 -o out a",
+        "cache",
+    ] {
         let output = command().args(arguments.split(' ')).output().unwrap();
         assert_eq!((output.status.code(), &output.stdout[..]), (Some(2), &b""[..]), "{arguments}");
     }
@@ -98,7 +111,9 @@ fn odd_paths_links_and_devices_work() {
 fn without_arch_the_gpu_decides_and_only_then_is_the_driver_initialised() {
     let (scratch, release) = (Scratch::new(), need!(release("13.0")));
     fs::rename(need!(scratch.driver(&[])), scratch.path("libcuda.so.1")).unwrap();
-    let run = |arguments| json(in_folder(&scratch, &release, arguments).env("LD_LIBRARY_PATH", scratch.path(""))).0;
+    let run = |arguments| {
+        json(in_folder(&scratch, &release, arguments).env("LD_LIBRARY_PATH", scratch.path(""))).0
+    };
     assert_eq!(run(LINK)["backend"], "nvjitlink");
     assert_eq!(scratch.driver_calls(), "load");
     assert_eq!(run("link -o out kernel.ptx twice.ptx")["arch"], "sm_90");
@@ -109,7 +124,9 @@ fn without_arch_the_gpu_decides_and_only_then_is_the_driver_initialised() {
 fn the_users_cache_folder_follows_the_variables() {
     let path = |variables: &[(&str, &str)]| {
         let mut info = command();
-        info.env_remove("XDG_CACHE_HOME").env("CUDA_LINK_CACHE_DIR", "").envs(variables.iter().copied());
+        info.env_remove("XDG_CACHE_HOME")
+            .env("CUDA_LINK_CACHE_DIR", "")
+            .envs(variables.iter().copied());
         json(info.args(["cache", "info"])).0["path"].clone()
     };
     assert_eq!(path(&[("HOME", "/absent")]), "/absent/.cache/cuda-link");

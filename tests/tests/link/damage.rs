@@ -19,14 +19,28 @@ fn good_inputs(release: &Release, scratch: &Scratch) -> Option<Vec<Input>> {
     let ptx = compile_cuda("answer.ptx", SOURCE, &[])?;
     let cubin = relocatable(release, Arch::SM_90, &ptx);
     let image = format!("--image3=kind=elf,sm=90,file={}", scratch.save(&cubin).display());
-    let run = |command: &mut Command| assert!(command.current_dir(scratch.path("")).status().unwrap().success());
+    let run = |command: &mut Command| {
+        assert!(command.current_dir(scratch.path("")).status().unwrap().success())
+    };
     let fatbinary = tests::release("13.0")?.file("", "bin/fatbinary");
-    run(Command::new(fatbinary).args(["--create=answer.fatbin", "--device-c", "--compress=false", &image]));
-    scratch.write("answer.s", ".section __nv_relfatbin,\"a\"\n.balign 8\n.incbin \"answer.fatbin\"\n");
+    run(Command::new(fatbinary).args([
+        "--create=answer.fatbin",
+        "--device-c",
+        "--compress=false",
+        &image,
+    ]));
+    scratch
+        .write("answer.s", ".section __nv_relfatbin,\"a\"\n.balign 8\n.incbin \"answer.fatbin\"\n");
     run(Command::new("cc").args(["-c", "answer.s"]));
     run(Command::new("ar").args(["rcs", "answer.a", "answer.o"]));
-    let files = ["answer.fatbin", "answer.o", "answer.a"].map(|name| Input::read(scratch.path(name)).unwrap());
-    Some([ptx, cubin, compile_cuda("answer.ltoir", SOURCE, &["-dlto"])?].into_iter().chain(files).collect())
+    let files = ["answer.fatbin", "answer.o", "answer.a"]
+        .map(|name| Input::read(scratch.path(name)).unwrap());
+    Some(
+        [ptx, cubin, compile_cuda("answer.ltoir", SOURCE, &["-dlto"])?]
+            .into_iter()
+            .chain(files)
+            .collect(),
+    )
 }
 
 fn survive_a_thousand(name: &'static str) {
@@ -34,7 +48,11 @@ fn survive_a_thousand(name: &'static str) {
     let good = need!(good_inputs(&release, &scratch));
     let base = linker(&release).worker(&tests::worker());
     for input in &good {
-        assert_eq!(kernel_names(&base.clone().input(input.clone()).link().unwrap()), ["answer"], "{input:?}");
+        assert_eq!(
+            kernel_names(&base.clone().input(input.clone()).link().unwrap()),
+            ["answer"],
+            "{input:?}"
+        );
     }
     let mut random = TestRng::from_seed(RngAlgorithm::ChaCha, &[7; 32]);
     let mut outcomes = BTreeMap::<String, u32>::new();
@@ -46,15 +64,22 @@ fn survive_a_thousand(name: &'static str) {
         } else {
             (0..=below(3)).for_each(|_| bytes[below(input.bytes().len())] ^= 1 << below(8));
         }
-        let result = base.clone().input(Input::new("damaged", bytes)).timeout(Duration::from_secs(5)).link();
+        let result =
+            base.clone().input(Input::new("damaged", bytes)).timeout(Duration::from_secs(5)).link();
         let outcome = match result {
             Ok(linked) => {
-                linked.into_input("result").inspect(&Limits::default()).expect("a well-formed result");
+                linked
+                    .into_input("result")
+                    .inspect(&Limits::default())
+                    .expect("a well-formed result");
                 "Ok".into()
             }
             Err(error) => {
                 assert_ne!(error.kind(), ErrorKind::Worker, "{error}");
-                assert!(error.input().is_some() || error.library().is_some() || error.fix().is_some(), "{error}");
+                assert!(
+                    error.input().is_some() || error.library().is_some() || error.fix().is_some(),
+                    "{error}"
+                );
                 format!("{:?}", error.kind())
             }
         };

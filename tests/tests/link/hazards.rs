@@ -10,7 +10,9 @@ use cuda_link::link::{Emit, Linker};
 use cuda_link::{Arch, ErrorKind, Input};
 use tests::{Release, answer_lto_ir, answer_ptx, code_and_data, module_pair, release};
 
-use crate::support::{Scratch, edited, kernel_names, linker, need, refused, relocatable, whole_answer};
+use crate::support::{
+    Scratch, edited, kernel_names, linker, need, refused, relocatable, whole_answer,
+};
 use crate::threads::assert_links_on_another_thread;
 
 /// What the plain caller did.
@@ -27,7 +29,8 @@ impl Plain {
     fn run(release: &Release, script: &str, inputs: &[&Input]) -> Self {
         static PROGRAM: OnceLock<PathBuf> = OnceLock::new();
         let program = PROGRAM.get_or_init(|| {
-            let path = PathBuf::from(env!("CARGO_TARGET_TMPDIR")).join(format!("plain_link-{}", std::process::id()));
+            let path = PathBuf::from(env!("CARGO_TARGET_TMPDIR"))
+                .join(format!("plain_link-{}", std::process::id()));
             tests::build_program("plain_link.c", &path, &["-std=gnu11", "-ldl", "-pthread"]);
             path
         });
@@ -40,8 +43,14 @@ impl Plain {
         let mut command = Command::new("timeout");
         command.current_dir(scratch.path("")).arg("20").arg(program).arg(release.nvjitlink());
         let output = command.args(script.split(' ')).output().unwrap();
-        let [stdout, stderr] = [output.stdout, output.stderr].map(|it| String::from_utf8_lossy(&it).into_owned());
-        Self { status: output.status, stdout, stderr, cubin: Input::read(scratch.path("cubin")).ok() }
+        let [stdout, stderr] =
+            [output.stdout, output.stderr].map(|it| String::from_utf8_lossy(&it).into_owned());
+        Self {
+            status: output.status,
+            stdout,
+            stderr,
+            cubin: Input::read(scratch.path("cubin")).ok(),
+        }
     }
 
     #[track_caller]
@@ -75,9 +84,15 @@ fn cut(input: &Input) -> Input {
 fn a_cubin_of_the_wrong_architecture_blocks_other_threads() {
     let release = need!(release("12.9"));
     let wrong = relocatable(&release, Arch::SM_80, &answer_ptx()[1]);
-    Plain::run(&release, "-arch=sm_90 cubin:{0} destroy other:{1}", &[&wrong, &whole_answer()]).printed("blocked");
-    Plain::run(&release, "-arch=sm_80 cubin:{0} destroy other:{1}", &[&wrong, &whole_answer()]).printed("free");
-    refused(linker(&release).input(wrong).link(), ErrorKind::WrongArch, &["twice.cubin", "sm_80", "sm_90"]);
+    Plain::run(&release, "-arch=sm_90 cubin:{0} destroy other:{1}", &[&wrong, &whole_answer()])
+        .printed("blocked");
+    Plain::run(&release, "-arch=sm_80 cubin:{0} destroy other:{1}", &[&wrong, &whole_answer()])
+        .printed("free");
+    refused(
+        linker(&release).input(wrong).link(),
+        ErrorKind::WrongArch,
+        &["twice.cubin", "sm_80", "sm_90"],
+    );
     assert_links_on_another_thread(&linker(&release));
 }
 
@@ -115,17 +130,26 @@ fn a_duplicate_symbol_is_a_success() {
 fn a_linked_cubin_gives_no_code() {
     let release = need!(release("13.0"));
     let linked = linker(&release).inputs(answer_ptx()).link().unwrap().into_input("done.cubin");
-    Plain::run(&release, "-arch=sm_90 cubin:{0} complete out:cubin", &[&linked]).succeeded_with_no_code();
-    refused(linker(&release).input(linked).link(), ErrorKind::InvalidInput, &["done.cubin", "linked"]);
+    Plain::run(&release, "-arch=sm_90 cubin:{0} complete out:cubin", &[&linked])
+        .succeeded_with_no_code();
+    refused(
+        linker(&release).input(linked).link(),
+        ErrorKind::InvalidInput,
+        &["done.cubin", "linked"],
+    );
 }
 
 #[test]
 fn a_wrong_kind_a_failed_input_and_no_input_give_no_code() {
     let release = need!(release("12.9"));
-    let cubin = Input::new("named-like-an-object.o", relocatable(&release, Arch::SM_90, &whole_answer()).bytes());
+    let cubin = Input::new(
+        "named-like-an-object.o",
+        relocatable(&release, Arch::SM_90, &whole_answer()).bytes(),
+    );
     let broken = edited(&whole_answer(), "mul.f32", "mull.f32");
     for steps in ["object:{0} complete", "ptx:{1} complete", "complete"] {
-        Plain::run(&release, &format!("-arch=sm_90 {steps} out:cubin"), &[&cubin, &broken]).succeeded_with_no_code();
+        Plain::run(&release, &format!("-arch=sm_90 {steps} out:cubin"), &[&cubin, &broken])
+            .succeeded_with_no_code();
     }
     assert_eq!(kernel_names(&linker(&release).input(cubin.clone()).link().unwrap()), ["answer"]);
     refused(linker(&release).input(cut(&cubin)).link(), ErrorKind::InvalidInput, &["cut"]);
@@ -139,14 +163,19 @@ fn an_undefined_symbols_name_misses_the_log() {
     let [kernel, _] = answer_ptx();
     let plain = Plain::run(&release, "-arch=sm_90 ptx:{0} complete log", &[&kernel]);
     assert!(!plain.stdout.contains("twice") && plain.stderr.contains("twice"), "{plain:?}");
-    refused(linker(&release).input(kernel).link(), ErrorKind::UndefinedSymbol, &["`twice`", "kernel.ptx"]);
+    refused(
+        linker(&release).input(kernel).link(),
+        ErrorKind::UndefinedSymbol,
+        &["`twice`", "kernel.ptx"],
+    );
 }
 
 #[test]
 fn destroying_after_a_refused_option_crashes() {
     let release = need!(release("12.4"));
     Plain::run(&release, "-arch=sm_90 -lto -nonsense destroy", &[]).crashed();
-    let result = linker(&release).inputs(need!(answer_lto_ir())).lto(true).raw_option("-nonsense").link();
+    let result =
+        linker(&release).inputs(need!(answer_lto_ir())).lto(true).raw_option("-nonsense").link();
     refused(result, ErrorKind::InvalidArgument, &["-nonsense"]);
 }
 
@@ -155,17 +184,22 @@ fn ptx_is_read_past_its_size_and_not_past_a_nul() {
     let release = need!(release("13.0"));
     let ptx = whole_answer();
     let inner_nul = Input::new("nul.ptx", [ptx.bytes(), b"\0nonsense"].concat());
-    Plain::run(&release, "-arch=sm_90 unended:{0} ptx:{1}", &[&ptx, &inner_nul]).printed("add=12\nadd=0");
+    Plain::run(&release, "-arch=sm_90 unended:{0} ptx:{1}", &[&ptx, &inner_nul])
+        .printed("add=12\nadd=0");
     let mut with_text_beyond = [ptx.bytes(), b"beyond the end"].concat();
     with_text_beyond.truncate(ptx.bytes().len());
-    assert_eq!(kernel_names(&linker(&release).input(Input::new("a", with_text_beyond)).link().unwrap()), ["answer"]);
+    assert_eq!(
+        kernel_names(&linker(&release).input(Input::new("a", with_text_beyond)).link().unwrap()),
+        ["answer"]
+    );
     refused(linker(&release).input(inner_nul).link(), ErrorKind::InvalidInput, &["nul.ptx", "NUL"]);
 }
 
 #[test]
 fn a_cubin_is_borrowed_and_written_to() {
     let release = need!(release("12.0"));
-    let cubins = need!(module_pair("tour", &[])).map(|ptx| relocatable(&release, Arch::SM_90, &ptx));
+    let cubins =
+        need!(module_pair("tour", &[])).map(|ptx| relocatable(&release, Arch::SM_90, &ptx));
     let plain = |between| {
         let script = format!("-arch=sm_90 cubin:{{0}} cubin:{{1}} {between}complete out:cubin");
         Plain::run(&release, &script, &cubins.each_ref()).cubin.map(|cubin| cubin.bytes().to_vec())
@@ -181,7 +215,8 @@ fn a_cubin_is_borrowed_and_written_to() {
 fn names_and_options_are_borrowed() {
     let release = need!(release("13.0"));
     let [kernel, _] = answer_ptx();
-    Plain::run(&release, "-arch=sm_90 ptx:{0} scribble complete log", &[&kernel]).printed("in '######'");
+    Plain::run(&release, "-arch=sm_90 ptx:{0} scribble complete log", &[&kernel])
+        .printed("in '######'");
     let error = linker(&release).input(kernel).link().unwrap_err();
     assert!(error.log().contains("in 'kernel.ptx'"), "{error}");
 
@@ -195,21 +230,42 @@ fn some_architectures_make_it_exit() {
     let ptx = whole_answer();
     Plain::run(&old, "-arch=native ptx:{0} complete", &[&ptx]).exited();
     Plain::run(&new, "-arch=sm_9 ptx:{0} complete", &[&ptx]).exited();
-    refused(linker(&old).input(ptx.clone()).raw_option("-arch=native").link(), ErrorKind::InvalidArgument, &["-arch"]);
+    refused(
+        linker(&old).input(ptx.clone()).raw_option("-arch=native").link(),
+        ErrorKind::InvalidArgument,
+        &["-arch"],
+    );
     let linker = Linker::new(Arch::sm(9)).toolchain(&new.toolchain());
     refused(linker.clone().input(ptx).link(), ErrorKind::WrongArch, &["sm_9"]);
-    refused(linker.inputs(need!(answer_lto_ir())).link(), ErrorKind::NotSupported, &["sm_9"]);
+    refused(linker.plan(), ErrorKind::NotSupported, &["sm_9"]);
 }
 
 #[test]
 fn trimming_with_lto_crashes_one_release() {
     let release = need!(release("12.1"));
     let [kernel, twice] = need!(answer_lto_ir());
-    Plain::run(&release, "-arch=sm_90 -kernels-used=answer -lto ltoir:{0} ltoir:{1} complete", &[&kernel, &twice]).crashed();
+    Plain::run(
+        &release,
+        "-arch=sm_90 -kernels-used=answer -lto ltoir:{0} ltoir:{1} complete",
+        &[&kernel, &twice],
+    )
+    .crashed();
     let base = linker(&release).inputs([kernel, twice]);
-    refused(base.clone().kernel_used("answer").link(), ErrorKind::NotSupported, &["kernel_used", "12.2"]);
-    refused(base.clone().variable_used("x").link(), ErrorKind::NotSupported, &["variable_used", "12.2"]);
-    refused(base.raw_option("-kernels-used=answer").link(), ErrorKind::InvalidArgument, &["kernel_used"]);
+    refused(
+        base.clone().kernel_used("answer").link(),
+        ErrorKind::NotSupported,
+        &["kernel_used", "12.2"],
+    );
+    refused(
+        base.clone().variable_used("x").link(),
+        ErrorKind::NotSupported,
+        &["variable_used", "12.2"],
+    );
+    refused(
+        base.raw_option("-kernels-used=answer").link(),
+        ErrorKind::InvalidArgument,
+        &["kernel_used"],
+    );
 }
 
 #[test]
@@ -240,7 +296,8 @@ fn a_byte_order_mark_crashes_and_an_accent_is_refused() {
     Plain::run(&old, "-arch=sm_90 ptx:{0} complete", &[&marked]).crashed();
     Plain::run(&new, "-arch=sm_90 ptx:{0}", &[&accented]).printed("add=4");
     for (release, saved) in [(old, marked), (new, accented)] {
-        let [clean, saved] = [ptx.clone(), saved].map(|it| linker(&release).input(it).link().unwrap());
+        let [clean, saved] =
+            [ptx.clone(), saved].map(|it| linker(&release).input(it).link().unwrap());
         assert_eq!(clean.bytes(), saved.bytes());
     }
 }
@@ -262,8 +319,12 @@ fn damage_that_no_check_sees_crashes_or_exits() {
             let result = base.clone().input(input.clone()).timeout(Duration::from_secs(5)).link();
             result.is_err_and(|error| error.kind() == ErrorKind::Crashed)
         };
-        let ends_a_plain_caller = |input: &Input| !Plain::run(&release, script, &[input]).status.success();
-        assert!(damaged.any(|input| ends_the_worker(&input) && ends_a_plain_caller(&input)), "{good:?}");
+        let ends_a_plain_caller =
+            |input: &Input| !Plain::run(&release, script, &[input]).status.success();
+        assert!(
+            damaged.any(|input| ends_the_worker(&input) && ends_a_plain_caller(&input)),
+            "{good:?}"
+        );
         assert_eq!(kernel_names(&base.clone().inputs(answer_ptx()).link().unwrap()), ["answer"]);
     }
 }
@@ -280,13 +341,16 @@ fn exiting_while_another_thread_links_crashes() {
         std::thread::sleep(Duration::from_millis(200));
         std::process::exit(0);
     }
-    let crashes = |_| Plain::run(&release, "-arch=sm_90 race:{0}", &[&ptx]).status.signal().is_some();
+    let crashes =
+        |_| Plain::run(&release, "-arch=sm_90 race:{0}", &[&ptx]).status.signal().is_some();
     if !(0..30).any(crashes) {
         tests::skip("the plain caller won the race each time, so only our side is shown");
     }
     for _ in 0..5 {
         let mut again = Command::new(std::env::current_exe().unwrap());
-        again.args([std::thread::current().name().unwrap(), "--exact"]).env("EXIT_WHILE_LINKING", "1");
+        again
+            .args([std::thread::current().name().unwrap(), "--exact"])
+            .env("EXIT_WHILE_LINKING", "1");
         assert!(again.output().unwrap().status.success());
     }
 }
@@ -297,7 +361,8 @@ fn one_releases_log_has_no_nul() {
     for release in ["12.0", "13.0"].into_iter().filter_map(release) {
         let plain = Plain::run(&release, "-arch=sm_90 -nonsense log", &[]);
         let plain = plain.printed(if release.name == "12.0" { "nul=0" } else { "nul=1" });
-        let error = linker(&release).input(broken.clone()).raw_option("-nonsense").link().unwrap_err();
+        let error =
+            linker(&release).input(broken.clone()).raw_option("-nonsense").link().unwrap_err();
         assert_eq!(error.log(), plain.stdout.split_once("log=").unwrap().1.trim_end_matches('#'));
     }
 }
@@ -306,11 +371,19 @@ fn one_releases_log_has_no_nul() {
 fn its_own_relocatable_output_is_wrong_code() {
     let release = need!(release("13.0"));
     let ptx = need!(module_pair("tour", &[]));
-    let link = |inputs: [Input; 2]| linker(&release).inputs(inputs).split(false).link().map(|it| code_and_data(it.bytes())).ok();
+    let link = |inputs: [Input; 2]| {
+        linker(&release).inputs(inputs).split(false).link().map(|it| code_and_data(it.bytes())).ok()
+    };
     let whole = link(ptx.clone()).unwrap();
-    let by_nvjitlink = ptx.each_ref().map(|ptx| Plain::run(&release, "-arch=sm_90 -r ptx:{0} complete out:cubin", &[ptx]).cubin.unwrap());
+    let by_nvjitlink = ptx.each_ref().map(|ptx| {
+        Plain::run(&release, "-arch=sm_90 -r ptx:{0} complete out:cubin", &[ptx]).cubin.unwrap()
+    });
     let code = |mut sections: std::collections::BTreeMap<String, _>| sections.remove(".text.tour");
     assert!(link(by_nvjitlink).and_then(code) != code(whole.clone()));
     assert!(link(ptx.each_ref().map(|ptx| relocatable(&release, Arch::SM_90, ptx))) == Some(whole));
-    refused(linker(&release).inputs(ptx).emit(Emit::Relocatable).link(), ErrorKind::NotSupported, &["exactly one"]);
+    refused(
+        linker(&release).inputs(ptx).emit(Emit::Relocatable).link(),
+        ErrorKind::NotSupported,
+        &["exactly one"],
+    );
 }

@@ -15,14 +15,20 @@ fn ptx_cubins_and_lto_ir_link_alone_and_mixed() {
         for kernel in [&ptx[0], &cubins[0], &lto_ir[0]] {
             for twice in [&ptx[1], &cubins[1], &lto_ir[1]] {
                 let context = format!("{}: {kernel:?} and {twice:?}", release.name);
-                let linked = linker(&release).inputs([kernel.clone(), twice.clone()]).link().expect(&context);
+                let linked = linker(&release)
+                    .inputs([kernel.clone(), twice.clone()])
+                    .link()
+                    .expect(&context);
                 assert_eq!(kernel_names(&linked), ["answer"], "{context}");
                 assert!(linked.kernels()[0].registers() > 0);
                 assert_eq!(linked.warnings(), [""; 0]);
                 let plan = linked.plan();
                 assert_eq!((plan.backend(), plan.release()), (Backend::NvJitLink, release.version));
                 assert_eq!(plan.library(), release.nvjitlink());
-                assert_eq!(plan.is_lto(), [kernel, twice].iter().any(|it| it.kind() == InputKind::LtoIr));
+                assert_eq!(
+                    plan.is_lto(),
+                    [kernel, twice].iter().any(|it| it.kind() == InputKind::LtoIr)
+                );
             }
         }
     }
@@ -41,7 +47,11 @@ fn ptx_and_lto_ir_come_out_where_the_release_has_them_and_link_again() {
         if release.version >= Version::new(13, 4) {
             outputs.push((emit(Emit::LtoIr).unwrap(), InputKind::LtoIr));
         } else {
-            refused(emit(Emit::LtoIr), ErrorKind::NotSupported, &["emit ltoir", release.name, "13.4"]);
+            refused(
+                emit(Emit::LtoIr),
+                ErrorKind::NotSupported,
+                &["emit ltoir", release.name, "13.4"],
+            );
         }
         for (output, kind) in outputs {
             let input = output.into_input("again");
@@ -54,12 +64,18 @@ fn ptx_and_lto_ir_come_out_where_the_release_has_them_and_link_again() {
 /// Compares our table of architectures with what each release's `ptxas` accepts.
 #[test]
 fn an_architecture_is_refused_exactly_where_the_release_lacks_it() {
-    let numbers = [9, 35, 50, 52, 53, 60, 61, 62, 70, 72, 75, 80, 86, 87, 88, 89, 90, 99, 100, 101, 103, 107, 110, 120, 121, 230];
+    let numbers = [
+        9, 35, 50, 52, 53, 60, 61, 62, 70, 72, 75, 80, 86, 87, 88, 89, 90, 99, 100, 101, 103, 107,
+        110, 120, 121, 230,
+    ];
     for release in releases() {
-        let help = std::process::Command::new(release.ptxas()).arg("--help").output().unwrap().stdout;
+        let help =
+            std::process::Command::new(release.ptxas()).arg("--help").output().unwrap().stdout;
         let help = String::from_utf8_lossy(&help).replace(['\n', ' '], "");
         let toolchain = release.toolchain();
-        for arch in numbers.map(Arch::sm).into_iter().flat_map(|it| [it, it.specific(), it.family()]) {
+        for arch in
+            numbers.map(Arch::sm).into_iter().flat_map(|it| [it, it.specific(), it.family()])
+        {
             let plan = Linker::new(arch).toolchain(&toolchain).backend(Backend::NvJitLink).plan();
             if help.contains(&format!("'{arch}'")) {
                 assert!(plan.is_ok(), "{} has {arch}: {plan:?}", release.name);

@@ -51,10 +51,16 @@ fn options_change_the_code_from_the_release_that_brought_them() {
             let base = linker(&release).inputs(inputs.clone());
             let plain = base.link().unwrap();
             let for_all = FOR_ALL_CODE.iter().map(|option| (option, true));
-            for (&(name, first, set), applies) in for_all.chain(FOR_IR_ALONE.iter().map(|it| (it, is_lto))) {
+            for (&(name, first, set), applies) in
+                for_all.chain(FOR_IR_ALONE.iter().map(|it| (it, is_lto)))
+            {
                 let result = set(base.clone()).link();
                 if release.version < first {
-                    refused(result, ErrorKind::NotSupported, &[name, "nvJitLink", &first.to_string()]);
+                    refused(
+                        result,
+                        ErrorKind::NotSupported,
+                        &[name, "nvJitLink", &first.to_string()],
+                    );
                 } else if applies {
                     assert!(differs(result, &plain), "{name} on {}, lto: {is_lto}", release.name);
                 } else {
@@ -81,7 +87,12 @@ fn options_that_need_not_change_code_are_accepted_from_their_release() {
             if release.version < first {
                 refused(result, ErrorKind::NotSupported, &[name, &first.to_string()]);
             } else {
-                assert_eq!(kernel_names(&result.unwrap()), ["answer"], "{name} on {}", release.name);
+                assert_eq!(
+                    kernel_names(&result.unwrap()),
+                    ["answer"],
+                    "{name} on {}",
+                    release.name
+                );
             }
         }
     }
@@ -94,7 +105,10 @@ fn fma_reaches_ptx_and_false_turns_nothing_on() {
             let base = linker(&release).input(sample("link/fusable.ptx")).split(split);
             let plain = base.link().unwrap();
             assert!(differs(base.clone().float(FLOAT.fma(false)).link(), &plain));
-            assert!(!differs(base.float(FLOAT.fma(true)).debug(false).line_info(false).link(), &plain));
+            assert!(!differs(
+                base.float(FLOAT.fma(true)).debug(false).line_info(false).link(),
+                &plain
+            ));
         }
         let base = linker(&release).inputs(need!(module_pair("tunable", &["-dlto"])));
         let plain = base.link().unwrap();
@@ -115,10 +129,13 @@ fn trimming_keeps_what_is_named() {
         let one_kernel = base.clone().kernel_used("spare").link().unwrap();
         assert_eq!(kernel_names(&one_kernel), ["spare"]);
         assert_eq!(variables(one_kernel), [true, true], "{options:?}");
-        let one_variable = base.variable_used("kept").link().unwrap();
-        assert_eq!(kernel_names(&one_variable), ["busy", "spare"]);
-        assert_eq!(variables(one_variable), [true, false], "{options:?}");
     }
+    let base = linker(&release).inputs(need!(module_pair("tunable", &["-dlto"])));
+    let one_variable = base.input(sample("link/fusable.ptx")).variable_used("kept").link().unwrap();
+    assert_eq!(kernel_names(&one_variable), ["busy", "fusable", "spare"]);
+    assert_eq!(variables(one_variable), [true, false]);
+    let without_lto = linker(&release).inputs(answer_ptx()).variable_used("kept").link();
+    refused(without_lto, ErrorKind::InvalidArgument, &["variable_used", "LTO"]);
     let nothing = linker(&release).inputs(answer_ptx()).kernel_used("misspelt").link().unwrap();
     assert_eq!(nothing.warnings(), ["the result has no kernel"]);
 }
@@ -150,7 +167,11 @@ fn contradictions_are_refused_before_any_library_is_needed() {
         ("child processes", |it| it.split(true).child_processes(false)),
     ];
     for (word, set) in cases {
-        refused(set(Linker::new(Arch::SM_90).inputs(answer_ptx())).link(), ErrorKind::InvalidArgument, &[word]);
+        refused(
+            set(Linker::new(Arch::SM_90).inputs(answer_ptx())).link(),
+            ErrorKind::InvalidArgument,
+            &[word],
+        );
     }
     let virtual_arch = Linker::new(Arch::SM_90.to_virtual()).inputs(answer_ptx());
     refused(virtual_arch.link(), ErrorKind::InvalidArgument, &["compute_90", "sm_90"]);

@@ -25,13 +25,15 @@ fn a_split_link_has_the_code_and_data_of_a_whole_one() {
     for release in releases() {
         for (options, set) in variants {
             let base = set(linker(&release).inputs(need!(module_pair("tour", options))));
-            let [whole, split] = [false, true].map(|split| base.clone().split(split).link().unwrap());
+            let [whole, split] =
+                [false, true].map(|split| base.clone().split(split).link().unwrap());
             assert!(split.plan().is_split() && !whole.plan().is_split());
             let [whole, split] = [whole, split].map(|linked| code_and_data(linked.bytes()));
             assert_eq!(Vec::from_iter(whole.keys()), Vec::from_iter(split.keys()));
             // The pinned 13.5 ptxas is another build than nvJitLink's, with other workaround flags.
             let is_exempt = |name: &str| release.name == "13.5" && name.starts_with(".nv.info");
-            let differing = whole.keys().filter(|&name| whole[name] != split[name] && !is_exempt(name));
+            let differing =
+                whole.keys().filter(|&name| whole[name] != split[name] && !is_exempt(name));
             assert_eq!(Vec::from_iter(differing), [""; 0], "{} with {options:?}", release.name);
         }
     }
@@ -42,7 +44,14 @@ fn bytes_depend_on_neither_the_job_count_nor_the_run_nor_the_names() {
     let inputs = need!(module_pair("tour", &["-G"]));
     for release in ["12.0", "13.5"].into_iter().filter_map(release) {
         let link = |jobs, inputs: [Input; 2]| {
-            linker(&release).inputs(inputs).debug(true).split(true).jobs(jobs).link().unwrap().into_bytes()
+            linker(&release)
+                .inputs(inputs)
+                .debug(true)
+                .split(true)
+                .jobs(jobs)
+                .link()
+                .unwrap()
+                .into_bytes()
         };
         let renamed = inputs.clone().map(|input| Input::new("-o %n%s /\0", input.bytes()));
         let first = link(1, inputs.clone());
@@ -55,7 +64,9 @@ fn large_ptx_is_split_by_default_and_reports_progress() {
     let release = need!(release("12.9"));
     let seen = Arc::new(Mutex::new(Vec::new()));
     let observer = seen.clone();
-    let observed = linker(&release).jobs(1).on_progress(move |it| observer.lock().unwrap().push((it.done, it.total)));
+    let observed = linker(&release)
+        .jobs(1)
+        .on_progress(move |it| observer.lock().unwrap().push((it.done, it.total)));
     assert!(observed.inputs(large()).link().unwrap().plan().is_split());
     assert_eq!(*seen.lock().unwrap(), [(0, 3), (1, 3), (2, 3), (3, 3)]);
 
@@ -78,7 +89,10 @@ fn without_the_installs_own_ptxas_the_link_is_whole_and_names_the_wheel() {
         assert!(!one.plan().is_split());
         assert_eq!(code_and_data(one.bytes()), code_and_data(two.bytes()));
         let [warning] = one.warnings() else { panic!("{one:?}") };
-        assert!(warning.contains(cause) && warning.contains("nvidia-cuda-nvcc-cu12==12.9.*"), "{warning}");
+        assert!(
+            warning.contains(cause) && warning.contains("nvidia-cuda-nvcc-cu12==12.9.*"),
+            "{warning}"
+        );
         let relocatable = base.input(answer_ptx()[0].clone()).emit(Emit::Relocatable).link();
         refused(relocatable, ErrorKind::MissingLibrary, &[cause, "nvidia-cuda-nvcc-cu12"]);
     }
@@ -99,10 +113,18 @@ fn a_ptxas_on_the_path_is_never_run_and_no_temporary_folder_is_no_failure() {
     let _ = scratch.toolkit_with(&release.nvjitlink());
     scratch.script("path/ptxas", &format!("echo > {}", scratch.path("ran").display()));
     let inputs = large().map(|input| scratch.save(&input));
-    for (root, temporary, cause) in [(scratch.path("toolkit"), "", "has no ptxas"), (release.root, "absent", "could not write")] {
+    for (root, temporary, cause) in
+        [(scratch.path("toolkit"), "", "has no ptxas"), (release.root, "absent", "could not write")]
+    {
         let mut link = command();
-        link.env("CUDA_DYN_ROOT", root).env("PATH", scratch.path("path")).env("TMPDIR", scratch.path(temporary));
-        let (report, _) = json(link.args(["link", "--no-cache", "--arch=90", "-o"]).arg(scratch.path("out")).args(&inputs));
+        link.env("CUDA_DYN_ROOT", root)
+            .env("PATH", scratch.path("path"))
+            .env("TMPDIR", scratch.path(temporary));
+        let (report, _) = json(
+            link.args(["link", "--no-cache", "--arch=90", "-o"])
+                .arg(scratch.path("out"))
+                .args(&inputs),
+        );
         assert_eq!(report["split"], false, "{report}");
         assert!(report["warnings"][0].as_str().unwrap().contains(cause), "{report}");
     }
@@ -115,8 +137,13 @@ fn an_error_in_one_module_names_it_and_its_line() {
     let broken = edited(&twice, "add.s32", "addle.s32");
     for release in ["12.0", "13.5"].into_iter().filter_map(release) {
         for split in [false, true] {
-            let result = linker(&release).inputs([kernel.clone(), broken.clone()]).split(split).link();
-            let error = refused(result, ErrorKind::Rejected, &["twice.ptx:10", "addle", release.root.to_str().unwrap()]);
+            let result =
+                linker(&release).inputs([kernel.clone(), broken.clone()]).split(split).link();
+            let error = refused(
+                result,
+                ErrorKind::Rejected,
+                &["twice.ptx:10", "addle", release.root.to_str().unwrap()],
+            );
             assert_eq!((error.input(), error.line()), (Some("twice.ptx"), Some(10)));
             assert_eq!(error.release(), Some(release.version));
         }
@@ -135,9 +162,12 @@ fn a_ptxas_that_crashes_hangs_or_lies_is_an_error() {
         let version = "[ \"$1\" = --version ] && exec echo tools, release 12.9, V12.9.1";
         let ptxas = scratch.script("ptxas", &format!("{version}\n{body}"));
         // SAFETY: the script is ours.
-        let search = unsafe { scratch.toolkit_with(&release.nvjitlink()).file(&catalog::PTXAS, ptxas) };
-        let linker = Linker::new(Arch::SM_90).toolchain(&Toolchain::new(search)).worker(&tests::worker());
-        let linker = linker.inputs(answer_ptx()).split(true).timeout(std::time::Duration::from_secs(3));
+        let search =
+            unsafe { scratch.toolkit_with(&release.nvjitlink()).file(&catalog::PTXAS, ptxas) };
+        let linker =
+            Linker::new(Arch::SM_90).toolchain(&Toolchain::new(search)).worker(&tests::worker());
+        let linker =
+            linker.inputs(answer_ptx()).split(true).timeout(std::time::Duration::from_secs(3));
         refused(linker.link(), kind, &["kernel.ptx"]);
     }
 }

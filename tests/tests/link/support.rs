@@ -40,7 +40,11 @@ pub(crate) fn kernel_names(linked: &Linked) -> Vec<&str> {
 
 /// Checks that the link failed with `kind`, and that the error's text has each of `words`.
 #[track_caller]
-pub(crate) fn refused<T: std::fmt::Debug>(result: Result<T>, kind: ErrorKind, words: &[&str]) -> Error {
+pub(crate) fn refused<T: std::fmt::Debug>(
+    result: Result<T>,
+    kind: ErrorKind,
+    words: &[&str],
+) -> Error {
     let error = result.unwrap_err();
     assert_eq!(error.kind(), kind, "{error}");
     for word in words {
@@ -106,17 +110,17 @@ impl Scratch {
     pub(crate) fn script(&self, name: &str, body: &str) -> PathBuf {
         // Copied by another process: a file that we have open for writing can't be run.
         let source = self.write(&format!("{name}.source"), format!("#!/bin/sh\n{body}\n"));
-        assert!(Command::new("install").arg(source).arg(self.path(name)).status().unwrap().success());
+        assert!(
+            Command::new("install").arg(source).arg(self.path(name)).status().unwrap().success()
+        );
         self.path(name)
     }
 
-    /// A toolkit that has only a link to this release's nvJitLink.
+    /// A toolkit that has only a copy of this library.
     pub(crate) fn toolkit_with(&self, library: &Path) -> Search {
         let path = self.path("toolkit/lib64").join(library.file_name().unwrap());
         fs::create_dir_all(path.parent().unwrap()).unwrap();
-        if fs::hard_link(library, &path).is_err() {
-            fs::copy(library, &path).unwrap();
-        }
+        fs::copy(library, &path).unwrap();
         // SAFETY: the folder holds one of NVIDIA's libraries.
         unsafe { Search::new().root(self.path("toolkit")) }
     }

@@ -41,10 +41,16 @@ fn a_leaked_lock_blocks_neither_running_links_nor_later_ones() {
     on_another_thread(move || {
         std::thread::scope(|scope| {
             for _ in 0..6 {
-                scope.spawn(|| (0..6).for_each(|_| assert!(good.link().unwrap().bytes() == expected)));
+                scope.spawn(|| {
+                    (0..6).for_each(|_| assert!(good.link().unwrap().bytes() == expected))
+                });
             }
             for _ in 0..2 {
-                scope.spawn(|| (0..3).for_each(|_| assert_eq!(leaker.link().unwrap_err().kind(), ErrorKind::Rejected)));
+                scope.spawn(|| {
+                    (0..3).for_each(|_| {
+                        assert_eq!(leaker.link().unwrap_err().kind(), ErrorKind::Rejected)
+                    })
+                });
             }
         });
     });
@@ -56,13 +62,21 @@ fn a_leaked_lock_blocks_neither_running_links_nor_later_ones() {
 /// The resident memory of this process and of its children, in KiB.
 fn resident_kib() -> u64 {
     let field = |status: &str, name: &str| -> Option<u64> {
-        status.lines().find_map(|line| line.strip_prefix(name))?.split_whitespace().next()?.parse().ok()
+        status
+            .lines()
+            .find_map(|line| line.strip_prefix(name))?
+            .split_whitespace()
+            .next()?
+            .parse()
+            .ok()
     };
     let statuses = std::fs::read_dir("/proc").unwrap().flatten();
     let statuses = statuses.filter(|it| it.file_name().to_string_lossy().parse::<u32>().is_ok());
-    let statuses = statuses.filter_map(|process| std::fs::read_to_string(process.path().join("status")).ok());
+    let statuses =
+        statuses.filter_map(|process| std::fs::read_to_string(process.path().join("status")).ok());
     let us = Some(u64::from(std::process::id()));
-    let ours = statuses.filter(|status| field(status, "Pid:") == us || field(status, "PPid:") == us);
+    let ours =
+        statuses.filter(|status| field(status, "Pid:") == us || field(status, "PPid:") == us);
     ours.filter_map(|status| field(&status, "RssAnon:")).sum()
 }
 
@@ -75,8 +89,12 @@ fn soak(set_up: fn(Linker) -> Linker) {
     let total = std::env::var("CUDA_LINK_TEST_SOAK").map_or(600, |count| count.parse().unwrap());
     let base = set_up(linker(&release));
     let [kernel, twice] = answer_ptx();
-    let good: Vec<[Input; 2]> = (1..=7).map(|n| [edited(&kernel, "21;", &format!("{n};")), twice.clone()]).collect();
-    let expected: Vec<_> = good.iter().map(|it| base.clone().inputs(it.clone()).link().unwrap().into_bytes()).collect();
+    let good: Vec<[Input; 2]> =
+        (1..=7).map(|n| [edited(&kernel, "21;", &format!("{n};")), twice.clone()]).collect();
+    let expected: Vec<_> = good
+        .iter()
+        .map(|it| base.clone().inputs(it.clone()).link().unwrap().into_bytes())
+        .collect();
     let bad = [
         (vec![kernel.clone()], ErrorKind::UndefinedSymbol),
         (vec![kernel.clone(), twice.clone(), twice.clone()], ErrorKind::DuplicateSymbol),
@@ -94,8 +112,13 @@ fn soak(set_up: fn(Linker) -> Linker) {
                 assert!(linked.bytes() == expected[n % good.len()]);
             }
         };
-        let numbers = || std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed)).take_while(|&n| n < count);
-        std::thread::scope(|scope| (0..16).for_each(|_| drop(scope.spawn(|| numbers().for_each(link)))));
+        let numbers = || {
+            std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed))
+                .take_while(|&n| n < count)
+        };
+        std::thread::scope(|scope| {
+            (0..16).for_each(|_| drop(scope.spawn(|| numbers().for_each(link))))
+        });
         resident_kib()
     };
     let sizes: Vec<_> = (0..5).map(|_| run(total / 5)).collect();

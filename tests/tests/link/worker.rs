@@ -29,7 +29,9 @@ fn is_running(process: u32) -> bool {
 }
 
 fn hung_process(scratch: &Scratch) -> u32 {
-    let read = || fs::read_to_string(scratch.path("result.cubin.hung")).ok()?.strip_suffix('\n')?.parse().ok();
+    let read = || {
+        fs::read_to_string(scratch.path("result.cubin.hung")).ok()?.strip_suffix('\n')?.parse().ok()
+    };
     wait_until("the worker hangs", || read().is_some());
     read().unwrap()
 }
@@ -98,7 +100,9 @@ fn a_hung_worker_ends_when_its_parent_is_killed() {
     let scratch = Scratch::new();
     let mut link = command();
     link.env("CUDA_DYN_NVJITLINK", need!(scratch.faulty_nvjitlink(&[]))).stderr(Stdio::null());
-    link.args(["link", "--arch=90", "--no-cache", "-o"]).arg(scratch.path("out")).arg(scratch.save(&cued("hang")));
+    link.args(["link", "--arch=90", "--no-cache", "-o"])
+        .arg(scratch.path("out"))
+        .arg(scratch.save(&cued("hang")));
     let mut parent = link.spawn().unwrap();
     let worker = hung_process(&scratch);
     parent.kill().unwrap();
@@ -117,9 +121,19 @@ fn a_plugin_in_a_c_program_survives_a_crash() {
     tests::build_program("plugin_host.c", &scratch.path("host"), &["-ldl"]);
     let inputs = ["none", "crash", "none"].map(|cue| scratch.write(cue, cued(cue).bytes()));
     let mut host = clean_command(&scratch.path("host"));
-    let output = host.env("CUDA_DYN_NVJITLINK", library).arg(plugin).arg(tests::executable()).args(inputs).output().unwrap();
+    let output = host
+        .env("CUDA_DYN_NVJITLINK", library)
+        .arg(plugin)
+        .arg(tests::executable())
+        .args(inputs)
+        .output()
+        .unwrap();
     let size = fs::metadata(scratch.path("result.cubin")).unwrap().len();
-    assert_eq!(String::from_utf8_lossy(&output.stdout), format!("{size}\n-1\n{size}\n"), "{output:?}");
+    assert_eq!(
+        String::from_utf8_lossy(&output.stdout),
+        format!("{size}\n-1\n{size}\n"),
+        "{output:?}"
+    );
     assert!(output.status.success() && output.stderr.starts_with(b"Crashed"));
 }
 
@@ -128,13 +142,18 @@ fn a_missing_hook_or_a_wrong_executable_is_an_error() {
     refused(Worker::current_exe(), ErrorKind::Worker, &["Worker::hook()"]);
     let scratch = Scratch::new();
     let base = need!(faulty(&scratch)).input(cued("none"));
-    let other_version = scratch.script("old", r#"printf '%s\017\0\0\0\0\0\0\0cuda-link 0.0.1%s' "$2" "$2""#);
+    let other_version =
+        scratch.script("old", r#"printf '%s\017\0\0\0\0\0\0\0cuda-link 0.0.1%s' "$2" "$2""#);
     for (executable, word) in [
         (scratch.path("absent"), "did not start"),
         (scratch.script("other", "echo unknown argument"), "unknown argument"),
         (other_version, "is cuda-link 0.0.1"),
     ] {
-        refused(base.clone().worker(&Worker::executable(executable)).link(), ErrorKind::Worker, &[word]);
+        refused(
+            base.clone().worker(&Worker::executable(executable)).link(),
+            ErrorKind::Worker,
+            &[word],
+        );
     }
 }
 

@@ -9,6 +9,7 @@ use std::sync::mpsc::{self, RecvTimeoutError, Sender};
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
+use super::exit_guard;
 use crate::run::{compiler_thread, no_thread};
 use crate::sync::lock;
 use crate::{Error, ErrorKind, Result};
@@ -31,7 +32,8 @@ impl PartialEq for Lane {
 impl Lane {
     fn start() -> Result<Self> {
         let (sender, tasks) = mpsc::channel::<(Self, Task)>();
-        let work = move || tasks.into_iter().for_each(|(lane, task)| task(&lane));
+        let work =
+            move || tasks.into_iter().for_each(|(lane, task)| exit_guard::run(|| task(&lane)));
         compiler_thread().spawn(work).map_err(no_thread)?;
         Ok(Self(Arc::new(sender)))
     }
@@ -116,7 +118,10 @@ impl Lanes {
                         return Err(Error::new(ErrorKind::Crashed, "the linking thread ended"));
                     }
                     Err(RecvTimeoutError::Timeout) => match self.suspect(GRACE) {
-                        Some(holder) if holder != lane => break holder,
+                        Some(holder) if holder != lane => {
+                            exit_guard::arm();
+                            break holder;
+                        }
                         _ => {}
                     },
                 }
@@ -125,8 +130,6 @@ impl Lanes {
     }
 
     /// Finds out whether `lane` now holds the lock. `probe` must be a link that takes it.
-    ///
-    /// Waits for the answer, so that no probe is still at work if the caller then exits.
     pub(super) fn after_failure(&'static self, lane: &Lane, probe: impl Fn() + Send + 'static) {
         let (finished, wait) = mpsc::channel::<()>();
         lane.send(move |lane| {
@@ -148,7 +151,9 @@ impl Lanes {
                 drop(finished);
             });
         });
-        let _ = wait.recv_timeout(2 * GRACE);
+        if wait.recv_timeout(2 * GRACE) == Err(RecvTimeoutError::Timeout) {
+            exit_guard::arm();
+        }
     }
 
     fn count_failure(&self) -> u64 {

@@ -1,6 +1,7 @@
 //! The two backends, behind one call.
 
 mod culink;
+mod exit_guard;
 mod lanes;
 mod nvjitlink;
 

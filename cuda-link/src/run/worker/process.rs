@@ -85,7 +85,10 @@ impl Process {
     /// of its parent, which has none of the parent's threads.
     pub(super) fn can_load(&self, library: &ToolFile) -> bool {
         self.parent == std::process::id()
-            && self.libraries.iter().all(|loaded| loaded.path != library.path || loaded == library)
+            && self
+                .libraries
+                .iter()
+                .all(|loaded| loaded.path != library.path || loaded.loads_as(library))
     }
 
     pub(super) fn is_worn(&self) -> bool {
