@@ -143,3 +143,27 @@ fn a_damaged_input_is_a_failed_job_with_no_output() {
         }
     }
 }
+
+#[test]
+fn ir_is_compiled_and_linked_and_damage_to_it_is_a_failed_job() {
+    for release in two_majors() {
+        let folder = tempfile::tempdir().unwrap();
+        let [ir, cubin] = ["kernel.ltoir", "kernel.cubin"].map(|name| folder.path().join(name));
+        let mut compile = command(&release, "compile --arch sm_90 --no-cache --emit ltoir -o");
+        let (status, json) = run(compile.arg(&ir).arg(input("unpinned-kernel.ll")));
+        assert_eq!(status, Some(0), "{json}");
+        let link =
+            || run(command(&release, "link --arch sm_90 --no-cache -o").arg(&cubin).arg(&ir));
+        let (status, json) = link();
+        assert_eq!((status, &json["kernels"][0]["name"]), (Some(0), &"grow".into()), "{json}");
+
+        std::fs::remove_file(&cubin).unwrap();
+        let mut bytes = std::fs::read(&ir).unwrap();
+        let half = bytes.len() / 2;
+        bytes[half..].fill(0xff);
+        std::fs::write(&ir, bytes).unwrap();
+        let (status, json) = link();
+        assert_eq!((status, cubin.exists()), (Some(1), false), "{json}");
+        assert!(json["error"]["message"].is_string(), "{json}");
+    }
+}

@@ -34,14 +34,18 @@ impl Toolchain {
     /// `cargo` with these space-separated arguments, for the target.
     pub(super) fn cargo(&self, arguments: &str) -> Command {
         let mut command = shell::cargo(arguments);
-        command.args(["--target", self.target]);
         if let Some(private) = &self.private {
-            // Cargo looks for the source under the sysroot of the compiler that it is given.
-            command
-                .arg("-Zbuild-std")
-                .env("RUSTC_BOOTSTRAP", "1")
-                .env("RUSTC", private.join("bin/rustc"));
+            let mut path = private.join("bin:").into_os_string();
+            path.push(std::env::var_os("PATH").unwrap_or_default());
+            command = Command::new(private.join("bin/cargo"));
+            command.current_dir(shell::root()).args(arguments.split_whitespace());
+            command.arg("-Zbuild-std").env("RUSTC_BOOTSTRAP", "1").env("PATH", path);
+            // Each of these would lead back to the toolchain that has no source.
+            for name in ["CARGO", "RUSTC", "RUSTUP_TOOLCHAIN", "LD_LIBRARY_PATH"] {
+                command.env_remove(name);
+            }
         }
+        command.args(["--target", self.target]);
         command
     }
 }
@@ -53,7 +57,7 @@ fn sysroot() -> Result<PathBuf> {
 fn private_copy() -> Result<PathBuf> {
     let banner = shell::output(Command::new("rustc").arg("--version"))?;
     let version = banner.split_whitespace().nth(1).context("rustc gave no version")?;
-    let parent = fetch::downloads().join(format!("rust-{version}"));
+    let parent = std::path::absolute(fetch::downloads())?.join(format!("rust-{version}"));
     let (source, toolchain) = (parent.join("source"), parent.join("toolchain"));
     if !toolchain.exists() {
         super::stubs::unpack(&[format!("rust-src={version}")], &source)?;

@@ -24,9 +24,7 @@ fn component() -> impl TypedValueParser<Value = Component> {
 }
 
 pub(crate) fn run(args: Args, output: &Output) -> Result<()> {
-    let found = find(&args.component).inspect_err(|error| {
-        error.searched().iter().for_each(|at| output.note(&format!("searched {}", at.display())));
-    })?;
+    let found = find(&args.component)?;
     let driver = found.file().and_then(|file| file.driver_version());
     let version = release(&found, output).or(driver.map(String::from));
     let shadow = found.shadowed_by();
