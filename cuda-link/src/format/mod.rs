@@ -20,6 +20,8 @@ mod container;
 #[cfg(feature = "link")]
 mod cubin;
 #[cfg(feature = "link")]
+mod demangle;
+#[cfg(feature = "link")]
 mod fatbin;
 #[cfg(all(feature = "link", fuzzing))]
 pub mod fuzz;
@@ -42,10 +44,11 @@ mod tests;
 
 for_linking! {
     pub(crate) use container::{Parsed, Unit, parse};
+    pub(crate) use demangle::demangle;
     pub(crate) use image::{Code, Image, Stamp};
     pub(crate) use inspect::inspect;
     pub(crate) use kernel::kernels;
-    pub(crate) use symbol::{Linkage, Symbol, SymbolKind, demangle};
+    pub(crate) use symbol::{Linkage, Symbol, SymbolKind};
 
     /// What `cuda_link::link` exports.
     pub(crate) mod public {

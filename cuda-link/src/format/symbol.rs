@@ -1,8 +1,6 @@
 //! The names that modules define and use.
 
-use std::fmt;
-
-use cpp_demangle::DemangleOptions;
+use super::demangle;
 
 /// A kernel, function or variable that a module defines or needs.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -68,33 +66,5 @@ impl Symbol {
 
     pub(crate) fn is_defined_kernel(&self) -> bool {
         self.kind == SymbolKind::Kernel && self.linkage != Linkage::Undefined
-    }
-}
-
-/// `name` as C++ spells it, or else unchanged.
-pub(crate) fn demangle(name: &str) -> String {
-    let attempt = || {
-        // Without the prefix, a function called `f` would be read as the type `float`.
-        let name =
-            Some(name).filter(|name| name.starts_with("_Z") && name.len() < Bounded::MOST)?;
-        let mut text = Bounded(String::new());
-        let symbol = cpp_demangle::Symbol::new(name).ok()?;
-        symbol.structured_demangle(&mut text, &DemangleOptions::new()).ok()?;
-        Some(text.0)
-    };
-    attempt().unwrap_or_else(|| name.to_owned())
-}
-
-/// Text with a size limit, because back-references let a short name expand exponentially.
-struct Bounded(String);
-
-impl Bounded {
-    const MOST: usize = 1 << 14;
-}
-
-impl fmt::Write for Bounded {
-    fn write_str(&mut self, text: &str) -> fmt::Result {
-        self.0.push_str(text);
-        if self.0.len() > Self::MOST { Err(fmt::Error) } else { Ok(()) }
     }
 }

@@ -133,6 +133,7 @@ fn releases_outside_the_table_get_the_benefit_of_the_doubt() {
 fn only_mangled_names_are_demangled() {
     assert_eq!(demangle("_Z5twicei"), "twice(int)");
     assert_eq!(demangle("f"), "f");
+    assert_eq!(demangle("_Z1f1aI1aI1aI1aI1aIiEEEEE"), "f(a<a<a<a<a<int> > > > >)");
     // Each argument holds the one before it twice.
     let doubling = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ".chars();
     let bomb = doubling.fold("_Z1f1AIiiE".to_owned(), |name, n| format!("{name}S_IS{n}_S{n}_E"));

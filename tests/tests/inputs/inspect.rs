@@ -104,6 +104,17 @@ fn the_command_describes_an_archive() {
     }
 }
 
+/// Found by fuzzing: the demangler alone would take years. In a process of its own, since the
+/// abandoned thread runs on.
+#[test]
+fn a_name_that_makes_the_demangler_backtrack_stays_mangled() {
+    let name = format!("_Z1fDT{}", "nw1a".repeat(60));
+    let module = ptx("", &format!(".entry {name}() {{ ret; }} .func _Z5twicei() {{ ret; }}"));
+    let (status, text, _) = run_inspect(&module, &[]);
+    assert_eq!((status, text.matches(&name).count()), (Some(0), 2));
+    assert!(text.contains("twice(int)"), "{text}");
+}
+
 #[test]
 fn the_command_fails_on_a_cut_file() {
     let (status, out, error) = run_inspect(&Input::new("", b"\x50\xed\x55\xba\x01"), &[]);

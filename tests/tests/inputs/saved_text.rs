@@ -1,6 +1,7 @@
-//! PTX as editors and shells save it.
+//! PTX and IR as editors and shells save it.
 
-use cuda_link::{ErrorKind, Input};
+use cuda_link::nvvm::Compiler;
+use cuda_link::{Arch, ErrorKind, Input};
 
 use crate::samples::*;
 
@@ -34,6 +35,22 @@ fn every_variant_links_to_the_same_bytes() {
             for (how, bytes) in variants(&accented) {
                 assert!(link(&bytes) == expected, "{how} on {}", release.name);
             }
+        }
+    }
+}
+
+#[test]
+fn every_variant_of_ir_compiles_to_the_same_bytes() {
+    let clean = String::from_utf8(stock("unpinned-kernel.ll").bytes().into()).unwrap();
+    let accented = clean.replace("vanishes", "s'évanouit").replace("\n  ", "\n    ");
+    for release in ["12.0", "13.5"].into_iter().filter_map(tests::release) {
+        let compile = |bytes: &[u8]| {
+            let compiler = Compiler::new(Arch::SM_90).toolchain(&release.toolchain());
+            compiler.input(Input::new("grow.ll", bytes)).compile().unwrap().into_bytes()
+        };
+        let expected = compile(clean.as_bytes());
+        for (how, bytes) in variants(&accented) {
+            assert!(compile(&bytes) == expected, "{how} on {}", release.name);
         }
     }
 }
