@@ -60,6 +60,11 @@ impl Limits {
     pub(crate) fn check_size(&self, name: &str, bytes: u64) -> Result<()> {
         check(bytes, self.input_size, "bytes", "input_size").map_err(|error| error.with_input(name))
     }
+
+    /// In the order of the setters.
+    pub(crate) fn values(&self) -> [u64; 4] {
+        [self.input_size, self.input_count as u64, self.decompressed_size, self.nesting.into()]
+    }
 }
 
 #[cfg(feature = "link")]
@@ -70,11 +75,6 @@ impl Limits {
 
     pub(crate) fn check_nesting(&self, depth: usize) -> Result<()> {
         check(depth as u64, self.nesting.into(), "nested containers", "nesting")
-    }
-
-    /// Every limit, for a cache key.
-    pub(crate) fn values(&self) -> [u64; 4] {
-        [self.input_size, self.input_count as u64, self.decompressed_size, self.nesting.into()]
     }
 }
 
