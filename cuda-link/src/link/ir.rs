@@ -16,12 +16,20 @@ pub(super) use with_nvvm::compile;
 
 #[cfg(feature = "nvvm")]
 mod with_nvvm {
+    use std::collections::HashSet;
+
     use super::{Deadline, Input, Linker, Module, Result};
+    use crate::Version;
     use crate::error::append_log;
-    use crate::format::{Linkage, Symbol, SymbolKind};
+    use crate::format::{InputKind, Linkage, Symbol, SymbolKind};
+    use crate::link::check::{self, Named};
     use crate::nvvm::outline::{Binding, Global, Kind, Outline};
     use crate::nvvm::{Compiler, Emit};
     use crate::run::cores::{self, Core};
+    use crate::toolchain::Role;
+
+    /// Before this release, LTO drops the kernels of PTX and cubins too, unless some IR lists them.
+    const KEEPS_PLAIN_KERNELS: Version = Version::new(12, 1);
 
     /// Compiles each source to one module of PTX or LTO-IR, in the same order.
     pub(in crate::link) fn compile(
@@ -31,21 +39,67 @@ mod with_nvvm {
         deadline: &Deadline,
     ) -> Result<Vec<Module>> {
         let compiler = compiler(linker).emit(if to_lto_ir { Emit::LtoIr } else { Emit::Ptx });
+        let others = if to_lto_ir { Others::of(linker) } else { Others::default() };
         // A release that can't compile two programs at once makes them take turns.
         cores::map(sources, linker.job_count(), |&source| {
             let _core = Core::acquire(deadline)?;
-            let compiled = compiler.clone().input(source.clone()).compile_by(deadline)?;
+            let mut compiler = compiler.clone().input(source.clone());
+            // A fault here is for the compile to report.
+            let read = || Outline::read(source.cleaned().ok()?.bytes()).ok()?.globals;
+            let globals = to_lto_ir.then(read).flatten();
+            if let Some(globals) = &globals {
+                compiler = compiler.keeping(others.need_of(globals));
+            }
+            let compiled = compiler.compile_by(deadline)?;
             let mut log = compiled.log().to_owned();
             for warning in compiled.warnings() {
                 append_log(&mut log, &format!("warning: {warning}"));
             }
             let Module { input, mut parsed, .. } =
                 Module::parse(&compiled.into_input(source.name()), &linker.runner.limits)?;
-            if to_lto_ir && let Some(globals) = Outline::read(source.cleaned()?.bytes())?.globals {
+            if let Some(globals) = globals {
                 parsed = parsed.with_symbols(globals.into_iter().filter_map(symbol).collect());
             }
             Ok(Module { input, parsed, log })
         })
+    }
+
+    /// What the inputs that are not IR ask of LTO, which can't see them.
+    #[derive(Default)]
+    struct Others {
+        used: HashSet<String>,
+        kernels_at_risk: Vec<String>,
+    }
+
+    impl Others {
+        /// Faults in those inputs are reported with the whole link's.
+        fn of(linker: &Linker) -> Self {
+            let inputs = linker.inputs.iter().filter(|input| input.kind() != InputKind::NvvmIr);
+            let modules: Vec<_> = inputs
+                .filter_map(|input| Module::parse(input, &linker.runner.limits).ok())
+                .collect();
+            let named =
+                modules.iter().map(|it| Named { name: it.input.name(), parsed: &it.parsed });
+            let Ok(survey) = check::survey(&Vec::from_iter(named), linker.arch.to_real()) else {
+                return Self::default();
+            };
+            let release = linker.tool(Role::Linker).ok().and_then(|tool| tool.found.release());
+            let is_at_risk = release.is_some_and(|release| release < KEEPS_PLAIN_KERNELS);
+            Self {
+                used: survey.undefined().map(|(name, _)| name.into()).collect(),
+                kernels_at_risk: survey.kernels().filter(|_| is_at_risk).map(Into::into).collect(),
+            }
+        }
+
+        /// The functions that a module with these globals must list as used.
+        fn need_of(&self, globals: &[Global]) -> Vec<String> {
+            let called = globals.iter().filter(|global| {
+                global.kind == Kind::Function
+                    && matches!(global.binding, Binding::Strong | Binding::Weak)
+                    && self.used.contains(&global.name)
+            });
+            called.map(|global| &global.name).chain(&self.kernels_at_risk).cloned().collect()
+        }
     }
 
     /// A compiler with every option of the link that bears on IR.
@@ -84,7 +138,7 @@ mod with_nvvm {
         let kind = match global.kind {
             Kind::Kernel => SymbolKind::Kernel,
             Kind::Function => SymbolKind::Function,
-            Kind::Variable => SymbolKind::Variable,
+            Kind::Variable(_) => SymbolKind::Variable,
         };
         Some(Symbol { name: global.name, kind, linkage })
     }

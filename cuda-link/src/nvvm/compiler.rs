@@ -36,6 +36,13 @@ impl Compiler {
         Self { runner: runner.clone(), is_paired: true, ..Self::new(arch) }
     }
 
+    /// Keeps these functions through LTO, and every variable. They may be another input's.
+    #[cfg(feature = "link")]
+    pub(crate) fn keeping(mut self, functions: Vec<String>) -> Self {
+        self.settings.kept_for_link = Some(functions);
+        self
+    }
+
     /// Adds a module, as text or bitcode.
     #[doc(alias = "nvvmAddModuleToProgram")]
     pub fn input(self, input: Input) -> Self {

@@ -24,6 +24,7 @@ pub(super) fn failure(
                 None => error,
             }
         }
+        ErrorKind::Crashed | ErrorKind::TimedOut => located(error, sources).0,
         _ => error,
     }
 }
@@ -78,6 +79,9 @@ fn located(mut error: Error, sources: &Sources) -> (Error, Option<&Source>) {
     let source = match (error.input(), &sources.0[..]) {
         (Some(name), all) => all.iter().find(|source| source.input.name() == name),
         (None, [only]) => Some(only),
+        (None, all) if blames_layout(&log) => {
+            all.iter().find(|it| it.outline.layout != DATA_LAYOUT)
+        }
         (None, all) => all.iter().find(|source| after_name(source).is_some()),
     };
     let Some(source) = source else { return (error, None) };
@@ -88,6 +92,16 @@ fn located(mut error: Error, sources: &Sources) -> (Error, Option<&Source>) {
         error = error.with_position(line, Some(column));
     }
     (error.with_input(source.input.name()), Some(source))
+}
+
+fn blames_layout(log: &str) -> bool {
+    let signs = [
+        "Invalid data layout",
+        "missing data layout",
+        "DataLayoutError",
+        "incompatible DataLayout",
+    ];
+    signs.iter().any(|sign| log.contains(sign))
 }
 
 /// Reads ` (8, 7): parse expected type`.
@@ -140,29 +154,25 @@ fn usual_cause(
         let fix = "write typed pointers such as `i8*`, compile for compute_100 or later \
                    (CUDA 12.8 on), or set nvvm_latest (CUDA 13.5 on)";
         (cause, fix.into())
-    } else if says(&["incompatible with current version"]) {
+    } else if says(&["incompatible with current version", "incompatible ir detected"]) {
         let facts = library.facts(None, deadline).ok()?;
-        let (what, wanted) = match says(&["dbg version", "debug metadata version"]) {
-            true => ("debug metadata version", facts.debug),
-            false => ("IR version", facts.ir),
+        let (what, wanted) = match says(&["ir version"]) {
+            true => ("IR version", facts.ir),
+            false => ("debug metadata version", facts.debug),
         };
         let numbers =
             [facts.ir, facts.debug].map(|it| format!("i32 {}, i32 {}", it.major(), it.minor()));
         let fix =
             format!("write `!nvvmir.version = !{{!0}}` and `!0 = !{{{}}}`", numbers.join(", "));
         (format!("the module's {what} is missing or wrong: this libNVVM reads {wanted}"), fix)
-    } else if says(&[
-        "invalid data layout",
-        "missing data layout",
-        "datalayouterror",
-        "incompatible datalayout",
-    ]) {
+    } else if blames_layout(error.log()) {
         ("the data layout is short or wrong: libNVVM wants it spelt out".into(), layout_fix())
     } else if says(&["does not contain a triple", "invalid target triple"]) {
         let fix = format!("give the module the line `target triple = \"{TRIPLE}\"`");
         ("the target triple is missing or wrong".into(), fix)
-    } else if says(&["(producer: "]) {
-        let fix = "write it with the LLVM release that the log names as the reader, or pass text";
+    } else if says(&[": parse "]) && source.is_some_and(|it| !is_text(it.input.bytes())) {
+        let fix =
+            "write it with the LLVM release that libNVVM reads, which is 7 before compute_100";
         ("the bitcode is damaged, or from a newer LLVM than libNVVM's".into(), fix.into())
     } else {
         return None;

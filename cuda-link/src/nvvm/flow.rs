@@ -35,8 +35,8 @@ pub(super) fn verify(compiler: &Compiler, deadline: &Deadline) -> Result<String>
 }
 
 /// The checks that cost nothing.
-fn check_request(Compiler { inputs, settings, runner, .. }: &Compiler) -> Result<()> {
-    settings.validate()?;
+fn check_request(Compiler { arch, inputs, settings, runner, .. }: &Compiler) -> Result<()> {
+    settings.validate(*arch)?;
     if inputs.iter().all(|&(_, is_lazy)| is_lazy) {
         return Err(Error::new(ErrorKind::InvalidArgument, "there is no module to compile"));
     }
@@ -75,10 +75,11 @@ impl<'a> Prepared<'a> {
 
     fn compile(self) -> Result<Compiled> {
         let (emit, tool) = (self.flags.emit(), &self.library.tool);
+        let settings = &self.compiler.settings;
         let (mut image, log) = self.run(CompileJob {
             libdevice: self.libdevice().map_err(|error| tool.blame(error))?,
-            keep_alive: self.sources.keep_alive(emit)?,
-            verifies: !self.compiler.settings.skips_verify,
+            keep_alive: self.sources.keep_alive(emit, settings.kept_for_link.as_deref())?,
+            verifies: !settings.skips_verify,
             compiles: true,
             ..self.verify_job()
         })?;

@@ -44,6 +44,8 @@ pub(super) struct Settings {
     pub(super) skips_verify: bool,
     pub(super) raw_options: Vec<String>,
     pub(super) optional: Vec<String>,
+    /// In a link, the functions that LTO must not remove.
+    pub(super) kept_for_link: Option<Vec<String>>,
 }
 
 wire_struct!(Settings {
@@ -61,6 +63,7 @@ wire_struct!(Settings {
     skips_verify,
     raw_options,
     optional,
+    kept_for_link,
 });
 
 /// What libNVVM gets, and what it was spared.
@@ -134,7 +137,7 @@ impl Flags {
 
 impl Settings {
     /// Refuses values and combinations that no release can honour.
-    pub(super) fn validate(&self) -> Result<()> {
+    pub(super) fn validate(&self, arch: Arch) -> Result<()> {
         let invalid = |message: String| Err(Error::new(ErrorKind::InvalidArgument, message));
         let numbers = [
             ("opt_level", self.opt_level, 3),
@@ -147,6 +150,9 @@ impl Settings {
         }
         if let Some(version) = self.ptx_version.filter(|version| version.minor() > 9) {
             return invalid(format!("there is no PTX {version}"));
+        }
+        if self.ptx_version.is_some() && arch.number() < NEWEST_NVVM_FROM {
+            return invalid(format!("libNVVM ignores ptx_version for {arch}: it needs sm_100"));
         }
         let mut texts = self.raw_options.iter().chain(&self.optional);
         if let Some(text) = texts.find(|text| text.is_empty() || text.contains('\0')) {

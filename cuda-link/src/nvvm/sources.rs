@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::calls::{KeepAlive, Module};
-use super::outline::{Binding, Global, Kind, Outline};
+use super::outline::{Binding, Global, Kind, Outline, SHARED};
 use super::{Emit, explain};
 use crate::format::{self, InputKind};
 use crate::{Error, ErrorKind, Input, Result};
@@ -59,7 +59,7 @@ impl Sources {
     }
 
     pub(super) fn kernel_names(&self) -> Vec<String> {
-        distinct(self.kernels().map(|(_, kernel)| kernel))
+        distinct(self.kernels().map(|(_, kernel)| &kernel.name))
     }
 
     /// The modules whose symbols we can't read.
@@ -71,7 +71,7 @@ impl Sources {
         let mut owners = HashMap::new();
         let strong =
             self.globals().filter(|(source, it)| !source.is_lazy && it.binding == Binding::Strong);
-        for (source, Global { name, .. }) in strong.filter(|(_, it)| !it.name.is_empty()) {
+        for (source, Global { name, .. }) in strong {
             // Within one module, libNVVM's own message has the line.
             let first = owners.insert(name, source).filter(|first| !std::ptr::eq(*first, source));
             if let Some(first) = first {
@@ -95,22 +95,38 @@ impl Sources {
         Some((&function.name, source.input.name()))
     }
 
-    /// What holds on to the kernels that would be dropped, if there are any.
-    pub(super) fn keep_alive(&self, emit: Emit) -> Result<Option<KeepAlive>> {
+    /// What holds on to the kernels that would be dropped, if there are any, and to what a link
+    /// needs: `for_link` names functions, and kernels of other inputs.
+    pub(super) fn keep_alive(
+        &self,
+        emit: Emit,
+        for_link: Option<&[String]>,
+    ) -> Result<Option<KeepAlive>> {
         let mut at_risk = Vec::new();
         for (source, kernel) in self.kernels().filter(|(_, kernel)| !kernel.is_pinned) {
             match (kernel.binding, emit) {
                 // No other module can refer to it. In PTX we can see whether it stayed.
                 (Binding::Local, Emit::LtoIr) => return Err(lost(source, kernel)),
-                (Binding::Weak, _) | (_, Emit::LtoIr) => at_risk.push(kernel),
+                (Binding::Weak, _) | (_, Emit::LtoIr) => at_risk.push(&kernel.name),
                 _ => {}
             }
         }
+        let functions = distinct(at_risk.into_iter().chain(for_link.unwrap_or_default()));
+        // Once anything is listed, LTO takes all else for its own, though the host may use it.
+        let is_trimmed = emit == Emit::LtoIr && (for_link.is_some() || !functions.is_empty());
+        let variables = self.globals().filter_map(|(source, it)| match it.kind {
+            Kind::Variable(space) if space != SHARED && it.binding == Binding::Strong => {
+                (!source.is_lazy && !it.is_pinned).then(|| (it.name.clone(), space))
+            }
+            _ => None,
+        });
+        let variables: Vec<_> = variables.filter(|_| is_trimmed).collect();
         let first = self.0.iter().find(|source| !source.is_lazy);
-        Ok(first.filter(|_| !at_risk.is_empty()).map(|first| KeepAlive {
+        Ok(first.filter(|_| functions.len() + variables.len() > 0).map(|first| KeepAlive {
             layout: first.outline.layout.clone(),
             triple: first.outline.triple.clone(),
-            kernels: distinct(at_risk),
+            functions,
+            variables,
             has_section: !self.0.iter().any(|source| source.outline.has_bare_used_list),
         }))
     }
@@ -139,9 +155,9 @@ impl Sources {
     }
 }
 
-fn distinct<'a>(globals: impl IntoIterator<Item = &'a Global>) -> Vec<String> {
+fn distinct<'a>(names: impl Iterator<Item = &'a String>) -> Vec<String> {
     let mut seen = HashSet::new();
-    globals.into_iter().filter(|it| seen.insert(&it.name)).map(|it| it.name.clone()).collect()
+    names.filter(|&name| seen.insert(name)).cloned().collect()
 }
 
 fn lost(source: &Source, kernel: &Global) -> Error {

@@ -1,4 +1,4 @@
-; A kernel with debug metadata. It gives no debug version, so that every release takes it.
+; A kernel with debug metadata. Its debug version is the older one, which every release takes.
 target datalayout = "e-p:64:64:64-i1:8:8-i8:8:8-i16:16:16-i32:32:32-i64:64:64-i128:128:128-f32:32:32-f64:64:64-v16:16:16-v32:32:32-v64:64:64-v128:128:128-n16:32:64"
 target triple = "nvptx64-nvidia-cuda"
 
@@ -13,7 +13,7 @@ define void @store_seven(i32* %place) !dbg !5 {
 !llvm.dbg.cu = !{!3}
 
 !0 = !{void (i32*)* @store_seven, !"kernel", i32 1}
-!1 = !{i32 2, i32 0}
+!1 = !{i32 2, i32 0, i32 3, i32 1}
 !2 = !{i32 2, !"Debug Info Version", i32 3}
 !3 = distinct !DICompileUnit(language: DW_LANG_C_plus_plus, file: !4, emissionKind: FullDebug)
 !4 = !DIFile(filename: "seven.py", directory: "/source")

@@ -52,7 +52,7 @@ impl Job for CompileJob {
             program.add(&libdevice(file)?)?;
         }
         let (image, more) = program.compile()?;
-        // Both steps give most warnings.
+        // A warning from both steps is told once.
         if more.contains(log.trim()) {
             log.clear();
         }
@@ -90,23 +90,30 @@ fn libdevice(file: &ToolFile) -> Result<Module> {
     Ok(module)
 }
 
-/// A module that lists other modules' kernels in `@llvm.used`, so that nothing removes them.
+/// A module that lists other modules' globals in `@llvm.used`, so that nothing removes them.
 pub(in crate::nvvm) struct KeepAlive {
     pub(in crate::nvvm) layout: String,
     pub(in crate::nvvm) triple: String,
-    pub(in crate::nvvm) kernels: Vec<String>,
+    pub(in crate::nvvm) functions: Vec<String>,
+    /// Each with its address space.
+    pub(in crate::nvvm) variables: Vec<(String, u64)>,
     pub(in crate::nvvm) has_section: bool,
 }
 
-wire_struct!(KeepAlive { layout, triple, kernels, has_section });
+wire_struct!(KeepAlive { layout, triple, functions, variables, has_section });
 
 impl KeepAlive {
     fn module(&self, api: &Nvvm) -> Result<Module> {
         let (mut body, mut items) = (String::new(), Vec::new());
-        for name in self.kernels.iter().map(|name| quoted(name)) {
-            // Linking gives the declaration the kernel's real type.
+        // Linking gives each declaration its real type. Sizes must agree, unless one is 0.
+        for name in self.functions.iter().map(|name| quoted(name)) {
             let _ = writeln!(body, "declare void @{name}()");
             items.push(format!("i8* bitcast (void ()* @{name} to i8*)"));
+        }
+        for (name, space) in self.variables.iter().map(|(name, space)| (quoted(name), space)) {
+            let _ = writeln!(body, "@{name} = external addrspace({space}) global [0 x i8]");
+            let cast = if *space == 0 { "bitcast" } else { "addrspacecast" };
+            items.push(format!("i8* {cast} ([0 x i8] addrspace({space})* @{name} to i8*)"));
         }
         let section = if self.has_section { ", section \"llvm.metadata\"" } else { "" };
         let (count, items) = (items.len(), items.join(", "));

@@ -152,7 +152,7 @@ impl Module<'_> {
                     Binding::Undefined if flags >> 2 == SHARED => Binding::Neither,
                     binding => binding,
                 };
-                self.add_global(name, Kind::Variable, binding);
+                self.add_global(name, Kind::Variable(flags >> 2), binding);
             }
             (code::FUNCTION, &[start, size, _, convention, is_declared, linkage, list, ..]) => {
                 let list = list.checked_sub(1).and_then(|list| at(&self.attribute_lists, list));
@@ -163,7 +163,7 @@ impl Module<'_> {
             }
             (code::ALIAS | code::INDIRECT_FUNCTION, &[start, size, _, _, _, linkage, ..]) => {
                 let name = self.name(start, size)?;
-                self.add_global(name, Kind::Variable, binding(linkage, true));
+                self.add_global(name, Kind::Function, binding(linkage, true));
             }
             (code::VARIABLE | code::FUNCTION | code::ALIAS, _) => return None,
             _ => {}

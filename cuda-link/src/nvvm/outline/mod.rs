@@ -38,7 +38,8 @@ pub(crate) struct Global {
 pub(crate) enum Kind {
     Kernel,
     Function,
-    Variable,
+    /// With its address space.
+    Variable(u64),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -52,7 +53,7 @@ pub(crate) enum Binding {
 }
 
 /// The address space of shared memory.
-const SHARED: u64 = 3;
+pub(super) const SHARED: u64 = 3;
 const USED_LIST: &str = "llvm.used";
 const ANNOTATIONS: &[u8] = b"nvvm.annotations";
 const KERNEL_KEY: &[u8] = b"kernel";
@@ -65,11 +66,18 @@ pub(super) fn is_text(bytes: &[u8]) -> bool {
 impl Outline {
     /// Reads bitcode, or cleaned text. Faults in text are left for libNVVM, which can place them.
     pub(crate) fn read(bytes: &[u8]) -> Result<Self> {
-        let Some(stream) = bitcode::unwrapped(bytes) else { return Ok(text::read(bytes)) };
-        bitcode::read(stream).ok_or_else(|| {
-            Error::new(ErrorKind::InvalidInput, "cut or damaged bitcode")
-                .with_fix("build or copy the file again, in binary mode")
-        })
+        let mut outline = match bitcode::unwrapped(bytes) {
+            None => text::read(bytes),
+            Some(stream) => bitcode::read(stream).ok_or_else(|| {
+                Error::new(ErrorKind::InvalidInput, "cut or damaged bitcode")
+                    .with_fix("build or copy the file again, in binary mode")
+            })?,
+        };
+        // Text gives a nameless global a number. No other module can refer to it.
+        if let Some(globals) = &mut outline.globals {
+            globals.retain(|global| !global.name.bytes().all(|byte| byte.is_ascii_digit()));
+        }
+        Ok(outline)
     }
 
     pub(super) fn globals(&self) -> &[Global] {

@@ -18,11 +18,11 @@ fn every_kind_of_global_is_told_apart() {
     assert_eq!(
         summary(&outline),
         [
-            ("counter", Kind::Variable, Binding::Strong, false),
-            ("elsewhere", Kind::Variable, Binding::Undefined, false),
-            ("dynamic", Kind::Variable, Binding::Neither, false),
-            ("note", Kind::Variable, Binding::Local, false),
-            ("llvm.used", Kind::Variable, Binding::Neither, false),
+            ("counter", Kind::Variable(1), Binding::Strong, false),
+            ("elsewhere", Kind::Variable(1), Binding::Undefined, false),
+            ("dynamic", Kind::Variable(3), Binding::Neither, false),
+            ("note", Kind::Variable(0), Binding::Local, false),
+            ("llvm.used", Kind::Variable(0), Binding::Neither, false),
             ("__nv_sin", Kind::Function, Binding::Undefined, false),
             ("pinned", Kind::Kernel, Binding::Local, true),
             ("inline_kernel", Kind::Kernel, Binding::Weak, false),

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::{ANNOTATIONS, KERNEL_ATTRIBUTE, KERNEL_KEY, USED_LIST};
+use super::{ANNOTATIONS, KERNEL_ATTRIBUTE, KERNEL_KEY, SHARED, USED_LIST};
 use super::{Binding, Global, Kind, Outline};
 
 type Token<'a> = &'a [u8];
@@ -95,14 +95,20 @@ impl<'a> Module<'a> {
         }
         let ends_head = |token: &Token| matches!(*token, b"global" | b"constant" | b"alias");
         let head = tokens.split(ends_head).next().unwrap_or_default();
-        let is_shared = head.windows(3).any(|space| matches!(space, [b"addrspace", b"(", b"3"]));
+        let space = head.windows(3).find_map(|words| match words {
+            [b"addrspace", b"(", number] => str::from_utf8(number).ok()?.parse().ok(),
+            _ => None,
+        });
         let binding = match binding(head) {
             Some(binding) => binding,
             None if !matches!(head, [b"external", ..]) => Binding::Strong,
-            None if is_shared => Binding::Neither,
+            None if space == Some(SHARED) => Binding::Neither,
             None => Binding::Undefined,
         };
-        let global = Global { name, kind: Kind::Variable, binding, is_pinned: false };
+        // PTX has aliases of functions only.
+        let is_alias = matches!(tokens.get(head.len()), Some(&b"alias"));
+        let kind = if is_alias { Kind::Function } else { Kind::Variable(space.unwrap_or(0)) };
+        let global = Global { name, kind, binding, is_pinned: false };
         self.globals.push((global, Vec::new()));
     }
 
