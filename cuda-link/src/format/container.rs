@@ -45,7 +45,7 @@ impl Parsed {
     }
 
     /// This LTO-IR, known to define and use `symbols`.
-    #[cfg(feature = "nvvm")]
+    #[cfg_attr(not(feature = "nvvm"), allow(dead_code))]
     pub(crate) fn with_symbols(self, symbols: Vec<super::Symbol>) -> Parsed {
         let Some((unit, code)) = self.bare() else { return self };
         let code = Code { symbols: Some(symbols.into()), ..code.clone() };

@@ -1,5 +1,7 @@
 //! Reading libNVVM's log, to say where a failure is and what usually causes it.
 
+use nvvm_sys::nvvmResult;
+
 use super::outline::is_text;
 use super::settings::Flags;
 use super::sources::{Source, Sources};
@@ -154,7 +156,7 @@ fn usual_cause(
         let fix = "write typed pointers such as `i8*`, compile for compute_100 or later \
                    (CUDA 12.8 on), or set nvvm_latest (CUDA 13.5 on)";
         (cause, fix.into())
-    } else if says(&["incompatible with current version", "incompatible ir detected"]) {
+    } else if error.code() == Some(nvvmResult::NVVM_ERROR_IR_VERSION_MISMATCH.0.cast_signed()) {
         let facts = library.facts(None, deadline).ok()?;
         let (what, wanted) = match says(&["ir version"]) {
             true => ("IR version", facts.ir),

@@ -1,6 +1,6 @@
 //! Kernels that were compiled from NVVM IR give the right numbers.
 
-use cuda_link::link::Linker;
+use cuda_link::link::{Backend, Linker};
 use cuda_link::nvvm::{Compiler, Emit};
 use cuda_link::{Arch, Input};
 use tests::{gpu, has_gpu, launch};
@@ -22,7 +22,8 @@ fn a_kernel_that_calls_libdevice_is_right_by_every_route() {
         let ir = Compiler::new(arch).input(source.clone()).emit(Emit::LtoIr).compile().unwrap();
         let linker = || Linker::new(arch).input(source.clone());
         let later = Linker::new(arch).input(ir.into_input("ir"));
-        for route in [linker(), linker().lto(true), linker().debug(true), later] {
+        let driver = linker().backend(Backend::Driver);
+        for route in [linker(), linker().lto(true), linker().debug(true), later, driver] {
             let linked = route.link().unwrap();
             for x in [-3.5, 0.0, 1.0, 20.25_f64] {
                 assert_close(launch(&context, linked.bytes(), "grow", &[x])[0], x.exp());

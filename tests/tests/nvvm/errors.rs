@@ -51,14 +51,17 @@ fn the_usual_causes_are_explained_on_every_release() {
 
         assert_explains(&fails(&layout, ""), "data layout", &layout);
         let short = "target datalayout = \"e-i64:64-v16:16-v32:32-n16:32:64\"";
-        // Some releases verify it, and refuse only to compile it.
+        // Some releases verify it, and refuse only to compile it. One takes it.
         let inputs = [edited(&layout, short), read("nvvm/twice.ll")];
-        let error = compiler(&release).inputs(inputs).compile().unwrap_err();
-        assert_explains(&error, "data layout", &layout);
-        assert_eq!(error.input(), Some("edited.ll"));
+        let result = compiler(&release).inputs(inputs).compile();
+        assert_eq!(result.is_ok(), release.name == "12.8", "{}", release.name);
+        if let Err(error) = result {
+            assert_explains(&error, "data layout", &layout);
+            assert_eq!(error.input(), Some("edited.ll"));
+        }
         assert_explains(&fails("target triple", "; "), "triple", "nvptx64-nvidia-cuda");
-        // These two take any triple.
-        if !matches!(release.name, "12.5" | "12.6") {
+        // These take any triple.
+        if !matches!(release.name, "12.5" | "12.6" | "12.8") {
             assert_explains(&fails("nvptx64-nvidia-cuda", "x86_64-pc-linux"), "triple", "nvptx64");
         }
     }

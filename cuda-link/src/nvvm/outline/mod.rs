@@ -98,6 +98,7 @@ impl Global {
     }
 
     /// Whether the compiler itself gives it its meaning.
+    #[cfg(feature = "link")]
     pub(crate) fn is_built_in(&self) -> bool {
         self.name.starts_with("llvm.") || self.name.starts_with("__nvvm_")
     }
