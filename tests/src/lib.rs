@@ -1,10 +1,12 @@
 //! What the tests, benchmarks and GPU checks share.
 
 mod gpu;
+pub mod measure;
 mod nvrtc;
 mod release;
 mod samples;
 mod stand_in;
+pub mod workload;
 
 use std::io::Write;
 use std::path::{Path, PathBuf};

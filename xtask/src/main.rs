@@ -1,6 +1,7 @@
 //! The project's tooling. Run `cargo xtask help`.
 
 mod bench;
+mod bundle;
 mod check;
 mod codegen;
 mod cross;

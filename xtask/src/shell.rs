@@ -1,6 +1,6 @@
 //! Running other programs from the workspace root.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
@@ -32,4 +32,14 @@ pub(crate) fn output(command: &mut Command) -> Result<String> {
         .with_context(|| format!("could not start {command:?}"))?;
     ensure!(output.status.success(), "{command:?} ended with {}", output.status);
     Ok(String::from_utf8_lossy(&output.stdout).into_owned())
+}
+
+/// Runs Cargo, and returns the name and path of each executable that it built.
+pub(crate) fn executables(arguments: &str) -> Result<Vec<(String, PathBuf)>> {
+    let messages = output(cargo(arguments).arg("--message-format=json-render-diagnostics"))?;
+    let executable = |line: &str| {
+        let message: serde_json::Value = serde_json::from_str(line).ok()?;
+        Some((message["target"]["name"].as_str()?.into(), message["executable"].as_str()?.into()))
+    };
+    Ok(messages.lines().filter_map(executable).collect())
 }

@@ -131,9 +131,10 @@ fn trimming_keeps_what_is_named() {
         assert_eq!(variables(one_kernel), [true, true], "{options:?}");
     }
     let base = linker(&release).inputs(need!(module_pair("tunable", &["-dlto"])));
-    let one_variable = base.input(sample("link/fusable.ptx")).variable_used("kept").link().unwrap();
-    assert_eq!(kernel_names(&one_variable), ["busy", "fusable", "spare"]);
-    assert_eq!(variables(one_variable), [true, false]);
+    let one_variable = base.variable_used("kept");
+    assert_eq!(variables(one_variable.link().unwrap()), [true, false]);
+    let mixed = one_variable.input(sample("link/fusable.ptx")).link().unwrap();
+    assert_eq!(kernel_names(&mixed), ["busy", "fusable", "spare"]);
     let without_lto = linker(&release).inputs(answer_ptx()).variable_used("kept").link();
     refused(without_lto, ErrorKind::InvalidArgument, &["variable_used", "LTO"]);
     let nothing = linker(&release).inputs(answer_ptx()).kernel_used("misspelt").link().unwrap();

@@ -59,27 +59,6 @@ fn a_leaked_lock_blocks_neither_running_links_nor_later_ones() {
     assert_eq!(kernel_names(&on_another_thread(move || lto.link()).unwrap()), ["answer"]);
 }
 
-/// The resident memory of this process and of its children, in KiB.
-fn resident_kib() -> u64 {
-    let field = |status: &str, name: &str| -> Option<u64> {
-        status
-            .lines()
-            .find_map(|line| line.strip_prefix(name))?
-            .split_whitespace()
-            .next()?
-            .parse()
-            .ok()
-    };
-    let statuses = std::fs::read_dir("/proc").unwrap().flatten();
-    let statuses = statuses.filter(|it| it.file_name().to_string_lossy().parse::<u32>().is_ok());
-    let statuses =
-        statuses.filter_map(|process| std::fs::read_to_string(process.path().join("status")).ok());
-    let us = Some(u64::from(std::process::id()));
-    let ours =
-        statuses.filter(|status| field(status, "Pid:") == us || field(status, "PPid:") == us);
-    ours.filter_map(|status| field(&status, "RssAnon:")).sum()
-}
-
 /// 16 threads link, one link in ten bad. `cargo xtask soak` sets the count.
 fn soak(set_up: fn(Linker) -> Linker) {
     let release = need!(release("13.0"));
@@ -119,7 +98,7 @@ fn soak(set_up: fn(Linker) -> Linker) {
         std::thread::scope(|scope| {
             (0..16).for_each(|_| drop(scope.spawn(|| numbers().for_each(link))))
         });
-        resident_kib()
+        tests::measure::memory_kib(std::process::id(), "RssAnon")
     };
     let sizes: Vec<_> = (0..5).map(|_| run(total / 5)).collect();
     tests::report(&format!("{total} links; resident KiB after each fifth: {sizes:?}"));

@@ -1,0 +1,65 @@
+//! What NVIDIA's own threads gain for LTO and for one big module, and what they cost the kernel.
+
+use cuda_link::Input;
+use cuda_link::link::{Emit, Linked, Linker};
+use cudarc::driver::{LaunchConfig, PushKernelArg};
+use cudarc::nvrtc::Ptx;
+use tests::measure::{median, milliseconds};
+use tests::workload;
+
+use crate::contestant::Arena;
+use crate::{print_header, show};
+
+/// How long the pipeline's kernel takes for four million values.
+fn run_time(linked: &Linked) -> f64 {
+    const COUNT: u32 = 1 << 22;
+    let context = tests::gpu().expect("a GPU");
+    let module = context.load_module(Ptx::from_binary(linked.bytes().into())).expect("a module");
+    let kernel = module.load_function("pipeline").expect("the kernel");
+    let stream = context.default_stream();
+    let values: Vec<f64> = (0..COUNT).map(|n| f64::from(n % 1000) / 500.0).collect();
+    let mut values = stream.clone_htod(&values).expect("room on the GPU");
+    let config =
+        LaunchConfig { grid_dim: (COUNT / 128, 1, 1), block_dim: (128, 1, 1), shared_mem_bytes: 0 };
+    let mut launch = || {
+        // SAFETY: the kernel takes these arguments, and stays within `COUNT` values.
+        unsafe { stream.launch_builder(&kernel).arg(&mut values).arg(&COUNT).launch(config) }
+            .expect("a launch");
+        stream.synchronize().expect("its end");
+    };
+    median((0..11).map(|_| milliseconds(&mut launch)))
+}
+
+pub(crate) fn run(arena: &Arena) {
+    let read = |file: &std::path::PathBuf| Input::read(file).expect("a module");
+    let lto = Linker::new(arena.arch).inputs(workload::pipeline(8, true).iter().map(read));
+    let to_ptx = lto.clone().emit(Emit::Ptx);
+    let big = Linker::new(arena.arch).input(to_ptx.link().expect("PTX").into_input("big"));
+    let cub = Linker::new(arena.arch).input(read(&workload::cub()[15]));
+    let ptxas_threads = |linker: &Linker| linker.clone().ptxas_option("--split-compile=0");
+    print_header(&["Link", "Time", "Kernel's run time"]);
+    for (name, linker) in [
+        ("9 modules, LTO, one thread", lto.clone().split(false)),
+        ("the IR step alone", to_ptx),
+        ("`-split-compile`", lto.clone().split(false).split_compile(0)),
+        ("`-split-compile-extended`", lto.clone().split(false).split_compile_extended(0)),
+        ("ptxas's `--split-compile`", ptxas_threads(&lto)),
+        ("`-split-compile` and ptxas's", ptxas_threads(&lto).split_compile(0)),
+        ("our default", lto),
+        ("The PTX from that LTO as one module, one thread", big.clone().split(false)),
+        ("our default", big),
+        ("One CUB module of four kernels, one thread", cub.clone().split(false)),
+        ("our default", cub),
+        (
+            "The 9 modules as PTX, split",
+            Linker::new(arena.arch).inputs(workload::pipeline(8, false).iter().map(read)),
+        ),
+    ] {
+        let mut linked = None;
+        let time = milliseconds(|| linked = Some(linker.link().expect("a link")));
+        let has_kernel =
+            |it: &Linked| arena.has_gpu && it.kernels().iter().any(|it| it.name() == "pipeline");
+        let kernel = linked.filter(has_kernel).map_or("-".into(), |it| show(run_time(&it)));
+        println!("| {name} | {} | {kernel} |", show(time));
+    }
+}

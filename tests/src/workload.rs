@@ -1,0 +1,67 @@
+//! The benchmarks' inputs, compiled once with the `nvcc` of the nvJitLink that discovery finds.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::Mutex;
+
+use cuda_dyn::{Search, catalog};
+
+/// The `ptxas` of the default nvJitLink's install.
+pub fn default_ptxas() -> PathBuf {
+    let linker = Search::new().find(&catalog::NVJITLINK).expect("nvJitLink");
+    linker.beside(&catalog::PTXAS).expect("its ptxas").path().into()
+}
+
+/// One kernel that calls `stages` functions, a module each. As PTX, or as fatbins with LTO-IR.
+pub fn pipeline(stages: usize, lto: bool) -> Vec<PathBuf> {
+    let folder = crate::compiled_folder().join(format!("pipeline-{stages}-{lto}"));
+    let mut generate = Command::new("python3");
+    generate.arg(crate::input("pipeline.py")).arg(&folder).arg(stages.to_string());
+    assert!(generate.status().expect("Python").success());
+    let names = std::iter::once("pipeline".into()).chain((0..stages).map(|n| format!("stage{n}")));
+    let kind: &[&str] =
+        if lto { &["-fatbin", "-gencode=arch=compute_90,code=lto_90"] } else { PTX };
+    let module = |name: String| (folder.join(&name), nvcc(&folder.join(name + ".cu"), kind));
+    compile(names.map(module).collect())
+}
+
+/// 16 PTX modules of CUB's sorts and scans, four kernels each.
+pub fn cub() -> Vec<PathBuf> {
+    let folder = crate::compiled_folder().join("cub");
+    fs::create_dir_all(&folder).expect("a folder for the workload");
+    let shapes = ["int", "long", "float", "double"]
+        .into_iter()
+        .flat_map(|key| [7, 11, 15, 19].map(|items| (key, items)));
+    let module = |(key, items)| {
+        let mut command = nvcc(&crate::input("cub_module.cu"), PTX);
+        command.args([format!("-DKEY={key}"), format!("-DITEMS={items}")]);
+        (folder.join(format!("{key}{items}")), command)
+    };
+    compile(shapes.map(module).collect())
+}
+
+const PTX: &[&str] = &["-ptx", "-arch=compute_90"];
+
+fn nvcc(source: &Path, flags: &[&str]) -> Command {
+    let mut command = Command::new(default_ptxas().with_file_name("nvcc"));
+    command.arg("-rdc=true").args(flags).arg(source);
+    command
+}
+
+/// Runs, on all cores, the commands whose outputs are absent.
+fn compile(modules: Vec<(PathBuf, Command)>) -> Vec<PathBuf> {
+    let outputs = modules.iter().map(|(output, _)| output.clone()).collect();
+    let absent = Mutex::new(modules.into_iter().filter(|(output, _)| !output.exists()));
+    let next = || absent.lock().expect("no thread failed").next();
+    let work = || {
+        while let Some((output, mut command)) = next() {
+            let unfinished = output.with_extension("part");
+            assert!(command.arg("-o").arg(&unfinished).status().expect("nvcc").success());
+            fs::rename(unfinished, output).expect("a rename");
+        }
+    };
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    std::thread::scope(|scope| (0..cores).for_each(|_| drop(scope.spawn(work))));
+    outputs
+}

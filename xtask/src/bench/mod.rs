@@ -1,8 +1,0 @@
-//! `cargo xtask bench`.
-
-#[derive(clap::Args)]
-pub(crate) struct Args {}
-
-pub(crate) fn run(_: &Args) -> anyhow::Result<()> {
-    anyhow::bail!("`bench` is not built yet")
-}
