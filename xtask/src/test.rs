@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use crate::fetch::{self, Platform};
-use crate::shell;
+use crate::{cross, shell};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -21,6 +21,7 @@ pub(crate) struct SoakArgs {
 
 pub(crate) fn run(args: &Args) -> Result<()> {
     fetch::releases(&[], Platform::HOST)?;
+    cross::fetch_stubs()?;
     // Some tests run the examples.
     shell::run(&mut shell::cargo(
         "build --locked --workspace --all-features --bins --examples --exclude xtask",

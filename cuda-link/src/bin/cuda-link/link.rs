@@ -13,8 +13,7 @@ use crate::output::{self, Output};
 use crate::shared::{FastCompileFlag, FloatFlags, Job, Optionally, three_way};
 
 #[derive(clap::Args)]
-#[command(args_override_self = true)]
-#[command(mut_arg("split", three_way), mut_arg("driver_cache", three_way))]
+#[command(args_override_self = true, mut_args = three_way)]
 pub(crate) struct Args {
     /// What does the linking
     #[arg(long, default_value = "auto")]
@@ -46,7 +45,7 @@ pub(crate) struct Args {
 }
 
 #[derive(clap::Args)]
-#[command(next_help_heading = "Code", mut_arg("lto", three_way))]
+#[command(next_help_heading = "Code")]
 struct CodeFlags {
     /// The most registers that a thread may use
     #[arg(long, value_name = "N", alias = "maxrregcount")]

@@ -87,17 +87,19 @@ impl LimitFlags {
     }
 }
 
-/// Makes a flag read `--flag`, `--flag=true` or `--flag=false`.
+/// Makes each `Option<bool>` read `--flag`, `--flag=true` or `--flag=false`.
 pub(crate) fn three_way(arg: clap::Arg) -> clap::Arg {
+    let is_bool = arg.get_value_parser().type_id() == std::any::TypeId::of::<bool>();
+    if !is_bool || !arg.get_action().takes_values() {
+        return arg;
+    }
     let arg =
         arg.value_name("BOOL").value_parser(BoolishValueParser::new()).hide_possible_values(true);
     arg.num_args(0..=1).require_equals(true).default_missing_value("true")
 }
 
 #[derive(clap::Args)]
-#[command(next_help_heading = "Floating point")]
-#[command(mut_arg("ftz", three_way), mut_arg("fma", three_way))]
-#[command(mut_arg("prec_div", three_way), mut_arg("prec_sqrt", three_way))]
+#[command(next_help_heading = "Floating point", mut_args = three_way)]
 pub(crate) struct FloatFlags {
     /// Flush single-precision denormals to zero
     #[arg(long)]
