@@ -213,10 +213,10 @@ impl Device {
     pub fn supported_performance_states(&self) -> Result<Vec<PerformanceState>> {
         const MOST: usize = sys::NVML_MAX_GPU_PERF_PSTATES as usize;
         const BYTES: usize = MOST * size_of::<sys::nvmlPstates_t>();
-        // The header counts the size in bytes and NVIDIA's own callers in items. This fits both.
+        // The size is in bytes. The buffer would also hold that many items.
         let mut states = [NO_STATE; BYTES];
         let (device, buffer) = (self.handle(), states.as_mut_ptr());
-        // SAFETY: the handle is valid, and the buffer is as large as either reading makes it.
+        // SAFETY: the handle is valid, and the buffer has at least that size.
         unsafe {
             call!(
                 self.session(),

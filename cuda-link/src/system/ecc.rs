@@ -169,9 +169,10 @@ impl Device {
     pub fn repair_status(&self) -> Result<RepairStatus> {
         let version = sys::nvmlRepairStatus_v1;
         let c = get_record!(self, nvmlDeviceGetRepairStatus(), nvmlRepairStatus_t { version })?;
+        let is_set = |flag: u32| known("nvmlDeviceGetRepairStatus", flag).map(|flag| flag != 0);
         Ok(RepairStatus {
-            is_channel_pending: c.bChannelRepairPending != 0,
-            is_tpc_pending: c.bTpcRepairPending != 0,
+            is_channel_pending: is_set(c.bChannelRepairPending)?,
+            is_tpc_pending: is_set(c.bTpcRepairPending)?,
         })
     }
 }

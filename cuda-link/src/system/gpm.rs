@@ -5,6 +5,7 @@ use std::ptr;
 use nvml_sys as sys;
 
 use super::Device;
+use super::call::known;
 use super::fault::Fault;
 use crate::{Error, ErrorKind, Result};
 
@@ -70,7 +71,7 @@ impl Device {
     pub fn is_gpm_supported(&self) -> Result<bool> {
         let version = sys::NVML_GPM_SUPPORT_VERSION;
         let c = get_record!(self, nvmlGpmQueryDeviceSupport(), nvmlGpmSupport_t { version })?;
-        Ok(c.isSupportedDevice != 0)
+        Ok(known("nvmlGpmQueryDeviceSupport", c.isSupportedDevice)? != 0)
     }
 
     /// Reads the performance counters. For a MIG device, they are those of its GPU instance.

@@ -2,7 +2,7 @@
 
 use nvml_sys as sys;
 
-use super::call::optional;
+use super::call::{known, optional};
 use super::fault::{Answer, Fallback, Fault};
 use super::{Bytes, Device};
 use crate::Result;
@@ -88,6 +88,6 @@ impl Device {
             nvmlDeviceGetAddressingMode(),
             nvmlDeviceAddressingMode_t { version }
         )?;
-        Ok(AddressingMode(c.value))
+        Ok(AddressingMode(known("nvmlDeviceGetAddressingMode", c.value)?))
     }
 }

@@ -2,6 +2,7 @@
 
 use nvml_sys as sys;
 
+use super::call::known;
 use super::fault::Fallback;
 use super::pci::pci;
 use super::{Bytes, Device, Field, FieldId, Pci};
@@ -140,7 +141,7 @@ impl NvLink {
                 get_record!(device, nvmlDeviceGetNvLinkRemotePciInfo(link), nvmlPciInfoLegacy_t {})
                     .map(|c| pci!(c))
             })?;
-        super::call::known("nvmlDeviceGetNvLinkRemotePciInfo", pci.domain)?;
+        known("nvmlDeviceGetNvLinkRemotePciInfo", pci.domain)?;
         Ok(pci)
     }
 

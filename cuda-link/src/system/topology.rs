@@ -1,5 +1,6 @@
 //! How GPUs are joined to each other.
 
+use super::call::known;
 use super::{Device, Session};
 use crate::Result;
 
@@ -92,9 +93,9 @@ impl Device {
     /// Whether a chip-to-chip link joins the GPU to the CPU. Its details are
     /// [fields](super::FieldId::C2C_LINK_COUNT).
     #[doc = reasons!()]
-    #[doc(alias = "nvmlDeviceGetC2cModeInfoV")]
+    #[doc(alias = "nvmlDeviceGetC2cModeInfo")]
     pub fn is_c2c_enabled(&self) -> Result<bool> {
         let c = get_record!(self, nvmlDeviceGetC2cModeInfoV(), nvmlC2cModeInfo_v1_t {})?;
-        Ok(c.isC2cEnabled != 0)
+        Ok(known("nvmlDeviceGetC2cModeInfoV", c.isC2cEnabled)? != 0)
     }
 }
