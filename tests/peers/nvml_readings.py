@@ -62,11 +62,19 @@ def or_empty(read: Callable[[], Any]) -> Any:
 def field(number: int, scope: int = 0) -> Any:
     [record] = get("FieldValues", [(number, scope)])
     nv._nvmlCheckReturn(record.nvmlReturn)
-    return getattr(record.value, ["dVal", "uiVal", "ulVal", "ullVal", "sllVal", "siVal"][record.valueType])
+    return getattr(
+        record.value,
+        ["dVal", "uiVal", "ulVal", "ullVal", "sllVal", "siVal"][record.valueType],
+    )
 
 
 def bits(words: Iterable[int]) -> list[int]:
-    return [64 * at + bit for at, word in enumerate(words) for bit in range(64) if word >> bit & 1]
+    return [
+        64 * at + bit
+        for at, word in enumerate(words)
+        for bit in range(64)
+        if word >> bit & 1
+    ]
 
 
 def indices(devices: Iterable[Any]) -> list[int]:
@@ -192,13 +200,19 @@ PLAIN = {
 
 def device() -> Readings:
     other = nv.nvmlDeviceGetHandleByIndex(min(1, nv.nvmlDeviceGetCount() - 1))
-    encoder_session = "sessionId pid codecType hResolution vResolution averageFps encodeLatency"
+    encoder_session = (
+        "sessionId pid codecType hResolution vResolution averageFps encodeLatency"
+    )
     return {name: getter(function) for name, function in PLAIN.items()} | {
         "inforom_version": getter("InforomVersion", 1),
         "validate_inforom": lambda: nv.nvmlDeviceValidateInforom(GPU),
         "memory": lambda: pick(get("MemoryInfo", nv.nvmlMemory_v2), "used free"),
-        "memory_size": lambda: pick(get("MemoryInfo", nv.nvmlMemory_v2), "total reserved"),
-        "bar1_memory": lambda: pick(get("BAR1MemoryInfo"), "bar1Total bar1Used bar1Free"),
+        "memory_size": lambda: pick(
+            get("MemoryInfo", nv.nvmlMemory_v2), "total reserved"
+        ),
+        "bar1_memory": lambda: pick(
+            get("BAR1MemoryInfo"), "bar1Total bar1Used bar1Free"
+        ),
         "addressing_mode": lambda: versioned("AddressingMode", 1, 0)[0],
         "ecc_errors": getter("TotalEccErrors", 0, 1),
         "ecc_errors_in": getter("MemoryErrorCounter", 1, 0, 2),
@@ -210,7 +224,9 @@ def device() -> Readings:
         "samples": lambda: get("Samples", 0, 0)[1][-1].sampleValue.uiVal,
         "domain_loads": domain_loads,
         "encoder_capacity": getter("EncoderCapacity", 1),
-        "encoder_sessions": lambda: [pick(one, encoder_session) for one in get("EncoderSessions")],
+        "encoder_sessions": lambda: [
+            pick(one, encoder_session) for one in get("EncoderSessions")
+        ],
         "is_gpm_supported": lambda: nv.nvmlGpmQueryDeviceSupport(GPU).isSupportedDevice,
         "temperature": getter("Temperature", 0),
         "memory_temperature": lambda: needed(field(82) or None),
@@ -222,7 +238,9 @@ def device() -> Readings:
         "max_clock": getter("MaxClockInfo", 3),
         "max_boost_clock": getter("MaxCustomerBoostClock", 0),
         "clock_range": getter("MinMaxClockOfPState", 2, 0),
-        "graphics_clock_offset": lambda: versioned("ClockOffsets", 1, 0, 0, 0, 0, 0)[2:],
+        "graphics_clock_offset": lambda: versioned("ClockOffsets", 1, 0, 0, 0, 0, 0)[
+            2:
+        ],
         "memory_clock_offset": lambda: versioned("ClockOffsets", 1, 2, 0, 0, 0, 0)[2:],
         "supported_graphics_clocks": lambda: get(
             "SupportedGraphicsClocks", get("SupportedMemoryClocks")[0]
@@ -230,7 +248,10 @@ def device() -> Readings:
         "pci": lambda: pci(get("PciInfo")),
         "pci_class": pci_class,
         "pcie_link": lambda: [get("CurrPcieLinkGeneration"), get("CurrPcieLinkWidth")],
-        "max_pcie_link": lambda: [get("MaxPcieLinkGeneration"), get("MaxPcieLinkWidth")],
+        "max_pcie_link": lambda: [
+            get("MaxPcieLinkGeneration"),
+            get("MaxPcieLinkWidth"),
+        ],
         "pcie_throughput": lambda: get("PcieThroughput", 1) * 1024,
         "nvlinks": nvlinks,
         "topology_level": getter("TopologyCommonAncestor", other),
@@ -253,7 +274,9 @@ def device() -> Readings:
         "mig_parent": lambda: indices([get("DeviceHandleFromMigDeviceHandle")])[0],
         "instant_power": lambda: field(186),
         "slowdown_margin": lambda: field(194),
-        "thermal_slowdown_time": lambda: field(nv.NVML_FI_DEV_CLOCKS_EVENT_REASON_SW_THERM_SLOWDOWN),
+        "thermal_slowdown_time": lambda: field(
+            nv.NVML_FI_DEV_CLOCKS_EVENT_REASON_SW_THERM_SLOWDOWN
+        ),
     }
 
 
@@ -306,7 +329,10 @@ def main() -> None:
         readings |= fan(fan_count - 1)
     if links := nvlinks():
         readings |= nvlink(links[-1])
-    lines = (f"{json.dumps(name)}: {json.dumps(outcome(read))}" for name, read in readings.items())
+    lines = (
+        f"{json.dumps(name)}: {json.dumps(outcome(read))}"
+        for name, read in readings.items()
+    )
     print("{\n  " + ",\n  ".join(lines) + "\n}")
 
 
