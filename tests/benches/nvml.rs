@@ -83,7 +83,9 @@ fn main() {
     // First, while no session of ours keeps the GPU ready for both.
     let ours = || run(tests::command().arg("devices"));
     let theirs = || run(Command::new("nvidia-smi").args([FIELDS, "--format=csv"]));
-    compare("devices", "nvidia-smi", 8, ours, theirs);
+    compare("devices", "nvidia-smi's query", 10, ours, theirs);
+    // A query can't have the processes too. The table does.
+    compare("devices", "nvidia-smi's table", 4, ours, || run(&mut Command::new("nvidia-smi")));
     let gpu = Session::open().and_then(|session| session.device(DeviceIndex(0))).expect("a GPU");
     getters(&gpu);
 }

@@ -81,6 +81,14 @@ def indices(devices: Iterable[Any]) -> list[int]:
     return [nv.nvmlDeviceGetIndex(device) for device in devices]
 
 
+def nearest_gpus(level: int) -> Any:
+    """pynvml asks again even if there are none, and NVML refuses that."""
+    count = ctypes.c_uint(0)
+    function = nv._nvmlGetFunctionPointer("nvmlDeviceGetTopologyNearestGpus")
+    nv._nvmlCheckReturn(function(GPU, level, ctypes.byref(count), None))
+    return get("TopologyNearestGpus", level) if count.value else []
+
+
 def pci(record: Any) -> list[Any]:
     needed(known(record.domain))
     return pick(record, "busId domain bus device pciDeviceId pciSubSystemId")
@@ -255,7 +263,7 @@ def device() -> Readings:
         "pcie_throughput": lambda: get("PcieThroughput", 1) * 1024,
         "nvlinks": nvlinks,
         "topology_level": getter("TopologyCommonAncestor", other),
-        "devices_within": lambda: indices(get("TopologyNearestGpus", 50)),
+        "devices_within": lambda: indices(nearest_gpus(50)),
         "is_on_board_with": lambda: nv.nvmlDeviceOnSameBoard(GPU, other),
         "p2p_status": getter("P2PStatus", other, 3),
         "is_c2c_enabled": lambda: get("C2cModeInfoV").isC2cEnabled,

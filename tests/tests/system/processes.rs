@@ -5,7 +5,10 @@ use cuda_link::system::*;
 
 use crate::stand_in::*;
 
-fn compute(stand_in: &StandIn) -> Vec<(u32, Option<Bytes>, Option<u32>, Option<u32>)> {
+/// A pid, its memory, and its MIG instances.
+type Row = (u32, Option<Bytes>, Option<u32>, Option<u32>);
+
+fn compute(stand_in: &StandIn) -> Vec<Row> {
     let list = stand_in.gpu(0).processes(ProcessKind::Compute).unwrap();
     list.iter().map(|it| (it.pid, it.memory, it.gpu_instance, it.compute_instance)).collect()
 }

@@ -2,6 +2,7 @@
 
 use std::fmt::Display;
 use std::io::{self, IsTerminal};
+use std::mem::ManuallyDrop;
 use std::time::{Duration, Instant};
 
 use cuda_link::Result;
@@ -29,7 +30,8 @@ fn interval(text: &str) -> Result<Duration, &'static str> {
 }
 
 pub(crate) fn run(args: Args, output: &Output) -> Result<()> {
-    let session = Session::open()?;
+    // The process ends next, which frees it all sooner than a shutdown would.
+    let session = ManuallyDrop::new(Session::open()?);
     if !args.watch {
         let snapshot = session.snapshot()?;
         output.report(|| json!(snapshot), || text(&snapshot));
