@@ -90,3 +90,16 @@ fn a_failed_probe_is_no_answer_and_only_answers_are_remembered() {
     let error = compiler.input(read("nvvm/twice.ll")).debug(true).compile().unwrap_err();
     assert!(error.message().contains("probing"), "{error}");
 }
+
+#[test]
+fn a_probe_fits_a_small_stack() {
+    for release in tests::releases() {
+        let library = Library::find(&release.toolchain()).unwrap();
+        let sets = architectures(&release)
+            .into_iter()
+            .map(|arch| [format!("-arch={}", arch.to_virtual()), "-maxreg=99".into()]);
+        let probe = move || sets.into_iter().all(|set| library.supports_all(&set).unwrap());
+        let thread = std::thread::Builder::new().stack_size(128 << 10).spawn(probe).unwrap();
+        assert!(thread.join().unwrap());
+    }
+}

@@ -59,6 +59,10 @@ impl Job for CompileJob {
         append_log(&mut log, &more);
         Ok((image, log))
     }
+
+    fn run_in_host(self) -> Result<Self::Output> {
+        super::threads::run(self)
+    }
 }
 
 impl CompileJob {

@@ -3,6 +3,7 @@
 mod compile;
 mod program;
 mod questions;
+mod threads;
 
 pub(super) use self::compile::{CompileJob, KeepAlive};
 pub(super) use self::program::Module;
