@@ -1,4 +1,4 @@
-// The second benchmark workload: CUB's block algorithms, one module for each KEY and ITEMS.
+// The second benchmark workload: block algorithms from CUB, for MODULE_KEY and MODULE_ITEMS.
 #include <cub/block/block_load.cuh>
 #include <cub/block/block_merge_sort.cuh>
 #include <cub/block/block_radix_sort.cuh>
@@ -8,7 +8,7 @@
 constexpr int THREADS = 128;
 
 struct Less {
-    __device__ bool operator()(KEY a, KEY b) const { return a < b; }
+    __device__ bool operator()(MODULE_KEY a, MODULE_KEY b) const { return a < b; }
 };
 
 template <typename Key, int Items, int Algorithm> __global__ void block(Key *keys) {
@@ -37,7 +37,7 @@ template <typename Key, int Items, int Algorithm> __global__ void block(Key *key
     Store(shared.store).Store(keys, mine);
 }
 
-template __global__ void block<KEY, ITEMS, 0>(KEY *);
-template __global__ void block<KEY, ITEMS, 1>(KEY *);
-template __global__ void block<KEY, ITEMS, 2>(KEY *);
-template __global__ void block<KEY, ITEMS, 3>(KEY *);
+template __global__ void block<MODULE_KEY, MODULE_ITEMS, 0>(MODULE_KEY *);
+template __global__ void block<MODULE_KEY, MODULE_ITEMS, 1>(MODULE_KEY *);
+template __global__ void block<MODULE_KEY, MODULE_ITEMS, 2>(MODULE_KEY *);
+template __global__ void block<MODULE_KEY, MODULE_ITEMS, 3>(MODULE_KEY *);

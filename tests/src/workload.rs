@@ -35,7 +35,7 @@ pub fn cub() -> Vec<PathBuf> {
         .flat_map(|key| [7, 11, 15, 19].map(|items| (key, items)));
     let module = |(key, items)| {
         let mut command = nvcc(&crate::input("cub_module.cu"), PTX);
-        command.args([format!("-DKEY={key}"), format!("-DITEMS={items}")]);
+        command.args([format!("-DMODULE_KEY={key}"), format!("-DMODULE_ITEMS={items}")]);
         (folder.join(format!("{key}{items}")), command)
     };
     compile(shapes.map(module).collect())
