@@ -55,6 +55,10 @@ pub(crate) fn downloads() -> PathBuf {
     std::env::var_os("CUDA_LINK_DOWNLOADS").map_or_else(|| shell::root().join(".cuda"), Into::into)
 }
 
+pub(crate) fn python() -> Command {
+    Command::new(if cfg!(windows) { "python" } else { "python3" })
+}
+
 pub(crate) fn run(args: &Args) -> Result<()> {
     releases(&args.releases, args.platform.unwrap_or(Platform::HOST))
 }
@@ -89,7 +93,7 @@ pub(crate) fn release(name: &str, platform: Platform) -> Result<PathBuf> {
     // Unpacked aside and renamed, so that an interrupted fetch never looks complete.
     let staging = tempfile::tempdir_in(&parent)?;
     let unpacked = staging.path().join(name);
-    let mut pip = Command::new(if cfg!(windows) { "python" } else { "python3" });
+    let mut pip = python();
     pip.args(["-m", "pip", "install", "--no-deps", "--no-compile", "--only-binary=:all:"])
         .env("PIP_ROOT_USER_ACTION", "ignore")
         .args(platform.pip_tags().iter().flat_map(|tag| ["--platform", tag]))

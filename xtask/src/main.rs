@@ -1,6 +1,7 @@
 //! The project's tooling. Run `cargo xtask help`.
 
 mod bench;
+mod build_time;
 mod bundle;
 mod check;
 mod codegen;
@@ -9,6 +10,7 @@ mod demo;
 mod fetch;
 mod gpu_test;
 mod nvml_coverage;
+mod packages;
 mod pins;
 mod shell;
 mod test;
@@ -29,8 +31,14 @@ enum Task {
     Soak(test::SoakArgs),
     /// Measure our own code, and whole links beside NVIDIA's tools
     Bench(bench::Args),
-    /// Check formatting, lints, docs, features and generated files
+    /// Check formatting, lints, docs, features, scripts and generated files
     Check,
+    /// Write the listing of the public API
+    Api,
+    /// Build the packages, and use them from outside the checkout
+    Packages,
+    /// Time cold release builds beside cudarc's
+    BuildTime,
     /// Download NVIDIA's pinned wheels
     Fetch(fetch::Args),
     /// Write the bindings from NVIDIA's headers
@@ -49,6 +57,9 @@ fn main() -> anyhow::Result<()> {
         Task::Soak(args) => test::soak(&args),
         Task::Bench(args) => bench::run(&args),
         Task::Check => check::run(),
+        Task::Api => check::api::write(),
+        Task::Packages => packages::run(),
+        Task::BuildTime => build_time::run(),
         Task::Fetch(args) => fetch::run(&args),
         Task::Codegen(args) => codegen::run(&args),
         Task::Cross(args) => cross::run(&args),

@@ -43,3 +43,8 @@ pub(crate) fn executables(arguments: &str) -> Result<Vec<(String, PathBuf)>> {
     };
     Ok(messages.lines().filter_map(executable).collect())
 }
+
+pub(crate) fn is_installed(program: &str) -> bool {
+    let mut command = Command::new(program);
+    command.arg("--version").stdout(Stdio::null()).stderr(Stdio::null()).status().is_ok()
+}

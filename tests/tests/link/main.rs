@@ -12,5 +12,6 @@ mod matrix;
 mod options;
 mod split;
 mod support;
+mod support_page;
 mod threads;
 mod worker;

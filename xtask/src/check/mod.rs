@@ -1,17 +1,68 @@
-//! `cargo xtask check`: everything that CI asks for besides the tests.
+//! `cargo xtask check`: everything that CI asks for besides tests.
+
+pub(crate) mod api;
+mod tools;
 
 use anyhow::Result;
 
-use crate::{codegen, shell};
+use crate::{codegen, nvml_coverage, shell};
+
+/// The published packages, by folder.
+pub(crate) const PUBLISHED: [(&str, &str); 6] = [
+    ("cuda-dyn", "cuda-dyn"),
+    ("cuda-link", "cuda-link"),
+    ("cudart-sys", "cudart-sys"),
+    ("nvjitlink-sys", "nvjitlink-sys"),
+    ("nvml-sys", "nvidia-ml-sys"),
+    ("nvvm-sys", "nvvm-sys"),
+];
+
+/// Each feature alone. `cli` turns on all the others.
+const FEATURES: [(&str, &[&str]); 2] = [
+    ("cuda-link", &["", "link", "nvvm", "system", "serde", "link,nvvm,system"]),
+    ("cudart-sys", &["", "v12", "v13"]),
+];
+
+/// `--package` for each published crate.
+pub(crate) fn published_flags() -> String {
+    PUBLISHED.map(|(_, package)| format!("--package {package}")).join(" ")
+}
 
 pub(crate) fn run() -> Result<()> {
     shell::run(&mut shell::cargo("fmt --all --check"))?;
-    shell::run(&mut shell::cargo(
-        "clippy --locked --workspace --all-features --all-targets -- -D warnings",
-    ))?;
-    shell::run(
-        shell::cargo("doc --locked --workspace --all-features --no-deps")
-            .env("RUSTDOCFLAGS", "-D warnings"),
-    )?;
-    codegen::check()
+    clippy("--workspace --all-features --all-targets", "")?;
+    features_and_dependencies()?;
+    docs()?;
+    api::check()?;
+    nvml_coverage::check()?;
+    codegen::check()?;
+    tools::python()?;
+    tools::workflows()?;
+    tools::lowest_rust()
+}
+
+fn clippy(what: &str, lints: &str) -> Result<()> {
+    shell::run(&mut shell::cargo(&format!("clippy --locked {what} -- -D warnings {lints}")))
+}
+
+fn features_and_dependencies() -> Result<()> {
+    let lints = "-D unused_crate_dependencies -D clippy::missing_errors_doc";
+    for (_, package) in PUBLISHED {
+        let listed = FEATURES.iter().find(|(name, _)| *name == package);
+        for features in listed.map_or(&[""][..], |(_, features)| features) {
+            clippy(&format!("-p {package} --lib --no-default-features --features={features}"), lints)?;
+        }
+    }
+    clippy("--package xtask", lints)
+}
+
+/// As docs.rs builds them: with every feature, nightly's attributes and `--cfg docsrs`.
+fn docs() -> Result<()> {
+    let mut doc = shell::cargo(&format!("doc --locked --all-features --no-deps --lib {}", published_flags()));
+    shell::run(unstable(&mut doc).env("DOCS_RS", "1").env("RUSTDOCFLAGS", "--cfg docsrs -D warnings"))
+}
+
+/// Allows unstable flags, in a target folder of their own so that nothing else is rebuilt.
+fn unstable(command: &mut std::process::Command) -> &mut std::process::Command {
+    command.env("RUSTC_BOOTSTRAP", "1").env("CARGO_TARGET_DIR", shell::root().join("target/unstable"))
 }

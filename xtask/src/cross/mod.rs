@@ -4,7 +4,7 @@ mod stubs;
 mod toolchain;
 mod wine;
 
-use std::process::{Command, Stdio};
+use std::process::Command;
 
 use anyhow::{Result, ensure};
 use clap::ValueEnum;
@@ -15,7 +15,7 @@ pub(crate) use stubs::fetch as fetch_stubs;
 use toolchain::Toolchain;
 
 /// One release of each major. The `discovery` tests name the same two.
-const RELEASES: [&str; 2] = ["12.9", "13.0"];
+pub(crate) const RELEASES: [&str; 2] = ["12.9", "13.0"];
 
 /// The tests that start no process: qemu can't follow them into one.
 const QEMU_TESTS: &str =
@@ -47,11 +47,6 @@ enum Part {
 pub(crate) fn run(args: &Args) -> Result<()> {
     let parts = if args.parts.is_empty() { Part::value_variants() } else { &args.parts };
     parts.iter().try_for_each(|part| part.run(args.build_std))
-}
-
-/// Every part. A missing tool is an error that names its Debian package.
-pub(crate) fn all() -> Result<()> {
-    run(&Args { parts: Vec::new(), build_std: false })
 }
 
 impl Part {
@@ -109,12 +104,7 @@ fn discovery(toolchain: &Toolchain, platform: Platform, filters: &str) -> Result
     Ok(test)
 }
 
-fn is_installed(program: &str) -> bool {
-    let mut command = Command::new(program);
-    command.arg("--version").stdout(Stdio::null()).stderr(Stdio::null()).status().is_ok()
-}
-
 fn need(program: &str, packages: &str) -> Result<()> {
-    ensure!(is_installed(program), "{program} is missing: run `apt-get install {packages}`");
+    ensure!(shell::is_installed(program), "{program} is missing: run `apt-get install {packages}`");
     Ok(())
 }

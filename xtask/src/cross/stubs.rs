@@ -12,7 +12,7 @@ use crate::{fetch, shell};
 pub(crate) fn fetch() -> Result<()> {
     for (major, driver, nvml) in [("12", "12.9.79", "12.9.79"), ("13", "13.2.75", "13.2.51")] {
         let folder = fetch::downloads().join("stubs").join(major);
-        if !folder.exists() && !super::is_installed("micromamba") {
+        if !folder.exists() && !shell::is_installed("micromamba") {
             eprintln!("SKIPPED conda-forge's stub libraries: micromamba is not installed");
             break;
         }

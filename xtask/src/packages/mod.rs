@@ -1,0 +1,127 @@
+//! `cargo xtask packages`: builds the six packages, and uses them as a stranger would.
+
+mod snippets;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Result, ensure};
+
+use crate::check::{PUBLISHED, published_flags};
+use crate::fetch::{self, Platform};
+use crate::shell;
+
+const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+/// The release that has every library that the examples use.
+const RELEASE: &str = "13.1";
+
+/// Each example, and what it must print with no GPU.
+const EXAMPLES: [(&str, &str); 4] = [
+    ("demo", "kernel answer"),
+    ("jit", "skipped"),
+    ("build-script", "Embedded a cubin"),
+    ("own-sys-crate", "nvFatbin 13.1"),
+];
+
+/// A workspace outside the checkout, whose only tie to it is the unpacked packages.
+struct Outside {
+    folder: tempfile::TempDir,
+    cuda: PathBuf,
+}
+
+pub(crate) fn run() -> Result<()> {
+    let mut package = shell::cargo(&format!("package --locked --allow-dirty {}", published_flags()));
+    shell::run(package.env_remove("CUDA_DYN_ROOT"))?;
+    let outside = Outside { folder: tempfile::tempdir()?, cuda: fetch::release(RELEASE, Platform::HOST)? };
+    outside.unpack()?;
+    outside.copy_sources()?;
+    for cudarc in ["cuda-12000", "cuda-13000"] {
+        outside.write_manifest(cudarc)?;
+        shell::run(&mut outside.cargo("build --package demo --package jit --package monitor"))?;
+    }
+    for (example, expected) in EXAMPLES {
+        let printed = shell::output(&mut outside.cargo(&format!("run --quiet --package {example}")))?;
+        let has_gpu = Path::new("/dev/nvidiactl").exists();
+        ensure!(printed.contains(expected) || has_gpu, "{example} printed {printed:?}");
+    }
+    snippets::run(&outside)?;
+    outside.install_and_link()
+}
+
+impl Outside {
+    fn path(&self, name: &str) -> PathBuf {
+        self.folder.path().join(name)
+    }
+
+    fn cargo(&self, arguments: &str) -> Command {
+        let mut cargo = shell::cargo(arguments);
+        cargo.current_dir(self.path("user")).env("CARGO_TARGET_DIR", shell::root().join("target/outside"));
+        self.with_cuda(cargo)
+    }
+
+    fn with_cuda(&self, mut command: Command) -> Command {
+        command.env("CUDA_DYN_ROOT", &self.cuda).env("CUDA_LINK_CACHE_DIR", self.path("cache"));
+        command
+    }
+
+    fn unpack(&self) -> Result<()> {
+        let mut config = String::from("[patch.crates-io]\n");
+        for (_, package) in PUBLISHED {
+            let archive = shell::root().join(format!("target/package/{package}-{VERSION}.crate"));
+            let files = shell::output(Command::new("tar").arg("-xvmf").arg(archive).arg("-C").arg(self.path("")))?;
+            let is_ours = |file: &&str| {
+                let endings = [".rs", ".md", ".toml", ".orig", ".lock", ".json", "/NOTICE", "-MIT", "-APACHE"];
+                endings.iter().any(|ending| file.ends_with(ending))
+            };
+            let strangers: Vec<_> = files.lines().filter(|file| !is_ours(file)).collect();
+            ensure!(strangers.is_empty(), "these are not sources, and may be NVIDIA's: {strangers:?}");
+            for needed in ["LICENSE-MIT", "LICENSE-APACHE", "README.md"] {
+                ensure!(files.contains(needed), "{package} lacks {needed}");
+            }
+            config += &format!("{package}.path = \"{package}-{VERSION}\"\n");
+        }
+        fs::create_dir(self.path(".cargo"))?;
+        Ok(fs::write(self.path(".cargo/config.toml"), config)?)
+    }
+
+    fn copy_sources(&self) -> Result<()> {
+        fs::create_dir_all(self.path("user/tests"))?;
+        for (source, target) in [("examples", "user"), ("Cargo.lock", "user"), ("tests/inputs", "user/tests")] {
+            shell::run(Command::new("cp").arg("-R").arg(shell::root().join(source)).arg(self.path(target)))?;
+        }
+        for example in fs::read_dir(self.path("user/examples"))? {
+            let manifest = example?.path().join("Cargo.toml");
+            let text = fs::read_to_string(&manifest)?;
+            let lines = text.lines().filter(|line| !line.starts_with("tests = "));
+            fs::write(manifest, Vec::from_iter(lines).join("\n"))?;
+        }
+        Ok(())
+    }
+
+    fn write_manifest(&self, cudarc: &str) -> Result<()> {
+        let manifest = format!(
+            r#"[workspace]
+            resolver = "3"
+            members = ["examples/*"]
+            package = {{ version = "0.0.0", edition = "2024", license = "MIT" }}
+            lints = {{}}
+            [workspace.dependencies]
+            cuda-dyn = "{VERSION}"
+            cuda-link = {{ version = "{VERSION}", default-features = false }}
+            cudarc = {{ version = "0.19", features = ["{cudarc}"] }}
+            [profile.dev]
+            debug = false"#
+        );
+        Ok(fs::write(self.path("user/Cargo.toml"), manifest)?)
+    }
+
+    fn install_and_link(&self) -> Result<()> {
+        let mut install = self.cargo("install --debug --features cli --path");
+        shell::run(install.arg(self.path(&format!("cuda-link-{VERSION}"))).arg("--root").arg(self.path("")))?;
+        let mut link = self.with_cuda(Command::new(self.path("bin/cuda-link")));
+        link.current_dir(self.path("user/tests/inputs"));
+        shell::run(link.args("link --arch sm_90 -o answer.cubin kernel.ptx twice.ptx".split(' ')))
+    }
+}

@@ -1,0 +1,44 @@
+//! Builds every Rust snippet in the README and the docs, and runs those not marked `no_run`.
+
+use std::fs;
+
+use anyhow::{Result, ensure};
+
+use super::Outside;
+use crate::shell;
+
+const MANIFEST: &str = r#"[package]
+name = "snippets"
+edition = "2024"
+[dependencies]
+cuda-dyn.workspace = true
+cuda-link = { workspace = true, features = ["link", "nvvm", "system", "serde"] }
+cudarc.workspace = true
+"#;
+
+pub(super) fn run(outside: &Outside) -> Result<()> {
+    let package = outside.path("user/examples/snippets");
+    fs::create_dir_all(package.join("src/bin"))?;
+    fs::write(package.join("Cargo.toml"), MANIFEST)?;
+    let docs = fs::read_dir(shell::root().join("docs"))?.flatten().map(|page| page.path());
+    let mut runnable = Vec::new();
+    for page in docs.chain([shell::root().join("README.md")]) {
+        let stem = page.file_stem().unwrap_or_default().to_string_lossy().to_lowercase();
+        for (index, block) in fs::read_to_string(&page)?.split("```rust").skip(1).enumerate() {
+            let (marks, code) = block.split("```").next().and_then(|it| it.split_once('\n')).unwrap_or_default();
+            let name = format!("{stem}-{index}");
+            let program = match code.contains("fn main") {
+                true => code.to_owned(),
+                false => format!("fn main() -> Result<(), Box<dyn std::error::Error>> {{\n{code}Ok(())\n}}"),
+            };
+            fs::write(package.join(format!("src/bin/{name}.rs")), format!("#![allow(unused)]\n{program}"))?;
+            runnable.extend((!marks.contains("no_run")).then_some(name));
+        }
+    }
+    ensure!(!runnable.is_empty(), "no snippet was found");
+    shell::run(&mut outside.cargo("build --package snippets"))?;
+    runnable.iter().try_for_each(|name| {
+        let mut run = outside.cargo(&format!("run --quiet --package snippets --bin {name}"));
+        shell::run(run.current_dir(outside.path("user/tests/inputs")))
+    })
+}
