@@ -22,6 +22,18 @@ pub fn text(bytes: &[u8]) {
     let _ = sniff(bytes);
 }
 
+/// Reads `bytes` as each thing that comes from a worker, the cache or the command line.
+pub fn messages(bytes: &[u8]) {
+    use crate::wire::Wire;
+    if let Some(result) = crate::Result::<crate::link::Linked>::decode(bytes) {
+        assert_eq!(result.encode(), bytes);
+    }
+    crate::run::worker::fuzz(bytes);
+    if let Ok(arch) = String::from_utf8_lossy(bytes).parse::<Arch>() {
+        assert_eq!(arch.to_string().parse::<Arch>().unwrap(), arch);
+    }
+}
+
 /// Reads `bytes` as a cubin.
 pub fn cubin(bytes: &[u8]) {
     if let Ok(code) = super::cubin::read(bytes) {

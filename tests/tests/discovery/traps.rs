@@ -143,7 +143,7 @@ fn paths_with_spaces_other_scripts_and_invalid_utf8() {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { failure_persistence: None, ..ProptestConfig::with_cases(2000) })]
+    #![proptest_config(ProptestConfig { failure_persistence: None, rng_seed: proptest::test_runner::RngSeed::Fixed(1), ..ProptestConfig::with_cases(2000) })]
 
     #[test]
     fn damaged_headers_are_read_or_refused_and_never_panic(

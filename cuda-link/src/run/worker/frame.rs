@@ -32,7 +32,8 @@ pub(super) fn read_request(input: &mut impl Read) -> Option<Vec<u8>> {
     input.read_exact(&mut length).ok()?;
     let length = u64::from_le_bytes(length);
     let mut payload = Vec::new();
-    payload.try_reserve_exact(usize::try_from(length).ok()?).ok()?;
+    // The length may be garbage, so it only bounds what is read.
+    payload.reserve_exact(length.min(64 << 20) as usize);
     input.take(length).read_to_end(&mut payload).ok()?;
     (payload.len() as u64 == length).then_some(payload)
 }
@@ -64,6 +65,13 @@ pub(super) fn read_reply(input: &mut impl BufRead, marker: &str) -> Reply {
         input.read_exact(&mut end).is_ok() && end == marker
     });
     Reply { printed: String::from_utf8_lossy(&printed).into_owned(), payload }
+}
+
+/// Reads any bytes as a worker's output, for the fuzzer.
+#[cfg(fuzzing)]
+pub(crate) fn fuzz(mut bytes: &[u8]) {
+    let most = bytes.len();
+    assert!(read_reply(&mut bytes, "<m>").payload.is_none_or(|payload| payload.len() < most));
 }
 
 #[cfg(test)]

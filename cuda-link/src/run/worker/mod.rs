@@ -8,6 +8,8 @@ use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
+#[cfg(fuzzing)]
+pub(crate) use self::frame::fuzz;
 use self::process::Process;
 pub(crate) use self::serve::answer;
 use super::{Deadline, Job};
