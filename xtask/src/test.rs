@@ -23,7 +23,9 @@ pub(crate) fn run(args: &Args) -> Result<()> {
     if cfg!(windows) {
         // The other suites build their stand-ins for Linux.
         fetch::releases(&cross::RELEASES.map(String::from), Platform::HOST)?;
-        return shell::run(shell::cargo("test --locked --package tests --test discovery").args(&args.rest));
+        return shell::run(
+            shell::cargo("test --locked --package tests --test discovery").args(&args.rest),
+        );
     }
     fetch::releases(&[], Platform::HOST)?;
     cross::fetch_stubs()?;

@@ -9,10 +9,12 @@ use super::{PUBLISHED, published_flags, unstable};
 use crate::shell;
 
 fn listings() -> Result<Vec<(PathBuf, String)>> {
-    let mut doc = shell::cargo(&format!("doc --locked --all-features --no-deps --lib {}", published_flags()));
+    let mut doc =
+        shell::cargo(&format!("doc --locked --all-features --no-deps --lib {}", published_flags()));
     shell::run(unstable(&mut doc).env("RUSTDOCFLAGS", "-Z unstable-options --output-format json"))?;
     let listing = |(folder, _): (&str, &str)| {
-        let json = shell::root().join(format!("target/unstable/doc/{}.json", folder.replace('-', "_")));
+        let json =
+            shell::root().join(format!("target/unstable/doc/{}.json", folder.replace('-', "_")));
         // Thousands of generated types would drown the rest.
         let is_generated = folder.ends_with("-sys");
         let api = public_api::Builder::from_rustdoc_json(json)
@@ -23,7 +25,9 @@ fn listings() -> Result<Vec<(PathBuf, String)>> {
             .context("this Rust may write another JSON format than the public-api crate reads")?;
         // Of the traits that the compiler implements, only these two are promised.
         let is_noise = |line: &String| {
-            ["Freeze", "Unpin", "UnwindSafe", "StructuralPartialEq"].iter().any(|it| line.contains(&format!("{it} for ")))
+            ["Freeze", "Unpin", "UnwindSafe", "StructuralPartialEq"]
+                .iter()
+                .any(|it| line.contains(&format!("{it} for ")))
         };
         let lines = api.items().map(|item| format!("{item}\n")).filter(|line| !is_noise(line));
         Ok((shell::root().join(format!("public-api/{folder}.txt")), lines.collect()))

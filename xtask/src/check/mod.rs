@@ -50,7 +50,10 @@ fn features_and_dependencies() -> Result<()> {
     for (_, package) in PUBLISHED {
         let listed = FEATURES.iter().find(|(name, _)| *name == package);
         for features in listed.map_or(&[""][..], |(_, features)| features) {
-            clippy(&format!("-p {package} --lib --no-default-features --features={features}"), lints)?;
+            clippy(
+                &format!("-p {package} --lib --no-default-features --features={features}"),
+                lints,
+            )?;
         }
     }
     clippy("--package xtask", lints)
@@ -58,11 +61,16 @@ fn features_and_dependencies() -> Result<()> {
 
 /// As docs.rs builds them: with every feature, nightly's attributes and `--cfg docsrs`.
 fn docs() -> Result<()> {
-    let mut doc = shell::cargo(&format!("doc --locked --all-features --no-deps --lib {}", published_flags()));
-    shell::run(unstable(&mut doc).env("DOCS_RS", "1").env("RUSTDOCFLAGS", "--cfg docsrs -D warnings"))
+    let mut doc =
+        shell::cargo(&format!("doc --locked --all-features --no-deps --lib {}", published_flags()));
+    shell::run(
+        unstable(&mut doc).env("DOCS_RS", "1").env("RUSTDOCFLAGS", "--cfg docsrs -D warnings"),
+    )
 }
 
 /// Allows unstable flags, in a target folder of their own so that nothing else is rebuilt.
 fn unstable(command: &mut std::process::Command) -> &mut std::process::Command {
-    command.env("RUSTC_BOOTSTRAP", "1").env("CARGO_TARGET_DIR", shell::root().join("target/unstable"))
+    command
+        .env("RUSTC_BOOTSTRAP", "1")
+        .env("CARGO_TARGET_DIR", shell::root().join("target/unstable"))
 }

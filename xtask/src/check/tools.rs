@@ -15,7 +15,11 @@ pub(super) fn python() -> Result<()> {
     let folder = fetch::downloads().join("tools").join(PYTHON_TOOLS.join("-"));
     let python = |arguments: &str| {
         let mut command = fetch::python();
-        command.current_dir(shell::root()).env("PYTHONPATH", &folder).arg("-m").args(arguments.split(' '));
+        command
+            .current_dir(shell::root())
+            .env("PYTHONPATH", &folder)
+            .arg("-m")
+            .args(arguments.split(' '));
         command
     };
     if !folder.exists() {
@@ -34,14 +38,22 @@ fn from_conda_forge(package: &str, check: &str) -> Result<Option<PathBuf>> {
             return Ok(None);
         }
         let mut create = Command::new("micromamba");
-        shell::run(create.args(["create", "--quiet", "--yes", "-c", "conda-forge", package, "-p"]).arg(&prefix))?;
+        shell::run(
+            create
+                .args(["create", "--quiet", "--yes", "-c", "conda-forge", package, "-p"])
+                .arg(&prefix),
+        )?;
     }
     Ok(Some(prefix.join("bin")))
 }
 
 pub(super) fn workflows() -> Result<()> {
     let Some(bin) = from_conda_forge("actionlint", "the workflow's check")? else { return Ok(()) };
-    shell::run(Command::new(bin.join("actionlint")).current_dir(shell::root()).arg(".github/workflows/ci.yml"))
+    shell::run(
+        Command::new(bin.join("actionlint"))
+            .current_dir(shell::root())
+            .arg(".github/workflows/ci.yml"),
+    )
 }
 
 /// Builds the published crates with the Rust version that they state.
@@ -49,6 +61,8 @@ pub(super) fn lowest_rust() -> Result<()> {
     let package = concat!("rust=", env!("CARGO_PKG_RUST_VERSION"));
     let Some(bin) = from_conda_forge(package, "the lowest Rust")? else { return Ok(()) };
     let mut check = Command::new(bin.join("cargo"));
-    check.current_dir(shell::root()).args(format!("check --locked --all-features {}", published_flags()).split(' '));
+    check
+        .current_dir(shell::root())
+        .args(format!("check --locked --all-features {}", published_flags()).split(' '));
     shell::run(check.env("RUSTC", bin.join("rustc")).env("CARGO_TARGET_DIR", "target/lowest-rust"))
 }

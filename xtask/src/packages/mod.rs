@@ -32,9 +32,11 @@ struct Outside {
 }
 
 pub(crate) fn run() -> Result<()> {
-    let mut package = shell::cargo(&format!("package --locked --allow-dirty {}", published_flags()));
+    let mut package =
+        shell::cargo(&format!("package --locked --allow-dirty {}", published_flags()));
     shell::run(package.env_remove("CUDA_DYN_ROOT"))?;
-    let outside = Outside { folder: tempfile::tempdir()?, cuda: fetch::release(RELEASE, Platform::HOST)? };
+    let outside =
+        Outside { folder: tempfile::tempdir()?, cuda: fetch::release(RELEASE, Platform::HOST)? };
     outside.unpack()?;
     outside.copy_sources()?;
     for cudarc in ["cuda-12000", "cuda-13000"] {
@@ -42,7 +44,8 @@ pub(crate) fn run() -> Result<()> {
         shell::run(&mut outside.cargo("build --package demo --package jit --package monitor"))?;
     }
     for (example, expected) in EXAMPLES {
-        let printed = shell::output(&mut outside.cargo(&format!("run --quiet --package {example}")))?;
+        let printed =
+            shell::output(&mut outside.cargo(&format!("run --quiet --package {example}")))?;
         let has_gpu = Path::new("/dev/nvidiactl").exists();
         ensure!(printed.contains(expected) || has_gpu, "{example} printed {printed:?}");
     }
@@ -57,7 +60,9 @@ impl Outside {
 
     fn cargo(&self, arguments: &str) -> Command {
         let mut cargo = shell::cargo(arguments);
-        cargo.current_dir(self.path("user")).env("CARGO_TARGET_DIR", shell::root().join("target/outside"));
+        cargo
+            .current_dir(self.path("user"))
+            .env("CARGO_TARGET_DIR", shell::root().join("target/outside"));
         self.with_cuda(cargo)
     }
 
@@ -70,13 +75,20 @@ impl Outside {
         let mut config = String::from("[patch.crates-io]\n");
         for (_, package) in PUBLISHED {
             let archive = shell::root().join(format!("target/package/{package}-{VERSION}.crate"));
-            let files = shell::output(Command::new("tar").arg("-xvmf").arg(archive).arg("-C").arg(self.path("")))?;
+            let files = shell::output(
+                Command::new("tar").arg("-xvmf").arg(archive).arg("-C").arg(self.path("")),
+            )?;
             let is_ours = |file: &&str| {
-                let endings = [".rs", ".md", ".toml", ".orig", ".lock", ".json", "/NOTICE", "-MIT", "-APACHE"];
+                let endings = [
+                    ".rs", ".md", ".toml", ".orig", ".lock", ".json", "/NOTICE", "-MIT", "-APACHE",
+                ];
                 endings.iter().any(|ending| file.ends_with(ending))
             };
             let strangers: Vec<_> = files.lines().filter(|file| !is_ours(file)).collect();
-            ensure!(strangers.is_empty(), "these are not sources, and may be NVIDIA's: {strangers:?}");
+            ensure!(
+                strangers.is_empty(),
+                "these are not sources, and may be NVIDIA's: {strangers:?}"
+            );
             for needed in ["LICENSE-MIT", "LICENSE-APACHE", "README.md"] {
                 ensure!(files.contains(needed), "{package} lacks {needed}");
             }
@@ -88,8 +100,12 @@ impl Outside {
 
     fn copy_sources(&self) -> Result<()> {
         fs::create_dir_all(self.path("user/tests"))?;
-        for (source, target) in [("examples", "user"), ("Cargo.lock", "user"), ("tests/inputs", "user/tests")] {
-            shell::run(Command::new("cp").arg("-R").arg(shell::root().join(source)).arg(self.path(target)))?;
+        for (source, target) in
+            [("examples", "user"), ("Cargo.lock", "user"), ("tests/inputs", "user/tests")]
+        {
+            shell::run(
+                Command::new("cp").arg("-R").arg(shell::root().join(source)).arg(self.path(target)),
+            )?;
         }
         for example in fs::read_dir(self.path("user/examples"))? {
             let manifest = example?.path().join("Cargo.toml");
@@ -119,7 +135,12 @@ impl Outside {
 
     fn install_and_link(&self) -> Result<()> {
         let mut install = self.cargo("install --debug --features cli --path");
-        shell::run(install.arg(self.path(&format!("cuda-link-{VERSION}"))).arg("--root").arg(self.path("")))?;
+        shell::run(
+            install
+                .arg(self.path(&format!("cuda-link-{VERSION}")))
+                .arg("--root")
+                .arg(self.path("")),
+        )?;
         let mut link = self.with_cuda(Command::new(self.path("bin/cuda-link")));
         link.current_dir(self.path("user/tests/inputs"));
         shell::run(link.args("link --arch sm_90 -o answer.cubin kernel.ptx twice.ptx".split(' ')))

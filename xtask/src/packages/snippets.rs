@@ -25,13 +25,19 @@ pub(super) fn run(outside: &Outside) -> Result<()> {
     for page in docs.chain([shell::root().join("README.md")]) {
         let stem = page.file_stem().unwrap_or_default().to_string_lossy().to_lowercase();
         for (index, block) in fs::read_to_string(&page)?.split("```rust").skip(1).enumerate() {
-            let (marks, code) = block.split("```").next().and_then(|it| it.split_once('\n')).unwrap_or_default();
+            let (marks, code) =
+                block.split("```").next().and_then(|it| it.split_once('\n')).unwrap_or_default();
             let name = format!("{stem}-{index}");
             let program = match code.contains("fn main") {
                 true => code.to_owned(),
-                false => format!("fn main() -> Result<(), Box<dyn std::error::Error>> {{\n{code}Ok(())\n}}"),
+                false => format!(
+                    "fn main() -> Result<(), Box<dyn std::error::Error>> {{\n{code}Ok(())\n}}"
+                ),
             };
-            fs::write(package.join(format!("src/bin/{name}.rs")), format!("#![allow(unused)]\n{program}"))?;
+            fs::write(
+                package.join(format!("src/bin/{name}.rs")),
+                format!("#![allow(unused)]\n{program}"),
+            )?;
             runnable.extend((!marks.contains("no_run")).then_some(name));
         }
     }
