@@ -6,7 +6,7 @@
 mod arch;
 #[cfg(all(feature = "link", feature = "nvvm", feature = "system"))]
 pub mod doctor;
-mod driver;
+pub mod driver;
 mod error;
 #[cfg(feature = "link")]
 pub mod link;

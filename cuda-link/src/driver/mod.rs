@@ -1,18 +1,36 @@
-//! The driver library: its version, its GPUs and its errors.
+//! For programs that call the CUDA driver themselves, through cudarc or otherwise.
+//!
+//! - [`explain`] turns one of the driver's codes into the file at fault and the fix.
+//! - [`prepare_jit`] keeps error 221 from happening where the right file is on disk.
+#![cfg_attr(
+    feature = "link",
+    doc = "- [`make_loadable`] gives a cubin for PTX that the driver can't compile."
+)]
 
 #[cfg(feature = "link")]
 mod context;
+mod explain;
+pub(crate) mod health;
+mod jit;
+#[cfg(feature = "link")]
+mod loadable;
 #[path = "generated.rs"]
 pub(crate) mod sys;
 
 use std::ffi::{CStr, c_char};
+use std::path::PathBuf;
 use std::ptr;
 use std::sync::OnceLock;
 
-use cuda_dyn::{Library, catalog};
+use cuda_dyn::{Library, Search, catalog};
 
 #[cfg(feature = "link")]
 pub(crate) use self::context::Context;
+pub use self::explain::{explain, explain_with};
+use self::health::Machine;
+pub use self::jit::prepare_jit;
+#[cfg(feature = "link")]
+pub use self::loadable::{make_loadable, make_loadable_with};
 use self::sys::{CUdevice, CUdevice_attribute, CUresult};
 use crate::error::require;
 use crate::{Arch, Error, ErrorKind, Result, Version};
@@ -20,6 +38,10 @@ use crate::{Arch, Error, ErrorKind, Result, Version};
 /// A loaded driver library.
 pub(crate) struct Driver {
     pub(crate) api: sys::Driver,
+    /// Set once the PTX compiler's file is known to be right: to the file, if we had to open it.
+    jit: OnceLock<Option<PathBuf>>,
+    /// Set once no variable was seen to turn that compiler off.
+    jit_is_on: OnceLock<()>,
 }
 
 impl Driver {
@@ -28,7 +50,8 @@ impl Driver {
     /// `library` must be the CUDA driver.
     unsafe fn new(library: Library) -> Self {
         // SAFETY: the caller's promise.
-        Self { api: unsafe { sys::Driver::new(library) } }
+        let api = unsafe { sys::Driver::new(library) };
+        Self { api, jit: OnceLock::new(), jit_is_on: OnceLock::new() }
     }
 
     /// The driver that the rest of the process uses. Loading does not initialise it.
@@ -48,17 +71,35 @@ impl Driver {
 
     /// `action` reads as in "the driver could not {action}".
     pub(crate) fn check(&self, result: CUresult, action: &str) -> Result<()> {
-        if result == CUresult::CUDA_SUCCESS {
-            return Ok(());
-        }
-        let (code, name) =
-            (result.0, self.error_name(result).unwrap_or("unknown to the driver".into()));
+        if result == CUresult::CUDA_SUCCESS { Ok(()) } else { Err(self.failure(result, action)) }
+    }
+
+    #[cold]
+    fn failure(&self, result: CUresult, action: &str) -> Error {
+        let code = result.0.cast_signed();
+        let name = self.error_name(result).or(explain::meaning(code).map(Into::into));
+        let name = name.unwrap_or("unknown to the driver".into());
         let message = format!("the driver could not {action}: error {code} ({name})");
-        let error = Error::new(ErrorKind::Driver, message).with_code(code.cast_signed());
-        Err(match self.api.library() {
+        let error = self.blame(Error::new(ErrorKind::Driver, message).with_code(code));
+        explain::note(code);
+        match explain::meaning(code) {
+            Some(_) => explain::explained(error, code, &self.machine(), Some(self)),
+            None => error,
+        }
+    }
+
+    fn blame(&self, error: Error) -> Error {
+        match self.api.library() {
             Some(library) => error.with_library(library.path(), self.number().ok()),
             None => error,
-        })
+        }
+    }
+
+    fn machine(&self) -> Machine {
+        match self.api.library() {
+            Some(library) => Machine::using(library.path()),
+            None => Machine::new(&Search::new()),
+        }
     }
 
     fn error_name(&self, result: CUresult) -> Option<String> {
@@ -81,9 +122,9 @@ impl Driver {
 
     /// The newest CUDA that the driver runs.
     pub(crate) fn release(&self) -> Result<Version> {
-        self.number().map_err(|failure| {
-            let error = failure.and_then(|result| self.check(result, "tell its version").err());
-            error.unwrap_or_else(|| Error::missing_function("cuDriverGetVersion"))
+        self.number().map_err(|failure| match failure {
+            Some(result) => self.failure(result, "tell its version"),
+            None => Error::missing_function("cuDriverGetVersion"),
         })
     }
 
@@ -109,17 +150,32 @@ impl Driver {
     }
 
     pub(crate) fn arch(&self, device: CUdevice) -> Result<Arch> {
+        self.capability(device).map_err(|failure| match failure {
+            Some(result) => self.failure(result, "tell the GPU's architecture"),
+            None => Error::missing_function("cuDeviceGetAttribute"),
+        })
+    }
+
+    fn capability(&self, device: CUdevice) -> Result<Arch, Option<CUresult>> {
         let get = |attribute| {
-            let mut value = 0;
+            let (mut value, ask) = (0, self.api.cuDeviceGetAttribute().ok_or(None)?);
             // SAFETY: it writes one integer, and checks the device.
-            let result = unsafe {
-                require!(self.api, cuDeviceGetAttribute)?.call(&mut value, attribute, device)
-            };
-            self.check(result, "tell the GPU's architecture").map(|()| value.unsigned_abs())
+            match unsafe { ask.call(&mut value, attribute, device) } {
+                CUresult::CUDA_SUCCESS => Ok(value.unsigned_abs()),
+                failure => Err(Some(failure)),
+            }
         };
         let major = get(CUdevice_attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?;
         let minor = get(CUdevice_attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?;
         Ok(Arch::sm(major.saturating_mul(10).saturating_add(minor)))
+    }
+
+    /// The current context's architecture. It makes no error, so explaining one can use it.
+    fn context_arch(&self) -> Option<Arch> {
+        let mut device = 0;
+        // SAFETY: it writes one integer.
+        let result = unsafe { self.api.cuCtxGetDevice()?.call(&mut device) };
+        (result == CUresult::CUDA_SUCCESS).then(|| self.capability(device).ok())?
     }
 
     fn current_arch(&self) -> Result<Arch> {

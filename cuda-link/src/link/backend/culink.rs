@@ -77,6 +77,8 @@ impl Job for CuLinkJob {
     fn run(&self) -> Result<Output> {
         let driver = Driver::from_file(&self.library)?;
         let _context = Context::enter(driver)?;
+        // Even a link of cubins needs the PTX compiler's library, and one miss spoils the process.
+        let mended = driver.mend_jit()?;
         let start = Instant::now();
         let mut link = Link::new(driver);
         let image = link.create(self.options()).and_then(|()| {
@@ -84,6 +86,9 @@ impl Job for CuLinkJob {
             link.complete()
         });
         let (error_log, mut info_log) = link.finish();
+        if let Some(file) = mended {
+            append_log(&mut info_log, &format!("opened {} for the driver\n", file.display()));
+        }
         if self.settings.time {
             append_log(&mut info_log, &format!("linked in {:.1?}\n", start.elapsed()));
         }

@@ -26,6 +26,9 @@ const GREETING: &str = concat!("cuda-link ", env!("CARGO_PKG_VERSION"));
 /// How many idle processes are kept for later jobs.
 const MOST_IDLE: usize = 16;
 
+/// What a worker's environment has beyond its parent's.
+type Variables = &'static [(&'static str, &'static str)];
+
 static HOOKED: AtomicBool = AtomicBool::new(false);
 
 /// Runs NVIDIA's code in child processes, so that a crash, an `exit()` or a hang becomes an error.
@@ -49,6 +52,7 @@ pub struct Worker(Arc<Pool>);
 #[derive(Debug)]
 struct Pool {
     executable: PathBuf,
+    variables: Variables,
     idle: Mutex<Vec<Process>>,
 }
 
@@ -86,7 +90,14 @@ impl Worker {
     /// A bare name is looked for on `PATH`. The command must have this crate's version; if it
     /// does not, or can't start, each job fails with [`ErrorKind::Worker`].
     pub fn executable(path: impl Into<PathBuf>) -> Self {
-        Self(Arc::new(Pool { executable: path.into(), idle: Mutex::default() }))
+        Self(Arc::new(Pool { executable: path.into(), variables: &[], idle: Mutex::default() }))
+    }
+
+    /// Workers of the same executable that share no process with these, and have `variables` set.
+    #[cfg(all(feature = "link", feature = "nvvm", feature = "system"))]
+    pub(crate) fn apart(&self, variables: Variables) -> Self {
+        let executable = self.0.executable.clone();
+        Self(Arc::new(Pool { executable, variables, idle: Mutex::default() }))
     }
 
     /// Runs a job. Also returns what was printed meanwhile.
@@ -114,6 +125,6 @@ impl Worker {
             Some(result) => return result,
             None => {}
         }
-        attempt(Process::start(&self.0.executable, &deadline)?)
+        attempt(Process::start(&self.0.executable, self.0.variables, &deadline)?)
     }
 }

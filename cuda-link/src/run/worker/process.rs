@@ -6,7 +6,7 @@ use std::process::{Command, Stdio};
 use std::sync::mpsc::{self, Receiver};
 
 use super::frame::{self, Reply};
-use super::{ARGUMENT, GREETING};
+use super::{ARGUMENT, GREETING, Variables};
 use crate::run::child::{self, Owned};
 use crate::run::{Deadline, no_thread};
 use crate::toolchain::ToolFile;
@@ -41,7 +41,11 @@ pub(super) struct Process {
 }
 
 impl Process {
-    pub(super) fn start(executable: &Path, deadline: &Deadline) -> Result<Self> {
+    pub(super) fn start(
+        executable: &Path,
+        variables: Variables,
+        deadline: &Deadline,
+    ) -> Result<Self> {
         let unusable = |why: String| {
             Error::new(ErrorKind::Worker, format!("the worker {} {why}", executable.display()))
                 .with_fix(format!(
@@ -53,7 +57,7 @@ impl Process {
         let marker = frame::new_marker();
         let (requests, stdin) = request_channel().map_err(not_started)?;
         let mut command = Command::new(executable);
-        command.args([ARGUMENT, &marker]).stdin(stdin);
+        command.args([ARGUMENT, &marker]).envs(variables.iter().copied()).stdin(stdin);
         let (child, output) = Owned::spawn(command).map_err(not_started)?;
         let (sender, replies) = mpsc::channel();
         let read = move || {

@@ -1,0 +1,177 @@
+//! Every finding: those from the files, and those from the live checks that failed.
+
+use cuda_dyn::{ErrorKind as Miss, catalog};
+
+use super::live::{Live, Tried};
+use super::toolkit::Toolkit;
+use super::{Ability, Finding, FindingId, Severity};
+use crate::driver::health::companions::Companion;
+use crate::driver::health::{Machine, code};
+use crate::{Error, ErrorKind};
+
+/// NVML's codes.
+const NVML_NO_MODULE: i32 = 9;
+const NVML_MISMATCH: i32 = 18;
+
+pub(super) fn all(
+    machine: &Machine,
+    companions: &[Companion],
+    toolkit: &Toolkit,
+    live: &Live,
+) -> Vec<Finding> {
+    let mut findings = machine.driver_library();
+    let refusal =
+        live.start_code().filter(|it| [code::MISMATCH, code::COMPAT_UNSUPPORTED].contains(it));
+    findings.extend(machine.versions(refusal));
+    if !live.has_started() {
+        findings.extend(machine.access());
+        findings.extend(machine.hidden_gpus(false));
+    }
+    findings.extend(companions.iter().filter_map(|companion| companion.finding(machine)));
+    findings.extend(machine.driver().and_then(|_| machine.jit_disabled()));
+    findings.extend(nvml(machine, toolkit, live));
+    for finding in toolkit.findings(machine, live) {
+        add(&mut findings, finding);
+    }
+    for (ability, tried) in live.all() {
+        if let Err(Tried::Failed(error)) = tried {
+            for finding in account_for(ability, error, machine, &findings) {
+                add(&mut findings, finding);
+            }
+        }
+    }
+    if let Some(no_gpu) = findings.iter_mut().find(|finding| finding.id == FindingId::NoGpu) {
+        no_gpu.message += &what_is_left(live);
+    }
+    findings
+}
+
+fn add(findings: &mut Vec<Finding>, new: Finding) {
+    let is_same = |old: &Finding| {
+        old.id == new.id
+            && (old.message == new.message || (old.path.is_some() && old.path == new.path))
+    };
+    if !findings.iter().any(is_same) {
+        findings.push(new);
+    }
+}
+
+fn what_is_left(live: &Live) -> String {
+    let checks = live.all().filter(|(_, tried)| tried.is_ok());
+    match Vec::from_iter(checks.map(|(ability, _)| ability.to_string())).join(", ") {
+        none if none.is_empty() => {
+            "; inspecting files needs none, nor does linking or compiling with nvJitLink and libNVVM"
+                .into()
+        }
+        abilities => format!("; given an architecture, this machine can still {abilities}"),
+    }
+}
+
+/// The findings for a failed check, beyond those that are `known`.
+fn account_for(
+    ability: Ability,
+    error: &Error,
+    machine: &Machine,
+    known: &[Finding],
+) -> Vec<Finding> {
+    let has = |ids: &[FindingId]| known.iter().any(|finding| ids.contains(&finding.id));
+    let said = error.message().lines().next().unwrap_or_default();
+    let library = error.library().map_or("NVIDIA's code".into(), |it| it.display().to_string());
+    let reinstall = format!("reinstall what holds {library}");
+    let finding = match error.kind() {
+        ErrorKind::Crashed => {
+            let message = format!("{library} crashed in the check \"{ability}\": {said}");
+            Finding::error(FindingId::CheckCrashed, message, reinstall)
+        }
+        ErrorKind::TimedOut => {
+            let message = format!("{library} hung in the check \"{ability}\": {said}");
+            let fix = "look for an Xid in `sudo dmesg`; on a slow machine, raise the time limit";
+            Finding::error(FindingId::CheckHung, message, fix)
+        }
+        ErrorKind::Worker => {
+            let fix = error.fix().unwrap_or("name a worker that runs");
+            return vec![Finding::new(FindingId::CheckNotRun, Severity::Warning, said, fix)];
+        }
+        ErrorKind::MissingLibrary if ability == Ability::StartDriver => {
+            Finding::error(FindingId::DriverUnusable, said, error.fix().unwrap_or(&reinstall))
+        }
+        ErrorKind::NotSupported if has(&[FindingId::GpuTooOld]) => return Vec::new(),
+        _ => {
+            use FindingId::{DeviceAbsent, DeviceDenied, ModuleNotLoaded, NoGpu, NvmlMismatch};
+            let is_known = match (ability, error.code()) {
+                (Ability::Nvml, Some(NVML_MISMATCH)) => has(&[NvmlMismatch]),
+                (Ability::Nvml, code)
+                    if code == Some(NVML_NO_MODULE) || error.kind() == ErrorKind::NoPermission =>
+                {
+                    has(&[NoGpu, ModuleNotLoaded, DeviceAbsent, DeviceDenied])
+                }
+                (Ability::RunCubin, _) => has(&[FindingId::CudaTooNew]),
+                _ => false,
+            };
+            let code = error
+                .code()
+                .filter(|_| ability != Ability::Nvml && error.kind() == ErrorKind::Driver);
+            let causes = code.map(|code| machine.causes(code)).unwrap_or_default();
+            if is_known || !causes.is_empty() {
+                return causes;
+            }
+            let message = format!(
+                "the check \"{ability}\" failed, but no file or variable that was looked at \
+                 accounts for it, so the cause is unknown"
+            );
+            let fix = match error.fix().filter(|_| code.is_none()) {
+                Some(fix) => fix,
+                None => "put this report and the output of `sudo dmesg` in a bug report",
+            };
+            Finding::error(FindingId::UnknownCause, message, fix)
+                .with_evidence([super::live::headline(error).to_owned()])
+        }
+    };
+    let last_words = Vec::from_iter(error.log().lines().rev().take(5).map(String::from));
+    let mut finding = finding.with_evidence(last_words.into_iter().rev());
+    finding.path = error.library().map(Into::into);
+    vec![finding]
+}
+
+fn nvml(machine: &Machine, toolkit: &Toolkit, live: &Live) -> Vec<Finding> {
+    let stub = machine.stub(&catalog::NVML).map(|stub| {
+        let (path, via) = (stub.path(), stub.candidate.found_via());
+        let message = format!(
+            "{} (via {via}) is the toolkit's stub, and monitors that load it see no GPU",
+            path.display()
+        );
+        let fix = machine.removal(path, via);
+        Finding::new(FindingId::NvmlStub, Severity::Warning, message, fix).at(path)
+    });
+    let other = match toolkit.get(&catalog::NVML) {
+        Some(nvml) => nvml_mismatch(machine, nvml, live),
+        None => {
+            let miss = machine.search.find(&catalog::NVML).err().map(|error| error.kind());
+            let message = "the driver is here without NVML, so GPUs can't be monitored";
+            let fix = "install the driver's utilities; in a container, add `utility` to \
+                       NVIDIA_DRIVER_CAPABILITIES";
+            (machine.driver().is_some() && miss == Some(Miss::NotInstalled))
+                .then(|| Finding::new(FindingId::NvmlMissing, Severity::Info, message, fix))
+        }
+    };
+    stub.into_iter().chain(other).collect()
+}
+
+fn nvml_mismatch(machine: &Machine, nvml: &cuda_dyn::Found, live: &Live) -> Option<Finding> {
+    let (version, kernel) = (nvml.file()?.driver_version(), machine.kernel_version());
+    let differ = version.zip(kernel.as_deref()).is_some_and(|(version, kernel)| version != kernel);
+    if !differ && live.nvml_code() != Some(NVML_MISMATCH) {
+        return None;
+    }
+    let message = format!(
+        "{} (via {}) is {} and the kernel module is {}, so NVML and nvidia-smi report a \
+         \"driver/library version mismatch\"",
+        nvml.path().display(),
+        nvml.found_via(),
+        version.unwrap_or("of an unknown version"),
+        kernel.as_deref().unwrap_or("of another version"),
+    );
+    let right = kernel.as_deref().and_then(|kernel| machine.copy_for(&catalog::NVML, kernel));
+    let (_, fix) = machine.mismatch_fix(nvml, right.as_ref(), kernel.as_deref().unwrap_or("own"));
+    Some(Finding::error(FindingId::NvmlMismatch, message, fix).at(nvml.path()))
+}

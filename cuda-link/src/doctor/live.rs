@@ -1,0 +1,293 @@
+//! Trying things for real, side by side, each in a process of its own.
+
+use std::thread::{self, Scope};
+
+use cuda_dyn::{ErrorKind as Miss, Found, Search, catalog};
+
+use super::jobs::{NvmlJob, RunJob, StartJob};
+use super::nvrtc::NvrtcJob;
+use super::toolkit::Toolkit;
+use super::{Ability, Check, Doctor, Gpu, Outcome};
+use crate::link::{Backend, Linked, Linker};
+use crate::nvvm::Compiler;
+use crate::run::{Deadline, Job, no_thread};
+use crate::toolchain::ToolFile;
+use crate::{Arch, Error, ErrorKind, Input, Toolchain, Version, Worker};
+
+/// A hit in the driver's cache would hide a broken compiler, and a miss would write to it.
+const VARIABLES: &[(&str, &str)] = &[("CUDA_CACHE_DISABLE", "1")];
+
+/// The target where there is no GPU. Every release knows it.
+const ANY_ARCH: Arch = Arch::SM_75;
+
+/// What the kernel `answer` stores, in each of its forms.
+const ANSWER: u32 = 42;
+
+const PTX: &str = include_str!("answer.ptx");
+
+fn nvvm_ir() -> Input {
+    Input::new("answer.ll", include_str!("answer.ll"))
+}
+
+/// Why a check has no result.
+#[derive(Clone)]
+pub(super) enum Tried {
+    No(&'static str),
+    Failed(Error),
+}
+
+impl From<Error> for Tried {
+    fn from(error: Error) -> Self {
+        Self::Failed(error)
+    }
+}
+
+type Result<T> = std::result::Result<T, Tried>;
+
+/// How each check went, with what did the work.
+pub(super) struct Live {
+    release: Option<Version>,
+    cuda_gpus: Vec<Gpu>,
+    nvml_gpus: Vec<Gpu>,
+    results: Vec<(Ability, Result<String>)>,
+}
+
+impl Live {
+    /// Runs the checks, and `meanwhile` on this thread.
+    pub(super) fn beside<T>(
+        doctor: &Doctor,
+        driver: Option<&Found>,
+        toolkit: &Toolkit,
+        meanwhile: impl FnOnce() -> T,
+    ) -> (Self, T) {
+        let bench = Bench { doctor, driver, toolkit };
+        thread::scope(|scope| {
+            let live = start(scope, || Ok(bench.all()));
+            let other = meanwhile();
+            // Without a second thread, the checks that need none can still be made.
+            (live().unwrap_or_else(|_| bench.all()), other)
+        })
+    }
+
+    pub(super) fn all(&self) -> impl Iterator<Item = (Ability, &Result<String>)> {
+        self.results.iter().map(|(ability, result)| (*ability, result))
+    }
+
+    fn code(&self, of: Ability) -> Option<i32> {
+        match self.all().find(|(ability, _)| *ability == of)? {
+            (_, Err(Tried::Failed(error))) => error.code(),
+            _ => None,
+        }
+    }
+
+    pub(super) fn start_code(&self) -> Option<i32> {
+        self.code(Ability::StartDriver)
+    }
+
+    pub(super) fn nvml_code(&self) -> Option<i32> {
+        self.code(Ability::Nvml)
+    }
+
+    pub(super) fn has_started(&self) -> bool {
+        !self.cuda_gpus.is_empty()
+    }
+
+    pub(super) fn driver_release(&self) -> Option<Version> {
+        self.release
+    }
+
+    pub(super) fn gpus(&self) -> &[Gpu] {
+        if self.has_started() { &self.cuda_gpus } else { &self.nvml_gpus }
+    }
+
+    pub(super) fn checks(&self) -> Vec<Check> {
+        let check = |(ability, result): (Ability, &Result<String>)| {
+            let (outcome, detail, code) = match result {
+                Ok(detail) => (Outcome::Works, detail.as_str(), None),
+                Err(Tried::No(why)) => (Outcome::NotTried, *why, None),
+                Err(Tried::Failed(error)) if error.kind() == ErrorKind::Worker => {
+                    (Outcome::NotTried, "the worker did not run", None)
+                }
+                Err(Tried::Failed(error)) => (Outcome::Fails, headline(error), error.code()),
+            };
+            Check { ability, outcome, detail: detail.into(), code }
+        };
+        self.all().map(check).collect()
+    }
+}
+
+/// What failed, without the causes that follow it: those are findings.
+pub(super) fn headline(error: &Error) -> &str {
+    error.message().split([';', '\n']).next().unwrap_or_default()
+}
+
+/// Starts `work` on a thread, and returns the way to wait for it.
+fn start<'scope, T: Send + 'scope>(
+    scope: &'scope Scope<'scope, '_>,
+    work: impl FnOnce() -> Result<T> + Send + 'scope,
+) -> impl FnOnce() -> Result<T> + 'scope {
+    let thread = thread::Builder::new().spawn_scoped(scope, work);
+    || thread.map_err(no_thread)?.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+}
+
+/// What the checks work with.
+struct Bench<'a> {
+    doctor: &'a Doctor,
+    driver: Option<&'a Found>,
+    toolkit: &'a Toolkit,
+}
+
+/// What the checks that make code need to know of the driver.
+struct Target {
+    arch: Arch,
+    has_gpu: bool,
+    search: Search,
+}
+
+impl Bench<'_> {
+    fn all(&self) -> Live {
+        let worker = self.worker();
+        thread::scope(|scope| {
+            let nvml = start(scope, || self.nvml());
+            let jit = start(scope, || self.run_image(&self.worker()?, PTX.into()));
+            let started = self.start_driver(&worker);
+            let release = started.as_ref().ok().and_then(|(release, _)| *release);
+            let answers = !matches!(started, Err(Tried::Failed(_)));
+            let gpus = started.and_then(|(_, gpus)| Ok(gpus?));
+            let target = self.target(gpus.as_deref().unwrap_or_default(), answers);
+            let needs_gpu = || match &gpus {
+                Ok(_) => Ok(()),
+                Err(Tried::Failed(_)) => Err(Tried::No("the driver did not start")),
+                Err(not_tried) => Err(not_tried.clone()),
+            };
+
+            let [link_ptx, link_lto_ir, compile, run_cubin] = thread::scope(|scope| {
+                let link_lto_ir = start(scope, || self.link_lto_ir(&target));
+                let compile = start(scope, || self.compile(&target));
+                let linked = self.link_ptx(&target);
+                let run_cubin = needs_gpu().and_then(|()| {
+                    let cubin =
+                        linked.as_ref().map_err(|_| Tried::No("no cubin could be linked"))?;
+                    // The process that started the driver need not do so again.
+                    self.run_image(&worker.clone()?, cubin.bytes().into())
+                });
+                [linked.map(|it| made_by(&it, &target)), link_lto_ir(), compile(), run_cubin]
+            });
+            let (jit, nvml) = (jit(), nvml());
+            let count = |gpus: &Result<Vec<Gpu>>| match gpus.clone()?.len() {
+                1 => Ok("1 GPU".to_owned()),
+                count => Ok(format!("{count} GPUs")),
+            };
+            let results = vec![
+                (Ability::StartDriver, count(&gpus)),
+                (Ability::LinkPtx, link_ptx),
+                (Ability::LinkLtoIr, link_lto_ir),
+                (Ability::CompileNvvmIr, compile),
+                (Ability::DriverPtxJit, needs_gpu().and(jit)),
+                (Ability::RunCubin, run_cubin),
+                (Ability::Nvml, count(&nvml)),
+            ];
+            let (cuda_gpus, nvml_gpus) = (gpus.unwrap_or_default(), nvml.unwrap_or_default());
+            Live { release, cuda_gpus, nvml_gpus, results }
+        })
+    }
+
+    /// Processes that have run nothing yet, and that end with the check.
+    fn worker(&self) -> Result<Worker> {
+        let worker = self.doctor.worker.as_ref().ok_or(Tried::No("the doctor has no worker"))?;
+        Ok(worker.apart(VARIABLES))
+    }
+
+    fn run<J: Job>(&self, worker: &Worker, job: J) -> Result<J::Output> {
+        let result = worker.run(&job, &Deadline::new(Some(self.doctor.timeout), None));
+        Ok(result.map_err(|error| error.with_library(&job.library().path, None))?.0)
+    }
+
+    fn driver(&self) -> Result<ToolFile> {
+        Ok(ToolFile::of(self.driver.ok_or(Tried::No("there is no driver"))?.path()))
+    }
+
+    fn start_driver(&self, worker: &Result<Worker>) -> Result<<StartJob as Job>::Output> {
+        let library = self.driver()?;
+        self.run(&worker.clone()?, StartJob { library })
+    }
+
+    fn target(&self, gpus: &[Gpu], driver_answers: bool) -> Target {
+        let mut search = self.doctor.search.clone();
+        if !driver_answers {
+            // A link asks the driver for its version, and must not hang or crash with it.
+            // SAFETY: no library has this path, so none is loaded.
+            search = unsafe { search.file(&catalog::DRIVER, "/") };
+        }
+        let arch = gpus.first().and_then(|gpu| gpu.arch).unwrap_or(ANY_ARCH);
+        Target { arch, has_gpu: !gpus.is_empty(), search }
+    }
+
+    fn run_image(&self, worker: &Worker, image: Vec<u8>) -> Result<String> {
+        match self.run(worker, RunJob { library: self.driver()?, image })? {
+            ANSWER => Ok("a kernel ran and gave the right result".into()),
+            other => {
+                let message = format!("the kernel stored {other}, and not {ANSWER}");
+                Err(Error::new(ErrorKind::BadOutput, message).into())
+            }
+        }
+    }
+
+    fn nvml(&self) -> Result<Vec<Gpu>> {
+        let nvml = self.toolkit.get(&catalog::NVML).ok_or(Tried::No("there is no NVML"))?;
+        self.run(&self.worker()?, NvmlJob { library: ToolFile::of(nvml.path()) })
+    }
+
+    fn link(&self, linker: Linker, search: Search, input: Input) -> Result<Linked> {
+        let linker = linker.toolchain(&Toolchain::new(search)).worker(&self.worker()?);
+        let linked = linker.timeout(self.doctor.timeout).input(input).link()?;
+        match linked.kernels().iter().any(|kernel| kernel.name() == "answer") {
+            true => Ok(linked),
+            false => Err(Error::new(ErrorKind::BadOutput, "the result lacks the kernel")
+                .with_library(linked.plan().library(), None)
+                .into()),
+        }
+    }
+
+    fn link_ptx(&self, target: &Target) -> Result<Linked> {
+        let linker = Linker::new(target.arch);
+        let linker = match (self.toolkit.get(&catalog::NVJITLINK), target.has_gpu) {
+            (Some(_), true) => linker,
+            (Some(_), false) => linker.backend(Backend::NvJitLink),
+            (None, true) => linker.backend(Backend::Driver),
+            (None, false) => return Err(Tried::No("it needs nvJitLink, or a driver and a GPU")),
+        };
+        self.link(linker, target.search.clone(), Input::new("answer.ptx", PTX))
+    }
+
+    fn link_lto_ir(&self, target: &Target) -> Result<String> {
+        self.toolkit.get(&catalog::NVJITLINK).ok_or(Tried::No("there is no nvJitLink"))?;
+        let [nvjitlink, compiler] =
+            self.toolkit.lto.as_ref().map_err(|error| match error.kind() {
+                Miss::Incompatible => Tried::No("nvJitLink is older than the compilers"),
+                _ => Tried::No("there is no libNVVM or NVRTC to make any"),
+            })?;
+        let (input, maker) = if *compiler.component() == catalog::NVRTC {
+            let job = NvrtcJob { library: ToolFile::of(compiler.path()), arch: target.arch };
+            (Input::new("answer.ltoir", self.run(&self.worker()?, job)?), "NVRTC")
+        } else {
+            (nvvm_ir(), "libNVVM")
+        };
+        // SAFETY: the same search found this file as nvJitLink.
+        let search = unsafe { target.search.clone().file(&catalog::NVJITLINK, nvjitlink.path()) };
+        let linker = Linker::new(target.arch).backend(Backend::NvJitLink).lto(true);
+        Ok(format!("{}, from {maker}", made_by(&self.link(linker, search, input)?, target)))
+    }
+
+    fn compile(&self, target: &Target) -> Result<String> {
+        self.toolkit.get(&catalog::NVVM).ok_or(Tried::No("there is no libNVVM"))?;
+        let compiler = Compiler::new(target.arch).toolchain(&Toolchain::new(target.search.clone()));
+        let compiler = compiler.worker(&self.worker()?).timeout(self.doctor.timeout);
+        let compiled = compiler.input(nvvm_ir()).compile()?;
+        Ok(format!("libNVVM {}, for {}", compiled.release(), target.arch.to_virtual()))
+    }
+}
+
+fn made_by(linked: &Linked, target: &Target) -> String {
+    format!("{} {}, for {}", linked.plan().backend(), linked.plan().release(), target.arch)
+}

@@ -1,0 +1,206 @@
+//! The copies of the toolkit's parts that would be used, and whether they suit the machine.
+
+use std::path::{Path, PathBuf};
+
+use cuda_dyn::{Component, Error, ErrorKind, Found, FoundVia, Search, Version, catalog};
+
+use super::live::Live;
+use super::{Entry, Finding, FindingId, Severity, inventory};
+use crate::Arch;
+use crate::driver::health::Machine;
+
+/// The variables that name a toolkit, in the order of the search.
+const VARIABLES: [&str; 4] = ["CUDA_PATH", "CUDA_HOME", "CUDA_ROOT", "CUDA_TOOLKIT_PATH"];
+
+/// The first major release to drop GPUs, and the oldest that it kept.
+const DROPS: (u32, Arch) = (13, Arch::SM_75);
+
+pub(super) struct Toolkit {
+    parts: Vec<(Component, Result<Found, Error>)>,
+    /// A compiler whose LTO-IR some nvJitLink here reads, with that nvJitLink.
+    pub(super) lto: Result<[Found; 2], Error>,
+}
+
+impl Toolkit {
+    pub(super) fn find(search: &Search) -> Self {
+        let alone = |component: &Component| search.find_set([component]).map(|[found]| found);
+        let (linker, nvvm) = (alone(&catalog::NVJITLINK), alone(&catalog::NVVM));
+        let helper = |served: &Result<Found, Error>, component: Component| match served {
+            Ok(served) => (component, served.beside(&component)),
+            Err(_) => (component, alone(&component)),
+        };
+        let parts = vec![
+            (catalog::NVJITLINK, linker.clone()),
+            helper(&linker, catalog::PTXAS),
+            helper(&linker, catalog::CUDADEVRT),
+            (catalog::NVVM, nvvm.clone()),
+            helper(&nvvm, catalog::LIBDEVICE),
+            (catalog::NVRTC, alone(&catalog::NVRTC)),
+            (catalog::CUDART, search.find(&catalog::CUDART)),
+            (catalog::NVML, search.find(&catalog::NVML)),
+        ];
+        let paired = |compiler| search.find_set([&catalog::NVJITLINK, compiler]);
+        let lto = linker.and_then(|_| {
+            paired(&catalog::NVVM).or_else(|first| {
+                let is_telling = first.kind() == ErrorKind::Incompatible;
+                paired(&catalog::NVRTC).map_err(|second| if is_telling { first } else { second })
+            })
+        });
+        Self { parts, lto }
+    }
+
+    pub(super) fn get(&self, component: &Component) -> Option<&Found> {
+        self.parts.iter().find(|(part, _)| part == component)?.1.as_ref().ok()
+    }
+
+    pub(super) fn entries(&self) -> Vec<Entry> {
+        let entry = |(component, found): &(Component, Result<Found, Error>)| match found {
+            Ok(found) => inventory::entry(found),
+            Err(error) => Entry {
+                name: component.name().into(),
+                problem: error.message().lines().next().map(Into::into),
+                skipped: error.skipped().iter().map(ToString::to_string).collect(),
+                ..Entry::default()
+            },
+        };
+        self.parts.iter().map(entry).collect()
+    }
+
+    /// The libraries that make or run code for the GPU.
+    fn libraries(&self) -> impl Iterator<Item = &Found> {
+        let all = [catalog::NVJITLINK, catalog::NVVM, catalog::NVRTC, catalog::CUDART];
+        all.into_iter().filter_map(|component| self.get(&component))
+    }
+
+    pub(super) fn findings(&self, machine: &Machine, live: &Live) -> Vec<Finding> {
+        let mut findings = self.refusals();
+        findings
+            .extend(self.missing(&catalog::NVJITLINK, "only the driver can link, and not LTO-IR"));
+        findings.extend(self.missing(&catalog::NVVM, "NVVM IR can't be compiled"));
+        let runs = live.driver_release();
+        let too_new = self.libraries().find_map(|found| machine.cuda_too_new(found, runs));
+        findings.extend(too_new.or_else(|| self.ptx_too_new(machine, runs?)));
+        findings.extend(self.gpu_too_old(live));
+        findings.extend(self.linker_too_old());
+        findings.extend(self.libraries().filter_map(|found| shadowed(found, machine)));
+        findings.extend(self.variables_disagree(machine));
+        findings
+    }
+
+    /// One for each wrong choice, although a wrong root fails every search.
+    fn refusals(&self) -> Vec<Finding> {
+        let mut findings: Vec<Finding> = Vec::new();
+        let errors = self.parts.iter().filter_map(|(_, found)| found.as_ref().err());
+        for finding in errors.filter_map(Machine::refusal) {
+            if findings.iter().all(|earlier| earlier.path != finding.path) {
+                findings.push(finding);
+            }
+        }
+        findings
+    }
+
+    fn missing(&self, component: &Component, effect: &str) -> Option<Finding> {
+        let error = self.parts.iter().find(|(part, _)| part == component)?.1.as_ref().err();
+        let error = error.filter(|error| Machine::refusal(error).is_none())?;
+        let message = format!("{}, so {effect}", error.message().lines().next()?);
+        let finding =
+            Finding::new(FindingId::LibraryMissing, Severity::Info, message, error.fix()?);
+        Some(finding.with_evidence(error.skipped().iter().map(|it| format!("passed over {it}"))))
+    }
+
+    /// This is no fault: within a major release, cubins run on an older driver.
+    fn ptx_too_new(&self, machine: &Machine, runs: Version) -> Option<Finding> {
+        let compilers = [catalog::NVRTC, catalog::NVVM].into_iter().filter_map(|it| self.get(&it));
+        let (found, release) = with_releases(compilers).find(|(_, release)| *release > runs)?;
+        let driver =
+            machine.driver_version().map_or("the driver".into(), |it| format!("driver {it}"));
+        let message = format!(
+            "{} is from CUDA {release} and {driver} runs CUDA {runs}, so loading its PTX gives \
+             error 222; its cubins run",
+            found.path().display()
+        );
+        let fix = "link PTX to a cubin with `cuda-link link`, or update the driver";
+        Some(Finding::new(FindingId::PtxTooNew, Severity::Info, message, fix).at(found.path()))
+    }
+
+    fn gpu_too_old(&self, live: &Live) -> Option<Finding> {
+        let (major, oldest) = DROPS;
+        let is_dropped = |arch: &Arch| *arch < oldest;
+        let archs = || live.gpus().iter().filter_map(|gpu| gpu.arch);
+        let arch = archs().find(is_dropped)?;
+        let (found, release) = with_releases(self.libraries()).find(|it| it.1.major() >= major)?;
+        let message = format!(
+            "{} is from CUDA {release}, which needs {oldest} or later, but a GPU is {arch}",
+            found.path().display()
+        );
+        let severity =
+            if archs().all(|it| is_dropped(&it)) { Severity::Error } else { Severity::Warning };
+        let fix = format!("install CUDA {}.x, and set CUDA_DYN_ROOT to it", major - 1);
+        Some(Finding::new(FindingId::GpuTooOld, severity, message, fix).at(found.path()))
+    }
+
+    fn linker_too_old(&self) -> Option<Finding> {
+        let error = self.lto.as_ref().err().filter(|it| it.kind() == ErrorKind::Incompatible)?;
+        let message = format!("LTO-IR can't be linked, because {}", error.message());
+        let finding =
+            Finding::new(FindingId::LinkerTooOld, Severity::Warning, message, error.fix()?);
+        Some(finding.at(self.get(&catalog::NVJITLINK)?.path()))
+    }
+
+    fn variables_disagree(&self, machine: &Machine) -> Option<Finding> {
+        let value = |name| Some((name, PathBuf::from(machine.environment().variable(name)?)));
+        let set = Vec::from_iter(VARIABLES.into_iter().filter_map(value));
+        let real = |path: &Path| path.canonicalize().unwrap_or(path.into());
+        let (first, root) = set.first()?;
+        let (second, other) = set.iter().find(|(_, other)| real(other) != real(root))?;
+        let used = self.libraries().next();
+        let winner = used.and_then(|found| {
+            set.iter().find(|(name, _)| *found.found_via() == FoundVia::Variable((*name).into()))
+        });
+        let verdict = match (winner, used) {
+            (Some((name, _)), _) => format!("{name} won"),
+            (None, Some(found)) => format!("neither won: CUDA came via {}", found.found_via()),
+            (None, None) => "neither has a usable library".into(),
+        };
+        let message = format!(
+            "{first} is {} but {second} is {}; {verdict}, and other programs may choose otherwise",
+            root.display(),
+            other.display()
+        );
+        let (loser, path) = if winner.is_some_and(|(name, _)| name == second) {
+            (first, root)
+        } else {
+            (second, other)
+        };
+        let fix = format!("run `unset {loser}`, or set both to one toolkit");
+        Some(Finding::new(FindingId::VariablesDisagree, Severity::Warning, message, fix).at(path))
+    }
+}
+
+fn with_releases<'a>(
+    libraries: impl Iterator<Item = &'a Found>,
+) -> impl Iterator<Item = (&'a Found, Version)> {
+    libraries.filter_map(|found| Some((found, found.release()?.without_patch())))
+}
+
+/// An older copy lacks symbols that libraries built with the newer one need.
+fn shadowed(found: &Found, machine: &Machine) -> Option<Finding> {
+    let (shadow, ours) = (found.shadowed_by()?, found.release()?.without_patch());
+    let component = found.component();
+    // SAFETY: the file is only looked at.
+    let other = unsafe { machine.search.clone().file(component, shadow.path()) }.find(component);
+    let theirs = other.ok()?.release().filter(|theirs| theirs.without_patch() < ours)?;
+    let via = shadow.found_via();
+    let message = format!(
+        "libraries that ask the loader for {} get {} (CUDA {theirs}, via {via}), which is older \
+         than {} (CUDA {ours})",
+        component.name(),
+        shadow.path().display(),
+        found.path().display(),
+    );
+    // Wheels and conda packages have run paths, which come before all but the variable.
+    let severity =
+        if matches!(via, FoundVia::Variable(_)) { Severity::Warning } else { Severity::Info };
+    let fix = machine.removal(shadow.path(), via);
+    Some(Finding::new(FindingId::LibraryShadowed, severity, message, fix).at(shadow.path()))
+}
