@@ -1,0 +1,98 @@
+//! Whether the toolkit suits the driver and the GPU, and which toolkit won.
+
+use cuda_link::doctor::{Ability, FindingId, Outcome, Severity};
+use tests::{Release, release};
+
+use crate::stage::*;
+
+fn using(mut stage: Stage, release: &Release) -> Stage {
+    stage.set("CUDA_DYN_ROOT", &release.root);
+    stage
+}
+
+fn with_driver(version: &str, flags: &[&str]) -> Stage {
+    let stage = Stage::with_gpu();
+    stage.write("proc/driver/nvidia/version", &format!("NVRM version: Kernel Module  {version}"));
+    stage.whole_driver(SYSTEM, version, flags);
+    stage
+}
+
+#[test]
+fn a_major_release_that_the_driver_does_not_run() {
+    for (name, driver, lowest) in [("13.0", OLDER, "580"), ("12.0", "520.61.05", "525")] {
+        let Some(release) = release(name) else { return };
+        let stage = using(with_driver(driver, &[]), &release);
+        let report = stage.look();
+        let found = only(&report, FindingId::CudaTooNew);
+        assert_eq!(found.path(), Some(&*release.nvjitlink()));
+        assert_says(found, &[name, driver, lowest]);
+        assert_eq!(found.fix().contains("use CUDA"), name == "13.0");
+        assert_says(stage.explain(35), &["libcudart", name, driver, lowest]);
+    }
+}
+
+#[test]
+fn ptx_that_is_newer_than_the_driver() {
+    let Some(release) = release("13.2") else { return };
+    let stage = using(Stage::healthy(), &release);
+    let report = stage.doctor().run();
+    assert_eq!(problems(&report), [], "{report}");
+    let found = finding(&report, FindingId::PtxTooNew);
+    assert!(found.path().unwrap().starts_with(&release.root));
+    assert_says(found, &["CUDA 13.2", "runs CUDA 13.0", "222", "cubin"]);
+    assert_says(stage.explain(222), &[HOST, "CUDA 13.0", "is from CUDA 13.2", "make_loadable"]);
+}
+
+#[test]
+fn a_gpu_that_the_toolkit_has_dropped() {
+    let (Some(old), Some(new)) = (release("12.9"), release("13.0")) else { return };
+    let stage = using(with_driver(HOST, &["-DARCH=61"]), &new);
+    let report = stage.doctor().run();
+    let found = finding(&report, FindingId::GpuTooOld);
+    // It accounts for libNVVM's refusals. The PTX went to the stand-in driver, which can't link.
+    assert_eq!(check(&report, Ability::CompileNvvmIr).outcome(), Outcome::Fails);
+    assert!(report.findings().iter().all(|it| !it.message().contains("NVVM IR")), "{report}");
+    assert_eq!((found.path(), found.severity()), (Some(&*new.nvjitlink()), Severity::Error));
+    assert_says(found, &["CUDA 13.0", "sm_75", "sm_61", "CUDA 12.x"]);
+    assert_eq!(problems(&using(stage, &old).doctor().run()), []);
+}
+
+#[test]
+fn two_variables_that_disagree() {
+    let (Some(old), Some(new)) = (release("12.9"), release("13.0")) else { return };
+    let mut stage = Stage::healthy();
+    stage.set("CUDA_HOME", &old.root);
+    stage.set("CUDA_PATH", &new.root);
+    let report = stage.look();
+    let found = only(&report, FindingId::VariablesDisagree);
+    assert_says(found, &[text(&old.root), text(&new.root), "CUDA_PATH won", "unset CUDA_HOME"]);
+    assert_eq!(
+        Vec::from_iter(report.installs().iter().filter_map(|it| it.version())),
+        ["13.0", "12.9"]
+    );
+    assert_eq!(report.libraries()[0].found_via(), Some("CUDA_PATH"));
+
+    stage.set("CUDA_PATH", stage.path("usr"));
+    assert_says(only(&stage.look(), FindingId::VariablesDisagree), &["CUDA_HOME won"]);
+    stage.set("CUDA_PATH", stage.link("opt", "cuda", &old.root));
+    assert_eq!(problems(&stage.look()), []);
+}
+
+#[test]
+fn an_old_toolkit_on_the_library_path() {
+    let (Some(old), Some(new)) = (release("12.0"), release("12.9")) else { return };
+    let mut stage = using(Stage::healthy(), &new);
+    stage.set("LD_LIBRARY_PATH", old.nvjitlink().parent().unwrap());
+    let report = stage.look();
+    let found = only(&report, FindingId::LibraryShadowed);
+    assert_eq!(found.path(), Some(&*old.nvjitlink()));
+    assert_says(found, &["CUDA 12.0", "CUDA 12.9", "from LD_LIBRARY_PATH"]);
+}
+
+#[test]
+fn a_linker_older_than_every_compiler() {
+    let (Some(old), Some(new)) = (release("12.0"), release("12.9")) else { return };
+    let mut stage = using(Stage::empty(), &new);
+    stage.set("CUDA_DYN_NVJITLINK", old.nvjitlink());
+    assert_eq!(only(&stage.look(), FindingId::LinkerTooOld).path(), Some(&*old.nvjitlink()));
+}
