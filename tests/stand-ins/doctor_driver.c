@@ -4,6 +4,7 @@
 // cuInit returns, LOAD what loading or linking does, and ARCH the GPU's. -DON_INIT= runs a
 // statement in cuInit. With -DBRANCH= it treats its PTX compiler as the real one does: it asks the
 // loader for it by name, gives 221 unless it is of that branch, and then fails even on cubins.
+// The real one may also crash in another version's, and so does this with -DTRUSTING.
 #include <dlfcn.h>
 #include <stdlib.h>
 #include <string.h>
@@ -40,6 +41,9 @@ static int compiler(void) {
     if (getenv("CUDA_DISABLE_PTX_JIT")) return 223;
     void *library = dlopen("libnvidia-ptxjitcompiler.so.1", RTLD_NOW);
     int (*branch)(void) = library ? dlsym(library, "__cuda_CallJitEntryPoint") : NULL;
+#ifdef TRUSTING
+    if (branch && branch() != BRANCH) abort();
+#endif
     if (!branch || branch() != BRANCH) return is_spoilt = 1, 221;
 #endif
     return LOAD;

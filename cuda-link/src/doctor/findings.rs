@@ -2,7 +2,7 @@
 
 use cuda_dyn::{ErrorKind as Miss, catalog};
 
-use super::live::{Live, Tried};
+use super::live::{Live, Tried, headline};
 use super::toolkit::Toolkit;
 use super::{Ability, Finding, FindingId, Severity};
 use crate::driver::health::companions::Companion;
@@ -27,11 +27,18 @@ pub(super) fn all(
         findings.extend(machine.access());
         findings.extend(machine.hidden_gpus(false));
     }
-    findings.extend(companions.iter().filter_map(|companion| companion.finding(machine)));
+    // Mending what goes with a driver that has to go would be the wrong advice.
+    let has_to_go = [FindingId::OldDriverFirst, FindingId::CompatUnsupported];
+    let driver_stays = !findings.iter().any(|finding| has_to_go.contains(&finding.id));
+    if driver_stays {
+        findings.extend(companions.iter().filter_map(|companion| companion.finding(machine)));
+    }
     findings.extend(machine.driver().and_then(|_| machine.jit_disabled()));
     findings.extend(nvml(machine, toolkit, live));
     for finding in toolkit.findings(machine, live) {
-        add(&mut findings, finding);
+        if driver_stays || ![FindingId::CudaTooNew, FindingId::PtxTooNew].contains(&finding.id) {
+            add(&mut findings, finding);
+        }
     }
     for (ability, tried) in live.all() {
         if let Err(Tried::Failed(error)) = tried {
@@ -75,10 +82,18 @@ fn account_for(
     known: &[Finding],
 ) -> Vec<Finding> {
     let has = |ids: &[FindingId]| known.iter().any(|finding| ids.contains(&finding.id));
+    let has_wrong_jit = || {
+        let causes = machine.causes(code::JIT_NOT_FOUND);
+        causes.iter().any(|cause| cause.id == FindingId::CompanionWrongVersion)
+    };
     let said = error.message().lines().next().unwrap_or_default();
     let library = error.library().map_or("NVIDIA's code".into(), |it| it.display().to_string());
     let reinstall = format!("reinstall what holds {library}");
     let finding = match error.kind() {
+        // The driver calls into a compiler of another version without a check.
+        ErrorKind::Crashed if ability == Ability::DriverPtxJit && has_wrong_jit() => {
+            return Vec::new();
+        }
         ErrorKind::Crashed => {
             let message = format!("{library} crashed in the check \"{ability}\": {said}");
             Finding::error(FindingId::CheckCrashed, message, reinstall)
@@ -95,42 +110,43 @@ fn account_for(
         ErrorKind::MissingLibrary if ability == Ability::StartDriver => {
             Finding::error(FindingId::DriverUnusable, said, error.fix().unwrap_or(&reinstall))
         }
-        ErrorKind::NotSupported if has(&[FindingId::GpuTooOld]) => return Vec::new(),
         _ => {
-            use FindingId::{DeviceAbsent, DeviceDenied, ModuleNotLoaded, NoGpu, NvmlMismatch};
-            let is_known = match (ability, error.code()) {
-                (Ability::Nvml, Some(NVML_MISMATCH)) => has(&[NvmlMismatch]),
-                (Ability::Nvml, code)
-                    if code == Some(NVML_NO_MODULE) || error.kind() == ErrorKind::NoPermission =>
-                {
-                    has(&[NoGpu, ModuleNotLoaded, DeviceAbsent, DeviceDenied])
-                }
-                (Ability::RunCubin, _) => has(&[FindingId::CudaTooNew]),
-                _ => false,
-            };
             let code = error
                 .code()
                 .filter(|_| ability != Ability::Nvml && error.kind() == ErrorKind::Driver);
             let causes = code.map(|code| machine.causes(code)).unwrap_or_default();
-            if is_known || !causes.is_empty() {
+            if !causes.is_empty() || has(accounting_for(ability, error)) {
                 return causes;
             }
             let message = format!(
                 "the check \"{ability}\" failed, but no file or variable that was looked at \
                  accounts for it, so the cause is unknown"
             );
-            let fix = match error.fix().filter(|_| code.is_none()) {
-                Some(fix) => fix,
-                None => "put this report and the output of `sudo dmesg` in a bug report",
-            };
+            let report = "put this report and the output of `sudo dmesg` in a bug report";
+            let fix = error.fix().filter(|_| code.is_none()).unwrap_or(report);
             Finding::error(FindingId::UnknownCause, message, fix)
-                .with_evidence([super::live::headline(error).to_owned()])
+                .with_evidence([headline(error).to_owned()])
         }
     };
     let last_words = Vec::from_iter(error.log().lines().rev().take(5).map(String::from));
     let mut finding = finding.with_evidence(last_words.into_iter().rev());
     finding.path = error.library().map(Into::into);
     vec![finding]
+}
+
+/// The findings that account for a failure which has no code of the driver's to go by.
+fn accounting_for(ability: Ability, error: &Error) -> &'static [FindingId] {
+    use FindingId as Id;
+    match (ability, error.code(), error.kind()) {
+        (Ability::Nvml, Some(NVML_MISMATCH), _) => &[Id::NvmlMismatch],
+        (Ability::Nvml, Some(NVML_NO_MODULE), _) | (Ability::Nvml, _, ErrorKind::NoPermission) => {
+            &[Id::NoGpu, Id::ModuleNotLoaded, Id::DeviceAbsent, Id::DeviceDenied]
+        }
+        (Ability::RunCubin, ..) => &[Id::CudaTooNew],
+        (.., ErrorKind::NotSupported) => &[Id::GpuTooOld],
+        (.., ErrorKind::InvalidArgument) => &[Id::BadChoice],
+        _ => &[],
+    }
 }
 
 fn nvml(machine: &Machine, toolkit: &Toolkit, live: &Live) -> Vec<Finding> {

@@ -66,13 +66,13 @@ impl Report {
             row(f, check.ability, format!("{:<10} {}", check.outcome, check.detail))?;
         }
         let stem = catalog::DRIVER_TILEIRAS.name().trim_start_matches("driver-");
-        let is_named = self.companions.iter().any(|companion| companion.name.contains(stem));
-        let (state, detail) = match (&self.tile_ir_compiler, is_named, self.companions.is_empty()) {
+        let named = self.companions.iter().find(|companion| companion.name.contains(stem));
+        let (state, detail) = match (&self.tile_ir_compiler, named, self.companions.is_empty()) {
             (Some(_), ..) => ("in place", "its file is right; it was not run"),
-            (None, true, _) => ("missing", "see the finding"),
-            (None, false, false) => ("missing", "this driver has none"),
-            (None, false, true) if self.driver.is_none() => ("missing", "there is no driver"),
-            (None, false, true) => ("unknown", "this driver's files can't be checked"),
+            (None, Some(named), _) => ("missing", named.name()),
+            (None, None, false) => ("missing", "this driver has none"),
+            (None, None, true) if self.driver.is_none() => ("missing", "there is no driver"),
+            (None, None, true) => ("unknown", "this driver's files can't be checked"),
         };
         row(f, "Tile IR compiler", format!("{state:<10} {detail}"))
     }

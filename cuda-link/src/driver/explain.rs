@@ -88,7 +88,7 @@ pub(super) fn explained(
         code::NO_BINARY => no_binary(error, machine, driver),
         code::INVALID_PTX => error
             .suffixed("the PTX has an error, or its `.target` is not one that the GPU runs")
-            .with_fix("read the log, which `cuda-link link` prints with the line at fault"),
+            .with_fix("correct what the log names; `cuda-link link` shows the log for any PTX"),
         code::PTX_TOO_NEW => ptx_too_new(error, machine, driver),
         code::JIT_NOT_FOUND => other_companions(error, machine),
         code::UNKNOWN if !machine.causes(code::JIT_NOT_FOUND).is_empty() => {

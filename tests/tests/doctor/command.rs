@@ -55,6 +55,12 @@ fn a_broken_compiler_fails_its_own_check_alone_and_the_command() {
     let (status, report) = doctor(on_path(&["driver"]).env("CUDA_DISABLE_PTX_JIT", "1"));
     assert_eq!((status, failing(&report)), (Some(1), json!([["driver-ptx-jit", 223]])));
     assert_eq!(report["findings"][0]["id"], "jit-disabled");
+
+    stage.driver("driver", HOST, &["-DBRANCH=580", "-DTRUSTING"]);
+    let (_, report) = doctor(&mut on_path(&["first", "driver"]));
+    assert_eq!(failing(&report), json!([["driver-ptx-jit", null]]));
+    assert_eq!(report["findings"][0]["id"], "companion-wrong-version");
+    assert_eq!(report["findings"][1]["severity"], "info", "the crash is accounted for");
     assert!(!stage.path("cache").exists());
 }
 

@@ -7,14 +7,17 @@ use crate::stage::*;
 #[test]
 fn an_older_compat_driver_before_the_hosts() {
     let mut stage = Stage::healthy();
-    let old = stage.compat_driver(COMPAT, OLDER, &[]);
+    // Its lack of companions is beside the point.
+    let old = stage.driver(COMPAT, OLDER, &[]);
     stage.set_library_path(&["opt/mine", COMPAT]);
     let report = stage.look();
     let found = only(&report, FindingId::OldDriverFirst);
     assert_eq!(found.path(), Some(&*old));
     let entry = format!("remove {} from LD_LIBRARY_PATH", stage.path(COMPAT).display());
     assert_says(found, &[OLDER, HOST, "803", &entry]);
-    assert_says(stage.explain(803), &[text(&old), &entry]);
+    for code in [803, 35] {
+        assert_says(stage.explain(code), &[text(&old), &entry]);
+    }
 
     apply(&mut stage, found.fix());
     let mended = stage.look();

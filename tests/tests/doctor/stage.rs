@@ -230,7 +230,7 @@ pub(crate) fn apply(stage: &mut Stage, fix: &str) {
 
 /// Tests that run outside a stage see the machine's own driver too.
 pub(crate) fn has_no_real_driver() -> bool {
-    let has_one = Search::new().find(&cuda_link::cuda_dyn::catalog::DRIVER).is_ok()
+    let has_one = !Search::new().loader_candidates("libcuda.so.1").is_empty()
         || Path::new("/proc/driver/nvidia").exists();
     let is_own_process = std::env::var_os("CUDA_LINK_TEST_CHILD").is_some();
     if has_one && !is_own_process {

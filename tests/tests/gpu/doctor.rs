@@ -5,7 +5,7 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use cuda_link::cuda_dyn::{Search, catalog};
+use cuda_link::cuda_dyn::{LibraryFile, Search, catalog};
 use cuda_link::doctor::{Ability, Doctor, Finding, FindingId, Outcome, Report, Severity};
 use cuda_link::link::{Backend, Linker};
 use cuda_link::{Arch, Input, InputKind, Version, driver, runtime};
@@ -16,7 +16,7 @@ use tests::{answer_ptx, gpu, has_gpu, in_own_process, launch, skip};
 
 const JIT: &str = "libnvidia-ptxjitcompiler.so.1";
 
-/// The folder of a real `libcuda.so.1` older than the host's, as conda-forge's `cuda-compat` has.
+/// Names the folder of an older driver, such as conda-forge's `cuda-compat`, if no toolkit has one.
 const OLD_DRIVER: &str = "CUDA_LINK_TEST_OLD_DRIVER";
 
 fn answer(version: &str) -> Input {
@@ -207,13 +207,31 @@ fn error_34_is_diagnosed() {
     }
 }
 
+/// The folder of a real driver that is older than the kernel module.
+fn older_driver() -> Option<PathBuf> {
+    let numbers =
+        |version: &str| Vec::from_iter(version.split('.').map(|it| it.parse::<u32>().ok()));
+    let report = Doctor::new().run();
+    let is_older = |folder: &PathBuf| {
+        let file = LibraryFile::inspect(folder.join("libcuda.so.1")).ok();
+        let version = file.as_ref().and_then(LibraryFile::driver_version);
+        version
+            .zip(report.kernel_module())
+            .is_some_and(|(it, kernel)| numbers(it) < numbers(kernel))
+    };
+    let mut compat = report.installs().iter().filter_map(|it| Some(it.path()?.join("compat")));
+    std::env::var_os(OLD_DRIVER).map(PathBuf::from).or_else(|| compat.find(is_older))
+}
+
 #[test]
 fn error_803_is_diagnosed() {
     if !has_gpu() {
         return;
     }
-    let Some(old) = std::env::var_os(OLD_DRIVER).map(PathBuf::from) else {
-        return skip(&format!("{OLD_DRIVER} does not name the folder of an older driver"));
+    let Some(old) = older_driver() else {
+        return skip(&format!(
+            "no toolkit here has an older compat driver, and {OLD_DRIVER} is unset"
+        ));
     };
     if in_own_process(|command| put_first(&old, command)) {
         assert_eq!(cudarc_fails(answer("8.0").bytes()), 803);

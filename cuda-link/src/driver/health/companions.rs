@@ -35,7 +35,7 @@ static ROLES: [Role; 5] = [
     role(
         catalog::DRIVER_PTXJIT,
         "ptxjitcompiler",
-        "the driver can't compile PTX (error 221)",
+        "the driver can't compile PTX (error 221, or a crash)",
         NEEDED,
     ),
     role(catalog::DRIVER_NVVM, "nvvm", "the driver can't compile LTO-IR itself", USUAL),
@@ -227,7 +227,10 @@ impl Companion {
                     .collect()
             }
         };
-        let fix = self.fix(machine, &expected);
+        let mut fix = self.fix(machine, &expected);
+        if *severity == Severity::Info {
+            fix.insert_str(0, "only if you need that, ");
+        }
         Some(Finding::new(id, *severity, message, fix).at(path).with_evidence(evidence))
     }
 
@@ -239,7 +242,10 @@ impl Companion {
             if let Some(Fault::Dependency(name)) = &self.fault {
                 return format!("install {name}");
             }
-            let file = machine.full_name(self.role).unwrap_or(self.name.clone());
+            // This one alone is shipped under its short name.
+            let has_full_name = self.role.component != catalog::DRIVER_NVVM70;
+            let file = machine.full_name(self.role).filter(|_| has_full_name);
+            let file = file.unwrap_or(self.name.clone());
             let how = match machine.is_container() {
                 true => "update the container toolkit or the image's compat package",
                 false => "reinstall the driver with all of its packages",

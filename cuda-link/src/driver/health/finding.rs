@@ -1,11 +1,5 @@
 //! What a check has to say.
 
-// The doctor exports these types, and it needs every default feature.
-#![cfg_attr(
-    not(all(feature = "link", feature = "nvvm", feature = "system")),
-    allow(dead_code, unreachable_pub)
-)]
-
 use std::fmt;
 use std::path::{Path, PathBuf};
 

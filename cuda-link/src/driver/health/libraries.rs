@@ -3,7 +3,7 @@
 use cuda_dyn::{Component, ErrorKind, FoundVia, Reason, Skipped, catalog};
 
 use super::finding::{Finding, FindingId, Severity};
-use super::loader::{self, Copy};
+use super::loader::{self, LoaderFile};
 use super::{Machine, folder_of};
 
 impl Machine {
@@ -19,9 +19,9 @@ impl Machine {
     }
 
     /// The stub that a request gets. Programs that load on demand often ask for the plain name.
-    pub(crate) fn stub(&self, component: &Component) -> Option<Copy> {
+    pub(crate) fn stub(&self, component: &Component) -> Option<LoaderFile> {
         let names = component.file_names(self.environment().platform());
-        names.iter().filter_map(|name| self.taken(name)).find(Copy::is_stub)
+        names.iter().filter_map(|name| self.taken(name)).find(LoaderFile::is_stub)
     }
 
     pub(super) fn driver_stub(&self) -> Option<Finding> {
@@ -120,7 +120,6 @@ impl Machine {
     }
 
     /// A search that failed for another reason than an absence.
-    #[cfg(all(feature = "link", feature = "nvvm", feature = "system"))]
     pub(crate) fn refusal(error: &cuda_dyn::Error) -> Option<Finding> {
         matches!(error.kind(), ErrorKind::WrongChoice | ErrorKind::StaticProgram)
             .then(|| refusal(error))

@@ -8,13 +8,13 @@ use cuda_dyn::{Candidate, FoundVia, LibraryFile, Reason};
 use super::{Machine, folder_of};
 
 /// A file in one of the loader's places.
-pub(crate) struct Copy {
+pub(crate) struct LoaderFile {
     pub(crate) candidate: Candidate,
     /// A library for this machine, or why it is none.
     pub(crate) file: Result<LibraryFile, Reason>,
 }
 
-impl Copy {
+impl LoaderFile {
     pub(crate) fn path(&self) -> &Path {
         self.candidate.path()
     }
@@ -55,7 +55,7 @@ impl Machine {
     }
 
     /// The files of this name in the loader's order, each once.
-    pub(crate) fn copies(&self, name: &str) -> Vec<Copy> {
+    pub(crate) fn copies(&self, name: &str) -> Vec<LoaderFile> {
         let mut seen = Vec::new();
         let candidates = self.search.loader_candidates(name).into_iter().filter(|candidate| {
             let real = candidate.path().canonicalize().unwrap_or(candidate.path().into());
@@ -63,12 +63,12 @@ impl Machine {
             seen.push(real);
             is_new
         });
-        candidates.map(|it| Copy { file: self.inspect(it.path()), candidate: it }).collect()
+        candidates.map(|it| LoaderFile { file: self.inspect(it.path()), candidate: it }).collect()
     }
 
     /// What a request for this name gets.
-    pub(super) fn taken(&self, name: &str) -> Option<Copy> {
-        self.copies(name).into_iter().find(Copy::is_taken)
+    pub(super) fn taken(&self, name: &str) -> Option<LoaderFile> {
+        self.copies(name).into_iter().find(LoaderFile::is_taken)
     }
 
     /// How to stop the loader, or a choice, from leading to `file`.
@@ -100,13 +100,14 @@ impl Machine {
                     None => format!("stop the program from loading {}", file.display()),
                 }
             }
-            _ => match self.configuration_of(folder).filter(|_| *via == FoundVia::LoaderCache) {
+            FoundVia::LoaderCache => match self.configuration_of(folder) {
                 Some(list) => format!("remove {shown} from {list}, and run `sudo ldconfig`"),
                 None => format!(
                     "remove {} or the package that holds it, and run `sudo ldconfig`",
                     file.display()
                 ),
             },
+            _ => format!("remove {} or the package that holds it", file.display()),
         }
     }
 

@@ -1,5 +1,11 @@
 //! The checks that read files and run nothing. They serve the doctor and the driver's errors.
 
+// Part of this is for the doctor alone, which needs every default feature.
+#![cfg_attr(
+    not(all(feature = "link", feature = "nvvm", feature = "system")),
+    allow(dead_code, unreachable_pub)
+)]
+
 mod access;
 pub(crate) mod companions;
 pub(crate) mod finding;
@@ -119,7 +125,8 @@ impl Machine {
 
     /// Under Windows and WSL, Windows' own driver sees to the kernel's side and the companions.
     fn is_native_linux(&self) -> bool {
-        !self.environment().platform().is_windows() && !self.path("/usr/lib/wsl/lib").exists()
+        let is_wsl = || ["/usr/lib/wsl/lib", "/dev/dxg"].iter().any(|it| self.path(it).exists());
+        !self.environment().platform().is_windows() && !is_wsl()
     }
 
     /// The findings that account for a code from the driver.
@@ -129,7 +136,8 @@ impl Machine {
             code::INSUFFICIENT_DRIVER => {
                 let runtime = self.search.find(&catalog::CUDART).ok();
                 let too_new = runtime.and_then(|runtime| self.cuda_too_new(&runtime, None));
-                self.driver_library().into_iter().chain(too_new).collect()
+                let hiding = self.versions(None).filter(|it| it.id == FindingId::OldDriverFirst);
+                self.driver_library().into_iter().chain(hiding.or(too_new)).collect()
             }
             code::NO_DEVICE => {
                 let findings = [self.driver_library(), self.access()].concat();
