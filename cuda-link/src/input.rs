@@ -92,6 +92,7 @@ impl Input {
         Self(Arc::new(Inner { name, kind: format::sniff(&bytes), bytes, digest: OnceLock::new() }))
     }
 
+    #[cfg(feature = "link")]
     pub(crate) fn shared_bytes(&self) -> Arc<Vec<u8>> {
         self.0.bytes.clone()
     }

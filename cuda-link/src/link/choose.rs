@@ -110,7 +110,7 @@ impl Chooser<'_> {
 
     /// Refuses what the planned backend can't do, or would silently ignore.
     fn check(&self, plan: &Plan) -> Result<()> {
-        let Linker { arch, settings, .. } = self.linker;
+        let (arch, settings) = (&self.linker.arch, self.linker.settings_for(plan));
         let Plan { backend, release, .. } = *plan;
         let lacks = |what: &str, feature: Feature| {
             let fix = match feature.releases(Backend::NvJitLink).first_from(release) {

@@ -1,7 +1,10 @@
 //! From inputs to checked modules: what is known about a link before a backend is chosen.
 
+use std::borrow::Cow;
+
 use super::check::{self, Named, Survey};
-use super::{Emit, Linker, ir};
+use super::settings::Settings;
+use super::{Emit, Linker, Plan, ir};
 use crate::format::{self, InputKind, Parsed};
 use crate::run::{Deadline, cores};
 use crate::toolchain::{Role, Tool};
@@ -36,6 +39,15 @@ impl Linker {
     /// Whether an input must go through libNVVM first.
     pub(super) fn has_nvvm_ir(&self) -> bool {
         self.inputs.iter().any(|input| input.kind() == InputKind::NvvmIr)
+    }
+
+    /// The settings that are left for the backend.
+    pub(super) fn settings_for(&self, plan: &Plan) -> Cow<'_, Settings> {
+        if self.has_nvvm_ir() && !plan.lto {
+            Cow::Owned(self.settings.after_nvvm())
+        } else {
+            Cow::Borrowed(&self.settings)
+        }
     }
 
     /// Finds a file. With NVVM IR, the linker is one that can read what libNVVM writes.

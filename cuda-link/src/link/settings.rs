@@ -193,6 +193,12 @@ impl Settings {
         ])
     }
 
+    /// These settings, less those that libNVVM has applied on the way from NVVM IR to PTX.
+    pub(super) fn after_nvvm(&self) -> Self {
+        let float = FloatOptions { fma: self.float.fma, ..FloatOptions::new() };
+        Self { float, jump_table_density: None, nvvm_latest: false, ..self.clone() }
+    }
+
     /// Whether the options call for LTO wherever the inputs allow it.
     pub(super) fn prefers_lto(&self) -> bool {
         self.lto.unwrap_or_else(|| self.emit.is_ir() || self.ir_options().next().is_some())

@@ -30,12 +30,9 @@ pub(crate) trait Job: Wire + Send + Sync + 'static {
     /// Runs on this thread.
     fn run(&self) -> Result<Self::Output>;
 
-    /// Runs in the caller's process, whose threads may have small stacks.
+    /// Runs in the caller's process. A job that needs a large stack moves to a thread of ours.
     fn run_in_host(self) -> Result<Self::Output> {
-        std::thread::scope(|scope| {
-            let thread = compiler_thread().spawn_scoped(scope, || self.run()).map_err(no_thread)?;
-            thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-        })
+        self.run()
     }
 }
 

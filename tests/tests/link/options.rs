@@ -5,7 +5,7 @@ use cuda_link::{Arch, ErrorKind, FastCompile, FloatOptions, Input, Result, Versi
 use object::Object;
 use tests::{answer_lto_ir, answer_ptx, code_and_data, module_pair, release, releases, sample};
 
-use crate::support::{kernel_names, linker, need, refused};
+use crate::support::{edited, kernel_names, linker, need, refused};
 
 type Setter = fn(Linker) -> Linker;
 
@@ -114,6 +114,18 @@ fn fma_reaches_ptx_and_false_turns_nothing_on() {
         let plain = base.link().unwrap();
         assert!(!differs(base.clone().float(FLOAT.ftz(false).prec_div(true)).link(), &plain));
         assert!(differs(base.line_info(true).link(), &plain));
+    }
+}
+
+#[test]
+fn ir_options_reach_nvvm_ir_without_lto() {
+    let release = need!(release("12.9"));
+    let ir = edited(&sample("unpinned-kernel.ll"), "@__nv_exp(double %x)", "@__nv_expf(float %x)");
+    let ir = edited(&edited(&ir, "@__nv_exp(", "@__nv_expf("), "double", "float");
+    let base = linker(&release).input(ir);
+    for base in [base.clone().lto(false), base.emit(Emit::Relocatable)] {
+        let plain = base.link().unwrap();
+        assert!(!plain.plan().is_lto() && differs(base.float(FLOAT.ftz(true)).link(), &plain));
     }
 }
 

@@ -125,7 +125,8 @@ pub(super) fn link(
     units: &[Unit],
     deadline: &Deadline,
 ) -> Result<Output> {
-    let Linker { arch, settings, runner, .. } = linker;
+    let Linker { arch, runner, .. } = linker;
+    let settings = &*linker.settings_for(&choice.plan);
     let Choice { plan, library, .. } = choice;
     let library = library.file.clone();
     let piece = |unit: &Unit| Piece { kind: unit.kind, bytes: unit.input.shared_bytes() };
