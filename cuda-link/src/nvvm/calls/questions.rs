@@ -44,11 +44,6 @@ impl Job for ProbeJob {
         };
         self.sets.iter().map(accepts).collect()
     }
-
-    /// An empty module needs little stack, and a thread would cost more than the probe.
-    fn run_in_host(self) -> Result<Vec<bool>> {
-        self.run()
-    }
 }
 
 /// What the library tells, or shows, for one architecture.
