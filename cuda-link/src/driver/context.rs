@@ -1,33 +1,30 @@
 //! A context to work in, borrowed or our own.
 
-use std::marker::PhantomData;
 use std::ptr;
 
 use super::Driver;
-use super::sys::CUdevice;
+use super::sys::{CUcontext, CUdevice};
 use crate::Result;
 use crate::error::require;
 
 /// Keeps a context current on this thread, and leaves the thread as it was when dropped.
 pub(crate) struct Context<'a> {
     driver: &'a Driver,
+    handle: CUcontext,
     retained: Option<CUdevice>,
     is_pushed: bool,
-    stays_on_its_thread: PhantomData<*const ()>,
 }
 
 impl<'a> Context<'a> {
     /// Uses the current context, or else the first GPU's primary one.
     pub(crate) fn enter(driver: &'a Driver) -> Result<Self> {
-        let mut entered =
-            Self { driver, retained: None, is_pushed: false, stays_on_its_thread: PhantomData };
         driver.init()?;
-        if driver.has_context()? {
+        let mut entered = Self::borrow(driver, driver.current_context()?);
+        if !entered.handle.is_null() {
             return Ok(entered);
         }
         let api = &driver.api;
-        // Without these, what follows could not be undone.
-        require!(api, cuCtxPopCurrent_v2)?;
+        // Without it, what follows could not be undone.
         require!(api, cuDevicePrimaryCtxRelease_v2)?;
 
         let device = driver.device(0)?;
@@ -36,13 +33,32 @@ impl<'a> Context<'a> {
         let result = unsafe { require!(api, cuDevicePrimaryCtxRetain)?.call(&mut context, device) };
         driver.check(result, "create a context")?;
         entered.retained = Some(device);
-        // SAFETY: the context is retained.
-        let result = unsafe { require!(api, cuCtxPushCurrent_v2)?.call(context) };
-        driver.check(result, "use a context")?;
-        entered.is_pushed = true;
-        Ok(entered)
+        entered.handle = context;
+        entered.push()
+    }
+
+    fn borrow(driver: &'a Driver, handle: CUcontext) -> Self {
+        Self { driver, handle, retained: None, is_pushed: false }
+    }
+
+    fn push(mut self) -> Result<Self> {
+        require!(self.driver.api, cuCtxPopCurrent_v2)?;
+        // SAFETY: the context is live: it is retained, or current on a thread that waits for us.
+        let result = unsafe { require!(self.driver.api, cuCtxPushCurrent_v2)?.call(self.handle) };
+        self.driver.check(result, "use a context")?;
+        self.is_pushed = true;
+        Ok(self)
+    }
+
+    /// Makes this context current on the calling thread too.
+    pub(crate) fn enter_here(&self) -> Result<Context<'_>> {
+        Context::borrow(self.driver, self.handle).push()
     }
 }
+
+// SAFETY: a shared reference only lets another thread push the handle, which the driver allows.
+// The raw pointer keeps the value itself, and so its drop, on one thread.
+unsafe impl Sync for Context<'_> {}
 
 impl Drop for Context<'_> {
     fn drop(&mut self) {

@@ -133,12 +133,12 @@ impl Driver {
         self.check(unsafe { require!(self.api, cuInit)?.call(0) }, "start")
     }
 
-    /// Whether the calling thread has a current context. The driver must be initialised.
-    pub(crate) fn has_context(&self) -> Result<bool> {
+    /// The calling thread's context, or null. The driver must be initialised.
+    fn current_context(&self) -> Result<sys::CUcontext> {
         let mut context = ptr::null_mut();
         // SAFETY: it writes one handle.
         let result = unsafe { require!(self.api, cuCtxGetCurrent)?.call(&mut context) };
-        self.check(result, "tell the current context").map(|()| !context.is_null())
+        self.check(result, "tell the current context").map(|()| context)
     }
 
     /// The GPU with this CUDA ordinal. The driver must be initialised.
@@ -180,7 +180,7 @@ impl Driver {
 
     fn current_arch(&self) -> Result<Arch> {
         self.init()?;
-        if !self.has_context()? {
+        if self.current_context()?.is_null() {
             return self.arch(self.device(0)?);
         }
         let mut device = 0;

@@ -15,6 +15,9 @@ pub(crate) fn count() -> usize {
     *COUNT
 }
 
+/// As much as a main thread has, because the driver's compiler may run on it.
+const STACK_BYTES: usize = 8 << 20;
+
 static BUSY: Mutex<usize> = Mutex::new(0);
 static FREED: Condvar = Condvar::new();
 
@@ -64,7 +67,7 @@ pub(crate) fn map<T: Sync, R: Send>(
     std::thread::scope(|scope| {
         for _ in 1..threads.min(items.len()) {
             // A thread that can't start only leaves more for the others.
-            let _ = std::thread::Builder::new().spawn_scoped(scope, drain);
+            let _ = std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, drain);
         }
         drain();
     });

@@ -89,6 +89,28 @@ fn a_split_link_behaves_like_a_whole_one() {
 }
 
 #[test]
+fn the_driver_gives_the_same_bytes_on_threads() {
+    let (Some(ptx), Some(context)) = (module_pair("tour", &[]), gpu()) else { return };
+    // Long enough for threads, and new to the driver's cache.
+    let padding = format!("// {:?}\n", std::time::SystemTime::now()).repeat(1000);
+    let linker = driver()
+        .inputs(ptx.map(|it| Input::new(it.name(), [it.bytes(), padding.as_bytes()].concat())));
+    let on_threads = linker.link().unwrap();
+    assert_eq!(launch(&context, on_threads.bytes(), "tour", &[0; 16]), TOUR);
+    let in_turn = driver().inputs(module_pair("tour", &[]).unwrap()).jobs(1).link().unwrap();
+    assert!(on_threads.bytes() == in_turn.bytes());
+}
+
+#[test]
+fn the_runtime_and_the_driver_tell_their_versions() {
+    if has_gpu() {
+        let driver = cuda_link::runtime::driver_version().unwrap().expect("a driver");
+        assert_eq!(driver, self::driver().plan().unwrap().release());
+        assert!(cuda_link::runtime::version().unwrap().major() <= driver.major());
+    }
+}
+
+#[test]
 fn fma_changes_the_rounding_of_ptx() {
     let Some(context) = gpu() else { return };
     let x = 1.0 + f32::EPSILON * 1024.0;

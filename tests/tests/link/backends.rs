@@ -7,7 +7,7 @@ use cuda_link::link::{Backend, Linked, Linker};
 use cuda_link::{Arch, Cache, ErrorKind, FloatOptions, Toolchain, Version};
 use tests::{answer_lto_ir, answer_ptx, release, sample};
 
-use crate::support::{Scratch, edited, linker, need, refused, relocatable, toolchain_of};
+use crate::support::{Scratch, edited, linker, need, padded, refused, relocatable, toolchain_of};
 
 fn with_driver(scratch: &Scratch, name: &'static str, defines: &[&str]) -> Option<Linker> {
     let toolchain = toolchain_of(&release(name)?.nvjitlink(), Some(&scratch.driver(defines)?));
@@ -49,6 +49,25 @@ fn the_driver_gets_each_option_and_the_thread_is_left_as_it_was() {
     }
     base.link().unwrap();
     assert_eq!(scratch.driver_calls(), "push, init, create, add 1, add 1, option 9=90, destroy");
+}
+
+#[test]
+fn the_driver_first_compiles_large_modules_on_threads_in_the_same_context() {
+    let scratch = Scratch::new();
+    let base = need!(with_driver(&scratch, "13.0", &[])).backend(Backend::Driver);
+    let base = base.inputs(answer_ptx().map(|ptx| padded(&ptx)));
+    let counts = |linker: Linker| {
+        linker.link().unwrap();
+        let calls = scratch.driver_calls();
+        ["retain", "push", "pop", "create", "destroy", "add"]
+            .map(|call| calls.matches(call).count())
+    };
+    assert_eq!(counts(base.clone().jobs(1)), [1, 1, 1, 1, 1, 2]);
+    assert_eq!(counts(base.clone().split(false)), [1, 1, 1, 1, 1, 2]);
+    match std::thread::available_parallelism().unwrap().get() {
+        1 => tests::skip("one core"),
+        _ => assert_eq!(counts(base), [1, 3, 3, 3, 3, 4]),
+    }
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! One link through the driver's `cuLink`.
 
+use std::cmp::Reverse;
 use std::ffi::c_void;
 use std::ptr;
 use std::sync::{Arc, Mutex};
@@ -12,6 +13,7 @@ use crate::driver::{Context, Driver};
 use crate::error::{append_log, require};
 use crate::format::InputKind;
 use crate::link::settings::Settings;
+use crate::run::cores::{self, Core};
 use crate::run::{Deadline, Job, Runner};
 use crate::sync::lock;
 use crate::toolchain::{Tool, ToolFile};
@@ -62,9 +64,10 @@ pub(crate) struct CuLinkJob {
     pub(super) arch: Arch,
     pub(super) settings: Settings,
     pub(super) pieces: Vec<Piece>,
+    pub(super) threads: u32,
 }
 
-wire_struct!(CuLinkJob { library, arch, settings, pieces });
+wire_struct!(CuLinkJob { library, arch, settings, pieces, threads });
 
 impl Job for CuLinkJob {
     type Output = Output;
@@ -76,16 +79,22 @@ impl Job for CuLinkJob {
 
     fn run(&self) -> Result<Output> {
         let driver = Driver::from_file(&self.library)?;
-        let _context = Context::enter(driver)?;
+        let context = Context::enter(driver)?;
         // Even a link of cubins needs the PTX compiler's library, and one miss spoils the process.
         let mended = driver.mend_jit()?;
         let start = Instant::now();
+        let module_logs = self.fill_drivers_cache(driver, &context)?;
         let mut link = Link::new(driver);
         let image = link.create(self.options()).and_then(|()| {
-            self.pieces.iter().try_for_each(|piece| link.add(piece))?;
+            self.pieces.iter().enumerate().try_for_each(|(index, piece)| link.add(index, piece))?;
             link.complete()
         });
         let (error_log, mut info_log) = link.finish();
+        for log in module_logs {
+            if !info_log.contains(&log) {
+                append_log(&mut info_log, &log);
+            }
+        }
         if let Some(file) = mended {
             append_log(&mut info_log, &format!("opened {} for the driver\n", file.display()));
         }
@@ -103,14 +112,34 @@ impl Job for CuLinkJob {
             Err(error) => Err(error.with_log(&error_log).with_log(&info_log)),
         }
     }
-
-    /// The current context belongs to the caller's thread.
-    fn run_in_host(self) -> Result<Output> {
-        self.run()
-    }
 }
 
 impl CuLinkJob {
+    /// One link state compiles its modules in turn, but takes each from the driver's cache if it
+    /// is there. So each gets a state of its own first, on a thread. Returns their logs.
+    fn fill_drivers_cache(&self, driver: &Driver, context: &Context) -> Result<Vec<String>> {
+        let mut ptx: Vec<_> = self
+            .pieces
+            .iter()
+            .enumerate()
+            .filter(|(_, piece)| piece.kind == InputKind::Ptx)
+            .collect();
+        let has_cache = std::env::var_os("CUDA_CACHE_DISABLE").is_none_or(|value| value != "1");
+        if self.threads < 2 || ptx.len() < 2 || !has_cache {
+            return Ok(Vec::new());
+        }
+        ptx.sort_by_key(|(_, piece)| Reverse(piece.bytes.len()));
+        cores::map(&ptx, self.threads as usize, |&(index, piece)| {
+            let _core = Core::acquire(&Deadline::new(None, None))?;
+            let _context = context.enter_here()?;
+            let mut link = Link::new(driver);
+            let result = link.create(self.options()).and_then(|()| link.add(index, piece));
+            let (error_log, info_log) = link.finish();
+            result.map_err(|error| error.with_log(&error_log).with_log(&info_log))?;
+            Ok(info_log)
+        })
+    }
+
     fn options(&self) -> Vec<(CUjit_option, u32)> {
         let settings = &self.settings;
         let suffix = match self.arch.features() {
@@ -187,9 +216,8 @@ impl<'a> Link<'a> {
         Ok(())
     }
 
-    fn add(&mut self, piece: &Piece) -> Result<()> {
+    fn add(&mut self, index: usize, piece: &Piece) -> Result<()> {
         let add = require!(self.driver.api, cuLinkAddData_v2)?;
-        let index = self.lent.len();
         let kind = match piece.kind {
             InputKind::Ptx => CUjitInputType::CU_JIT_INPUT_PTX,
             InputKind::Cubin => CUjitInputType::CU_JIT_INPUT_CUBIN,
@@ -199,8 +227,9 @@ impl<'a> Link<'a> {
             // LTO-IR would give error 221, and spoil the process.
             _ => return Err(unknown_kind().with_input(alias(index))),
         };
+        let place = self.lent.len();
         self.lent.push(piece.lend(index));
-        let Lent { name, bytes } = &mut self.lent[index];
+        let Lent { name, bytes } = &mut self.lent[place];
         let size = piece.bytes.len() + usize::from(piece.kind == InputKind::Ptx);
         let (data, name) = (bytes.as_mut_ptr().cast(), name.as_ptr());
         // SAFETY: the state is live. The bytes are writable and, with their NUL, at least `size`

@@ -13,7 +13,7 @@ use self::culink::{CuLinkJob, DriverReleaseJob};
 use self::nvjitlink::NvJitLinkJob;
 pub(super) use self::nvjitlink::nvjitlink_release;
 use super::choose::Choice;
-use super::{Backend, Feature, Linker, flags, split};
+use super::{Backend, Linker, flags, split};
 use crate::error::append_log;
 use crate::format::InputKind;
 use crate::jobs::Answer;
@@ -131,14 +131,22 @@ pub(super) fn link(
     let library = library.file.clone();
     let piece = |unit: &Unit| Piece { kind: unit.kind, bytes: unit.input.shared_bytes() };
     let pieces = units.iter().map(piece).collect();
+    let threads = threads_for_ptx(linker, units);
     let result = match plan.backend {
         Backend::NvJitLink => {
-            let flags =
-                flags::for_nvjitlink(*arch, settings, plan, ptx_threads(linker, choice, units));
+            let flags = flags::for_nvjitlink(*arch, settings, plan, threads);
             runner.run(NvJitLinkJob { library, flags, pieces, emit: settings.emit }, deadline)
         }
-        Backend::Driver => runner
-            .run(CuLinkJob { library, arch: *arch, settings: settings.clone(), pieces }, deadline),
+        Backend::Driver => runner.run(
+            CuLinkJob {
+                library,
+                arch: *arch,
+                settings: settings.clone(),
+                pieces,
+                threads: threads.unwrap_or(1),
+            },
+            deadline,
+        ),
     };
     let (mut output, printed) = result.map_err(|mut error| {
         error.0.log = restore_names(error.log(), units);
@@ -152,20 +160,10 @@ pub(super) fn link(
     Ok(output)
 }
 
-/// The threads for PTX that nvJitLink has to compile itself.
-fn ptx_threads(linker: &Linker, choice: &Choice, units: &[Unit]) -> Option<u32> {
+/// The threads to use for PTX that the backend has to compile itself, if they are worthwhile.
+fn threads_for_ptx(linker: &Linker, units: &[Unit]) -> Option<u32> {
     let ptx = units.iter().filter(|unit| unit.kind == InputKind::Ptx);
     let bytes: usize = ptx.map(|unit| unit.input.bytes().len()).sum();
-    let settings = &linker.settings;
-    let is_worthwhile = bytes >= split::WORTHWHILE_PTX_BYTES
-        && settings.split.is_none()
-        && !choice.plan.lto
-        && choice.plan.supports(Feature::SplitCompilePtx)
-        && !settings
-            .ptxas_options
-            .iter()
-            .chain(&settings.raw_options)
-            .any(|it| it.contains("split-compile"));
-    // Every count from two up gives the same code, and one gives other code.
-    is_worthwhile.then(|| u32::try_from(linker.job_count()).unwrap_or(0).max(2))
+    let is_worthwhile = bytes >= split::WORTHWHILE_PTX_BYTES && linker.settings.split.is_none();
+    is_worthwhile.then(|| u32::try_from(linker.job_count()).unwrap_or(1))
 }

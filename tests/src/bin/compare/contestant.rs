@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, ChildStdout, Command, Stdio};
 
 use cuda_dyn::{Search, catalog};
-use cuda_link::link::Linker;
+use cuda_link::link::{Backend, Linker};
 use cuda_link::{Arch, Cache, Input, Worker};
 use tempfile::TempDir;
 use tests::measure::milliseconds;
@@ -128,6 +128,7 @@ pub(crate) fn be_ours(arguments: &[String]) {
     let set = |linker: Linker, option: &String| match &**option {
         "cache" => linker.cache(&Cache::user()),
         "worker" => linker.worker(&Worker::current_exe().expect("the hook")),
+        "driver" => linker.backend(Backend::Driver),
         "one-job" => linker.jobs(1),
         _ => panic!("unknown option {option}"),
     };

@@ -98,6 +98,13 @@ pub(crate) fn workloads(arena: &Arena) {
             show(alone),
             edited / alone
         );
+        if arena.has_gpu {
+            let cold = Contestant::cold(&mut arena.ours(&["driver"])).link(&files);
+            println!(
+                "Our driver backend takes {} cold, the start of its context included.\n",
+                show(cold)
+            );
+        }
     }
     let path = arena.chart_folder.join("link-times.svg");
     fs::write(&path, chart::draw(&groups, arena.cores)).expect("room for the chart");
