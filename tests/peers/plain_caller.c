@@ -14,8 +14,8 @@ static void *library;
 
 #define CALL(name, ...)                                                    \
     do {                                                                   \
-        int result = ((int (*)())dlsym(library, name))(__VA_ARGS__);       \
-        if (result) fprintf(stderr, "%s gave %d\n", name, result), exit(1); \
+        int code = ((int (*)())dlsym(library, name))(__VA_ARGS__);         \
+        if (code) fprintf(stderr, "%s gave %d\n", name, code), exit(1);    \
     } while (0)
 
 enum { MOST_FILES = 1024 };
