@@ -11,14 +11,15 @@ use crate::toolchain::ToolFile;
 
 static LOADED: Mutex<Vec<(ToolFile, &'static (dyn Any + Send + Sync))>> = Mutex::new(Vec::new());
 
-/// What `make` built from the library at that path, the first time that it was asked for.
+/// What `make` built from that library, the first time that it was asked for.
 pub(crate) fn get<T: Send + Sync>(
     file: &ToolFile,
     make: impl FnOnce(Library) -> T,
 ) -> Result<&'static T> {
     let mut loaded = lock(&LOADED);
-    let same_path = loaded.iter().filter(|(known, _)| known.path == file.path);
-    if let Some(value) = same_path.filter_map(|&(_, value)| value.downcast_ref()).next() {
+    // The loader gives one copy for every path to a file, and that copy's state is ours to guard.
+    let same = loaded.iter().filter(|(known, _)| known.path == file.path || known.loads_as(file));
+    if let Some(value) = same.filter_map(|&(_, value)| value.downcast_ref()).next() {
         return Ok(value);
     }
     // SAFETY: a job's file comes from discovery, here or in the parent, and so is trusted.

@@ -13,6 +13,20 @@ mod unix {
         fn setrlimit(resource: c_int, limits: *const [c_ulong; 2]) -> c_int;
     }
 
+    /// Whether this process has rights that the one who started it lacks.
+    pub(crate) fn is_privileged() -> bool {
+        #[cfg(target_os = "linux")]
+        {
+            const AT_SECURE: c_ulong = 23;
+            unsafe extern "C" {
+                safe fn getauxval(kind: c_ulong) -> c_ulong;
+            }
+            getauxval(AT_SECURE) != 0
+        }
+        #[cfg(not(target_os = "linux"))]
+        false
+    }
+
     pub(crate) fn is_ours(file: &Metadata) -> bool {
         file.uid() == geteuid()
     }
@@ -45,6 +59,10 @@ mod windows {
         safe fn GetCurrentProcess() -> *mut c_void;
         safe fn SetErrorMode(mode: u32) -> u32;
         fn TerminateProcess(process: *mut c_void, status: u32) -> i32;
+    }
+
+    pub(crate) fn is_privileged() -> bool {
+        false
     }
 
     /// Windows keeps a user's folders private by inheritance.

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock, Mutex};
+use std::time::{Duration, Instant};
 
 use cuda_dyn::{Found, Search, catalog};
 
@@ -10,9 +11,12 @@ use crate::sync::lock;
 use crate::wire::wire_struct;
 use crate::{Error, ErrorKind, Result, loaded};
 
+/// How long a file counts as absent before it is looked for again.
+const MISS_LIFETIME: Duration = Duration::from_secs(1);
+
 /// A choice of CUDA's files. Most programs need none: the default is `cuda-dyn`'s own search.
 ///
-/// Files are looked for when first needed, and again if one changes. Several toolchains can be
+/// Files are looked for when first needed, and again if one changes or was absent. Several toolchains can be
 /// used side by side. A library that has run in this process stays loaded.
 ///
 /// ```no_run
@@ -27,14 +31,14 @@ pub struct Toolchain(Arc<Inner>);
 impl std::fmt::Debug for Toolchain {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let known = lock(&self.0.known);
-        let files = known.values().flatten().map(|tool| &tool.file.path);
+        let files = known.values().flat_map(|(tool, _)| tool).map(|tool| &tool.file.path);
         f.debug_tuple("Toolchain").field(&Vec::from_iter(files)).finish()
     }
 }
 
 struct Inner {
     search: Search,
-    known: Mutex<HashMap<(Role, bool), Result<Tool>>>,
+    known: Mutex<HashMap<(Role, bool), (Result<Tool>, Instant)>>,
 }
 
 /// What a file is needed as.
@@ -89,7 +93,7 @@ impl ToolFile {
     /// Whether a library loaded from `self` has the code of `other`. A new hard link or new
     /// permissions change only the last part of the stamp.
     pub(crate) fn loads_as(&self, other: &Self) -> bool {
-        self.stamp.iter().take(4).eq(other.stamp.iter().take(4))
+        !self.stamp.is_empty() && self.stamp.iter().take(4).eq(other.stamp.iter().take(4))
     }
 
     /// Whether this is still the file on disk and, with `in_process`, the one that we loaded.
@@ -126,13 +130,14 @@ impl Toolchain {
     pub(crate) fn find(&self, role: Role, paired: bool) -> Result<Tool> {
         let known = lock(&self.0.known).get(&(role, paired)).cloned();
         match known {
-            Some(Ok(tool)) if !tool.file.is_current(false) => lock(&self.0.known).clear(),
-            Some(known) => return known,
+            Some((Ok(tool), _)) if !tool.file.is_current(false) => lock(&self.0.known).clear(),
+            Some((Err(_), since)) if since.elapsed() > MISS_LIFETIME => {}
+            Some((known, _)) => return known,
             None => {}
         }
         let found = self.search_for(role, paired);
         let tool = found.map(|found| Tool { file: ToolFile::of(found.path()), found });
-        lock(&self.0.known).insert((role, paired), tool.clone());
+        lock(&self.0.known).insert((role, paired), (tool.clone(), Instant::now()));
         tool
     }
 
@@ -170,12 +175,5 @@ impl Toolchain {
                 !found.as_ref().is_err_and(|error| error.kind() == ErrorKind::MissingLibrary)
             })
             .collect()
-    }
-
-    /// Looks afresh after an error that the user may fix by installing something.
-    pub(crate) fn note(&self, error: &Error) {
-        if error.kind() == ErrorKind::MissingLibrary {
-            lock(&self.0.known).clear();
-        }
     }
 }

@@ -20,30 +20,31 @@ pub fn pipeline(stages: usize, lto: bool) -> Vec<PathBuf> {
     generate.arg(crate::input("pipeline.py")).arg(&folder).arg(stages.to_string());
     assert!(generate.status().expect("Python").success());
     let names = std::iter::once("pipeline".into()).chain((0..stages).map(|n| format!("stage{n}")));
-    let kind: &[&str] =
-        if lto { &["-fatbin", "-gencode=arch=compute_90,code=lto_90"] } else { PTX };
-    let module = |name: String| (folder.join(&name), nvcc(&folder.join(name + ".cu"), kind));
+    let module = |name: String| (folder.join(&name), nvcc(&folder.join(name + ".cu"), lto));
     compile(names.map(module).collect())
 }
 
-/// 16 PTX modules of CUB's sorts and scans, four kernels each.
-pub fn cub() -> Vec<PathBuf> {
-    let folder = crate::compiled_folder().join("cub");
+/// 16 modules of CUB's sorts and scans, four kernels each.
+pub fn cub(lto: bool) -> Vec<PathBuf> {
+    let folder = crate::compiled_folder().join(format!("cub-{lto}"));
     fs::create_dir_all(&folder).expect("a folder for the workload");
     let shapes = ["int", "long", "float", "double"]
         .into_iter()
         .flat_map(|key| [7, 11, 15, 19].map(|items| (key, items)));
     let module = |(key, items)| {
-        let mut command = nvcc(&crate::input("cub_module.cu"), PTX);
+        let mut command = nvcc(&crate::input("cub_module.cu"), lto);
         command.args([format!("-DMODULE_KEY={key}"), format!("-DMODULE_ITEMS={items}")]);
         (folder.join(format!("{key}{items}")), command)
     };
     compile(shapes.map(module).collect())
 }
 
-const PTX: &[&str] = &["-ptx", "-arch=compute_90"];
-
-fn nvcc(source: &Path, flags: &[&str]) -> Command {
+fn nvcc(source: &Path, lto: bool) -> Command {
+    let flags = if lto {
+        ["-fatbin", "-gencode=arch=compute_90,code=lto_90"]
+    } else {
+        ["-ptx", "-arch=compute_90"]
+    };
     let mut command = Command::new(default_ptxas().with_file_name("nvcc"));
     command.arg("-rdc=true").args(flags).arg(source);
     command

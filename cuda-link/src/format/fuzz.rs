@@ -53,7 +53,7 @@ pub fn container(bytes: &[u8]) {
         };
         assert!(survey.parts(0).iter().all(|part| !part.bytes(bytes).is_empty()));
         let _ = survey.readable_by(Version::new(12, 3), survey.has_lto_ir());
-        let _ = verify(&survey, bytes, false);
+        let _ = verify(&survey, bytes, &[]);
     }
 }
 

@@ -1,5 +1,6 @@
 //! Choosing the backend for one link.
 
+use super::check::Part;
 use super::prepare::Prepared;
 use super::{Backend, Emit, Feature, Linker, Plan, backend, feature, split};
 use crate::format::InputKind;
@@ -87,6 +88,7 @@ impl Chooser<'_> {
             Plan { backend, library: path, release, reason, lto, is_split: false, warnings };
         let ptxas = self
             .check(&plan)
+            .and_then(|()| self.check_reach(&mut plan))
             .and_then(|()| split::choose(self.linker, self.prepared, &mut plan, self.deadline))
             .map_err(|error| error.with_library(&library.file.path, Some(release)))?;
         Ok(Choice { plan, library, ptxas })
@@ -139,6 +141,36 @@ impl Chooser<'_> {
             return Err(backend::unknown_kind().with_input(module.input.name()));
         }
         prepared.survey.readable_by(release, plan.lto)
+    }
+
+    /// Refuses an option that comes too late for every input, and warns if it does for some.
+    fn check_reach(&self, plan: &mut Plan) -> Result<()> {
+        let Some(prepared) = self.prepared else { return Ok(()) };
+        let settings = self.linker.settings_for(plan);
+        // The device runtime comes last, and is not the caller's to compile.
+        let parts = || (0..self.linker.inputs.len()).flat_map(|input| prepared.survey.parts(input));
+        let ir_options = settings.ir_options().map(|name| (name, true));
+        for (name, needs_ir) in
+            ir_options.chain(settings.compile_options().map(|name| (name, false)))
+        {
+            let is_too_late = |part: &&Part| {
+                if needs_ir { !part.is_ir(plan.lto) } else { part.is_compiled(plan.lto) }
+            };
+            let Some(first) = parts().find(is_too_late) else { continue };
+            if parts().all(|part| is_too_late(&part)) {
+                let message = format!(
+                    "the option {name} can't take effect: {} has nothing left to compile",
+                    plan.backend
+                );
+                return Err(Error::new(ErrorKind::InvalidArgument, message)
+                    .with_fix("set it when the inputs are compiled"));
+            }
+            plan.warnings.push(format!(
+                "the option {name} does not reach inputs that are already compiled, such as {}",
+                first.name
+            ));
+        }
+        Ok(())
     }
 
     /// Why the installed driver could not load what `plan` makes, if that is so.

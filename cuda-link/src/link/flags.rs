@@ -75,13 +75,14 @@ pub(super) fn for_nvjitlink(
         level => flags.values("-O", level),
     };
     let passed_through = || settings.ptxas_options.iter().chain(&settings.raw_options);
-    let is_ours_to_set = !plan.lto
+    let is_ours_to_set = !settings.emit.is_ir()
+        && settings.split_compile_extended.is_none()
         && plan.supports(Feature::SplitCompilePtx)
         && !passed_through().any(|it| it.contains("split-compile"));
     // Every count from two up gives the same code, and one gives other code.
     let ptx_threads = ptx_threads.filter(|_| is_ours_to_set).map(|threads| threads.max(2));
     let (lto_threads, ptx_threads) = match settings.split_compile {
-        Some(_) if plan.lto => (settings.split_compile, None),
+        Some(_) if plan.lto => (settings.split_compile, ptx_threads),
         threads => (None, threads.or(ptx_threads)),
     };
     let no_cache = settings.driver_cache != Some(true) && plan.supports(Feature::NoDriverCache);

@@ -14,42 +14,40 @@ use crate::wire::Wire;
 use crate::{Error, ErrorKind, Input, Result, format};
 
 pub(super) fn plan(linker: &Linker) -> Result<Plan> {
-    let deadline = &start(linker)?;
+    let (deadline, _) = &start(linker)?;
     let prepared = (!linker.inputs.is_empty()).then(|| linker.prepare(deadline)).transpose()?;
     let chosen = Chooser { linker, prepared: prepared.as_ref(), deadline }.choose();
-    chosen.map(|choice| choice.plan).inspect_err(|error| linker.runner.toolchain.note(error))
+    chosen.map(|choice| choice.plan)
 }
 
 pub(super) fn link(linker: &Linker) -> Result<Linked> {
-    let deadline = &start(linker)?;
+    let (deadline, files) = &start(linker)?;
     if linker.inputs.is_empty() {
         return Err(Error::new(ErrorKind::InvalidArgument, "there is no input to link"));
     }
     let mut attempt = Attempt { linker, deadline, tried: None, cache_warning: None };
-    let result = if linker.runner.cache.is_none() || linker.settings.names_a_file() {
+    let result = if linker.settings.names_a_file() {
         attempt.first().map(Cached::miss)
     } else {
-        let files = files_that_matter(linker)?;
-        linker.runner.cached(|| request(linker), &files, deadline, || attempt.first())
+        linker.runner.cached(|| request(linker), files, deadline, || attempt.first())
     };
     // What made the first backend fail is not in the key, so a second one's result is not kept.
-    let Cached { value: mut linked, is_hit, warning } = result
-        .or_else(|error| attempt.second(error).map(Cached::miss))
-        .inspect_err(|error| linker.runner.toolchain.note(error))?;
+    let Cached { value: mut linked, is_hit, warning } =
+        result.or_else(|error| attempt.second(error).map(Cached::miss))?;
     linked.is_cached = is_hit;
     linked.plan.warnings.extend(warning.or(attempt.cache_warning));
     Ok(linked)
 }
 
-/// The checks that cost nothing.
-fn start(linker: &Linker) -> Result<Deadline> {
+/// The checks that cost next to nothing. A wrong choice of any file is found here.
+fn start(linker: &Linker) -> Result<(Deadline, Vec<ToolFile>)> {
     let Linker { arch, inputs, settings, runner, .. } = linker;
     settings.validate(*arch)?;
     runner.limits.check_count(inputs.len())?;
     for input in inputs {
         runner.limits.check_size(input.name(), input.bytes().len() as u64)?;
     }
-    runner.start()
+    Ok((runner.start()?, files_that_matter(linker)?))
 }
 
 fn request(linker: &Linker) -> Vec<u8> {
@@ -132,8 +130,7 @@ impl Attempt<'_> {
         }
 
         let settings = &self.linker.settings;
-        let trimmed = !settings.kernels_used.is_empty();
-        check::verify(&prepared.survey, &output.image, trimmed)
+        check::verify(&prepared.survey, &output.image, &settings.kernels_used)
             .map_err(with_logs)
             .map_err(blame)?;
         let kernels = match settings.emit {
@@ -141,8 +138,13 @@ impl Attempt<'_> {
             Emit::Ptx | Emit::LtoIr => Vec::new(),
         };
         let mut plan = choice.plan.clone();
-        if settings.emit == Emit::Cubin && kernels.is_empty() {
-            plan.warnings.push("the result has no kernel".into());
+        if settings.emit == Emit::Cubin {
+            let is_unused =
+                |name: &&String| !kernels.iter().any(|kernel| check::matches(name, kernel.name()));
+            let unused = settings.kernels_used.iter().filter(is_unused);
+            plan.warnings
+                .extend(unused.map(|name| format!("kernel_used {name:?} matches no kernel")));
+            plan.warnings.extend(kernels.is_empty().then(|| "the result has no kernel".into()));
         }
         let Output { image, info_log, error_log } = output;
         Ok(Linked { image, kernels, info_log, error_log, plan, is_cached: false })

@@ -98,6 +98,23 @@ const RESERVED: &[(&str, &str)] = &[
     ("variables-used", "variable_used"),
 ];
 
+const RESERVED_FOR_PTXAS: &[(&str, &str)] =
+    &[("arch", "the architecture"), ("gpu-name", "the architecture")];
+
+fn refuse_reserved<'a>(
+    mut options: impl Iterator<Item = &'a str>,
+    reserved: &[(&str, &str)],
+) -> Result<()> {
+    options.try_for_each(|option| {
+        let name = option.trim_start_matches('-').split('=').next().unwrap_or_default();
+        match reserved.iter().find(|(reserved, _)| *reserved == name) {
+            Some((_, typed)) => Err(invalid(format!("{option} can't be passed through"))
+                .with_fix(format!("set {typed} instead"))),
+            None => Ok(()),
+        }
+    })
+}
+
 fn invalid(message: impl Into<String>) -> Error {
     Error::new(ErrorKind::InvalidArgument, message)
 }
@@ -128,13 +145,11 @@ impl Settings {
         if let Some(text) = texts.find(|text| text.is_empty() || text.contains('\0')) {
             return Err(invalid(format!("the option or name {text:?} is empty or holds a NUL")));
         }
-        for option in &self.raw_options {
-            let name = option.trim_start_matches('-').split('=').next().unwrap_or_default();
-            if let Some((_, typed)) = RESERVED.iter().find(|(reserved, _)| *reserved == name) {
-                return Err(invalid(format!("{option} can't be a raw option"))
-                    .with_fix(format!("set {typed} instead")));
-            }
-        }
+        let for_ptxas =
+            self.raw_options.iter().filter_map(|option| option.strip_prefix("-Xptxas="));
+        let for_ptxas = for_ptxas.chain(self.ptxas_options.iter().map(String::as_str));
+        refuse_reserved(for_ptxas, RESERVED_FOR_PTXAS)?;
+        refuse_reserved(self.raw_options.iter().map(String::as_str), RESERVED)?;
         if arch.is_virtual() && !self.emit.is_ir() {
             return Err(invalid(format!("a cubin can't be made for the virtual {arch}"))
                 .with_fix(format!("link for {}, or emit PTX", arch.to_real())));
@@ -145,7 +160,10 @@ impl Settings {
     fn contradictions(&self) -> impl Iterator<Item = &'static str> {
         let (is_ir, is_relocatable) = (self.emit.is_ir(), self.emit == Emit::Relocatable);
         let extended = self.split_compile_extended.is_some();
-        let needs_ptxas = !self.ptxas_options.is_empty() || self.stack_protector || extended;
+        let needs_ptxas = !self.ptxas_options.is_empty()
+            || self.stack_protector
+            || self.max_registers.is_some()
+            || extended;
         set([
             (
                 self.debug && self.opt_level.is_some_and(|level| level > 0),
@@ -158,8 +176,9 @@ impl Settings {
             (is_ir && self.lto == Some(false), "emitting PTX or LTO-IR needs lto"),
             (
                 is_ir && (needs_ptxas || matches!(self.opt_level, Some(1 | 2))),
-                "ptxas_option, stack_protector, split_compile_extended and opt_level 1 and 2 \
-                 shape machine code, so they would not take effect in PTX or LTO-IR",
+                "max_registers, ptxas_option, stack_protector, split_compile_extended and \
+                 opt_level 1 and 2 shape machine code, so they would not take effect in PTX or \
+                 LTO-IR",
             ),
             (
                 is_relocatable
@@ -190,6 +209,18 @@ impl Settings {
             (self.split_compile_extended.is_some(), "split_compile_extended"),
             (self.jump_table_density.is_some(), "jump_table_density"),
             (self.nvvm_latest, "nvvm_latest"),
+        ])
+    }
+
+    /// The options that are set and act on PTX as well as IR, but not on a cubin.
+    pub(super) fn compile_options(&self) -> impl Iterator<Item = &'static str> {
+        set([
+            (self.max_registers.is_some(), "max_registers"),
+            (self.opt_level.is_some(), "opt_level"),
+            (self.float.fma.is_some(), "fma"),
+            (self.fast_compile.is_some(), "fast_compile"),
+            (self.stack_protector, "stack_protector"),
+            (!self.ptxas_options.is_empty(), "ptxas_option"),
         ])
     }
 

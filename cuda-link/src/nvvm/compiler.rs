@@ -80,7 +80,7 @@ impl Compiler {
     }
 
     pub(crate) fn compile_by(&self, deadline: &crate::run::Deadline) -> Result<Compiled> {
-        flow::compile(self, deadline).inspect_err(|error| self.runner.toolchain.note(error))
+        flow::compile(self, deadline)
     }
 
     /// Checks the modules and options without compiling, and returns libNVVM's log.
@@ -91,7 +91,6 @@ impl Compiler {
     #[doc(alias = "nvvmVerifyProgram")]
     pub fn verify(&self) -> Result<String> {
         flow::verify(self, &self.runner.start()?)
-            .inspect_err(|error| self.runner.toolchain.note(error))
     }
 }
 
@@ -179,6 +178,8 @@ impl Compiler {
     }
 
     /// Passes one option to libNVVM as it is. It replaces a typed or raw one of the same name.
+    ///
+    /// A few, such as LLVM's `-help`, end the process unless a worker is used.
     pub fn raw_option(mut self, option: impl Into<String>) -> Self {
         self.settings.raw_options.push(option.into());
         self

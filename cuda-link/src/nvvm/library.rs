@@ -65,7 +65,6 @@ impl Library {
     /// [`ErrorKind::MissingLibrary`], or [`ErrorKind::InvalidArgument`] for a wrong explicit choice.
     pub fn find(toolchain: &Toolchain) -> Result<Self> {
         Self::of(&Runner { toolchain: toolchain.clone(), ..Runner::default() }, false)
-            .inspect_err(|error| toolchain.note(error))
     }
 
     /// Asks in a worker process, so that an option which crashes the library is an error.

@@ -18,7 +18,8 @@ pub(crate) fn count() -> usize {
 /// As much as a main thread has, because the driver's compiler may run on it.
 const STACK_BYTES: usize = 8 << 20;
 
-static BUSY: Mutex<usize> = Mutex::new(0);
+/// A process and its busy cores. A forked child has none of the threads that would free them.
+static BUSY: Mutex<(u32, usize)> = Mutex::new((0, 0));
 static FREED: Condvar = Condvar::new();
 
 /// The use of one core, until dropped.
@@ -27,18 +28,22 @@ pub(crate) struct Core(());
 impl Core {
     pub(crate) fn acquire(deadline: &Deadline) -> Result<Self> {
         let mut busy = lock(&BUSY);
-        while *busy >= count() {
+        if busy.0 != std::process::id() {
+            *busy = (std::process::id(), 0);
+        }
+        while busy.1 >= count() {
             deadline.check()?;
             busy = FREED.wait_timeout(busy, POLL).unwrap_or_else(PoisonError::into_inner).0;
         }
-        *busy += 1;
+        busy.1 += 1;
         Ok(Self(()))
     }
 }
 
 impl Drop for Core {
     fn drop(&mut self) {
-        *lock(&BUSY) -= 1;
+        let mut busy = lock(&BUSY);
+        busy.1 = busy.1.saturating_sub(1);
         FREED.notify_one();
     }
 }

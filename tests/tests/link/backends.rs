@@ -7,7 +7,9 @@ use cuda_link::link::{Backend, Linked, Linker};
 use cuda_link::{Arch, Cache, ErrorKind, FloatOptions, Toolchain, Version};
 use tests::{answer_lto_ir, answer_ptx, release, sample};
 
-use crate::support::{Scratch, edited, linker, need, padded, refused, relocatable, toolchain_of};
+use crate::support::{
+    Scratch, edited, linker, need, padded, refused, relocatable, toolchain_of, wait_until,
+};
 
 fn with_driver(scratch: &Scratch, name: &'static str, defines: &[&str]) -> Option<Linker> {
     let toolchain = toolchain_of(&release(name)?.nvjitlink(), Some(&scratch.driver(defines)?));
@@ -196,7 +198,14 @@ fn a_wrong_choice_is_an_error_and_no_reason_to_fall_back() {
     let toolchain = toolchain_of(&scratch.path("absent.so"), Some(&need!(scratch.driver(&[]))));
     let linker = Linker::new(Arch::SM_90).toolchain(&toolchain).inputs(answer_ptx());
     refused(linker.link(), ErrorKind::InvalidArgument, &["absent.so"]);
-    refused(linker.cache(&Cache::in_memory()).link(), ErrorKind::InvalidArgument, &["absent.so"]);
+    refused(
+        linker.clone().cache(&Cache::in_memory()).link(),
+        ErrorKind::InvalidArgument,
+        &["absent.so"],
+    );
+    let wrong_driver =
+        toolchain_of(&need!(release("12.9")).nvjitlink(), Some(&scratch.path("absent.so")));
+    refused(linker.toolchain(&wrong_driver).link(), ErrorKind::InvalidArgument, &["absent.so"]);
 }
 
 #[test]
@@ -227,5 +236,6 @@ fn a_library_installed_after_a_failure_is_found() {
     let linker = linker(&release).toolchain(&toolchain).backend(Backend::NvJitLink).inputs(cubins);
     refused(linker.link(), ErrorKind::MissingLibrary, &["nvjitlink"]);
     let _ = scratch.toolkit_with(&release.nvjitlink());
+    wait_until("it is found", || linker.plan().is_ok());
     assert!(linker.link().unwrap().plan().library().starts_with(scratch.path("toolkit")));
 }

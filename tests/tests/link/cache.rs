@@ -102,7 +102,7 @@ fn replacing_any_file_in_place_makes_a_miss() {
 }
 
 #[test]
-fn a_library_that_was_replaced_while_loaded_stores_nothing_under_the_new_ones_key() {
+fn a_library_that_was_replaced_while_loaded_never_passes_for_the_new_one() {
     let (scratch, (old, new)) = (Scratch::new(), need!(release("12.8").zip(release("12.9"))));
     let path = scratch.write("libnvJitLink.so.12", fs::read(old.nvjitlink()).unwrap());
     let in_process =
@@ -113,7 +113,11 @@ fn a_library_that_was_replaced_while_loaded_stores_nothing_under_the_new_ones_ke
 
     fs::rename(scratch.write("new", fs::read(new.nvjitlink()).unwrap()), &path).unwrap();
     let cache = Cache::in_memory();
-    assert!(in_process.cache(&cache).link().unwrap().bytes() == stale.bytes());
+    refused(
+        in_process.cache(&cache).link(),
+        ErrorKind::NotSupported,
+        &["replaced", "12.8", "restart"],
+    );
     let fresh = in_worker.cache(&cache).link().unwrap();
     assert!(!fresh.is_cached() && fresh.bytes() != stale.bytes());
     assert_eq!(fresh.plan().release(), new.version);

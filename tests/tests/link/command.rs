@@ -48,7 +48,8 @@ fn it_links_caches_and_reports() {
 fn flags_reach_the_linker() {
     let (scratch, release) = (Scratch::new(), need!(release("13.5")));
     need!(answer_lto_ir()).iter().for_each(|input| drop(scratch.save(input)));
-    let flags = "--emit ptx --ftz --fma=false --prec-div=0 --max-registers 40 --kernel-used answer --nvvm-option -opt=3";
+    let flags =
+        "--emit ptx --ftz --fma=false --prec-div=0 --kernel-used answer --nvvm-option -opt=3";
     let (report, _) = json(&mut in_folder(
         &scratch,
         &release,

@@ -5,7 +5,7 @@ use cuda_link::{Arch, ErrorKind, FastCompile, FloatOptions, Input, Result, Versi
 use object::Object;
 use tests::{answer_lto_ir, answer_ptx, code_and_data, module_pair, release, releases, sample};
 
-use crate::support::{edited, kernel_names, linker, need, refused};
+use crate::support::{edited, kernel_names, linker, need, refused, relocatable};
 
 type Setter = fn(Linker) -> Linker;
 
@@ -118,6 +118,28 @@ fn fma_reaches_ptx_and_false_turns_nothing_on() {
 }
 
 #[test]
+fn an_option_that_comes_too_late_is_an_error_or_for_some_inputs_a_warning() {
+    let release = need!(release("12.9"));
+    let [kernel, twice] = answer_ptx();
+    let compiled = [&kernel, &twice].map(|ptx| relocatable(&release, Arch::SM_90, ptx));
+    let limited = linker(&release).max_registers(32);
+    refused(
+        limited.clone().inputs(compiled.clone()).link(),
+        ErrorKind::InvalidArgument,
+        &["max_registers", "nvJitLink"],
+    );
+    let flushed = linker(&release).float(FLOAT.ftz(true));
+    for (linker, words) in [
+        (limited.inputs([kernel, compiled[1].clone()]), ["max_registers", "twice.cubin"]),
+        (flushed.inputs([need!(answer_lto_ir())[0].clone(), twice]), ["ftz", "twice.ptx"]),
+    ] {
+        let linked = linker.link().unwrap();
+        let [warning] = linked.warnings() else { panic!("{linked:?}") };
+        assert!(words.iter().all(|word| warning.contains(word)), "{warning}");
+    }
+}
+
+#[test]
 fn ir_options_reach_nvvm_ir_without_lto() {
     let release = need!(release("12.9"));
     let ir = edited(&sample("unpinned-kernel.ll"), "@__nv_exp(double %x)", "@__nv_expf(float %x)");
@@ -138,7 +160,7 @@ fn trimming_keeps_what_is_named() {
     };
     for options in [&[][..], &["-dlto"]] {
         let base = linker(&release).inputs(need!(module_pair("tunable", options)));
-        let one_kernel = base.clone().kernel_used("spare").link().unwrap();
+        let one_kernel = base.clone().kernel_used("sp*e").link().unwrap();
         assert_eq!(kernel_names(&one_kernel), ["spare"]);
         assert_eq!(variables(one_kernel), [true, true], "{options:?}");
     }
@@ -150,7 +172,10 @@ fn trimming_keeps_what_is_named() {
     let without_lto = linker(&release).inputs(answer_ptx()).variable_used("kept").link();
     refused(without_lto, ErrorKind::InvalidArgument, &["variable_used", "LTO"]);
     let nothing = linker(&release).inputs(answer_ptx()).kernel_used("misspelt").link().unwrap();
-    assert_eq!(nothing.warnings(), ["the result has no kernel"]);
+    assert_eq!(
+        nothing.warnings(),
+        ["kernel_used \"misspelt\" matches no kernel", "the result has no kernel"]
+    );
 }
 
 #[test]
@@ -166,7 +191,10 @@ fn verbose_and_time_fill_the_log() {
 
 #[test]
 fn contradictions_are_refused_before_any_library_is_needed() {
-    let cases: [(&str, Setter); 11] = [
+    let cases: [(&str, Setter); 14] = [
+        ("max_registers", |it| it.emit(Emit::Ptx).max_registers(32)),
+        ("the architecture", |it| it.ptxas_option("--gpu-name=sm_80")),
+        ("the architecture", |it| it.raw_option("-Xptxas=-arch=sm_80")),
         ("max_registers", |it| it.max_registers(4000)),
         ("opt_level", |it| it.opt_level(4)),
         ("jump_table_density", |it| it.jump_table_density(102)),

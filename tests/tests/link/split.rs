@@ -107,6 +107,24 @@ fn a_whole_link_compiles_on_threads_where_the_release_can() {
 }
 
 #[test]
+fn large_lto_links_use_threads_whose_count_does_not_change_the_code() {
+    let release = need!(release("13.0"));
+    let kernel = |n| format!("__global__ void k{n}(double* v) {{ *v = pow(v[{n}], tan(*v)); }}");
+    let table = format!(
+        "__device__ int table[] = {{{}}};",
+        String::from_iter(
+            (0..12_000_u32).map(|n| format!("{},", n.wrapping_mul(2_654_435_761) >> 1))
+        )
+    );
+    let source = String::from_iter((0..4).map(kernel)) + &table;
+    let base = linker(&release).input(need!(tests::compile_cuda("large.cu", &source, &["-dlto"])));
+    let by_default = base.link().unwrap();
+    assert!(String::from_utf8_lossy(by_default.bytes()).contains("split-compile"));
+    let on_eight = base.ptxas_option("--split-compile=8").link().unwrap();
+    assert!(code_and_data(by_default.bytes()) == code_and_data(on_eight.bytes()));
+}
+
+#[test]
 fn a_ptxas_on_the_path_is_never_run_and_no_temporary_folder_is_no_failure() {
     let release = need!(release("12.9"));
     let scratch = Scratch::new();

@@ -8,7 +8,7 @@ use cuda_link::link::Linker;
 use cuda_link::{Arch, ErrorKind, Input};
 use tests::{Release, answer_lto_ir, answer_ptx, in_own_process, module_pair, release};
 
-use crate::support::{edited, kernel_names, linker, need, relocatable};
+use crate::support::{Scratch, edited, kernel_names, linker, need, relocatable};
 
 /// Runs `work` on another thread, and fails if it hangs.
 fn on_another_thread<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
@@ -55,6 +55,12 @@ fn a_leaked_lock_blocks_neither_running_links_nor_later_ones() {
         });
     });
     assert_links_on_another_thread(&linker(&release));
+    let scratch = Scratch::new();
+    std::os::unix::fs::symlink(&release.root, scratch.path("cuda")).unwrap();
+    assert_links_on_another_thread(&linker(&Release {
+        root: scratch.path("cuda"),
+        ..release.clone()
+    }));
     let lto = linker(&release).inputs(lto_ir);
     assert_eq!(kernel_names(&on_another_thread(move || lto.link()).unwrap()), ["answer"]);
 }

@@ -82,6 +82,17 @@ fn a_hang_ends_at_the_time_limit() {
 }
 
 #[test]
+fn the_time_limit_covers_sending_to_a_stopped_worker() {
+    let scratch = Scratch::new();
+    let base = need!(faulty(&scratch));
+    let process = process_of(&base.clone().input(cued("none")).link().unwrap());
+    assert!(Command::new("kill").args(["-STOP", &process.to_string()]).status().unwrap().success());
+    let large = base.input(cued(&"long ".repeat(1 << 20))).timeout(Duration::from_secs(3));
+    refused(large.link(), ErrorKind::TimedOut, &[]);
+    assert!(!is_running(process));
+}
+
+#[test]
 fn a_hang_ends_when_cancelled_and_holds_up_no_other_link() {
     let (scratch, token) = (Scratch::new(), CancelToken::new());
     let base = need!(faulty(&scratch));
@@ -155,6 +166,30 @@ fn a_missing_hook_or_a_wrong_executable_is_an_error() {
             &[word],
         );
     }
+}
+
+#[test]
+fn a_set_user_id_program_serves_no_jobs() {
+    use std::os::unix::fs::{PermissionsExt, chown};
+    let scratch = Scratch::new();
+    let program = scratch.path("privileged");
+    assert!(
+        Command::new("install").arg(tests::executable()).arg(&program).status().unwrap().success()
+    );
+    let serve = || {
+        Command::new(&program)
+            .args(["__cuda-link-worker", "<marker>"])
+            .output()
+            .unwrap()
+            .status
+            .code()
+    };
+    assert_eq!(serve(), Some(0));
+    if chown(&program, Some(12345), None).is_err() {
+        return tests::skip("only root can stage another user's program");
+    }
+    fs::set_permissions(&program, fs::Permissions::from_mode(0o4755)).unwrap();
+    assert_eq!(serve(), Some(2));
 }
 
 #[test]

@@ -17,6 +17,7 @@ use crate::{Error, ErrorKind, Result};
 /// A probe that takes longer counts as blocked until it ends. Misjudging costs only speed.
 const GRACE: Duration = Duration::from_millis(250);
 
+type Probe = Arc<dyn Fn() + Send + Sync>;
 type Task = Box<dyn FnOnce(&Lane) + Send>;
 
 /// A thread that runs tasks in turn.
@@ -96,24 +97,42 @@ impl Lanes {
         state.suspect.as_ref().filter(|it| it.since.elapsed() >= time).map(|it| it.lane.clone())
     }
 
-    /// Runs `link`, and again on another lane if its first one is stuck. Also returns the lane.
+    /// Runs `link`, and again on another lane if its first one seems stuck.
+    ///
+    /// `probe` must be a link that takes the lock.
     pub(super) fn run<T: Send + 'static>(
         &'static self,
-        link: impl Fn() -> T + Send + Sync + 'static,
-    ) -> Result<(T, Lane)> {
-        let link = Arc::new(link);
+        link: impl Fn() -> Result<T> + Send + Sync + 'static,
+        probe: impl Fn() + Send + Sync + 'static,
+    ) -> Result<T> {
+        let (link, probe): (_, Probe) = (Arc::new(link), Arc::new(probe));
         let mut lane = self.suspect(Duration::ZERO).map_or_else(|| self.idle_lane(None), Ok)?;
         loop {
             let (sender, results) = mpsc::channel();
-            let link = link.clone();
-            lane.send(move |lane| {
-                let result = link();
-                self.release(lane);
-                let _ = sender.send(result);
+            let (link, probe) = (link.clone(), probe.clone());
+            lane.send(move |lane| match link() {
+                Ok(value) => {
+                    self.release(lane);
+                    drop(sender.send(Ok(value)));
+                }
+                // Looked into even if the caller has moved on.
+                Err(error) => {
+                    drop(sender.send(Err(error)));
+                    self.examine(lane, probe, sender);
+                    self.release(lane);
+                }
             });
             lane = loop {
                 match results.recv_timeout(GRACE) {
-                    Ok(result) => return Ok((result, lane)),
+                    Ok(Ok(value)) => return Ok(value),
+                    Ok(Err(error)) => {
+                        // The sender goes when the examination ends.
+                        if matches!(results.recv_timeout(2 * GRACE), Err(RecvTimeoutError::Timeout))
+                        {
+                            exit_guard::arm();
+                        }
+                        return Err(error);
+                    }
                     Err(RecvTimeoutError::Disconnected) => {
                         return Err(Error::new(ErrorKind::Crashed, "the linking thread ended"));
                     }
@@ -129,31 +148,25 @@ impl Lanes {
         }
     }
 
-    /// Finds out whether `lane` now holds the lock. `probe` must be a link that takes it.
-    pub(super) fn after_failure(&'static self, lane: &Lane, probe: impl Fn() + Send + 'static) {
-        let (finished, wait) = mpsc::channel::<()>();
-        lane.send(move |lane| {
-            let failure = self.count_failure();
-            // This blocks if another lane holds the lock.
-            probe();
-            let is_known = self.suspect(GRACE).as_ref() == Some(lane);
-            if !self.accuse(lane, failure) || is_known {
-                return;
-            }
-            let Ok(witness) = self.idle_lane(Some(lane)) else { return };
-            witness.send(move |witness| {
-                while let Some(failure) = self.open_case(witness) {
-                    // This blocks if the suspect holds the lock.
-                    probe();
-                    self.acquit(failure);
-                }
-                self.release(witness);
-                drop(finished);
-            });
-        });
-        if wait.recv_timeout(2 * GRACE) == Err(RecvTimeoutError::Timeout) {
-            exit_guard::arm();
+    /// Finds out, on `lane`, whether it holds the lock. Drops `token` once that is known.
+    fn examine(&'static self, lane: &Lane, probe: Probe, token: impl Send + 'static) {
+        let failure = self.count_failure();
+        // This blocks if another lane holds the lock.
+        probe();
+        let is_known = self.suspect(GRACE).as_ref() == Some(lane);
+        if !self.accuse(lane, failure) || is_known {
+            return;
         }
+        let Ok(witness) = self.idle_lane(Some(lane)) else { return };
+        witness.send(move |witness| {
+            while let Some(failure) = self.open_case(witness) {
+                // This blocks if the suspect holds the lock.
+                probe();
+                self.acquit(failure);
+            }
+            self.release(witness);
+            drop(token);
+        });
     }
 
     fn count_failure(&self) -> u64 {
@@ -186,5 +199,65 @@ impl Lanes {
         if state.latest == failure {
             state.suspect = None;
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Condvar;
+    use std::sync::atomic::{AtomicBool, Ordering};
+    use std::thread::{self, ThreadId};
+
+    use super::*;
+
+    /// nvJitLink's lock: once it has leaked, only its holder gets past.
+    #[derive(Default)]
+    struct Leaky(Mutex<Option<ThreadId>>, Condvar);
+
+    impl Leaky {
+        fn pass(&self, leak: bool) {
+            let us = thread::current().id();
+            let mut holder =
+                self.1.wait_while(lock(&self.0), |it| it.is_some_and(|it| it != us)).unwrap();
+            *holder = holder.or(leak.then_some(us));
+        }
+    }
+
+    #[test]
+    fn a_lock_leaked_by_an_attempt_that_its_caller_gave_up_on_is_found() {
+        let (lanes, library): (&Lanes, &Leaky) =
+            (Box::leak(Box::default()), Box::leak(Box::default()));
+        let failure = || Err::<(), _>(Error::new(ErrorKind::Rejected, "bad input"));
+        let (started, has_started) = mpsc::channel();
+        let (has_moved, moved) = mpsc::channel();
+        let (is_first, moved) = (AtomicBool::new(true), Mutex::new(moved));
+        let leak_once_abandoned = move || {
+            if is_first.swap(false, Ordering::SeqCst) {
+                started.send(()).unwrap();
+                lock(&moved).recv().unwrap();
+                library.pass(true);
+            } else {
+                let _ = has_moved.send(());
+                while lock(&library.0).is_none() {
+                    thread::yield_now();
+                }
+                library.pass(false);
+            }
+            failure()
+        };
+        let (done, is_done) = mpsc::channel();
+        thread::spawn(move || done.send(lanes.run(leak_once_abandoned, || library.pass(false))));
+
+        // A harmless failure whose witness is slow makes the first caller move to this lane.
+        has_started.recv().unwrap();
+        let is_witness = AtomicBool::new(false);
+        let slow_witness = move || {
+            while is_witness.swap(true, Ordering::SeqCst) && lock(&library.0).is_none() {
+                thread::sleep(Duration::from_millis(1));
+            }
+            library.pass(false);
+        };
+        lanes.run(failure, slow_witness).unwrap_err();
+        assert_eq!(is_done.recv_timeout(Duration::from_secs(60)), Ok(failure()));
     }
 }

@@ -131,11 +131,14 @@ pub(super) fn link(
     let library = library.file.clone();
     let piece = |unit: &Unit| Piece { kind: unit.kind, bytes: unit.input.shared_bytes() };
     let pieces = units.iter().map(piece).collect();
-    let threads = threads_for_ptx(linker, units);
+    let threads = threads_for_ptx(linker, units, plan.lto);
     let result = match plan.backend {
         Backend::NvJitLink => {
             let flags = flags::for_nvjitlink(*arch, settings, plan, threads);
-            runner.run(NvJitLinkJob { library, flags, pieces, emit: settings.emit }, deadline)
+            runner.run(
+                NvJitLinkJob { library, release: plan.release, flags, pieces, emit: settings.emit },
+                deadline,
+            )
         }
         Backend::Driver => runner.run(
             CuLinkJob {
@@ -161,9 +164,9 @@ pub(super) fn link(
 }
 
 /// The threads to use for PTX that the backend has to compile itself, if they are worthwhile.
-fn threads_for_ptx(linker: &Linker, units: &[Unit]) -> Option<u32> {
-    let ptx = units.iter().filter(|unit| unit.kind == InputKind::Ptx);
-    let bytes: usize = ptx.map(|unit| unit.input.bytes().len()).sum();
+fn threads_for_ptx(linker: &Linker, units: &[Unit], lto: bool) -> Option<u32> {
+    let to_compile = units.iter().filter(|unit| lto || unit.kind == InputKind::Ptx);
+    let bytes: usize = to_compile.map(|unit| unit.input.bytes().len()).sum();
     let is_worthwhile = bytes >= split::WORTHWHILE_PTX_BYTES && linker.settings.split.is_none();
     is_worthwhile.then(|| u32::try_from(linker.job_count()).unwrap_or(1))
 }

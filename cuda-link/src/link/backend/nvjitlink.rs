@@ -42,12 +42,14 @@ pub(in crate::link) fn nvjitlink_release(library: &Tool, emit: Emit) -> Result<V
 #[derive(Clone)]
 pub(crate) struct NvJitLinkJob {
     pub(super) library: ToolFile,
+    /// What the flags were chosen for.
+    pub(super) release: Version,
     pub(super) flags: Vec<String>,
     pub(super) pieces: Vec<Piece>,
     pub(super) emit: Emit,
 }
 
-wire_struct!(NvJitLinkJob { library, flags, pieces, emit });
+wire_struct!(NvJitLinkJob { library, release, flags, pieces, emit });
 
 struct Loaded {
     api: NvJitLink,
@@ -72,7 +74,13 @@ impl NvJitLinkJob {
         let flags =
             flags.map(|flag| if flag == "-no-cache" { flag.clone() } else { "-arch=sm_90".into() });
         let pieces = vec![Piece { kind: InputKind::Ptx, bytes: Arc::new(ptx) }];
-        Self { library: self.library.clone(), flags: flags.collect(), pieces, emit: Emit::Cubin }
+        Self {
+            library: self.library.clone(),
+            release: self.release,
+            flags: flags.collect(),
+            pieces,
+            emit: Emit::Cubin,
+        }
     }
 }
 
@@ -104,12 +112,15 @@ impl Job for NvJitLinkJob {
 
     fn run_in_host(self) -> Result<Output> {
         let Loaded { api, lanes } = self.load()?;
-        let probe = self.probe();
-        let (result, lane) = lanes.run(move || self.run())?;
-        if result.is_err() && api.release().is_none_or(|it| feature::LOCK_LEAKS.contains(it)) {
-            lanes.after_failure(&lane, move || drop(probe.run()));
+        if let Some(loaded) = api.release().filter(|loaded| *loaded != self.release) {
+            let message = format!(
+                "the file was replaced after this process loaded nvJitLink {loaded} from it"
+            );
+            return Err(Error::new(ErrorKind::NotSupported, message)
+                .with_fix("restart the program, or use a worker"));
         }
-        result
+        let probe = feature::LOCK_LEAKS.contains(self.release).then(|| self.probe());
+        lanes.run(move || self.run(), move || drop(probe.as_ref().map(Self::run)))
     }
 }
 

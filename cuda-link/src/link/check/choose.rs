@@ -13,6 +13,7 @@ const TEGRA: [u32; 6] = [53, 62, 72, 87, 88, 101];
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Form {
     pub(super) stamp: Option<Stamp>,
+    pub(super) is_cubin: bool,
     pub(super) is_zstd: bool,
     /// The architecture of a cubin that is for a Tegra GPU while the link is not, or the reverse.
     pub(super) across_tegra: Option<Arch>,
@@ -62,9 +63,10 @@ pub(super) fn choose(unit: &Unit, target: Arch) -> Result<Option<Choice>> {
     }
 
     let form = |image: &Image| {
+        let is_cubin = image.kind == InputKind::Cubin;
         let is_zstd = image.is_zstd() && extracted.is_none();
         let across_tegra = image.arch.filter(|_| is_across_tegra(image, target));
-        Ok::<_, Error>(Form { stamp: image.code()?.stamp, is_zstd, across_tegra })
+        Ok::<_, Error>(Form { stamp: image.code()?.stamp, is_cubin, is_zstd, across_tegra })
     };
     // The PTX or cubin beside LTO-IR comes from the same source, so it tells the IR's symbols.
     let symbols = plain.or(lto_ir).map(Image::code).transpose()?;

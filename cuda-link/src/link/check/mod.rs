@@ -12,7 +12,7 @@ mod verify;
 
 pub(crate) use explain::{explain, lacks_device_runtime, log_failure};
 pub(crate) use survey::{Named, Part, Survey, survey};
-pub(crate) use verify::verify;
+pub(crate) use verify::{matches, verify};
 
 /// A symbol for a message: `twice(int)` with its mangled name beside it.
 fn spell(symbol: &str) -> String {

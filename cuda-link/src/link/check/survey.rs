@@ -45,6 +45,16 @@ impl Part {
         }
     }
 
+    /// Whether a link reads it as LTO-IR.
+    pub(crate) fn is_ir(&self, lto: bool) -> bool {
+        lto && self.choice.lto_ir.is_some()
+    }
+
+    /// Whether a link reads it as finished machine code.
+    pub(crate) fn is_compiled(&self, lto: bool) -> bool {
+        !self.is_ir(lto) && self.choice.plain.is_some_and(|form| form.is_cubin)
+    }
+
     fn symbols(&self) -> &[Symbol] {
         self.choice.symbols.as_deref().unwrap_or_default()
     }

@@ -30,12 +30,16 @@ fn explained(body: &str, log: &str) -> Error {
 fn a_lost_kernel_is_bad_output_unless_trimmed() {
     let survey = survey_of(&[".visible .entry kept() {}", ".entry _Z4lostv() {}"]).unwrap();
     let output = module(".visible .entry kept() {}");
-    let error = verify(&survey, output.as_bytes(), false).unwrap_err();
+    let error = verify(&survey, output.as_bytes(), &[]).unwrap_err();
     assert_eq!((error.kind(), error.input()), (ErrorKind::BadOutput, Some("1")));
     assert!(error.message().ends_with("`lost()` (_Z4lostv)"), "{error}");
-    verify(&survey, output.as_bytes(), true).unwrap();
+    verify(&survey, output.as_bytes(), &["no such kernel".into()]).unwrap();
+    verify(&survey, output.as_bytes(), &["*".into()]).unwrap_err();
     for output in [&b""[..], b"\x7fELF\x02\x01\x01\0\0\0\0\0\0\0\0\0\x02\0\xbe\0"] {
-        assert_eq!(verify(&survey, output, true).unwrap_err().kind(), ErrorKind::BadOutput);
+        assert_eq!(
+            verify(&survey, output, &["no such kernel".into()]).unwrap_err().kind(),
+            ErrorKind::BadOutput
+        );
     }
 }
 

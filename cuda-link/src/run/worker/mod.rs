@@ -60,7 +60,11 @@ impl Worker {
     /// Lets this program be its own worker. Call it first in `main`.
     ///
     /// In a worker process it serves jobs and never returns. Anywhere else it returns at once.
+    /// A set-user-ID program is never a worker, because a job names a library to load.
     pub fn hook() {
+        if crate::os::is_privileged() {
+            return;
+        }
         let mut arguments = std::env::args_os().skip(1);
         if arguments.next().is_some_and(|argument| argument == ARGUMENT) {
             serve::serve(&arguments.next().unwrap_or_default().to_string_lossy());
@@ -72,7 +76,7 @@ impl Worker {
     ///
     /// # Errors
     ///
-    /// [`ErrorKind::Worker`] if [`hook`](Self::hook) was not called.
+    /// [`ErrorKind::Worker`] if [`hook`](Self::hook) was not called, or this program is set-user-ID.
     pub fn current_exe() -> Result<Self> {
         if !HOOKED.load(Ordering::Relaxed) {
             return Err(Error::new(ErrorKind::Worker, "this program can't act as its own worker")

@@ -3,6 +3,7 @@
 use std::io::{self, BufReader};
 use std::path::Path;
 use std::process::{Command, Stdio};
+use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver};
 
 use super::frame::{self, Reply};
@@ -14,6 +15,9 @@ use crate::{Error, ErrorKind, Result};
 
 /// NVIDIA's libraries leak a little on each job, so a process retires after this many.
 const MOST_JOBS: u32 = 500;
+
+/// The longest request that every system takes without the worker reading it.
+const SURELY_BUFFERED: usize = 4000;
 
 // A socket, because writing to the pipe of a dead worker would raise SIGPIPE in a C host.
 #[cfg(unix)]
@@ -33,7 +37,7 @@ fn request_channel() -> io::Result<(Requests, Stdio)> {
 pub(super) struct Process {
     /// Present until dropped.
     child: Option<Owned>,
-    requests: Requests,
+    requests: Arc<Requests>,
     replies: Receiver<Reply>,
     parent: u32,
     jobs: u32,
@@ -72,7 +76,7 @@ impl Process {
         };
         std::thread::Builder::new().spawn(read).map_err(no_thread)?;
 
-        let parent = std::process::id();
+        let (parent, requests) = (std::process::id(), Arc::new(requests));
         let mut process =
             Self { child: Some(child), requests, replies, parent, jobs: 0, libraries: Vec::new() };
         match process.receive(deadline) {
@@ -111,8 +115,17 @@ impl Process {
             self.libraries.push(library.clone());
         }
         // If the worker is dead, the reply's absence tells more than this error.
-        let _ = frame::write_request(&mut self.requests, request);
-        self.receive(deadline)
+        let requests = self.requests.clone();
+        let send = || drop(frame::write_request(&mut &*requests, request));
+        if request.len() <= SURELY_BUFFERED {
+            send();
+            return self.receive(deadline);
+        }
+        // A stopped worker would block the write. Killing it at the deadline ends that.
+        std::thread::scope(|scope| {
+            std::thread::Builder::new().spawn_scoped(scope, send).map_err(no_thread)?;
+            self.receive(deadline)
+        })
     }
 
     fn receive(&mut self, deadline: &Deadline) -> Result<(Vec<u8>, String)> {

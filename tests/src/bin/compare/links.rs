@@ -41,7 +41,9 @@ fn compile_alone(arena: &Arena, ptx: &Path) -> f64 {
 
 pub(crate) fn workloads(arena: &Arena) {
     let mut groups = Vec::new();
-    for (name, files) in [("pipeline", workload::pipeline(32, false)), ("CUB", workload::cub())] {
+    for (name, files) in
+        [("pipeline", workload::pipeline(32, false)), ("CUB", workload::cub(false))]
+    {
         let edits = edits(arena, &files);
         let mut ours = arena.ours(&["cache"]);
         let cold = median((0..3).map(|_| Contestant::cold(&mut ours).link(&files)));
@@ -113,7 +115,7 @@ pub(crate) fn workloads(arena: &Arena) {
 
 pub(crate) fn overhead(arena: &Arena) {
     let pipeline = workload::pipeline(32, false);
-    let (tiny, large) = (tests::input("link/fusable.ptx"), workload::cub().swap_remove(0));
+    let (tiny, large) = (tests::input("link/fusable.ptx"), workload::cub(false).swap_remove(0));
     print_header(&[
         "One module, uncached",
         "nvJitLink from C",

@@ -35,28 +35,26 @@ pub(crate) fn run(arena: &Arena) {
     let lto = Linker::new(arena.arch).inputs(workload::pipeline(8, true).iter().map(read));
     let to_ptx = lto.clone().emit(Emit::Ptx);
     let big = Linker::new(arena.arch).input(to_ptx.link().expect("PTX").into_input("big"));
-    let cub = Linker::new(arena.arch).input(read(&workload::cub()[15]));
-    let ptxas_threads = |linker: &Linker| linker.clone().ptxas_option("--split-compile=0");
+    let cub = Linker::new(arena.arch).inputs(workload::cub(true).iter().map(read));
+    let plain = Linker::new(arena.arch).inputs(workload::pipeline(8, false).iter().map(read));
     print_header(&["Link", "Time", "Kernel's run time"]);
     for (name, linker) in [
-        ("9 modules, LTO, one thread", lto.clone().split(false)),
-        ("the IR step alone", to_ptx),
-        ("`-split-compile`", lto.clone().split(false).split_compile(0)),
-        ("`-split-compile-extended`", lto.clone().split(false).split_compile_extended(0)),
-        ("ptxas's `--split-compile`", ptxas_threads(&lto)),
-        ("`-split-compile` and ptxas's", ptxas_threads(&lto).split_compile(0)),
-        ("our default", lto),
-        ("The PTX from that LTO as one module, one thread", big.clone().split(false)),
-        ("our default", big),
-        ("One CUB module of four kernels, one thread", cub.clone().split(false)),
-        ("our default", cub),
-        (
-            "The 9 modules as PTX, split",
-            Linker::new(arena.arch).inputs(workload::pipeline(8, false).iter().map(read)),
-        ),
+        ("Pipeline of 9 modules, LTO, one thread", lto.clone().split(false)),
+        ("with `ptxas`'s threads (our default)", lto.clone()),
+        ("and `split_compile(0)`", lto.clone().split_compile(0)),
+        ("with `split_compile_extended(0)`", lto.split_compile_extended(0)),
+        ("to PTX only", to_ptx),
+        ("That PTX as one module, one thread", big.clone().split(false)),
+        ("with `ptxas`'s threads (our default)", big),
+        ("The 9 modules as PTX, split", plain),
+        ("CUB's 64 kernels, LTO, one thread", cub.clone().split(false)),
+        ("with `ptxas`'s threads (our default)", cub.clone()),
+        ("and `split_compile(0)`", cub.clone().split_compile(0)),
+        ("with `split_compile_extended(0)`", cub.split_compile_extended(0)),
     ] {
         let mut linked = None;
-        let time = milliseconds(|| linked = Some(linker.link().expect("a link")));
+        let time =
+            median((0..3).map(|_| milliseconds(|| linked = Some(linker.link().expect("a link")))));
         let has_kernel =
             |it: &Linked| arena.has_gpu && it.kernels().iter().any(|it| it.name() == "pipeline");
         let kernel = linked.filter(has_kernel).map_or("-".into(), |it| show(run_time(&it)));
