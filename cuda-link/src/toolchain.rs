@@ -38,8 +38,12 @@ impl std::fmt::Debug for Toolchain {
 
 struct Inner {
     search: Search,
-    known: Mutex<HashMap<(Role, bool), (Result<Tool>, Instant)>>,
+    ignores_driver: bool,
+    known: Mutex<HashMap<(Role, bool), Lookup>>,
 }
+
+/// What a search gave, and when.
+type Lookup = (Result<Tool>, Instant);
 
 /// What a file is needed as.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -120,7 +124,13 @@ impl Default for Toolchain {
 impl Toolchain {
     /// The files that `search` finds.
     pub fn new(search: Search) -> Self {
-        Self(Arc::new(Inner { search, known: Mutex::default() }))
+        Self(Arc::new(Inner { search, ignores_driver: false, known: Mutex::default() }))
+    }
+
+    /// The same, as on a machine with no driver.
+    #[cfg(all(feature = "link", feature = "nvvm", feature = "system"))]
+    pub(crate) fn without_driver(search: Search) -> Self {
+        Self(Arc::new(Inner { search, ignores_driver: true, known: Mutex::default() }))
     }
 
     /// With `paired`, the linker and the compiler are chosen so that one reads the other's output.
@@ -150,6 +160,9 @@ impl Toolchain {
             Ok(self.find(role, paired)?.found.beside(component)?)
         };
         Ok(match role {
+            Role::Driver if self.0.ignores_driver => {
+                return Err(Error::new(ErrorKind::MissingLibrary, "the driver does not answer"));
+            }
             Role::Driver => search.find(&catalog::DRIVER)?,
             Role::Linker => {
                 pair().map_or_else(|| alone(&catalog::NVJITLINK), |[linker, _]| Ok(linker))?

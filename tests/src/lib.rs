@@ -31,7 +31,8 @@ pub fn report(figure: &str) {
 fn say(label: &str, text: &str) {
     let thread = std::thread::current();
     // Straight to stderr, because the harness hides what a passing test prints.
-    let _ = writeln!(std::io::stderr(), "{label} {}: {text}", thread.name().unwrap_or("?"));
+    let line = format!("{label} {}: {text}\n", thread.name().unwrap_or("?"));
+    let _ = std::io::stderr().write_all(line.as_bytes());
 }
 
 /// Skips for want of something that `cargo xtask test` installs. Under that task it fails instead.

@@ -18,7 +18,9 @@
 #define ERRORS ""
 #endif
 
-static __thread void *current;
+static __thread void *stack[8];
+static __thread int depth;
+#define current stack[depth]
 static int primary;
 
 static int note(int result, const char *format, ...) {
@@ -41,8 +43,8 @@ int cuDeviceGet(int *device, int ordinal) { return *device = ordinal, 0; }
 int cuDeviceGetAttribute(int *value, int which, int device) { return *value = which == 75 ? 9 : 0, 0; }
 int cuCtxGetCurrent(void **context) { return *context = current, 0; }
 int cuCtxGetDevice(int *device) { return *device = 0, current ? 0 : 201; }
-int cuCtxPushCurrent_v2(void *context) { return current = context, note(0, "push"); }
-int cuCtxPopCurrent_v2(void **context) { return *context = current, current = NULL, note(0, "pop"); }
+int cuCtxPushCurrent_v2(void *context) { return stack[++depth] = context, note(0, "push"); }
+int cuCtxPopCurrent_v2(void **context) { return *context = stack[depth--], note(0, "pop"); }
 int cuDevicePrimaryCtxRetain(void **context, int device) { return *context = &primary, note(0, "retain"); }
 int cuDevicePrimaryCtxRelease_v2(int device) { return note(0, "release"); }
 

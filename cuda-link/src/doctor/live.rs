@@ -141,7 +141,7 @@ struct Bench<'a> {
 struct Target {
     arch: Arch,
     has_gpu: bool,
-    search: Search,
+    toolchain: fn(Search) -> Toolchain,
 }
 
 impl Bench<'_> {
@@ -213,14 +213,10 @@ impl Bench<'_> {
     }
 
     fn target(&self, gpus: &[Gpu], driver_answers: bool) -> Target {
-        let mut search = self.doctor.search.clone();
-        if !driver_answers {
-            // A link asks the driver for its version, and must not hang or crash with it.
-            // SAFETY: no library has this path, so none is loaded.
-            search = unsafe { search.file(&catalog::DRIVER, "/") };
-        }
+        // A link asks the driver for its version, and must not hang or crash with it.
+        let toolchain = if driver_answers { Toolchain::new } else { Toolchain::without_driver };
         let arch = gpus.first().and_then(|gpu| gpu.arch).unwrap_or(ANY_ARCH);
-        Target { arch, has_gpu: !gpus.is_empty(), search }
+        Target { arch, has_gpu: !gpus.is_empty(), toolchain }
     }
 
     fn run_image(&self, worker: &Worker, image: Vec<u8>) -> Result<String> {
@@ -238,8 +234,8 @@ impl Bench<'_> {
         self.run(&self.worker()?, NvmlJob { library: ToolFile::of(nvml.path()) })
     }
 
-    fn link(&self, linker: Linker, search: Search, input: Input) -> Result<Linked> {
-        let linker = linker.toolchain(&Toolchain::new(search)).worker(&self.worker()?);
+    fn link(&self, linker: Linker, toolchain: &Toolchain, input: Input) -> Result<Linked> {
+        let linker = linker.toolchain(toolchain).worker(&self.worker()?);
         let linked = linker.timeout(self.doctor.timeout).input(input).link()?;
         match linked.kernels().iter().any(|kernel| kernel.name() == "answer") {
             true => Ok(linked),
@@ -257,7 +253,11 @@ impl Bench<'_> {
             (None, true) => linker.backend(Backend::Driver),
             (None, false) => return Err(Tried::No("it needs nvJitLink, or a driver and a GPU")),
         };
-        self.link(linker, target.search.clone(), Input::new("answer.ptx", PTX))
+        self.link(
+            linker,
+            &(target.toolchain)(self.doctor.search.clone()),
+            Input::new("answer.ptx", PTX),
+        )
     }
 
     fn link_lto_ir(&self, target: &Target) -> Result<String> {
@@ -274,14 +274,19 @@ impl Bench<'_> {
             (nvvm_ir(), "libNVVM")
         };
         // SAFETY: the same search found this file as nvJitLink.
-        let search = unsafe { target.search.clone().file(&catalog::NVJITLINK, nvjitlink.path()) };
+        let search =
+            unsafe { self.doctor.search.clone().file(&catalog::NVJITLINK, nvjitlink.path()) };
         let linker = Linker::new(target.arch).backend(Backend::NvJitLink).lto(true);
-        Ok(format!("{}, from {maker}", made_by(&self.link(linker, search, input)?, target)))
+        Ok(format!(
+            "{}, from {maker}",
+            made_by(&self.link(linker, &(target.toolchain)(search), input)?, target)
+        ))
     }
 
     fn compile(&self, target: &Target) -> Result<String> {
         self.toolkit.get(&catalog::NVVM).ok_or(Tried::No("there is no libNVVM"))?;
-        let compiler = Compiler::new(target.arch).toolchain(&Toolchain::new(target.search.clone()));
+        let compiler =
+            Compiler::new(target.arch).toolchain(&Toolchain::new(self.doctor.search.clone()));
         let compiler = compiler.worker(&self.worker()?).timeout(self.doctor.timeout);
         let compiled = compiler.input(nvvm_ir()).compile()?;
         Ok(format!("libNVVM {}, for {}", compiled.release(), target.arch.to_virtual()))
