@@ -13,6 +13,8 @@ mod process;
 mod release;
 mod report;
 mod search;
+#[cfg(feature = "serde")]
+mod serialize;
 mod slot;
 mod version;
 
@@ -27,4 +29,4 @@ pub use platform::Platform;
 pub use report::{Candidate, FoundVia, Reason, Skipped};
 pub use search::{Need, Search};
 pub use slot::*;
-pub use version::Version;
+pub use version::{ParseVersionError, Version};

@@ -30,6 +30,23 @@ pub enum FoundVia {
     SameInstall,
 }
 
+impl FoundVia {
+    /// A name for programs, which never changes: a variable's own, or one such as `loader_cache`.
+    pub fn as_str(&self) -> &str {
+        match self {
+            Self::Caller => "caller",
+            Self::Variable(name) => name,
+            Self::AlreadyLoaded => "already_loaded",
+            Self::RunPath => "run_path",
+            Self::LoaderCache => "loader_cache",
+            Self::SystemFolder => "system_folder",
+            Self::DefaultRoot => "default_root",
+            Self::SitePackages => "site_packages",
+            Self::SameInstall => "same_install",
+        }
+    }
+}
+
 impl fmt::Display for FoundVia {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {

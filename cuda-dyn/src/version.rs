@@ -64,3 +64,25 @@ impl fmt::Display for Version {
         self.patch.map_or(Ok(()), |patch| write!(f, ".{patch}"))
     }
 }
+
+/// Text that is not a [`Version`].
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("expected a version such as 12.9 or 12.9.86")]
+#[non_exhaustive]
+pub struct ParseVersionError;
+
+/// ```
+/// use cuda_dyn::Version;
+///
+/// assert_eq!("12.9.86".parse(), Ok(Version::new(12, 9).with_patch(86)));
+/// assert!(["12", "12.9.x", "1.2.3.4"].iter().all(|text| text.parse::<Version>().is_err()));
+/// ```
+impl std::str::FromStr for Version {
+    type Err = ParseVersionError;
+
+    fn from_str(text: &str) -> Result<Self, ParseVersionError> {
+        let is_whole =
+            |version: &Self| text.split('.').count() == 2 + usize::from(version.patch.is_some());
+        Self::parse(text).filter(is_whole).ok_or(ParseVersionError)
+    }
+}

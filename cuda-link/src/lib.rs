@@ -1,5 +1,6 @@
-//! Links and compiles GPU code with whichever CUDA the machine has.
-
+#![cfg_attr(feature = "link", doc = include_str!("../README.md"))]
+#![cfg_attr(not(feature = "link"), doc = "Works with whichever CUDA the machine has.")]
+#![cfg_attr(docsrs, feature(doc_cfg))]
 #![warn(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 #![cfg_attr(test, allow(clippy::unwrap_used, clippy::expect_used, clippy::panic))]
 

@@ -10,7 +10,7 @@ use crate::{Error, ErrorKind, Result};
 /// The defaults are far above real use. Lower them for input that you don't trust.
 ///
 /// ```
-/// let limits = cuda_link::Limits::default().input_size(16 << 20).input_count(100);
+/// let limits = cuda_link::Limits::default().max_input_size(16 << 20).max_input_count(100);
 /// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Limits {
@@ -27,29 +27,34 @@ impl Default for Limits {
 }
 
 impl Limits {
+    /// The default limits.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
     /// The most bytes in one input. The default is 2 GiB.
     #[must_use]
-    pub fn input_size(self, bytes: u64) -> Self {
+    pub fn max_input_size(self, bytes: u64) -> Self {
         Self { input_size: bytes, ..self }
     }
 
     /// The most inputs in one job, and the most modules in one input. The default is 65,536.
     #[must_use]
-    pub fn input_count(self, count: usize) -> Self {
+    pub fn max_input_count(self, count: usize) -> Self {
         Self { input_count: count, ..self }
     }
 
     /// The most bytes that the compressed images of one input hold, over all of its
     /// architectures. The default is 2 GiB.
     #[must_use]
-    pub fn decompressed_size(self, bytes: u64) -> Self {
+    pub fn max_decompressed_size(self, bytes: u64) -> Self {
         Self { decompressed_size: bytes, ..self }
     }
 
     /// The most containers around a module: a fatbin in an object in an archive is three. The
     /// default is 8.
     #[must_use]
-    pub fn nesting(self, depth: u32) -> Self {
+    pub fn max_nesting(self, depth: u32) -> Self {
         Self { nesting: depth, ..self }
     }
 

@@ -2,7 +2,7 @@
 
 #[cfg(unix)]
 mod unix {
-    use std::ffi::{c_int, c_ulong};
+    use std::ffi::c_int;
     use std::fs::Metadata;
     use std::os::unix::fs::MetadataExt;
 
@@ -10,13 +10,14 @@ mod unix {
         safe fn geteuid() -> u32;
         safe fn _exit(status: c_int) -> !;
         safe fn atexit(handler: extern "C" fn()) -> c_int;
-        fn setrlimit(resource: c_int, limits: *const [c_ulong; 2]) -> c_int;
+        fn setrlimit(resource: c_int, limits: *const [u64; 2]) -> c_int;
     }
 
     /// Whether this process has rights that the one who started it lacks.
     pub(crate) fn is_privileged() -> bool {
         #[cfg(target_os = "linux")]
         {
+            use std::ffi::c_ulong;
             const AT_SECURE: c_ulong = 23;
             unsafe extern "C" {
                 safe fn getauxval(kind: c_ulong) -> c_ulong;
@@ -45,7 +46,7 @@ mod unix {
     /// Makes a crash leave no core file.
     pub(crate) fn crash_quietly() {
         const RLIMIT_CORE: c_int = 4;
-        // SAFETY: on the 64-bit systems that CUDA runs on, `struct rlimit` is two unsigned longs.
+        // SAFETY: `struct rlimit` is two integers of at most 64 bits.
         unsafe { setrlimit(RLIMIT_CORE, &[0; 2]) };
     }
 }

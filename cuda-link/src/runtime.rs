@@ -7,7 +7,7 @@
 //!     Ok(version) => println!("CUDA runtime {version}"),
 //!     Err(error) => println!("{error}"),
 //! }
-//! match runtime::driver_version() {
+//! match runtime::driver_release() {
 //!     Ok(Some(version)) => println!("the driver runs CUDA up to {version}"),
 //!     Ok(None) => println!("there is no driver"),
 //!     Err(error) => println!("{error}"),
@@ -72,7 +72,7 @@ fn ask(runtime: &Found) -> Result<Version> {
 ///
 /// If a driver is there but is damaged, was wrongly chosen, does not load, or does not tell.
 #[doc(alias = "cuDriverGetVersion", alias = "cudaDriverGetVersion")]
-pub fn driver_version() -> Result<Option<Version>> {
+pub fn driver_release() -> Result<Option<Version>> {
     let is_no_driver =
         |file: &Skipped| matches!(file.reason(), Reason::Stub | Reason::WrongPlatform(_));
     match Library::shared(&catalog::DRIVER) {

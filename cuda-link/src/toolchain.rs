@@ -23,7 +23,7 @@ const MISS_LIFETIME: Duration = Duration::from_secs(1);
 /// use cuda_link::{Toolchain, cuda_dyn::Search};
 ///
 /// // SAFETY: this folder holds NVIDIA's own libraries.
-/// let toolchain = Toolchain::new(unsafe { Search::new().root("/opt/cuda-12.4") });
+/// let toolchain = Toolchain::new(&unsafe { Search::new().root("/opt/cuda-12.4") });
 /// ```
 #[derive(Clone)]
 pub struct Toolchain(Arc<Inner>);
@@ -116,21 +116,29 @@ impl Tool {
 impl Default for Toolchain {
     /// The files that this process's environment leads to, as it is at the first call.
     fn default() -> Self {
-        static SHARED: LazyLock<Toolchain> = LazyLock::new(|| Toolchain::new(Search::new()));
+        static SHARED: LazyLock<Toolchain> = LazyLock::new(|| Toolchain::new(&Search::new()));
         SHARED.clone()
     }
 }
 
 impl Toolchain {
     /// The files that `search` finds.
-    pub fn new(search: Search) -> Self {
-        Self(Arc::new(Inner { search, ignores_driver: false, known: Mutex::default() }))
+    pub fn new(search: &Search) -> Self {
+        Self(Arc::new(Inner {
+            search: search.clone(),
+            ignores_driver: false,
+            known: Mutex::default(),
+        }))
     }
 
     /// The same, as on a machine with no driver.
     #[cfg(all(feature = "link", feature = "nvvm", feature = "system"))]
-    pub(crate) fn without_driver(search: Search) -> Self {
-        Self(Arc::new(Inner { search, ignores_driver: true, known: Mutex::default() }))
+    pub(crate) fn without_driver(search: &Search) -> Self {
+        Self(Arc::new(Inner {
+            search: search.clone(),
+            ignores_driver: true,
+            known: Mutex::default(),
+        }))
     }
 
     /// With `paired`, the linker and the compiler are chosen so that one reads the other's output.

@@ -5,7 +5,7 @@ use std::hint::black_box;
 use std::time::{Duration, Instant};
 
 use criterion::Criterion;
-use cuda_link::nvvm::{Compiler, Library};
+use cuda_link::nvvm::{Compiler, Probe};
 use cuda_link::{Arch, Input};
 use tests::Release;
 
@@ -21,7 +21,7 @@ type CompileInC = unsafe extern "C" fn(
 ) -> usize;
 
 fn probing(criterion: &mut Criterion, release: &Release) {
-    let library = Library::find(&release.toolchain()).expect("libNVVM");
+    let library = Probe::find(&release.toolchain()).expect("libNVVM");
     let ask = |option: &str| library.supports(black_box(option)).expect("an answer");
     let mut group = criterion.benchmark_group("probe");
     group.bench_function("remembered", |bencher| bencher.iter(|| ask("-numba-debug")));

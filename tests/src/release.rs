@@ -51,7 +51,7 @@ impl Release {
     /// A toolchain of this release alone.
     pub fn toolchain(&self) -> Toolchain {
         // SAFETY: the folder holds NVIDIA's wheels.
-        Toolchain::new(unsafe { Search::new().root(&self.root) })
+        Toolchain::new(&unsafe { Search::new().root(&self.root) })
     }
 
     /// The Linux nvJitLink library, for tests that call it without discovery.

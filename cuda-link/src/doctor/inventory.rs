@@ -46,9 +46,10 @@ pub(super) fn entry(found: &Found) -> Entry {
         name: found.component().name().into(),
         path: Some(found.path().into()),
         version: found.release().map(|release| release.to_string()).or(driver),
-        found_via: Some(found.found_via().to_string()),
+        found_via: Some(found.found_via().clone()),
         problem: None,
-        skipped: found.skipped().iter().map(ToString::to_string).collect(),
+        skipped: found.skipped().to_vec(),
+        components: Vec::new(),
     }
 }
 
@@ -58,10 +59,11 @@ pub(super) fn installs(search: &Search) -> Vec<Entry> {
         let mut names = Vec::from_iter(names);
         names.dedup();
         Entry {
-            name: names.join(", "),
+            name: "install".into(),
+            components: names.into_iter().map(Into::into).collect(),
             path: Some(install.root().into()),
             version: install.release().map(|release| release.to_string()),
-            found_via: Some(install.found_via().to_string()),
+            found_via: Some(install.found_via().clone()),
             ..Entry::default()
         }
     };
@@ -80,9 +82,9 @@ pub(super) fn other_drivers(machine: &Machine) -> Vec<Entry> {
         name: catalog::DRIVER.name().into(),
         path: Some(copy.path().into()),
         version: copy.version().map(Into::into),
-        found_via: Some(copy.candidate.found_via().to_string()),
+        found_via: Some(copy.candidate.found_via().clone()),
         problem: copy.file.as_ref().err().map(ToString::to_string),
-        skipped: Vec::new(),
+        ..Entry::default()
     });
     // Then those in places that the loader does not know.
     let known = machine.search.find_all(&catalog::DRIVER);
@@ -101,9 +103,9 @@ pub(super) fn companion(companion: &Companion, machine: &Machine) -> Entry {
         name: companion.name.clone(),
         path: companion.file.as_ref().map(|(path, _)| path.clone()),
         version: companion.version.clone(),
-        found_via: companion.file.as_ref().map(|(_, via)| via.to_string()),
+        found_via: companion.file.as_ref().map(|(_, via)| via.clone()),
         problem: companion.problem(machine).map(|(_, problem)| problem),
-        skipped: Vec::new(),
+        ..Entry::default()
     }
 }
 

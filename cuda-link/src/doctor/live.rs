@@ -141,7 +141,7 @@ struct Bench<'a> {
 struct Target {
     arch: Arch,
     has_gpu: bool,
-    toolchain: fn(Search) -> Toolchain,
+    toolchain: fn(&Search) -> Toolchain,
 }
 
 impl Bench<'_> {
@@ -253,11 +253,7 @@ impl Bench<'_> {
             (None, true) => linker.backend(Backend::Driver),
             (None, false) => return Err(Tried::No("it needs nvJitLink, or a driver and a GPU")),
         };
-        self.link(
-            linker,
-            &(target.toolchain)(self.doctor.search.clone()),
-            Input::new("answer.ptx", PTX),
-        )
+        self.link(linker, &(target.toolchain)(&self.doctor.search), Input::new("answer.ptx", PTX))
     }
 
     fn link_lto_ir(&self, target: &Target) -> Result<String> {
@@ -279,14 +275,13 @@ impl Bench<'_> {
         let linker = Linker::new(target.arch).backend(Backend::NvJitLink).lto(true);
         Ok(format!(
             "{}, from {maker}",
-            made_by(&self.link(linker, &(target.toolchain)(search), input)?, target)
+            made_by(&self.link(linker, &(target.toolchain)(&search), input)?, target)
         ))
     }
 
     fn compile(&self, target: &Target) -> Result<String> {
         self.toolkit.get(&catalog::NVVM).ok_or(Tried::No("there is no libNVVM"))?;
-        let compiler =
-            Compiler::new(target.arch).toolchain(&Toolchain::new(self.doctor.search.clone()));
+        let compiler = Compiler::new(target.arch).toolchain(&Toolchain::new(&self.doctor.search));
         let compiler = compiler.worker(&self.worker()?).timeout(self.doctor.timeout);
         let compiled = compiler.input(nvvm_ir()).compile()?;
         Ok(format!("libNVVM {}, for {}", compiled.release(), target.arch.to_virtual()))

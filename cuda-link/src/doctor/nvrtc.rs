@@ -1,11 +1,11 @@
 //! LTO-IR from NVRTC, for the many installs that have it and no libNVVM.
 
 use std::ffi::{CStr, CString, c_char, c_int, c_void};
-use std::mem::transmute;
 use std::ptr;
 
 use cuda_dyn::{Search, catalog};
 
+use crate::error::require;
 use crate::run::Job;
 use crate::toolchain::ToolFile;
 use crate::wire::wire_struct;
@@ -15,11 +15,14 @@ const SOURCE: &CStr = cr#"extern "C" __global__ void answer(int* out) { *out = 4
 
 type Program = *mut c_void;
 type Text = *const c_char;
-type Create =
-    unsafe extern "C" fn(*mut Program, Text, Text, c_int, *const Text, *const Text) -> c_int;
-type Compile = unsafe extern "C" fn(Program, c_int, *const Text) -> c_int;
-type GetSize = unsafe extern "C" fn(Program, *mut usize) -> c_int;
-type Get = unsafe extern "C" fn(Program, *mut u8) -> c_int;
+
+cuda_dyn::table! {
+    struct Nvrtc;
+    fn nvrtcCreateProgram(program: *mut Program, source: Text, name: Text, headers: c_int, texts: *const Text, names: *const Text) -> c_int;
+    fn nvrtcCompileProgram(program: Program, count: c_int, options: *const Text) -> c_int;
+    fn nvrtcGetLTOIRSize(program: Program, size: *mut usize) -> c_int;
+    fn nvrtcGetLTOIR(program: Program, lto_ir: *mut u8) -> c_int;
+}
 
 pub(super) struct NvrtcJob {
     pub(super) library: ToolFile,
@@ -42,25 +45,29 @@ impl Job for NvrtcJob {
         let search = unsafe { Search::new().file(&catalog::NVRTC, &self.library.path) };
         let library = search.find(&catalog::NVRTC)?.load()?;
         library.keep_loaded();
-        let function = |name: &CStr| {
-            let address = library.address(name).map(|address| address.as_ptr());
-            address.ok_or_else(|| Error::missing_function(&name.to_string_lossy()))
-        };
+        // SAFETY: it is NVRTC, and these are its signatures from CUDA 12.0 on.
+        let api = unsafe { Nvrtc::new(library) };
         let target = CString::new(format!("-arch={}", self.arch.to_virtual())).unwrap_or_default();
         let options = [target.as_ptr(), c"-dlto".as_ptr()];
         let (mut program, mut size) = (ptr::null_mut(), 0);
-        // SAFETY: these are the signatures from CUDA 12.0 on. Each string ends with a NUL, the
-        // program is used only once it is made, and the buffer has the size that NVRTC asks for.
+        let (create, compile) =
+            (require!(api, nvrtcCreateProgram)?, require!(api, nvrtcCompileProgram)?);
+        let (get_size, get) = (require!(api, nvrtcGetLTOIRSize)?, require!(api, nvrtcGetLTOIR)?);
+        // SAFETY: each string ends with a NUL, the program is used only once it is made, and the
+        // buffer has the size that NVRTC asks for.
         unsafe {
-            let create = transmute::<*mut c_void, Create>(function(c"nvrtcCreateProgram")?);
-            let compile = transmute::<*mut c_void, Compile>(function(c"nvrtcCompileProgram")?);
-            let get_size = transmute::<*mut c_void, GetSize>(function(c"nvrtcGetLTOIRSize")?);
-            let get = transmute::<*mut c_void, Get>(function(c"nvrtcGetLTOIR")?);
-            check(create(&mut program, SOURCE.as_ptr(), ptr::null(), 0, ptr::null(), ptr::null()))?;
-            check(compile(program, options.len() as c_int, options.as_ptr()))?;
-            check(get_size(program, &mut size))?;
+            check(create.call(
+                &mut program,
+                SOURCE.as_ptr(),
+                ptr::null(),
+                0,
+                ptr::null(),
+                ptr::null(),
+            ))?;
+            check(compile.call(program, options.len() as c_int, options.as_ptr()))?;
+            check(get_size.call(program, &mut size))?;
             let mut lto_ir = vec![0; size];
-            check(get(program, lto_ir.as_mut_ptr())).map(|()| lto_ir)
+            check(get.call(program, lto_ir.as_mut_ptr())).map(|()| lto_ir)
         }
     }
 }

@@ -3,6 +3,8 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 
+use cuda_dyn::{FoundVia, Skipped};
+
 use super::{Finding, Severity};
 #[cfg(feature = "serde")]
 use crate::driver::health::finding::lossy_path;
@@ -117,9 +119,10 @@ pub struct Entry {
     #[cfg_attr(feature = "serde", serde(serialize_with = "lossy_path"))]
     pub(super) path: Option<PathBuf>,
     pub(super) version: Option<String>,
-    pub(super) found_via: Option<String>,
+    pub(super) found_via: Option<FoundVia>,
     pub(super) problem: Option<String>,
-    pub(super) skipped: Vec<String>,
+    pub(super) skipped: Vec<Skipped>,
+    pub(super) components: Vec<String>,
 }
 
 impl Entry {
@@ -139,8 +142,8 @@ impl Entry {
     }
 
     /// What led to it, such as `LD_LIBRARY_PATH`.
-    pub fn found_via(&self) -> Option<&str> {
-        self.found_via.as_deref()
+    pub fn found_via(&self) -> Option<&FoundVia> {
+        self.found_via.as_ref()
     }
 
     /// Why it can't be used, if it can't.
@@ -149,8 +152,13 @@ impl Entry {
     }
 
     /// The copies that came before it, each with why it was passed over.
-    pub fn skipped(&self) -> &[String] {
+    pub fn skipped(&self) -> &[Skipped] {
         &self.skipped
+    }
+
+    /// The names of what an install holds. Empty for a library.
+    pub fn components(&self) -> &[String] {
+        &self.components
     }
 }
 
@@ -176,7 +184,7 @@ impl Gpu {
 
 /// Something that the doctor tries for real.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize), serde(rename_all = "kebab-case"))]
+#[cfg_attr(feature = "serde", derive(serde::Serialize), serde(rename_all = "snake_case"))]
 #[non_exhaustive]
 pub enum Ability {
     /// Initialising the driver, and finding a GPU.
@@ -211,7 +219,7 @@ impl fmt::Display for Ability {
 
 /// How a [`Check`] ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize), serde(rename_all = "kebab-case"))]
+#[cfg_attr(feature = "serde", derive(serde::Serialize), serde(rename_all = "snake_case"))]
 #[non_exhaustive]
 pub enum Outcome {
     /// It was tried, and worked.

@@ -59,7 +59,7 @@ impl Toolkit {
             Err(error) => Entry {
                 name: component.name().into(),
                 problem: error.message().lines().next().map(Into::into),
-                skipped: error.skipped().iter().map(ToString::to_string).collect(),
+                skipped: error.skipped().to_vec(),
                 ..Entry::default()
             },
         };

@@ -19,10 +19,14 @@ impl<'a> Context<'a> {
     /// Uses the current context, or else the first GPU's primary one.
     pub(crate) fn enter(driver: &'a Driver) -> Result<Self> {
         driver.init()?;
-        let mut entered = Self::borrow(driver, driver.current_context()?);
-        if !entered.handle.is_null() {
-            return Ok(entered);
+        match driver.current_context()? {
+            handle if handle.is_null() => Self::primary(driver),
+            handle => Ok(Self::borrow(driver, handle)),
         }
+    }
+
+    /// Uses the first GPU's primary context. The driver must be initialised.
+    pub(crate) fn primary(driver: &'a Driver) -> Result<Self> {
         let api = &driver.api;
         // Without it, what follows could not be undone.
         require!(api, cuDevicePrimaryCtxRelease_v2)?;
@@ -32,9 +36,7 @@ impl<'a> Context<'a> {
         // SAFETY: it writes one handle, and the device is the driver's own.
         let result = unsafe { require!(api, cuDevicePrimaryCtxRetain)?.call(&mut context, device) };
         driver.check(result, "create a context")?;
-        entered.retained = Some(device);
-        entered.handle = context;
-        entered.push()
+        Self { driver, handle: context, retained: Some(device), is_pushed: false }.push()
     }
 
     fn borrow(driver: &'a Driver, handle: CUcontext) -> Self {

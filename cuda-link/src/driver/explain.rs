@@ -42,11 +42,11 @@ const MEANINGS: [(i32, &str); 11] = [
 /// ```
 pub fn explain(code: i32) -> Option<Error> {
     note(code);
-    explain_with(&Search::new(), code)
+    explain_with(code, &Search::new())
 }
 
 /// [`explain`], for the machine that this search looks at.
-pub fn explain_with(search: &Search, code: i32) -> Option<Error> {
+pub fn explain_with(code: i32, search: &Search) -> Option<Error> {
     let meaning = meaning(code)?;
     let machine = Machine::new(search);
     let mut error = Error::new(ErrorKind::Driver, format!("error {code} ({meaning})"));

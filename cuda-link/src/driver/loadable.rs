@@ -38,7 +38,7 @@ pub fn make_loadable(ptx: &Input) -> Result<Vec<u8>> {
         Ok(match header.needs.filter(|needs| usual.is_ok_and(|usual| usual < *needs)) {
             Some(needs) => {
                 let search = Search::new().require(&catalog::NVJITLINK, Need::AtLeast(needs));
-                linker.toolchain(&Toolchain::new(search))
+                linker.toolchain(&Toolchain::new(&search))
             }
             None => linker,
         })
@@ -67,7 +67,7 @@ fn load(ptx: &Input, linker: impl FnOnce(&Header) -> Result<Linker>) -> Result<V
         let message = format!("expected PTX, but its kind is {}", ptx.kind());
         return Err(Error::new(ErrorKind::InvalidInput, message).with_input(ptx.name()));
     }
-    let inspection = ptx.inspect(&Limits::default().input_size(u64::MAX))?;
+    let inspection = ptx.inspect(&Limits::default().max_input_size(u64::MAX))?;
     let image = inspection.images().first();
     let header = Header {
         version: image.and_then(|image| image.ptx_version()),

@@ -134,6 +134,7 @@ impl Driver {
     }
 
     /// The calling thread's context, or null. The driver must be initialised.
+    #[cfg(feature = "link")]
     fn current_context(&self) -> Result<sys::CUcontext> {
         let mut context = ptr::null_mut();
         // SAFETY: it writes one handle.
@@ -180,14 +181,7 @@ impl Driver {
 
     fn current_arch(&self) -> Result<Arch> {
         self.init()?;
-        if self.current_context()?.is_null() {
-            return self.arch(self.device(0)?);
-        }
-        let mut device = 0;
-        // SAFETY: it writes one integer.
-        let result = unsafe { require!(self.api, cuCtxGetDevice)?.call(&mut device) };
-        self.check(result, "tell the current GPU")?;
-        self.arch(device)
+        self.context_arch().map_or_else(|| self.arch(self.device(0)?), Ok)
     }
 }
 
@@ -201,6 +195,11 @@ impl Arch {
     /// [`ErrorKind::MissingLibrary`] without a driver, and [`ErrorKind::Driver`] without a GPU.
     pub fn current() -> Result<Self> {
         let arch = Driver::shared().and_then(Driver::current_arch);
-        arch.map_err(|error| error.prefixed("the GPU's architecture is unknown"))
+        arch.map_err(|error| {
+            let other = error.fix().map_or(String::new(), |fix| format!("; or {fix}"));
+            let fix =
+                format!("name the architecture, as with `--arch sm_90` or `Arch::SM_90`{other}");
+            error.prefixed("the GPU's architecture is unknown").with_fix(fix)
+        })
     }
 }

@@ -7,7 +7,7 @@ use crate::link::check::{Named, explain, log_failure, survey, verify};
 use crate::{Arch, Error, ErrorKind, Limits, Version};
 
 fn limits() -> Limits {
-    Limits::default().decompressed_size(16 << 20)
+    Limits::default().max_decompressed_size(16 << 20)
 }
 
 /// Cleans `bytes` as PTX and as IR, and reads the PTX.

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::{InputKind, Stamp, Symbol, clean_text, parse, releases, sniff};
+use super::{Image, InputKind, Stamp, Symbol, clean_text, parse, releases, sniff};
 use crate::{Arch, Limits, Result, Version};
 
 /// What an input holds, learned without CUDA.
@@ -15,6 +15,7 @@ pub struct Inspection {
     images: Vec<ImageInfo>,
     kernels: Vec<String>,
     symbols: Vec<Symbol>,
+    has_opaque_code: bool,
 }
 
 /// One piece of PTX, machine code or LTO-IR in an input.
@@ -24,19 +25,17 @@ pub struct ImageInfo {
     member: Option<String>,
     kind: InputKind,
     arch: Option<Arch>,
-    #[cfg_attr(feature = "serde", serde(serialize_with = "as_text"))]
     ptx_version: Option<Version>,
-    #[cfg_attr(feature = "serde", serde(serialize_with = "as_text"))]
     needs_cuda: Option<Version>,
     linked: bool,
 }
 
-#[cfg(feature = "serde")]
-fn as_text<S: serde::Serializer>(version: &Option<Version>, to: S) -> Result<S::Ok, S::Error> {
-    serde::Serialize::serialize(&version.map(|version| version.to_string()), to)
-}
-
 impl Inspection {
+    /// Whether it holds IR or unknown code, whose kernels and symbols are not listed.
+    pub fn has_opaque_code(&self) -> bool {
+        self.has_opaque_code
+    }
+
     /// The kind of the input as a whole.
     pub fn kind(&self) -> InputKind {
         self.kind
@@ -105,7 +104,11 @@ pub(crate) fn inspect(name: &str, bytes: &[u8], limits: &Limits) -> Result<Inspe
     limits.check_size(name, bytes.len() as u64)?;
     let parsed = parse(name, &clean_text(name, sniff(bytes), bytes)?, limits)?;
     let (mut images, mut symbols, mut seen) = (Vec::new(), Vec::new(), HashSet::new());
+    let mut has_opaque_code = false;
     for unit in parsed.units.iter() {
+        // Images of one unit come from one source, so any of them tells its symbols.
+        let is_opaque = |image: &Image| image.code().is_ok_and(|code| code.symbols.is_none());
+        has_opaque_code |= !unit.images.is_empty() && unit.images.iter().all(is_opaque);
         for image in &unit.images {
             let code = image.code().map_err(|error| error.with_input(unit.name(name)))?;
             images.push(ImageInfo {
@@ -130,5 +133,13 @@ pub(crate) fn inspect(name: &str, bytes: &[u8], limits: &Limits) -> Result<Inspe
     let kernels = symbols.iter().filter(|new| new.is_defined_kernel() && seen.insert(&new.name));
     let kernels = kernels.map(|kernel| kernel.name.clone()).collect();
     let members = parsed.members.to_vec();
-    Ok(Inspection { kind: parsed.kind(), architectures, members, images, kernels, symbols })
+    Ok(Inspection {
+        kind: parsed.kind(),
+        architectures,
+        members,
+        images,
+        kernels,
+        symbols,
+        has_opaque_code,
+    })
 }

@@ -26,6 +26,7 @@ pub enum InputKind {
     /// NVIDIA's opaque IR for link-time optimisation.
     LtoIr,
     /// NVVM IR, as text or bitcode.
+    #[cfg_attr(feature = "serde", serde(rename = "nvvm_ir"))]
     NvvmIr,
     /// Nothing that this crate recognises.
     Unknown,

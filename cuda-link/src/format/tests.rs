@@ -143,7 +143,7 @@ fn only_mangled_names_are_demangled() {
 
 #[test]
 fn a_claimed_size_is_not_allocated() {
-    let limits = Limits::default().decompressed_size(u64::MAX);
+    let limits = Limits::default().max_decompressed_size(u64::MAX);
     for flags in [0x2000, 0x8000] {
         let error = inspect("input", &fatbin(1, flags, b"\x10a", 1 << 60), &limits).unwrap_err();
         assert!(error.message().contains("does not decompress"), "{error}");
@@ -153,7 +153,7 @@ fn a_claimed_size_is_not_allocated() {
 #[test]
 fn deep_nesting_meets_the_limit_and_not_the_stack() {
     let nested = (0..3000).fold(HEAD.as_bytes().to_vec(), |inner, _| archive(&inner));
-    let parse_to = |depth| parse("input", &nested, &Limits::default().nesting(depth));
+    let parse_to = |depth| parse("input", &nested, &Limits::default().max_nesting(depth));
     assert_eq!(parse_to(2999).unwrap_err().kind(), ErrorKind::LimitExceeded);
     assert_eq!(parse_to(3000).unwrap().units.len(), 1);
 }

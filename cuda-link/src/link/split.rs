@@ -103,9 +103,7 @@ fn release_of(ptxas: &ToolFile, deadline: &Deadline) -> Result<Option<Version>> 
     command.arg("--version");
     let (_, banner) = child::run(command, &deadline.for_step(0))?;
     let after = banner.split_once(" release ").and_then(|(_, after)| after.split(',').next());
-    let numbers = after.and_then(|text| text.split_once('.'));
-    let release = numbers
-        .and_then(|(major, minor)| Some(Version::new(major.parse().ok()?, minor.parse().ok()?)));
+    let release = after.and_then(|text| text.parse().ok());
     lock(&KNOWN).extend(release.map(|release| (ptxas.clone(), release)));
     Ok(release)
 }

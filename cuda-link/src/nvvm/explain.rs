@@ -5,7 +5,7 @@ use nvvm_sys::nvvmResult;
 use super::outline::is_text;
 use super::settings::Flags;
 use super::sources::{Source, Sources};
-use super::{DATA_LAYOUT, Library, TRIPLE};
+use super::{DATA_LAYOUT, Probe, TRIPLE};
 use crate::run::Deadline;
 use crate::{Arch, Error, ErrorKind};
 
@@ -14,7 +14,7 @@ pub(super) fn failure(
     error: Error,
     sources: &Sources,
     flags: &Flags,
-    library: &Library,
+    library: &Probe,
     deadline: &Deadline,
 ) -> Error {
     match error.kind() {
@@ -35,7 +35,7 @@ pub(super) fn layout_fix() -> String {
     format!("give the module the line `target datalayout = \"{DATA_LAYOUT}\"`")
 }
 
-pub(super) fn lacks_arch(library: &Library, arch: Arch, deadline: &Deadline) -> Error {
+pub(super) fn lacks_arch(library: &Probe, arch: Arch, deadline: &Deadline) -> Error {
     let known = library.all_architectures(deadline).unwrap_or_default();
     let is_dropped = known.last().is_some_and(|newest| arch.number() < newest.number())
         && arch == Arch::sm(arch.number()).to_virtual();
@@ -56,7 +56,7 @@ fn reworded(mut error: Error, message: String) -> Error {
     error
 }
 
-fn unsupported(error: Error, flags: &Flags, library: &Library, deadline: &Deadline) -> Error {
+fn unsupported(error: Error, flags: &Flags, library: &Probe, deadline: &Deadline) -> Error {
     let is_refused = |flag: &str| library.accepts(&[flag], deadline) == Ok(false);
     if let Some(arch) = flags.arch().filter(|arch| is_refused(&format!("-arch={arch}"))) {
         let mut better = lacks_arch(library, arch, deadline).with_log(error.log());
@@ -141,7 +141,7 @@ fn usual_cause(
     error: &Error,
     source: Option<&Source>,
     flags: &Flags,
-    library: &Library,
+    library: &Probe,
     deadline: &Deadline,
 ) -> Option<(String, String)> {
     let log = error.log().to_ascii_lowercase();

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::calls::CompileJob;
 use super::settings::Flags;
 use super::sources::Sources;
-use super::{Compiled, Compiler, Emit, Library, explain};
+use super::{Compiled, Compiler, Emit, Probe, explain};
 use crate::cache::Cached;
 use crate::error::append_log;
 use crate::run::Deadline;
@@ -61,14 +61,14 @@ struct Prepared<'a> {
     compiler: &'a Compiler,
     deadline: &'a Deadline,
     sources: Sources,
-    library: Library,
+    library: Probe,
     flags: Flags,
 }
 
 impl<'a> Prepared<'a> {
     fn new(compiler: &'a Compiler, deadline: &'a Deadline) -> Result<Self> {
         let sources = Sources::read(&compiler.inputs)?;
-        let library = Library::of(&compiler.runner, compiler.is_paired)?;
+        let library = Probe::of(&compiler.runner, compiler.is_paired)?;
         let flags = compiler.settings.flags(compiler.arch, |set| library.accepts(set, deadline))?;
         Ok(Self { compiler, deadline, sources, library, flags })
     }

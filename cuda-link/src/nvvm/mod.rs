@@ -11,7 +11,7 @@
 //! # Ok::<(), cuda_link::Error>(())
 //! ```
 //!
-//! libNVVM's own version number is the same in every release. [`Library`] tries things out instead.
+//! libNVVM's own version number is the same in every release. [`Probe`] tries things out instead.
 
 #![warn(clippy::indexing_slicing)]
 #![cfg_attr(test, allow(clippy::indexing_slicing))]
@@ -21,14 +21,14 @@ mod compiled;
 mod compiler;
 mod explain;
 mod flow;
-mod library;
 pub(crate) mod outline;
+mod probe;
 mod settings;
 mod sources;
 
 pub use self::compiled::Compiled;
 pub use self::compiler::Compiler;
-pub use self::library::Library;
+pub use self::probe::Probe;
 pub use self::settings::Emit;
 
 pub(crate) use self::calls::JOBS;

@@ -39,7 +39,7 @@ impl fmt::Display for DeviceIndex {
 records! {
     /// A switch whose change takes effect at the next reset or reboot.
     #[derive(Copy, Eq)]
-    pub struct Mode {
+    pub struct PendingSwitch {
         /// Whether it is on now.
         pub current: bool,
         /// Whether it will be on then.
@@ -47,7 +47,7 @@ records! {
     }
 }
 
-impl Mode {
+impl PendingSwitch {
     pub(super) fn new((current, pending): (u32, u32)) -> Self {
         Self { current: current != 0, pending: pending != 0 }
     }

@@ -4,7 +4,7 @@ use nvml_sys as sys;
 
 use super::call::{known, optional, read_list};
 use super::fault::Fallback;
-use super::{Device, Mode};
+use super::{Device, PendingSwitch};
 use crate::Result;
 
 open_enum! {
@@ -85,8 +85,8 @@ impl Device {
     #[doc = reasons!()]
     #[doc(alias = "nvmlDeviceGetEccMode")]
     #[inline]
-    pub fn ecc_mode(&self) -> Result<Mode> {
-        Ok(Mode::new(get_pair!(self, nvmlDeviceGetEccMode())?))
+    pub fn ecc_mode(&self) -> Result<PendingSwitch> {
+        Ok(PendingSwitch::new(get_pair!(self, nvmlDeviceGetEccMode())?))
     }
 
     /// How many memory errors there were in all.

@@ -1,7 +1,7 @@
 //! Multi-Instance GPU: one GPU, cut into several devices.
 
 use super::fault::Fallback;
-use super::{Bytes, Device, Mode};
+use super::{Bytes, Device, PendingSwitch};
 use crate::Result;
 
 records! {
@@ -51,8 +51,8 @@ impl Device {
     #[doc = reasons!()]
     #[doc(alias = "nvmlDeviceGetMigMode")]
     #[inline]
-    pub fn mig_mode(&self) -> Result<Mode> {
-        Ok(Mode::new(get_pair!(self, nvmlDeviceGetMigMode())?))
+    pub fn mig_mode(&self) -> Result<PendingSwitch> {
+        Ok(PendingSwitch::new(get_pair!(self, nvmlDeviceGetMigMode())?))
     }
 
     /// The most MIG devices that this GPU can have.

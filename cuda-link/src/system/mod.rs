@@ -82,7 +82,7 @@ mod wire;
 pub use self::affinity::AffinityScope;
 pub use self::clocks::{AutoBoost, Clock, ClockEventReasons, ClockOffset, PerformanceState};
 pub use self::cuda::CudaOrdinal;
-pub use self::device::{Device, DeviceIndex, Mode};
+pub use self::device::{Device, DeviceIndex, PendingSwitch};
 pub use self::ecc::{
     EccError, EccPeriod, MemoryLocation, RemappedRows, RepairStatus, RetiredPage, RetirementCause,
 };
@@ -100,7 +100,7 @@ pub use self::mig::MigAttributes;
 pub use self::nvlink::{
     NvLink, NvLinkCapability, NvLinkError, NvLinkRemote, NvLinkTraffic, NvLinkVersion,
 };
-pub use self::pci::{BusKind, Direction, Pci, PcieLink};
+pub use self::pci::{BusKind, Pci, PcieDirection, PcieLink};
 pub use self::power::PowerSource;
 pub use self::processes::{Process, ProcessKind, ProcessUtilization};
 pub use self::session::Session;

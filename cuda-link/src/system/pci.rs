@@ -22,7 +22,7 @@ open_enum! {
 
 open_enum! {
     /// Which way data goes, as the GPU sees it.
-    Direction: nvmlPcieUtilCounter_t {
+    PcieDirection: nvmlPcieUtilCounter_t {
         SENT = NVML_PCIE_UTIL_TX_BYTES,
         RECEIVED = NVML_PCIE_UTIL_RX_BYTES,
     }
@@ -159,7 +159,7 @@ impl Device {
     #[doc = reasons!()]
     #[doc(alias = "nvmlDeviceGetPcieThroughput")]
     #[inline]
-    pub fn pcie_throughput(&self, direction: Direction) -> Result<BytesPerSecond> {
+    pub fn pcie_throughput(&self, direction: PcieDirection) -> Result<BytesPerSecond> {
         let kibibytes = get!(self, nvmlDeviceGetPcieThroughput(direction.c()))?;
         Ok(BytesPerSecond(u64::from(kibibytes) * 1024))
     }

@@ -7,7 +7,7 @@ use super::{
     Architecture, Bytes, Celsius, Clock, ClockEventReasons, Device, DeviceIndex, Megahertz, Memory,
     Milliwatts, Percent, PerformanceState, Process, ProcessKind, Session, Utilization,
 };
-use crate::{Arch, Error, ErrorKind, Result};
+use crate::{Arch, Error, ErrorKind, Result, Version};
 
 /// The usual metrics of every GPU.
 ///
@@ -21,8 +21,8 @@ pub struct Snapshot {
     pub driver_version: Result<String>,
     /// As [`Session::nvml_version`].
     pub nvml_version: Result<String>,
-    /// As [`Session::cuda_version`], in text such as `13.0`.
-    pub cuda_version: Result<String>,
+    /// As [`Session::cuda_version`].
+    pub cuda_version: Result<Version>,
     /// Every GPU, in the order of its index.
     pub devices: Vec<DeviceEntry>,
 }
@@ -107,7 +107,7 @@ impl Session {
         Ok(Snapshot {
             driver_version: self.driver_version(),
             nvml_version: self.nvml_version(),
-            cuda_version: self.cuda_version().map(|version| version.to_string()),
+            cuda_version: self.cuda_version(),
             devices: (0..self.device_count()?).map(DeviceIndex).map(entry).collect(),
         })
     }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::fault::Fault;
 use super::*;
-use crate::{Arch, Error, ErrorKind, Result};
+use crate::{Arch, Error, ErrorKind, Result, Version};
 
 #[derive(Serialize, Deserialize)]
 struct Reason {
@@ -92,7 +92,7 @@ macro_rules! stored_as {
 stored_as! {
     Snapshot => StoredSnapshot,
     plain { devices: Vec<DeviceEntry>, }
-    metrics { driver_version: String, nvml_version: String, cuda_version: String, }
+    metrics { driver_version: String, nvml_version: String, cuda_version: Version, }
 }
 
 stored_as! {

@@ -100,7 +100,7 @@ fn a_link_in_process() {
     for release in two_majors() {
         let inputs = ["kernel.ptx", "twice.ptx"].map(|name| Input::read(input(name)).unwrap());
         let linker = Linker::new(Arch::SM_90).inputs(inputs).child_processes(false);
-        let linked = linker.toolchain(&Toolchain::new(search(&release))).link().unwrap();
+        let linked = linker.toolchain(&Toolchain::new(&search(&release))).link().unwrap();
         assert!(linked.bytes().starts_with(b"\x7fELF") && linked.kernels().len() == 1);
         assert_eq!(linked.plan().release().without_patch(), release.version);
     }

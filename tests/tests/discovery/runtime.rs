@@ -78,7 +78,7 @@ mod stand_ins {
     fn the_driver_tells_its_cuda_version() {
         let machine = machine_with("libcuda.so.1", "cuDriverGetVersion", 12080, 0);
         if tests::in_own_process(|run| _ = run.env("LD_LIBRARY_PATH", machine.path("usr/lib"))) {
-            assert_eq!(runtime::driver_version().unwrap(), Some(Version::new(12, 8)));
+            assert_eq!(runtime::driver_release().unwrap(), Some(Version::new(12, 8)));
         }
     }
 
@@ -89,11 +89,11 @@ mod stand_ins {
         }
         let machine = Machine::new(Platform::HOST);
         if tests::in_own_process(|run| _ = run.env("LD_LIBRARY_PATH", machine.path(""))) {
-            assert_eq!(runtime::driver_version().unwrap(), None);
+            assert_eq!(runtime::driver_release().unwrap(), None);
             let folder = std::env::var("LD_LIBRARY_PATH").unwrap();
             let file = std::path::Path::new(&folder).join("libcuda.so.1");
             std::fs::write(&file, "").unwrap();
-            let error = runtime::driver_version().unwrap_err();
+            let error = runtime::driver_release().unwrap_err();
             assert!(error.message().contains(file.to_str().unwrap()), "{error}");
         }
     }

@@ -45,7 +45,7 @@ fn a_broken_compiler_fails_its_own_check_alone_and_the_command() {
     assert_eq!((status, failing(&report)), (Some(0), json!([])), "{report:#}");
 
     let (status, report) = doctor(&mut on_path(&["first", "driver"]));
-    assert_eq!((status, failing(&report)), (Some(1), json!([["driver-ptx-jit", 221]])));
+    assert_eq!((status, failing(&report)), (Some(1), json!([["driver_ptx_jit", 221]])));
     let found = &report["findings"][0];
     assert_eq!([&found["id"], &found["severity"]], ["companion-wrong-version", "error"]);
     assert_eq!(found["path"], text(&wrong));
@@ -53,12 +53,12 @@ fn a_broken_compiler_fails_its_own_check_alone_and_the_command() {
     assert_eq!(report["findings"][1]["severity"], "info");
 
     let (status, report) = doctor(on_path(&["driver"]).env("CUDA_DISABLE_PTX_JIT", "1"));
-    assert_eq!((status, failing(&report)), (Some(1), json!([["driver-ptx-jit", 223]])));
+    assert_eq!((status, failing(&report)), (Some(1), json!([["driver_ptx_jit", 223]])));
     assert_eq!(report["findings"][0]["id"], "jit-disabled");
 
     stage.driver("driver", HOST, &["-DBRANCH=580", "-DTRUSTING"]);
     let (_, report) = doctor(&mut on_path(&["first", "driver"]));
-    assert_eq!(failing(&report), json!([["driver-ptx-jit", null]]));
+    assert_eq!(failing(&report), json!([["driver_ptx_jit", null]]));
     assert_eq!(report["findings"][0]["id"], "companion-wrong-version");
     assert_eq!(report["findings"][1]["severity"], "info", "the crash is accounted for");
     assert!(!stage.path("cache").exists());

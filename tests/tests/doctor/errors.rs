@@ -12,7 +12,7 @@ const CODES: [i32; 11] = [34, 35, 100, 209, 218, 221, 222, 223, 803, 804, 999];
 fn each_listed_code_has_a_fix_and_no_other_is_explained() {
     let stage = Stage::healthy();
     for code in [i32::MIN, i32::MAX].into_iter().chain(-1..1100) {
-        let error = driver::explain_with(&stage.search(), code);
+        let error = driver::explain_with(code, &stage.search());
         assert_eq!(error.is_some(), CODES.contains(&code), "{code}");
         if let Some(error) = error {
             assert_eq!((error.kind(), error.code()), (ErrorKind::Driver, Some(code)));
@@ -42,7 +42,7 @@ fn a_failed_link_carries_the_same_explanation() {
     for (flag, parts) in cases {
         let stage = Stage::empty();
         stage.whole_driver(SYSTEM, HOST, &[flag]);
-        let linker = Linker::new(Arch::SM_90).toolchain(&Toolchain::new(stage.search()));
+        let linker = Linker::new(Arch::SM_90).toolchain(&Toolchain::new(&stage.search()));
         let linker = linker.worker(&tests::worker()).backend(Backend::Driver).inputs(answer_ptx());
         assert_says(linker.link().unwrap_err(), parts);
     }

@@ -19,7 +19,7 @@ fn the_page_has_one_row_for_each_id_and_for_nothing_else() {
 #[test]
 fn the_page_has_a_heading_for_each_code_that_is_explained() {
     let search = crate::stage::Stage::empty().search();
-    for code in (0..1000).filter(|&code| cuda_link::driver::explain_with(&search, code).is_some()) {
+    for code in (0..1000).filter(|&code| cuda_link::driver::explain_with(code, &search).is_some()) {
         let names_it =
             |line: &str| line.split([' ', ',', ':']).any(|word| word == code.to_string());
         assert!(PAGE.lines().any(|line| line.starts_with("### ") && names_it(line)), "{code}");

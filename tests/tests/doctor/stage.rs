@@ -178,7 +178,7 @@ impl Stage {
     }
 
     pub(crate) fn explain(&self, code: i32) -> Error {
-        cuda_link::driver::explain_with(&self.search(), code).unwrap()
+        cuda_link::driver::explain_with(code, &self.search()).unwrap()
     }
 }
 

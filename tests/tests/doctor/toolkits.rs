@@ -70,7 +70,7 @@ fn two_variables_that_disagree() {
         Vec::from_iter(report.installs().iter().filter_map(|it| it.version())),
         ["13.0", "12.9"]
     );
-    assert_eq!(report.libraries()[0].found_via(), Some("CUDA_PATH"));
+    assert_eq!(report.libraries()[0].found_via().unwrap().as_str(), "CUDA_PATH");
 
     stage.set("CUDA_PATH", stage.path("usr"));
     assert_says(only(&stage.look(), FindingId::VariablesDisagree), &["CUDA_HOME won"]);

@@ -137,7 +137,7 @@ fn under_221_the_driver_backend_links() {
 
 /// PTX one step beyond what the driver reads.
 fn too_new() -> Option<(Input, Version)> {
-    let runs = runtime::driver_version().unwrap().unwrap();
+    let runs = runtime::driver_release().unwrap().unwrap();
     if runs.major() != 13 {
         skip("only CUDA 13 numbers its PTX as it does its releases");
         return None;
@@ -154,7 +154,7 @@ fn error_222_is_diagnosed() {
     {
         assert_eq!(cudarc_fails(ptx.bytes()), 222);
         let error = driver::explain(222).unwrap();
-        let runs = runtime::driver_version().unwrap().unwrap();
+        let runs = runtime::driver_release().unwrap().unwrap();
         assert!(error.message().contains(&format!("reads PTX from CUDA {runs}")), "{error}");
     }
 }

@@ -104,7 +104,7 @@ fn the_driver_gives_the_same_bytes_on_threads() {
 #[test]
 fn the_runtime_and_the_driver_tell_their_versions() {
     if has_gpu() {
-        let driver = cuda_link::runtime::driver_version().unwrap().expect("a driver");
+        let driver = cuda_link::runtime::driver_release().unwrap().expect("a driver");
         assert_eq!(driver, self::driver().plan().unwrap().release());
         assert!(cuda_link::runtime::version().unwrap().major() <= driver.major());
     }
@@ -144,7 +144,7 @@ fn with_nvjitlink_hidden_the_same_call_falls_back() {
     std::fs::create_dir(root.path().join("bin")).unwrap();
     std::fs::copy(oldest.ptxas(), root.path().join("bin/ptxas")).unwrap();
     // SAFETY: the folder holds NVIDIA's ptxas alone.
-    let toolchain = Toolchain::new(unsafe { Search::new().root(root.path()) });
+    let toolchain = Toolchain::new(&unsafe { Search::new().root(root.path()) });
     let linker = Linker::new(Arch::current().unwrap()).toolchain(&toolchain).inputs(answer_ptx());
     assert_answers(&context, &linker);
     let linked = linker.link().unwrap();
@@ -196,6 +196,11 @@ fn we_share_cudarcs_driver_and_context_and_leave_the_thread_as_it_was() {
     let context = gpu().unwrap();
     assert_answers(&context, &linker);
     assert_eq!(ctx::get_current().unwrap(), Some(context.cu_ctx()));
+    drop(context);
+    let left_behind = ctx::get_current().unwrap();
+    driver().inputs(answer_ptx()).link().unwrap();
+    assert_eq!(ctx::get_current().unwrap(), left_behind);
+
     let ours = Search::new().find(&catalog::DRIVER).unwrap().path().canonicalize().unwrap();
     let maps = std::fs::read_to_string("/proc/self/maps").unwrap();
     let drivers: Vec<_> = maps.lines().filter(|line| line.contains("/libcuda.so")).collect();

@@ -215,7 +215,7 @@ fn getters_refuse_numbers_that_mean_nothing() {
             .map(drop),
         gpu.retired_pages(RetirementCause::from_raw(N)).map(drop),
         gpu.samples(SampleKind::from_raw(N), UNIX_EPOCH).map(drop),
-        gpu.pcie_throughput(Direction::from_raw(N)).map(drop),
+        gpu.pcie_throughput(PcieDirection::from_raw(N)).map(drop),
         gpu.fields(&[FieldId::from_raw(N).into()]).and_then(|mut all| all.remove(0)).map(drop),
     ];
     if let Some(link) = gpu.nvlinks().unwrap().first() {

@@ -23,13 +23,18 @@ fn modules() -> [Input; 2] {
 #[test]
 fn input_size() {
     let largest = stock("kernel.ptx").bytes().len();
-    is_the_edge(&modules(), largest, "input_size", |limits, n| limits.input_size(n as u64));
+    is_the_edge(&modules(), largest, "input_size", |limits, n| limits.max_input_size(n as u64));
 }
 
 #[test]
 fn input_count() {
-    is_the_edge(&modules(), 2, "input_count", Limits::input_count);
-    is_the_edge(&[archive("a.a", &modules().each_ref())], 2, "input_count", Limits::input_count);
+    is_the_edge(&modules(), 2, "input_count", Limits::max_input_count);
+    is_the_edge(
+        &[archive("a.a", &modules().each_ref())],
+        2,
+        "input_count",
+        Limits::max_input_count,
+    );
 }
 
 #[test]
@@ -37,7 +42,7 @@ fn decompressed_size() {
     let Some(release) = tests::release("13.0") else { return };
     let image = cubin(&release, "-c -arch=sm_90", &stock("twice.ptx"));
     let packed = [fatbin(&release, "a.fatbin", "--compress-all", &[("90", &image)])];
-    let set = |limits: Limits, n| limits.decompressed_size(n as u64);
+    let set = |limits: Limits, n| limits.max_decompressed_size(n as u64);
     is_the_edge(&packed, image.bytes().len(), "decompressed_size", set);
 }
 
@@ -45,5 +50,5 @@ fn decompressed_size() {
 fn nesting() {
     let Some(nvcc) = Nvcc::of("13.0") else { return };
     let nested = [archive("outer.a", &[&archive("inner.a", &[&nvcc.file("callee.o")])])];
-    is_the_edge(&nested, 4, "nesting", |limits, n| limits.nesting(n as u32));
+    is_the_edge(&nested, 4, "nesting", |limits, n| limits.max_nesting(n as u32));
 }

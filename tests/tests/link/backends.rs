@@ -100,7 +100,7 @@ fn the_driver_takes_over_when_nvjitlink_is_absent_or_lacks_a_function() {
     let driver = need!(scratch.driver(&[]));
     let only_a_compiler = scratch.toolkit_with(&need!(release("13.0")).nvvm());
     // SAFETY: the driver is our stand-in.
-    let absent = Toolchain::new(unsafe { only_a_compiler.file(&catalog::DRIVER, &driver) });
+    let absent = Toolchain::new(&unsafe { only_a_compiler.file(&catalog::DRIVER, &driver) });
     let lacking =
         toolchain_of(&need!(scratch.faulty_nvjitlink(&["-DLACKS_COMPLETE"])), Some(&driver));
     for (toolchain, cause) in [(absent, "nvjitlink"), (lacking, "nvJitLinkComplete")] {
@@ -216,7 +216,7 @@ fn with_no_cuda_each_call_says_what_to_install() {
         scratch.path(""),
     );
     // SAFETY: the machine is an empty folder.
-    let toolchain = Toolchain::new(unsafe { Search::in_environment(machine) });
+    let toolchain = Toolchain::new(&unsafe { Search::in_environment(machine) });
     let base = Linker::new(Arch::SM_90).toolchain(&toolchain);
     refused(base.plan(), ErrorKind::MissingLibrary, &["pip install nvidia-nvjitlink"]);
     let base = base.inputs(answer_ptx());
@@ -231,7 +231,7 @@ fn with_no_cuda_each_call_says_what_to_install() {
 #[test]
 fn a_library_installed_after_a_failure_is_found() {
     let (scratch, release) = (Scratch::new(), need!(release("13.0")));
-    let toolchain = Toolchain::new(scratch.toolkit_with(&release.nvvm()));
+    let toolchain = Toolchain::new(&scratch.toolkit_with(&release.nvvm()));
     let cubins = answer_ptx().map(|ptx| relocatable(&release, Arch::SM_90, &ptx));
     let linker = linker(&release).toolchain(&toolchain).backend(Backend::NvJitLink).inputs(cubins);
     refused(linker.link(), ErrorKind::MissingLibrary, &["nvjitlink"]);

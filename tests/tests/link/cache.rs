@@ -24,7 +24,7 @@ fn is_hit_on_disk(linker: &Linker, folder: &Path) -> bool {
 #[test]
 fn a_hit_returns_what_the_miss_did() {
     let (scratch, release) = (Scratch::new(), need!(release("12.9")));
-    let without_ptxas = Toolchain::new(scratch.toolkit_with(&release.nvjitlink()));
+    let without_ptxas = Toolchain::new(&scratch.toolkit_with(&release.nvjitlink()));
     let base = linker(&release)
         .toolchain(&without_ptxas)
         .inputs(answer_ptx().map(|it| padded(&it)))
@@ -59,7 +59,7 @@ fn each_part_of_the_request_makes_a_miss() {
         base.clone().max_registers(32),
         base.clone().float(FloatOptions::new().fma(false)),
         base.clone().ptxas_option("-O1"),
-        base.clone().limits(Limits::default().nesting(1)),
+        base.clone().limits(Limits::default().max_nesting(1)),
     ];
     for is_cached in [false, true] {
         for variant in &variants {
@@ -86,7 +86,7 @@ fn replacing_any_file_in_place_makes_a_miss() {
     // SAFETY: these are NVIDIA's files and our stand-ins.
     let search =
         files.iter().fold(Search::new(), |search, (what, path)| unsafe { search.file(what, path) });
-    let base = Linker::new(Arch::SM_90).toolchain(&Toolchain::new(search)).inputs(answer_ptx());
+    let base = Linker::new(Arch::SM_90).toolchain(&Toolchain::new(&search)).inputs(answer_ptx());
     let base = base.worker(&tests::worker()).cache(&Cache::at(scratch.path("cache")));
     assert!(!base.link().unwrap().is_cached());
     for (_, path) in files {

@@ -81,10 +81,34 @@ fn a_failed_job_exits_1_and_leaves_an_older_output_untouched() {
 }
 
 #[test]
+fn inspect_tells_unknown_symbols_from_none() {
+    for (file, kind, is_opaque) in
+        [("kernel.ptx", "ptx", false), ("unpinned-kernel.ll", "nvvm_ir", true)]
+    {
+        let (report, _) = json(command().arg("inspect").arg(tests::input(file)));
+        assert_eq!(
+            (&report["kind"], &report["has_opaque_code"]),
+            (&value!(kind), &value!(is_opaque))
+        );
+    }
+}
+
+#[test]
+fn without_arch_or_a_gpu_the_fix_is_to_name_one() {
+    let mut link = command();
+    link.env("CUDA_DYN_DRIVER", "/absent")
+        .args(["link", "-o", "out"])
+        .arg(tests::input("kernel.ptx"));
+    assert!(json(&mut link).0["error"]["fix"].as_str().unwrap().contains("--arch sm_90"));
+}
+
+#[test]
 fn wrong_usage_exits_2() {
     for arguments in [
         "link a.ptx",
         "link -o out",
+        "link -o - a",
+        "link -O9 -o out a",
         "link --arch native -o out a",
         "link --timeout 0 -o out a",
         "cache",

@@ -84,7 +84,7 @@ fn without_the_installs_own_ptxas_the_link_is_whole_and_names_the_wheel() {
     // SAFETY: this is NVIDIA's ptxas.
     let mismatched = unsafe { search.clone().file(&catalog::PTXAS, other.ptxas()) };
     for (search, cause) in [(search, "has no ptxas"), (mismatched, "from CUDA 12.8, not 12.9")] {
-        let base = Linker::new(Arch::SM_90).toolchain(&Toolchain::new(search));
+        let base = Linker::new(Arch::SM_90).toolchain(&Toolchain::new(&search));
         let [one, two] = [1, 2].map(|jobs| base.clone().inputs(large()).jobs(jobs).link().unwrap());
         assert!(!one.plan().is_split());
         assert_eq!(code_and_data(one.bytes()), code_and_data(two.bytes()));
@@ -183,7 +183,7 @@ fn a_ptxas_that_crashes_hangs_or_lies_is_an_error() {
         let search =
             unsafe { scratch.toolkit_with(&release.nvjitlink()).file(&catalog::PTXAS, ptxas) };
         let linker =
-            Linker::new(Arch::SM_90).toolchain(&Toolchain::new(search)).worker(&tests::worker());
+            Linker::new(Arch::SM_90).toolchain(&Toolchain::new(&search)).worker(&tests::worker());
         let linker =
             linker.inputs(answer_ptx()).split(true).timeout(std::time::Duration::from_secs(3));
         refused(linker.link(), kind, &["kernel.ptx"]);

@@ -157,7 +157,7 @@ impl Scratch {
 
 pub(crate) fn toolchain_of(nvjitlink: &Path, driver: Option<&Path>) -> Toolchain {
     // SAFETY: these are NVIDIA's libraries, or our stand-ins for them.
-    Toolchain::new(unsafe {
+    Toolchain::new(&unsafe {
         let search = Search::new().file(&catalog::NVJITLINK, nvjitlink);
         driver.into_iter().fold(search, |search, driver| search.file(&catalog::DRIVER, driver))
     })

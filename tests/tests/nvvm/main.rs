@@ -71,7 +71,7 @@ fn libdevice(release: &Release) -> std::path::PathBuf {
 
 fn toolchain_of(nvvm: &Path, libdevice: Option<&Path>) -> Toolchain {
     // SAFETY: the library is NVIDIA's or our own stand-in.
-    Toolchain::new(unsafe {
+    Toolchain::new(&unsafe {
         let search = Search::new().file(&catalog::NVVM, nvvm);
         libdevice.into_iter().fold(search, |search, file| search.file(&catalog::LIBDEVICE, file))
     })

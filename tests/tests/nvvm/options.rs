@@ -113,7 +113,7 @@ fn wrong_requests_are_refused_without_a_library() {
         (compiler().raw_option("-g\0"), "NUL"),
         (compiler().option_if_supported(""), "empty"),
         (compiler().timeout(std::time::Duration::MAX), "worker"),
-        (compiler().limits(cuda_link::Limits::default().input_size(10)), "limit"),
+        (compiler().limits(cuda_link::Limits::default().max_input_size(10)), "limit"),
     ] {
         let error = wrong.compile().unwrap_err();
         assert!(error.message().contains(expected), "{error}");

@@ -1,6 +1,6 @@
 //! Asking libNVVM what it supports.
 
-use cuda_link::nvvm::Library;
+use cuda_link::nvvm::Probe;
 use cuda_link::{ErrorKind, Version};
 
 use super::*;
@@ -9,7 +9,7 @@ use super::*;
 fn every_release_tells_what_it_has() {
     for release in tests::releases() {
         let since = |major, minor| release.version >= Version::new(major, minor);
-        let library = Library::find(&release.toolchain()).unwrap();
+        let library = Probe::find(&release.toolchain()).unwrap();
         assert_eq!(library.supports("-numba-debug").unwrap(), since(13, 1), "{}", release.name);
         assert_eq!(library.supports("-Ofast-compile=max").unwrap(), since(12, 5));
         assert_eq!(library.supports_all(&["-g", "-nvvm-latest"]).unwrap(), since(13, 5));
@@ -46,7 +46,7 @@ fn probes_on_many_threads_never_affect_a_compile() {
     for release in some_releases() {
         let compiler = compiler(&release).input(read(KERNEL));
         let expected = compiler.compile().unwrap();
-        let library = Library::find(&release.toolchain()).unwrap();
+        let library = Probe::find(&release.toolchain()).unwrap();
         std::thread::scope(|scope| {
             for thread in 0..4 {
                 let (library, compiler, expected) = (&library, &compiler, &expected);
@@ -74,7 +74,7 @@ fn a_failed_probe_is_no_answer_and_only_answers_are_remembered() {
         let library = libloading::Library::new(&path).unwrap();
         library.get::<extern "C" fn() -> i32>(c"count_verifications").unwrap()()
     };
-    let find = || Library::find(&toolchain_of(&path, None)).unwrap();
+    let find = || Probe::find(&toolchain_of(&path, None)).unwrap();
     for round in 1..=2 {
         assert_eq!(find().supports("-known"), Ok(true));
         assert_eq!(find().supports("-unknown"), Ok(false));
@@ -94,7 +94,7 @@ fn a_failed_probe_is_no_answer_and_only_answers_are_remembered() {
 #[test]
 fn a_probe_fits_a_small_stack() {
     for release in tests::releases() {
-        let library = Library::find(&release.toolchain()).unwrap();
+        let library = Probe::find(&release.toolchain()).unwrap();
         let sets = architectures(&release)
             .into_iter()
             .map(|arch| [format!("-arch={}", arch.to_virtual()), "-maxreg=99".into()]);

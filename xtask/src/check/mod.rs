@@ -18,7 +18,8 @@ pub(crate) const PUBLISHED: [(&str, &str); 6] = [
 ];
 
 /// Each feature alone. `cli` turns on all the others.
-const FEATURES: [(&str, &[&str]); 2] = [
+const FEATURES: [(&str, &[&str]); 3] = [
+    ("cuda-dyn", &["", "serde"]),
     ("cuda-link", &["", "link", "nvvm", "system", "serde", "link,nvvm,system"]),
     ("cudart-sys", &["", "v12", "v13"]),
 ];

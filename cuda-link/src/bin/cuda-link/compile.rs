@@ -32,7 +32,7 @@ pub(crate) struct Args {
 #[command(next_help_heading = "Code")]
 struct CodeFlags {
     /// The optimisation level, 0 to 3
-    #[arg(short = 'O', long, value_name = "LEVEL")]
+    #[arg(short = 'O', long, value_name = "LEVEL", value_parser = clap::value_parser!(u32).range(0..=3))]
     opt_level: Option<u32>,
     /// Keep debug information
     #[arg(short = 'g', long)]
@@ -47,10 +47,10 @@ struct CodeFlags {
     #[arg(long, value_name = "LEVEL")]
     fast_compile: Option<FastCompileFlag>,
     /// The case density from which a switch becomes a jump table
-    #[arg(long, value_name = "PERCENT")]
+    #[arg(long, value_name = "PERCENT", value_parser = clap::value_parser!(u32).range(0..=101))]
     jump_table_density: Option<u32>,
     /// Write an older PTX version, such as 9.0
-    #[arg(long, value_name = "VERSION", value_parser = version)]
+    #[arg(long, value_name = "VERSION")]
     ptx_version: Option<Version>,
     /// Use the newest NVVM on every architecture
     #[arg(long)]
@@ -67,12 +67,6 @@ struct CodeFlags {
 enum EmitFlag {
     Ptx,
     Ltoir,
-}
-
-fn version(text: &str) -> Result<Version, &'static str> {
-    let parse =
-        |(major, minor): (&str, &str)| Some(Version::new(major.parse().ok()?, minor.parse().ok()?));
-    text.split_once('.').and_then(parse).ok_or("expected a version such as 9.0")
 }
 
 impl CodeFlags {

@@ -31,6 +31,13 @@ fn describe(inspection: &Inspection) -> String {
         list("images", inspection.images().iter().map(image)),
         list("kernels", inspection.kernels().iter().cloned()),
         list("symbols", inspection.symbols().iter().map(symbol)),
+        list(
+            "note",
+            inspection
+                .has_opaque_code()
+                .then(|| "the symbols of IR are not listed".into())
+                .into_iter(),
+        ),
     ]
     .concat()
 }

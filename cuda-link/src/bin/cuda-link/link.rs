@@ -48,10 +48,10 @@ pub(crate) struct Args {
 #[command(next_help_heading = "Code")]
 struct CodeFlags {
     /// The most registers that a thread may use
-    #[arg(long, value_name = "N", alias = "maxrregcount")]
+    #[arg(long, value_name = "N", alias = "maxrregcount", value_parser = clap::value_parser!(u32).range(1..=255))]
     max_registers: Option<u32>,
     /// The optimisation level, 0 to 3
-    #[arg(short = 'O', long, value_name = "LEVEL")]
+    #[arg(short = 'O', long, value_name = "LEVEL", value_parser = clap::value_parser!(u32).range(0..=3))]
     opt_level: Option<u32>,
     /// Keep debug information
     #[arg(short = 'g', long)]
@@ -81,7 +81,7 @@ struct CodeFlags {
     #[arg(long, value_name = "LEVEL")]
     fast_compile: Option<FastCompileFlag>,
     /// The case density from which a switch becomes a jump table
-    #[arg(long, value_name = "PERCENT")]
+    #[arg(long, value_name = "PERCENT", value_parser = clap::value_parser!(u32).range(0..=101))]
     jump_table_density: Option<u32>,
     /// Use the newest NVVM on every architecture
     #[arg(long)]

@@ -3,7 +3,7 @@
 use std::fmt::Write;
 use std::time::Duration;
 
-use cuda_link::nvvm::Library;
+use cuda_link::nvvm::Probe;
 use cuda_link::{Result, Toolchain, Worker};
 use serde_json::json;
 
@@ -24,9 +24,9 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: Args, output: &Output) -> Result<()> {
-    let library = Library::find(&Toolchain::default())?
+    let library = Probe::find(&Toolchain::default())?
         .worker(&Worker::current_exe()?)
-        .optionally(args.timeout, Library::timeout);
+        .optionally(args.timeout, Probe::timeout);
     if args.capabilities {
         return capabilities(&library, output);
     }
@@ -43,7 +43,7 @@ pub(crate) fn run(args: Args, output: &Output) -> Result<()> {
     Ok(())
 }
 
-fn capabilities(library: &Library, output: &Output) -> Result<()> {
+fn capabilities(library: &Probe, output: &Output) -> Result<()> {
     let (release, ir, debug) =
         (library.release()?, library.ir_version()?, library.debug_version()?);
     let mut text = format!(

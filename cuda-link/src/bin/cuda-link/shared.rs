@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::ValueEnum;
-use clap::builder::BoolishValueParser;
+use clap::builder::{BoolishValueParser, PathBufValueParser, TypedValueParser};
 use cuda_link::{Arch, FastCompile, FloatOptions, Input, Limits, Result};
 
 /// Calls a builder's method if the flag was given.
@@ -27,7 +27,7 @@ pub(crate) struct Job {
     #[arg(required = true, value_name = "INPUT")]
     inputs: Vec<PathBuf>,
     /// Where to write the result
-    #[arg(short, long, value_name = "OUT")]
+    #[arg(short, long, value_name = "OUT", value_parser = PathBufValueParser::new().try_map(output_file))]
     pub(crate) output: PathBuf,
     /// The architecture, such as sm_90 [default: the GPU's]
     #[arg(long)]
@@ -51,6 +51,10 @@ impl Job {
         let limits = self.limits.get();
         self.inputs.iter().map(|path| Input::read_within(path, &limits)).collect()
     }
+}
+
+fn output_file(path: PathBuf) -> Result<PathBuf, &'static str> {
+    if path.as_os_str() == "-" { Err("name a file, or /dev/stdout") } else { Ok(path) }
 }
 
 pub(crate) fn seconds(text: &str) -> Result<Duration, &'static str> {
@@ -80,10 +84,10 @@ pub(crate) struct LimitFlags {
 impl LimitFlags {
     pub(crate) fn get(&self) -> Limits {
         Limits::default()
-            .optionally(self.max_input_size, Limits::input_size)
-            .optionally(self.max_input_count, Limits::input_count)
-            .optionally(self.max_decompressed_size, Limits::decompressed_size)
-            .optionally(self.max_nesting, Limits::nesting)
+            .optionally(self.max_input_size, Limits::max_input_size)
+            .optionally(self.max_input_count, Limits::max_input_count)
+            .optionally(self.max_decompressed_size, Limits::max_decompressed_size)
+            .optionally(self.max_nesting, Limits::max_nesting)
     }
 }
 

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use cuda_link::cuda_dyn::{Candidate, Component, Found, Search, Skipped, catalog};
+use cuda_link::cuda_dyn::{Component, Found, Search, catalog};
 use cuda_link::{Result, runtime};
 use serde_json::json;
 
@@ -29,22 +29,14 @@ pub(crate) fn run(args: Args, output: &Output) -> Result<()> {
     let version = release(&found, output).or(driver.map(String::from));
     let shadow = found.shadowed_by();
     let json = || {
-        let skipped = |file: &Skipped| {
-            json!({
-                "path": output::path(file.path()),
-                "found_via": file.found_via().to_string(),
-                "reason": file.reason().to_string(),
-            })
-        };
-        let shadowing = |file: &Candidate| json!({ "path": output::path(file.path()), "found_via": file.found_via().to_string() });
         json!({
             "name": args.component.name(),
             "path": output::path(found.path()),
             "version": version,
             "driver_version": driver,
-            "found_via": found.found_via().to_string(),
-            "skipped": found.skipped().iter().map(skipped).collect::<Vec<_>>(),
-            "shadowed_by": shadow.as_ref().map(shadowing),
+            "found_via": found.found_via(),
+            "skipped": found.skipped(),
+            "shadowed_by": shadow,
         })
     };
     output.report(json, || {
@@ -82,7 +74,7 @@ fn find(component: &Component) -> Result<Found, cuda_link::cuda_dyn::Error> {
 fn release(found: &Found, output: &Output) -> Option<String> {
     let release = match found.release() {
         None if *found.component() == catalog::CUDART => runtime::version_of(found).map(Some),
-        None if *found.component() == catalog::DRIVER => runtime::driver_version(),
+        None if *found.component() == catalog::DRIVER => runtime::driver_release(),
         known => Ok(known),
     };
     let release = release.inspect_err(|error| output.warn(&[error.to_string()])).ok()?;

@@ -79,7 +79,20 @@ impl Job for CuLinkJob {
 
     fn run(&self) -> Result<Output> {
         let driver = Driver::from_file(&self.library)?;
-        let context = Context::enter(driver)?;
+        // cudarc, for one, leaves a context current after it has destroyed it.
+        let dead =
+            [CUresult::CUDA_ERROR_CONTEXT_IS_DESTROYED, CUresult::CUDA_ERROR_INVALID_CONTEXT];
+        let is_dead =
+            |error: &Error| dead.iter().any(|code| error.code() == Some(code.0.cast_signed()));
+        match self.link_in(driver, Context::enter(driver)?) {
+            Err(error) if is_dead(&error) => self.link_in(driver, Context::primary(driver)?),
+            result => result,
+        }
+    }
+}
+
+impl CuLinkJob {
+    fn link_in(&self, driver: &Driver, context: Context) -> Result<Output> {
         // Even a link of cubins needs the PTX compiler's library, and one miss spoils the process.
         let mended = driver.mend_jit()?;
         let start = Instant::now();
@@ -112,9 +125,7 @@ impl Job for CuLinkJob {
             Err(error) => Err(error.with_log(&error_log).with_log(&info_log)),
         }
     }
-}
 
-impl CuLinkJob {
     /// One link state compiles its modules in turn, but takes each from the driver's cache if it
     /// is there. So each gets a state of its own first, on a thread. Returns their logs.
     fn fill_drivers_cache(&self, driver: &Driver, context: &Context) -> Result<Vec<String>> {

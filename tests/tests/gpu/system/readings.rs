@@ -178,7 +178,7 @@ fn clocks_and_buses(all: &mut Readings, gpu: &Device) {
         clock_event_reasons() |it| it.raw(),
         supported_clock_event_reasons() |it| it.raw(),
 
-        supported_pcie_generation(), pcie_throughput(Direction::RECEIVED), pcie_replays(),
+        supported_pcie_generation(), pcie_throughput(PcieDirection::RECEIVED), pcie_replays(),
         pci() |it| address(it),
         "pci_class" pci() |it| (it.base_class, it.sub_class),
         bus_kind() |it| it.raw(),

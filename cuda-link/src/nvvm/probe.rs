@@ -23,15 +23,15 @@ const MOST_ANSWERS: usize = 1 << 14;
 /// Any number of threads may ask.
 ///
 /// ```no_run
-/// use cuda_link::{Arch, Toolchain, nvvm::Library};
+/// use cuda_link::{Arch, Toolchain, nvvm::Probe};
 ///
-/// let library = Library::find(&Toolchain::default())?;
+/// let library = Probe::find(&Toolchain::default())?;
 /// let has_numba_debug = library.supports("-numba-debug")?;
 /// let may_write_ptr = library.supports_opaque_pointers(Arch::SM_90)?;
 /// # Ok::<(), cuda_link::Error>(())
 /// ```
 #[derive(Clone)]
-pub struct Library {
+pub struct Probe {
     pub(super) tool: Tool,
     runner: Runner,
     answers: Arc<Mutex<Answers>>,
@@ -56,7 +56,7 @@ fn answers_of(file: &ToolFile) -> Arc<Mutex<Answers>> {
     })
 }
 
-impl Library {
+impl Probe {
     /// The libNVVM that a [`Compiler`](super::Compiler) with this toolchain uses. It is loaded by
     /// the first question.
     ///
@@ -178,7 +178,7 @@ impl Library {
     }
 }
 
-impl Library {
+impl Probe {
     pub(super) fn of(runner: &Runner, paired: bool) -> Result<Self> {
         let tool = runner.toolchain.find(Role::Nvvm, paired)?;
         Ok(Self { answers: answers_of(&tool.file), tool, runner: runner.clone() })
@@ -256,8 +256,8 @@ impl Library {
     }
 }
 
-impl fmt::Debug for Library {
+impl fmt::Debug for Probe {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Library").field(&self.path()).finish()
+        f.debug_tuple("Probe").field(&self.path()).finish()
     }
 }
