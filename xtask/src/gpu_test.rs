@@ -16,7 +16,7 @@ const OLDEST_FILES: [&str; 2] =
     ["nvidia/nvjitlink/lib/libnvJitLink.so.12", "nvidia/cuda_nvcc/bin/ptxas"];
 
 const SCRIPT: &str = r#"# Runs cuda-link's GPU tests. Needs a GPU, a CUDA toolkit and cc. Arguments go to the tests.
-CUDA_LINK_TEST_GPU=1 CUDA_LINK_TEST_STRICT=1 "$work/bin/gpu" "$@"
+CUDA_LINK_TEST_GPU=1 CUDA_LINK_TEST_STRICT=1 "$work/bin/gpu" --test-threads=1 "$@"
 "#;
 
 #[derive(clap::Args)]
@@ -31,8 +31,12 @@ pub(crate) fn run(args: &Args) -> Result<()> {
     let examples = shell::executables("build --locked --workspace --all-features --bins")?;
     let test = "test --locked --workspace --all-features --test gpu";
     let Some(folder) = &args.bundle else {
+        // One at a time: kernels would move the readings that the monitoring tests compare.
         return shell::run(
-            shell::cargo(test).env("CUDA_LINK_TEST_GPU", "1").env("CUDA_LINK_TEST_STRICT", "1"),
+            shell::cargo(test)
+                .args(["--", "--test-threads=1"])
+                .env("CUDA_LINK_TEST_GPU", "1")
+                .env("CUDA_LINK_TEST_STRICT", "1"),
         );
     };
     let mut programs = [examples, shell::executables(&format!("{test} --no-run"))?].concat();

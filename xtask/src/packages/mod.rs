@@ -82,7 +82,8 @@ impl Outside {
                 let endings = [
                     ".rs", ".md", ".toml", ".orig", ".lock", ".json", "/NOTICE", "-MIT", "-APACHE",
                 ];
-                endings.iter().any(|ending| file.ends_with(ending))
+                let is_the_doctors_kernel = file.contains("/src/doctor/answer.");
+                is_the_doctors_kernel || endings.iter().any(|ending| file.ends_with(ending))
             };
             let strangers: Vec<_> = files.lines().filter(|file| !is_ours(file)).collect();
             ensure!(
