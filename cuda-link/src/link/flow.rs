@@ -43,6 +43,10 @@ pub(super) fn link(linker: &Linker) -> Result<Linked> {
 fn start(linker: &Linker) -> Result<(Deadline, Vec<ToolFile>)> {
     let Linker { arch, inputs, settings, runner, .. } = linker;
     settings.validate(*arch)?;
+    if settings.split_compile_extended.is_some() && runner.worker.is_none() {
+        let message = "split_compile_extended needs a worker, because it can crash nvJitLink";
+        return Err(Error::new(ErrorKind::InvalidArgument, message).with_fix("call `worker` too"));
+    }
     runner.limits.check_count(inputs.len())?;
     for input in inputs {
         runner.limits.check_size(input.name(), input.bytes().len() as u64)?;

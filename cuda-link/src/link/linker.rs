@@ -222,7 +222,9 @@ impl Linker {
     }
 
     /// As [`split_compile`](Self::split_compile), but splits more and may slow the kernels.
-    /// Needs LTO.
+    ///
+    /// Needs LTO, and a [`worker`](Self::worker): it corrupts nvJitLink's heap, so each such link
+    /// gets a process of its own.
     pub fn split_compile_extended(mut self, threads: u32) -> Self {
         self.settings.split_compile_extended = Some(threads);
         self

@@ -94,6 +94,7 @@ const RESERVED: &[(&str, &str)] = &[
     ("ptx", "emit"),
     ("lto", "lto"),
     ("dlto", "lto"),
+    ("split-compile-extended", "split_compile_extended"),
     ("kernels-used", "kernel_used"),
     ("variables-used", "variable_used"),
 ];

@@ -27,6 +27,11 @@ pub(crate) trait Job: Wire + Send + Sync + 'static {
     /// The library that the job loads.
     fn library(&self) -> &ToolFile;
 
+    /// Whether it must be the only job that its worker process ever runs.
+    fn needs_own_process(&self) -> bool {
+        false
+    }
+
     /// Runs on this thread.
     fn run(&self) -> Result<Self::Output>;
 

@@ -77,7 +77,9 @@ fn options_that_need_not_change_code_are_accepted_from_their_release() {
     let options: [(&str, Version, &[Input], Setter); 5] = [
         ("split_compile", since(12, 8), &ptx, |it| it.split_compile(2)),
         ("split_compile", since(12, 3), &lto_ir, |it| it.split_compile(2)),
-        ("split_compile_extended", since(12, 3), &lto_ir, |it| it.split_compile_extended(2)),
+        ("split_compile_extended", since(12, 3), &lto_ir, |it| {
+            it.split_compile_extended(2).worker(&tests::worker())
+        }),
         ("stack_protector", since(12, 6), &ptx, |it| it.stack_protector(true)),
         ("driver_cache", since(12, 5), &ptx, |it| it.driver_cache(false)),
     ];
@@ -191,7 +193,8 @@ fn verbose_and_time_fill_the_log() {
 
 #[test]
 fn contradictions_are_refused_before_any_library_is_needed() {
-    let cases: [(&str, Setter); 14] = [
+    let cases: [(&str, Setter); 15] = [
+        ("needs a worker", |it| it.split_compile_extended(2)),
         ("max_registers", |it| it.emit(Emit::Ptx).max_registers(32)),
         ("the architecture", |it| it.ptxas_option("--gpu-name=sm_80")),
         ("the architecture", |it| it.raw_option("-Xptxas=-arch=sm_80")),

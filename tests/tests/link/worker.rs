@@ -64,6 +64,16 @@ fn it_is_reused_replaced_when_it_dies_and_ends_with_its_owner() {
 }
 
 #[test]
+fn a_link_with_extended_splitting_has_a_process_to_itself() {
+    let (scratch, [lto_ir, _]) = (Scratch::new(), need!(tests::answer_lto_ir()));
+    let base = need!(faulty(&scratch)).input(lto_ir);
+    let shared = process_of(&base.link().unwrap());
+    let own = process_of(&base.clone().split_compile_extended(2).link().unwrap());
+    assert!(own != shared && !is_running(own));
+    assert_eq!(process_of(&base.link().unwrap()), shared);
+}
+
+#[test]
 fn what_nvidia_prints_joins_the_log_and_not_the_result() {
     let scratch = Scratch::new();
     let linked = need!(faulty(&scratch)).input(cued("stdout")).link().unwrap();

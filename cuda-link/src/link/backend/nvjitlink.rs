@@ -92,6 +92,11 @@ impl Job for NvJitLinkJob {
         &self.library
     }
 
+    /// With this option nvJitLink corrupts its heap, and crashes in a process that links again.
+    fn needs_own_process(&self) -> bool {
+        self.flags.iter().any(|flag| flag.starts_with("-split-compile-extended="))
+    }
+
     fn run(&self) -> Result<Output> {
         let mut link = Link {
             api: &self.load()?.api,

@@ -117,12 +117,14 @@ impl Worker {
             // A failure may leave NVIDIA's state spoilt, so only a success keeps the process.
             let output = result.map_err(|error| error.with_log(&printed))?;
             let mut idle = lock(&self.0.idle);
-            if idle.len() < MOST_IDLE && !process.is_worn() {
+            if idle.len() < MOST_IDLE && !process.is_worn() && !job.needs_own_process() {
                 idle.push(process);
             }
             Ok::<_, Error>((output, printed))
         };
-        let reused = lock(&self.0.idle).pop().filter(|process| process.can_load(job.library()));
+        let reused = lock(&self.0.idle)
+            .pop_if(|_| !job.needs_own_process())
+            .filter(|process| process.can_load(job.library()));
         match reused.map(attempt) {
             // An earlier job, or a signal while it was idle, may be what killed a reused process.
             Some(Err(error)) if error.kind() == ErrorKind::Crashed => {}

@@ -1,7 +1,7 @@
 //! What NVIDIA's own threads gain for LTO and for one big module, and what they cost the kernel.
 
-use cuda_link::Input;
 use cuda_link::link::{Emit, Linked, Linker};
+use cuda_link::{Input, Worker};
 use cudarc::driver::{LaunchConfig, PushKernelArg};
 use cudarc::nvrtc::Ptx;
 use tests::measure::{median, milliseconds};
@@ -37,12 +37,13 @@ pub(crate) fn run(arena: &Arena) {
     let big = Linker::new(arena.arch).input(to_ptx.link().expect("PTX").into_input("big"));
     let cub = Linker::new(arena.arch).inputs(workload::cub(true).iter().map(read));
     let plain = Linker::new(arena.arch).inputs(workload::pipeline(8, false).iter().map(read));
+    let worker = Worker::current_exe().expect("the hook");
     print_header(&["Link", "Time", "Kernel's run time"]);
     for (name, linker) in [
         ("Pipeline of 9 modules, LTO, one thread", lto.clone().split(false)),
         ("with `ptxas`'s threads (our default)", lto.clone()),
         ("and `split_compile(0)`", lto.clone().split_compile(0)),
-        ("with `split_compile_extended(0)`", lto.split_compile_extended(0)),
+        ("with `split_compile_extended(0)`", lto.split_compile_extended(0).worker(&worker)),
         ("to PTX only", to_ptx),
         ("That PTX as one module, one thread", big.clone().split(false)),
         ("with `ptxas`'s threads (our default)", big),
@@ -50,7 +51,7 @@ pub(crate) fn run(arena: &Arena) {
         ("CUB's 64 kernels, LTO, one thread", cub.clone().split(false)),
         ("with `ptxas`'s threads (our default)", cub.clone()),
         ("and `split_compile(0)`", cub.clone().split_compile(0)),
-        ("with `split_compile_extended(0)`", cub.split_compile_extended(0)),
+        ("with `split_compile_extended(0)`", cub.split_compile_extended(0).worker(&worker)),
     ] {
         let mut linked = None;
         let time =
