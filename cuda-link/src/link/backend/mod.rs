@@ -154,6 +154,10 @@ pub(super) fn link(
     let (mut output, printed) = result.map_err(|mut error| {
         error.0.log = restore_names(error.log(), units);
         error.0.input = error.input().map(|name| restore_names(name, units));
+        if error.kind() == ErrorKind::Crashed && settings.split_compile_extended.is_some() {
+            return error
+                .with_fix("leave out split_compile_extended, which crashes on some sound inputs");
+        }
         locate(error)
     })?;
     append_log(&mut output.info_log, &printed);

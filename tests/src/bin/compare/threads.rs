@@ -53,9 +53,15 @@ pub(crate) fn run(arena: &Arena) {
         ("and `split_compile(0)`", cub.clone().split_compile(0)),
         ("with `split_compile_extended(0)`", cub.split_compile_extended(0).worker(&worker)),
     ] {
-        let mut linked = None;
-        let time =
-            median((0..3).map(|_| milliseconds(|| linked = Some(linker.link().expect("a link")))));
+        let mut results = Vec::new();
+        let time = median((0..3).map(|_| milliseconds(|| results.push(linker.link()))));
+        let linked = match results.into_iter().collect::<Result<Vec<_>, _>>() {
+            Ok(mut results) => results.pop(),
+            Err(error) => {
+                println!("| {name} | {} | - |", error.message());
+                continue;
+            }
+        };
         let has_kernel =
             |it: &Linked| arena.has_gpu && it.kernels().iter().any(|it| it.name() == "pipeline");
         let kernel = linked.filter(has_kernel).map_or("-".into(), |it| show(run_time(&it)));
