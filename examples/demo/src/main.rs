@@ -9,8 +9,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let gpu = Arch::current();
     let arch = *gpu.as_ref().unwrap_or(&Arch::SM_90);
     let linked = Linker::new(arch)
-        .input(Input::ptx("kernel.ptx", include_str!("../../../tests/inputs/kernel.ptx"))?)
-        .input(Input::ptx("twice.ptx", include_str!("../../../tests/inputs/twice.ptx"))?)
+        .input(Input::ptx("kernel.ptx", include_str!("../kernel.ptx"))?)
+        .input(Input::ptx("twice.ptx", include_str!("../twice.ptx"))?)
         .link()?;
 
     let plan = linked.plan();

@@ -8,7 +8,7 @@ use std::process::Command;
 
 use anyhow::{Result, ensure};
 
-use crate::check::{PUBLISHED, published_flags};
+use crate::check::PUBLISHED;
 use crate::fetch::{self, Platform};
 use crate::shell;
 
@@ -32,8 +32,7 @@ struct Outside {
 }
 
 pub(crate) fn run() -> Result<()> {
-    let mut package =
-        shell::cargo(&format!("package --locked --allow-dirty {}", published_flags()));
+    let mut package = shell::cargo("package --locked --allow-dirty --workspace");
     shell::run(package.env_remove("CUDA_DYN_ROOT"))?;
     let outside =
         Outside { folder: tempfile::tempdir()?, cuda: fetch::release(RELEASE, Platform::HOST)? };
