@@ -68,7 +68,7 @@ error_kinds! {
     DuplicateSymbol,
     /// No input defines a symbol that is needed.
     UndefinedSymbol,
-    /// NVIDIA's compiler or linker rejected the code. The log says why.
+    /// The code does not compile or link. The log, if NVIDIA's tools wrote one, says why.
     Rejected,
     /// NVIDIA's code reported success, but its result is incomplete.
     BadOutput,

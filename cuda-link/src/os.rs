@@ -32,6 +32,11 @@ mod unix {
         file.uid() == geteuid()
     }
 
+    /// Whether the file has a hard link.
+    pub(crate) fn has_other_names(file: &Metadata) -> bool {
+        file.nlink() > 1
+    }
+
     /// Ends the process without exit handlers, which crash or hang while NVIDIA's code runs.
     pub(crate) fn exit_at_once() -> ! {
         _exit(0)
@@ -69,6 +74,11 @@ mod windows {
     /// Windows keeps a user's folders private by inheritance.
     pub(crate) fn is_ours(_: &std::fs::Metadata) -> bool {
         true
+    }
+
+    /// `std` does not tell on Windows.
+    pub(crate) fn has_other_names(_: &std::fs::Metadata) -> bool {
+        false
     }
 
     /// Ends the process without exit handlers, which crash or hang while NVIDIA's code runs.

@@ -178,7 +178,11 @@ impl Toolchain {
             Role::Nvvm => {
                 pair().map_or_else(|| alone(&catalog::NVVM), |[_, compiler]| Ok(compiler))?
             }
-            Role::Ptxas => beside(Role::Linker, &catalog::PTXAS)?,
+            // A lone module needs no linker.
+            Role::Ptxas => match self.find(Role::Linker, paired) {
+                Err(error) if error.kind() == ErrorKind::MissingLibrary => alone(&catalog::PTXAS)?,
+                linker => linker?.found.beside(&catalog::PTXAS)?,
+            },
             Role::Libdevice => beside(Role::Nvvm, &catalog::LIBDEVICE)?,
             Role::DeviceRuntime => match self.find(Role::Linker, paired) {
                 Ok(linker) => linker.found.beside(&catalog::CUDADEVRT)?,

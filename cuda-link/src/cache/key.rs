@@ -3,6 +3,9 @@
 use crate::toolchain::ToolFile;
 use crate::wire::Wire;
 
+/// The suffix changes when the same request would give another result.
+const VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), "+2");
+
 /// The BLAKE3 hash of everything that shapes one result.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Key(pub(super) [u8; 32]);
@@ -14,7 +17,7 @@ impl Key {
     }
 
     pub(super) fn of_request(request: &[u8], files: &[ToolFile]) -> Self {
-        Self::for_version(env!("CARGO_PKG_VERSION"), request, files)
+        Self::for_version(VERSION, request, files)
     }
 
     fn for_version(version: &str, request: &[u8], files: &[ToolFile]) -> Self {
@@ -34,7 +37,7 @@ mod tests {
     #[test]
     fn another_version_of_this_crate_has_other_keys() {
         let key = Key::of_request(b"request", &[]);
-        assert_eq!(key, Key::for_version(env!("CARGO_PKG_VERSION"), b"request", &[]));
+        assert_eq!(key, Key::for_version(VERSION, b"request", &[]));
         assert_ne!(key, Key::for_version("0.0.0", b"request", &[]));
     }
 }

@@ -161,7 +161,18 @@ impl Runner {
         deadline: &Deadline,
         make: impl FnOnce() -> Result<T>,
     ) -> Result<Cached<T>> {
-        let Some(cache) = &self.cache else { return make().map(Cached::miss) };
+        self.cached_if(request, files, deadline, || Ok((make()?, true)))
+    }
+
+    /// The same, but `make` also says whether its result may be stored.
+    pub(crate) fn cached_if<T: Wire + Clone + Send + Sync + 'static>(
+        &self,
+        request: impl FnOnce() -> Vec<u8>,
+        files: &[ToolFile],
+        deadline: &Deadline,
+        make: impl FnOnce() -> Result<(T, bool)>,
+    ) -> Result<Cached<T>> {
+        let Some(cache) = &self.cache else { return Ok(Cached::miss(make()?.0)) };
         let key = Key::of_request(&request(), files);
         let hit = |value| Ok(Cached { value, is_hit: true, warning: None });
         if let Some(value) = lock(&cache.memory).get(key) {
@@ -185,9 +196,10 @@ impl Runner {
             return hit(value);
         }
 
-        let mut made = Cached::miss(make()?);
+        let (value, may_store) = make()?;
+        let mut made = Cached::miss(value);
         // A file that was replaced meanwhile may not be the one that did the work.
-        if files.iter().all(|file| file.is_current(self.worker.is_none())) {
+        if may_store && files.iter().all(|file| file.is_current(self.worker.is_none())) {
             let payload = made.value.encode();
             remember(&made.value, payload.len());
             made.warning = disk.and_then(|disk| {

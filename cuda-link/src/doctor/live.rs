@@ -246,7 +246,8 @@ impl Bench<'_> {
     }
 
     fn link_ptx(&self, target: &Target) -> Result<Linked> {
-        let linker = Linker::new(target.arch);
+        // Otherwise `ptxas` would do all the work, and the linker would go untried.
+        let linker = Linker::new(target.arch).relocatable_code(true);
         let linker = match (self.toolkit.get(&catalog::NVJITLINK), target.has_gpu) {
             (Some(_), true) => linker,
             (Some(_), false) => linker.backend(Backend::NvJitLink),

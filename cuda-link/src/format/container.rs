@@ -1,5 +1,6 @@
 //! Finding the modules of an input, through archives, host objects and fatbins.
 
+use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -44,11 +45,16 @@ impl Parsed {
         self.kind
     }
 
-    /// This LTO-IR, known to define and use `symbols`.
+    /// This LTO-IR, known to define and use `symbols`, with these `signatures`.
     #[cfg_attr(not(feature = "nvvm"), allow(dead_code))]
-    pub(crate) fn with_symbols(self, symbols: Vec<super::Symbol>) -> Parsed {
+    pub(crate) fn with_symbols(
+        self,
+        symbols: Vec<super::Symbol>,
+        signatures: HashMap<String, super::Signature>,
+    ) -> Parsed {
         let Some((unit, code)) = self.bare() else { return self };
-        let code = Code { symbols: Some(symbols.into()), ..code.clone() };
+        let code =
+            Code { symbols: Some(symbols.into()), signatures: signatures.into(), ..code.clone() };
         let unit = Unit::new(unit.kind, unit.range.clone(), vec![Image::bare(unit.kind, code)]);
         Parsed { units: [unit].into(), ..self }
     }

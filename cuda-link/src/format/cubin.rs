@@ -1,5 +1,7 @@
 //! Cubins: ELF files, in NVIDIA's ABI 7 (CUDA 12) or 8 (CUDA 13, and `sm_100` on).
 
+use std::collections::HashSet;
+
 use object::LittleEndian as Le;
 use object::elf::{FileHeader64, SectionHeader64, Sym64};
 use object::read::elf::FileHeader;
@@ -9,7 +11,9 @@ use super::{
 };
 use crate::{Arch, Error, Result, Version};
 
+// File types.
 const EXECUTABLE: u16 = 2;
+const EXTENSIBLE: u64 = 0xff00;
 
 // Section types and flags.
 const PROGRAM_BITS: u32 = 1;
@@ -43,7 +47,23 @@ pub(super) fn read(bytes: &[u8]) -> Result<Code> {
         stamp: cubin.release().map(Stamp::Cubin),
         is_linked: cubin.is_linked(),
         symbols: Some(cubin.symbols.iter().filter_map(|(name, raw)| symbol(name, raw)).collect()),
+        ..Code::default()
     })
+}
+
+/// Whether it is whole-program code that can still be linked, as `ptxas -ewp` writes.
+pub(crate) fn is_extensible(bytes: &[u8]) -> bool {
+    super::sniff(bytes) == InputKind::Cubin && number::<2>(bytes, 16) == Some(EXTENSIBLE)
+}
+
+/// The name and offset of each `__constant__` variable.
+pub(crate) fn constants(bytes: &[u8]) -> Result<HashSet<(&[u8], u64)>> {
+    let Some(cubin) = Cubin::parse(bytes)? else { return Ok(HashSet::new()) };
+    let bank = cubin.sections.iter().position(|section| section.name == b".nv.constant3");
+    let in_bank = cubin.symbols.iter().filter(|(name, raw)| {
+        Some(usize::from(raw.st_shndx.get(Le).0)) == bank && symbol(name, raw).is_some()
+    });
+    Ok(in_bank.map(|(name, raw)| (*name, raw.st_value.get(Le))).collect())
 }
 
 pub(super) fn symbol(name: &[u8], raw: &Sym64<Le>) -> Option<Symbol> {
@@ -75,6 +95,15 @@ pub(super) struct Section<'a> {
 impl Section<'_> {
     fn kind(&self) -> u32 {
         self.header.sh_type.get(Le).0
+    }
+
+    /// The size of each record, if it is a table of relocations.
+    fn relocation_size(&self) -> Option<usize> {
+        match self.kind() {
+            RELOCATIONS => Some(16),
+            RELOCATIONS_WITH_ADDENDS => Some(24),
+            _ => None,
+        }
     }
 }
 
@@ -139,11 +168,7 @@ impl<'a> Cubin<'a> {
     fn check_relocations(&self) -> Result<()> {
         let mut unclaimed = self.length;
         for section in &self.sections {
-            let size = match section.kind() {
-                RELOCATIONS => 16,
-                RELOCATIONS_WITH_ADDENDS => 24,
-                _ => continue,
-            };
+            let Some(size) = section.relocation_size() else { continue };
             let target = self.sections.get(section.header.sh_info.get(Le) as usize);
             let is_sound = |record: &[u8]| {
                 let fits = |target: &Section| {
@@ -164,6 +189,19 @@ impl<'a> Cubin<'a> {
             unclaimed -= section.data.len();
         }
         Ok(())
+    }
+
+    /// Each place in the named section that refers to a symbol, and that symbol.
+    pub(super) fn relocations(&self, name: &[u8]) -> impl Iterator<Item = (u64, &'a Sym64<Le>)> {
+        let tables = [&b".rel"[..], b".rela"].map(|prefix| {
+            self.sections.iter().find(|section| section.name.strip_prefix(prefix) == Some(name))
+        });
+        let records = (tables.into_iter().flatten())
+            .filter_map(|table| Some(table.data.chunks(table.relocation_size()?)));
+        records.flatten().filter_map(|record| {
+            let (_, symbol) = self.symbols.get(number::<4>(record, 12)? as usize)?;
+            Some((number::<8>(record, 0)?, *symbol))
+        })
     }
 
     pub(super) fn is_linked(&self) -> bool {

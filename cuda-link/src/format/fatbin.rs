@@ -1,6 +1,7 @@
 //! Fatbins: a header, then entries that each hold one image.
 
 use std::io::Read;
+use std::sync::Arc;
 
 use ruzstd::decoding::StreamingDecoder;
 
@@ -131,8 +132,9 @@ impl<'a> Entry<'a> {
 }
 
 /// The stored form of an entry's image.
+#[derive(Clone)]
 pub(super) struct Payload {
-    bytes: Option<Box<[u8]>>,
+    bytes: Option<Arc<[u8]>>,
     flags: u64,
     unpacked_size: u64,
 }

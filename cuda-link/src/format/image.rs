@@ -1,9 +1,10 @@
 //! One module in one form: PTX, a cubin or LTO-IR.
 
+use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
 
 use super::fatbin::Payload;
-use super::{InputKind, Symbol, cubin, lto_ir, ptx};
+use super::{InputKind, PtxFacts, Signature, Symbol, cubin, lto_ir, ptx};
 use crate::{Arch, Result, Version};
 
 /// The version that an image declares, which decides who can read it.
@@ -25,6 +26,9 @@ pub(crate) struct Code {
     /// A finished cubin, which a linker silently ignores.
     pub(crate) is_linked: bool,
     pub(crate) symbols: Option<Arc<[Symbol]>>,
+    /// Of the functions that it exports or needs, where its form tells.
+    pub(crate) signatures: Arc<HashMap<String, Signature>>,
+    pub(crate) ptx: Option<Arc<PtxFacts>>,
 }
 
 impl Code {
@@ -40,7 +44,7 @@ impl Code {
 
 /// A bare file, or an entry of a fatbin. An entry is unpacked only when asked for, since a link
 /// uses one architecture of many.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Image {
     pub(crate) kind: InputKind,
     pub(crate) arch: Option<Arch>,

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use object::LittleEndian as Le;
 
 use super::cubin::{Cubin, attributes, symbol};
-use super::{Symbol, number};
+use super::{Symbol, frames, number};
 use crate::Result;
 
 // Attributes of `.nv.info`, each with a symbol's index and a value.
@@ -23,6 +23,7 @@ pub struct Kernel {
     pub(crate) name: String,
     pub(crate) registers: u32,
     pub(crate) stack_bytes: u64,
+    pub(crate) is_stack_known: bool,
     pub(crate) shared_bytes: u64,
 }
 
@@ -37,10 +38,16 @@ impl Kernel {
         self.registers
     }
 
-    /// Bytes of stack per thread, with those of the functions that it calls. Where recursion or a
-    /// relocatable cubin leaves that open, the kernel's own frame.
+    /// Bytes of stack per thread, with those of the functions that it calls. Only a lower bound
+    /// unless [`is_stack_known`](Self::is_stack_known).
     pub fn stack_bytes(&self) -> u64 {
         self.stack_bytes
+    }
+
+    /// Whether the stack has a known size. Recursion leaves it open, and so does a cubin that is
+    /// yet to be linked.
+    pub fn is_stack_known(&self) -> bool {
+        self.is_stack_known
     }
 
     /// Bytes of static shared memory per block, without what the system reserves.
@@ -60,17 +67,23 @@ pub(crate) fn kernels(cubin: &[u8]) -> Result<Vec<Kernel>> {
         .filter(|section| section.name.starts_with(b".nv.shared."))
         .map(|section| (section.header.sh_info.get(Le), section.header.sh_size.get(Le)))
         .collect();
+    let least_stacks = frames::least_stacks(&cubin);
     let reserves = cubin.is_linked() && cubin.arch().is_some_and(|arch| arch.number() >= 90);
     let reserved = if reserves { RESERVED_SHARED_BYTES } else { 0 };
 
     let kernels = (0..).zip(&cubin.symbols).filter_map(|(index, (name, raw))| {
         let name = symbol(name, raw).filter(Symbol::is_defined_kernel)?.name;
         let value = |attribute| values.get(&(attribute, index)).copied();
-        let shared = shared.get(&raw.st_shndx.get(Le).0.into()).copied().unwrap_or(0);
+        let section = raw.st_shndx.get(Le).0;
+        let shared = shared.get(&section.into()).copied().unwrap_or(0);
+        let least = least_stacks.get(&section).copied().max(value(FRAME_SIZE)).unwrap_or(0);
+        // For recursion in whole-program code, CUDA 12.6 to 13.4 state a size that leaves it out.
+        let stack = value(STACK_SIZE).filter(|&stated| stated >= least);
         Some(Kernel {
             name,
             registers: value(REGISTERS).unwrap_or(0) as u32,
-            stack_bytes: value(STACK_SIZE).or(value(FRAME_SIZE)).unwrap_or(0),
+            stack_bytes: stack.unwrap_or(least),
+            is_stack_known: stack.is_some(),
             shared_bytes: shared.checked_sub(reserved).unwrap_or(shared),
         })
     });

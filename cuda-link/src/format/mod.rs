@@ -4,9 +4,11 @@
 
 #![forbid(unsafe_code)]
 
+mod signature;
 mod sniff;
 mod text;
 
+pub(crate) use signature::{Signature, Type, wrong_signature};
 pub use sniff::InputKind;
 pub(crate) use sniff::sniff;
 pub(crate) use text::clean_text;
@@ -23,6 +25,8 @@ mod cubin;
 mod demangle;
 #[cfg(feature = "link")]
 mod fatbin;
+#[cfg(feature = "link")]
+mod frames;
 #[cfg(all(feature = "link", fuzzing))]
 pub mod fuzz;
 #[cfg(feature = "link")]
@@ -47,7 +51,9 @@ for_linking! {
     pub(crate) use demangle::demangle;
     pub(crate) use image::{Code, Image, Stamp};
     pub(crate) use inspect::inspect;
-    pub(crate) use kernel::kernels;
+    pub(crate) use kernel::{Kernel, kernels};
+    pub(crate) use cubin::{constants, is_extensible};
+    pub(crate) use ptx::PtxFacts;
     pub(crate) use symbol::{Linkage, Symbol, SymbolKind};
 
     /// What `cuda_link::link` exports.

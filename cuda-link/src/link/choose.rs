@@ -1,25 +1,28 @@
 //! Choosing the backend for one link.
 
-use super::check::Part;
+use super::check::{Part, warnings};
+use super::pieces::{Assembly, Divider};
 use super::prepare::Prepared;
-use super::{Backend, Emit, Feature, Linker, Plan, backend, feature, split};
+use super::ptxas::Ptxas;
+use super::recovery::Recoveries;
+use super::{Backend, Emit, Feature, Linker, Plan, backend, feature};
 use crate::format::InputKind;
 use crate::run::Deadline;
-use crate::toolchain::{Role, Tool};
+use crate::toolchain::{Role, ToolFile};
 use crate::{Error, ErrorKind, Result, Version};
 
-/// A backend that can do the link.
+/// A way to do the link.
 pub(super) struct Choice {
     pub(super) plan: Plan,
-    pub(super) library: Tool,
-    /// Present exactly when the plan is split.
-    pub(super) ptxas: Option<Tool>,
+    pub(super) library: ToolFile,
+    pub(super) assembly: Option<Assembly>,
 }
 
 pub(super) struct Chooser<'a> {
     pub(super) linker: &'a Linker,
     /// `None` when a plan is asked for before any input is added.
     pub(super) prepared: Option<&'a Prepared>,
+    pub(super) recoveries: &'a Recoveries,
     pub(super) deadline: &'a Deadline,
 }
 
@@ -39,6 +42,12 @@ pub(super) fn neither(first: Error, other: Backend, other_error: Error) -> Error
 
 impl Chooser<'_> {
     pub(super) fn choose(&self) -> Result<Choice> {
+        if let Some((failed, error)) = self.recoveries.failed_backend() {
+            return self.after(failed, error.clone());
+        }
+        if let Some(choice) = self.ptxas_alone()? {
+            return Ok(choice);
+        }
         if let Some(backend) = self.linker.settings.backend {
             let mut choice = self.consider(backend, "the caller chose it".into())?;
             choice.plan.warnings.extend(self.unloadable(&choice.plan));
@@ -57,12 +66,35 @@ impl Chooser<'_> {
         })
     }
 
-    /// The other backend, now that `failed` gave `error`.
-    pub(super) fn after(&self, failed: Backend, error: Error) -> Result<Choice> {
-        let other = match failed {
-            Backend::NvJitLink => Backend::Driver,
-            Backend::Driver => Backend::NvJitLink,
+    /// A lone module needs no linker, so any `ptxas` will do that reads it and suits the driver.
+    fn ptxas_alone(&self) -> Result<Option<Choice>> {
+        let settings = &self.linker.settings;
+        let Some(divider) = self.divider().filter(Divider::may_need_no_linker) else {
+            return Ok(None);
         };
+        let ptxas = match Ptxas::new(self.linker.tool(Role::Ptxas), self.deadline) {
+            Err(error) if error.kind() == ErrorKind::MissingLibrary => return Ok(None),
+            found => found?,
+        };
+        let linker = self.library(Backend::NvJitLink).ok();
+        let (library, release) = linker
+            .filter(|(_, release)| release.without_patch() == ptxas.release)
+            .unwrap_or((ptxas.file.clone(), ptxas.release));
+        let reason = match settings.backend {
+            Some(_) => "the caller chose it",
+            None => "a lone module needs only ptxas",
+        };
+        let mut plan = self.plan(Backend::NvJitLink, &library, release, reason.into());
+        if self.check(&plan).is_err() || self.unloadable(&plan).is_some() {
+            return Ok(None);
+        }
+        let assembly = divider.divide(&mut plan, || Ok(ptxas))?.filter(Assembly::finishes);
+        Ok(assembly.is_some().then_some(Choice { plan, library, assembly }))
+    }
+
+    /// The other backend, now that `failed` gave `error`.
+    fn after(&self, failed: Backend, error: Error) -> Result<Choice> {
+        let other = failed.other();
         match self.fall_back(other, &error.summary()) {
             Ok(mut choice) => {
                 choice.plan.warnings.extend(self.unloadable(&choice.plan));
@@ -80,32 +112,63 @@ impl Chooser<'_> {
 
     fn consider(&self, backend: Backend, reason: String) -> Result<Choice> {
         let (library, release) = self.library(backend)?;
-        let settings = &self.linker.settings;
-        let lto = self.prepared.map_or(settings.prefers_lto(), |prepared| prepared.lto);
-        let warnings = self.prepared.map_or(Vec::new(), |it| it.survey.warnings().to_vec());
-        let path = library.file.path.clone();
-        let mut plan =
-            Plan { backend, library: path, release, reason, lto, is_split: false, warnings };
-        let ptxas = self
+        let mut plan = self.plan(backend, &library, release, reason);
+        let ptxas = || Ptxas::matching(self.linker.tool(Role::Ptxas), release, self.deadline);
+        let assembly = self
             .check(&plan)
             .and_then(|()| self.check_reach(&mut plan))
-            .and_then(|()| split::choose(self.linker, self.prepared, &mut plan, self.deadline))
-            .map_err(|error| error.with_library(&library.file.path, Some(release)))?;
-        Ok(Choice { plan, library, ptxas })
+            .and_then(|()| match self.divider() {
+                Some(divider) => divider.divide(&mut plan, ptxas),
+                None if self.linker.settings.must_split() => {
+                    (plan.is_split, plan.ptxas) = (true, Some(ptxas()?.file.path));
+                    Ok(None)
+                }
+                None => Ok(None),
+            })
+            .map_err(|error| error.with_library(&library.path, Some(release)))?;
+        Ok(Choice { plan, library, assembly })
     }
 
-    fn library(&self, backend: Backend) -> Result<(Tool, Version)> {
+    fn divider(&self) -> Option<Divider<'_>> {
+        let Prepared { survey, lto, .. } = self.prepared?;
+        let (settings, recoveries) = (&self.linker.settings, self.recoveries);
+        Some(Divider { settings, survey, lto: *lto, recoveries })
+    }
+
+    /// A plan that has the warnings about the inputs, but nothing yet about their compilation.
+    fn plan(&self, backend: Backend, library: &ToolFile, release: Version, reason: String) -> Plan {
+        let settings = &self.linker.settings;
+        let mut plan = Plan { reason, ..Plan::new(backend, library.path.clone(), release) };
+        let Some(Prepared { survey, lto, .. }) = self.prepared else {
+            return Plan { lto: settings.prefers_lto(), ..plan };
+        };
+        plan.warnings = [survey.warnings(), &warnings::twin_kernels(survey)].concat();
+        if !settings.debug && settings.opt_level != Some(0) {
+            plan.warnings.extend(warnings::debug_targets(survey, *lto));
+        }
+        let protects = feature::PROTECTS_WHOLE_PROGRAMS;
+        if settings.stack_protector && *lto && survey.all_lto_ir() && !protects.contains(release) {
+            plan.warnings.push(format!(
+                "stack_protector may have no effect: the LTO of CUDA {release} leaves the canaries \
+                 out (fix: {}, or link without LTO)",
+                protects.upgrade_from(release)
+            ));
+        }
+        Plan { lto: *lto, ..plan }
+    }
+
+    fn library(&self, backend: Backend) -> Result<(ToolFile, Version)> {
         match backend {
             Backend::NvJitLink => {
                 let library = self.linker.tool(Role::Linker)?;
                 let release = backend::nvjitlink_release(&library, self.linker.settings.emit)?;
-                Ok((library, release))
+                Ok((library.file, release))
             }
             Backend::Driver => {
                 let library = self.linker.tool(Role::Driver)?;
                 let release =
                     backend::driver_release(&library, &self.linker.runner, self.deadline)?;
-                Ok((library, release))
+                Ok((library.file, release))
             }
         }
     }

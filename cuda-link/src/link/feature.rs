@@ -35,6 +35,11 @@ impl Releases {
         (self.since != NEVER.since).then_some(first)
     }
 
+    /// The advice for one who has `release`, which is too old.
+    pub(super) fn upgrade_from(self, release: Version) -> String {
+        format!("use CUDA {} or later", self.first_from(release).unwrap_or(NEWEST))
+    }
+
     pub(super) fn contains(self, release: Version) -> bool {
         self.first_from(release) == Some(release.without_patch())
     }
@@ -104,6 +109,12 @@ features! {
 
 /// `-O` works together with `-lto`.
 pub(super) const OPT_LEVEL_WITH_LTO: Releases = since(12, 3);
+
+/// The linker takes the cubins of `ptxas -ewp`.
+pub(super) const LINKS_WHOLE_PROGRAMS: Releases = since(12, 3);
+
+/// The stack protector acts on whole-program code too, which LTO's is.
+pub(super) const PROTECTS_WHOLE_PROGRAMS: Releases = since(13, 2);
 
 /// A failed link may keep a global lock.
 pub(super) const LOCK_LEAKS: Releases = since(12, 3);

@@ -1,5 +1,6 @@
 //! Options as nvJitLink and `ptxas` spell them.
 
+use super::pieces::Mode;
 use super::settings::Settings;
 use super::{Feature, Plan, feature};
 use crate::Arch;
@@ -47,15 +48,25 @@ fn machine_code(settings: &Settings, threads: Option<u32>) -> Flags {
     flags
 }
 
-/// The flags that make `ptxas` compile a module as nvJitLink would.
-pub(super) fn for_ptxas(arch: Arch, settings: &Settings) -> Vec<String> {
+/// The flags that make `ptxas` compile a module with the link's options.
+pub(super) fn for_ptxas(arch: Arch, settings: &Settings, mode: Mode) -> Vec<String> {
     let mut flags = common(arch, settings);
     flags
-        .switch("-c", true)
+        .switch("-c", mode == Mode::Relocatable)
+        .switch("-ewp", mode == Mode::Extensible)
         .values("-O", settings.opt_level)
         .switch("-v", settings.verbose)
         .values("", machine_code(settings, settings.split_compile).0);
     flags.0
+}
+
+/// Whether we may add the PTX compiler's `--split-compile`. Never do so for relocatable code,
+/// whose register counts it raises.
+pub(super) fn leaves_threads_to_us(settings: &Settings, plan: &Plan) -> bool {
+    let mut passed_through = settings.ptxas_options.iter().chain(&settings.raw_options);
+    settings.split_compile_extended.is_none()
+        && plan.supports(Feature::SplitCompilePtx)
+        && !passed_through.any(|it| it.contains("split-compile"))
 }
 
 /// `ptx_threads` is how many threads the PTX compiler should use, if the caller has not said.
@@ -74,11 +85,7 @@ pub(super) fn for_nvjitlink(
         }
         level => flags.values("-O", level),
     };
-    let passed_through = || settings.ptxas_options.iter().chain(&settings.raw_options);
-    let is_ours_to_set = !settings.emit.is_ir()
-        && settings.split_compile_extended.is_none()
-        && plan.supports(Feature::SplitCompilePtx)
-        && !passed_through().any(|it| it.contains("split-compile"));
+    let is_ours_to_set = !settings.emit.is_ir() && leaves_threads_to_us(settings, plan);
     // Every count from two up gives the same code, and one gives other code.
     let ptx_threads = ptx_threads.filter(|_| is_ours_to_set).map(|threads| threads.max(2));
     let (lto_threads, ptx_threads) = match settings.split_compile {
@@ -92,7 +99,12 @@ pub(super) fn for_nvjitlink(
         .values("-variables-used=", &settings.variables_used)
         // Naming only variables would remove every kernel that is not in IR.
         .switch("-kernels-used=*", settings.trims() && settings.kernels_used.is_empty())
-        .switch("-optimize-unused-variables", settings.remove_unused_variables)
+        // LTO would fold each variable that is not named to its initial value.
+        .switch("-variables-used=*", plan.lto && settings.trims() && !settings.trims_variables())
+        .switch(
+            "-optimize-unused-variables",
+            settings.remove_unused_variables && settings.variables_used.is_empty(),
+        )
         .values("-Xptxas=", machine_code(settings, ptx_threads).0)
         .values("-Xnvvm=", &settings.nvvm_options)
         .values("-split-compile=", lto_threads)
@@ -145,15 +157,8 @@ mod tests {
             if settings.validate(Arch::SM_90).is_err() {
                 return Ok(());
             }
-            let plan = Plan {
-                backend: Backend::NvJitLink,
-                library: "nvJitLink".into(),
-                release: Version::new(12, minor),
-                reason: String::new(),
-                lto,
-                is_split: false,
-                warnings: Vec::new(),
-            };
+            let release = Version::new(12, minor);
+            let plan = Plan { lto, ..Plan::new(Backend::NvJitLink, "nvJitLink".into(), release) };
             let flags = for_nvjitlink(Arch::SM_90, &settings, &plan, None);
             let count = |wanted: &str| flags.iter().filter(|flag| flag.split('=').next() == Some(wanted)).count();
             prop_assert_eq!([count("-arch"), count("-r"), count("-O1"), count("-O2")], [1, 0, 0, 0]);

@@ -2,12 +2,17 @@
 
 use std::sync::Arc;
 
+use super::assemble::{Assembled, assemble};
 use super::backend::{self, Output, Unit};
+use super::check::{Part, Survey, warnings};
 use super::choose::{self, Choice, Chooser};
+use super::pieces::{Assembly, Mode, WORTHWHILE_BYTES};
 use super::prepare::{BYTES_PER_THREAD, Prepared};
-use super::{Backend, Emit, Linked, Linker, Plan, check, split};
+use super::recovery::{Recoveries, Recovery};
+use super::{Backend, Compilation, Emit, Kernel, Linked, Linker, Plan, check, variables};
 use crate::cache::Cached;
 use crate::error::append_log;
+use crate::format::InputKind;
 use crate::run::{Deadline, cores};
 use crate::toolchain::{Role, ToolFile};
 use crate::wire::Wire;
@@ -15,8 +20,10 @@ use crate::{Error, ErrorKind, Input, Result, format};
 
 pub(super) fn plan(linker: &Linker) -> Result<Plan> {
     let (deadline, _) = &start(linker)?;
-    let prepared = (!linker.inputs.is_empty()).then(|| linker.prepare(deadline)).transpose()?;
-    let chosen = Chooser { linker, prepared: prepared.as_ref(), deadline }.choose();
+    let recoveries = &Recoveries::default();
+    let prepare = || linker.prepare(recoveries, deadline);
+    let prepared = (!linker.inputs.is_empty()).then(prepare).transpose()?;
+    let chosen = Chooser { linker, prepared: prepared.as_ref(), recoveries, deadline }.choose();
     chosen.map(|choice| choice.plan)
 }
 
@@ -25,17 +32,17 @@ pub(super) fn link(linker: &Linker) -> Result<Linked> {
     if linker.inputs.is_empty() {
         return Err(Error::new(ErrorKind::InvalidArgument, "there is no input to link"));
     }
-    let mut attempt = Attempt { linker, deadline, tried: None, cache_warning: None };
+    let mut link =
+        Link { linker, deadline, recoveries: Recoveries::default(), cache_warning: None };
     let result = if linker.settings.names_a_file() {
-        attempt.first().map(Cached::miss)
+        link.run().map(Cached::miss)
     } else {
-        linker.runner.cached(|| request(linker), files, deadline, || attempt.first())
+        let make = || Ok((link.run()?, !link.recoveries.depend_on_the_machine()));
+        linker.runner.cached_if(|| request(linker), files, deadline, make)
     };
-    // What made the first backend fail is not in the key, so a second one's result is not kept.
-    let Cached { value: mut linked, is_hit, warning } =
-        result.or_else(|error| attempt.second(error).map(Cached::miss))?;
+    let Cached { value: mut linked, is_hit, warning } = result?;
     linked.is_cached = is_hit;
-    linked.plan.warnings.extend(warning.or(attempt.cache_warning));
+    linked.plan.warnings.extend(warning.or(link.cache_warning));
     Ok(linked)
 }
 
@@ -78,107 +85,176 @@ fn files_that_matter(linker: &Linker) -> Result<Vec<ToolFile>> {
     linker.runner.toolchain.identify(&roles, linker.has_nvvm_ir())
 }
 
-struct Attempt<'a> {
+struct Link<'a> {
     linker: &'a Linker,
     deadline: &'a Deadline,
-    tried: Option<(Prepared, Choice)>,
+    recoveries: Recoveries,
     cache_warning: Option<String>,
 }
 
-impl Attempt<'_> {
-    fn chooser<'a>(&'a self, prepared: &'a Prepared) -> Chooser<'a> {
-        Chooser { linker: self.linker, prepared: Some(prepared), deadline: self.deadline }
-    }
+/// Why one turn failed.
+enum Failure {
+    Assembly(Error),
+    Backend(Error),
+    MovedConstants(Error),
+}
 
-    fn first(&mut self) -> Result<Linked> {
-        let mut prepared = self.linker.prepare(self.deadline)?;
-        let choice = self.chooser(&prepared).choose()?;
-        let mut result = self.run(&prepared, &choice);
-        // In LTO-IR, only a failure shows that a kernel launches others.
-        let has_runtime = prepared.modules.len() > self.linker.inputs.len();
-        if !has_runtime && result.as_ref().is_err_and(check::lacks_device_runtime) {
-            prepared = self.linker.with_device_runtime(prepared)?;
-            result = self.run(&prepared, &choice);
+impl Link<'_> {
+    fn run(&mut self) -> Result<Linked> {
+        let Self { linker, deadline, .. } = *self;
+        let mut prepared = linker.prepare(&self.recoveries, deadline)?;
+        loop {
+            let recoveries = &self.recoveries;
+            let choice =
+                Chooser { linker, prepared: Some(&prepared), recoveries, deadline }.choose()?;
+            let failure = match self.turn(&prepared, &choice) {
+                Ok(linked) => return Ok(linked),
+                Err(failure) => failure,
+            };
+            let recovery = self.recovery_from(failure, &prepared, &choice)?;
+            let changes_modules =
+                matches!(recovery, Recovery::AddDeviceRuntime | Recovery::KeepWeakFunctions);
+            self.recoveries.add(recovery);
+            if changes_modules {
+                prepared = linker.prepare(&self.recoveries, deadline)?;
+            }
         }
-        self.tried = Some((prepared, choice));
-        result
     }
 
-    /// Goes another way, if `error` came from the machine and not from the inputs.
-    fn second(&mut self, error: Error) -> Result<Linked> {
-        let Some((prepared, mut choice)) = self.tried.take() else { return Err(error) };
+    /// What to try next, or else the error to end with.
+    fn recovery_from(
+        &self,
+        failure: Failure,
+        prepared: &Prepared,
+        choice: &Choice,
+    ) -> Result<Recovery> {
         let settings = &self.linker.settings;
-        let must_split = settings.split == Some(true) || settings.emit == Emit::Relocatable;
-        if error.kind() == ErrorKind::Io && choice.plan.is_split && !must_split {
-            (choice.ptxas, choice.plan.is_split) = (None, false);
-            choice.plan.warnings.push(split::not_parallel(&error));
-            return self.run(&prepared, &choice);
-        }
-        if settings.backend.is_some() || !choose::allows_fallback(&error) {
-            return Err(error);
-        }
-        let choice = self.chooser(&prepared).after(choice.plan.backend, error.clone())?;
-        self.run(&prepared, &choice)
-            .map_err(|other| choose::neither(error, choice.plan.backend, other))
+        let pieces = || choice.assembly.iter().flat_map(|assembly| &assembly.pieces);
+        let (error, candidates) = match failure {
+            Failure::Assembly(error) => {
+                let is_io = error.kind() == ErrorKind::Io;
+                let shares_a_run = pieces().any(|piece| piece.modules.len() > 1);
+                let is_refusal = matches!(error.kind(), ErrorKind::Rejected | ErrorKind::Crashed);
+                let candidates = vec![
+                    (is_io && !settings.must_split(), Recovery::DoWithoutPtxas(error.clone())),
+                    (is_refusal && shares_a_run, Recovery::CompileApart),
+                ];
+                (error, candidates)
+            }
+            Failure::MovedConstants(error) => {
+                let may_be_ours = pieces().any(|piece| piece.mode == Mode::Extensible);
+                let cause = Error::new(ErrorKind::BadOutput, "linking moved __constant__ data");
+                (error, vec![(may_be_ours, Recovery::CompileRelocatable(cause))])
+            }
+            Failure::Backend(error) => {
+                let lacks_runtime =
+                    !prepared.has_device_runtime && check::lacks_device_runtime(&error);
+                let may_lack_weak = prepared.may_lack_weak_functions
+                    && matches!(error.kind(), ErrorKind::Rejected | ErrorKind::UndefinedSymbol);
+                let may_leave = settings.backend.is_none() && choose::allows_fallback(&error);
+                let candidates = vec![
+                    (lacks_runtime, Recovery::AddDeviceRuntime),
+                    (may_lack_weak, Recovery::KeepWeakFunctions),
+                    (may_leave, Recovery::LeaveBackend(choice.plan.backend, error.clone())),
+                ];
+                (error, candidates)
+            }
+        };
+        let mut open =
+            candidates.into_iter().filter(|(fits, it)| *fits && !self.recoveries.has(it));
+        open.next().map(|(_, recovery)| recovery).ok_or_else(|| {
+            match self.recoveries.failed_backend() {
+                Some((_, first)) => choose::neither(first.clone(), choice.plan.backend, error),
+                None => error,
+            }
+        })
     }
 
-    fn run(&mut self, prepared: &Prepared, choice: &Choice) -> Result<Linked> {
+    fn turn(&mut self, prepared: &Prepared, choice: &Choice) -> Result<Linked, Failure> {
+        let Self { linker, deadline, .. } = *self;
+        let (survey, mut plan) = (&prepared.survey, choice.plan.clone());
         let blame =
             |error: Error| error.with_library(&choice.plan.library, Some(choice.plan.release));
-        let explain = |error| blame(check::explain(&prepared.survey, error));
-        let output = self.produce(prepared, choice).map_err(explain)?;
-        let logs = || [&*output.error_log, &*output.info_log];
-        let with_logs = |error: Error| logs().into_iter().fold(error, Error::with_log);
-        if let Some(error) = logs().into_iter().find_map(check::log_failure) {
-            return Err(explain(error));
-        }
+        let explain = |error| Failure::Backend(blame(check::explain(survey, error)));
+        let (parts, units) = (Vec::from_iter(survey.all_parts()), units(prepared));
 
-        let settings = &self.linker.settings;
-        check::verify(&prepared.survey, &output.image, &settings.kernels_used)
-            .map_err(with_logs)
-            .map_err(blame)?;
-        let kernels = match settings.emit {
-            Emit::Cubin | Emit::Relocatable => format::kernels(&output.image).map_err(blame)?,
-            Emit::Ptx | Emit::LtoIr => Vec::new(),
+        let mut settings = linker.settings_for(&plan).into_owned();
+        if plan.lto && settings.trims_variables() {
+            let modules = (&parts[..], &units[..]);
+            let kept = variables::keep_used(linker, choice, &mut settings, modules, deadline);
+            plan.warnings.extend(kept.map_err(explain)?);
+        }
+        let steps = 1 + choice.assembly.as_ref().map_or(0, |assembly| assembly.pieces.len());
+        let Assembled { units, log, cache_warning } = match &choice.assembly {
+            Some(assembly) => assemble(linker, &plan, assembly, (&parts, units), deadline)
+                .map_err(Failure::Assembly)?,
+            None => {
+                linker.report(0, steps);
+                Assembled { units, ..Assembled::default() }
+            }
         };
-        let mut plan = choice.plan.clone();
-        if settings.emit == Emit::Cubin {
-            let is_unused =
-                |name: &&String| !kernels.iter().any(|kernel| check::matches(name, kernel.name()));
-            let unused = settings.kernels_used.iter().filter(is_unused);
-            plan.warnings
-                .extend(unused.map(|name| format!("kernel_used {name:?} matches no kernel")));
-            plan.warnings.extend(kernels.is_empty().then(|| "the result has no kernel".into()));
-        }
-        let Output { image, info_log, error_log } = output;
-        Ok(Linked { image, kernels, info_log, error_log, plan, is_cached: false })
-    }
-
-    fn produce(&mut self, prepared: &Prepared, choice: &Choice) -> Result<Output> {
-        let Self { linker, deadline, .. } = *self;
-        let mut units = units(prepared);
-        let mut log = String::new();
-        prepared.modules.iter().for_each(|module| append_log(&mut log, &module.log));
-        let mut steps = 1;
-        if let Some(ptxas) = &choice.ptxas {
-            let notes = split::compile(linker, ptxas, choice.plan.release, &mut units, deadline)?;
-            append_log(&mut log, &notes.log);
-            self.cache_warning = notes.cache_warning;
-            steps += notes.modules;
-        } else {
-            linker.report(0, steps);
-        }
-        let mut output = match (linker.settings.emit, &units[..]) {
-            (Emit::Relocatable, [only]) => {
+        self.cache_warning = cache_warning;
+        let is_finished = settings.emit == Emit::Relocatable
+            || choice.assembly.as_ref().is_some_and(Assembly::finishes);
+        let output = match &units[..] {
+            [only] if is_finished => {
                 Output { image: only.input.shared_bytes(), ..Output::default() }
             }
-            _ => backend::link(linker, choice, &units, deadline)?,
+            _ => {
+                let threads = backend_threads(linker, &plan, survey, &units);
+                backend::link(linker, &settings, choice, &units, threads, deadline)
+                    .map_err(explain)?
+            }
         };
-        append_log(&mut log, &output.info_log);
-        output.info_log = log;
         linker.report(steps, steps);
-        Ok(output)
+
+        let Output { image, error_log, info_log: last_log } = output;
+        let mut info_log = String::new();
+        let logs = prepared.modules.iter().map(|module| &module.log).chain([&log, &last_log]);
+        logs.for_each(|log| append_log(&mut info_log, log));
+        let logs = [&*error_log, &*info_log];
+        let unresolved = || check::unresolved_in_lto(&last_log).filter(|_| plan.lto);
+        if let Some(error) = logs.into_iter().find_map(check::log_failure).or_else(unresolved) {
+            return Err(explain(error));
+        }
+        let unsound =
+            |error: Error| Failure::Backend(blame(logs.into_iter().fold(error, Error::with_log)));
+        check::verify(survey, &image, &settings.kernels_used).map_err(unsound)?;
+        let kernels = match settings.emit {
+            Emit::Cubin | Emit::Relocatable => format::kernels(&image).map_err(unsound)?,
+            Emit::Ptx | Emit::LtoIr => Vec::new(),
+        };
+        if settings.emit == Emit::Cubin {
+            let linked = Vec::from_iter(units.iter().map(|unit| &unit.input));
+            if let Some(error) = check::moved_constants(&linked, &image).map_err(unsound)? {
+                return Err(Failure::MovedConstants(blame(error)));
+            }
+            plan.warnings.extend(kernel_warnings(&kernels, &settings.kernels_used));
+        }
+        let planned = parts.iter().zip(&plan.modules);
+        let relocatable = planned.filter(|(_, it)| it.compilation == Compilation::Relocatable);
+        let relocatable: Vec<&Part> = relocatable.map(|(part, _)| *part).collect();
+        plan.warnings.extend(warnings::in_log(&logs.join("\n"), &relocatable));
+        Ok(Linked { image, kernels, info_log, error_log, plan, is_cached: false })
     }
+}
+
+fn kernel_warnings(kernels: &[Kernel], used: &[String]) -> Vec<String> {
+    let is_unused = |name: &&String| !kernels.iter().any(|it| check::matches(name, it.name()));
+    let unused = used.iter().filter(is_unused);
+    let unused = unused.map(|name| format!("kernel_used {name:?} matches no kernel"));
+    let none = kernels.is_empty().then(|| "the result has no kernel".into());
+    unused.chain(none).chain(warnings::unknown_stacks(kernels)).collect()
+}
+
+/// The threads for what the backend has to compile itself, if they are worthwhile.
+fn backend_threads(linker: &Linker, plan: &Plan, survey: &Survey, units: &[Unit]) -> Option<u32> {
+    // The driver's threads take a module each. nvJitLink's would change relocatable code.
+    let keeps_code = plan.backend == Backend::Driver || plan.lto && survey.all_lto_ir();
+    let to_compile = units.iter().filter(|unit| plan.lto || unit.kind == InputKind::Ptx);
+    let bytes: usize = to_compile.map(|unit| unit.input.bytes().len()).sum();
+    let is_worthwhile = keeps_code && bytes >= WORTHWHILE_BYTES && linker.settings.split.is_none();
+    is_worthwhile.then(|| u32::try_from(linker.job_count()).unwrap_or(1))
 }
 
 /// The pieces that the backend gets: of an archive, only the members that are used.

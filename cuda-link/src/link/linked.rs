@@ -20,7 +20,7 @@ pub struct Linked {
 }
 
 wire_struct!(Linked { image, kernels, info_log, error_log, plan, is_cached });
-wire_struct!(Kernel { name, registers, stack_bytes, shared_bytes });
+wire_struct!(Kernel { name, registers, stack_bytes, is_stack_known, shared_bytes });
 
 impl Linked {
     /// The cubin, LTO-IR or PTX. PTX has no NUL at its end.
@@ -38,11 +38,12 @@ impl Linked {
         Input::shared(name.into(), self.image)
     }
 
-    /// Writes a file that appears whole or not at all.
+    /// Writes a file that appears whole or not at all. A device, a descriptor such as
+    /// `/dev/stdout`, a hard link and a file that can't be replaced are written in place.
     ///
     /// # Errors
     ///
-    /// [`ErrorKind::Io`](crate::ErrorKind::Io). An older file is then untouched.
+    /// [`ErrorKind::Io`](crate::ErrorKind::Io). A file that was to be replaced is then untouched.
     pub fn write(&self, path: impl AsRef<Path>) -> Result<()> {
         files::write_whole(path.as_ref(), self.bytes())
     }

@@ -30,7 +30,7 @@ pub struct Linker {
 pub struct Progress {
     /// The steps that are finished.
     pub done: usize,
-    /// All steps: one for each module that is compiled on its own, and one for the link.
+    /// All steps: one for each run of `ptxas`, and one for the link.
     pub total: usize,
 }
 
@@ -112,7 +112,7 @@ impl Linker {
 
     /// Whether to compile each PTX module with `ptxas` and then link the cubins.
     ///
-    /// By default that is done wherever it is possible and quicker.
+    /// By default that is done wherever it is possible, and gives a quicker link or kernel.
     pub fn split(mut self, on: bool) -> Self {
         self.settings.split = Some(on);
         self
@@ -154,6 +154,16 @@ impl Linker {
 
 /// The code that comes out.
 impl Linker {
+    /// Compiles all PTX as relocatable code, as plain nvJitLink does.
+    ///
+    /// By default a module that shares no symbol with another is compiled as a whole program,
+    /// whose kernels are often faster. [`Plan::modules`] tells which ones are.
+    #[doc(alias = "rdc", alias = "whole-program", alias = "ewp")]
+    pub fn relocatable_code(mut self, on: bool) -> Self {
+        self.settings.relocatable_code = on;
+        self
+    }
+
     /// The most registers that a thread may use, 1 to 255.
     #[doc(alias = "maxrregcount")]
     pub fn max_registers(mut self, count: u32) -> Self {
@@ -201,7 +211,7 @@ impl Linker {
         self
     }
 
-    /// Keeps the variables whose names contain `name`, and lets other unused ones go. Needs LTO.
+    /// Keeps the variables whose names contain `name`, and those that device code uses. Needs LTO.
     #[doc(alias = "variables-used")]
     pub fn variable_used(mut self, name: impl Into<String>) -> Self {
         self.settings.variables_used.push(name.into());
@@ -281,7 +291,8 @@ impl Linker {
         self
     }
 
-    /// Passes one option to nvJitLink as it is. The link is then not split.
+    /// Passes one option to nvJitLink as it is. nvJitLink then compiles all PTX itself, as
+    /// relocatable code.
     pub fn raw_option(mut self, option: impl Into<String>) -> Self {
         self.settings.raw_options.push(option.into());
         self

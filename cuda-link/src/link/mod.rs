@@ -14,24 +14,29 @@
 //! Each link chooses between two backends, nvJitLink and the driver. [`Linker::plan`] tells which
 //! one beforehand, and [`Linked::plan`] afterwards.
 
+mod assemble;
 mod backend;
 pub(crate) mod check;
 mod choose;
 mod feature;
 mod flags;
 mod flow;
+mod independent;
 mod ir;
 mod linked;
 mod linker;
+mod pieces;
 mod plan;
 mod prepare;
+mod ptxas;
+mod recovery;
 mod settings;
-mod split;
+mod variables;
 
 pub use self::feature::Feature;
 pub use self::linked::Linked;
 pub use self::linker::{Linker, Progress};
-pub use self::plan::{Backend, Plan};
+pub use self::plan::{Backend, Compilation, Plan, PlannedModule};
 pub use self::settings::Emit;
 pub use crate::format::public::*;
 

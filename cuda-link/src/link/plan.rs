@@ -13,7 +13,7 @@ use crate::wire::{wire_enum, wire_struct};
 #[cfg_attr(feature = "serde", serde(rename_all = "lowercase"))]
 #[non_exhaustive]
 pub enum Backend {
-    /// The nvJitLink library and its `ptxas`. Needs no GPU.
+    /// The nvJitLink library and its `ptxas`, or for a lone module `ptxas` alone. Needs no GPU.
     NvJitLink,
     /// The driver's linker. Uses the current context, or else the first GPU's primary one.
     #[doc(alias = "cuLink")]
@@ -27,6 +27,13 @@ impl Backend {
     pub fn supports(self, feature: Feature, release: Version) -> bool {
         feature.releases(self).contains(release)
     }
+
+    pub(super) fn other(self) -> Self {
+        match self {
+            Self::NvJitLink => Self::Driver,
+            Self::Driver => Self::NvJitLink,
+        }
+    }
 }
 
 impl fmt::Display for Backend {
@@ -35,6 +42,45 @@ impl fmt::Display for Backend {
             Self::NvJitLink => "nvJitLink",
             Self::Driver => "the driver",
         })
+    }
+}
+
+/// How one module becomes machine code.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize), serde(rename_all = "snake_case"))]
+#[non_exhaustive]
+pub enum Compilation {
+    /// As a program of its own, which gives the kernels that plain `ptxas` gives.
+    WholeProgram,
+    /// So that other modules can call it, and it them. Its kernels may be slower.
+    Relocatable,
+    /// Together with the other IR, by link-time optimisation.
+    Lto,
+    /// It is machine code already.
+    Precompiled,
+}
+
+wire_enum!(Compilation { WholeProgram = 0, Relocatable = 1, Lto = 2, Precompiled = 3 });
+
+/// One module of a [`Plan`]. An object or an archive may hold several.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
+pub struct PlannedModule {
+    pub(super) name: String,
+    pub(super) compilation: Compilation,
+}
+
+wire_struct!(PlannedModule { name, compilation });
+
+impl PlannedModule {
+    /// The input's name, or for a member of an archive `libm.a(sin.o)`.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// How it is compiled.
+    pub fn compilation(&self) -> Compilation {
+        self.compilation
     }
 }
 
@@ -47,18 +93,26 @@ pub struct Plan {
     pub(super) reason: String,
     pub(super) lto: bool,
     pub(super) is_split: bool,
+    pub(super) ptxas: Option<PathBuf>,
+    pub(super) modules: Vec<PlannedModule>,
     pub(super) warnings: Vec<String>,
 }
 
-wire_struct!(Plan { backend, library, release, reason, lto, is_split, warnings });
+wire_struct!(Plan { backend, library, release, reason, lto, is_split, ptxas, modules, warnings });
 
 impl Plan {
+    pub(super) fn new(backend: Backend, library: PathBuf, release: Version) -> Self {
+        let (reason, lto, is_split, ptxas, modules, warnings) = Default::default();
+        Self { backend, library, release, reason, lto, is_split, ptxas, modules, warnings }
+    }
+
     /// The backend.
     pub fn backend(&self) -> Backend {
         self.backend
     }
 
-    /// The backend's library file.
+    /// The backend's library file. It is [`ptxas`](Self::ptxas) itself where that does all the
+    /// work, and has no nvJitLink of its release beside it.
     pub fn library(&self) -> &Path {
         &self.library
     }
@@ -78,9 +132,19 @@ impl Plan {
         self.lto
     }
 
-    /// Whether each PTX module is compiled by `ptxas`, on a core of its own.
+    /// Whether PTX modules are compiled by `ptxas`, side by side, before they are linked.
     pub fn is_split(&self) -> bool {
         self.is_split
+    }
+
+    /// The `ptxas` that compiles some or all of the modules.
+    pub fn ptxas(&self) -> Option<&Path> {
+        self.ptxas.as_deref()
+    }
+
+    /// Each module that joins the link, in the order of the inputs, and how it is compiled.
+    pub fn modules(&self) -> &[PlannedModule] {
+        &self.modules
     }
 
     /// What the user may want to change: a fallback, a slow path, an input that was left out.

@@ -2,7 +2,8 @@
 
 use std::borrow::Cow;
 
-use super::check::{self, Named, Survey};
+use super::check::{self, Named, Part, Survey};
+use super::recovery::{Recoveries, Recovery};
 use super::settings::Settings;
 use super::{Emit, Linker, Plan, ir};
 use crate::format::{self, InputKind, Parsed};
@@ -19,13 +20,15 @@ pub(super) struct Module {
     pub(super) parsed: Parsed,
     /// What was logged while it was compiled from NVVM IR.
     pub(super) log: String,
+    /// Whether its IR has weak functions that nothing is known to need, and that may be gone.
+    pub(super) has_unkept_functions: bool,
 }
 
 impl Module {
     pub(super) fn parse(input: &Input, limits: &Limits) -> Result<Self> {
         let input = input.cleaned()?;
         let parsed = format::parse(input.name(), input.bytes(), limits)?;
-        Ok(Self { input, parsed, log: String::new() })
+        Ok(Self { input, parsed, log: String::new(), has_unkept_functions: false })
     }
 }
 
@@ -33,6 +36,9 @@ pub(super) struct Prepared {
     pub(super) modules: Vec<Module>,
     pub(super) survey: Survey,
     pub(super) lto: bool,
+    pub(super) has_device_runtime: bool,
+    /// Whether libNVVM may have dropped a function that opaque code calls.
+    pub(super) may_lack_weak_functions: bool,
 }
 
 impl Linker {
@@ -61,21 +67,49 @@ impl Linker {
         check::survey(&Vec::from_iter(modules.into_iter().map(named)), self.arch.to_real())
     }
 
-    pub(super) fn prepare(&self, deadline: &Deadline) -> Result<Prepared> {
-        let prepared = self.prepared(self.modules(deadline)?)?;
-        if prepared.survey.needs_device_runtime() && self.settings.emit == Emit::Cubin {
-            return self.with_device_runtime(prepared);
+    pub(super) fn prepare(&self, recoveries: &Recoveries, deadline: &Deadline) -> Result<Prepared> {
+        let keeps_weak = recoveries.has(&Recovery::KeepWeakFunctions);
+        let mut prepared = self.prepared(self.modules(keeps_weak, deadline)?)?;
+        let is_certain = recoveries.has(&Recovery::AddDeviceRuntime);
+        if let Some(runtime) = self.device_runtime(&prepared.survey, is_certain)? {
+            prepared.modules.push(runtime);
+            prepared = self.prepared(prepared.modules)?;
         }
+        self.check_calls(&prepared.survey, deadline)?;
         Ok(prepared)
     }
 
-    pub(super) fn with_device_runtime(&self, prepared: Prepared) -> Result<Prepared> {
-        let library = self.tool(Role::DeviceRuntime).map_err(|error| {
-            error.prefixed("an input launches kernels from the device, which needs libcudadevrt")
-        })?;
-        let mut modules = prepared.modules;
-        modules.push(Module::parse(&Input::read(&library.file.path)?, &Limits::default())?);
-        self.prepared(modules)
+    /// `libcudadevrt`, if a failed link `is_certain` of the need, or it defines what is called.
+    fn device_runtime(&self, survey: &Survey, is_certain: bool) -> Result<Option<Module>> {
+        let called = survey.device_runtime_calls();
+        if !is_certain && (called.is_empty() || self.settings.emit != Emit::Cubin) {
+            return Ok(None);
+        }
+        let library = match self.tool(Role::DeviceRuntime) {
+            // Opaque code may define those functions.
+            Err(_) if !is_certain && survey.has_opaque_code() => return Ok(None),
+            found => found.map_err(|error| {
+                error
+                    .prefixed("an input launches kernels from the device, which needs libcudadevrt")
+            })?,
+        };
+        let runtime = Module::parse(&Input::read(&library.file.path)?, &Limits::default())?;
+        let offered = self.survey([&runtime])?;
+        let mut symbols = offered.all_parts().flat_map(Part::symbols);
+        let is_needed = is_certain
+            || offered.has_opaque_code()
+            || symbols.any(|symbol| called.contains(symbol.name()));
+        Ok(is_needed.then_some(runtime))
+    }
+
+    fn check_calls(&self, survey: &Survey, deadline: &Deadline) -> Result<()> {
+        for call in check::wrong_calls(survey, self.inputs.len()) {
+            let source = &self.inputs[call.input];
+            if !call.caller.is_only_ir() || ir::may_call(self, source, call.function, deadline) {
+                return Err(call.error);
+            }
+        }
+        Ok(())
     }
 
     fn prepared(&self, modules: Vec<Module>) -> Result<Prepared> {
@@ -89,10 +123,13 @@ impl Linker {
                 "compile each module on its own; other kinds can be linked as they are",
             ));
         }
-        Ok(Prepared { modules, survey, lto })
+        let has_device_runtime = modules.len() > self.inputs.len();
+        let may_lack_weak_functions =
+            survey.has_opaque_code() && modules.iter().any(|it| it.has_unkept_functions);
+        Ok(Prepared { modules, survey, lto, has_device_runtime, may_lack_weak_functions })
     }
 
-    fn modules(&self, deadline: &Deadline) -> Result<Vec<Module>> {
+    fn modules(&self, keeps_weak: bool, deadline: &Deadline) -> Result<Vec<Module>> {
         let bytes: usize = self.inputs.iter().map(|input| input.bytes().len()).sum();
         let threads = self.job_count().min(bytes / BYTES_PER_THREAD);
         let parsed = cores::map(&self.inputs, threads, |input| {
@@ -101,12 +138,16 @@ impl Linker {
         })?;
         let sources = self.inputs.iter().filter(|input| input.kind() == InputKind::NvvmIr);
         let mut compiled = if self.has_nvvm_ir() {
-            let others_need_lto =
-                || self.survey(parsed.iter().flatten()).is_ok_and(|s| s.needs_lto());
+            // Faults in the other inputs are reported with the whole link's.
+            let others = self.survey(parsed.iter().flatten()).ok();
             let to_lto_ir = self.settings.emit != Emit::Relocatable
                 && (self.settings.prefers_lto()
-                    || self.settings.lto.is_none() && others_need_lto());
-            ir::compile(self, &Vec::from_iter(sources), to_lto_ir, deadline)?.into_iter()
+                    || self.settings.lto.is_none()
+                        && others.as_ref().is_some_and(Survey::needs_lto));
+            // A relocatable cubin is for links that are yet to come.
+            let keeps_weak = keeps_weak || self.settings.emit == Emit::Relocatable;
+            let request = ir::Request { to_lto_ir, keeps_weak, others: others.as_ref() };
+            ir::compile(self, &Vec::from_iter(sources), &request, deadline)?.into_iter()
         } else {
             Default::default()
         };

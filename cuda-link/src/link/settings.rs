@@ -36,6 +36,7 @@ pub(super) struct Settings {
     pub(super) backend: Option<Backend>,
     pub(super) split: Option<bool>,
     pub(super) forbids_children: bool,
+    pub(super) relocatable_code: bool,
     pub(super) max_registers: Option<u32>,
     pub(super) opt_level: Option<u32>,
     pub(super) debug: bool,
@@ -64,6 +65,7 @@ wire_struct!(Settings {
     backend,
     split,
     forbids_children,
+    relocatable_code,
     max_registers,
     opt_level,
     debug,
@@ -107,13 +109,17 @@ fn refuse_reserved<'a>(
     reserved: &[(&str, &str)],
 ) -> Result<()> {
     options.try_for_each(|option| {
-        let name = option.trim_start_matches('-').split('=').next().unwrap_or_default();
-        match reserved.iter().find(|(reserved, _)| *reserved == name) {
+        match reserved.iter().find(|(reserved, _)| *reserved == option_name(option)) {
             Some((_, typed)) => Err(invalid(format!("{option} can't be passed through"))
                 .with_fix(format!("set {typed} instead"))),
             None => Ok(()),
         }
     })
+}
+
+/// `arch`, of `--arch=sm_90`.
+pub(super) fn option_name(option: &str) -> &str {
+    option.trim_start_matches('-').split('=').next().unwrap_or_default()
 }
 
 fn invalid(message: impl Into<String>) -> Error {
@@ -188,14 +194,27 @@ impl Settings {
                  would not take effect in a relocatable cubin",
             ),
             (
-                self.forbids_children && (is_relocatable || self.split == Some(true)),
+                self.relocatable_code && is_ir,
+                "relocatable_code shapes machine code, so it would not take effect in PTX or LTO-IR",
+            ),
+            (
+                self.forbids_children && self.must_split(),
                 "a split link or a relocatable cubin needs ptxas, but child processes are forbidden",
             ),
         ])
     }
 
+    /// Whether every PTX module has to go through `ptxas`.
+    pub(super) fn must_split(&self) -> bool {
+        self.split == Some(true) || self.emit == Emit::Relocatable
+    }
+
     pub(super) fn trims(&self) -> bool {
         !self.kernels_used.is_empty() || !self.variables_used.is_empty()
+    }
+
+    pub(super) fn trims_variables(&self) -> bool {
+        self.remove_unused_variables || !self.variables_used.is_empty()
     }
 
     /// The options that are set and act on IR alone. nvJitLink ignores them without LTO.

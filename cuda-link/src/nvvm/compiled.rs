@@ -40,11 +40,12 @@ impl Compiled {
         Input::shared(name.into(), self.image)
     }
 
-    /// Writes a file that appears whole or not at all.
+    /// Writes a file that appears whole or not at all. A device, a descriptor such as
+    /// `/dev/stdout`, a hard link and a file that can't be replaced are written in place.
     ///
     /// # Errors
     ///
-    /// [`ErrorKind::Io`](crate::ErrorKind::Io). An older file is then untouched.
+    /// [`ErrorKind::Io`](crate::ErrorKind::Io). A file that was to be replaced is then untouched.
     pub fn write(&self, path: impl AsRef<Path>) -> Result<()> {
         files::write_whole(path.as_ref(), self.bytes())
     }

@@ -36,7 +36,7 @@ impl Compiler {
         Self { runner: runner.clone(), is_paired: true, ..Self::new(arch) }
     }
 
-    /// Keeps these functions through LTO, and every variable. They may be another input's.
+    /// Keeps these functions, and every variable. They may be another input's.
     #[cfg(feature = "link")]
     pub(crate) fn keeping(mut self, functions: Vec<String>) -> Self {
         self.settings.kept_for_link = Some(functions);
@@ -81,6 +81,21 @@ impl Compiler {
 
     pub(crate) fn compile_by(&self, deadline: &crate::run::Deadline) -> Result<Compiled> {
         flow::compile(self, deadline)
+    }
+
+    /// Whether `module` calls `function` as it declares it. An outline shows only the declaration.
+    pub(crate) fn may_call(
+        &self,
+        module: &Input,
+        function: &str,
+        deadline: &crate::run::Deadline,
+    ) -> bool {
+        let alone = Self { inputs: vec![(module.clone(), false)], ..self.clone() }.emit(Emit::Ptx);
+        let Ok(compiled) = alone.compile_by(deadline) else { return true };
+        let ptx = String::from_utf8_lossy(compiled.bytes());
+        let code = ptx.lines().map(|line| line.split("//").next().unwrap_or_default());
+        // A call has the name in a list of operands.
+        code.flat_map(str::split_whitespace).any(|word| word.strip_suffix(',') == Some(function))
     }
 
     /// Checks the modules and options without compiling, and returns libNVVM's log.

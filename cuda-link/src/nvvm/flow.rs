@@ -68,6 +68,11 @@ struct Prepared<'a> {
 impl<'a> Prepared<'a> {
     fn new(compiler: &'a Compiler, deadline: &'a Deadline) -> Result<Self> {
         let sources = Sources::read(&compiler.inputs)?;
+        for (caller, function, error) in sources.wrong_calls() {
+            if compiler.may_call(caller, function, deadline) {
+                return Err(error);
+            }
+        }
         let library = Probe::of(&compiler.runner, compiler.is_paired)?;
         let flags = compiler.settings.flags(compiler.arch, |set| library.accepts(set, deadline))?;
         Ok(Self { compiler, deadline, sources, library, flags })

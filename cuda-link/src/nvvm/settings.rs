@@ -44,7 +44,7 @@ pub(super) struct Settings {
     pub(super) skips_verify: bool,
     pub(super) raw_options: Vec<String>,
     pub(super) optional: Vec<String>,
-    /// In a link, the functions that LTO must not remove.
+    /// In a link, the functions that neither libNVVM nor LTO may remove.
     pub(super) kept_for_link: Option<Vec<String>>,
 }
 

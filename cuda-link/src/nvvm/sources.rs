@@ -85,6 +85,34 @@ impl Sources {
         Ok(())
     }
 
+    /// Each function that a module declares in one way and another defines in another way, with
+    /// the first of the two. libNVVM would join them without a word.
+    pub(super) fn wrong_calls(&self) -> impl Iterator<Item = (&Input, &str, Error)> {
+        let mut definers = HashMap::new();
+        for (source, global) in self.globals() {
+            match global.binding {
+                Binding::Strong => drop(definers.insert(&global.name, (source, global))),
+                Binding::Weak => drop(definers.entry(&global.name).or_insert((source, global))),
+                _ => {}
+            }
+        }
+        let needs =
+            self.globals().filter(|(it, need)| !it.is_lazy && need.binding == Binding::Undefined);
+        needs.filter_map(move |(caller, need)| {
+            let (definer, function) = definers.get(&need.name)?;
+            let (expected, found) = (need.signature.as_ref()?, function.signature.as_ref()?);
+            let (caller, name) = (&caller.input, &*need.name);
+            let error = || {
+                format::wrong_signature(
+                    name,
+                    (caller.name(), expected),
+                    (definer.input.name(), found),
+                )
+            };
+            (!expected.fits(found)).then(|| (caller, name, error()))
+        })
+    }
+
     /// A function that is left for libdevice to define, and the module that wants it.
     pub(super) fn libdevice_user(&self) -> Option<(&str, &str)> {
         let offered =
@@ -95,7 +123,20 @@ impl Sources {
         Some((&function.name, source.input.name()))
     }
 
-    /// What holds on to the kernels that would be dropped, if there are any, and to what a link
+    /// libNVVM adds modules in order, and drops a `linkonce` function that no earlier one uses.
+    fn used_only_after_their_definition(&self) -> HashSet<&String> {
+        let mut first_binding = HashMap::new();
+        let mut late = HashSet::new();
+        for (_, global) in self.globals().filter(|(source, _)| !source.is_lazy) {
+            let first = *first_binding.entry(&global.name).or_insert(global.binding);
+            if (first, global.binding) == (Binding::Weak, Binding::Undefined) {
+                late.insert(&global.name);
+            }
+        }
+        late
+    }
+
+    /// What holds on to the kernels and weak symbols that would be dropped, and to what a link
     /// needs: `for_link` names functions, and kernels of other inputs.
     pub(super) fn keep_alive(
         &self,
@@ -111,16 +152,31 @@ impl Sources {
                 _ => {}
             }
         }
-        let functions = distinct(at_risk.into_iter().chain(for_link.unwrap_or_default()));
-        // Once anything is listed, LTO takes all else for its own, though the host may use it.
-        let is_trimmed = emit == Emit::LtoIr && (for_link.is_some() || !functions.is_empty());
-        let variables = self.globals().filter_map(|(source, it)| match it.kind {
-            Kind::Variable(space) if space != SHARED && it.binding == Binding::Strong => {
-                (!source.is_lazy && !it.is_pinned).then(|| (it.name.clone(), space))
-            }
-            _ => None,
+        // Without a kernel the program is a library, and its weak functions are for later links.
+        let is_library = for_link.is_none() && self.kernels().next().is_none();
+        let own = || self.globals().filter(|(source, it)| !source.is_lazy && !it.is_pinned);
+        let used_too_late = self.used_only_after_their_definition();
+        let offered = own().filter(|(_, it)| {
+            it.is_weak_function() && (is_library || used_too_late.contains(&it.name))
         });
-        let variables: Vec<_> = variables.filter(|_| is_trimmed).collect();
+        at_risk.extend(offered.map(|(_, function)| &function.name));
+        let functions = distinct(at_risk.into_iter().chain(for_link.unwrap_or_default()));
+
+        let variables = |binding| {
+            own().filter_map(move |(_, it)| match it.kind {
+                Kind::Variable(space) if space != SHARED && it.binding == binding => {
+                    Some((it.name.clone(), space))
+                }
+                _ => None,
+            })
+        };
+        let weak = Vec::from_iter(variables(Binding::Weak));
+        // Once anything is listed, LTO takes all else for its own, though the host may use it.
+        let is_trimmed =
+            emit == Emit::LtoIr && (for_link.is_some() || functions.len() + weak.len() > 0);
+        let strong = variables(Binding::Strong).filter(|_| is_trimmed);
+        let mut seen = HashSet::new();
+        let variables = Vec::from_iter(strong.chain(weak).filter(|it| seen.insert(it.0.clone())));
         let first = self.0.iter().find(|source| !source.is_lazy);
         Ok(first.filter(|_| functions.len() + variables.len() > 0).map(|first| KeepAlive {
             layout: first.outline.layout.clone(),

@@ -4,7 +4,7 @@ use std::io::IsTerminal;
 use std::time::Duration;
 
 use clap::ValueEnum;
-use cuda_link::link::{Backend, Emit, Linked, Linker};
+use cuda_link::link::{Backend, Compilation, Emit, Linked, Linker};
 use cuda_link::{Cache, Result, Worker};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use serde_json::{Value, json};
@@ -47,6 +47,9 @@ pub(crate) struct Args {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Code")]
 struct CodeFlags {
+    /// Compile all PTX as relocatable code, even a module that could be a whole program
+    #[arg(long)]
+    relocatable_code: bool,
     /// The most registers that a thread may use
     #[arg(long, value_name = "N", alias = "maxrregcount", value_parser = clap::value_parser!(u32).range(1..=255))]
     max_registers: Option<u32>,
@@ -118,6 +121,7 @@ enum EmitFlag {
 impl CodeFlags {
     fn apply(self, linker: Linker) -> Linker {
         linker
+            .relocatable_code(self.relocatable_code)
             .optionally(self.max_registers, Linker::max_registers)
             .optionally(self.opt_level, Linker::opt_level)
             .debug(self.debug)
@@ -172,7 +176,13 @@ pub(crate) fn run(args: Args, output: &Output) -> Result<()> {
     output.warn(linked.warnings());
     if !output.is_json() {
         output.note(linked.error_log());
-        let is_shown = |line: &&str| args.verbose || args.time || !line.starts_with("INFO: ");
+        // NVIDIA's warnings were shown with ours.
+        let is_noise = |line: &str| {
+            line.starts_with("INFO: ")
+                || line.contains("warning")
+                || line.contains("Performance Loss")
+        };
+        let is_shown = |line: &&str| args.verbose || args.time || !is_noise(line);
         linked.info_log().lines().filter(is_shown).for_each(|line| output.note(line));
         // On stderr, so that `-o /dev/stdout` gives the result alone.
         output.note(&summary(&linked, job));
@@ -217,11 +227,13 @@ fn link_with_progress(linker: Linker) -> Result<Linked> {
 
 fn summary(linked: &Linked, job: &Job) -> String {
     let plan = linked.plan();
+    let is_whole = plan.modules().iter().all(|it| it.compilation() == Compilation::WholeProgram);
+    let maker =
+        if is_whole && !plan.is_split() { "ptxas".into() } else { plan.backend().to_string() };
     let mut text = format!(
-        "{}: {} bytes, by {} (CUDA {}){}",
+        "{}: {} bytes, by {maker} (CUDA {}){}",
         job.output.display(),
         linked.bytes().len(),
-        plan.backend(),
         plan.release(),
         if linked.is_cached() { ", from the cache" } else { "" },
     );
@@ -244,6 +256,8 @@ fn describe(linked: &Linked, job: &Job, arch: cuda_link::Arch) -> Value {
         "arch": arch,
         "lto": plan.is_lto(),
         "split": plan.is_split(),
+        "ptxas": plan.ptxas().map(output::path),
+        "modules": plan.modules(),
         "output": output::path(&job.output),
         "bytes": linked.bytes().len(),
         "kernels": linked.kernels(),

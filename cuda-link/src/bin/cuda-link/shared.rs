@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use clap::ValueEnum;
 use clap::builder::{BoolishValueParser, PathBufValueParser, TypedValueParser};
-use cuda_link::{Arch, FastCompile, FloatOptions, Input, Limits, Result};
+use cuda_link::{Arch, FastCompile, FloatOptions, Input, InputKind, Limits, Result};
+use same_file::is_same_file;
 
 /// Calls a builder's method if the flag was given.
 pub(crate) trait Optionally: Sized {
@@ -47,9 +48,23 @@ impl Job {
         self.arch.map_or_else(Arch::current, Ok)
     }
 
+    /// Ends with a usage error if writing the result would destroy a source.
     pub(crate) fn read_inputs(&self) -> Result<Vec<Input>> {
         let limits = self.limits.get();
-        self.inputs.iter().map(|path| Input::read_within(path, &limits)).collect()
+        let read = |path: &PathBuf| {
+            let input = Input::read_within(path, &limits)?;
+            let is_source = matches!(input.kind(), InputKind::Ptx | InputKind::NvvmIr);
+            // Comparing opens both, which a pipe would notice.
+            let are_files = path.is_file() && self.output.is_file();
+            if is_source && are_files && is_same_file(path, &self.output).is_ok_and(|it| it) {
+                let message = format!(
+                    "the output would replace the input {path:?}: name another file with -o\n"
+                );
+                clap::Error::raw(clap::error::ErrorKind::ArgumentConflict, message).exit();
+            }
+            Ok(input)
+        };
+        self.inputs.iter().map(read).collect()
     }
 }
 

@@ -13,7 +13,8 @@ use self::culink::{CuLinkJob, DriverReleaseJob};
 use self::nvjitlink::NvJitLinkJob;
 pub(super) use self::nvjitlink::nvjitlink_release;
 use super::choose::Choice;
-use super::{Backend, Linker, flags, split};
+use super::settings::Settings;
+use super::{Backend, Linker, flags};
 use crate::error::append_log;
 use crate::format::InputKind;
 use crate::jobs::Answer;
@@ -26,6 +27,7 @@ pub(crate) const JOBS: &[Answer] =
     &[answer::<NvJitLinkJob>, answer::<CuLinkJob>, answer::<DriverReleaseJob>];
 
 /// One piece of code for a backend.
+#[derive(Clone)]
 pub(super) struct Unit {
     pub(super) kind: InputKind,
     pub(super) input: Input,
@@ -119,19 +121,20 @@ pub(super) fn locate(error: Error) -> Error {
     }
 }
 
+/// `threads` are for the code that the backend has to compile itself.
 pub(super) fn link(
     linker: &Linker,
+    settings: &Settings,
     choice: &Choice,
     units: &[Unit],
+    threads: Option<u32>,
     deadline: &Deadline,
 ) -> Result<Output> {
     let Linker { arch, runner, .. } = linker;
-    let settings = &*linker.settings_for(&choice.plan);
     let Choice { plan, library, .. } = choice;
-    let library = library.file.clone();
+    let library = library.clone();
     let piece = |unit: &Unit| Piece { kind: unit.kind, bytes: unit.input.shared_bytes() };
     let pieces = units.iter().map(piece).collect();
-    let threads = threads_for_ptx(linker, units, plan.lto);
     let result = match plan.backend {
         Backend::NvJitLink => {
             let flags = flags::for_nvjitlink(*arch, settings, plan, threads);
@@ -165,12 +168,4 @@ pub(super) fn link(
         *log = restore_names(log, units);
     }
     Ok(output)
-}
-
-/// The threads to use for PTX that the backend has to compile itself, if they are worthwhile.
-fn threads_for_ptx(linker: &Linker, units: &[Unit], lto: bool) -> Option<u32> {
-    let to_compile = units.iter().filter(|unit| lto || unit.kind == InputKind::Ptx);
-    let bytes: usize = to_compile.map(|unit| unit.input.bytes().len()).sum();
-    let is_worthwhile = bytes >= split::WORTHWHILE_PTX_BYTES && linker.settings.split.is_none();
-    is_worthwhile.then(|| u32::try_from(linker.job_count()).unwrap_or(1))
 }

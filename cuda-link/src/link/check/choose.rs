@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::some_of;
 use crate::arch::Features;
-use crate::format::{Image, InputKind, Stamp, Symbol, Unit};
+use crate::format::{Code, Image, InputKind, Stamp, Symbol, Unit};
 use crate::{Arch, Error, ErrorKind, Result};
 
 const TEGRA: [u32; 6] = [53, 62, 72, 87, 88, 101];
@@ -25,8 +25,10 @@ pub(super) struct Choice {
     /// What a link without LTO reads.
     pub(super) plain: Option<Form>,
     pub(super) lto_ir: Option<Form>,
-    /// `None` if the code is opaque.
-    pub(super) symbols: Option<Arc<[Symbol]>>,
+    /// What the image tells. The PTX or cubin beside LTO-IR has the same source, and speaks for it.
+    pub(super) code: Code,
+    /// The fatbin's entry, if what a link without LTO reads is PTX in one.
+    pub(super) packed_ptx: Option<Image>,
     /// PTX to link in place of the fatbin that holds it.
     pub(super) extracted: Option<Arc<[u8]>>,
 }
@@ -68,12 +70,14 @@ pub(super) fn choose(unit: &Unit, target: Arch) -> Result<Option<Choice>> {
         let across_tegra = image.arch.filter(|_| is_across_tegra(image, target));
         Ok::<_, Error>(Form { stamp: image.code()?.stamp, is_cubin, is_zstd, across_tegra })
     };
-    // The PTX or cubin beside LTO-IR comes from the same source, so it tells the IR's symbols.
-    let symbols = plain.or(lto_ir).map(Image::code).transpose()?;
+    let code = plain.or(lto_ir).map(Image::code).transpose()?;
+    let is_packed_ptx =
+        |image: &&Image| in_fatbin && extracted.is_none() && image.kind == InputKind::Ptx;
     Ok(Some(Choice {
         plain: plain.map(form).transpose()?,
         lto_ir: lto_ir.filter(|_| extracted.is_none()).map(form).transpose()?,
-        symbols: symbols.and_then(|code| code.symbols.clone()),
+        code: code.cloned().unwrap_or_default(),
+        packed_ptx: plain.filter(is_packed_ptx).cloned(),
         extracted,
     }))
 }

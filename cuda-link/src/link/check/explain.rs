@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use super::resolve::duplicate;
 use super::survey::is_from_device_runtime;
 use super::{Survey, some_of, spell};
+use crate::format::{Linkage, Symbol, wrong_signature};
 use crate::{Error, ErrorKind};
 
 /// What nvJitLink calls the PTX that it makes from all of its LTO-IR.
@@ -16,19 +17,21 @@ pub(crate) fn explain(survey: &Survey, mut failure: Error) -> Error {
         return failure;
     }
     let log = failure.log();
-    let cause = duplicate_in(log, Some(survey)).or_else(|| {
-        let user_of = |name: &str| survey.undefined().find(|found| found.0 == name).map(|it| it.1);
-        let mut names = undefined_in(log);
-        for (name, user) in names.iter_mut().take(32).filter(|(_, user)| user.is_none()) {
-            *user = user_of(name);
-        }
-        // Up to CUDA 12.8 the log says only that the last step failed, and stderr has the rest.
-        let is_silent = log.contains(": finish") && !log.lines().any(is_error_line);
-        if is_silent && !survey.has_opaque_code() {
-            names.extend(survey.undefined().map(|(name, user)| (name, Some(user))));
-        }
-        undefined(&names, Some(survey))
-    });
+    let cause =
+        duplicate_in(log, Some(survey)).or_else(|| wrong_call_in(log, survey)).or_else(|| {
+            let user_of =
+                |name: &str| survey.undefined().find(|found| found.0 == name).map(|it| it.1);
+            let mut names = undefined_in(log);
+            for (name, user) in names.iter_mut().take(32).filter(|(_, user)| user.is_none()) {
+                *user = user_of(name);
+            }
+            // Up to CUDA 12.8 the log says only that the last step failed, and stderr has the rest.
+            let is_silent = log.contains(": finish") && !log.lines().any(is_error_line);
+            if is_silent && !survey.has_opaque_code() {
+                names.extend(survey.undefined().map(|(name, user)| (name, Some(user))));
+            }
+            undefined(&names, Some(survey))
+        });
     if let Some(Error(cause)) = cause {
         let details = &mut failure.0;
         (details.kind, details.message, details.fix) = (cause.kind, cause.message, cause.fix);
@@ -45,6 +48,12 @@ pub(crate) fn log_failure(log: &str) -> Option<Error> {
     Some(cause.unwrap_or_else(other).with_log(log))
 }
 
+/// The error for variables that LTO found no definition of. It only warns, and makes them zero.
+pub(crate) fn unresolved_in_lto(log: &str) -> Option<Error> {
+    let error = Error::new(ErrorKind::Rejected, "a variable is undefined").with_log(log);
+    log.contains("Unresolved extern variable '").then_some(error)
+}
+
 /// Whether the link failed for want of `libcudadevrt.a`, which a survey can't see in LTO-IR.
 pub(crate) fn lacks_device_runtime(failure: &Error) -> bool {
     undefined_in(failure.log()).iter().any(|(name, _)| is_from_device_runtime(name))
@@ -52,8 +61,12 @@ pub(crate) fn lacks_device_runtime(failure: &Error) -> bool {
 
 /// As in `@E@error   : ...`, `ptxas fatal   : ...` or `ptxas input, line 4; error   : ...`.
 fn is_error_line(line: &str) -> bool {
-    let label = line.split_once(" : ").map_or("", |(label, _)| label.trim_end());
-    matches!(label.rsplit([' ', '@']).next(), Some("error" | "fatal"))
+    matches!(severity(line), Some("error" | "fatal"))
+}
+
+/// The word before a log line's ` : `.
+pub(super) fn severity(line: &str) -> Option<&str> {
+    line.split_once(" : ")?.0.trim_end().rsplit([' ', '@']).next()
 }
 
 /// The text between `start` and the next `end`, and what follows from that `end` on.
@@ -85,6 +98,18 @@ fn duplicate_in(log: &str, survey: Option<&Survey>) -> Option<Error> {
     })
 }
 
+/// A call between cubins, whose signatures only the linker reads. It names one module twice.
+fn wrong_call_in(log: &str, survey: &Survey) -> Option<Error> {
+    let (name, _) = between(log, "Prototype doesn't match for '", "'")?;
+    let has = |is_undefined: bool| {
+        let is_it =
+            |it: &Symbol| it.name == name && (it.linkage == Linkage::Undefined) == is_undefined;
+        survey.all_parts().find(|part| part.symbols().iter().any(is_it))
+    };
+    let (caller, definer) = (&*has(true)?.name, &*has(false)?.name);
+    Some(wrong_signature(&spell(name), (caller, "one type"), (definer, "another")))
+}
+
 /// Each undefined symbol that the log names, and the input that uses it.
 fn undefined_in(log: &str) -> Vec<(&str, Option<&str>)> {
     let found = log.lines().filter_map(|line| {
@@ -97,7 +122,7 @@ fn undefined_in(log: &str) -> Vec<(&str, Option<&str>)> {
     found.filter(|(symbol, _)| seen.insert(*symbol)).collect()
 }
 
-fn undefined(names: &[(&str, Option<&str>)], survey: Option<&Survey>) -> Option<Error> {
+pub(super) fn undefined(names: &[(&str, Option<&str>)], survey: Option<&Survey>) -> Option<Error> {
     let &(first, first_user) = names.first()?;
     let list = some_of(names.iter().map(|&(name, user)| match user {
         Some(user) if Some(user) != first_user => format!("{} (used by {user})", spell(name)),

@@ -1,11 +1,14 @@
 //! What a set of inputs adds up to, for one architecture.
 
+use std::collections::HashSet;
 use std::ops::Range;
 use std::sync::Arc;
 
 use super::choose::{Choice, Form, choose};
 use super::resolve::{Candidate, resolve};
-use crate::format::{InputKind, Linkage, Parsed, Stamp, Symbol, Unit, releases};
+use crate::format::{
+    Image, InputKind, Linkage, Parsed, PtxFacts, Signature, Stamp, Symbol, Unit, releases,
+};
 use crate::{Arch, Error, ErrorKind, Result, Version};
 
 pub(crate) struct Named<'a> {
@@ -55,8 +58,31 @@ impl Part {
         !self.is_ir(lto) && self.choice.plain.is_some_and(|form| form.is_cubin)
     }
 
-    fn symbols(&self) -> &[Symbol] {
-        self.choice.symbols.as_deref().unwrap_or_default()
+    /// What its PTX tells, if a link reads it as PTX that we can read too.
+    pub(crate) fn ptx(&self, lto: bool) -> Option<&PtxFacts> {
+        self.choice.code.ptx.as_deref().filter(|_| !self.is_ir(lto))
+    }
+
+    /// The PTX that a link would take from its fatbin.
+    pub(crate) fn unpack_ptx(&self) -> Result<Option<Vec<u8>>> {
+        self.choice.packed_ptx.as_ref().map_or(Ok(None), Image::unpack)
+    }
+
+    pub(crate) fn symbols(&self) -> &[Symbol] {
+        self.choice.code.symbols.as_deref().unwrap_or_default()
+    }
+
+    pub(crate) fn has_kernels(&self) -> bool {
+        self.symbols().iter().any(Symbol::is_defined_kernel)
+    }
+
+    /// Whether it is there only as LTO-IR, whose declarations need not be in use.
+    pub(crate) fn is_only_ir(&self) -> bool {
+        self.choice.lto_ir.is_some() && self.choice.plain.is_none()
+    }
+
+    pub(super) fn signature_of(&self, function: &str) -> Option<&Signature> {
+        self.choice.code.signatures.get(function)
     }
 
     /// The static kernels of a library are its own affair.
@@ -138,12 +164,18 @@ fn no_device_code(inputs: &[Named], warnings: &[String]) -> Error {
 /// What the driver supplies when it loads a cubin.
 fn is_from_driver(name: &str) -> bool {
     let is_runtime_call = name.strip_prefix("cnp").is_some_and(starts_a_word);
-    matches!(name, "vprintf" | "vfprintf" | "malloc" | "free" | "__assertfail" | "__profile")
+    is_system_call(name)
+        || matches!(name, "vfprintf" | "__profile")
         || name.starts_with("__cuda_syscall")
         || is_runtime_call
 }
 
-/// What `libcudadevrt.a` defines. The driver has the graph calls.
+/// The driver's functions that whole-program code is known to call well.
+pub(crate) fn is_system_call(name: &str) -> bool {
+    matches!(name, "vprintf" | "malloc" | "free" | "__assertfail")
+}
+
+/// What `libcudadevrt.a` may define. The driver has the graph calls.
 pub(super) fn is_from_device_runtime(name: &str) -> bool {
     let is_api = name.strip_prefix("cuda").is_some_and(starts_a_word);
     name.starts_with("__cudaCDP") || (is_api && !name.starts_with("cudaGraph"))
@@ -159,13 +191,13 @@ impl Survey {
         self.parts.get(index).map_or(&[], Vec::as_slice)
     }
 
-    pub(super) fn all_parts(&self) -> impl Iterator<Item = &Part> {
+    pub(crate) fn all_parts(&self) -> impl Iterator<Item = &Part> {
         self.parts.iter().flatten()
     }
 
     /// Whether some module is there only as LTO-IR.
     pub(crate) fn needs_lto(&self) -> bool {
-        self.all_parts().any(|part| part.choice.lto_ir.is_some() && part.choice.plain.is_none())
+        self.all_parts().any(Part::is_only_ir)
     }
 
     pub(crate) fn has_lto_ir(&self) -> bool {
@@ -177,8 +209,8 @@ impl Survey {
     }
 
     /// Whether some module's symbols are unknown.
-    pub(super) fn has_opaque_code(&self) -> bool {
-        self.all_parts().any(|part| part.choice.symbols.is_none())
+    pub(crate) fn has_opaque_code(&self) -> bool {
+        self.all_parts().any(|part| part.choice.code.symbols.is_none())
     }
 
     /// The readable module that has the strong definition of `name`.
@@ -187,9 +219,13 @@ impl Survey {
         self.all_parts().find(|part| part.symbols().iter().any(defines)).map(|part| &*part.name)
     }
 
-    /// Whether a module calls the device runtime, and none defines it.
-    pub(crate) fn needs_device_runtime(&self) -> bool {
-        self.undefined().any(|(name, _)| is_from_device_runtime(name))
+    /// The functions that compiled code calls, that none defines, and that the device runtime may.
+    pub(crate) fn device_runtime_calls(&self) -> HashSet<&str> {
+        let open = self.undefined().map(|(name, _)| name).filter(|it| is_from_device_runtime(it));
+        let open: HashSet<&str> = open.collect();
+        let symbols = self.all_parts().filter(|part| !part.is_only_ir()).flat_map(Part::symbols);
+        let needed = symbols.filter(|symbol| symbol.linkage == Linkage::Undefined);
+        needed.map(Symbol::name).filter(|name| open.contains(name)).collect()
     }
 
     /// The kernels that the result must hold.

@@ -1,10 +1,11 @@
 //! Checking what a backend calls a success.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
+use super::explain::undefined;
 use super::{Survey, some_of, spell};
-use crate::format::{Code, InputKind, Symbol, sniff};
-use crate::{Error, ErrorKind, Result};
+use crate::format::{self, Code, InputKind, Linkage, Symbol, SymbolKind, sniff};
+use crate::{Error, ErrorKind, Input, Result};
 
 /// Whether nvJitLink keeps `kernel` for this pattern, which has a `*` at each end implied.
 pub(crate) fn matches(pattern: &str, kernel: &str) -> bool {
@@ -24,6 +25,9 @@ pub(crate) fn verify(survey: &Survey, output: &[u8], used: &[String]) -> Result<
         .map_err(|error| bad(format!("its output is unsound ({})", error.message())))?;
     let Some(symbols) = code.symbols else { return Ok(()) };
 
+    if code.is_linked {
+        check_variables(survey, &symbols)?;
+    }
     let kernels = symbols.iter().filter(|symbol| symbol.is_defined_kernel());
     let present: HashSet<&str> = kernels.map(Symbol::name).collect();
     let is_wanted =
@@ -37,4 +41,40 @@ pub(crate) fn verify(survey: &Survey, output: &[u8], used: &[String]) -> Result<
     Err(bad(format!("these kernels are not in its output: {lost}"))
         .with_input(&part.name)
         .with_fix("build the input again, or link with another CUDA release"))
+}
+
+/// LTO makes up a variable that no input defines, and CUDA 12.0 may leave one undefined.
+fn check_variables(survey: &Survey, output: &[Symbol]) -> Result<()> {
+    let users: HashMap<&str, &str> = survey.undefined().collect();
+    let is_all_known = !survey.has_opaque_code();
+    let variables = output.iter().filter(|symbol| symbol.kind == SymbolKind::Variable);
+    let open = variables.filter(|symbol| match symbol.linkage {
+        // The driver fills in some of the linker's own.
+        Linkage::Undefined => !symbol.name.starts_with("__"),
+        Linkage::Local => false,
+        Linkage::Strong | Linkage::Weak => is_all_known && users.contains_key(symbol.name()),
+    });
+    let open =
+        Vec::from_iter(open.map(|symbol| (symbol.name(), users.get(symbol.name()).copied())));
+    undefined(&open, Some(survey)).map_or(Ok(()), Err)
+}
+
+/// The error if linking moved the `__constant__` data of a whole-program cubin, whose code has
+/// their offsets built in. The linker neither corrects those nor tells.
+pub(crate) fn moved_constants(linked: &[&Input], output: &[u8]) -> Result<Option<Error>> {
+    let mut extensible =
+        linked.iter().filter(|input| format::is_extensible(input.bytes())).peekable();
+    if extensible.peek().is_none() {
+        return Ok(None);
+    }
+    let placed = format::constants(output)?;
+    for input in extensible {
+        if !format::constants(input.bytes())?.is_subset(&placed) {
+            let message =
+                "linking moved its __constant__ data, which code from `ptxas -ewp` can't follow";
+            let error = Error::new(ErrorKind::BadOutput, message).with_input(input.name());
+            return Ok(Some(error.with_fix("pass it first, or compile it with `ptxas -c`")));
+        }
+    }
+    Ok(None)
 }

@@ -3,8 +3,9 @@
 use std::collections::HashSet;
 
 use super::bitstream::{Bits, Block, Entry, Record, Shared};
-use super::{ANNOTATIONS, KERNEL_ATTRIBUTE, KERNEL_KEY, SHARED, USED_LIST};
+use super::{ANNOTATIONS, COMPILER_USED_LIST, KERNEL_ATTRIBUTE, KERNEL_KEY, SHARED, USED_LIST};
 use super::{Binding, Global, Kind, Outline};
+use crate::format::{Signature, Type};
 
 const MAGIC: &[u8] = b"BC\xc0\xde";
 const WRAPPER_MAGIC: &[u8] = b"\xde\xc0\x17\x0b";
@@ -37,7 +38,15 @@ mod code {
     pub(super) const ALIAS: u64 = 14;
     pub(super) const INDIRECT_FUNCTION: u64 = 15;
 
+    pub(super) const VOID: u64 = 2;
+    pub(super) const FLOAT: u64 = 3;
+    pub(super) const DOUBLE: u64 = 4;
+    pub(super) const INTEGER_TYPE: u64 = 7;
+    pub(super) const POINTER: u64 = 8;
+    pub(super) const FUNCTION_TYPE: u64 = 21;
     pub(super) const OPAQUE_POINTER: u64 = 25;
+    /// The count of types, and a structure's name, take no number.
+    pub(super) const NO_TYPE: [u64; 2] = [1, 19];
 
     pub(super) const SET_TYPE: u64 = 1;
     pub(super) const INTEGER: u64 = 4;
@@ -93,6 +102,13 @@ enum Value {
     Other,
 }
 
+/// What a type's number stands for.
+enum TypeEntry {
+    Void,
+    Value(Type),
+    Function(Signature),
+}
+
 enum Metadata {
     KernelKey,
     Value(u64),
@@ -110,7 +126,8 @@ struct Module<'a> {
     shared: Shared,
     values: Vec<Value>,
     metadata: Vec<Metadata>,
-    used_list: Option<u64>,
+    types: Vec<TypeEntry>,
+    used_lists: HashSet<u64>,
     annotations: HashSet<u64>,
     kernel_groups: HashSet<u64>,
     /// For each list of attributes, whether it marks a kernel.
@@ -144,26 +161,32 @@ impl Module<'_> {
             _ if !self.is_known => {}
             (code::VARIABLE, &[start, size, _, flags, initial, linkage, _, section, ..]) => {
                 let name = self.name(start, size)?;
+                if name == USED_LIST || name == COMPILER_USED_LIST {
+                    self.used_lists.extend(initial.checked_sub(1));
+                }
                 if name == USED_LIST {
-                    self.used_list = initial.checked_sub(1);
                     self.outline.has_bare_used_list = section == 0;
                 }
                 let binding = match binding(linkage, initial != 0) {
                     Binding::Undefined if flags >> 2 == SHARED => Binding::Neither,
                     binding => binding,
                 };
-                self.add_global(name, Kind::Variable(flags >> 2), binding);
+                self.add_global(name, Kind::Variable(flags >> 2), binding, None);
             }
-            (code::FUNCTION, &[start, size, _, convention, is_declared, linkage, list, ..]) => {
+            (code::FUNCTION, &[start, size, type_, convention, is_declared, linkage, list, ..]) => {
                 let list = list.checked_sub(1).and_then(|list| at(&self.attribute_lists, list));
                 let is_kernel = convention == KERNEL_CONVENTION || list == Some(&true);
                 let kind = if is_kernel { Kind::Kernel } else { Kind::Function };
                 let name = self.name(start, size)?;
-                self.add_global(name, kind, binding(linkage, is_declared == 0));
+                let signature = match at(&self.types, type_) {
+                    Some(TypeEntry::Function(signature)) => Some(signature.clone()),
+                    _ => None,
+                };
+                self.add_global(name, kind, binding(linkage, is_declared == 0), signature);
             }
             (code::ALIAS | code::INDIRECT_FUNCTION, &[start, size, _, _, _, linkage, ..]) => {
                 let name = self.name(start, size)?;
-                self.add_global(name, Kind::Function, binding(linkage, true));
+                self.add_global(name, Kind::Function, binding(linkage, true), None);
             }
             (code::VARIABLE | code::FUNCTION | code::ALIAS, _) => return None,
             _ => {}
@@ -177,8 +200,42 @@ impl Module<'_> {
         Some(String::from_utf8_lossy(name).into_owned())
     }
 
-    fn add_global(&mut self, name: String, kind: Kind, binding: Binding) {
-        self.values.push(Value::Global(Global { name, kind, binding, is_pinned: false }));
+    fn add_global(
+        &mut self,
+        name: String,
+        kind: Kind,
+        binding: Binding,
+        signature: Option<Signature>,
+    ) {
+        self.values.push(Value::Global(Global {
+            name,
+            kind,
+            binding,
+            is_pinned: false,
+            signature,
+        }));
+    }
+
+    fn add_type(&mut self, code: u64, values: &[u64]) {
+        let value_type = |&number: &u64| match at(&self.types, number) {
+            Some(TypeEntry::Void) => None,
+            Some(&TypeEntry::Value(known)) => Some(known),
+            _ => Some(Type::Other),
+        };
+        self.outline.has_opaque_pointers |= code == code::OPAQUE_POINTER;
+        self.types.push(match (code, values) {
+            (code::VOID, _) => TypeEntry::Void,
+            (code::FLOAT, _) => TypeEntry::Value(Type::Float(32)),
+            (code::DOUBLE, _) => TypeEntry::Value(Type::Float(64)),
+            (code::INTEGER_TYPE, &[bits]) => TypeEntry::Value(Type::Integer(bits as u32)),
+            (code::POINTER | code::OPAQUE_POINTER, _) => TypeEntry::Value(Type::Pointer),
+            // The zero says that it takes no further arguments.
+            (code::FUNCTION_TYPE, [0, result, parameters @ ..]) => {
+                let parameters = parameters.iter().filter_map(value_type).collect();
+                TypeEntry::Function(Signature::new(value_type(result), parameters))
+            }
+            _ => TypeEntry::Value(Type::Other),
+        });
     }
 
     fn add_block(&mut self, block: Block) -> Option<()> {
@@ -196,7 +253,7 @@ impl Module<'_> {
 
     fn add_item(&mut self, block: u64, Record { code, values, .. }: Record) -> Option<()> {
         match (block, code) {
-            (block::TYPES, code::OPAQUE_POINTER) => self.outline.has_opaque_pointers = true,
+            (block::TYPES, _) if !code::NO_TYPE.contains(&code) => self.add_type(code, &values),
             (block::ATTRIBUTE_GROUPS, _) => {
                 // A string attribute is its kind, 3 or 4, and then a key that ends with a NUL.
                 let is_kernel = |part: &[u64]| matches!(part, [3 | 4, key @ .., 0] if text(key).as_bytes() == KERNEL_ATTRIBUTE);
@@ -274,10 +331,11 @@ impl Module<'_> {
     fn finish(self) -> Outline {
         let kernels: HashSet<u64> =
             self.annotations.iter().filter_map(|&node| self.kernel_in(node)).collect();
-        let pinned: HashSet<u64> = match self.used_list.and_then(|list| at(&self.values, list)) {
-            Some(Value::List(items)) => items.iter().map(|&item| self.uncast(item)).collect(),
-            _ => HashSet::new(),
-        };
+        let listed = self.used_lists.iter().flat_map(|&list| match at(&self.values, list) {
+            Some(Value::List(items)) => &items[..],
+            _ => &[],
+        });
+        let pinned: HashSet<u64> = listed.map(|&item| self.uncast(item)).collect();
         let globals = (0..).zip(self.values).filter_map(|(number, value)| {
             let Value::Global(mut global) = value else { return None };
             if global.kind == Kind::Function && kernels.contains(&number) {

@@ -10,6 +10,7 @@ mod bitstream;
 mod tests;
 mod text;
 
+use crate::format::Signature;
 use crate::{Error, ErrorKind, Result};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -30,8 +31,10 @@ pub(crate) struct Global {
     pub(crate) name: String,
     pub(crate) kind: Kind,
     pub(crate) binding: Binding,
-    /// Whether `@llvm.used` lists it.
+    /// Whether `@llvm.used` or `@llvm.compiler.used` lists it.
     pub(super) is_pinned: bool,
+    /// For a function with a fixed number of parameters.
+    pub(crate) signature: Option<Signature>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -55,6 +58,7 @@ pub(crate) enum Binding {
 /// The address space of shared memory.
 pub(super) const SHARED: u64 = 3;
 const USED_LIST: &str = "llvm.used";
+const COMPILER_USED_LIST: &str = "llvm.compiler.used";
 const ANNOTATIONS: &[u8] = b"nvvm.annotations";
 const KERNEL_KEY: &[u8] = b"kernel";
 const KERNEL_ATTRIBUTE: &[u8] = b"nvvm.kernel";
@@ -88,6 +92,11 @@ impl Outline {
 impl Global {
     pub(super) fn is_defined(&self) -> bool {
         !matches!(self.binding, Binding::Undefined | Binding::Neither)
+    }
+
+    /// Whether it is a function that libNVVM may drop when its own module does not call it.
+    pub(crate) fn is_weak_function(&self) -> bool {
+        self.kind == Kind::Function && self.binding == Binding::Weak
     }
 
     /// Whether it is a function that libdevice may have.

@@ -2,32 +2,40 @@
 
 use std::collections::HashSet;
 
-use super::{ANNOTATIONS, KERNEL_ATTRIBUTE, KERNEL_KEY, SHARED, USED_LIST};
+use super::{ANNOTATIONS, COMPILER_USED_LIST, KERNEL_ATTRIBUTE, KERNEL_KEY, SHARED, USED_LIST};
 use super::{Binding, Global, Kind, Outline};
+use crate::format::{Signature, Type};
 
 type Token<'a> = &'a [u8];
 
 pub(super) fn read(text: &[u8]) -> Outline {
     let mut module = Module::default();
     let mut tokens = Tokens(text).peekable();
-    let (mut statement, mut depth) = (Vec::<Token>::new(), 0_usize);
+    let (mut statement, mut depth, mut in_braces) = (Vec::<Token>::new(), 0, false);
     while let Some(token) = tokens.next() {
         if depth == 0 && starts_a_statement(token, tokens.peek().copied()) {
             module.add(&statement);
             statement.clear();
         }
         module.outline.has_opaque_pointers |= token == b"ptr";
-        if depth == 0 || !matches!(statement.first(), Some(&b"define")) {
+        if depth == 0 {
+            in_braces = token == b"{";
+        }
+        if depth == 0 || !in_braces || !matches!(statement.first(), Some(&b"define")) {
             statement.push(token);
         }
-        match token {
-            b"{" | b"(" | b"[" => depth += 1,
-            b"}" | b")" | b"]" => depth = depth.saturating_sub(1),
-            _ => {}
-        }
+        depth = depth_after(token, depth);
     }
     module.add(&statement);
     module.finish()
+}
+
+fn depth_after(token: Token, depth: usize) -> usize {
+    match token {
+        b"{" | b"(" | b"[" => depth + 1,
+        b"}" | b")" | b"]" => depth.saturating_sub(1),
+        _ => depth,
+    }
 }
 
 fn starts_a_statement(token: Token, next: Option<Token>) -> bool {
@@ -83,14 +91,17 @@ impl<'a> Module<'a> {
                 false => Binding::Undefined,
             }),
             is_pinned: false,
+            signature: signature(tokens),
         };
         let groups = tokens.iter().copied().filter(|token| token.starts_with(b"#"));
         self.globals.push((global, groups.collect()));
     }
 
     fn add_variable(&mut self, name: String, tokens: &[Token]) {
-        if name == USED_LIST {
+        if name == USED_LIST || name == COMPILER_USED_LIST {
             self.pinned.extend(names(tokens));
+        }
+        if name == USED_LIST {
             self.outline.has_bare_used_list = !tokens.contains(&&b"section"[..]);
         }
         let ends_head = |token: &Token| matches!(*token, b"global" | b"constant" | b"alias");
@@ -108,7 +119,7 @@ impl<'a> Module<'a> {
         // PTX has aliases of functions only.
         let is_alias = matches!(tokens.get(head.len()), Some(&b"alias"));
         let kind = if is_alias { Kind::Function } else { Kind::Variable(space.unwrap_or(0)) };
-        let global = Global { name, kind, binding, is_pinned: false };
+        let global = Global { name, kind, binding, is_pinned: false, signature: None };
         self.globals.push((global, Vec::new()));
     }
 
@@ -124,6 +135,48 @@ impl<'a> Module<'a> {
             Global { is_pinned: self.pinned.contains(&global.name), ..global }
         });
         Outline { globals: Some(globals.collect()), ..self.outline }
+    }
+}
+
+/// Reads `define i32 @name(i32* %a, { i8, i8 } %b)`.
+fn signature(tokens: &[Token]) -> Option<Signature> {
+    let (before, after) = tokens.split_at(tokens.iter().position(|it| it.starts_with(b"@"))?);
+    let [_, b"(", list @ ..] = after else { return None };
+    // Each parameter's type, and whether a comma has ended the last one.
+    let (mut parameters, mut is_ended, mut depth) = (Vec::new(), true, 0);
+    for &token in list {
+        match (token, parameters.last_mut()) {
+            _ if depth > 0 => {}
+            (b")", _) => break,
+            (b"...", _) => return None,
+            (b",", _) => is_ended = true,
+            _ if is_ended => {
+                parameters.push(type_named(token));
+                is_ended = false;
+            }
+            (b"*", Some(last)) => *last = Type::Pointer,
+            // What came before was inside a vector.
+            (b">", Some(last)) => *last = Type::Other,
+            _ => {}
+        }
+        depth = depth_after(token, depth);
+    }
+    let result = match *before.last()? {
+        b"void" => None,
+        // The bracket ends `ptr addrspace(1)`.
+        b"*" | b")" => Some(Type::Pointer),
+        word => Some(type_named(word)),
+    };
+    Some(Signature::new(result, parameters))
+}
+
+fn type_named(word: Token) -> Type {
+    let bits = || str::from_utf8(word.strip_prefix(b"i")?).ok()?.parse().ok();
+    match word {
+        b"ptr" => Type::Pointer,
+        b"float" => Type::Float(32),
+        b"double" => Type::Float(64),
+        _ => bits().map_or(Type::Other, Type::Integer),
     }
 }
 

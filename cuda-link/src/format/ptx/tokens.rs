@@ -1,0 +1,89 @@
+//! PTX as words and punctuation, without its comments.
+
+use memchr::{memchr, memmem};
+
+use crate::Result;
+use crate::format::text::{error_at, ptx_string_length};
+
+pub(super) type Token<'a> = &'a [u8];
+
+pub(super) struct Tokens<'a> {
+    text: &'a [u8],
+    at: usize,
+}
+
+impl<'a> Tokens<'a> {
+    pub(super) fn new(text: &'a [u8]) -> Self {
+        Self { text, at: 0 }
+    }
+
+    /// Whether `byte` comes next, with no blank before it.
+    pub(super) fn touches(&self, byte: u8) -> bool {
+        self.text.get(self.at) == Some(&byte)
+    }
+
+    /// Takes the next token if it is `wanted`.
+    pub(super) fn accept(&mut self, wanted: &[u8]) -> bool {
+        let start = self.at;
+        let is_there = self.next() == Some(wanted);
+        if !is_there {
+            self.at = start;
+        }
+        is_there
+    }
+
+    /// Gives `visit` each token up to the bracket that closes the one just taken.
+    pub(super) fn enclosed(
+        &mut self,
+        [open, close]: [u8; 2],
+        mut visit: impl FnMut(Token<'a>),
+    ) -> Result<()> {
+        let (start, mut depth) = (self.at.saturating_sub(1), 1_usize);
+        for token in self.by_ref() {
+            depth = depth + usize::from(token == [open]) - usize::from(token == [close]);
+            if depth == 0 {
+                return Ok(());
+            }
+            visit(token);
+        }
+        Err(error_at(self.text, start, "the PTX ends before this bracket is closed")
+            .with_fix("check that the whole file was written or copied"))
+    }
+}
+
+impl<'a> Iterator for Tokens<'a> {
+    type Item = Token<'a>;
+
+    #[inline]
+    fn next(&mut self) -> Option<Token<'a>> {
+        loop {
+            let rest = self.text[self.at..].trim_ascii_start();
+            let word = |is_part: fn(u8) -> bool| {
+                rest.iter().skip(1).position(|&byte| !is_part(byte)).map_or(rest.len(), |n| n + 1)
+            };
+            let (length, is_comment) = match *rest {
+                [] => return None,
+                [b'/', b'/', ..] | [b'#', ..] => (memchr(b'\n', rest).unwrap_or(rest.len()), true),
+                [b'/', b'*', ref inside @ ..] => {
+                    (memmem::find(inside, b"*/").map_or(rest.len(), |end| end + 4), true)
+                }
+                [b'"', ..] => (ptx_string_length(rest), false),
+                [b'0'..=b'9', ..] => (word(|it| it.is_ascii_alphanumeric() || it == b'.'), false),
+                [first, ..] if first == b'.' || is_name_byte(first) => (word(is_name_byte), false),
+                _ => (1, false),
+            };
+            self.at = self.text.len() - rest.len() + length;
+            if !is_comment {
+                return Some(&rest[..length]);
+            }
+        }
+    }
+}
+
+pub(super) fn is_name(token: Token) -> bool {
+    token.first().is_some_and(|&first| is_name_byte(first) && !first.is_ascii_digit())
+}
+
+fn is_name_byte(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'$' | b'%')
+}

@@ -1,0 +1,132 @@
+//! Finding `ptxas`, and running it once.
+
+use std::process::Command;
+use std::sync::{Arc, Mutex};
+
+use crate::run::cores::Core;
+use crate::run::{Deadline, child};
+use crate::sync::lock;
+use crate::toolchain::{Tool, ToolFile};
+use crate::{Error, ErrorKind, Input, Result, Version};
+
+const OUTPUT: &str = "module.cubin";
+
+/// The name of a run's file. With `-g` it ends up in the cubin, so it is never the caller's.
+fn source_name(index: usize) -> String {
+    match index {
+        0 => "module.ptx".into(),
+        _ => format!("module{index}.ptx"),
+    }
+}
+
+#[derive(Clone)]
+pub(super) struct Ptxas {
+    pub(super) file: ToolFile,
+    pub(super) release: Version,
+}
+
+impl Ptxas {
+    /// What discovery gave, if it runs. One that is of no use is [`ErrorKind::MissingLibrary`].
+    pub(super) fn new(found: Result<Tool>, deadline: &Deadline) -> Result<Self> {
+        let unusable = |why: String| Error::new(ErrorKind::MissingLibrary, why);
+        let file = found.map(|tool| tool.file).map_err(|error| match error.kind() {
+            ErrorKind::MissingLibrary => unusable("nvJitLink's install has no ptxas".into()),
+            _ => error,
+        })?;
+        match release_of(&file, deadline) {
+            Ok(Some(release)) => Ok(Self { file, release }),
+            Ok(None) => Err(unusable(format!("{} does not tell its release", file.path.display()))),
+            Err(error) if error.kind() == ErrorKind::Io => Err(unusable(error.message().into())),
+            Err(error) => Err(error),
+        }
+    }
+
+    /// The same, if it is from the release of the nvJitLink that will link its cubins.
+    pub(super) fn matching(
+        found: Result<Tool>,
+        linker: Version,
+        deadline: &Deadline,
+    ) -> Result<Self> {
+        let linker = linker.without_patch();
+        let same_release = |ptxas: Self| {
+            if ptxas.release == linker {
+                return Ok(ptxas);
+            }
+            let path = ptxas.file.path.display();
+            let message = format!("{path} is from CUDA {}, not {linker}", ptxas.release);
+            Err(Error::new(ErrorKind::MissingLibrary, message))
+        };
+        let wheel = if linker.major() == 12 { "nvidia-cuda-nvcc-cu12" } else { "nvidia-cuda-nvcc" };
+        Self::new(found, deadline).and_then(same_release).map_err(|error| match error.kind() {
+            ErrorKind::MissingLibrary => {
+                error.with_fix(format!("pip install \"{wheel}=={linker}.*\" beside nvJitLink"))
+            }
+            _ => error,
+        })
+    }
+
+    /// Compiles `sources` to one cubin. Also returns the log, which is for [`restore_names`].
+    pub(super) fn run(
+        &self,
+        flags: &[String],
+        sources: &[Input],
+        deadline: &Deadline,
+    ) -> Result<(Arc<Vec<u8>>, String)> {
+        let _core = Core::acquire(deadline)?;
+        let scratch = tempfile::Builder::new().prefix("cuda-link-").tempdir();
+        let scratch =
+            scratch.map_err(|cause| Error::io("write in", &std::env::temp_dir(), &cause))?;
+        let mut command = Command::new(&self.file.path);
+        for (index, source) in sources.iter().enumerate() {
+            let path = scratch.path().join(source_name(index));
+            std::fs::write(&path, source.bytes()).map_err(|it| Error::io("write", &path, &it))?;
+            command.arg(source_name(index));
+        }
+        command.current_dir(scratch.path()).args(["-o", OUTPUT]).args(flags);
+
+        let bytes = sources.iter().map(|source| source.bytes().len()).sum();
+        let (status, log) = child::run(command, &deadline.for_step(bytes))?;
+        let output = scratch.path().join(OUTPUT);
+        let error = match status.map(|status| status.code()) {
+            // Without a status, because the host reaps children itself, the output has to tell.
+            Some(Some(0)) | None => match std::fs::read(&output) {
+                Ok(cubin) if crate::format::kernels(&cubin).is_ok() => {
+                    return Ok((cubin.into(), log));
+                }
+                _ if status.is_none() => Error::new(ErrorKind::Rejected, "ptxas rejected the PTX"),
+                _ => Error::new(ErrorKind::Io, format!("ptxas left no whole {}", output.display())),
+            },
+            // Windows reports a crash as a negative code.
+            Some(Some(-1 | 1..)) => Error::new(ErrorKind::Rejected, "ptxas rejected the PTX"),
+            Some(_) => Error::new(
+                ErrorKind::Crashed,
+                format!("ptxas ended with {}", child::describe(status)),
+            ),
+        };
+        Err(error.with_log(&log))
+    }
+}
+
+/// The log of a run, with the names of its sources in place of their files'.
+pub(super) fn restore_names(log: &str, sources: &[Input]) -> String {
+    let restore = |line: &str| {
+        let mut named = sources.iter().enumerate().map(|(index, it)| (source_name(index), it));
+        let found = named.find(|(file, _)| line.contains(file));
+        found.map_or(line.into(), |(file, source)| line.replace(&file, source.name()))
+    };
+    log.split_inclusive('\n').map(restore).collect()
+}
+
+fn release_of(ptxas: &ToolFile, deadline: &Deadline) -> Result<Option<Version>> {
+    static KNOWN: Mutex<Vec<(ToolFile, Version)>> = Mutex::new(Vec::new());
+    if let Some(&(_, release)) = lock(&KNOWN).iter().find(|(file, _)| file == ptxas) {
+        return Ok(Some(release));
+    }
+    let mut command = Command::new(&ptxas.path);
+    command.arg("--version");
+    let (_, banner) = child::run(command, &deadline.for_step(0))?;
+    let after = banner.split_once(" release ").and_then(|(_, after)| after.split(',').next());
+    let release = after.and_then(|text| text.parse().ok());
+    lock(&KNOWN).extend(release.map(|release| (ptxas.clone(), release)));
+    Ok(release)
+}
