@@ -1,5 +1,6 @@
 //! What the tests, benchmarks and GPU checks share.
 
+mod conv2d;
 mod gpu;
 pub mod measure;
 mod nvrtc;
@@ -12,10 +13,13 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+pub use conv2d::Conv2d;
 pub use gpu::{gpu, has_gpu, launch};
 pub use nvrtc::{compile_cuda, compile_cuda_file, compiled_folder};
-pub use release::{RELEASES, Release, downloads, release, releases};
-pub use samples::{answer_lto_ir, answer_ptx, code_and_data, module_pair, sample};
+pub use release::{RELEASES, Release, downloads, release, releases, some_releases};
+pub use samples::{
+    Shape, answer_lto_ir, answer_ptx, code_and_data, kernel_shapes, module_pair, ptx_module, sample,
+};
 pub use stand_in::{build_library, build_program};
 
 /// Says that the running test, or a part of it, was skipped, and why.

@@ -2,9 +2,10 @@
 
 use std::env::consts::{ARCH, OS};
 use std::path::PathBuf;
+use std::process::Command;
 
 use cuda_dyn::{Search, Version};
-use cuda_link::Toolchain;
+use cuda_link::{Input, Toolchain};
 
 /// Every release under test, oldest first.
 pub const RELEASES: [&str; 15] = [
@@ -47,6 +48,11 @@ pub fn releases() -> Vec<Release> {
     RELEASES.into_iter().filter_map(release).collect()
 }
 
+/// The oldest and newest release of each major.
+pub fn some_releases() -> Vec<Release> {
+    ["12.0", "12.9", "13.0", "13.5"].into_iter().filter_map(release).collect()
+}
+
 impl Release {
     /// A toolchain of this release alone.
     pub fn toolchain(&self) -> Toolchain {
@@ -67,6 +73,17 @@ impl Release {
     /// The Linux `ptxas`.
     pub fn ptxas(&self) -> PathBuf {
         self.file("cuda_nvcc/bin/ptxas", "bin/ptxas")
+    }
+
+    /// The cubin that plain `ptxas` makes with these flags.
+    pub fn run_ptxas(&self, flags: &[&str], ptx: &Input) -> Vec<u8> {
+        let folder = tempfile::tempdir().expect("a temporary folder");
+        std::fs::write(folder.path().join("in.ptx"), ptx.bytes()).expect("room for the PTX");
+        let mut ptxas = Command::new(self.ptxas());
+        ptxas.current_dir(folder.path()).args(["in.ptx", "-o", "out.cubin"]).args(flags);
+        let output = ptxas.output().expect("ptxas");
+        assert!(output.status.success(), "{output:?}");
+        std::fs::read(folder.path().join("out.cubin")).expect("its cubin")
     }
 
     /// A file by its path under `nvidia/` in CUDA 12, and under `nvidia/cu13/` in CUDA 13.

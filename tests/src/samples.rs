@@ -3,13 +3,18 @@
 use std::collections::BTreeMap;
 
 use cuda_link::Input;
-use object::{Object, ObjectSection};
+use object::{Object, ObjectSection, ObjectSymbol, SymbolIndex};
 
 use crate::{compile_cuda, compile_cuda_file};
 
 /// A file in `tests/inputs`, named by that path alone.
 pub fn sample(name: &str) -> Input {
     Input::new(name, std::fs::read(crate::input(name)).expect("a file in tests/inputs"))
+}
+
+/// A PTX module that every release reads.
+pub fn ptx_module(name: &str, body: &str) -> Input {
+    Input::new(name, format!(".version 8.0\n.target sm_75\n.address_size 64\n{body}\n"))
 }
 
 /// The kernel `answer`, which stores 42, and the function `twice`, which it calls.
@@ -42,4 +47,30 @@ pub fn code_and_data(cubin: &[u8]) -> BTreeMap<String, (u64, Vec<u8>)> {
         (section.name().expect("a section's name").to_owned(), (section.size(), bytes))
     };
     file.sections().map(describe).filter(|(name, _)| name != ".note.nv.tkinfo").collect()
+}
+
+/// What tells, without a GPU, whether two builds of a kernel are as good.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Shape {
+    /// For each thread.
+    pub registers: u32,
+    /// With the functions that whole-program code puts after the kernel.
+    pub code_bytes: u64,
+}
+
+/// Each kernel of a cubin, read without the code under test.
+pub fn kernel_shapes(cubin: &[u8]) -> BTreeMap<String, Shape> {
+    const REGISTERS: [u8; 4] = [4, 0x2f, 8, 0];
+    const IS_KERNEL: u8 = 0x10;
+    let file = object::File::parse(cubin).expect("an ELF file");
+    let info = file.section_by_name(".nv.info").and_then(|it| it.data().ok()).expect(".nv.info");
+    let shape = |words: &[[u8; 4]]| {
+        let &[REGISTERS, symbol, registers] = words else { return None };
+        let symbol = file.symbol_by_index(SymbolIndex(u32::from_le_bytes(symbol) as usize)).ok()?;
+        let is_kernel = matches!(symbol.flags(), object::SymbolFlags::Elf { st_other, .. } if st_other.0 & IS_KERNEL != 0);
+        let code_bytes = file.section_by_index(symbol.section_index()?).ok()?.size();
+        let shape = Shape { registers: u32::from_le_bytes(registers), code_bytes };
+        is_kernel.then_some((symbol.name().ok()?.to_owned(), shape))
+    };
+    info.as_chunks().0.windows(3).filter_map(shape).collect()
 }

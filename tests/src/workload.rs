@@ -1,4 +1,5 @@
-//! The benchmarks' inputs, compiled once with the `nvcc` of the nvJitLink that discovery finds.
+//! The benchmarks' inputs. Ours are compiled once with the `nvcc` of the nvJitLink that discovery
+//! finds, and candle's by `cargo xtask`.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -6,6 +7,7 @@ use std::process::Command;
 use std::sync::Mutex;
 
 use cuda_dyn::{Search, catalog};
+use cuda_link::Input;
 
 /// The `ptxas` of the default nvJitLink's install.
 pub fn default_ptxas() -> PathBuf {
@@ -37,6 +39,24 @@ pub fn cub(lto: bool) -> Vec<PathBuf> {
         (folder.join(format!("{key}{items}")), command)
     };
     compile(shapes.map(module).collect())
+}
+
+/// One file of the crate candle-kernels, as PTX for `sm_90`. Skips if it is absent.
+pub fn candle_ptx(name: &str) -> Option<Input> {
+    let found = Input::read(crate::downloads().join(format!("candle/{name}.ptx")));
+    found
+        .map_err(|error| crate::skip_unless_strict(&format!("{error}: run `cargo xtask test`")))
+        .ok()
+}
+
+/// Each such file that is there.
+pub fn candle() -> Vec<PathBuf> {
+    let files = fs::read_dir(crate::downloads().join("candle")).expect("`cargo xtask bench` ran");
+    let files = files.flatten().map(|file| file.path());
+    let mut files =
+        Vec::from_iter(files.filter(|file| file.extension().is_some_and(|it| it == "ptx")));
+    files.sort();
+    files
 }
 
 fn nvcc(source: &Path, lto: bool) -> Command {

@@ -6,18 +6,19 @@ use anyhow::Result;
 
 use crate::bundle::Bundle;
 use crate::fetch::{self, Platform};
-use crate::shell;
+use crate::{candle, shell};
 
 const RELEASE: &str = "13.0";
 
 const SCRIPT: &str = r#"# Runs cuda-link's benchmarks with this host's CUDA 13 toolkit, and draws the chart here.
-# Arguments choose among: links overhead memory start-up ranks threads.
+# Arguments choose among: links kernels overhead memory start-up ranks tiny threads.
 "$work/bin/compare" . "$@"
 "#;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// Only these parts of the comparison: links, overhead, memory, start-up, ranks, threads
+    /// Only these parts of the comparison: links, kernels, overhead, memory, start-up, ranks, tiny,
+    /// threads
     sections: Vec<String>,
     /// Write the comparison to this folder, to run with its `run.sh` on a Linux host without Rust
     #[arg(long, value_name = "DIR")]
@@ -27,8 +28,11 @@ pub(crate) struct Args {
 pub(crate) fn run(args: &Args) -> Result<()> {
     let programs = shell::executables("build --locked --release --package tests --bins")?;
     if let Some(folder) = &args.bundle {
-        return Bundle::new(&programs)?.write(folder, SCRIPT);
+        let bundle = Bundle::new(&programs)?;
+        candle::copy(candle::ALL, &bundle.path(""))?;
+        return bundle.write(folder, SCRIPT);
     }
+    candle::ptx(candle::ALL)?;
     let root = fetch::release(RELEASE, Platform::HOST)?;
     if args.sections.is_empty() {
         shell::run(

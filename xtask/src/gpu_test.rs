@@ -8,7 +8,7 @@ use anyhow::Result;
 
 use crate::bundle::{self, Bundle};
 use crate::fetch::{self, Platform};
-use crate::shell;
+use crate::{candle, shell};
 
 /// The old release that the tests link with, and the files of it that they need.
 const OLDEST: &str = "12.0";
@@ -28,6 +28,7 @@ pub(crate) struct Args {
 
 pub(crate) fn run(args: &Args) -> Result<()> {
     let oldest = fetch::release(OLDEST, Platform::HOST)?;
+    candle::ptx(candle::SMALL)?;
     let examples = shell::executables("build --locked --workspace --all-features --bins")?;
     let test = "test --locked --workspace --all-features --test gpu";
     let Some(folder) = &args.bundle else {
@@ -42,6 +43,7 @@ pub(crate) fn run(args: &Args) -> Result<()> {
     let mut programs = [examples, shell::executables(&format!("{test} --no-run"))?].concat();
     programs.retain(|(name, _)| !["xtask", "compare", "cuda-link"].contains(&&**name));
     let bundle = Bundle::new(&programs)?;
+    candle::copy(candle::SMALL, &bundle.path(""))?;
     // Each test compiles its inputs before it looks for a GPU, so the host needs no old NVRTC.
     let mut dry_run = Command::new(bundle.path("bin/gpu"));
     shell::run(dry_run.arg("--quiet").env("CUDA_LINK_TEST_COMPILED", bundle.path("compiled")))?;

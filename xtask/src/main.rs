@@ -3,6 +3,7 @@
 mod bench;
 mod build_time;
 mod bundle;
+mod candle;
 mod check;
 mod codegen;
 mod cross;

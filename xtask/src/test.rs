@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use crate::fetch::{self, Platform};
-use crate::{cross, shell};
+use crate::{candle, cross, shell};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -28,6 +28,7 @@ pub(crate) fn run(args: &Args) -> Result<()> {
         );
     }
     fetch::releases(&[], Platform::HOST)?;
+    candle::ptx(candle::SMALL)?;
     cross::fetch_stubs()?;
     // Some tests run the examples.
     shell::run(&mut shell::cargo(

@@ -77,7 +77,7 @@ pub(crate) fn kernels(cubin: &[u8]) -> Result<Vec<Kernel>> {
         let section = raw.st_shndx.get(Le).0;
         let shared = shared.get(&section.into()).copied().unwrap_or(0);
         let least = least_stacks.get(&section).copied().max(value(FRAME_SIZE)).unwrap_or(0);
-        // For recursion in whole-program code, CUDA 12.6 to 13.4 state a size that leaves it out.
+        // In whole-program code, CUDA 12.6 to 13.4 leave recursive functions out of the size.
         let stack = value(STACK_SIZE).filter(|&stated| stated >= least);
         Some(Kernel {
             name,

@@ -220,6 +220,9 @@ impl Link<'_> {
         let unsound =
             |error: Error| Failure::Backend(blame(logs.into_iter().fold(error, Error::with_log)));
         check::verify(survey, &image, &settings.kernels_used).map_err(unsound)?;
+        if settings.emit == Emit::Cubin {
+            check::verify_linked(survey, &image).map_err(unsound)?;
+        }
         let kernels = match settings.emit {
             Emit::Cubin | Emit::Relocatable => format::kernels(&image).map_err(unsound)?,
             Emit::Ptx | Emit::LtoIr => Vec::new(),

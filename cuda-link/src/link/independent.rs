@@ -59,9 +59,8 @@ impl<'a> Link<'a> {
         // In whole-program code a function's address means nothing to another module.
         let shares_pointers = ptx.calls_through_pointers
             || ptx.takes_function_addresses && self.may_call_through_pointers;
-        // Textures of one name merge in a link. `-ewp` asks the linker for an unused variable too.
-        let needs_linker = ptx.has_textures || ptx.has_unused_extern_variable;
-        !(shares_pointers || needs_linker || ptx.is_debug)
+        // Textures of one name merge in a link.
+        !(shares_pointers || ptx.has_textures || ptx.is_debug)
             && part.symbols().iter().all(|symbol| self.is_own(symbol))
     }
 

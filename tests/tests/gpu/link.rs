@@ -13,7 +13,7 @@ use tests::{
 };
 
 /// What `tour.cu` must write.
-const TOUR: [i32; 16] = [11, 12, 22, 53, 54, 31, 61, 32, 42, 41, 44, 36, 36, 4, 22, 1];
+pub(crate) const TOUR: [i32; 16] = [11, 12, 22, 53, 54, 31, 61, 32, 42, 41, 44, 36, 36, 4, 22, 1];
 
 /// nvJitLink 12.0 and the host's.
 fn nvjitlinks() -> Vec<Linker> {

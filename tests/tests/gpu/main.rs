@@ -5,3 +5,4 @@ mod doctor;
 mod link;
 mod nvvm;
 mod system;
+mod whole_program;

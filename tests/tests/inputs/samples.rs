@@ -6,6 +6,7 @@ use std::sync::OnceLock;
 
 use cuda_link::link::{Backend, Linked, Linker};
 use cuda_link::{Arch, Error, ErrorKind, Input, Result};
+pub(crate) use tests::ptx_module as ptx;
 use tests::{RELEASES, Release};
 
 /// A link for `sm_90` by this release's nvJitLink.
@@ -40,11 +41,6 @@ pub(crate) fn fails(result: Result<Linked>, kind: ErrorKind, input: &str, words:
 /// A file of `tests/inputs`, under its own name.
 pub(crate) fn stock(name: &str) -> Input {
     Input::new(name, std::fs::read(tests::input(name)).unwrap())
-}
-
-/// A module that every release reads.
-pub(crate) fn ptx(name: &str, body: &str) -> Input {
-    Input::new(name, format!(".version 8.0\n.target sm_75\n.address_size 64\n{body}\n"))
 }
 
 /// Runs a tool in `folder`, and returns what it wrote to stderr.

@@ -28,9 +28,10 @@ impl Counted {
         );
         let [kernel, twice] = answer_ptx();
         let others = (2..MODULES).map(|n| edited(&twice, "twice", &format!("twice{n}")));
-        let inputs = [padded(&kernel), twice.clone()].into_iter().chain(others).enumerate();
-        let inputs =
-            inputs.map(|(n, input)| scratch.write(&format!("{n}.ptx"), input.bytes())).collect();
+        let inputs = [kernel, twice.clone()].into_iter().chain(others).enumerate();
+        let inputs = inputs
+            .map(|(n, input)| scratch.write(&format!("{n}.ptx"), padded(&input).bytes()))
+            .collect();
         Some(Self { scratch, release, inputs })
     }
 
@@ -61,8 +62,11 @@ fn after_one_edit_only_that_module_is_compiled() {
     let link = || json(&mut counted.link("out")).0["cached"].as_bool().unwrap();
     assert_eq!((link(), counted.runs()), (false, MODULES));
     assert_eq!((link(), counted.runs()), (true, MODULES));
-    fs::write(&counted.inputs[1], edited(&answer_ptx()[1], "add.s32", "mul.lo.s32").bytes())
-        .unwrap();
+    fs::write(
+        &counted.inputs[1],
+        padded(&edited(&answer_ptx()[1], "add.s32", "mul.lo.s32")).bytes(),
+    )
+    .unwrap();
     assert_eq!((link(), counted.runs()), (false, MODULES + 1));
 
     assert!(counted.link("uncached").arg("--no-cache").output().unwrap().status.success());

@@ -99,11 +99,23 @@ fn without_the_installs_own_ptxas_the_link_is_whole_and_names_the_wheel() {
 }
 
 #[test]
-fn a_whole_link_compiles_on_threads_where_the_release_can() {
+fn a_large_whole_program_compiles_on_threads_that_leave_its_code_alone() {
     let release = need!(release("13.0"));
-    let linked = linker(&release).inputs(large()).child_processes(false).link().unwrap();
+    let base =
+        linker(&release).input(need!(tests::compile_cuda_file("whole-program/registers.cu", &[])));
+    let [one, all] = [1, 0].map(|jobs| base.clone().jobs(jobs).link().unwrap().into_bytes());
     // CUDA 13 records the compiler's options in the cubin.
-    assert!(String::from_utf8_lossy(linked.bytes()).contains("split-compile"));
+    let has_threads = |cubin| String::from_utf8_lossy(cubin).contains("split-compile");
+    let has_cores = std::thread::available_parallelism().unwrap().get() > 1;
+    assert_eq!([has_threads(&one), has_threads(&all)], [false, has_cores]);
+    assert!(without_symbol_numbers(&one) == without_symbol_numbers(&all));
+}
+
+/// The threads of `ptxas` number its helper functions in the order in which they get to them.
+fn without_symbol_numbers(cubin: &[u8]) -> impl PartialEq + use<> {
+    let mut sections = code_and_data(cubin);
+    sections.retain(|name, _| ![".strtab", ".symtab", ".nv.info"].contains(&&**name));
+    (sections, tests::kernel_shapes(cubin))
 }
 
 #[test]
@@ -121,7 +133,7 @@ fn large_lto_links_use_threads_whose_count_does_not_change_the_code() {
     let by_default = base.link().unwrap();
     assert!(String::from_utf8_lossy(by_default.bytes()).contains("split-compile"));
     let on_eight = base.ptxas_option("--split-compile=8").link().unwrap();
-    assert!(code_and_data(by_default.bytes()) == code_and_data(on_eight.bytes()));
+    assert!(without_symbol_numbers(by_default.bytes()) == without_symbol_numbers(on_eight.bytes()));
 }
 
 #[test]

@@ -15,7 +15,7 @@ use cuda_dyn::{Search, catalog};
 use cuda_link::link::{Linked, Linker};
 use cuda_link::nvvm::{Compiled, Compiler};
 use cuda_link::{Arch, Input, Toolchain};
-use tests::Release;
+use tests::{Release, some_releases};
 
 /// Calls libdevice, and is not in `@llvm.used`.
 const KERNEL: &str = "unpinned-kernel.ll";
@@ -52,11 +52,6 @@ fn kernels(linked: &Linked) -> Vec<&str> {
     let mut names: Vec<_> = linked.kernels().iter().map(|kernel| kernel.name()).collect();
     names.sort_unstable();
     names
-}
-
-/// The oldest and newest release of each major.
-fn some_releases() -> Vec<Release> {
-    ["12.0", "12.9", "13.0", "13.5"].into_iter().filter_map(tests::release).collect()
 }
 
 /// An architecture for each NVVM that the release has.

@@ -22,7 +22,6 @@ pub(crate) struct PtxFacts {
     pub(crate) is_debug: bool,
     pub(crate) has_constants: bool,
     pub(crate) has_textures: bool,
-    pub(crate) has_unused_extern_variable: bool,
     pub(crate) has_setmaxnreg: bool,
     pub(crate) calls_through_pointers: bool,
     pub(crate) takes_function_addresses: bool,
@@ -202,10 +201,8 @@ impl<'a> Module<'a> {
     fn finish(self, code: Code) -> Code {
         let (mut facts, mut symbols, mut signatures) = (self.facts, Vec::new(), HashMap::new());
         for Declared { symbol, is_symbol, is_used, signature } in self.declared {
-            // `ptxas -c` drops what is declared and never used.
+            // What is declared and never used ties it to no other module.
             if !is_symbol || symbol.linkage == Linkage::Undefined && !is_used {
-                facts.has_unused_extern_variable |=
-                    is_symbol && symbol.kind == SymbolKind::Variable;
                 facts.other_names.push(symbol.name);
                 continue;
             }

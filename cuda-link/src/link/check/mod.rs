@@ -15,7 +15,7 @@ pub(crate) mod warnings;
 pub(crate) use explain::{explain, lacks_device_runtime, log_failure, unresolved_in_lto};
 pub(crate) use signatures::wrong_calls;
 pub(crate) use survey::{Named, Part, Survey, is_system_call, survey};
-pub(crate) use verify::{matches, moved_constants, verify};
+pub(crate) use verify::{matches, moved_constants, verify, verify_linked};
 
 /// A symbol for a message: `twice(int)` with its mangled name beside it.
 fn spell(symbol: &str) -> String {

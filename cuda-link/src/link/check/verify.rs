@@ -25,9 +25,6 @@ pub(crate) fn verify(survey: &Survey, output: &[u8], used: &[String]) -> Result<
         .map_err(|error| bad(format!("its output is unsound ({})", error.message())))?;
     let Some(symbols) = code.symbols else { return Ok(()) };
 
-    if code.is_linked {
-        check_variables(survey, &symbols)?;
-    }
     let kernels = symbols.iter().filter(|symbol| symbol.is_defined_kernel());
     let present: HashSet<&str> = kernels.map(Symbol::name).collect();
     let is_wanted =
@@ -43,8 +40,11 @@ pub(crate) fn verify(survey: &Survey, output: &[u8], used: &[String]) -> Result<
         .with_fix("build the input again, or link with another CUDA release"))
 }
 
-/// LTO makes up a variable that no input defines, and CUDA 12.0 may leave one undefined.
-fn check_variables(survey: &Survey, output: &[Symbol]) -> Result<()> {
+/// Checks that a cubin is ready to load. Where a variable has no definition, LTO makes one up,
+/// or in CUDA 12.0 hands back its own code unlinked.
+pub(crate) fn verify_linked(survey: &Survey, cubin: &[u8]) -> Result<()> {
+    let code = Code::read(InputKind::Cubin, cubin)?;
+    let Some(output) = code.symbols else { return Ok(()) };
     let users: HashMap<&str, &str> = survey.undefined().collect();
     let is_all_known = !survey.has_opaque_code();
     let variables = output.iter().filter(|symbol| symbol.kind == SymbolKind::Variable);
@@ -56,7 +56,12 @@ fn check_variables(survey: &Survey, output: &[Symbol]) -> Result<()> {
     });
     let open =
         Vec::from_iter(open.map(|symbol| (symbol.name(), users.get(symbol.name()).copied())));
-    undefined(&open, Some(survey)).map_or(Ok(()), Err)
+    let unlinked = || {
+        let message = "the linker reported success, but its output is not linked";
+        let error = Error::new(ErrorKind::BadOutput, message);
+        (!code.is_linked).then(|| error.with_fix("link with another CUDA release"))
+    };
+    undefined(&open, Some(survey)).or_else(unlinked).map_or(Ok(()), Err)
 }
 
 /// The error if linking moved the `__constant__` data of a whole-program cubin, whose code has

@@ -4,6 +4,7 @@
 
 mod chart;
 mod contestant;
+mod kernels;
 mod links;
 mod processes;
 mod threads;
@@ -16,10 +17,12 @@ type Section = (&'static str, fn(&Arena));
 
 const SECTIONS: &[Section] = &[
     ("links", links::workloads),
+    ("kernels", kernels::run),
     ("overhead", links::overhead),
     ("memory", links::memory),
     ("start-up", processes::start_up),
     ("ranks", processes::ranks),
+    ("tiny", processes::tiny_modules),
     ("threads", threads::run),
 ];
 

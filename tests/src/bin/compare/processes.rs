@@ -6,7 +6,7 @@ use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use tempfile::TempDir;
-use tests::measure::{median, milliseconds};
+use tests::measure::{median, medians_in_turn, milliseconds};
 use tests::workload;
 
 use crate::contestant::{Arena, Contestant, use_caches};
@@ -65,6 +65,35 @@ fn cpu_seconds() -> f64 {
         .take(3)
         .map(|ticks| ticks.parse::<f64>().expect("ticks") / 100.0)
         .sum()
+}
+
+/// Whether splitting pays, where each module is quicker to compile than a process is to start.
+pub(crate) fn tiny_modules(arena: &Arena) {
+    let copies = |file: &str, name: &str| {
+        let text = fs::read_to_string(tests::input(file)).expect("PTX");
+        Vec::from_iter((0..200).map(|n| {
+            let path = arena.scratch.path().join(format!("{name}{n}.ptx"));
+            fs::write(&path, text.replace(name, &format!("{name}{n}"))).expect("room for a copy");
+            path
+        }))
+    };
+    let pair = ["kernel.ptx", "twice.ptx"].map(tests::input).to_vec();
+    print_header(&["CPU time for 200 tiny modules", "nvJitLink from C", "cuda-link", "Ratio"]);
+    for (name, files) in [
+        ("A kernel each", copies("link/fusable.ptx", "fusable")),
+        ("A function each", [pair, copies("twice.ptx", "twice")].concat()),
+    ] {
+        let cpu_time = |mut command: Command| {
+            let before = cpu_seconds();
+            Contestant::cold(&mut command).link(&files);
+            (cpu_seconds() - before) * 1e3
+        };
+        let [plain, ours] = medians_in_turn(
+            3,
+            [&mut || cpu_time(arena.nvjitlink(&["-no-cache"])), &mut || cpu_time(arena.ours(&[]))],
+        );
+        println!("| {name} | {} | {} | {:.2}x |", show(plain), show(ours), ours / plain);
+    }
 }
 
 pub(crate) fn ranks(arena: &Arena) {

@@ -1,0 +1,77 @@
+//! A real workload: the kernels of the crate candle-kernels, as the PTX that its build makes.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result};
+
+use crate::fetch::{self, Platform};
+use crate::shell;
+
+const CRATE: &str = "candle-kernels";
+const VERSION: &str = "0.11.1";
+const NVCC_RELEASE: &str = "13.0";
+const NVCC_FLAGS: [&str; 5] =
+    ["-ptx", "-arch=sm_90", "--expt-relaxed-constexpr", "-std=c++17", "-O3"];
+
+/// The files that compile in a moment, which the tests take.
+pub(crate) const SMALL: &[&str] = &["affine", "conv", "fill", "sort"];
+pub(crate) const ALL: &[&str] = &[
+    "affine",
+    "binary",
+    "cast",
+    "conv",
+    "fill",
+    "indexing",
+    "quantized",
+    "reduce",
+    "sort",
+    "ternary",
+    "unary",
+];
+
+/// The PTX of these files, compiled unless it is already there.
+pub(crate) fn ptx(names: &[&str]) -> Result<Vec<PathBuf>> {
+    let folder = fetch::downloads().join("candle");
+    let files = Vec::from_iter(names.iter().map(|name| folder.join(format!("{name}.ptx"))));
+    if files.iter().all(|file| file.exists()) {
+        return Ok(files);
+    }
+    fs::create_dir_all(&folder)?;
+    let nvcc = fetch::release(NVCC_RELEASE, Platform::HOST)?.join("nvidia/cu13/bin/nvcc");
+    let sources = sources()?;
+    for (name, file) in names.iter().zip(&files).filter(|(_, file)| !file.exists()) {
+        eprintln!("Compiling {name}.cu of {CRATE} {VERSION}");
+        let (source, unfinished) =
+            (sources.join(format!("{name}.cu")), file.with_extension("part"));
+        shell::run(Command::new(&nvcc).args(NVCC_FLAGS).arg(source).arg("-o").arg(&unfinished))?;
+        fs::rename(unfinished, file)?;
+    }
+    Ok(files)
+}
+
+/// Copies their PTX to where the tests look for it, if `downloads` is their download folder.
+pub(crate) fn copy(names: &[&str], downloads: &Path) -> Result<()> {
+    fs::create_dir_all(downloads.join("candle"))?;
+    for file in ptx(names)? {
+        fs::copy(&file, downloads.join(file.strip_prefix(fetch::downloads())?))?;
+    }
+    Ok(())
+}
+
+/// Has Cargo download the crate, from whichever registry it is set up for. Nothing is built.
+fn sources() -> Result<PathBuf> {
+    let project = tempfile::tempdir()?;
+    let manifest = project.path().join("Cargo.toml");
+    let package =
+        "[workspace]\n[package]\nname = \"user\"\nedition = \"2024\"\n[lib]\npath = \"lib.rs\"";
+    fs::write(&manifest, format!("{package}\n[dependencies]\n{CRATE} = \"={VERSION}\"\n"))?;
+    let listing =
+        shell::output(shell::cargo("metadata --format-version 1 --manifest-path").arg(manifest))?;
+    let listing: serde_json::Value = serde_json::from_str(&listing)?;
+    let mut packages = listing["packages"].as_array().into_iter().flatten();
+    let manifest =
+        packages.find(|it| it["name"] == CRATE).and_then(|it| it["manifest_path"].as_str());
+    Ok(Path::new(manifest.context("Cargo does not list the crate")?).with_file_name("src"))
+}
