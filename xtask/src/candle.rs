@@ -12,8 +12,9 @@ use crate::shell;
 const CRATE: &str = "candle-kernels";
 const VERSION: &str = "0.11.1";
 const NVCC_RELEASE: &str = "13.0";
-const NVCC_FLAGS: [&str; 5] =
-    ["-ptx", "-arch=sm_90", "--expt-relaxed-constexpr", "-std=c++17", "-O3"];
+/// Those of its build script, less the warnings.
+const NVCC_FLAGS: [&str; 6] =
+    ["-ptx", "-arch=sm_90", "--expt-relaxed-constexpr", "-std=c++17", "-O3", "-w"];
 
 /// The files that compile in a moment, which the tests take.
 pub(crate) const SMALL: &[&str] = &["affine", "conv", "fill", "sort"];

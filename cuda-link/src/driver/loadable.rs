@@ -11,7 +11,7 @@ use crate::{Arch, Error, ErrorKind, Input, Limits, Result, Toolchain, Version};
 ///
 /// That is the PTX itself, with a NUL after it, if the driver can compile it, be it only after
 /// [`prepare_jit`]. If the driver's compiler is missing (221), too old for it (222) or disabled
-/// (223), it is a cubin that nvJitLink makes in this process, for [`Arch::current`].
+/// (223), it is a cubin that `ptxas`, or else nvJitLink in this process, makes for [`Arch::current`].
 ///
 /// ```no_run
 /// use cuda_link::{Input, driver};

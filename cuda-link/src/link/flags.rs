@@ -69,6 +69,10 @@ pub(super) fn leaves_threads_to_us(settings: &Settings, plan: &Plan) -> bool {
         && !passed_through.any(|it| it.contains("split-compile"))
 }
 
+pub(super) fn may_use_driver_cache(settings: &Settings, plan: &Plan) -> bool {
+    settings.driver_cache == Some(true) || !plan.supports(Feature::NoDriverCache)
+}
+
 /// `ptx_threads` is how many threads the PTX compiler should use, if the caller has not said.
 pub(super) fn for_nvjitlink(
     arch: Arch,
@@ -92,7 +96,6 @@ pub(super) fn for_nvjitlink(
         Some(_) if plan.lto => (settings.split_compile, ptx_threads),
         threads => (None, threads.or(ptx_threads)),
     };
-    let no_cache = settings.driver_cache != Some(true) && plan.supports(Feature::NoDriverCache);
     flags
         .values("", settings.float.flags())
         .values("-kernels-used=", &settings.kernels_used)
@@ -111,7 +114,7 @@ pub(super) fn for_nvjitlink(
         .values("-split-compile-extended=", settings.split_compile_extended)
         .values("-jump-table-density=", settings.jump_table_density)
         .switch("-nvvm-latest", settings.nvvm_latest)
-        .switch("-no-cache", no_cache)
+        .switch("-no-cache", !may_use_driver_cache(settings, plan))
         .switch("-verbose", settings.verbose)
         .switch("-time", settings.time)
         .values("", &settings.raw_options)

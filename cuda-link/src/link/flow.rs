@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use super::assemble::{Assembled, assemble};
 use super::backend::{self, Output, Unit};
-use super::check::{Part, Survey, warnings};
+use super::check::{Survey, warnings};
 use super::choose::{self, Choice, Chooser};
 use super::pieces::{Assembly, Mode, WORTHWHILE_BYTES};
 use super::prepare::{BYTES_PER_THREAD, Prepared};
 use super::recovery::{Recoveries, Recovery};
-use super::{Backend, Compilation, Emit, Kernel, Linked, Linker, Plan, check, variables};
+use super::{Backend, Compilation, Emit, Kernel, Linked, Linker, Plan, check, flags, variables};
 use crate::cache::Cached;
 use crate::error::append_log;
 use crate::format::InputKind;
@@ -221,7 +221,16 @@ impl Link<'_> {
             |error: Error| Failure::Backend(blame(logs.into_iter().fold(error, Error::with_log)));
         check::verify(survey, &image, &settings.kernels_used).map_err(unsound)?;
         if settings.emit == Emit::Cubin {
-            check::verify_linked(survey, &image).map_err(unsound)?;
+            let is_log_whole = !plan.lto
+                || !survey.all_lto_ir()
+                || !survey.has_opaque_code()
+                || !flags::may_use_driver_cache(&settings, &plan)
+                || linker.tool(Role::Driver).is_err();
+            // A hit in the driver's cache has no log to tell of an undefined variable.
+            let list =
+                || variables::undefined(linker, choice, &settings, (&parts, &units), deadline);
+            let undefined = if is_log_whole { Vec::new() } else { list().map_err(explain)? };
+            check::verify_linked(survey, &image, &undefined).map_err(unsound)?;
         }
         let kernels = match settings.emit {
             Emit::Cubin | Emit::Relocatable => format::kernels(&image).map_err(unsound)?,
@@ -236,8 +245,9 @@ impl Link<'_> {
         }
         let planned = parts.iter().zip(&plan.modules);
         let relocatable = planned.filter(|(_, it)| it.compilation == Compilation::Relocatable);
-        let relocatable: Vec<&Part> = relocatable.map(|(part, _)| *part).collect();
-        plan.warnings.extend(warnings::in_log(&logs.join("\n"), &relocatable));
+        plan.warnings.extend(warnings::dropped_setmaxnreg(relocatable.map(|(part, _)| *part)));
+        let nvidias = warnings::in_log(&logs.join("\n"), &plan.warnings);
+        plan.warnings.extend(nvidias);
         Ok(Linked { image, kernels, info_log, error_log, plan, is_cached: false })
     }
 }

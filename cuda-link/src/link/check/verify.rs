@@ -41,8 +41,8 @@ pub(crate) fn verify(survey: &Survey, output: &[u8], used: &[String]) -> Result<
 }
 
 /// Checks that a cubin is ready to load. Where a variable has no definition, LTO makes one up,
-/// or in CUDA 12.0 hands back its own code unlinked.
-pub(crate) fn verify_linked(survey: &Survey, cubin: &[u8]) -> Result<()> {
+/// or in CUDA 12.0 hands back its own code unlinked. `open_in_ir` are those that opaque IR leaves open.
+pub(crate) fn verify_linked(survey: &Survey, cubin: &[u8], open_in_ir: &[String]) -> Result<()> {
     let code = Code::read(InputKind::Cubin, cubin)?;
     let Some(output) = code.symbols else { return Ok(()) };
     let users: HashMap<&str, &str> = survey.undefined().collect();
@@ -52,7 +52,9 @@ pub(crate) fn verify_linked(survey: &Survey, cubin: &[u8]) -> Result<()> {
         // The driver fills in some of the linker's own.
         Linkage::Undefined => !symbol.name.starts_with("__"),
         Linkage::Local => false,
-        Linkage::Strong | Linkage::Weak => is_all_known && users.contains_key(symbol.name()),
+        Linkage::Strong | Linkage::Weak => {
+            is_all_known && users.contains_key(symbol.name()) || open_in_ir.contains(&symbol.name)
+        }
     });
     let open =
         Vec::from_iter(open.map(|symbol| (symbol.name(), users.get(symbol.name()).copied())));

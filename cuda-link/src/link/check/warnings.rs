@@ -53,22 +53,25 @@ pub(crate) fn unknown_stacks(kernels: &[Kernel]) -> Option<String> {
     ))
 }
 
-/// NVIDIA's own warnings. `relocatable` are the modules that were compiled so.
-pub(crate) fn in_log(log: &str, relocatable: &[&Part]) -> Vec<String> {
-    let explained = |text: &str| match text {
-        _ if text.contains("'setmaxnreg' ignored to maintain compatibility across") => {
-            let has_it = |part: &&Part| part.ptx(false).is_some_and(|ptx| ptx.has_setmaxnreg);
-            let modules = names_of(relocatable.iter().copied().filter(has_it));
-            format!(
-                "setmaxnreg was dropped from {}, because the code is relocatable (fix: put the \
-                 kernel and all that it calls in one module, or link them all as LTO-IR)",
-                modules.as_deref().unwrap_or("a kernel")
-            )
-        }
-        _ => text.to_owned(),
-    };
+/// Only some logs tell of this: the driver's does not, nor a hit in its cache.
+pub(crate) fn dropped_setmaxnreg<'a>(
+    relocatable: impl Iterator<Item = &'a Part>,
+) -> Option<String> {
+    let modules =
+        names_of(relocatable.filter(|it| it.ptx(false).is_some_and(|it| it.has_setmaxnreg)))?;
+    Some(format!(
+        "setmaxnreg was dropped from {modules}, because the code is relocatable (fix: put the \
+         kernel and all that it calls in one module, or link them all as LTO-IR)"
+    ))
+}
+
+/// NVIDIA's own warnings, less those that were `told` in our words.
+pub(crate) fn in_log(log: &str, told: &[String]) -> Vec<String> {
+    const DROPPED: &str = "'setmaxnreg' ignored to maintain compatibility across";
+    let has_told_dropped = told.iter().any(|warning| warning.starts_with("setmaxnreg"));
     let mut seen = HashSet::new();
-    let warnings = log.lines().filter_map(warning_in).map(|text| explained(&text));
+    let warnings = log.lines().filter_map(warning_in);
+    let warnings = warnings.filter(|text| !(has_told_dropped && text.contains(DROPPED)));
     warnings.filter(|text| seen.insert(text.clone())).take(MOST_FROM_A_LOG).collect()
 }
 

@@ -142,7 +142,7 @@ fn matmul(arena: &Arena, context: &Arc<CudaContext>) {
     const SUM: u16 = 0x3c00;
     let ptx = arena.scratch.path().join("matmul.ptx");
     let mut triton = Command::new("python3");
-    triton.arg(tests::folder().join("peers/triton_matmul.py")).arg(&ptx).arg(SIZE.to_string());
+    triton.arg(tests::folder().join("peers/triton_matmul.py")).arg(&ptx);
     let answer = triton.env("TRITON_CACHE_DIR", arena.scratch.path()).output().expect("Python");
     let numbers = String::from_utf8_lossy(&answer.stdout);
     let numbers =
@@ -163,14 +163,14 @@ fn matmul(arena: &Arena, context: &Arc<CudaContext>) {
         let stream = context.default_stream();
         let matrix = || stream.clone_htod(&vec![ITEM; SIZE.pow(2) as usize]).expect("room");
         let (a, b, mut c) = (matrix(), matrix(), matrix());
-        let grid_dim = (SIZE / 128, SIZE / 128, 1);
+        let grid_dim = (SIZE / 64, SIZE / 64, 1);
         let config = LaunchConfig { grid_dim, block_dim: (threads, 1, 1), shared_mem_bytes };
         let mut is_checked = false;
         move || {
             let mut launch = stream.launch_builder(&kernel);
-            // SAFETY: the matrices have the size that the kernel was made for. Triton adds up to
+            // SAFETY: the matrices have the size that the kernel is told. Triton adds up to
             // two pointers to scratch memory, which this kernel does not use.
-            unsafe { launch.arg(&a).arg(&b).arg(&mut c).arg(&0_u64).arg(&0_u64).launch(config) }
+            unsafe { launch.arg(&a).arg(&b).arg(&mut c).arg(&SIZE).arg(&0_u64).arg(&0_u64).launch(config) }
                 .expect("a launch");
             if !std::mem::replace(&mut is_checked, true) {
                 assert!(stream.clone_dtoh(&c).expect("the product").iter().all(|&it| it == SUM));
