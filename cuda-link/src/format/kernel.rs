@@ -23,6 +23,7 @@ pub struct Kernel {
     pub(crate) name: String,
     pub(crate) registers: u32,
     pub(crate) stack_bytes: u64,
+    #[cfg_attr(feature = "serde", serde(rename = "stack_known"))]
     pub(crate) is_stack_known: bool,
     pub(crate) shared_bytes: u64,
 }

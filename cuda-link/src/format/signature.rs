@@ -69,12 +69,14 @@ impl Signature {
         Self { result, parameters: parameters.into() }
     }
 
-    /// False only where a call made with one surely goes wrong in the other.
+    /// Whether a call with this signature passes and gets the values that `other` means.
     pub(crate) fn fits(&self, other: &Self) -> bool {
         let results_fit = match (self.result, other.result) {
             (Some(one), Some(other)) => one.fits(other),
             // An empty structure is no result in PTX.
-            (one, other) => one.or(other).is_none_or(|only| only == Type::Other),
+            (Some(expected), None) => expected == Type::Other,
+            // IR may ignore a result, but the linker of machine code refuses that.
+            (None, found) => !matches!(found, Some(Type::Untyped(_) | Type::Bytes(_))),
         };
         results_fit
             && self.parameters.len() == other.parameters.len()

@@ -81,7 +81,8 @@ impl<'a> Link<'a> {
 
 /// Independent modules that one run of `ptxas` can take.
 ///
-/// It reads its files as one text, and so would silently merge static variables of one name.
+/// It reads its files as one text, and so would silently merge variables of one name, even those
+/// inside functions.
 #[derive(Default)]
 pub(super) struct Group<'a> {
     pub(super) modules: Vec<usize>,
@@ -97,6 +98,7 @@ impl<'a> Group<'a> {
         let names = symbols.map(Symbol::name).chain(ptx.other_names.iter().map(String::as_str));
         let fits = |first: &PtxFacts| {
             first.header == ptx.header
+                && first.dynamic_shared_alignments == ptx.dynamic_shared_alignments
                 && !(first.has_file_scope_state || ptx.has_file_scope_state)
                 && !names.clone().any(|name| self.names.contains(name))
         };

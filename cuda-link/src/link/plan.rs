@@ -47,7 +47,8 @@ impl fmt::Display for Backend {
 
 /// How one module becomes machine code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize), serde(rename_all = "snake_case"))]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "serde", serde(rename_all = "snake_case"))]
 #[non_exhaustive]
 pub enum Compilation {
     /// As a program of its own, which gives the kernels that plain `ptxas` gives.
@@ -63,7 +64,7 @@ pub enum Compilation {
 wire_enum!(Compilation { WholeProgram = 0, Relocatable = 1, Lto = 2, Precompiled = 3 });
 
 /// One module of a [`Plan`]. An object or an archive may hold several.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub struct PlannedModule {
     pub(super) name: String,

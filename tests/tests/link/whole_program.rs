@@ -204,6 +204,49 @@ fn constants_of_whole_programs_stay_where_their_code_expects_them() {
     }
 }
 
+/// In one run, `ptxas` names such a variable by its line, and merges those that have one name.
+#[test]
+fn variables_inside_functions_stay_apart() {
+    let module = |kernel: &str, space: &str| {
+        ptx_module(
+            kernel,
+            &format!(
+                ".visible .entry {kernel}(.param .u64 p) {{\n.{space} .u32 own[64];\n.reg .b32 %v; \
+             .reg .b64 %p; ld.param.u64 %p, [p]; ld.{space}.u32 %v, [own+4]; st.u32 [%p], %v; ret; }}"
+            ),
+        )
+    };
+    let size = |linked: &Linked, section: &str| tests::code_and_data(linked.bytes())[section].0;
+    for release in some_releases() {
+        let link = |space| {
+            linker(&release).inputs([module("a", space), module("b", space)]).link().unwrap()
+        };
+        assert!(link("shared").kernels().iter().all(|kernel| kernel.shared_bytes() == 256));
+        assert_eq!(size(&link("global"), ".nv.global"), 512);
+        let constants = link("const");
+        assert_eq!(
+            (size(&constants, ".nv.constant3"), compilations(&constants)[1]),
+            (512, Relocatable)
+        );
+        if release.version < LINKS_WHOLE_PROGRAMS {
+            continue;
+        }
+        let extensible = |name| {
+            Input::new(name, release.run_ptxas(&["-arch=sm_90", "-ewp"], &module(name, "const")))
+        };
+        let both = linker(&release).inputs(["a", "b"].map(extensible)).link();
+        refused(both, ErrorKind::BadOutput, &["b: linking moved"]);
+
+        let aligned = ptx_module(
+            "aligned",
+            ".extern .shared .align 1024 .b8 all[];\n\
+            .visible .entry aligned() { st.shared.u32 [all], 1; ret; }",
+        );
+        let beside = linker(&release).inputs([aligned, module("a", "shared")]).link().unwrap();
+        assert_eq!(size(&beside, ".nv.shared.a"), size(&link("shared"), ".nv.shared.a"));
+    }
+}
+
 #[test]
 fn a_lone_module_takes_any_ptxas_that_reads_it_and_needs_no_nvjitlink() {
     let (old, new) = need!(release("12.0").zip(release("12.9")));
@@ -372,6 +415,6 @@ fn the_command_tells_how_each_module_was_compiled() {
             serde_json::json!([{ "name": input, "compilation": expected }])
         );
         assert_eq!(report["ptxas"].is_string(), expected == "whole_program");
-        assert_eq!(report["kernels"][0]["is_stack_known"], true);
+        assert_eq!(report["kernels"][0]["stack_known"], true);
     }
 }

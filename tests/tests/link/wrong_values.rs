@@ -177,6 +177,18 @@ fn a_call_with_the_wrong_signature_names_both_sides() {
             &names,
         );
 
+        let ignores_result = edited(&case("linkonce_caller.ll"), "declare i32", "declare void");
+        let ignores_result = edited(
+            &ignores_result,
+            "%b = call i32 @twice(i32 %a)",
+            "call void @twice(i32 %a)\n%b = add i32 %a, 1",
+        );
+        linker(&release)
+            .inputs([ignores_result, case("linkonce_callee.ll")])
+            .lto(true)
+            .link()
+            .unwrap();
+
         let only_declared = edited(&caller, "call i32 @pick(i32* %r, i32 %x)", "add i32 %x, 1");
         let inputs = [only_declared, callee.clone()];
         linker(&release).inputs(inputs.clone()).lto(true).link().unwrap();

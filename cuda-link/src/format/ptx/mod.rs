@@ -2,7 +2,7 @@
 
 mod tokens;
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use self::tokens::{Token, Tokens, is_name};
@@ -22,12 +22,14 @@ pub(crate) struct PtxFacts {
     pub(crate) is_debug: bool,
     pub(crate) has_constants: bool,
     pub(crate) has_textures: bool,
+    /// The `.align` of each `.extern .shared`. The largest acts on every kernel of a `ptxas` run.
+    pub(crate) dynamic_shared_alignments: BTreeSet<String>,
     pub(crate) has_setmaxnreg: bool,
     pub(crate) calls_through_pointers: bool,
     pub(crate) takes_function_addresses: bool,
     /// Whether it has something that would act on, or clash with, text read after it.
     pub(crate) has_file_scope_state: bool,
-    /// Declared names that are no symbols, such as dynamic shared memory or an unused `.extern`.
+    /// Declared names that are no symbols, such as a function's own variables or an unused `.extern`.
     pub(crate) other_names: Vec<String>,
     /// The variables that code or an initial value refers to.
     pub(crate) used_variables: Vec<String>,
@@ -80,6 +82,15 @@ fn version(word: Token) -> Option<Version> {
     Some(Version::new(major.parse().ok()?, minor.parse().ok()?))
 }
 
+/// Whether `token` continues the word `previous`, as it does in an instruction's name.
+fn follows_closely(previous: Token, token: Token) -> bool {
+    previous.as_ptr_range().end == token.as_ptr() && !matches!(previous, b";" | b"{" | b"}" | b":")
+}
+
+fn fingerprint(word: Token) -> (usize, u64) {
+    (word.first().map_or(0, |first| usize::from(first % 32)), 1 << (word.len() % 64))
+}
+
 struct Declared {
     symbol: Symbol,
     is_symbol: bool,
@@ -92,14 +103,16 @@ struct Module<'a> {
     /// In order, each name once.
     declared: Vec<Declared>,
     places: HashMap<Token<'a>, usize>,
-    /// Most words in a body are registers. This spares looking them up.
-    has_name_with_percent: bool,
+    /// For each first letter, a bit for each length that a declared name has. Few words in a body
+    /// are such names, and this spares looking up the rest.
+    lengths: [u64; 32],
     facts: PtxFacts,
 }
 
 impl<'a> Module<'a> {
     fn declare(&mut self, name: Token<'a>, kind: SymbolKind, linkage: Linkage) -> &mut Declared {
-        self.has_name_with_percent |= name.starts_with(b"%");
+        let (letter, length) = fingerprint(name);
+        self.lengths[letter] |= length;
         let place = *self.places.entry(name).or_insert(self.declared.len());
         if place == self.declared.len() {
             let symbol = Symbol::new(name, kind, linkage);
@@ -122,7 +135,8 @@ impl<'a> Module<'a> {
 
     /// Notes a use, if `token` is a declared name.
     fn mention(&mut self, token: Token, in_call: bool) {
-        if !is_name(token) || token.starts_with(b"%") && !self.has_name_with_percent {
+        let (letter, length) = fingerprint(token);
+        if self.lengths[letter] & length == 0 || !is_name(token) {
             return;
         }
         if let Some(known) = self.places.get(token).map(|&place| &mut self.declared[place]) {
@@ -134,13 +148,26 @@ impl<'a> Module<'a> {
 
     /// Reads a body or an initial value.
     fn block(&mut self, tokens: &mut Tokens<'a>, brackets: [u8; 2]) -> Result<()> {
-        let mut in_call = false;
-        tokens.enclosed(brackets, |token| match token {
-            b"call" => in_call = true,
-            b";" => in_call = false,
-            b"setmaxnreg" => self.facts.has_setmaxnreg = true,
-            b".callprototype" | b".calltargets" => self.facts.calls_through_pointers = true,
-            _ => self.mention(token, in_call),
+        let (mut in_call, mut in_declaration, mut previous) = (false, false, &b""[..]);
+        tokens.enclosed(brackets, |token| {
+            match token {
+                b";" => (in_call, in_declaration) = (false, false),
+                b"call" => in_call = true,
+                b"setmaxnreg" => self.facts.has_setmaxnreg = true,
+                b".callprototype" | b".calltargets" => self.facts.calls_through_pointers = true,
+                b".extern" => self.facts.has_file_scope_state = true,
+                // In an instruction such as `ld.shared` it touches the word before it.
+                b".global" | b".const" | b".shared" if !follows_closely(previous, token) => {
+                    in_declaration = true;
+                    self.facts.has_constants |= token == b".const";
+                }
+                _ if in_declaration && is_name(token) => {
+                    self.facts.other_names.push(String::from_utf8_lossy(token).into_owned());
+                    self.mention(token, false);
+                }
+                _ => self.mention(token, in_call),
+            }
+            previous = token;
         })
     }
 
@@ -172,12 +199,17 @@ impl<'a> Module<'a> {
     fn variables(&mut self, tokens: &mut Tokens<'a>, space: Token, linkage: Linkage) -> Result<()> {
         self.facts.has_constants |= space == b".const" && linkage != Linkage::Undefined;
         // The launch sizes `.extern .shared`, and textures of one name merge.
-        let mut is_symbol = !(space == b".shared" && linkage == Linkage::Undefined);
+        let is_dynamic = space == b".shared" && linkage == Linkage::Undefined;
+        let mut is_symbol = !is_dynamic;
         let mut expects_name = true;
         while let Some(token) = tokens.next() {
             match token {
                 b";" => break,
                 b"," => expects_name = true,
+                b".align" if is_dynamic => {
+                    let bytes = tokens.next().map(|it| String::from_utf8_lossy(it).into_owned());
+                    self.facts.dynamic_shared_alignments.extend(bytes);
+                }
                 b"{" => self.block(tokens, BRACES)?,
                 b"(" => self.block(tokens, PARENTHESES)?,
                 b".texref" | b".surfref" | b".samplerref" => {

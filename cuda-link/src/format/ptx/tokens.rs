@@ -58,8 +58,9 @@ impl<'a> Iterator for Tokens<'a> {
     fn next(&mut self) -> Option<Token<'a>> {
         loop {
             let rest = self.text[self.at..].trim_ascii_start();
-            let word = |is_part: fn(u8) -> bool| {
-                rest.iter().skip(1).position(|&byte| !is_part(byte)).map_or(rest.len(), |n| n + 1)
+            let word = |class: u8| {
+                let is_past = |&byte: &u8| CLASSES[usize::from(byte)] & class == 0;
+                rest[1..].iter().position(is_past).map_or(rest.len(), |end| end + 1)
             };
             let (length, is_comment) = match *rest {
                 [] => return None,
@@ -68,8 +69,8 @@ impl<'a> Iterator for Tokens<'a> {
                     (memmem::find(inside, b"*/").map_or(rest.len(), |end| end + 4), true)
                 }
                 [b'"', ..] => (ptx_string_length(rest), false),
-                [b'0'..=b'9', ..] => (word(|it| it.is_ascii_alphanumeric() || it == b'.'), false),
-                [first, ..] if first == b'.' || is_name_byte(first) => (word(is_name_byte), false),
+                [b'0'..=b'9', ..] => (word(IN_NUMBER), false),
+                [first, ..] if first == b'.' || is_name_byte(first) => (word(IN_NAME), false),
                 _ => (1, false),
             };
             self.at = self.text.len() - rest.len() + length;
@@ -85,5 +86,23 @@ pub(super) fn is_name(token: Token) -> bool {
 }
 
 fn is_name_byte(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'$' | b'%')
+    CLASSES[usize::from(byte)] & IN_NAME != 0
 }
+
+const IN_NAME: u8 = 1;
+const IN_NUMBER: u8 = 2;
+
+/// What each byte can be a part of. Every byte of a module is looked up here.
+static CLASSES: [u8; 256] = {
+    let (mut classes, mut byte) = ([0; 256], 0_u8);
+    while byte.is_ascii() {
+        classes[byte as usize] = match byte {
+            b'0'..=b'9' | b'a'..=b'z' | b'A'..=b'Z' => IN_NAME | IN_NUMBER,
+            b'_' | b'$' | b'%' => IN_NAME,
+            b'.' => IN_NUMBER,
+            _ => 0,
+        };
+        byte += 1;
+    }
+    classes
+};

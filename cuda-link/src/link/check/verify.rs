@@ -74,9 +74,10 @@ pub(crate) fn moved_constants(linked: &[&Input], output: &[u8]) -> Result<Option
     if extensible.peek().is_none() {
         return Ok(None);
     }
-    let placed = format::constants(output)?;
+    let mut placed = format::constants(output)?;
     for input in extensible {
-        if !format::constants(input.bytes())?.is_subset(&placed) {
+        // Each place serves one variable, though several may have one name.
+        if !format::constants(input.bytes())?.iter().all(|constant| placed.remove(constant)) {
             let message =
                 "linking moved its __constant__ data, which code from `ptxas -ewp` can't follow";
             let error = Error::new(ErrorKind::BadOutput, message).with_input(input.name());

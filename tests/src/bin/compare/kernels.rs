@@ -170,8 +170,10 @@ fn matmul(arena: &Arena, context: &Arc<CudaContext>) {
             let mut launch = stream.launch_builder(&kernel);
             // SAFETY: the matrices have the size that the kernel is told. Triton adds up to
             // two pointers to scratch memory, which this kernel does not use.
-            unsafe { launch.arg(&a).arg(&b).arg(&mut c).arg(&SIZE).arg(&0_u64).arg(&0_u64).launch(config) }
-                .expect("a launch");
+            unsafe {
+                launch.arg(&a).arg(&b).arg(&mut c).arg(&SIZE).arg(&0_u64).arg(&0_u64).launch(config)
+            }
+            .expect("a launch");
             if !std::mem::replace(&mut is_checked, true) {
                 assert!(stream.clone_dtoh(&c).expect("the product").iter().all(|&it| it == SUM));
             }

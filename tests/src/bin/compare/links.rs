@@ -124,11 +124,7 @@ pub(crate) fn overhead(arena: &Arena) {
         "In a warm worker",
         "Added",
     ]);
-    for (name, file, rounds) in [
-        ("6 instructions", tiny, 501),
-        ("a pipeline stage", pipeline[1].clone(), 15),
-        ("a CUB module", large, 9),
-    ] {
+    for (name, file, rounds) in [("6 instructions", tiny, 501), ("a CUB module", large, 9)] {
         let files = [file];
         let [mut plain, mut ours, mut worker] =
             [arena.nvjitlink(&["-no-cache"]), arena.ours(&[]), arena.ours(&["worker"])]
