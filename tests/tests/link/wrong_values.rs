@@ -6,11 +6,28 @@ use cuda_link::link::{Emit, Feature, Linked, Linker};
 use cuda_link::nvvm::Compiler;
 use cuda_link::{Arch, ErrorKind, Input, Version};
 use tests::{
-    answer_ptx, compile_cuda, compile_cuda_file, kernel_shapes, ptx_module, releases, sample,
-    some_releases,
+    Release, answer_ptx, compile_cuda, compile_cuda_file, kernel_shapes, ptx_module, releases,
+    sample, some_releases,
 };
 
-use crate::support::{edited, kernel_names, linker, need, refused, relocatable, whole_answer};
+use crate::support::{edited, kernel_names, need, refused, whole_answer};
+
+/// In a worker: one process has too few thread-local keys for every nvJitLink and every libNVVM.
+fn linker(release: &Release) -> Linker {
+    linker_for(release, Arch::SM_90)
+}
+
+fn linker_for(release: &Release, arch: Arch) -> Linker {
+    Linker::new(arch).toolchain(&release.toolchain()).worker(&tests::worker())
+}
+
+fn compiler(release: &Release) -> Compiler {
+    Compiler::new(Arch::SM_90).toolchain(&release.toolchain()).worker(&tests::worker())
+}
+
+fn relocatable(release: &Release, ir: &Input) -> Input {
+    linker(release).input(ir.clone()).emit(Emit::Relocatable).link().unwrap().into_input(ir.name())
+}
 
 fn case(name: &str) -> Input {
     Input::new(name, sample(&format!("wrong-values/{name}")).bytes())
@@ -85,7 +102,7 @@ fn weak_functions_of_ir_reach_their_callers_in_every_form() {
 fn weak_functions_outlast_a_compile_of_their_own_or_of_several_modules() {
     let (caller, callee) = (case("linkonce_caller.ll"), case("linkonce_callee.ll"));
     for release in some_releases() {
-        let compiler = Compiler::new(Arch::SM_90).toolchain(&release.toolchain());
+        let compiler = compiler(&release);
         for emit in [cuda_link::nvvm::Emit::Ptx, cuda_link::nvvm::Emit::LtoIr] {
             let compile = |inputs: &[&Input]| {
                 let compiler = compiler.clone().emit(emit).inputs(inputs.iter().copied().cloned());
@@ -97,7 +114,7 @@ fn weak_functions_outlast_a_compile_of_their_own_or_of_several_modules() {
                 assert_eq!(kernel_names(&linker(&release).inputs(inputs).link().unwrap()), ["k"]);
             }
         }
-        let cubin = relocatable(&release, Arch::SM_90, &callee);
+        let cubin = relocatable(&release, &callee);
         linker(&release).inputs([cubin, caller.clone()]).link().unwrap();
     }
 }
@@ -131,7 +148,7 @@ fn an_undefined_variable_is_an_error_with_lto_too() {
     let ir = need!(compiled("undefined_variable", &["-dlto"]));
     let [_, user] = variable_and_user("weak");
     for release in releases() {
-        let linker = linker(&release).worker(&tests::worker()).lto(true);
+        let linker = linker(&release).lto(true);
         refused(linker.clone().input(ir.clone()).link(), ErrorKind::UndefinedSymbol, &["`v`"]);
         let mixed = linker.clone().inputs([ir.clone(), answer_ptx()[1].clone()]).link();
         refused(mixed, ErrorKind::UndefinedSymbol, &["`v`"]);
@@ -160,13 +177,9 @@ fn a_call_with_the_wrong_signature_names_both_sides() {
         refused(both.link(), ErrorKind::Rejected, &[names[0], names[1], ".b32 (.b64, .b32)"]);
     }
     for release in some_releases() {
-        let cubins = [&caller, &callee].map(|ir| relocatable(&release, Arch::SM_90, ir));
-        refused(
-            linker(&release).worker(&tests::worker()).inputs(cubins).link(),
-            ErrorKind::Rejected,
-            &names,
-        );
-        let compiler = Compiler::new(Arch::SM_90).toolchain(&release.toolchain());
+        let cubins = [&caller, &callee].map(|ir| relocatable(&release, ir));
+        refused(linker(&release).inputs(cubins).link(), ErrorKind::Rejected, &names);
+        let compiler = compiler(&release);
         let together = compiler.clone().inputs([callee.clone(), caller.clone()]).compile();
         refused(together, ErrorKind::Rejected, &["signature_caller.ll calls pick", names[1]]);
         let ptx =
@@ -221,7 +234,7 @@ fn recursion_leaves_the_stack_unknown_and_says_so() {
     let bounded = need!(compile_cuda("bounded.cu", source, &[]));
     for release in releases() {
         for arch in [Arch::SM_80, Arch::SM_90] {
-            let base = Linker::new(arch).toolchain(&release.toolchain()).worker(&tests::worker());
+            let base = linker_for(&release, arch);
             let whole = base.clone().input(ptx.clone());
             for linker in
                 [whole.clone(), whole.relocatable_code(true), base.clone().input(ir.clone())]
@@ -249,7 +262,7 @@ fn recursion_leaves_the_stack_unknown_and_says_so() {
 fn the_stack_protector_takes_effect_or_warns() {
     for release in releases().iter().filter(|it| it.version >= Version::new(12, 6)) {
         for lto in [false, true] {
-            let base = Linker::new(Arch::SM_80).toolchain(&release.toolchain());
+            let base = linker_for(release, Arch::SM_80);
             let base = base.input(case("canary.ll")).lto(lto);
             let protected = base.clone().stack_protector(true).link().unwrap();
             let is_relocatable = !lto && protected.plan().ptxas().is_none();
