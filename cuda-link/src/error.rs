@@ -13,7 +13,7 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 /// `Display` gives the whole story. Match on [`kind`](Self::kind) to act on it.
 #[derive(Clone, PartialEq, Eq, thiserror::Error)]
 #[error("{0}")]
-pub struct Error(pub(crate) Box<Details>);
+pub struct Error(Box<Details>);
 
 #[derive(Clone, PartialEq, Eq)]
 pub(crate) struct Details {
@@ -168,6 +168,38 @@ impl Error {
 
     pub(crate) fn missing_function(name: &str) -> Self {
         Self::new(ErrorKind::MissingFunction, format!("the library has no function {name}"))
+    }
+
+    /// All that it holds, to send to another process.
+    pub(crate) fn details(&self) -> &Details {
+        &self.0
+    }
+
+    pub(crate) fn from_details(details: Details) -> Self {
+        Self(Box::new(details))
+    }
+
+    pub(crate) fn with_kind(mut self, kind: ErrorKind) -> Self {
+        self.0.kind = kind;
+        self
+    }
+
+    pub(crate) fn with_message(mut self, message: impl Into<String>) -> Self {
+        self.0.message = message.into();
+        self
+    }
+
+    /// Says what `cause` says, and keeps the log, the library and the code.
+    pub(crate) fn explained_by(self, Self(cause): Self) -> Self {
+        let Details { kind, message, fix, input, .. } = *cause;
+        let input = input.or(self.0.input.clone());
+        Self::from_details(Details { kind, message, fix, input, ..*self.0 })
+    }
+
+    /// Puts other names for the inputs in the log and in place of the input's.
+    pub(crate) fn with_names(mut self, rename: impl Fn(&str) -> String) -> Self {
+        (self.0.log, self.0.input) = (rename(self.log()), self.input().map(&rename));
+        self
     }
 
     pub(crate) fn with_fix(mut self, fix: impl Into<String>) -> Self {

@@ -8,9 +8,15 @@ mod arch;
 #[cfg(all(feature = "link", feature = "nvvm", feature = "system"))]
 pub mod doctor;
 pub mod driver;
+#[cfg(any(feature = "link", feature = "nvvm"))]
+mod engine;
 mod error;
+#[cfg(any(feature = "link", feature = "nvvm"))]
+mod hook;
 #[cfg(feature = "link")]
 pub mod link;
+#[cfg(feature = "link")]
+mod loadable;
 #[cfg(feature = "nvvm")]
 pub mod nvvm;
 pub mod runtime;
@@ -19,45 +25,14 @@ pub mod system;
 
 pub use arch::Arch;
 pub use cuda_dyn::{self, Version};
+#[cfg(any(feature = "link", feature = "nvvm"))]
+pub use engine::{
+    cache::{Cache, CacheUsage},
+    exec::{CancelToken, Worker},
+    input::{Input, InputKind, Limits},
+    options::{FastCompile, FloatOptions},
+    tools::Toolchain,
+};
 pub use error::{Error, ErrorKind, Result};
 #[cfg(fuzzing)]
-pub use format::fuzz;
-
-// What linking and compiling share.
-#[cfg(any(feature = "link", feature = "nvvm"))]
-mod cache;
-#[cfg(any(feature = "link", feature = "nvvm"))]
-mod files;
-#[cfg(any(feature = "link", feature = "nvvm"))]
-mod format;
-#[cfg(any(feature = "link", feature = "nvvm"))]
-mod input;
-#[cfg(any(feature = "link", feature = "nvvm"))]
-mod jobs;
-#[cfg(any(feature = "link", feature = "nvvm"))]
-mod limits;
-#[cfg(any(feature = "link", feature = "nvvm"))]
-mod loaded;
-#[cfg(any(feature = "link", feature = "nvvm"))]
-mod options;
-#[cfg(any(feature = "link", feature = "nvvm"))]
-mod os;
-#[cfg(any(feature = "link", feature = "nvvm"))]
-mod run;
-#[cfg(any(feature = "link", feature = "nvvm"))]
-mod sync;
-#[cfg(any(feature = "link", feature = "nvvm"))]
-mod toolchain;
-#[cfg(any(feature = "link", feature = "nvvm"))]
-mod wire;
-
-#[cfg(any(feature = "link", feature = "nvvm"))]
-pub use {
-    cache::{Cache, CacheUsage},
-    format::InputKind,
-    input::Input,
-    limits::Limits,
-    options::{FastCompile, FloatOptions},
-    run::{CancelToken, Worker},
-    toolchain::Toolchain,
-};
+pub use link::fuzz;

@@ -9,13 +9,13 @@ use super::Gpu;
 use super::nvrtc::NvrtcJob;
 use crate::driver::sys::{CUdevice, CUfunction, CUmodule, CUresult};
 use crate::driver::{Context, Driver};
+use crate::engine::exec::Answer;
+use crate::engine::exec::Job;
+use crate::engine::exec::answer;
+use crate::engine::tools::ToolFile;
+use crate::engine::wire::wire_struct;
 use crate::error::require;
-use crate::jobs::Answer;
-use crate::run::Job;
-use crate::run::worker::answer;
 use crate::system::{Device, Session};
-use crate::toolchain::ToolFile;
-use crate::wire::wire_struct;
 use crate::{Error, ErrorKind, Result, Version};
 
 pub(crate) const JOBS: &[Answer] =

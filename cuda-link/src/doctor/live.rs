@@ -8,10 +8,10 @@ use super::jobs::{NvmlJob, RunJob, StartJob};
 use super::nvrtc::NvrtcJob;
 use super::toolkit::Toolkit;
 use super::{Ability, Check, Doctor, Gpu, Outcome};
+use crate::engine::exec::{Deadline, Job, no_thread};
+use crate::engine::tools::ToolFile;
 use crate::link::{Backend, Linked, Linker};
 use crate::nvvm::Compiler;
-use crate::run::{Deadline, Job, no_thread};
-use crate::toolchain::ToolFile;
 use crate::{Arch, Error, ErrorKind, Input, Toolchain, Version, Worker};
 
 /// A hit in the driver's cache would hide a broken compiler, and a miss would write to it.

@@ -5,10 +5,10 @@ use std::ptr;
 
 use cuda_dyn::{Search, catalog};
 
+use crate::engine::exec::Job;
+use crate::engine::tools::ToolFile;
+use crate::engine::wire::wire_struct;
 use crate::error::require;
-use crate::run::Job;
-use crate::toolchain::ToolFile;
-use crate::wire::wire_struct;
 use crate::{Arch, Error, ErrorKind, Result};
 
 const SOURCE: &CStr = cr#"extern "C" __global__ void answer(int* out) { *out = 42; }"#;

@@ -12,8 +12,6 @@ mod context;
 mod explain;
 pub(crate) mod health;
 mod jit;
-#[cfg(feature = "link")]
-mod loadable;
 #[path = "generated.rs"]
 pub(crate) mod sys;
 
@@ -29,10 +27,10 @@ pub(crate) use self::context::Context;
 pub use self::explain::{explain, explain_with};
 use self::health::Machine;
 pub use self::jit::prepare_jit;
-#[cfg(feature = "link")]
-pub use self::loadable::{make_loadable, make_loadable_with};
 use self::sys::{CUdevice, CUdevice_attribute, CUresult};
 use crate::error::require;
+#[cfg(feature = "link")]
+pub use crate::loadable::{make_loadable, make_loadable_with};
 use crate::{Arch, Error, ErrorKind, Result, Version};
 
 /// A loaded driver library.
@@ -64,9 +62,10 @@ impl Driver {
 
     /// The driver that a job names.
     #[cfg(feature = "link")]
-    pub(crate) fn from_file(file: &crate::toolchain::ToolFile) -> Result<&'static Self> {
+    pub(crate) fn from_file(file: &crate::engine::tools::ToolFile) -> Result<&'static Self> {
+        static LOADED: crate::engine::tools::Loaded<Driver> = crate::engine::tools::Loaded::new();
         // SAFETY: discovery chose this file as the driver.
-        crate::loaded::get(file, |library| unsafe { Self::new(library) })
+        LOADED.get(file, |library| unsafe { Self::new(library) })
     }
 
     /// `action` reads as in "the driver could not {action}".

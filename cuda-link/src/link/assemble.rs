@@ -10,11 +10,11 @@ use super::check::Part;
 use super::pieces::{Assembly, Mode, Piece, WORTHWHILE_BYTES};
 use super::ptxas::{Ptxas, restore_names};
 use super::{Linker, Plan, flags};
-use crate::cache::Cached;
+use crate::engine::exec::{Deadline, cores};
+use crate::engine::runner::Cached;
+use crate::engine::wire::Wire;
 use crate::error::append_log;
-use crate::format::InputKind;
-use crate::run::{Deadline, cores};
-use crate::wire::Wire;
+use crate::link::format::InputKind;
 use crate::{Error, Input, Result};
 
 /// What is left for the backend, and what there is to tell.
@@ -112,9 +112,9 @@ fn compile(
         let threads = threads.map(|threads| format!("--split-compile={threads}"));
         ptxas.run(&Vec::from_iter(flags.iter().cloned().chain(threads)), sources, deadline)
     };
-    let explain = |mut error: Error| {
-        error.0.log = restore_names(error.log(), sources);
-        let error = error.with_input(sources[0].name());
+    let explain = |error: Error| {
+        let error =
+            error.with_names(|text| restore_names(text, sources)).with_input(sources[0].name());
         backend::locate(error.with_library(&ptxas.file.path, Some(ptxas.release)))
     };
     // The cache holds a finished piece already, as the result of the whole link.

@@ -6,9 +6,9 @@ use super::prepare::Prepared;
 use super::ptxas::Ptxas;
 use super::recovery::Recoveries;
 use super::{Backend, Emit, Feature, Linker, Plan, backend, feature};
-use crate::format::InputKind;
-use crate::run::Deadline;
-use crate::toolchain::{Role, ToolFile};
+use crate::engine::exec::Deadline;
+use crate::engine::tools::{Role, ToolFile};
+use crate::link::format::InputKind;
 use crate::{Error, ErrorKind, Result, Version};
 
 /// A way to do the link.

@@ -10,13 +10,14 @@ use super::pieces::{Assembly, Mode, WORTHWHILE_BYTES};
 use super::prepare::{BYTES_PER_THREAD, Prepared};
 use super::recovery::{Recoveries, Recovery};
 use super::{Backend, Compilation, Emit, Kernel, Linked, Linker, Plan, check, flags, variables};
-use crate::cache::Cached;
+use crate::engine::exec::{Deadline, cores};
+use crate::engine::runner::Cached;
+use crate::engine::tools::{Role, ToolFile};
+use crate::engine::wire::Wire;
 use crate::error::append_log;
-use crate::format::InputKind;
-use crate::run::{Deadline, cores};
-use crate::toolchain::{Role, ToolFile};
-use crate::wire::Wire;
-use crate::{Error, ErrorKind, Input, Result, format};
+use crate::link::format;
+use crate::link::format::InputKind;
+use crate::{Error, ErrorKind, Input, Result};
 
 pub(super) fn plan(linker: &Linker) -> Result<Plan> {
     let (deadline, _) = &start(linker)?;

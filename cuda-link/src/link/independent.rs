@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::check::{Part, Survey, is_system_call};
-use crate::format::{Linkage, PtxFacts, Symbol, SymbolKind};
+use crate::link::format::{Linkage, PtxFacts, Symbol, SymbolKind};
 
 /// The indexes of the PTX modules that call into no other module, and that no other uses.
 pub(super) fn modules(survey: &Survey, lto: bool) -> Vec<usize> {

@@ -3,7 +3,7 @@
 use super::Linker;
 use super::check::Survey;
 use super::prepare::Module;
-use crate::run::Deadline;
+use crate::engine::exec::Deadline;
 use crate::{Input, Result};
 
 #[cfg_attr(not(feature = "nvvm"), allow(dead_code))]
@@ -35,12 +35,12 @@ mod with_nvvm {
 
     use super::{Deadline, Input, Linker, Module, Request, Result};
     use crate::Version;
+    use crate::engine::exec::cores::{self, Core};
+    use crate::engine::tools::Role;
     use crate::error::append_log;
-    use crate::format::{Linkage, Symbol, SymbolKind};
+    use crate::link::format::{Linkage, Symbol, SymbolKind};
     use crate::nvvm::outline::{Binding, Global, Kind, Outline};
     use crate::nvvm::{Compiler, Emit};
-    use crate::run::cores::{self, Core};
-    use crate::toolchain::Role;
 
     /// Before this release, LTO drops the kernels of PTX and cubins too, unless some IR lists them.
     const KEEPS_PLAIN_KERNELS: Version = Version::new(12, 1);

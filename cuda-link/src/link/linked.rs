@@ -5,8 +5,9 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::{Kernel, Plan};
-use crate::wire::wire_struct;
-use crate::{Input, Result, files};
+use crate::engine::output;
+use crate::engine::wire::wire_struct;
+use crate::{Input, Result};
 
 /// A checked result of [`Linker::link`](super::Linker::link).
 #[derive(Clone)]
@@ -45,7 +46,7 @@ impl Linked {
     ///
     /// [`ErrorKind::Io`](crate::ErrorKind::Io). A file that was to be replaced is then untouched.
     pub fn write(&self, path: impl AsRef<Path>) -> Result<()> {
-        files::write_whole(path.as_ref(), self.bytes())
+        output::write_whole(path.as_ref(), self.bytes())
     }
 
     /// The cubin's kernels, with what each one uses. Empty for PTX and LTO-IR.

@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use super::settings::Settings;
 use super::{Backend, Emit, Linked, Plan, flow};
-use crate::run::{Runner, cores, runner_methods};
+use crate::engine::exec::cores;
+use crate::engine::runner::{Runner, runner_methods};
 use crate::{Arch, FastCompile, FloatOptions, Input, Result};
 
 /// Describes one link. Clone it to reuse its options.

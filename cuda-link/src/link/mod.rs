@@ -21,6 +21,9 @@ mod choose;
 mod feature;
 mod flags;
 mod flow;
+pub(crate) mod format;
+#[cfg(fuzzing)]
+pub mod fuzz;
 mod independent;
 mod ir;
 mod linked;
@@ -34,10 +37,10 @@ mod settings;
 mod variables;
 
 pub use self::feature::Feature;
+pub use self::format::{ImageInfo, Inspection, Kernel, Linkage, Symbol, SymbolKind};
 pub use self::linked::Linked;
 pub use self::linker::{Linker, Progress};
 pub use self::plan::{Backend, Compilation, Plan, PlannedModule};
 pub use self::settings::Emit;
-pub use crate::format::public::*;
 
 pub(crate) use self::backend::JOBS;

@@ -8,7 +8,7 @@ use super::ptxas::Ptxas;
 use super::recovery::Recoveries;
 use super::settings::{Settings, option_name};
 use super::{Backend, Compilation, Emit, Plan, PlannedModule, feature};
-use crate::format::PtxFacts;
+use crate::link::format::PtxFacts;
 use crate::{Error, ErrorKind, Result};
 
 /// With less PTX than this, neither processes nor threads save what they cost.

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::Feature;
 use crate::Version;
-use crate::wire::{wire_enum, wire_struct};
+use crate::engine::wire::{wire_enum, wire_struct};
 
 /// What does the linking.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

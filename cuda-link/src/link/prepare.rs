@@ -6,9 +6,9 @@ use super::check::{self, Named, Part, Survey};
 use super::recovery::{Recoveries, Recovery};
 use super::settings::Settings;
 use super::{Emit, Linker, Plan, ir};
-use crate::format::{self, InputKind, Parsed};
-use crate::run::{Deadline, cores};
-use crate::toolchain::{Role, Tool};
+use crate::engine::exec::{Deadline, cores};
+use crate::engine::tools::{Role, Tool};
+use crate::link::format::{self, InputKind, Parsed};
 use crate::{Error, ErrorKind, Input, Limits, Result};
 
 /// Below this, starting threads costs more than hashing or parsing on one.

@@ -1,12 +1,11 @@
 //! Finding `ptxas`, and running it once.
 
 use std::process::Command;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
-use crate::run::cores::Core;
-use crate::run::{Deadline, child};
-use crate::sync::lock;
-use crate::toolchain::{Tool, ToolFile};
+use crate::engine::exec::cores::Core;
+use crate::engine::exec::{Deadline, child};
+use crate::engine::tools::{Memo, Tool, ToolFile};
 use crate::{Error, ErrorKind, Input, Result, Version};
 
 const OUTPUT: &str = "module.cubin";
@@ -33,12 +32,22 @@ impl Ptxas {
             ErrorKind::MissingLibrary => unusable("nvJitLink's install has no ptxas".into()),
             _ => error,
         })?;
-        match release_of(&file, deadline) {
-            Ok(Some(release)) => Ok(Self { file, release }),
-            Ok(None) => Err(unusable(format!("{} does not tell its release", file.path.display()))),
-            Err(error) if error.kind() == ErrorKind::Io => Err(unusable(error.message().into())),
-            Err(error) => Err(error),
-        }
+        static RELEASES: Memo<Version> = Memo::new();
+        let release = RELEASES.get(&file, || {
+            let mut command = Command::new(&file.path);
+            command.arg("--version");
+            let (_, banner) =
+                child::run(command, &deadline.for_step(0)).map_err(|error| match error.kind() {
+                    ErrorKind::Io => unusable(error.message().into()),
+                    _ => error,
+                })?;
+            let after = banner.split_once(" release ").and_then(|(_, it)| it.split(',').next());
+            let release = after.and_then(|text| text.parse().ok());
+            release.ok_or_else(|| {
+                unusable(format!("{} does not tell its release", file.path.display()))
+            })
+        })?;
+        Ok(Self { file, release })
     }
 
     /// The same, if it is from the release of the nvJitLink that will link its cubins.
@@ -90,7 +99,7 @@ impl Ptxas {
         let error = match status.map(|status| status.code()) {
             // Without a status, because the host reaps children itself, the output has to tell.
             Some(Some(0)) | None => match std::fs::read(&output) {
-                Ok(cubin) if crate::format::kernels(&cubin).is_ok() => {
+                Ok(cubin) if crate::link::format::kernels(&cubin).is_ok() => {
                     return Ok((cubin.into(), log));
                 }
                 _ if status.is_none() => Error::new(ErrorKind::Rejected, "ptxas rejected the PTX"),
@@ -115,18 +124,4 @@ pub(super) fn restore_names(log: &str, sources: &[Input]) -> String {
         found.map_or(line.into(), |(file, source)| line.replace(&file, source.name()))
     };
     log.split_inclusive('\n').map(restore).collect()
-}
-
-fn release_of(ptxas: &ToolFile, deadline: &Deadline) -> Result<Option<Version>> {
-    static KNOWN: Mutex<Vec<(ToolFile, Version)>> = Mutex::new(Vec::new());
-    if let Some(&(_, release)) = lock(&KNOWN).iter().find(|(file, _)| file == ptxas) {
-        return Ok(Some(release));
-    }
-    let mut command = Command::new(&ptxas.path);
-    command.arg("--version");
-    let (_, banner) = child::run(command, &deadline.for_step(0))?;
-    let after = banner.split_once(" release ").and_then(|(_, after)| after.split(',').next());
-    let release = after.and_then(|text| text.parse().ok());
-    lock(&KNOWN).extend(release.map(|release| (ptxas.clone(), release)));
-    Ok(release)
 }

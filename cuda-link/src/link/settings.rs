@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::{Backend, Feature};
-use crate::wire::{wire_enum, wire_struct};
+use crate::engine::wire::{wire_enum, wire_struct};
 use crate::{Arch, Error, ErrorKind, FastCompile, FloatOptions, Result};
 
 /// What a link produces.

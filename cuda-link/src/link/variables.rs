@@ -5,8 +5,8 @@ use super::check::Part;
 use super::choose::Choice;
 use super::settings::Settings;
 use super::{Emit, Feature, Linker};
-use crate::format::{Code, InputKind, Linkage, Symbol, SymbolKind};
-use crate::run::Deadline;
+use crate::engine::exec::Deadline;
+use crate::link::format::{Code, InputKind, Linkage, Symbol, SymbolKind};
 use crate::{ErrorKind, Result};
 
 /// Reads the IR as unoptimised PTX, at a small part of a link's cost. `None` if it gives none:
@@ -29,7 +29,7 @@ fn listing(
     let ir = parts.iter().zip(units).filter(|(part, _)| part.is_ir(true));
     let ir = Vec::from_iter(ir.map(|(_, unit)| unit.clone()));
     match backend::link(linker, &settings, choice, &ir, None, deadline) {
-        Ok(output) => Code::read(InputKind::Ptx, &output.image).map(Some),
+        Ok(output) => crate::link::format::read(InputKind::Ptx, &output.image).map(Some),
         Err(error) if matches!(error.kind(), ErrorKind::Rejected | ErrorKind::BadOutput) => {
             Ok(None)
         }

@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::settings::Flags;
-use crate::wire::wire_struct;
-use crate::{Input, Result, Version, files};
+use crate::engine::output;
+use crate::engine::wire::wire_struct;
+use crate::{Input, Result, Version};
 
 /// A checked result of [`Compiler::compile`](super::Compiler::compile).
 #[derive(Clone)]
@@ -47,7 +48,7 @@ impl Compiled {
     ///
     /// [`ErrorKind::Io`](crate::ErrorKind::Io). A file that was to be replaced is then untouched.
     pub fn write(&self, path: impl AsRef<Path>) -> Result<()> {
-        files::write_whole(path.as_ref(), self.bytes())
+        output::write_whole(path.as_ref(), self.bytes())
     }
 
     /// The names of its kernels.

@@ -2,7 +2,7 @@
 
 use super::settings::Settings;
 use super::{Compiled, Emit, flow};
-use crate::run::{Runner, runner_methods};
+use crate::engine::runner::{Runner, runner_methods};
 use crate::{Arch, FastCompile, FloatOptions, Input, Result, Version};
 
 /// Describes one compile, which joins its modules into one result. Clone it to reuse its options.
@@ -79,7 +79,7 @@ impl Compiler {
         self.compile_by(&self.runner.start()?)
     }
 
-    pub(crate) fn compile_by(&self, deadline: &crate::run::Deadline) -> Result<Compiled> {
+    pub(crate) fn compile_by(&self, deadline: &crate::engine::exec::Deadline) -> Result<Compiled> {
         flow::compile(self, deadline)
     }
 
@@ -88,7 +88,7 @@ impl Compiler {
         &self,
         module: &Input,
         function: &str,
-        deadline: &crate::run::Deadline,
+        deadline: &crate::engine::exec::Deadline,
     ) -> bool {
         let alone = Self { inputs: vec![(module.clone(), false)], ..self.clone() }.emit(Emit::Ptx);
         let Ok(compiled) = alone.compile_by(deadline) else { return true };

@@ -4,10 +4,10 @@ use nvvm_sys::nvvmResult;
 
 use super::outline::is_text;
 use super::settings::Flags;
-use super::sources::{Source, Sources};
+use super::sources::{Source, Sources, layout_fix};
 use super::{DATA_LAYOUT, Probe, TRIPLE};
-use crate::run::Deadline;
-use crate::{Arch, Error, ErrorKind};
+use crate::engine::exec::Deadline;
+use crate::{Error, ErrorKind};
 
 /// Makes an error from libNVVM more exact. Others pass unchanged.
 pub(super) fn failure(
@@ -22,7 +22,7 @@ pub(super) fn failure(
         ErrorKind::Rejected => {
             let (error, source) = located(error, sources);
             match usual_cause(&error, source, flags, library, deadline) {
-                Some((cause, fix)) => reworded(error, cause).with_fix(fix),
+                Some((cause, fix)) => error.with_message(cause).with_fix(fix),
                 None => error,
             }
         }
@@ -31,43 +31,17 @@ pub(super) fn failure(
     }
 }
 
-pub(super) fn layout_fix() -> String {
-    format!("give the module the line `target datalayout = \"{DATA_LAYOUT}\"`")
-}
-
-pub(super) fn lacks_arch(library: &Probe, arch: Arch, deadline: &Deadline) -> Error {
-    let known = library.all_architectures(deadline).unwrap_or_default();
-    let is_dropped = known.last().is_some_and(|newest| arch.number() < newest.number())
-        && arch == Arch::sm(arch.number()).to_virtual();
-    let release = if is_dropped {
-        "a CUDA release that has it, such as an older one"
-    } else {
-        "a newer CUDA"
-    };
-    let names: Vec<String> = known.iter().map(Arch::to_string).collect();
-    let error =
-        Error::new(ErrorKind::NotSupported, format!("this libNVVM does not support {arch}"))
-            .with_fix(format!("use {release}, or compile for one of {}", names.join(", ")));
-    library.tool.blame(error)
-}
-
-fn reworded(mut error: Error, message: String) -> Error {
-    error.0.message = message;
-    error
-}
-
 fn unsupported(error: Error, flags: &Flags, library: &Probe, deadline: &Deadline) -> Error {
     let is_refused = |flag: &str| library.accepts(&[flag], deadline) == Ok(false);
     if let Some(arch) = flags.arch().filter(|arch| is_refused(&format!("-arch={arch}"))) {
-        let mut better = lacks_arch(library, arch, deadline).with_log(error.log());
-        better.0.code = error.code();
-        return better;
+        return error.explained_by(library.lacks_arch(arch, deadline));
     }
     let message = match flags.passed.iter().find(|flag| is_refused(flag)) {
         Some(flag) => format!("this libNVVM does not support the option {flag}"),
         None => format!("this libNVVM does not support {} together", flags.passed.join(" ")),
     };
-    reworded(error, message)
+    error
+        .with_message(message)
         .with_fix("leave it out, mark it as used only if supported, or use a newer CUDA")
 }
 
@@ -89,7 +63,7 @@ fn located(mut error: Error, sources: &Sources) -> (Error, Option<&Source>) {
     let Some(source) = source else { return (error, None) };
     if let Some((line, column, what)) = after_name(source).and_then(parse_error) {
         // libNVVM counts columns from 0.
-        error = reworded(error, what.into()).with_position(line, Some(column.saturating_add(1)));
+        error = error.with_message(what).with_position(line, Some(column.saturating_add(1)));
     } else if let Some((line, column)) = quoted_line(&log, source) {
         error = error.with_position(line, Some(column));
     }

@@ -6,11 +6,11 @@ use super::calls::CompileJob;
 use super::settings::Flags;
 use super::sources::Sources;
 use super::{Compiled, Compiler, Emit, Probe, explain};
-use crate::cache::Cached;
+use crate::engine::exec::Deadline;
+use crate::engine::runner::Cached;
+use crate::engine::tools::{Role, ToolFile};
+use crate::engine::wire::Wire;
 use crate::error::append_log;
-use crate::run::Deadline;
-use crate::toolchain::{Role, ToolFile};
-use crate::wire::Wire;
 use crate::{Error, ErrorKind, Result};
 
 pub(super) fn compile(compiler: &Compiler, deadline: &Deadline) -> Result<Compiled> {

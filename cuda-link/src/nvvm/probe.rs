@@ -7,9 +7,10 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use super::calls::{Facts, FactsJob, ProbeJob};
-use crate::run::{Deadline, Job, Runner};
-use crate::sync::lock;
-use crate::toolchain::{Role, Tool, ToolFile};
+use crate::engine::exec::{Deadline, Job};
+use crate::engine::runner::Runner;
+use crate::engine::sync::lock;
+use crate::engine::tools::{Memo, Role, Tool, is_current};
 use crate::{Arch, Error, ErrorKind, Result, Toolchain, Version, Worker};
 
 /// The architectures that are tried: compute capabilities 1.0 to 39.9.
@@ -43,17 +44,6 @@ struct Answers {
     options: HashMap<String, bool>,
     facts: HashMap<Option<Arch>, Facts>,
     architectures: Option<Vec<Arch>>,
-}
-
-fn answers_of(file: &ToolFile) -> Arc<Mutex<Answers>> {
-    static ALL: Mutex<Vec<(ToolFile, Arc<Mutex<Answers>>)>> = Mutex::new(Vec::new());
-    let mut all = lock(&ALL);
-    let known = all.iter().find(|(known, _)| known == file).map(|(_, answers)| answers.clone());
-    known.unwrap_or_else(|| {
-        let answers = Arc::<Mutex<Answers>>::default();
-        all.push((file.clone(), answers.clone()));
-        answers
-    })
 }
 
 impl Probe {
@@ -181,7 +171,9 @@ impl Probe {
 impl Probe {
     pub(super) fn of(runner: &Runner, paired: bool) -> Result<Self> {
         let tool = runner.toolchain.find(Role::Nvvm, paired)?;
-        Ok(Self { answers: answers_of(&tool.file), tool, runner: runner.clone() })
+        static ANSWERS: Memo<Arc<Mutex<Answers>>> = Memo::new();
+        let answers = ANSWERS.get(&tool.file, || Ok::<_, Error>(Arc::default()))?;
+        Ok(Self { answers, tool, runner: runner.clone() })
     }
 
     pub(super) fn accepts(&self, options: &[impl AsRef<str>], deadline: &Deadline) -> Result<bool> {
@@ -231,10 +223,26 @@ impl Probe {
         Ok(facts)
     }
 
+    pub(super) fn lacks_arch(&self, arch: Arch, deadline: &Deadline) -> Error {
+        let known = self.all_architectures(deadline).unwrap_or_default();
+        let is_dropped = known.last().is_some_and(|newest| arch.number() < newest.number())
+            && arch == Arch::sm(arch.number()).to_virtual();
+        let release = if is_dropped {
+            "a CUDA release that has it, such as an older one"
+        } else {
+            "a newer CUDA"
+        };
+        let names: Vec<String> = known.iter().map(Arch::to_string).collect();
+        let error =
+            Error::new(ErrorKind::NotSupported, format!("this libNVVM does not support {arch}"))
+                .with_fix(format!("use {release}, or compile for one of {}", names.join(", ")));
+        self.tool.blame(error)
+    }
+
     fn facts_for(&self, arch: Arch) -> Result<Facts> {
         let (arch, deadline) = (arch.to_virtual(), &self.runner.start()?);
         if !self.accepts(&[format!("-arch={arch}")], deadline)? {
-            return Err(super::explain::lacks_arch(self, arch, deadline));
+            return Err(self.lacks_arch(arch, deadline));
         }
         self.facts(Some(arch), deadline)
     }
@@ -250,7 +258,7 @@ impl Probe {
 
     /// Unless the file was replaced, and so another library than this one may have answered.
     fn remember(&self, store: impl FnOnce(&mut Answers)) {
-        if self.tool.file.is_current(self.runner.worker.is_none()) {
+        if is_current(&self.tool.file, self.runner.worker.is_none()) {
             store(&mut lock(&self.answers));
         }
     }

@@ -1,6 +1,6 @@
 //! The options of one compile, and the flags that they become.
 
-use crate::wire::{wire_enum, wire_struct};
+use crate::engine::wire::{wire_enum, wire_struct};
 use crate::{Arch, Error, ErrorKind, FastCompile, FloatOptions, Result, Version};
 
 const LTO: &str = "-gen-lto";

@@ -4,8 +4,8 @@ use std::collections::{HashMap, HashSet};
 
 use super::calls::{KeepAlive, Module};
 use super::outline::{Binding, Global, Kind, Outline, SHARED};
-use super::{Emit, explain};
-use crate::format::{self, InputKind};
+use super::{DATA_LAYOUT, Emit};
+use crate::engine::input::{InputKind, sniff, wrong_signature};
 use crate::{Error, ErrorKind, Input, Result};
 
 pub(super) struct Source {
@@ -26,7 +26,7 @@ impl Source {
         // From CUDA 12.8, verifying such a module for `compute_100` aborts the process.
         if outline.layout.is_empty() && !is_lazy {
             return Err(Error::new(ErrorKind::InvalidInput, "the module has no data layout")
-                .with_fix(explain::layout_fix()));
+                .with_fix(layout_fix()));
         }
         Ok(Self { input, outline, is_lazy })
     }
@@ -102,13 +102,8 @@ impl Sources {
             let (definer, function) = definers.get(&need.name)?;
             let (expected, found) = (need.signature.as_ref()?, function.signature.as_ref()?);
             let (caller, name) = (&caller.input, &*need.name);
-            let error = || {
-                format::wrong_signature(
-                    name,
-                    (caller.name(), expected),
-                    (definer.input.name(), found),
-                )
-            };
+            let error =
+                || wrong_signature(name, (caller.name(), expected), (definer.input.name(), found));
             (!expected.fits(found)).then(|| (caller, name, error()))
         })
     }
@@ -190,7 +185,7 @@ impl Sources {
     /// Checks that `image` is of the right kind and, where that can be seen, has every kernel.
     pub(super) fn check_result(&self, emit: Emit, image: &[u8]) -> Result<()> {
         let kind = if emit == Emit::Ptx { InputKind::Ptx } else { InputKind::LtoIr };
-        if format::sniff(image) != kind {
+        if sniff(image) != kind {
             let message = format!("libNVVM reported success, but its output is not {kind}");
             return Err(Error::new(ErrorKind::BadOutput, message));
         }
@@ -209,6 +204,10 @@ impl Sources {
         let missing = self.kernels().find(|(_, kernel)| is_lost(kernel));
         missing.map_or(Ok(()), |(source, kernel)| Err(lost(source, kernel)))
     }
+}
+
+pub(super) fn layout_fix() -> String {
+    format!("give the module the line `target datalayout = \"{DATA_LAYOUT}\"`")
 }
 
 fn distinct<'a>(names: impl Iterator<Item = &'a String>) -> Vec<String> {

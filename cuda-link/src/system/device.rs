@@ -131,7 +131,7 @@ impl Session {
             let mut error = Error::from(fault);
             // The key is the only argument that can be wrong.
             if fault.is(nvmlReturn_t::NVML_ERROR_INVALID_ARGUMENT) {
-                error.0.kind = ErrorKind::NotFound;
+                error = error.with_kind(ErrorKind::NotFound);
             }
             let outcome =
                 if error.kind() == ErrorKind::NotFound { "no GPU has" } else { "the GPU with" };

@@ -71,13 +71,13 @@ mod processes;
 mod session;
 mod settings;
 mod snapshot;
+#[cfg(feature = "serde")]
+mod stored;
 mod system_events;
 mod thermal;
 mod topology;
 mod units;
 mod value;
-#[cfg(feature = "serde")]
-mod wire;
 
 pub use self::affinity::AffinityScope;
 pub use self::clocks::{AutoBoost, Clock, ClockEventReasons, ClockOffset, PerformanceState};

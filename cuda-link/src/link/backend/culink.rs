@@ -3,21 +3,21 @@
 use std::cmp::Reverse;
 use std::ffi::c_void;
 use std::ptr;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Instant;
 
 use super::{Lent, Output, Piece, alias, c_text, unknown_kind};
 use crate::arch::Features;
 use crate::driver::sys::{CUjit_option, CUjitInputType, CUlinkState, CUresult};
 use crate::driver::{Context, Driver};
+use crate::engine::exec::cores::{self, Core};
+use crate::engine::exec::{Deadline, Job};
+use crate::engine::runner::Runner;
+use crate::engine::tools::{Memo, Tool, ToolFile};
+use crate::engine::wire::wire_struct;
 use crate::error::{append_log, require};
-use crate::format::InputKind;
+use crate::link::format::InputKind;
 use crate::link::settings::Settings;
-use crate::run::cores::{self, Core};
-use crate::run::{Deadline, Job, Runner};
-use crate::sync::lock;
-use crate::toolchain::{Tool, ToolFile};
-use crate::wire::wire_struct;
 use crate::{Arch, Error, ErrorKind, Result, Version};
 
 const LOG_BYTES: usize = 1 << 20;
@@ -28,16 +28,10 @@ pub(in crate::link) fn driver_release(
     runner: &Runner,
     deadline: &Deadline,
 ) -> Result<Version> {
-    static KNOWN: Mutex<Vec<(ToolFile, Version)>> = Mutex::new(Vec::new());
-    let library = driver.file.clone();
-    if let Some(&(_, release)) = lock(&KNOWN).iter().find(|(file, _)| *file == library) {
-        return Ok(release);
-    }
-    let (release, _) = runner
-        .run(DriverReleaseJob { library }, deadline)
-        .map_err(|error| error.with_library(&driver.file.path, None))?;
-    lock(&KNOWN).push((driver.file.clone(), release));
-    Ok(release)
+    static RELEASES: Memo<Version> = Memo::new();
+    let ask = || runner.run(DriverReleaseJob { library: driver.file.clone() }, deadline);
+    let release = RELEASES.get(&driver.file, || ask().map(|(release, _)| release));
+    release.map_err(|error| error.with_library(&driver.file.path, None))
 }
 
 pub(crate) struct DriverReleaseJob {
@@ -193,16 +187,14 @@ impl<'a> Link<'a> {
 
     /// Codes that blame the code become [`ErrorKind::Rejected`]; the rest blame the machine.
     fn check(&self, result: CUresult, action: &str) -> Result<()> {
-        self.driver.check(result, action).map_err(|mut error| {
-            error.0.kind = match result {
-                CUresult::CUDA_ERROR_UNSUPPORTED_PTX_VERSION => ErrorKind::InputTooNew,
-                CUresult::CUDA_ERROR_JIT_COMPILER_NOT_FOUND
-                | CUresult::CUDA_ERROR_JIT_COMPILATION_DISABLED => ErrorKind::Driver,
-                _ if self.state.is_null() => ErrorKind::Driver,
-                _ => ErrorKind::Rejected,
-            };
-            error
-        })
+        let kind = match result {
+            CUresult::CUDA_ERROR_UNSUPPORTED_PTX_VERSION => ErrorKind::InputTooNew,
+            CUresult::CUDA_ERROR_JIT_COMPILER_NOT_FOUND
+            | CUresult::CUDA_ERROR_JIT_COMPILATION_DISABLED => ErrorKind::Driver,
+            _ if self.state.is_null() => ErrorKind::Driver,
+            _ => ErrorKind::Rejected,
+        };
+        self.driver.check(result, action).map_err(|error| error.with_kind(kind))
     }
 
     fn create(&mut self, numbers: Vec<(CUjit_option, u32)>) -> Result<()> {

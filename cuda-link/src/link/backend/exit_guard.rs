@@ -23,7 +23,7 @@ pub(super) fn run(task: impl FnOnce()) {
 /// Makes exit wait for the lanes. Needed anew each time, because exit handlers run last to first
 /// and nvJitLink adds its own as it works.
 pub(super) fn arm() {
-    crate::os::at_exit(wait_for_lanes);
+    crate::engine::os::at_exit(wait_for_lanes);
 }
 
 extern "C" fn wait_for_lanes() {

@@ -15,12 +15,12 @@ pub(super) use self::nvjitlink::nvjitlink_release;
 use super::choose::Choice;
 use super::settings::Settings;
 use super::{Backend, Linker, flags};
+use crate::engine::exec::Answer;
+use crate::engine::exec::Deadline;
+use crate::engine::exec::answer;
+use crate::engine::wire::{wire_enum, wire_struct};
 use crate::error::append_log;
-use crate::format::InputKind;
-use crate::jobs::Answer;
-use crate::run::Deadline;
-use crate::run::worker::answer;
-use crate::wire::{wire_enum, wire_struct};
+use crate::link::format::InputKind;
 use crate::{Error, ErrorKind, Input, Result};
 
 pub(crate) const JOBS: &[Answer] =
@@ -154,9 +154,8 @@ pub(super) fn link(
             deadline,
         ),
     };
-    let (mut output, printed) = result.map_err(|mut error| {
-        error.0.log = restore_names(error.log(), units);
-        error.0.input = error.input().map(|name| restore_names(name, units));
+    let (mut output, printed) = result.map_err(|error| {
+        let error = error.with_names(|text| restore_names(text, units));
         if error.kind() == ErrorKind::Crashed && settings.split_compile_extended.is_some() {
             return error
                 .with_fix("leave out split_compile_extended, which crashes on some sound inputs");

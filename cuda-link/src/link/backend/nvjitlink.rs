@@ -9,13 +9,12 @@ use nvjitlink_sys::{NvJitLink, nvJitLinkHandle, nvJitLinkInputType, nvJitLinkRes
 
 use super::lanes::Lanes;
 use super::{Lent, Output, Piece, alias, c_text, unknown_kind};
+use crate::engine::exec::Job;
+use crate::engine::tools::{Loaded, Tool, ToolFile};
+use crate::engine::wire::wire_struct;
 use crate::error::require;
-use crate::format::InputKind;
+use crate::link::format::InputKind;
 use crate::link::{Emit, feature};
-use crate::loaded;
-use crate::run::Job;
-use crate::toolchain::{Tool, ToolFile};
-use crate::wire::wire_struct;
 use crate::{Error, ErrorKind, Result, Version};
 
 /// The release of a library that has every function that a link needs. Does not load it.
@@ -51,19 +50,18 @@ pub(crate) struct NvJitLinkJob {
 
 wire_struct!(NvJitLinkJob { library, release, flags, pieces, emit });
 
-struct Loaded {
+struct Library {
     api: NvJitLink,
     lanes: Lanes,
 }
 
 impl NvJitLinkJob {
-    fn load(&self) -> Result<&'static Loaded> {
+    fn load(&self) -> Result<&'static Library> {
+        static LOADED: Loaded<Library> = Loaded::new();
         // SAFETY: discovery chose this file as nvJitLink.
         let table = |library| unsafe { NvJitLink::new(library) };
-        loaded::get(&self.library, |library| Loaded {
-            api: table(library),
-            lanes: Lanes::default(),
-        })
+        LOADED
+            .get(&self.library, |library| Library { api: table(library), lanes: Lanes::default() })
     }
 
     /// The smallest link that takes nvJitLink's global lock.
@@ -116,7 +114,7 @@ impl Job for NvJitLinkJob {
     }
 
     fn run_in_host(self) -> Result<Output> {
-        let Loaded { api, lanes } = self.load()?;
+        let Library { api, lanes } = self.load()?;
         if let Some(loaded) = api.release().filter(|loaded| *loaded != self.release) {
             let message = format!(
                 "the file was replaced after this process loaded nvJitLink {loaded} from it"

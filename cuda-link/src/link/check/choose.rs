@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::some_of;
 use crate::arch::Features;
-use crate::format::{Code, Image, InputKind, Stamp, Symbol, Unit};
+use crate::link::format::{Code, Image, InputKind, Stamp, Symbol, Unit};
 use crate::{Arch, Error, ErrorKind, Result};
 
 const TEGRA: [u32; 6] = [53, 62, 72, 87, 88, 101];

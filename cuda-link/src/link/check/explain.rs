@@ -5,14 +5,14 @@ use std::collections::HashSet;
 use super::resolve::duplicate;
 use super::survey::is_from_device_runtime;
 use super::{Survey, some_of, spell};
-use crate::format::{Linkage, Symbol, wrong_signature};
+use crate::link::format::{Linkage, Symbol, wrong_signature};
 use crate::{Error, ErrorKind};
 
 /// What nvJitLink calls the PTX that it makes from all of its LTO-IR.
 const LTO_RESULT: &str = "ltoPtx";
 
 /// Makes a rejection more exact where symbols caused it. Other errors pass unchanged.
-pub(crate) fn explain(survey: &Survey, mut failure: Error) -> Error {
+pub(crate) fn explain(survey: &Survey, failure: Error) -> Error {
     if !matches!(failure.kind(), ErrorKind::Rejected | ErrorKind::DuplicateSymbol) {
         return failure;
     }
@@ -32,12 +32,7 @@ pub(crate) fn explain(survey: &Survey, mut failure: Error) -> Error {
             }
             undefined(&names, Some(survey))
         });
-    if let Some(Error(cause)) = cause {
-        let details = &mut failure.0;
-        (details.kind, details.message, details.fix) = (cause.kind, cause.message, cause.fix);
-        details.input = cause.input.or(details.input.take());
-    }
-    failure
+    cause.into_iter().fold(failure, Error::explained_by)
 }
 
 /// The error that a log reports although every call succeeded.

@@ -19,7 +19,7 @@ pub(crate) use verify::{matches, moved_constants, verify, verify_linked};
 
 /// A symbol for a message: `twice(int)` with its mangled name beside it.
 fn spell(symbol: &str) -> String {
-    match crate::format::demangle(symbol) {
+    match crate::link::format::demangle(symbol) {
         readable if readable == symbol => format!("`{symbol}`"),
         readable => format!("`{readable}` ({symbol})"),
     }

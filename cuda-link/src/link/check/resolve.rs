@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::spell;
-use crate::format::{Linkage, Symbol};
+use crate::link::format::{Linkage, Symbol};
 use crate::{Error, ErrorKind, Result};
 
 /// A module that may join the link.

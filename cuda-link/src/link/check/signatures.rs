@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::{Part, Survey, spell};
 use crate::Error;
-use crate::format::{Linkage, Symbol, wrong_signature};
+use crate::link::format::{Linkage, Symbol, wrong_signature};
 
 pub(crate) struct WrongCall<'a> {
     /// The index of the caller's input.

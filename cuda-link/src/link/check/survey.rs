@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::choose::{Choice, Form, choose};
 use super::resolve::{Candidate, resolve};
-use crate::format::{
+use crate::link::format::{
     Image, InputKind, Linkage, Parsed, PtxFacts, Signature, Stamp, Symbol, Unit, releases,
 };
 use crate::{Arch, Error, ErrorKind, Result, Version};

@@ -4,7 +4,7 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 use super::*;
-use crate::format::parse;
+use crate::link::format::parse;
 use crate::{Arch, Error, ErrorKind, Limits, Result};
 
 const CALLER: &str =

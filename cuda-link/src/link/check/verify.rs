@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use super::explain::undefined;
 use super::{Survey, some_of, spell};
-use crate::format::{self, Code, InputKind, Linkage, Symbol, SymbolKind, sniff};
+use crate::link::format::{self, InputKind, Linkage, Symbol, SymbolKind, sniff};
 use crate::{Error, ErrorKind, Input, Result};
 
 /// Whether nvJitLink keeps `kernel` for this pattern, which has a `*` at each end implied.
@@ -21,7 +21,7 @@ pub(crate) fn verify(survey: &Survey, output: &[u8], used: &[String]) -> Result<
     if !matches!(kind, InputKind::Cubin | InputKind::Ptx | InputKind::LtoIr) {
         return Err(bad(format!("its {} bytes of output are not device code", output.len())));
     }
-    let code = Code::read(kind, output)
+    let code = format::read(kind, output)
         .map_err(|error| bad(format!("its output is unsound ({})", error.message())))?;
     let Some(symbols) = code.symbols else { return Ok(()) };
 
@@ -43,7 +43,7 @@ pub(crate) fn verify(survey: &Survey, output: &[u8], used: &[String]) -> Result<
 /// Checks that a cubin is ready to load. Where a variable has no definition, LTO makes one up,
 /// or in CUDA 12.0 hands back its own code unlinked. `open_in_ir` are those that opaque IR leaves open.
 pub(crate) fn verify_linked(survey: &Survey, cubin: &[u8], open_in_ir: &[String]) -> Result<()> {
-    let code = Code::read(InputKind::Cubin, cubin)?;
+    let code = format::read(InputKind::Cubin, cubin)?;
     let Some(output) = code.symbols else { return Ok(()) };
     let users: HashMap<&str, &str> = survey.undefined().collect();
     let is_all_known = !survey.has_opaque_code();

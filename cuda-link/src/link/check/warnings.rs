@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::explain::severity;
 use super::{Part, Survey, some_of, spell};
-use crate::format::{Kernel, Linkage};
+use crate::link::format::{Kernel, Linkage};
 
 /// The log has the rest.
 const MOST_FROM_A_LOG: usize = 20;

@@ -1,18 +1,16 @@
 //! One program through libNVVM.
 
 use std::fmt::Write;
-use std::sync::Mutex;
 
 use nvvm_sys::Nvvm;
 
 use super::program::{Module, Program, load};
+use crate::engine::exec::{Job, Pool};
+use crate::engine::tools::{Memo, ToolFile};
+use crate::engine::wire::wire_struct;
 use crate::error::append_log;
 use crate::nvvm::outline::{self, Outline};
-use crate::run::Job;
-use crate::sync::lock;
-use crate::toolchain::ToolFile;
-use crate::wire::wire_struct;
-use crate::{Error, ErrorKind, Limits, Result, files};
+use crate::{Error, ErrorKind, Input, Result};
 
 pub(in crate::nvvm) struct CompileJob {
     pub(in crate::nvvm) library: ToolFile,
@@ -61,7 +59,9 @@ impl Job for CompileJob {
     }
 
     fn run_in_host(self) -> Result<Self::Output> {
-        super::threads::run(self)
+        static THREADS: Pool = Pool::new();
+        let ended = |_| Error::new(ErrorKind::Crashed, "the compiler's thread ended");
+        THREADS.start(move || self.run())?.recv().map_err(ended)?
     }
 }
 
@@ -79,19 +79,17 @@ impl CompileJob {
 }
 
 fn libdevice(file: &ToolFile) -> Result<Module> {
-    static LAST: Mutex<Option<(ToolFile, Module)>> = Mutex::new(None);
-    if let Some((_, module)) = lock(&LAST).as_ref().filter(|(known, _)| known == file) {
-        return Ok(module.clone());
-    }
-    let (name, bytes) = (file.path.to_string_lossy(), files::read(&file.path, &Limits::default())?);
-    if outline::is_text(&bytes) || Outline::read(&bytes).is_err() {
-        return Err(Error::new(ErrorKind::InvalidInput, "libdevice is cut or damaged")
-            .with_input(name)
-            .with_fix("install it again"));
-    }
-    let module = Module::new(&name, &bytes, true);
-    *lock(&LAST) = Some((file.clone(), module.clone()));
-    Ok(module)
+    static READ: Memo<Module> = Memo::new();
+    READ.get(file, || {
+        let input = Input::read(&file.path)?;
+        let (name, bytes) = (input.name(), input.bytes());
+        if outline::is_text(bytes) || Outline::read(bytes).is_err() {
+            return Err(Error::new(ErrorKind::InvalidInput, "libdevice is cut or damaged")
+                .with_input(name)
+                .with_fix("install it again"));
+        }
+        Ok(Module::new(name, bytes, true))
+    })
 }
 
 /// A module that lists other modules' globals in `@llvm.used`, so that nothing removes them.

@@ -7,14 +7,15 @@ use std::sync::Arc;
 use cuda_dyn::Function;
 use nvvm_sys::{Nvvm, nvvmProgram, nvvmResult};
 
+use crate::engine::tools::{Loaded, ToolFile};
+use crate::engine::wire::wire_struct;
 use crate::error::require;
-use crate::toolchain::ToolFile;
-use crate::wire::wire_struct;
-use crate::{Error, ErrorKind, Result, Version, loaded};
+use crate::{Error, ErrorKind, Result, Version};
 
 pub(super) fn load(library: &ToolFile) -> Result<&'static Nvvm> {
+    static LOADED: Loaded<Nvvm> = Loaded::new();
     // SAFETY: discovery chose this file as libNVVM.
-    loaded::get(library, |library| unsafe { Nvvm::new(library) })
+    LOADED.get(library, |library| unsafe { Nvvm::new(library) })
 }
 
 /// The versions of the IR and of its debug metadata.

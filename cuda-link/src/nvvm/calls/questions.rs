@@ -6,10 +6,10 @@ use nvvm_sys::{Nvvm, nvvmResult};
 
 use super::compile::target;
 use super::program::{Module, Program, ir_versions, load};
+use crate::engine::exec::Job;
+use crate::engine::tools::ToolFile;
+use crate::engine::wire::wire_struct;
 use crate::nvvm::{DATA_LAYOUT, TRIPLE};
-use crate::run::Job;
-use crate::toolchain::ToolFile;
-use crate::wire::wire_struct;
 use crate::{Arch, Error, ErrorKind, Result, Version};
 
 fn sample(api: &Nvvm, body: &str) -> Result<Module> {

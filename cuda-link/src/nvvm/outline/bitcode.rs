@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::bitstream::{Bits, Block, Entry, Record, Shared};
 use super::{ANNOTATIONS, COMPILER_USED_LIST, KERNEL_ATTRIBUTE, KERNEL_KEY, SHARED, USED_LIST};
 use super::{Binding, Global, Kind, Outline};
-use crate::format::{Signature, Type};
+use crate::engine::input::{Signature, Type};
 
 const MAGIC: &[u8] = b"BC\xc0\xde";
 const WRAPPER_MAGIC: &[u8] = b"\xde\xc0\x17\x0b";

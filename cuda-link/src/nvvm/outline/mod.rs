@@ -10,7 +10,7 @@ mod bitstream;
 mod tests;
 mod text;
 
-use crate::format::Signature;
+use crate::engine::input::Signature;
 use crate::{Error, ErrorKind, Result};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

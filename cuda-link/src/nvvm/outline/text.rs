@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::{ANNOTATIONS, COMPILER_USED_LIST, KERNEL_ATTRIBUTE, KERNEL_KEY, SHARED, USED_LIST};
 use super::{Binding, Global, Kind, Outline};
-use crate::format::{Signature, Type};
+use crate::engine::input::{Signature, Type};
 
 type Token<'a> = &'a [u8];
 

@@ -1,0 +1,40 @@
+//! Cache keys.
+
+use crate::engine::wire::Wire;
+
+/// The BLAKE3 hash of everything that shapes one result.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Key(pub(super) [u8; 32]);
+
+impl Key {
+    /// The key of `request` in this build of cuda-link.
+    pub(crate) fn new(request: &[u8]) -> Self {
+        Self::in_build(crate::engine::wire::BUILD, request)
+    }
+
+    fn in_build(build: &str, request: &[u8]) -> Self {
+        Self(
+            blake3::Hasher::new()
+                .update(&build.to_owned().encode())
+                .update(request)
+                .finalize()
+                .into(),
+        )
+    }
+
+    pub(super) fn to_hex(self) -> String {
+        blake3::Hash::from_bytes(self.0).to_hex().to_string()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn another_build_of_this_crate_has_other_keys() {
+        let key = Key::new(b"request");
+        assert_eq!(key, Key::in_build(crate::engine::wire::BUILD, b"request"));
+        assert_ne!(key, Key::in_build(env!("CARGO_PKG_VERSION"), b"request"));
+    }
+}

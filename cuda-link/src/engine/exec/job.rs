@@ -1,0 +1,38 @@
+//! One call into NVIDIA's code, as a value that can travel to a worker.
+
+use crate::Result;
+use crate::engine::tools::ToolFile;
+use crate::engine::wire::Wire;
+
+/// A call into one NVIDIA library, which can be made here or in a worker.
+pub(crate) trait Job: Wire + Send + Sync + 'static {
+    type Output: Wire + Send;
+
+    /// Tells the worker which job follows. List the job in its module's `JOBS` too.
+    const NAME: &'static str;
+
+    /// The library that the job loads.
+    fn library(&self) -> &ToolFile;
+
+    /// Whether it must be the only job that its worker process ever runs.
+    fn needs_own_process(&self) -> bool {
+        false
+    }
+
+    /// Runs on this thread.
+    fn run(&self) -> Result<Self::Output>;
+
+    /// Runs in the caller's process. A job that needs a large stack moves to a thread of ours.
+    fn run_in_host(self) -> Result<Self::Output> {
+        self.run()
+    }
+}
+
+/// Runs a request and encodes its result, if the request is for its job.
+pub(crate) type Answer = fn(name: &str, request: &[u8]) -> Option<Vec<u8>>;
+
+/// The [`Answer`] for `J`.
+pub(crate) fn answer<J: Job>(name: &str, request: &[u8]) -> Option<Vec<u8>> {
+    let job = (name == J::NAME).then(|| J::decode(request))??;
+    Some(job.run().encode())
+}

@@ -1,0 +1,16 @@
+//! Where NVIDIA's code runs, and for how long.
+
+pub(crate) mod child;
+pub(crate) mod cores;
+mod deadline;
+mod fork;
+mod job;
+mod threads;
+pub(crate) mod worker;
+
+pub use self::deadline::CancelToken;
+pub(crate) use self::deadline::Deadline;
+pub(crate) use self::fork::PerProcess;
+pub(crate) use self::job::{Answer, Job, answer};
+pub(crate) use self::threads::{Pool, Thread, compiler_thread, no_thread};
+pub use self::worker::Worker;

@@ -1,0 +1,142 @@
+//! The parent's side of one worker process.
+
+use std::io::{self, BufReader};
+use std::path::Path;
+use std::process::{Command, Stdio};
+use std::sync::Arc;
+use std::sync::mpsc::{self, Receiver};
+
+use super::frame::{self, ARGUMENT, Reply};
+use crate::engine::exec::child::{self, Owned};
+use crate::engine::exec::{Deadline, no_thread};
+use crate::engine::tools::ToolFile;
+use crate::{Error, ErrorKind, Result};
+
+/// What a worker's environment has beyond its parent's.
+pub(super) type Variables = &'static [(&'static str, &'static str)];
+
+/// NVIDIA's libraries leak a little on each job, so a process retires after this many.
+const MOST_JOBS: u32 = 500;
+
+/// The longest request that every system takes without the worker reading it.
+const SURELY_BUFFERED: usize = 4000;
+
+// A socket, because writing to the pipe of a dead worker would raise SIGPIPE in a C host.
+#[cfg(unix)]
+type Requests = std::os::unix::net::UnixStream;
+#[cfg(windows)]
+type Requests = io::PipeWriter;
+
+fn request_channel() -> io::Result<(Requests, Stdio)> {
+    #[cfg(unix)]
+    return Requests::pair()
+        .map(|(ours, theirs)| (ours, std::os::fd::OwnedFd::from(theirs).into()));
+    #[cfg(windows)]
+    return io::pipe().map(|(theirs, ours)| (ours, theirs.into()));
+}
+
+#[derive(Debug)]
+pub(super) struct Process {
+    child: Owned,
+    requests: Arc<Requests>,
+    replies: Receiver<Reply>,
+    jobs: u32,
+    libraries: Vec<ToolFile>,
+}
+
+impl Process {
+    pub(super) fn start(
+        executable: &Path,
+        variables: Variables,
+        deadline: &Deadline,
+    ) -> Result<Self> {
+        let ours = frame::greeting();
+        let unusable = |why: String| {
+            Error::new(ErrorKind::Worker, format!("the worker {} {why}", executable.display()))
+                .with_fix(format!(
+                    "name the command of {ours}, or a program that calls `Worker::hook()` first"
+                ))
+        };
+        let not_started = |cause: io::Error| unusable(format!("did not start: {cause}"));
+
+        let marker = frame::new_marker();
+        let (requests, stdin) = request_channel().map_err(not_started)?;
+        let mut command = Command::new(executable);
+        command.args([ARGUMENT, &marker]).envs(variables.iter().copied()).stdin(stdin);
+        let (child, output) = Owned::spawn(command).map_err(not_started)?;
+        let (sender, replies) = mpsc::channel();
+        let read = move || {
+            let mut output = BufReader::new(output);
+            loop {
+                let reply = frame::read_reply(&mut output, &marker);
+                let is_last = reply.payload.is_none();
+                if sender.send(reply).is_err() || is_last {
+                    break;
+                }
+            }
+        };
+        std::thread::Builder::new().spawn(read).map_err(no_thread)?;
+
+        let requests = Arc::new(requests);
+        let mut process = Self { child, requests, replies, jobs: 0, libraries: Vec::new() };
+        match process.receive(deadline) {
+            Ok((greeting, _)) if greeting == ours.as_bytes() => Ok(process),
+            Ok((other, _)) => Err(unusable(format!("is {}", String::from_utf8_lossy(&other)))),
+            Err(error) if error.kind() == ErrorKind::Crashed => {
+                Err(unusable("ended without answering".into()).with_log(error.log()))
+            }
+            Err(error) => Err(error),
+        }
+    }
+
+    /// `false` if the process holds an earlier file from that path.
+    pub(super) fn can_load(&self, library: &ToolFile) -> bool {
+        self.libraries.iter().all(|loaded| loaded.path != library.path || loaded.loads_as(library))
+    }
+
+    pub(super) fn is_worn(&self) -> bool {
+        self.jobs >= MOST_JOBS
+    }
+
+    /// Returns the reply and what was printed before it.
+    pub(super) fn call(
+        &mut self,
+        library: &ToolFile,
+        request: &[u8],
+        deadline: &Deadline,
+    ) -> Result<(Vec<u8>, String)> {
+        self.jobs += 1;
+        if !self.libraries.contains(library) {
+            self.libraries.push(library.clone());
+        }
+        // If the worker is dead, the reply's absence tells more than this error.
+        let requests = self.requests.clone();
+        let send = || drop(frame::write_request(&mut &*requests, request));
+        if request.len() <= SURELY_BUFFERED {
+            send();
+            return self.receive(deadline);
+        }
+        // A stopped worker would block the write. Killing it at the deadline ends that.
+        std::thread::scope(|scope| {
+            std::thread::Builder::new().spawn_scoped(scope, send).map_err(no_thread)?;
+            self.receive(deadline)
+        })
+    }
+
+    fn receive(&mut self, deadline: &Deadline) -> Result<(Vec<u8>, String)> {
+        let (stopped, printed) = match deadline.receive(&self.replies) {
+            Ok(Some(Reply { payload: Some(payload), printed })) => return Ok((payload, printed)),
+            Ok(last) => (None, last.map(|reply| reply.printed)),
+            Err(error) => (Some(error), None),
+        };
+        let status = self.child.kill();
+        let last_words = || self.replies.recv_timeout(std::time::Duration::from_millis(200)).ok();
+        let printed = printed.or_else(|| last_words().map(|reply| reply.printed));
+        let error = stopped.unwrap_or_else(|| {
+            let status = child::describe(status);
+            Error::new(ErrorKind::Crashed, format!("NVIDIA's code ended the worker with {status}"))
+                .with_fix("an input is most likely damaged: build or download it again")
+        });
+        Err(error.with_log(&printed.unwrap_or_default()))
+    }
+}

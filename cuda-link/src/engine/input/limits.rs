@@ -1,0 +1,90 @@
+//! Limits on inputs.
+
+use crate::{Error, ErrorKind, Result};
+
+/// How much input a job accepts. Past a limit, it fails at once with
+/// [`ErrorKind::LimitExceeded`].
+///
+/// The defaults are far above real use. Lower them for input that you don't trust.
+///
+/// ```
+/// let limits = cuda_link::Limits::default().max_input_size(16 << 20).max_input_count(100);
+/// ```
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Limits {
+    input_size: u64,
+    input_count: usize,
+    decompressed_size: u64,
+    nesting: u32,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self { input_size: 2 << 30, input_count: 65_536, decompressed_size: 2 << 30, nesting: 8 }
+    }
+}
+
+impl Limits {
+    /// The default limits.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// The most bytes in one input. The default is 2 GiB.
+    #[must_use]
+    pub fn max_input_size(self, bytes: u64) -> Self {
+        Self { input_size: bytes, ..self }
+    }
+
+    /// The most inputs in one job, and the most modules in one input. The default is 65,536.
+    #[must_use]
+    pub fn max_input_count(self, count: usize) -> Self {
+        Self { input_count: count, ..self }
+    }
+
+    /// The most bytes that the compressed images of one input hold, over all of its
+    /// architectures. The default is 2 GiB.
+    #[must_use]
+    pub fn max_decompressed_size(self, bytes: u64) -> Self {
+        Self { decompressed_size: bytes, ..self }
+    }
+
+    /// The most containers around a module: a fatbin in an object in an archive is three. The
+    /// default is 8.
+    #[must_use]
+    pub fn max_nesting(self, depth: u32) -> Self {
+        Self { nesting: depth, ..self }
+    }
+
+    pub(crate) fn check_count(&self, count: usize) -> Result<()> {
+        check(count as u64, self.input_count as u64, "inputs or modules", "input_count")
+    }
+
+    pub(crate) fn check_size(&self, name: &str, bytes: u64) -> Result<()> {
+        check(bytes, self.input_size, "bytes", "input_size").map_err(|error| error.with_input(name))
+    }
+
+    /// In the order of the setters.
+    pub(crate) fn values(&self) -> [u64; 4] {
+        [self.input_size, self.input_count as u64, self.decompressed_size, self.nesting.into()]
+    }
+
+    pub(crate) fn check_decompressed(&self, bytes: u64) -> Result<()> {
+        check(bytes, self.decompressed_size, "decompressed bytes", "decompressed_size")
+    }
+
+    pub(crate) fn check_nesting(&self, depth: usize) -> Result<()> {
+        check(depth as u64, self.nesting.into(), "nested containers", "nesting")
+    }
+}
+
+fn check(found: u64, limit: u64, unit: &str, setter: &str) -> Result<()> {
+    if found <= limit {
+        return Ok(());
+    }
+    let message = format!("{found} {unit} are more than the limit of {limit}");
+    let flag = setter.replace('_', "-");
+    Err(Error::new(ErrorKind::LimitExceeded, message).with_fix(format!(
+        "if the input is sound, raise the limit with `Limits::max_{setter}` or --max-{flag}"
+    )))
+}

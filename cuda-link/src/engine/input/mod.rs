@@ -1,0 +1,145 @@
+//! Code to link or compile.
+
+#![forbid(unsafe_code)]
+
+mod encoding;
+mod limits;
+mod signature;
+pub(crate) mod sniff;
+pub(crate) mod text;
+
+use std::borrow::Cow;
+use std::fmt;
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
+use std::sync::{Arc, OnceLock};
+
+pub use self::limits::Limits;
+pub(crate) use self::signature::{Signature, Type, wrong_signature};
+pub use self::sniff::InputKind;
+pub(crate) use self::sniff::sniff;
+pub(crate) use self::text::clean_text;
+use crate::{Error, ErrorKind, Result};
+
+/// One named piece of GPU code. Its kind comes from its content, never from its name.
+///
+/// Clones share their bytes, so one input can cheaply join many links.
+#[derive(Clone)]
+pub struct Input(Arc<Inner>);
+
+struct Inner {
+    name: String,
+    kind: InputKind,
+    bytes: Arc<Vec<u8>>,
+    digest: OnceLock<[u8; 32]>,
+}
+
+impl Input {
+    /// Code of any kind. `name` stands for it in errors and logs.
+    pub fn new(name: impl Into<String>, bytes: impl Into<Vec<u8>>) -> Self {
+        Self::shared(name.into(), Arc::new(bytes.into()))
+    }
+
+    /// The content of a file, named by its path.
+    ///
+    /// # Errors
+    ///
+    /// [`ErrorKind::Io`], or [`ErrorKind::LimitExceeded`] past the default [`Limits`].
+    pub fn read(path: impl AsRef<Path>) -> Result<Self> {
+        Self::read_within(path, &Limits::default())
+    }
+
+    /// As [`read`](Self::read), with other limits.
+    ///
+    /// # Errors
+    ///
+    /// [`ErrorKind::Io`] or [`ErrorKind::LimitExceeded`].
+    pub fn read_within(path: impl AsRef<Path>, limits: &Limits) -> Result<Self> {
+        let path = path.as_ref();
+        Ok(Self::new(path.to_string_lossy(), read(path, limits)?))
+    }
+
+    /// A copy of PTX text.
+    ///
+    /// # Errors
+    ///
+    /// [`ErrorKind::InvalidInput`] if the text is something else.
+    pub fn ptx(name: impl Into<String>, text: impl AsRef<[u8]>) -> Result<Self> {
+        let input = Self::new(name, text.as_ref());
+        if input.kind() == InputKind::Ptx {
+            return Ok(input);
+        }
+        let message = format!("expected PTX, but its kind is {}", input.kind());
+        Err(Error::new(ErrorKind::InvalidInput, message)
+            .with_input(input.name())
+            .with_fix("PTX starts with a `.version` line; `Input::new` takes every kind"))
+    }
+
+    /// The name given to it, or its path.
+    pub fn name(&self) -> &str {
+        &self.0.name
+    }
+
+    /// What its first bytes say that it is.
+    pub fn kind(&self) -> InputKind {
+        self.0.kind
+    }
+
+    /// Its content.
+    pub fn bytes(&self) -> &[u8] {
+        &self.0.bytes
+    }
+
+    pub(crate) fn shared(name: String, bytes: Arc<Vec<u8>>) -> Self {
+        Self(Arc::new(Inner { name, kind: sniff(&bytes), bytes, digest: OnceLock::new() }))
+    }
+
+    pub(crate) fn shared_bytes(&self) -> Arc<Vec<u8>> {
+        self.0.bytes.clone()
+    }
+
+    /// Stands for the bytes in a cache key.
+    pub(crate) fn digest(&self) -> [u8; 32] {
+        *self.0.digest.get_or_init(|| blake3::hash(self.bytes()).into())
+    }
+
+    /// The bytes that [`digest`](Self::digest) has yet to hash.
+    pub(crate) fn unhashed_bytes(&self) -> usize {
+        if self.0.digest.get().is_some() { 0 } else { self.bytes().len() }
+    }
+
+    /// Text as NVIDIA's parsers need it, however it was saved. Other kinds stay as they are.
+    pub(crate) fn cleaned(&self) -> Result<Self> {
+        if !matches!(self.kind(), InputKind::Ptx | InputKind::NvvmIr) {
+            return Ok(self.clone());
+        }
+        Ok(match clean_text(self.name(), self.kind(), self.bytes())? {
+            Cow::Borrowed(text) if text.len() == self.bytes().len() => self.clone(),
+            text => Self::new(self.name(), text),
+        })
+    }
+}
+
+/// Reads a file, or a pipe or device, but no further than `limits` allows.
+fn read(path: &Path, limits: &Limits) -> Result<Vec<u8>> {
+    let failed = |cause| Error::io("read", path, &cause);
+    let name = path.to_string_lossy();
+    let file = File::open(path).map_err(failed)?;
+    let size = file.metadata().map_err(failed)?.len();
+    limits.check_size(&name, size)?;
+    let mut bytes = Vec::new();
+    bytes
+        .try_reserve_exact(usize::try_from(size).unwrap_or(usize::MAX))
+        .map_err(|_| failed(io::ErrorKind::OutOfMemory.into()))?;
+    let [most, ..] = limits.values();
+    file.take(most.saturating_add(1)).read_to_end(&mut bytes).map_err(failed)?;
+    limits.check_size(&name, bytes.len() as u64)?;
+    Ok(bytes)
+}
+
+impl fmt::Debug for Input {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Input({:?}, {}, {} bytes)", self.name(), self.kind(), self.bytes().len())
+    }
+}

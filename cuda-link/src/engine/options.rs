@@ -1,0 +1,94 @@
+//! Options that the linker and the NVVM compiler share.
+
+use crate::engine::wire::{wire_enum, wire_struct};
+
+/// How floating-point arithmetic is compiled. What is not set keeps CUDA's default.
+///
+/// ```
+/// let exact = cuda_link::FloatOptions::new().fma(false);
+/// assert_ne!(exact, cuda_link::FloatOptions::fast());
+/// ```
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[must_use]
+pub struct FloatOptions {
+    pub(crate) ftz: Option<bool>,
+    pub(crate) prec_div: Option<bool>,
+    pub(crate) prec_sqrt: Option<bool>,
+    pub(crate) fma: Option<bool>,
+}
+
+wire_struct!(FloatOptions { ftz, prec_div, prec_sqrt, fma });
+
+impl FloatOptions {
+    /// Nothing set.
+    pub const fn new() -> Self {
+        Self { ftz: None, prec_div: None, prec_sqrt: None, fma: None }
+    }
+
+    /// Flushed denormals, approximate division and square root, and fused multiply-add.
+    pub const fn fast() -> Self {
+        Self::new().ftz(true).prec_div(false).prec_sqrt(false).fma(true)
+    }
+
+    /// Whether single-precision denormals become zero. CUDA's default is `false`.
+    pub const fn ftz(self, on: bool) -> Self {
+        Self { ftz: Some(on), ..self }
+    }
+
+    /// Whether single-precision division rounds as IEEE 754 asks. CUDA's default is `true`.
+    #[doc(alias = "prec-div")]
+    pub const fn prec_div(self, on: bool) -> Self {
+        Self { prec_div: Some(on), ..self }
+    }
+
+    /// Whether single-precision square root rounds as IEEE 754 asks. CUDA's default is `true`.
+    #[doc(alias = "prec-sqrt")]
+    pub const fn prec_sqrt(self, on: bool) -> Self {
+        Self { prec_sqrt: Some(on), ..self }
+    }
+
+    /// Whether a multiply and an add may fuse into one rounding. CUDA's default is `true`.
+    #[doc(alias = "fmad")]
+    pub const fn fma(self, on: bool) -> Self {
+        Self { fma: Some(on), ..self }
+    }
+
+    /// The options that are set, under the names that nvJitLink and libNVVM both use.
+    fn settings(self) -> impl Iterator<Item = (&'static str, bool)> {
+        let Self { ftz, prec_div, prec_sqrt, fma } = self;
+        [("ftz", ftz), ("prec-div", prec_div), ("prec-sqrt", prec_sqrt), ("fma", fma)]
+            .into_iter()
+            .filter_map(|(name, value)| Some((name, value?)))
+    }
+
+    /// The flags for nvJitLink or libNVVM, which take only `0` and `1`.
+    pub(crate) fn flags(self) -> impl Iterator<Item = String> {
+        self.settings().map(|(name, on)| format!("-{name}={}", u8::from(on)))
+    }
+}
+
+/// How much optimisation to give up for a quicker compile.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[doc(alias = "Ofc", alias = "Ofast-compile")]
+#[non_exhaustive]
+pub enum FastCompile {
+    /// Trim only the most costly passes. From CUDA 12.9.
+    Min,
+    /// Skip the costly passes. From CUDA 12.9.
+    Mid,
+    /// Skip most passes. From CUDA 12.5.
+    Max,
+}
+
+wire_enum!(FastCompile { Min = 0, Mid = 1, Max = 2 });
+
+impl FastCompile {
+    /// The value as NVIDIA's flags spell it.
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Min => "min",
+            Self::Mid => "mid",
+            Self::Max => "max",
+        }
+    }
+}

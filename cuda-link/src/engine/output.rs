@@ -1,0 +1,78 @@
+//! Writing a result where the user asked for it.
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use crate::engine::os;
+use crate::{Error, Result};
+
+/// Writes a file that appears whole or not at all, wherever a rename can put it in place.
+pub(crate) fn write_whole(path: &Path, bytes: &[u8]) -> Result<()> {
+    write(path, bytes).map_err(|cause| Error::io("write", path, &cause))
+}
+
+fn write(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    use io::ErrorKind::{CrossesDevices, PermissionDenied, ReadOnlyFilesystem, ResourceBusy};
+    let path = match destination(path)? {
+        Destination::File(path) => path,
+        // Opening these again would lose the place that the shell has reached in the file.
+        Destination::Descriptor(1) => return write_and_flush(io::stdout().lock(), bytes),
+        Destination::Descriptor(2) => return write_and_flush(io::stderr().lock(), bytes),
+        Destination::Descriptor(_) => {
+            return File::options().append(true).open(path)?.write_all(bytes);
+        }
+    };
+    let Ok(old) = fs::metadata(&path) else { return replace(&path, bytes, None) };
+    // A rename would put a plain file in place of `/dev/null` or a pipe, or split a hard link.
+    if !old.is_file() || os::has_other_names(&old) {
+        return fs::write(&path, bytes);
+    }
+    replace(&path, bytes, Some(old.permissions())).or_else(|cause| match cause.kind() {
+        // The file is a mount point, or only the file and not its folder is ours to write.
+        ResourceBusy | CrossesDevices | PermissionDenied | ReadOnlyFilesystem => {
+            fs::write(&path, bytes)
+        }
+        _ => Err(cause),
+    })
+}
+
+fn write_and_flush(mut stream: impl Write, bytes: &[u8]) -> io::Result<()> {
+    stream.write_all(bytes).and_then(|()| stream.flush())
+}
+
+enum Destination {
+    File(PathBuf),
+    /// One that this process has open, as `/dev/stdout` and `/dev/fd/3` name them.
+    Descriptor(u32),
+}
+
+/// Where a plain write to `path` would go, through symbolic links whose target may not exist yet.
+fn destination(path: &Path) -> io::Result<Destination> {
+    const MOST_LINKS: usize = 40;
+    let descriptors = fs::canonicalize("/proc/self/fd").ok();
+    let mut path = std::path::absolute(path)?;
+    for _ in 0..MOST_LINKS {
+        let (Ok(target), Some(folder)) = (fs::read_link(&path), path.parent()) else {
+            return Ok(Destination::File(path));
+        };
+        let number = path.file_name().and_then(|name| name.to_str()?.parse().ok());
+        if let Some(number) = number.filter(|_| fs::canonicalize(folder).ok() == descriptors) {
+            return Ok(Destination::Descriptor(number));
+        }
+        path = folder.join(target);
+    }
+    Err(io::Error::other("its symbolic links form a loop"))
+}
+
+fn replace(path: &Path, bytes: &[u8], permissions: Option<fs::Permissions>) -> io::Result<()> {
+    let folder = path.parent().ok_or(io::ErrorKind::InvalidFilename)?;
+    let create = |path: &Path| File::options().write(true).create_new(true).open(path);
+    let mut file = tempfile::Builder::new().make_in(folder, create)?;
+    file.as_file_mut().write_all(bytes)?;
+    if let Some(permissions) = permissions {
+        file.as_file().set_permissions(permissions)?;
+    }
+    file.persist(path)?;
+    Ok(())
+}

@@ -1,0 +1,62 @@
+//! What identifies one of CUDA's files.
+
+use std::path::{Path, PathBuf};
+
+use crate::engine::wire::wire_struct;
+
+/// A file's identity, which changes when the file is replaced or written to.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct ToolFile {
+    pub(crate) path: PathBuf,
+    /// `None` if the file is gone.
+    stamp: Option<Stamp>,
+}
+
+wire_struct!(ToolFile { path, stamp });
+
+/// Times are seconds and nanoseconds on Unix, and ticks on Windows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+struct Stamp {
+    bytes: u64,
+    /// The inode, or on Windows the creation time.
+    file: u64,
+    modified: (i64, i64),
+    /// Copying tools can't set this back. A new hard link or new permissions move it too.
+    changed: (i64, i64),
+}
+
+wire_struct!(Stamp { bytes, file, modified, changed });
+
+impl Stamp {
+    fn of(path: &Path) -> Option<Self> {
+        let it = path.metadata().ok()?;
+        #[cfg(unix)]
+        let (file, modified, changed) = {
+            use std::os::unix::fs::MetadataExt;
+            (it.ino(), (it.mtime(), it.mtime_nsec()), (it.ctime(), it.ctime_nsec()))
+        };
+        #[cfg(windows)]
+        let (file, modified, changed) = {
+            use std::os::windows::fs::MetadataExt;
+            (it.creation_time(), (it.last_write_time().cast_signed(), 0), (0, 0))
+        };
+        Some(Self { bytes: it.len(), file, modified, changed })
+    }
+}
+
+impl ToolFile {
+    pub(crate) fn of(path: &Path) -> Self {
+        Self { path: path.into(), stamp: Stamp::of(path) }
+    }
+
+    /// Whether a library loaded from `self` has the code of `other`.
+    pub(crate) fn loads_as(&self, other: &Self) -> bool {
+        let content = |it: &Self| it.stamp.map(|it| (it.bytes, it.file, it.modified));
+        self.stamp.is_some() && content(self) == content(other)
+    }
+
+    /// Whether this is still the file at its path.
+    pub(crate) fn is_on_disk(&self) -> bool {
+        self.stamp == Stamp::of(&self.path)
+    }
+}

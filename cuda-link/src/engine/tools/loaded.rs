@@ -1,0 +1,41 @@
+//! The libraries that jobs have loaded. They stay for the life of the process.
+
+use std::sync::Mutex;
+
+use cuda_dyn::Library;
+
+use super::{Memo, ToolFile};
+use crate::Result;
+use crate::engine::sync::lock;
+
+static FILES: Mutex<Vec<ToolFile>> = Mutex::new(Vec::new());
+
+/// The table of functions of each loaded copy of one library.
+pub(crate) struct Loaded<T: 'static>(Memo<&'static T>);
+
+impl<T: Send + Sync> Loaded<T> {
+    pub(crate) const fn new() -> Self {
+        // The loader gives one copy for every path to a file, and that copy's state is ours to guard.
+        Self(Memo::shared_where(|known, file| known.path == file.path || known.loads_as(file)))
+    }
+
+    /// What `make` built from that library, the first time that it was asked for.
+    pub(crate) fn get(
+        &self,
+        file: &ToolFile,
+        make: impl FnOnce(Library) -> T,
+    ) -> Result<&'static T> {
+        self.0.get(file, || {
+            // SAFETY: a job's file comes from discovery, here or in the parent, and so is trusted.
+            let library = unsafe { Library::open(&file.path) }?;
+            lock(&FILES).push(file.clone());
+            Ok(Box::leak(Box::new(make(library))))
+        })
+    }
+}
+
+/// Whether `file` is still the one on disk and, `in_process`, the one that runs.
+pub(crate) fn is_current(file: &ToolFile, in_process: bool) -> bool {
+    let is_earlier = |known: &ToolFile| known.path == file.path && !known.loads_as(file);
+    file.is_on_disk() && !(in_process && lock(&FILES).iter().any(is_earlier))
+}

@@ -1,0 +1,44 @@
+//! What was learnt about each file, for the life of the process.
+
+use std::sync::Mutex;
+
+use super::ToolFile;
+use crate::engine::sync::lock;
+
+pub(crate) struct Memo<T> {
+    known: Mutex<Vec<(ToolFile, T)>>,
+    /// Whether what is known of the first file holds for the second.
+    serves: fn(&ToolFile, &ToolFile) -> bool,
+}
+
+impl<T: Clone> Memo<T> {
+    pub(crate) const fn new() -> Self {
+        Self::shared_where(ToolFile::eq)
+    }
+
+    pub(super) const fn shared_where(serves: fn(&ToolFile, &ToolFile) -> bool) -> Self {
+        Self { known: Mutex::new(Vec::new()), serves }
+    }
+
+    /// What is known of `file`, or else what `learn` gives. A failure is not remembered.
+    ///
+    /// Learning runs foreign code, so no lock is held meanwhile. The first thread to finish wins.
+    pub(crate) fn get<E>(
+        &self,
+        file: &ToolFile,
+        learn: impl FnOnce() -> Result<T, E>,
+    ) -> Result<T, E> {
+        let among = |known: &[(ToolFile, T)]| {
+            known.iter().find(|(other, _)| (self.serves)(other, file)).map(|(_, it)| it.clone())
+        };
+        if let Some(value) = among(&lock(&self.known)) {
+            return Ok(value);
+        }
+        let value = learn()?;
+        let mut known = lock(&self.known);
+        Ok(among(&known).unwrap_or_else(|| {
+            known.push((file.clone(), value.clone()));
+            value
+        }))
+    }
+}

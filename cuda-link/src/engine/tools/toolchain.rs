@@ -1,0 +1,159 @@
+//! Which of CUDA's files a link or compile uses.
+
+use std::collections::HashMap;
+use std::sync::{Arc, LazyLock, Mutex};
+use std::time::{Duration, Instant};
+
+use cuda_dyn::{Found, Search, catalog};
+
+use super::ToolFile;
+use crate::engine::sync::lock;
+use crate::{Error, ErrorKind, Result};
+
+/// How long a file counts as absent before it is looked for again.
+const MISS_LIFETIME: Duration = Duration::from_secs(1);
+
+/// A choice of CUDA's files. Most programs need none: the default is `cuda-dyn`'s own search.
+///
+/// Files are looked for when first needed, and again if one changes or was absent. Several toolchains can be
+/// used side by side. A library that has run in this process stays loaded.
+///
+/// ```no_run
+/// use cuda_link::{Toolchain, cuda_dyn::Search};
+///
+/// // SAFETY: this folder holds NVIDIA's own libraries.
+/// let toolchain = Toolchain::new(&unsafe { Search::new().root("/opt/cuda-12.4") });
+/// ```
+#[derive(Clone)]
+pub struct Toolchain(Arc<Inner>);
+
+impl std::fmt::Debug for Toolchain {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let known = lock(&self.0.known);
+        let files = known.values().flat_map(|(tool, _)| tool).map(|tool| &tool.file.path);
+        f.debug_tuple("Toolchain").field(&Vec::from_iter(files)).finish()
+    }
+}
+
+struct Inner {
+    search: Search,
+    ignores_driver: bool,
+    known: Mutex<HashMap<(Role, bool), Lookup>>,
+}
+
+/// What a search gave, and when.
+type Lookup = (Result<Tool>, Instant);
+
+/// What a file is needed as.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Role {
+    Linker,
+    Ptxas,
+    DeviceRuntime,
+    Driver,
+    Nvvm,
+    Libdevice,
+}
+
+/// A file that discovery chose.
+#[derive(Clone, Debug)]
+pub(crate) struct Tool {
+    pub(crate) found: Found,
+    pub(crate) file: ToolFile,
+}
+
+impl Tool {
+    /// Names this file and its release in `error`.
+    pub(crate) fn blame(&self, error: Error) -> Error {
+        error.with_library(&self.file.path, self.found.release())
+    }
+}
+
+impl Default for Toolchain {
+    /// The files that this process's environment leads to, as it is at the first call.
+    fn default() -> Self {
+        static SHARED: LazyLock<Toolchain> = LazyLock::new(|| Toolchain::new(&Search::new()));
+        SHARED.clone()
+    }
+}
+
+impl Toolchain {
+    /// The files that `search` finds.
+    pub fn new(search: &Search) -> Self {
+        Self(Arc::new(Inner {
+            search: search.clone(),
+            ignores_driver: false,
+            known: Mutex::default(),
+        }))
+    }
+
+    /// The same, as on a machine with no driver.
+    pub(crate) fn without_driver(search: &Search) -> Self {
+        Self(Arc::new(Inner {
+            search: search.clone(),
+            ignores_driver: true,
+            known: Mutex::default(),
+        }))
+    }
+
+    /// With `paired`, the linker and the compiler are chosen so that one reads the other's output.
+    ///
+    /// An absent file is [`ErrorKind::MissingLibrary`], and a wrong explicit choice
+    /// [`ErrorKind::InvalidArgument`].
+    pub(crate) fn find(&self, role: Role, paired: bool) -> Result<Tool> {
+        let known = lock(&self.0.known).get(&(role, paired)).cloned();
+        match known {
+            Some((Ok(tool), _)) if !tool.file.is_on_disk() => lock(&self.0.known).clear(),
+            Some((Err(_), since)) if since.elapsed() > MISS_LIFETIME => {}
+            Some((known, _)) => return known,
+            None => {}
+        }
+        let found = self.search_for(role, paired);
+        let tool = found.map(|found| Tool { file: ToolFile::of(found.path()), found });
+        lock(&self.0.known).insert((role, paired), (tool.clone(), Instant::now()));
+        tool
+    }
+
+    fn search_for(&self, role: Role, paired: bool) -> Result<Found> {
+        let search = &self.0.search;
+        let pair =
+            || paired.then(|| search.find_set([&catalog::NVJITLINK, &catalog::NVVM]).ok())?;
+        let alone = |component| search.find_set([component]).map(|[found]| found);
+        let beside = |role, component| -> Result<_> {
+            Ok(self.find(role, paired)?.found.beside(component)?)
+        };
+        Ok(match role {
+            Role::Driver if self.0.ignores_driver => {
+                return Err(Error::new(ErrorKind::MissingLibrary, "the driver does not answer"));
+            }
+            Role::Driver => search.find(&catalog::DRIVER)?,
+            Role::Linker => {
+                pair().map_or_else(|| alone(&catalog::NVJITLINK), |[linker, _]| Ok(linker))?
+            }
+            Role::Nvvm => {
+                pair().map_or_else(|| alone(&catalog::NVVM), |[_, compiler]| Ok(compiler))?
+            }
+            // A lone module needs no linker.
+            Role::Ptxas => match self.find(Role::Linker, paired) {
+                Err(error) if error.kind() == ErrorKind::MissingLibrary => alone(&catalog::PTXAS)?,
+                linker => linker?.found.beside(&catalog::PTXAS)?,
+            },
+            Role::Libdevice => beside(Role::Nvvm, &catalog::LIBDEVICE)?,
+            Role::DeviceRuntime => match self.find(Role::Linker, paired) {
+                Ok(linker) => linker.found.beside(&catalog::CUDADEVRT)?,
+                Err(_) => alone(&catalog::CUDADEVRT)?,
+            },
+        })
+    }
+
+    /// The identities of those files that are present, for a cache key.
+    pub(crate) fn identify(&self, roles: &[Role], paired: bool) -> Result<Vec<ToolFile>> {
+        let found = roles.iter().map(|&role| self.find(role, paired).map(|tool| tool.file));
+        // A wrong choice must not look like an absence, or a hit would hide it.
+        found
+            .filter(|found| {
+                !found.as_ref().is_err_and(|error| error.kind() == ErrorKind::MissingLibrary)
+            })
+            .collect()
+    }
+}

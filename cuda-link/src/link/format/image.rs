@@ -1,0 +1,64 @@
+//! One module in one form: PTX, a cubin or LTO-IR.
+
+use std::sync::OnceLock;
+
+use super::payload::Payload;
+use super::{Code, InputKind, Stamp, cubin, lto_ir, ptx};
+use crate::{Arch, Result};
+
+pub(crate) fn read(kind: InputKind, bytes: &[u8]) -> Result<Code> {
+    match kind {
+        InputKind::Ptx => ptx::read(bytes),
+        InputKind::Cubin => cubin::read(bytes),
+        InputKind::LtoIr => lto_ir::read(bytes),
+        _ => Ok(Code::default()),
+    }
+}
+
+/// A bare file, or an entry of a fatbin. An entry is unpacked only when asked for, since a link
+/// uses one architecture of many.
+#[derive(Clone, Debug)]
+pub(crate) struct Image {
+    pub(crate) kind: InputKind,
+    pub(crate) arch: Option<Arch>,
+    /// What the fatbin's entry declares.
+    declared: Option<Stamp>,
+    payload: Option<Payload>,
+    code: OnceLock<Result<Code>>,
+}
+
+impl Image {
+    pub(super) fn bare(kind: InputKind, code: Code) -> Self {
+        Self { kind, arch: code.arch, declared: None, payload: None, code: Ok(code).into() }
+    }
+
+    pub(super) fn packed(
+        kind: InputKind,
+        arch: Option<Arch>,
+        declared: Option<Stamp>,
+        payload: Payload,
+    ) -> Self {
+        Self { kind, arch, declared, payload: Some(payload), code: OnceLock::new() }
+    }
+
+    pub(crate) fn code(&self) -> Result<&Code> {
+        let unpack_and_read = || {
+            let mut code = match self.unpack()? {
+                Some(bytes) => read(self.kind, &bytes)?,
+                None => Code::default(),
+            };
+            code.stamp = code.stamp.or(self.declared);
+            Ok(code)
+        };
+        self.code.get_or_init(unpack_and_read).as_ref().map_err(Clone::clone)
+    }
+
+    /// The content of a fatbin's entry, where it can be read.
+    pub(crate) fn unpack(&self) -> Result<Option<Vec<u8>>> {
+        self.payload.as_ref().map_or(Ok(None), |payload| payload.unpack(self.kind))
+    }
+
+    pub(crate) fn is_zstd(&self) -> bool {
+        self.payload.as_ref().is_some_and(Payload::is_zstd)
+    }
+}

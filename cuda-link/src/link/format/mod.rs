@@ -1,0 +1,37 @@
+//! Reading inputs, before any NVIDIA code sees them.
+//!
+//! Only what is surely wrong is refused. What is merely unknown is passed on.
+
+#![forbid(unsafe_code)]
+
+mod binary;
+mod code;
+mod container;
+mod cubin;
+mod demangle;
+mod fatbin;
+mod frames;
+mod image;
+mod inspect;
+mod kernel;
+mod lto_ir;
+mod payload;
+mod ptx;
+pub(crate) mod releases;
+mod symbol;
+#[cfg(test)]
+mod tests;
+
+use self::binary::{damaged, name_budget, number, slice};
+pub(crate) use self::code::{Code, PtxFacts, Stamp};
+pub(crate) use self::container::{Parsed, Unit, parse};
+pub(crate) use self::cubin::{constants, is_extensible};
+pub(crate) use self::demangle::demangle;
+pub(crate) use self::image::{Image, read};
+pub use self::inspect::{ImageInfo, Inspection};
+pub use self::kernel::Kernel;
+pub(crate) use self::kernel::kernels;
+pub use self::symbol::{Linkage, Symbol, SymbolKind};
+pub(crate) use crate::engine::input::{
+    InputKind, Signature, Type, clean_text, sniff, wrong_signature,
+};

@@ -1,0 +1,68 @@
+//! Entry points for the targets in `fuzz/`. Each panics where a promise is broken.
+
+#![allow(clippy::unwrap_used, reason = "a panic is how a fuzzer learns of a fault")]
+
+use super::{InputKind, clean_text, demangle, inspect, kernels, parse, sniff};
+use crate::link::check::{Named, explain, log_failure, survey, verify};
+use crate::{Arch, Error, ErrorKind, Limits, Version};
+
+fn limits() -> Limits {
+    Limits::default().max_decompressed_size(16 << 20)
+}
+
+/// Cleans `bytes` as PTX and as IR, and reads the PTX.
+pub fn text(bytes: &[u8]) {
+    for kind in [InputKind::Ptx, InputKind::NvvmIr] {
+        let Ok(text) = clean_text("input", kind, bytes) else { continue };
+        if !super::sniff::is_bitcode(bytes) {
+            assert!(text.ends_with(b"\n") && !text.contains(&0) && !text.contains(&b'\r'));
+        }
+        let _ = super::Code::read(kind, &text);
+    }
+    let _ = sniff(bytes);
+}
+
+/// Reads `bytes` as each thing that comes from a worker, the cache or the command line.
+pub fn messages(bytes: &[u8]) {
+    use crate::engine::wire::Wire;
+    if let Some(result) = crate::Result::<crate::link::Linked>::decode(bytes) {
+        assert_eq!(result.encode(), bytes);
+    }
+    crate::engine::exec::worker::fuzz(bytes);
+    if let Ok(arch) = String::from_utf8_lossy(bytes).parse::<Arch>() {
+        assert_eq!(arch.to_string().parse::<Arch>().unwrap(), arch);
+    }
+}
+
+/// Reads `bytes` as a cubin.
+pub fn cubin(bytes: &[u8]) {
+    if let Ok(code) = super::cubin::read(bytes) {
+        let symbols = code.symbols.as_deref().unwrap_or_default();
+        let defined = symbols.iter().filter(|symbol| symbol.is_defined_kernel());
+        assert_eq!(kernels(bytes).unwrap().len(), defined.count());
+    }
+}
+
+/// Runs every check of a link on `bytes`, of any kind.
+pub fn container(bytes: &[u8]) {
+    let _ = inspect("input", bytes, &limits());
+    let Ok(parsed) = parse("input", bytes, &limits()) else { return };
+    for arch in [Arch::SM_87, Arch::SM_90, Arch::SM_100.specific()] {
+        let Ok(survey) = survey(&[Named { name: "input", parsed: &parsed }], arch) else {
+            continue;
+        };
+        assert!(survey.parts(0).iter().all(|part| !part.bytes(bytes).is_empty()));
+        let _ = survey.readable_by(Version::new(12, 3), survey.has_lto_ir());
+        let _ = verify(&survey, bytes, &[]);
+    }
+}
+
+/// Reads `text` as a linker's log, and as a mangled name.
+pub fn log(text: &str) {
+    let ptx = b".version 8.0\n.extern .func f();\n.visible .entry k() { call f; }\n";
+    let parsed = parse("input", ptx, &limits()).unwrap();
+    let survey = survey(&[Named { name: "input", parsed: &parsed }], Arch::SM_90).unwrap();
+    let failure = explain(&survey, Error::new(ErrorKind::Rejected, "failed").with_log(text));
+    assert_eq!(failure.log(), text);
+    let _ = (log_failure(text), demangle(text));
+}

@@ -1,0 +1,109 @@
+//! PTX that loads here, whatever the state of the driver's compiler.
+
+use cuda_dyn::{Need, Search, catalog};
+
+use crate::driver::{Driver, health, prepare_jit};
+use crate::link::format::{InputKind, Stamp, releases};
+use crate::link::{Backend, Emit, Linker};
+use crate::{Arch, Error, ErrorKind, Input, Limits, Result, Toolchain, Version};
+
+/// An image of this PTX that the driver can load. Call it before anything loads PTX.
+///
+/// That is the PTX itself, with a NUL after it, if the driver can compile it, be it only after
+/// [`prepare_jit`]. If the driver's compiler is missing (221), too old for it (222) or disabled
+/// (223), it is a cubin that `ptxas`, or else nvJitLink in this process, makes for [`Arch::current`].
+///
+/// ```no_run
+/// use cuda_link::{Input, driver};
+///
+/// let image: Vec<u8> = driver::make_loadable(&Input::read("kernel.ptx")?)?;
+/// // Pass it to `cuModuleLoadData`, or to cudarc's `Ptx::from_binary`.
+/// # Ok::<(), cuda_link::Error>(())
+/// ```
+///
+/// # Errors
+///
+/// [`ErrorKind::InvalidInput`] if it is not PTX, and [`ErrorKind::MissingLibrary`] without a
+/// driver. If nvJitLink can't stand in for the driver, the error tells why neither can do it.
+pub fn make_loadable(ptx: &Input) -> Result<Vec<u8>> {
+    load(ptx, |header| {
+        let gpu = Arch::current()?;
+        // PTX for `sm_90a` or `sm_100f` needs a target with a suffix too.
+        let linker = Linker::new(match header.arch {
+            Some(arch) if arch == arch.specific() => gpu.specific(),
+            Some(arch) if arch == arch.family() => gpu.family(),
+            _ => gpu,
+        });
+        let usual = linker.clone().backend(Backend::NvJitLink).plan().map(|plan| plan.release());
+        Ok(match header.needs.filter(|needs| usual.is_ok_and(|usual| usual < *needs)) {
+            Some(needs) => {
+                let search = Search::new().require(&catalog::NVJITLINK, Need::AtLeast(needs));
+                linker.toolchain(&Toolchain::new(&search))
+            }
+            None => linker,
+        })
+    })
+}
+
+/// [`make_loadable`], with the architecture, toolchain, worker, cache and options of `linker`
+/// if a cubin has to be made. Give it a linker with no inputs.
+///
+/// # Errors
+///
+/// As for [`make_loadable`].
+pub fn make_loadable_with(ptx: &Input, linker: &Linker) -> Result<Vec<u8>> {
+    load(ptx, |_| Ok(linker.clone()))
+}
+
+/// What the top of the PTX says.
+struct Header {
+    version: Option<Version>,
+    arch: Option<Arch>,
+    needs: Option<Version>,
+}
+
+fn load(ptx: &Input, linker: impl FnOnce(&Header) -> Result<Linker>) -> Result<Vec<u8>> {
+    if ptx.kind() != InputKind::Ptx {
+        let message = format!("expected PTX, but its kind is {}", ptx.kind());
+        return Err(Error::new(ErrorKind::InvalidInput, message).with_input(ptx.name()));
+    }
+    let inspection = ptx.inspect(&Limits::default().max_input_size(u64::MAX))?;
+    let image = inspection.images().first();
+    let header = Header {
+        version: image.and_then(|image| image.ptx_version()),
+        arch: image.and_then(|image| image.arch()),
+        needs: image.and_then(|image| image.needs_cuda()),
+    };
+    let runs = Driver::shared()?.release()?;
+    let Some(obstacle) = too_new(&header, runs).or_else(|| prepare_jit().err()) else {
+        return Ok([ptx.cleaned()?.bytes(), &[0]].concat());
+    };
+
+    let link = |linker: Linker| {
+        let linked =
+            linker.backend(Backend::NvJitLink).emit(Emit::Cubin).input(ptx.clone()).link()?;
+        let release = linked.plan().release();
+        if release.major() > runs.major() {
+            let message = format!("the driver runs CUDA {runs}, and no cubin from CUDA {release}");
+            return Err(Error::new(ErrorKind::NotSupported, message)
+                .with_fix(format!("use nvJitLink {}.x", runs.major())));
+        }
+        Ok(linked.into_bytes())
+    };
+    linker(&header).and_then(link).map_err(|error| match error.kind() {
+        ErrorKind::MissingLibrary | ErrorKind::NotSupported | ErrorKind::InputTooNew => obstacle
+            .suffixed(&format!("nvJitLink can't take over: {}", error.summary()))
+            .with_input(ptx.name()),
+        _ => error,
+    })
+}
+
+fn too_new(header: &Header, runs: Version) -> Option<Error> {
+    let version = header.version.filter(|&it| releases::is_too_new(Stamp::Ptx(it), runs))?;
+    let needs = header
+        .needs
+        .map_or(format!("a CUDA newer than {}", releases::NEWEST), |needs| format!("CUDA {needs}"));
+    let message = format!("PTX {version} needs {needs}, but the driver runs CUDA {runs}");
+    let error = Error::new(ErrorKind::InputTooNew, message).with_code(health::code::PTX_TOO_NEW);
+    Some(error.with_fix(format!("update the driver, or compile the PTX with CUDA {runs} or older")))
+}
