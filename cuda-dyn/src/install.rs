@@ -13,8 +13,16 @@ pub struct Install {
     components: Vec<Found>,
 }
 
+impl Search {
+    /// Every install that has a usable part of the toolkit. Those with nvJitLink come first, in
+    /// the order of the search.
+    pub fn installs(&self) -> Vec<Install> {
+        Install::all(self)
+    }
+}
+
 impl Install {
-    pub(crate) fn all(search: &Search) -> Vec<Self> {
+    fn all(search: &Search) -> Vec<Self> {
         let mut installs: Vec<(PathBuf, Self)> = Vec::new();
         for found in catalog::toolkit().flat_map(|component| search.find_all(component)) {
             let root = found.root_of(found.path()).path().to_path_buf();

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::ptr::NonNull;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use crate::{Component, Error, ErrorKind, LibraryFile, Platform, Reason, Search, process};
+use crate::{Error, ErrorKind, LibraryFile, Platform, Reason, process};
 
 /// One reference to a loaded library, shared by its clones.
 ///
@@ -23,36 +23,13 @@ struct Loaded {
     _siblings: Vec<Library>,
 }
 
-static SHARED: Mutex<Vec<(Component, Library)>> = Mutex::new(Vec::new());
 static KEPT: Mutex<Vec<Library>> = Mutex::new(Vec::new());
 
-fn lock<T>(list: &Mutex<T>) -> MutexGuard<'_, T> {
+pub(crate) fn lock<T>(list: &Mutex<T>) -> MutexGuard<'_, T> {
     list.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Library {
-    /// The process's default copy of a component: what [`Search::new`] finds the first time that
-    /// this succeeds. It stays loaded for the life of the process.
-    ///
-    /// # Errors
-    ///
-    /// As for [`Search::find`] and [`Found::load`](crate::Found::load).
-    pub fn shared(component: &Component) -> Result<Self, Error> {
-        let among = |shared: &[(Component, Self)]| {
-            shared.iter().find(|(key, _)| key == component).map(|(_, library)| library.clone())
-        };
-        if let Some(library) = among(&lock(&SHARED)) {
-            return Ok(library);
-        }
-        // Loading runs foreign code, so no lock is held. The first thread to finish wins.
-        let library = Search::new().find(component)?.load()?;
-        let mut shared = lock(&SHARED);
-        Ok(among(&shared).unwrap_or_else(|| {
-            shared.push((*component, library.clone()));
-            library.clone()
-        }))
-    }
-
     /// Loads a file, with its symbols kept out of the global scope. A bare file name is left to
     /// the system's loader to find.
     ///

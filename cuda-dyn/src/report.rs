@@ -3,7 +3,19 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use crate::{Need, Platform, Version};
+use crate::{Platform, Version};
+
+/// What a copy must have to be of use. See [`Search::require`](crate::Search::require).
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Need {
+    /// It exports this name.
+    Symbol(&'static str),
+    /// Its release is this one or later.
+    AtLeast(Version),
+    /// Its release has this first number.
+    Major(u32),
+}
 
 /// What led a search to a file.
 #[derive(Clone, Debug, PartialEq, Eq)]

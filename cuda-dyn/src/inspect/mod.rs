@@ -4,6 +4,7 @@
 //! readers take only the headers and the table of exports: a few pages of a 100 MB file.
 
 mod elf;
+mod image;
 mod pe;
 pub(crate) mod reader;
 
@@ -11,6 +12,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 
 use crate::{Platform, Reason, Version};
+pub(crate) use image::{Image, RunPath};
 use reader::Reader;
 
 const LIBRARY: &str = "a shared library";
@@ -22,41 +24,7 @@ pub struct LibraryFile {
     pub(crate) image: Image,
 }
 
-/// A library or a program.
-#[derive(Clone)]
-pub(crate) struct Image {
-    pub(crate) platform: Platform,
-    pub(crate) is_library: bool,
-    is_stub: bool,
-    soname: Option<String>,
-    needed: Vec<String>,
-    /// Each name ends with a NUL.
-    exports: String,
-    pub(crate) run_path: Option<RunPath>,
-    pub(crate) described_version: Option<String>,
-}
-
-#[derive(Clone)]
-pub(crate) struct RunPath {
-    pub(crate) list: Vec<u8>,
-    /// `DT_RPATH` comes before `LD_LIBRARY_PATH`, and `DT_RUNPATH` after it.
-    pub(crate) comes_first: bool,
-}
-
 impl Image {
-    fn new(platform: Platform) -> Self {
-        Self {
-            platform,
-            is_library: false,
-            is_stub: false,
-            soname: None,
-            needed: Vec::new(),
-            exports: String::new(),
-            run_path: None,
-            described_version: None,
-        }
-    }
-
     /// `kind` says what the file should be, as in "a shared library".
     pub(crate) fn read(file: &Reader, kind: &'static str) -> Result<Self, Reason> {
         match file.read_up_to(0, 64)? {
@@ -64,13 +32,6 @@ impl Image {
             header if header.starts_with(b"MZ") => pe::read(file, &header),
             _ => Err(Reason::WrongKind(kind)),
         }
-    }
-
-    fn add_export(&mut self, name: &[u8]) -> Result<(), Reason> {
-        const MOST_BYTES: usize = 64 << 20;
-        self.exports.push_str(&String::from_utf8_lossy(name));
-        self.exports.push('\0');
-        if self.exports.len() > MOST_BYTES { Err(Reason::Damaged) } else { Ok(()) }
     }
 }
 

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::pattern;
-use super::places::{Location, Place};
+use super::place::{Location, Place};
 use crate::environment::named_folder;
 use crate::inspect::reader::{Reader, number, string, tail};
 use crate::inspect::{Image, RunPath};

@@ -1,118 +1,24 @@
 //! Looking for a component.
 
-pub(crate) mod layout;
+mod beside;
+mod found;
+mod layout;
 mod loader;
 mod pattern;
-pub(crate) mod places;
+mod place;
+mod places;
+mod query;
+mod release;
 mod set;
 mod vet;
-pub(crate) mod walk;
+mod walk;
 
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
-
-use crate::component::Kind;
-use crate::{Candidate, Component, Environment, Error, Found, FoundVia, Install, Version};
-use places::Places;
-
-/// Looks for the parts of CUDA, without loading or running any of them.
-///
-/// The first usable file wins, in this order:
-///
-/// 1. An explicit choice: [`file`](Self::file), [`root`](Self::root), `CUDA_DYN_<NAME>`,
-///    `CUDA_DYN_ROOT`. A wrong choice is an error, not a reason to look on.
-/// 2. A copy that the process has already loaded.
-/// 3. Wheels in `VIRTUAL_ENV`.
-/// 4. `CONDA_PREFIX`.
-/// 5. `CUDA_PATH`, `CUDA_HOME`, `CUDA_ROOT`, `CUDA_TOOLKIT_PATH`.
-/// 6. The loader's own places.
-/// 7. Default roots such as `/usr/local/cuda`, then the user's and the system's site-packages.
-///
-/// The driver's libraries skip the chosen root and steps 3 to 5, so that they are the ones that
-/// the rest of the process gets. The working directory and stubs are never used.
-#[derive(Clone, Debug)]
-pub struct Search {
-    environment: Arc<Environment>,
-    root: Option<PathBuf>,
-    files: Vec<(Component, PathBuf)>,
-    needs: Vec<(Component, Need)>,
-}
-
-/// What a copy must have to be of use. See [`Search::require`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Need {
-    /// It exports this name.
-    Symbol(&'static str),
-    /// Its release is this one or later.
-    AtLeast(Version),
-    /// Its release has this first number.
-    Major(u32),
-}
-
-impl Default for Search {
-    fn default() -> Self {
-        Self::new()
-    }
-}
+pub use self::found::Found;
+use self::places::Places;
+pub use self::query::Search;
+use crate::{Candidate, Component, Error};
 
 impl Search {
-    /// A search of this process's environment, as it is now.
-    pub fn new() -> Self {
-        // SAFETY: what the real environment leads to is trusted, as the system's loader trusts it.
-        unsafe { Self::in_environment(Environment::current()) }
-    }
-
-    /// A search of a made-up environment.
-    ///
-    /// # Safety
-    ///
-    /// Each library that is found and then loaded must be the one that its component describes,
-    /// and sound to load as for [`Library::open`](crate::Library::open). Looking alone is safe.
-    pub unsafe fn in_environment(environment: Environment) -> Self {
-        Self {
-            environment: Arc::new(environment),
-            root: None,
-            files: Vec::new(),
-            needs: Vec::new(),
-        }
-    }
-
-    /// Looks only in this toolkit, conda prefix, virtual environment or folder of unpacked wheels,
-    /// whatever the variables say. The driver's libraries are found as before.
-    ///
-    /// # Safety
-    ///
-    /// As for [`in_environment`](Self::in_environment).
-    #[must_use]
-    pub unsafe fn root(mut self, path: impl AsRef<Path>) -> Self {
-        self.root = Some(absolute(path.as_ref()));
-        self
-    }
-
-    /// Uses this file for the component, and no other.
-    ///
-    /// # Safety
-    ///
-    /// As for [`in_environment`](Self::in_environment).
-    #[must_use]
-    pub unsafe fn file(mut self, component: &Component, path: impl AsRef<Path>) -> Self {
-        self.files.push((*component, absolute(path.as_ref())));
-        self
-    }
-
-    /// Passes over the copies of a component that don't meet a need. Needs add up.
-    #[must_use]
-    pub fn require(mut self, component: &Component, need: Need) -> Self {
-        self.needs.push((*component, need));
-        self
-    }
-
-    /// The machine that is searched.
-    pub fn environment(&self) -> &Environment {
-        &self.environment
-    }
-
     /// The first usable copy of a component.
     ///
     /// # Errors
@@ -135,12 +41,6 @@ impl Search {
         copies
     }
 
-    /// Every install that has a usable part of the toolkit. Those with nvJitLink come first, in
-    /// the order of the search.
-    pub fn installs(&self) -> Vec<Install> {
-        Install::all(self)
-    }
-
     /// Every file of this name in the places of the system's loader, in the loader's order, and
     /// whether usable or not. A `*` in the name stands for a version number.
     ///
@@ -155,32 +55,4 @@ impl Search {
     pub(crate) fn places<'a>(&'a self, component: &'a Component) -> Places<'a> {
         Places { environment: &self.environment, component }
     }
-
-    /// The program's own choices come before the user's variables.
-    pub(crate) fn chosen_file(&self, component: &Component) -> Option<Candidate> {
-        if let Some((_, path)) = self.files.iter().rfind(|(chosen, _)| chosen == component) {
-            return Some(Candidate { path: path.clone(), via: FoundVia::Caller });
-        }
-        if self.root.is_some() && component.kind != Kind::DriverLibrary {
-            return None;
-        }
-        self.chosen_by(component.variable())
-    }
-
-    fn chosen_root(&self, component: &Component) -> Option<Candidate> {
-        match &self.root {
-            _ if component.kind == Kind::DriverLibrary => None,
-            Some(path) => Some(Candidate { path: path.clone(), via: FoundVia::Caller }),
-            None => self.chosen_by("CUDA_DYN_ROOT".into()),
-        }
-    }
-
-    fn chosen_by(&self, variable: String) -> Option<Candidate> {
-        let path = absolute(Path::new(self.environment.variable(&variable)?));
-        Some(Candidate { path, via: FoundVia::Variable(variable) })
-    }
-}
-
-fn absolute(path: &Path) -> PathBuf {
-    std::path::absolute(path).unwrap_or_else(|_| path.into())
 }

@@ -3,32 +3,14 @@
 use std::path::{Path, PathBuf};
 
 use super::layout::Root;
+use super::place::{Location, Place};
 use super::{loader, pattern};
 use crate::component::Kind;
 use crate::{Candidate, Component, Environment, FoundVia, catalog, process};
 
 const TOOLKIT_VARIABLES: [&str; 4] = ["CUDA_PATH", "CUDA_HOME", "CUDA_ROOT", "CUDA_TOOLKIT_PATH"];
 
-/// Somewhere to look.
-#[derive(Clone)]
-pub(crate) struct Place {
-    pub(super) location: Location,
-    pub(super) via: FoundVia,
-}
-
-#[derive(Clone, PartialEq, Eq)]
-pub(super) enum Location {
-    Folder(PathBuf),
-    Process,
-    LoaderCache,
-}
-
 impl Place {
-    pub(crate) fn folders(paths: impl IntoIterator<Item = PathBuf>, via: &FoundVia) -> Vec<Self> {
-        let place = |path| Self { location: Location::Folder(path), via: via.clone() };
-        paths.into_iter().map(place).collect()
-    }
-
     /// The files here that match a name, usable or not.
     pub(super) fn candidates(&self, environment: &Environment, name: &str) -> Vec<Candidate> {
         let ignore_case = environment.platform().windows;

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::places::{Location, Place};
+use super::place::{Location, Place};
 use super::vet::vet;
 use crate::catalog;
 use crate::component::Kind;

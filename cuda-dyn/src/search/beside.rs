@@ -1,92 +1,20 @@
-//! The result of a search.
+//! From a file to the others that go with it, and loading it after those that it needs.
 
-use std::fmt;
-use std::path::{Path, PathBuf};
-use std::sync::{Arc, OnceLock};
+use std::path::Path;
 
+use super::Found;
+use super::place::Place;
+use super::walk::{Scope, Walk};
 use crate::component::Role;
 use crate::inspect::real_path;
-use crate::search::layout::Root;
-use crate::search::places::Place;
-use crate::search::walk::{Scope, Walk};
 use crate::{
-    Candidate, Component, Error, ErrorKind, FoundVia, Library, LibraryFile, Need, Reason, Search,
-    Skipped, Version, release,
+    Candidate, Component, Error, ErrorKind, FoundVia, Library, LibraryFile, Reason, Version,
 };
 
 /// Siblings may have siblings, but a cycle among them must end.
 const DEEPEST_SIBLING: u32 = 4;
 
-/// A usable copy of a component. Nothing has been loaded yet.
-#[derive(Clone)]
-pub struct Found(Arc<Details>);
-
-#[derive(Clone)]
-struct Details {
-    search: Search,
-    component: Component,
-    candidate: Candidate,
-    real_path: PathBuf,
-    file: Option<Arc<LibraryFile>>,
-    skipped: Vec<Skipped>,
-    release: OnceLock<Option<Version>>,
-}
-
 impl Found {
-    pub(crate) fn new(
-        search: &Search,
-        component: &Component,
-        candidate: &Candidate,
-        file: Option<LibraryFile>,
-        skipped: &[Skipped],
-    ) -> Self {
-        let real = file.as_ref().map(|file| file.real_path().into());
-        Self(Arc::new(Details {
-            search: search.clone(),
-            component: *component,
-            candidate: candidate.clone(),
-            real_path: real.unwrap_or_else(|| real_path(&candidate.path)),
-            file: file.map(Arc::new),
-            skipped: skipped.to_vec(),
-            release: OnceLock::new(),
-        }))
-    }
-
-    /// What this is a copy of.
-    pub fn component(&self) -> &Component {
-        &self.0.component
-    }
-
-    /// The file's absolute path, with links left unresolved.
-    pub fn path(&self) -> &Path {
-        &self.0.candidate.path
-    }
-
-    /// What led to it.
-    pub fn found_via(&self) -> &FoundVia {
-        &self.0.candidate.via
-    }
-
-    /// The files of the right name that came before it, and why each was passed over.
-    pub fn skipped(&self) -> &[Skipped] {
-        &self.0.skipped
-    }
-
-    /// What the file's headers say, if it is a library.
-    pub fn file(&self) -> Option<&LibraryFile> {
-        self.0.file.as_deref()
-    }
-
-    /// The CUDA release that the file belongs to, learnt without loading it, and remembered.
-    ///
-    /// nvJitLink's comes from its exports, and has two numbers. For the others, the file's name,
-    /// its description or its package usually tells. If none does, the file is scanned, which takes
-    /// tens of milliseconds. The driver's libraries have no release, but a
-    /// [driver version](LibraryFile::driver_version).
-    pub fn release(&self) -> Option<Version> {
-        *self.0.release.get_or_init(|| release::of(self))
-    }
-
     /// Another component from the same install, and from nowhere else. An explicit choice of that
     /// component's file still comes first.
     ///
@@ -171,55 +99,5 @@ impl Found {
             [folder, search.places(component).in_roots(&[self.root_of(file)], &via)].concat()
         });
         search.walk(component, Scope::Beside(self.path().into()), places)
-    }
-
-    pub(crate) fn root_of(&self, file: &Path) -> Root {
-        let platform = self.0.search.environment().platform();
-        Root::around(file.parent().unwrap_or(file), self.component(), platform)
-    }
-
-    pub(crate) fn real_path(&self) -> &Path {
-        &self.0.real_path
-    }
-
-    pub(crate) fn candidate(&self) -> &Candidate {
-        &self.0.candidate
-    }
-
-    pub(crate) fn add_skipped(&mut self, more: impl Iterator<Item = Skipped>) {
-        Arc::make_mut(&mut self.0).skipped.extend(more);
-    }
-
-    /// Known for more files than the release is, and often at less cost.
-    pub(crate) fn major(&self) -> Option<u32> {
-        let soname = self.file().filter(|_| self.component().release_in_name);
-        let number = soname.and_then(|file| file.soname()?.split_once(".so.")?.1.parse().ok());
-        number.or_else(|| self.release().map(Version::major))
-    }
-
-    pub(crate) fn meets(&self, need: Need) -> bool {
-        match need {
-            Need::Symbol(name) => self.file().is_some_and(|file| file.exports().any(|n| n == name)),
-            Need::Major(major) => self.major() == Some(major),
-            Need::AtLeast(lowest) => {
-                // Two numbers can't show that a third is high enough, but a scan may.
-                let release = self.release().map(|release| match release.patch() {
-                    None if release < lowest && release == lowest.without_patch() => {
-                        release::scan(self.real_path()).unwrap_or(release)
-                    }
-                    _ => release,
-                });
-                let release = release.or_else(|| Some(Version::new(self.major()?, 0)));
-                release.is_some_and(|release| release >= lowest)
-            }
-        }
-    }
-}
-
-impl fmt::Debug for Found {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut fields = f.debug_struct("Found");
-        fields.field("component", &self.component().name).field("path", &self.path());
-        fields.field("found_via", self.found_via()).field("skipped", &self.skipped()).finish()
     }
 }

@@ -8,10 +8,47 @@ use memchr::memmem;
 use crate::component::{Kind, Wheel};
 use crate::inspect::reader::Reader;
 use crate::inspect::{Image, version_in_name};
-use crate::{Found, Version};
+use crate::{Found, Need, Version};
+
+impl Found {
+    /// The CUDA release that the file belongs to, learnt without loading it, and remembered.
+    ///
+    /// nvJitLink's comes from its exports, and has two numbers. For the others, the file's name,
+    /// its description or its package usually tells. If none does, the file is scanned, which takes
+    /// tens of milliseconds. The driver's libraries have no release, but a
+    /// [driver version](crate::LibraryFile::driver_version).
+    pub fn release(&self) -> Option<Version> {
+        *self.0.release.get_or_init(|| of(self))
+    }
+
+    /// Known for more files than the release is, and often at less cost.
+    pub(crate) fn major(&self) -> Option<u32> {
+        let soname = self.file().filter(|_| self.component().release_in_name);
+        let number = soname.and_then(|file| file.soname()?.split_once(".so.")?.1.parse().ok());
+        number.or_else(|| self.release().map(Version::major))
+    }
+
+    pub(crate) fn meets(&self, need: Need) -> bool {
+        match need {
+            Need::Symbol(name) => self.file().is_some_and(|file| file.exports().any(|n| n == name)),
+            Need::Major(major) => self.major() == Some(major),
+            Need::AtLeast(lowest) => {
+                // Two numbers can't show that a third is high enough, but a scan may.
+                let release = self.release().map(|release| match release.patch() {
+                    None if release < lowest && release == lowest.without_patch() => {
+                        scan(self.real_path()).unwrap_or(release)
+                    }
+                    _ => release,
+                });
+                let release = release.or_else(|| Some(Version::new(self.major()?, 0)));
+                release.is_some_and(|release| release >= lowest)
+            }
+        }
+    }
+}
 
 /// Tries the sources from the cheapest and surest to the dearest.
-pub(crate) fn of(found: &Found) -> Option<Version> {
+fn of(found: &Found) -> Option<Version> {
     let (component, path) = (found.component(), found.real_path());
     if component.kind == Kind::DriverLibrary {
         return None;
@@ -81,7 +118,7 @@ fn from_conda(prefix: &Path) -> Option<Version> {
 }
 
 /// Looks for the `release 12.9, V12.9.86` that NVIDIA's compilers print.
-pub(crate) fn scan(path: &Path) -> Option<Version> {
+fn scan(path: &Path) -> Option<Version> {
     const BLOCK: u64 = 256 << 10;
     const LONGEST_BANNER: u64 = 64;
     let file = Reader::open(path, "a file").ok()?;

@@ -1,0 +1,96 @@
+//! The result of a search.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+
+use super::Search;
+use super::layout::Root;
+use crate::inspect::real_path;
+use crate::{Candidate, Component, FoundVia, LibraryFile, Skipped, Version};
+
+/// A usable copy of a component. Nothing has been loaded yet.
+#[derive(Clone)]
+pub struct Found(pub(super) Arc<Details>);
+
+#[derive(Clone)]
+pub(super) struct Details {
+    pub(super) search: Search,
+    component: Component,
+    candidate: Candidate,
+    real_path: PathBuf,
+    pub(super) file: Option<Arc<LibraryFile>>,
+    skipped: Vec<Skipped>,
+    pub(super) release: OnceLock<Option<Version>>,
+}
+
+impl Found {
+    pub(crate) fn new(
+        search: &Search,
+        component: &Component,
+        candidate: &Candidate,
+        file: Option<LibraryFile>,
+        skipped: &[Skipped],
+    ) -> Self {
+        let real = file.as_ref().map(|file| file.real_path().into());
+        Self(Arc::new(Details {
+            search: search.clone(),
+            component: *component,
+            candidate: candidate.clone(),
+            real_path: real.unwrap_or_else(|| real_path(&candidate.path)),
+            file: file.map(Arc::new),
+            skipped: skipped.to_vec(),
+            release: OnceLock::new(),
+        }))
+    }
+
+    /// What this is a copy of.
+    pub fn component(&self) -> &Component {
+        &self.0.component
+    }
+
+    /// The file's absolute path, with links left unresolved.
+    pub fn path(&self) -> &Path {
+        &self.0.candidate.path
+    }
+
+    /// What led to it.
+    pub fn found_via(&self) -> &FoundVia {
+        &self.0.candidate.via
+    }
+
+    /// The files of the right name that came before it, and why each was passed over.
+    pub fn skipped(&self) -> &[Skipped] {
+        &self.0.skipped
+    }
+
+    /// What the file's headers say, if it is a library.
+    pub fn file(&self) -> Option<&LibraryFile> {
+        self.0.file.as_deref()
+    }
+
+    pub(crate) fn root_of(&self, file: &Path) -> Root {
+        let platform = self.0.search.environment().platform();
+        Root::around(file.parent().unwrap_or(file), self.component(), platform)
+    }
+
+    pub(crate) fn real_path(&self) -> &Path {
+        &self.0.real_path
+    }
+
+    pub(crate) fn candidate(&self) -> &Candidate {
+        &self.0.candidate
+    }
+
+    pub(crate) fn add_skipped(&mut self, more: impl Iterator<Item = Skipped>) {
+        Arc::make_mut(&mut self.0).skipped.extend(more);
+    }
+}
+
+impl fmt::Debug for Found {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut fields = f.debug_struct("Found");
+        fields.field("component", &self.component().name).field("path", &self.path());
+        fields.field("found_via", self.found_via()).field("skipped", &self.skipped()).finish()
+    }
+}
