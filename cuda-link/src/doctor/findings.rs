@@ -35,7 +35,7 @@ pub(super) fn all(
     }
     findings.extend(machine.driver().and_then(|_| machine.jit_disabled()));
     findings.extend(nvml(machine, toolkit, live));
-    for finding in toolkit.findings(machine, live) {
+    for finding in toolkit.findings(machine, live.driver_release(), live.gpus()) {
         if driver_stays || ![FindingId::CudaTooNew, FindingId::PtxTooNew].contains(&finding.id) {
             add(&mut findings, finding);
         }

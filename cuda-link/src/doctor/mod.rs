@@ -14,6 +14,7 @@
 //! It changes nothing and guesses nothing: where every file is right, it says that the cause is
 //! unknown. For one failed call, [`driver::explain`](crate::driver::explain) is enough.
 
+mod builder;
 mod findings;
 mod inventory;
 mod jobs;
@@ -24,59 +25,16 @@ mod screen;
 mod toolkit;
 
 use std::cmp::Reverse;
-use std::time::Duration;
 
-use cuda_dyn::Search;
-
+pub use self::builder::Doctor;
 pub(crate) use self::jobs::JOBS;
 use self::live::Live;
 pub use self::report::{Ability, Check, Entry, Gpu, Outcome, Report};
 use self::toolkit::Toolkit;
-use crate::Worker;
 use crate::driver::health::Machine;
 pub use crate::driver::health::finding::{Finding, FindingId, Severity};
 
-/// Describes one examination of a machine.
-#[derive(Clone, Debug)]
-#[must_use]
-pub struct Doctor {
-    search: Search,
-    worker: Option<Worker>,
-    timeout: Duration,
-}
-
-impl Default for Doctor {
-    fn default() -> Self {
-        Self::new()
-    }
-}
-
 impl Doctor {
-    /// A doctor for this machine that reads files only. Give it a [`worker`](Self::worker) too.
-    pub fn new() -> Self {
-        Self { search: Search::new(), worker: None, timeout: Duration::from_secs(15) }
-    }
-
-    /// Examines the machine that `search` looks at, and the files that it finds.
-    pub fn search(mut self, search: &Search) -> Self {
-        self.search = search.clone();
-        self
-    }
-
-    /// Tries each [`Ability`] for real, in new processes of this worker's executable.
-    ///
-    /// NVIDIA's code never runs in this process, so a crash or a hang is only a finding.
-    pub fn worker(mut self, worker: &Worker) -> Self {
-        self.worker = Some(worker.clone());
-        self
-    }
-
-    /// How long each live check may take. 15 seconds by default.
-    pub fn timeout(mut self, limit: Duration) -> Self {
-        self.timeout = limit;
-        self
-    }
-
     /// Examines the machine. Whatever goes wrong is part of the report.
     #[must_use]
     pub fn run(&self) -> Report {

@@ -4,8 +4,7 @@ use std::path::{Path, PathBuf};
 
 use cuda_dyn::{Component, Error, ErrorKind, Found, FoundVia, Search, Version, catalog};
 
-use super::live::Live;
-use super::{Entry, Finding, FindingId, Severity, inventory};
+use super::{Entry, Finding, FindingId, Gpu, Severity, inventory};
 use crate::Arch;
 use crate::driver::health::Machine;
 
@@ -72,15 +71,19 @@ impl Toolkit {
         all.into_iter().filter_map(|component| self.get(&component))
     }
 
-    pub(super) fn findings(&self, machine: &Machine, live: &Live) -> Vec<Finding> {
+    pub(super) fn findings(
+        &self,
+        machine: &Machine,
+        runs: Option<Version>,
+        gpus: &[Gpu],
+    ) -> Vec<Finding> {
         let mut findings = self.refusals();
         findings
             .extend(self.missing(&catalog::NVJITLINK, "only the driver can link, and not LTO-IR"));
         findings.extend(self.missing(&catalog::NVVM, "NVVM IR can't be compiled"));
-        let runs = live.driver_release();
         let too_new = self.libraries().find_map(|found| machine.cuda_too_new(found, runs));
         findings.extend(too_new.or_else(|| self.ptx_too_new(machine, runs?)));
-        findings.extend(self.gpu_too_old(live));
+        findings.extend(self.gpu_too_old(gpus));
         findings.extend(self.linker_too_old());
         findings.extend(self.libraries().filter_map(|found| shadowed(found, machine)));
         findings.extend(self.variables_disagree(machine));
@@ -123,10 +126,10 @@ impl Toolkit {
         Some(Finding::new(FindingId::PtxTooNew, Severity::Info, message, fix).at(found.path()))
     }
 
-    fn gpu_too_old(&self, live: &Live) -> Option<Finding> {
+    fn gpu_too_old(&self, gpus: &[Gpu]) -> Option<Finding> {
         let (major, oldest) = DROPS;
         let is_dropped = |arch: &Arch| *arch < oldest;
-        let archs = || live.gpus().iter().filter_map(|gpu| gpu.arch);
+        let archs = || gpus.iter().filter_map(|gpu| gpu.arch);
         let arch = archs().find(is_dropped)?;
         let (found, release) = with_releases(self.libraries()).find(|it| it.1.major() >= major)?;
         let message = format!(

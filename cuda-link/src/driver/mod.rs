@@ -12,62 +12,28 @@ mod context;
 mod explain;
 pub(crate) mod health;
 mod jit;
+mod library;
 #[path = "generated.rs"]
 pub(crate) mod sys;
 
 use std::ffi::{CStr, c_char};
-use std::path::PathBuf;
 use std::ptr;
-use std::sync::OnceLock;
 
-use cuda_dyn::{Library, Search, catalog};
+use cuda_dyn::Search;
 
 #[cfg(feature = "link")]
 pub(crate) use self::context::Context;
 pub use self::explain::{explain, explain_with};
 use self::health::Machine;
 pub use self::jit::prepare_jit;
-use self::sys::{CUdevice, CUdevice_attribute, CUresult};
+pub(crate) use self::library::Driver;
+use self::sys::{CUdevice, CUresult};
 use crate::error::require;
 #[cfg(feature = "link")]
 pub use crate::loadable::{make_loadable, make_loadable_with};
 use crate::{Arch, Error, ErrorKind, Result, Version};
 
-/// A loaded driver library.
-pub(crate) struct Driver {
-    pub(crate) api: sys::Driver,
-    /// Set once the PTX compiler's file is known to be right: to the file, if we had to open it.
-    jit: OnceLock<Option<PathBuf>>,
-    /// Set once no variable was seen to turn that compiler off.
-    jit_is_on: OnceLock<()>,
-}
-
 impl Driver {
-    /// # Safety
-    ///
-    /// `library` must be the CUDA driver.
-    unsafe fn new(library: Library) -> Self {
-        // SAFETY: the caller's promise.
-        let api = unsafe { sys::Driver::new(library) };
-        Self { api, jit: OnceLock::new(), jit_is_on: OnceLock::new() }
-    }
-
-    /// The driver that the rest of the process uses. Loading does not initialise it.
-    pub(crate) fn shared() -> Result<&'static Self> {
-        static SHARED: OnceLock<Driver> = OnceLock::new();
-        let library = Library::shared(&catalog::DRIVER)?;
-        // SAFETY: discovery chose this file as the driver.
-        Ok(SHARED.get_or_init(|| unsafe { Self::new(library) }))
-    }
-
-    /// The driver that a job names.
-    #[cfg(feature = "link")]
-    pub(crate) fn from_file(file: &crate::engine::tools::ToolFile) -> Result<&'static Self> {
-        static LOADED: crate::engine::tools::Loaded<Driver> = crate::engine::tools::Loaded::new();
-        // SAFETY: discovery chose this file as the driver.
-        LOADED.get(file, |library| unsafe { Self::new(library) })
-    }
-
     /// `action` reads as in "the driver could not {action}".
     pub(crate) fn check(&self, result: CUresult, action: &str) -> Result<()> {
         if result == CUresult::CUDA_SUCCESS { Ok(()) } else { Err(self.failure(result, action)) }
@@ -110,15 +76,6 @@ impl Driver {
         is_known.then(|| unsafe { CStr::from_ptr(name) }.to_string_lossy().into_owned())
     }
 
-    fn number(&self) -> Result<Version, Option<CUresult>> {
-        let mut number = 0;
-        // SAFETY: it writes one integer, and needs no initialisation.
-        match unsafe { self.api.cuDriverGetVersion().ok_or(None)?.call(&mut number) } {
-            CUresult::CUDA_SUCCESS => Ok(Version::from_cuda_number(number.unsigned_abs())),
-            failure => Err(Some(failure)),
-        }
-    }
-
     /// The newest CUDA that the driver runs.
     pub(crate) fn release(&self) -> Result<Version> {
         self.number().map_err(|failure| match failure {
@@ -154,28 +111,6 @@ impl Driver {
             Some(result) => self.failure(result, "tell the GPU's architecture"),
             None => Error::missing_function("cuDeviceGetAttribute"),
         })
-    }
-
-    fn capability(&self, device: CUdevice) -> Result<Arch, Option<CUresult>> {
-        let get = |attribute| {
-            let (mut value, ask) = (0, self.api.cuDeviceGetAttribute().ok_or(None)?);
-            // SAFETY: it writes one integer, and checks the device.
-            match unsafe { ask.call(&mut value, attribute, device) } {
-                CUresult::CUDA_SUCCESS => Ok(value.unsigned_abs()),
-                failure => Err(Some(failure)),
-            }
-        };
-        let major = get(CUdevice_attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?;
-        let minor = get(CUdevice_attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?;
-        Ok(Arch::sm(major.saturating_mul(10).saturating_add(minor)))
-    }
-
-    /// The current context's architecture. It makes no error, so explaining one can use it.
-    fn context_arch(&self) -> Option<Arch> {
-        let mut device = 0;
-        // SAFETY: it writes one integer.
-        let result = unsafe { self.api.cuCtxGetDevice()?.call(&mut device) };
-        (result == CUresult::CUDA_SUCCESS).then(|| self.capability(device).ok())?
     }
 
     fn current_arch(&self) -> Result<Arch> {

@@ -1,11 +1,12 @@
 //! Runs the jobs of one request: with which files, in which process, and through the cache.
 
+use std::sync::OnceLock;
 use std::time::Duration;
 
 use super::cache::{Cache, Key, Lookup, Stored};
-use super::exec::{CancelToken, Deadline, Job, Worker};
-use super::input::Limits;
-use super::tools::{ToolFile, Toolchain, is_current};
+use super::exec::{CancelToken, Deadline, Job, Worker, cores};
+use super::input::{Input, Limits};
+use super::tools::{Role, Tool, ToolFile, Toolchain, is_current};
 use super::wire::Wire;
 use crate::{Error, ErrorKind, Result};
 
@@ -18,11 +19,21 @@ pub(crate) struct Runner {
     pub(crate) limits: Limits,
     pub(crate) timeout: Option<Duration>,
     pub(crate) cancel: Option<CancelToken>,
+    /// 0 is one for each core.
+    pub(crate) jobs: usize,
 }
 
 impl Runner {
-    /// Starts the clock for one request.
-    pub(crate) fn start(&self) -> Result<Deadline> {
+    /// Checks one request's inputs against the limits, and starts its clock.
+    pub(crate) fn start<'a>(
+        &self,
+        inputs: impl IntoIterator<Item = &'a Input>,
+    ) -> Result<Executor<'_>> {
+        let inputs = Vec::from_iter(inputs);
+        self.limits.check_count(inputs.len())?;
+        inputs
+            .iter()
+            .try_for_each(|it| self.limits.check_size(it.name(), it.bytes().len() as u64))?;
         if self.worker.is_none() && (self.timeout.is_some() || self.cancel.is_some()) {
             let message = "a time limit or cancellation needs a worker process";
             return Err(Error::new(ErrorKind::InvalidArgument, message)
@@ -30,66 +41,100 @@ impl Runner {
         }
         let deadline = Deadline::new(self.timeout, self.cancel.clone());
         deadline.check()?;
-        Ok(deadline)
-    }
-
-    /// Runs a job. Also returns what NVIDIA's code printed, which only a worker can capture.
-    pub(crate) fn run<J: Job>(&self, job: J, deadline: &Deadline) -> Result<(J::Output, String)> {
-        match &self.worker {
-            Some(worker) => worker.run(&job, deadline),
-            None => job.run_in_host().map(|output| (output, String::new())),
-        }
+        Ok(Executor { runner: self, deadline, compiler: None, cache_warning: OnceLock::new() })
     }
 }
 
-/// A result, and what the cache had to do with it.
+/// A runner at work on one request.
+pub(crate) struct Executor<'a> {
+    pub(crate) runner: &'a Runner,
+    pub(crate) deadline: Deadline,
+    /// The compiler whose output the linker must read. The two are then chosen together.
+    pub(crate) compiler: Option<Role>,
+    cache_warning: OnceLock<String>,
+}
+
+/// A result, and whether the cache had it.
 pub(crate) struct Cached<T> {
     pub(crate) value: T,
     pub(crate) is_hit: bool,
-    /// Why the result could not be stored.
-    pub(crate) warning: Option<String>,
 }
 
-impl<T> Cached<T> {
-    pub(crate) fn miss(value: T) -> Self {
-        Self { value, is_hit: false, warning: None }
+/// What a whole request gives to the caller.
+pub(crate) trait Outcome {
+    fn note_cache(&mut self, is_hit: bool, warning: Option<String>);
+}
+
+impl Executor<'_> {
+    pub(crate) fn tool(&self, role: Role) -> Result<Tool> {
+        self.runner.toolchain.find(role, self.compiler)
     }
-}
 
-impl Runner {
-    /// The cached result of a request, or else what `make` gives.
+    /// The identities of those files that are present, for a cache key.
+    pub(crate) fn identify(&self, roles: &[Role]) -> Result<Vec<ToolFile>> {
+        // A wrong choice must not look like an absence, or a hit would hide it.
+        let is_absent = |error: &Error| error.kind() == ErrorKind::MissingLibrary;
+        let found = roles.iter().map(|&role| self.tool(role).map(|tool| tool.file));
+        found.filter(|found| !found.as_ref().is_err_and(is_absent)).collect()
+    }
+
+    /// Whether `file` is still the one that a job would run.
+    pub(crate) fn is_current(&self, file: &ToolFile) -> bool {
+        is_current(file, self.runner.worker.is_none())
+    }
+
+    /// How many things may be compiled at once.
+    pub(crate) fn jobs(&self) -> usize {
+        if self.runner.jobs == 0 { cores::count() } else { self.runner.jobs.min(cores::count()) }
+    }
+
+    /// The threads that pay for hashing or parsing this many bytes.
+    pub(crate) fn threads_to_read(&self, bytes: usize) -> usize {
+        self.jobs().min(bytes / (512 << 10))
+    }
+
+    /// Runs a job. Also returns what NVIDIA's code printed, which only a worker can capture.
+    pub(crate) fn run<J: Job>(&self, job: J) -> Result<(J::Output, String)> {
+        match &self.runner.worker {
+            Some(worker) => worker.run(&job, &self.deadline),
+            None => job.run_in_host().map(|output| (output, String::new())),
+        }
+    }
+
+    /// The cached result of a request, or else what `make` gives, with whether it may be stored.
     ///
-    /// `request` must encode everything but `files` that could shape the result. It is not
-    /// called when there is no cache.
+    /// `request` must encode everything but `files` that could shape the result, or give `None`.
     pub(crate) fn cached<T: Stored>(
         &self,
-        request: impl FnOnce() -> Vec<u8>,
+        request: impl FnOnce() -> Option<Vec<u8>>,
         files: &[ToolFile],
-        deadline: &Deadline,
-        make: impl FnOnce() -> Result<T>,
-    ) -> Result<Cached<T>> {
-        self.cached_if(request, files, deadline, || Ok((make()?, true)))
-    }
-
-    /// The same, but `make` also says whether its result may be stored.
-    pub(crate) fn cached_if<T: Stored>(
-        &self,
-        request: impl FnOnce() -> Vec<u8>,
-        files: &[ToolFile],
-        deadline: &Deadline,
         make: impl FnOnce() -> Result<(T, bool)>,
     ) -> Result<Cached<T>> {
-        let Some(cache) = &self.cache else { return Ok(Cached::miss(make()?.0)) };
-        let key = Key::new(&[files.to_vec().encode(), request()].concat());
-        let _claim = match cache.look_up(key, deadline)? {
-            Lookup::Hit(value) => return Ok(Cached { value, is_hit: true, warning: None }),
+        let Some((cache, request)) =
+            self.runner.cache.as_ref().and_then(|it| Some((it, request()?)))
+        else {
+            return Ok(Cached { value: make()?.0, is_hit: false });
+        };
+        let key = Key::new(&[files.to_vec().encode(), request].concat());
+        let _claim = match cache.look_up(key, &self.deadline)? {
+            Lookup::Hit(value) => return Ok(Cached { value, is_hit: true }),
             Lookup::Miss(claim) => claim,
         };
         let (value, may_store) = make()?;
-        let is_sound =
-            may_store && files.iter().all(|file| is_current(file, self.worker.is_none()));
-        let warning = is_sound.then(|| cache.store(key, &value)).flatten();
-        Ok(Cached { value, is_hit: false, warning })
+        // A file that was replaced meanwhile may not be the one that did the work.
+        if may_store
+            && files.iter().all(|file| self.is_current(file))
+            && let Some(warning) = cache.store(key, &value)
+        {
+            self.cache_warning.get_or_init(|| warning);
+        }
+        Ok(Cached { value, is_hit: false })
+    }
+
+    /// Ends the request, and tells its result what the cache had to do with it.
+    pub(crate) fn finish<T: Outcome>(self, Cached { mut value, is_hit }: Cached<T>) -> T {
+        value.note_cache(is_hit, self.cache_warning.into_inner());
+        value
     }
 }
 

@@ -2,9 +2,11 @@
 
 #![allow(clippy::unwrap_used, reason = "a panic is how a fuzzer learns of a fault")]
 
-use super::{InputKind, clean_text, demangle, inspect, kernels, parse, sniff};
-use crate::link::check::{Named, explain, log_failure, survey, verify};
-use crate::{Arch, Error, ErrorKind, Limits, Version};
+use super::format::{self, InputKind, clean_text, demangle, kernels, parse, sniff};
+use super::select::Selection;
+use super::verify::explain::{explain, log_failure};
+use super::verify::result::verify;
+use crate::{Arch, Error, ErrorKind, Input, Limits, Version};
 
 fn limits() -> Limits {
     Limits::default().max_decompressed_size(16 << 20)
@@ -14,10 +16,10 @@ fn limits() -> Limits {
 pub fn text(bytes: &[u8]) {
     for kind in [InputKind::Ptx, InputKind::NvvmIr] {
         let Ok(text) = clean_text("input", kind, bytes) else { continue };
-        if !super::sniff::is_bitcode(bytes) {
+        if !crate::engine::input::sniff::is_bitcode(bytes) {
             assert!(text.ends_with(b"\n") && !text.contains(&0) && !text.contains(&b'\r'));
         }
-        let _ = super::Code::read(kind, &text);
+        let _ = format::read(kind, &text);
     }
     let _ = sniff(bytes);
 }
@@ -36,7 +38,7 @@ pub fn messages(bytes: &[u8]) {
 
 /// Reads `bytes` as a cubin.
 pub fn cubin(bytes: &[u8]) {
-    if let Ok(code) = super::cubin::read(bytes) {
+    if let Ok(code) = format::read(InputKind::Cubin, bytes) {
         let symbols = code.symbols.as_deref().unwrap_or_default();
         let defined = symbols.iter().filter(|symbol| symbol.is_defined_kernel());
         assert_eq!(kernels(bytes).unwrap().len(), defined.count());
@@ -45,24 +47,27 @@ pub fn cubin(bytes: &[u8]) {
 
 /// Runs every check of a link on `bytes`, of any kind.
 pub fn container(bytes: &[u8]) {
-    let _ = inspect("input", bytes, &limits());
-    let Ok(parsed) = parse("input", bytes, &limits()) else { return };
+    let input = Input::new("input", bytes);
+    let _ = input.inspect(&limits());
+    let Ok(parsed) = parse(&input, &limits()) else { return };
     for arch in [Arch::SM_87, Arch::SM_90, Arch::SM_100.specific()] {
-        let Ok(survey) = survey(&[Named { name: "input", parsed: &parsed }], arch) else {
+        let selection = Selection::new(std::slice::from_ref(&parsed), arch);
+        let Ok(selection) = selection.and_then(|it| it.with_lto_decided(&Default::default()))
+        else {
             continue;
         };
-        assert!(survey.parts(0).iter().all(|part| !part.bytes(bytes).is_empty()));
-        let _ = survey.readable_by(Version::new(12, 3), survey.has_lto_ir());
-        let _ = verify(&survey, bytes, &[]);
+        assert!(selection.modules().all(|module| !module.code().bytes().is_empty()));
+        let _ = selection.readable_by(Version::new(12, 3), arch);
+        let _ = verify(&selection, bytes, &[]);
     }
 }
 
 /// Reads `text` as a linker's log, and as a mangled name.
 pub fn log(text: &str) {
     let ptx = b".version 8.0\n.extern .func f();\n.visible .entry k() { call f; }\n";
-    let parsed = parse("input", ptx, &limits()).unwrap();
-    let survey = survey(&[Named { name: "input", parsed: &parsed }], Arch::SM_90).unwrap();
-    let failure = explain(&survey, Error::new(ErrorKind::Rejected, "failed").with_log(text));
+    let parsed = parse(&Input::new("input", ptx), &limits()).unwrap();
+    let selection = Selection::new(&[parsed], Arch::SM_90).unwrap();
+    let failure = explain(&selection, Error::new(ErrorKind::Rejected, "failed").with_log(text));
     assert_eq!(failure.log(), text);
     let _ = (log_failure(text), demangle(text));
 }

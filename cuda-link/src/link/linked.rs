@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use super::{Kernel, Plan};
 use crate::engine::output;
+use crate::engine::runner::Outcome;
 use crate::engine::wire::wire_struct;
 use crate::{Input, Result};
 
@@ -79,6 +80,13 @@ impl Linked {
     /// Whether the whole result came from the cache.
     pub fn is_cached(&self) -> bool {
         self.is_cached
+    }
+}
+
+impl Outcome for Linked {
+    fn note_cache(&mut self, is_hit: bool, warning: Option<String>) {
+        self.is_cached = is_hit;
+        self.plan.warnings.extend(warning);
     }
 }
 

@@ -1,11 +1,9 @@
 //! The builder that describes a link.
 
-use std::fmt;
 use std::sync::Arc;
 
-use super::settings::Settings;
-use super::{Backend, Emit, Linked, Plan, flow};
-use crate::engine::exec::cores;
+use super::request::{Observer, Request, Settings};
+use super::{Backend, Emit, Linked, Plan, Progress, flow};
 use crate::engine::runner::{Runner, runner_methods};
 use crate::{Arch, FastCompile, FloatOptions, Input, Result};
 
@@ -17,39 +15,19 @@ use crate::{Arch, FastCompile, FloatOptions, Input, Result};
 #[must_use]
 #[doc(alias = "nvJitLinkCreate", alias = "cuLinkCreate")]
 pub struct Linker {
-    pub(super) arch: Arch,
-    pub(super) inputs: Vec<Input>,
-    pub(super) settings: Settings,
-    pub(super) runner: Runner,
-    jobs: usize,
-    observer: Option<Observer>,
-}
-
-/// How far a link has come.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Progress {
-    /// The steps that are finished.
-    pub done: usize,
-    /// All steps: one for each run of `ptxas`, and one for the link.
-    pub total: usize,
-}
-
-#[derive(Clone)]
-struct Observer(Arc<dyn Fn(Progress) + Send + Sync>);
-
-impl fmt::Debug for Observer {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("Observer")
-    }
+    arch: Arch,
+    inputs: Vec<Input>,
+    settings: Settings,
+    runner: Runner,
+    observer: Observer,
 }
 
 /// The request.
 impl Linker {
     /// A link for `arch`. [`Arch::current`] gives the GPU's.
     pub fn new(arch: Arch) -> Self {
-        let (settings, runner) = Default::default();
-        Self { arch, inputs: Vec::new(), settings, runner, jobs: 0, observer: None }
+        let (settings, runner, observer) = Default::default();
+        Self { arch, inputs: Vec::new(), settings, runner, observer }
     }
 
     /// Adds an input.
@@ -79,7 +57,7 @@ impl Linker {
     /// its result lacks a kernel. [`Error::kind`](crate::Error::kind) tells which.
     #[doc(alias = "nvJitLinkComplete", alias = "cuLinkComplete")]
     pub fn link(&self) -> Result<Linked> {
-        flow::link(self)
+        flow::link(self.request(), &self.runner)
     }
 
     /// Tells how [`link`](Self::link) would go about it. Works before any input is added.
@@ -91,7 +69,7 @@ impl Linker {
     ///
     /// When an input or option is wrong, or no backend can do the link.
     pub fn plan(&self) -> Result<Plan> {
-        flow::plan(self)
+        flow::plan(self.request(), &self.runner)
     }
 }
 
@@ -107,7 +85,7 @@ impl Linker {
     ///
     /// Links that run at the same time share the cores. Code and data do not depend on this.
     pub fn jobs(mut self, jobs: usize) -> Self {
-        self.jobs = jobs;
+        self.runner.jobs = jobs;
         self
     }
 
@@ -136,20 +114,15 @@ impl Linker {
 
     /// Calls `observer` as the link goes on, from any thread. A cache hit does not call it.
     pub fn on_progress(mut self, observer: impl Fn(Progress) + Send + Sync + 'static) -> Self {
-        self.observer = Some(Observer(Arc::new(observer)));
+        self.observer = Observer(Some(Arc::new(observer)));
         self
     }
 
     runner_methods!();
 
-    pub(super) fn job_count(&self) -> usize {
-        if self.jobs == 0 { cores::count() } else { self.jobs.min(cores::count()) }
-    }
-
-    pub(super) fn report(&self, done: usize, total: usize) {
-        if let Some(Observer(observer)) = &self.observer {
-            observer(Progress { done, total });
-        }
+    fn request(&self) -> Request<'_> {
+        let Self { arch, inputs, settings, observer, .. } = self;
+        Request { arch: *arch, inputs, settings, observer }
     }
 }
 

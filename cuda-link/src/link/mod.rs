@@ -16,31 +16,21 @@
 
 mod assemble;
 mod backend;
-pub(crate) mod check;
-mod choose;
-mod feature;
-mod flags;
 mod flow;
 pub(crate) mod format;
+mod front;
 #[cfg(fuzzing)]
 pub mod fuzz;
-mod independent;
-mod ir;
 mod linked;
 mod linker;
-mod pieces;
 mod plan;
-mod prepare;
-mod ptxas;
-mod recovery;
-mod settings;
-mod variables;
-
-pub use self::feature::Feature;
-pub use self::format::{ImageInfo, Inspection, Kernel, Linkage, Symbol, SymbolKind};
-pub use self::linked::Linked;
-pub use self::linker::{Linker, Progress};
-pub use self::plan::{Backend, Compilation, Plan, PlannedModule};
-pub use self::settings::Emit;
+mod request;
+mod select;
+mod verify;
 
 pub(crate) use self::backend::JOBS;
+pub use self::format::{ImageInfo, Inspection, Kernel, Linkage, Symbol, SymbolKind};
+pub use self::linked::Linked;
+pub use self::linker::Linker;
+pub use self::plan::{Compilation, Plan, PlannedModule};
+pub use self::request::{Backend, Emit, Feature, Progress};

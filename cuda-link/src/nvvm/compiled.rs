@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use super::settings::Flags;
 use crate::engine::output;
+use crate::engine::runner::Outcome;
 use crate::engine::wire::wire_struct;
 use crate::{Input, Result, Version};
 
@@ -90,6 +91,13 @@ impl Compiled {
     /// Whether the result came from the cache.
     pub fn is_cached(&self) -> bool {
         self.is_cached
+    }
+}
+
+impl Outcome for Compiled {
+    fn note_cache(&mut self, is_hit: bool, warning: Option<String>) {
+        self.is_cached = is_hit;
+        self.warnings.extend(warning);
     }
 }
 

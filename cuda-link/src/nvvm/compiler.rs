@@ -2,7 +2,7 @@
 
 use super::settings::Settings;
 use super::{Compiled, Emit, flow};
-use crate::engine::runner::{Runner, runner_methods};
+use crate::engine::runner::{Executor, Runner, runner_methods};
 use crate::{Arch, FastCompile, FloatOptions, Input, Result, Version};
 
 /// Describes one compile, which joins its modules into one result. Clone it to reuse its options.
@@ -13,13 +13,11 @@ use crate::{Arch, FastCompile, FloatOptions, Input, Result, Version};
 #[must_use]
 #[doc(alias = "nvvmCreateProgram")]
 pub struct Compiler {
-    pub(super) arch: Arch,
+    arch: Arch,
     /// Each with whether it is lazy.
-    pub(super) inputs: Vec<(Input, bool)>,
-    pub(super) settings: Settings,
-    pub(super) runner: Runner,
-    /// Whether libNVVM is chosen together with an nvJitLink that can read its output.
-    pub(super) is_paired: bool,
+    inputs: Vec<(Input, bool)>,
+    settings: Settings,
+    runner: Runner,
 }
 
 /// The request.
@@ -27,13 +25,7 @@ impl Compiler {
     /// A compile for `arch`, real or virtual. [`Arch::current`] gives the GPU's.
     pub fn new(arch: Arch) -> Self {
         let (settings, runner) = Default::default();
-        Self { arch, inputs: Vec::new(), settings, runner, is_paired: false }
-    }
-
-    /// A compile that is part of a link.
-    #[cfg(feature = "link")]
-    pub(crate) fn for_link(arch: Arch, runner: &Runner) -> Self {
-        Self { runner: runner.clone(), is_paired: true, ..Self::new(arch) }
+        Self { arch, inputs: Vec::new(), settings, runner }
     }
 
     /// Keeps these functions, and every variable. They may be another input's.
@@ -76,26 +68,18 @@ impl Compiler {
     /// or a kernel can't be kept. [`Error::kind`](crate::Error::kind) tells which.
     #[doc(alias = "nvvmCompileProgram")]
     pub fn compile(&self) -> Result<Compiled> {
-        self.compile_by(&self.runner.start()?)
+        let executor = self.start()?;
+        let compiled = flow::compile(self.request(), &executor)?;
+        Ok(executor.finish(compiled))
     }
 
-    pub(crate) fn compile_by(&self, deadline: &crate::engine::exec::Deadline) -> Result<Compiled> {
-        flow::compile(self, deadline)
+    fn start(&self) -> Result<Executor<'_>> {
+        self.runner.start(self.inputs.iter().map(|(input, _)| input))
     }
 
-    /// Whether `module` calls `function` as it declares it. An outline shows only the declaration.
-    pub(crate) fn may_call(
-        &self,
-        module: &Input,
-        function: &str,
-        deadline: &crate::engine::exec::Deadline,
-    ) -> bool {
-        let alone = Self { inputs: vec![(module.clone(), false)], ..self.clone() }.emit(Emit::Ptx);
-        let Ok(compiled) = alone.compile_by(deadline) else { return true };
-        let ptx = String::from_utf8_lossy(compiled.bytes());
-        let code = ptx.lines().map(|line| line.split("//").next().unwrap_or_default());
-        // A call has the name in a list of operands.
-        code.flat_map(str::split_whitespace).any(|word| word.strip_suffix(',') == Some(function))
+    /// What [`flow`] takes, which a link calls with an executor of its own.
+    pub(crate) fn request(&self) -> flow::Request<'_> {
+        flow::Request { arch: self.arch, inputs: &self.inputs, settings: &self.settings }
     }
 
     /// Checks the modules and options without compiling, and returns libNVVM's log.
@@ -105,7 +89,7 @@ impl Compiler {
     /// When an input or option is wrong, libNVVM is missing, or it rejects the IR.
     #[doc(alias = "nvvmVerifyProgram")]
     pub fn verify(&self) -> Result<String> {
-        flow::verify(self, &self.runner.start()?)
+        flow::verify(self.request(), &self.start()?)
     }
 }
 

@@ -2,11 +2,11 @@
 
 use nvvm_sys::nvvmResult;
 
-use super::outline::is_text;
+use super::Probe;
+use super::outline::{DATA_LAYOUT, TRIPLE, is_text};
 use super::settings::Flags;
 use super::sources::{Source, Sources, layout_fix};
-use super::{DATA_LAYOUT, Probe, TRIPLE};
-use crate::engine::exec::Deadline;
+use crate::engine::runner::Executor;
 use crate::{Error, ErrorKind};
 
 /// Makes an error from libNVVM more exact. Others pass unchanged.
@@ -15,13 +15,13 @@ pub(super) fn failure(
     sources: &Sources,
     flags: &Flags,
     library: &Probe,
-    deadline: &Deadline,
+    executor: &Executor,
 ) -> Error {
     match error.kind() {
-        ErrorKind::NotSupported => unsupported(error, flags, library, deadline),
+        ErrorKind::NotSupported => unsupported(error, flags, library, executor),
         ErrorKind::Rejected => {
             let (error, source) = located(error, sources);
-            match usual_cause(&error, source, flags, library, deadline) {
+            match usual_cause(&error, source, flags, library, executor) {
                 Some((cause, fix)) => error.with_message(cause).with_fix(fix),
                 None => error,
             }
@@ -31,10 +31,10 @@ pub(super) fn failure(
     }
 }
 
-fn unsupported(error: Error, flags: &Flags, library: &Probe, deadline: &Deadline) -> Error {
-    let is_refused = |flag: &str| library.accepts(&[flag], deadline) == Ok(false);
+fn unsupported(error: Error, flags: &Flags, library: &Probe, executor: &Executor) -> Error {
+    let is_refused = |flag: &str| library.accepts(&[flag], executor) == Ok(false);
     if let Some(arch) = flags.arch().filter(|arch| is_refused(&format!("-arch={arch}"))) {
-        return error.explained_by(library.lacks_arch(arch, deadline));
+        return error.explained_by(library.lacks_arch(arch, executor));
     }
     let message = match flags.passed.iter().find(|flag| is_refused(flag)) {
         Some(flag) => format!("this libNVVM does not support the option {flag}"),
@@ -116,13 +116,13 @@ fn usual_cause(
     source: Option<&Source>,
     flags: &Flags,
     library: &Probe,
-    deadline: &Deadline,
+    executor: &Executor,
 ) -> Option<(String, String)> {
     let log = error.log().to_ascii_lowercase();
     let says = |texts: &[&str]| texts.iter().any(|text| log.contains(text));
     let has_ptr = |source: &Source| {
         stopped_at_ptr(error, source)
-            && library.facts(flags.arch(), deadline).is_ok_and(|facts| !facts.opaque_pointers)
+            && library.facts(flags.arch(), executor).is_ok_and(|facts| !facts.opaque_pointers)
     };
     Some(if source.is_some_and(has_ptr) {
         let cause =
@@ -131,7 +131,7 @@ fn usual_cause(
                    (CUDA 12.8 on), or set nvvm_latest (CUDA 13.5 on)";
         (cause, fix.into())
     } else if error.code() == Some(nvvmResult::NVVM_ERROR_IR_VERSION_MISMATCH.0.cast_signed()) {
-        let facts = library.facts(None, deadline).ok()?;
+        let facts = library.facts(None, executor).ok()?;
         let (what, wanted) = match says(&["ir version"]) {
             true => ("IR version", facts.ir),
             false => ("debug metadata version", facts.debug),

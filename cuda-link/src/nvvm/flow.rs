@@ -3,84 +3,103 @@
 use std::sync::Arc;
 
 use super::calls::CompileJob;
-use super::settings::Flags;
+use super::settings::{Flags, Settings};
 use super::sources::Sources;
-use super::{Compiled, Compiler, Emit, Probe, explain};
-use crate::engine::exec::Deadline;
-use crate::engine::runner::Cached;
+use super::{Compiled, Emit, Probe, explain};
+use crate::engine::runner::{Cached, Executor};
 use crate::engine::tools::{Role, ToolFile};
 use crate::engine::wire::Wire;
 use crate::error::append_log;
-use crate::{Error, ErrorKind, Result};
+use crate::{Arch, Error, ErrorKind, Input, Result};
 
-pub(super) fn compile(compiler: &Compiler, deadline: &Deadline) -> Result<Compiled> {
-    check_request(compiler)?;
-    let runner = &compiler.runner;
-    let files = match runner.cache {
-        Some(_) => runner.toolchain.identify(&[Role::Nvvm, Role::Libdevice], compiler.is_paired)?,
-        None => Vec::new(),
-    };
-    let make = || Prepared::new(compiler, deadline)?.compile();
-    let Cached { value: mut compiled, is_hit, warning } =
-        runner.cached(|| request(compiler), &files, deadline, make)?;
-    compiled.is_cached = is_hit;
-    compiled.warnings.extend(warning);
-    Ok(compiled)
+#[derive(Clone, Copy)]
+pub(crate) struct Request<'a> {
+    pub(super) arch: Arch,
+    /// Each with whether it is lazy.
+    pub(super) inputs: &'a [(Input, bool)],
+    pub(super) settings: &'a Settings,
 }
 
-pub(super) fn verify(compiler: &Compiler, deadline: &Deadline) -> Result<String> {
-    check_request(compiler)?;
-    let prepared = Prepared::new(compiler, deadline)?;
+/// The files that shape a compile, the compiler first.
+pub(crate) const TOOLS: &[Role] = &[Role::Nvvm, Role::Libdevice];
+
+pub(crate) fn compile(request: Request, executor: &Executor) -> Result<Cached<Compiled>> {
+    request.check()?;
+    let files =
+        if executor.runner.cache.is_some() { executor.identify(TOOLS)? } else { Vec::new() };
+    let make = || Ok((Prepared::new(request, executor)?.compile()?, true));
+    executor.cached(|| Some(request.key()), &files, make)
+}
+
+pub(super) fn verify(request: Request, executor: &Executor) -> Result<String> {
+    request.check()?;
+    let prepared = Prepared::new(request, executor)?;
     prepared.run(prepared.verify_job()).map(|(_, log)| log)
 }
 
-/// The checks that cost nothing.
-fn check_request(Compiler { arch, inputs, settings, runner, .. }: &Compiler) -> Result<()> {
-    settings.validate(*arch)?;
-    if inputs.iter().all(|&(_, is_lazy)| is_lazy) {
-        return Err(Error::new(ErrorKind::InvalidArgument, "there is no module to compile"));
-    }
-    runner.limits.check_count(inputs.len())?;
-    inputs
-        .iter()
-        .try_for_each(|(it, _)| runner.limits.check_size(it.name(), it.bytes().len() as u64))
+/// Whether `module` calls `function` as it declares it. An outline shows only the declaration.
+pub(crate) fn may_call(
+    request: Request,
+    module: &Input,
+    function: &str,
+    executor: &Executor,
+) -> bool {
+    let (inputs, settings) =
+        (&[(module.clone(), false)], &Settings { emit: Emit::Ptx, ..request.settings.clone() });
+    let Ok(compiled) = compile(Request { inputs, settings, ..request }, executor) else {
+        return true;
+    };
+    let ptx = String::from_utf8_lossy(compiled.value.bytes());
+    let code = ptx.lines().map(|line| line.split("//").next().unwrap_or_default());
+    // A call has the name in a list of operands.
+    code.flat_map(str::split_whitespace).any(|word| word.strip_suffix(',') == Some(function))
 }
 
-fn request(compiler: &Compiler) -> Vec<u8> {
-    let mut request = "nvvm".to_owned().encode();
-    compiler.arch.to_virtual().put(&mut request);
-    compiler.settings.put(&mut request);
-    for (input, is_lazy) in &compiler.inputs {
-        (input.name().to_owned(), (input.digest(), *is_lazy)).put(&mut request);
+impl Request<'_> {
+    fn check(self) -> Result<()> {
+        self.settings.validate(self.arch)?;
+        if self.inputs.iter().all(|&(_, is_lazy)| is_lazy) {
+            return Err(Error::new(ErrorKind::InvalidArgument, "there is no module to compile"));
+        }
+        Ok(())
     }
-    request
+
+    fn key(self) -> Vec<u8> {
+        let mut key = ("nvvm".to_owned(), self.arch.to_virtual()).encode();
+        self.settings.put(&mut key);
+        for (input, is_lazy) in self.inputs {
+            (input.name().to_owned(), (input.digest(), *is_lazy)).put(&mut key);
+        }
+        key
+    }
 }
 
 /// Checked modules, the library for them, and its flags.
 struct Prepared<'a> {
-    compiler: &'a Compiler,
-    deadline: &'a Deadline,
+    settings: &'a Settings,
+    executor: &'a Executor<'a>,
     sources: Sources,
     library: Probe,
     flags: Flags,
 }
 
 impl<'a> Prepared<'a> {
-    fn new(compiler: &'a Compiler, deadline: &'a Deadline) -> Result<Self> {
-        let sources = Sources::read(&compiler.inputs)?;
+    fn new(request: Request<'a>, executor: &'a Executor) -> Result<Self> {
+        let Request { arch, inputs, settings } = request;
+        let sources = Sources::read(inputs)?;
         for (caller, function, error) in sources.wrong_calls() {
-            if compiler.may_call(caller, function, deadline) {
+            if may_call(request, caller, function, executor) {
                 return Err(error);
             }
         }
-        let library = Probe::of(&compiler.runner, compiler.is_paired)?;
-        let flags = compiler.settings.flags(compiler.arch, |set| library.accepts(set, deadline))?;
-        Ok(Self { compiler, deadline, sources, library, flags })
+        let library = Probe::of(executor)?;
+        let flags = settings.flags(arch, |set| library.accepts(set, executor))?;
+        Ok(Self { settings, executor, sources, library, flags })
     }
 
     fn compile(self) -> Result<Compiled> {
         let (emit, tool) = (self.flags.emit(), &self.library.tool);
-        let settings = &self.compiler.settings;
+        let settings = self.settings;
         let (mut image, log) = self.run(CompileJob {
             libdevice: self.libdevice().map_err(|error| tool.blame(error))?,
             keep_alive: self.sources.keep_alive(emit, settings.kept_for_link.as_deref())?,
@@ -96,7 +115,7 @@ impl<'a> Prepared<'a> {
             .map_err(|error| tool.blame(error.with_log(&log)))?;
         let release = match tool.found.release().filter(|release| release.patch().is_some()) {
             Some(release) => release,
-            None => self.library.facts(None, self.deadline)?.release,
+            None => self.library.facts(None, self.executor)?.release,
         };
         let unchecked = |name| {
             format!(
@@ -128,20 +147,19 @@ impl<'a> Prepared<'a> {
     }
 
     fn run(&self, job: CompileJob) -> Result<(Vec<u8>, String)> {
-        let Self { compiler, deadline, sources, library, flags } = self;
-        let ((image, mut log), printed) = compiler.runner.run(job, deadline).map_err(|error| {
-            library.tool.blame(explain::failure(error, sources, flags, library, deadline))
+        let Self { executor, sources, library, flags, .. } = self;
+        let ((image, mut log), printed) = executor.run(job).map_err(|error| {
+            library.tool.blame(explain::failure(error, sources, flags, library, executor))
         })?;
         append_log(&mut log, &printed);
         Ok((image, log))
     }
 
     fn libdevice(&self) -> Result<Option<ToolFile>> {
-        let Compiler { settings, runner, is_paired, .. } = self.compiler;
-        if settings.forbids_libdevice {
+        if self.settings.forbids_libdevice {
             return Ok(None);
         }
-        let find = || runner.toolchain.find(Role::Libdevice, *is_paired).map(|tool| tool.file);
+        let find = || self.executor.tool(Role::Libdevice).map(|tool| tool.file);
         match self.sources.libdevice_user() {
             Some((function, module)) => find().map(Some).map_err(|error| {
                 error.prefixed(&format!("{function} needs libdevice")).with_input(module)

@@ -20,7 +20,7 @@ mod calls;
 mod compiled;
 mod compiler;
 mod explain;
-mod flow;
+pub(crate) mod flow;
 pub(crate) mod outline;
 mod probe;
 mod settings;
@@ -32,16 +32,5 @@ pub use self::probe::Probe;
 pub use self::settings::Emit;
 
 pub(crate) use self::calls::JOBS;
-
-/// Reads any bytes as a module, for the fuzzer.
 #[cfg(fuzzing)]
-pub fn fuzz(bytes: &[u8]) {
-    if let Ok(outline) = outline::Outline::read(bytes) {
-        assert!(outline.globals().len() <= bytes.len() * 8);
-    }
-}
-
-/// The one data layout that every release takes for every architecture.
-const DATA_LAYOUT: &str = "e-p:64:64:64-i1:8:8-i8:8:8-i16:16:16-i32:32:32-i64:64:64-i128:128:128-\
-                           f32:32:32-f64:64:64-v16:16:16-v32:32:32-v64:64:64-v128:128:128-n16:32:64";
-const TRIPLE: &str = "nvptx64-nvidia-cuda";
+pub use self::outline::fuzz;

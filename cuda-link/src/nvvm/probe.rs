@@ -7,10 +7,10 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use super::calls::{Facts, FactsJob, ProbeJob};
-use crate::engine::exec::{Deadline, Job};
-use crate::engine::runner::Runner;
+use crate::engine::exec::Job;
+use crate::engine::runner::{Executor, Runner};
 use crate::engine::sync::lock;
-use crate::engine::tools::{Memo, Role, Tool, is_current};
+use crate::engine::tools::{Memo, Role, Tool};
 use crate::{Arch, Error, ErrorKind, Result, Toolchain, Version, Worker};
 
 /// The architectures that are tried: compute capabilities 1.0 to 39.9.
@@ -54,7 +54,7 @@ impl Probe {
     ///
     /// [`ErrorKind::MissingLibrary`], or [`ErrorKind::InvalidArgument`] for a wrong explicit choice.
     pub fn find(toolchain: &Toolchain) -> Result<Self> {
-        Self::of(&Runner { toolchain: toolchain.clone(), ..Runner::default() }, false)
+        Self::of(&Runner { toolchain: toolchain.clone(), ..Runner::default() }.start([])?)
     }
 
     /// Asks in a worker process, so that an option which crashes the library is an error.
@@ -96,7 +96,7 @@ impl Probe {
     ///
     /// As for [`supports`](Self::supports), or [`ErrorKind::InvalidArgument`] for no options.
     pub fn supports_all(&self, options: &[impl AsRef<str>]) -> Result<bool> {
-        self.accepts(options, &self.runner.start()?)
+        self.accepts(options, &self.runner.start([])?)
     }
 
     /// The CUDA release that it belongs to, such as 12.9.86.
@@ -106,7 +106,7 @@ impl Probe {
     /// If the library won't load, or fails on an empty module.
     #[doc(alias = "nvvmVersion")]
     pub fn release(&self) -> Result<Version> {
-        Ok(self.facts(None, &self.runner.start()?)?.release)
+        Ok(self.facts(None, &self.runner.start([])?)?.release)
     }
 
     /// The version that modules must give first in `!nvvmir.version`.
@@ -116,7 +116,7 @@ impl Probe {
     /// As for [`release`](Self::release).
     #[doc(alias = "nvvmIRVersion")]
     pub fn ir_version(&self) -> Result<Version> {
-        Ok(self.facts(None, &self.runner.start()?)?.ir)
+        Ok(self.facts(None, &self.runner.start([])?)?.ir)
     }
 
     /// The version of debug metadata, which comes second there.
@@ -125,7 +125,7 @@ impl Probe {
     ///
     /// As for [`release`](Self::release).
     pub fn debug_version(&self) -> Result<Version> {
-        Ok(self.facts(None, &self.runner.start()?)?.debug)
+        Ok(self.facts(None, &self.runner.start([])?)?.debug)
     }
 
     /// The major release of LLVM whose IR it reads for `arch`. It tells from CUDA 13.1.
@@ -164,19 +164,19 @@ impl Probe {
     ///
     /// As for [`supports`](Self::supports).
     pub fn architectures(&self) -> Result<Vec<Arch>> {
-        self.all_architectures(&self.runner.start()?)
+        self.all_architectures(&self.runner.start([])?)
     }
 }
 
 impl Probe {
-    pub(super) fn of(runner: &Runner, paired: bool) -> Result<Self> {
-        let tool = runner.toolchain.find(Role::Nvvm, paired)?;
+    pub(super) fn of(executor: &Executor) -> Result<Self> {
+        let tool = executor.tool(Role::Nvvm)?;
         static ANSWERS: Memo<Arc<Mutex<Answers>>> = Memo::new();
         let answers = ANSWERS.get(&tool.file, || Ok::<_, Error>(Arc::default()))?;
-        Ok(Self { answers, tool, runner: runner.clone() })
+        Ok(Self { answers, tool, runner: executor.runner.clone() })
     }
 
-    pub(super) fn accepts(&self, options: &[impl AsRef<str>], deadline: &Deadline) -> Result<bool> {
+    pub(super) fn accepts(&self, options: &[impl AsRef<str>], executor: &Executor) -> Result<bool> {
         let options: Vec<&str> = options.iter().map(AsRef::as_ref).collect();
         if options.is_empty() || options.iter().any(|option| option.contains('\0')) {
             let message = "a probe needs at least one option, and none may hold a NUL";
@@ -187,8 +187,8 @@ impl Probe {
             return Ok(answer);
         }
         let set = options.into_iter().map(Into::into).collect();
-        let answer = self.probe(vec![set], deadline)? == [true];
-        self.remember(|answers| {
+        let answer = self.probe(vec![set], executor)? == [true];
+        self.remember(executor, |answers| {
             if answers.options.len() >= MOST_ANSWERS {
                 answers.options.clear();
             }
@@ -197,34 +197,34 @@ impl Probe {
         Ok(answer)
     }
 
-    pub(super) fn all_architectures(&self, deadline: &Deadline) -> Result<Vec<Arch>> {
+    pub(super) fn all_architectures(&self, executor: &Executor) -> Result<Vec<Arch>> {
         if let Some(known) = lock(&self.answers).architectures.clone() {
             return Ok(known);
         }
         let accepted = |candidates: Vec<Arch>| -> Result<Vec<Arch>> {
             let sets = candidates.iter().map(|arch| vec![format!("-arch={arch}")]).collect();
-            let answered = candidates.into_iter().zip(self.probe(sets, deadline)?);
+            let answered = candidates.into_iter().zip(self.probe(sets, executor)?);
             Ok(answered.filter_map(|(arch, is_accepted)| is_accepted.then_some(arch)).collect())
         };
         let mut all = accepted(ARCH_NUMBERS.map(|number| Arch::sm(number).to_virtual()).collect())?;
         let suffixed = all.iter().flat_map(|arch| [arch.family(), arch.specific()]).collect();
         all.extend(accepted(suffixed)?);
         all.sort_unstable();
-        self.remember(|answers| answers.architectures = Some(all.clone()));
+        self.remember(executor, |answers| answers.architectures = Some(all.clone()));
         Ok(all)
     }
 
-    pub(super) fn facts(&self, arch: Option<Arch>, deadline: &Deadline) -> Result<Facts> {
+    pub(super) fn facts(&self, arch: Option<Arch>, executor: &Executor) -> Result<Facts> {
         if let Some(&facts) = lock(&self.answers).facts.get(&arch) {
             return Ok(facts);
         }
-        let facts = self.ask(FactsJob { library: self.tool.file.clone(), arch }, deadline)?;
-        self.remember(|answers| answers.facts.extend([(arch, facts)]));
+        let facts = self.ask(FactsJob { library: self.tool.file.clone(), arch }, executor)?;
+        self.remember(executor, |answers| answers.facts.extend([(arch, facts)]));
         Ok(facts)
     }
 
-    pub(super) fn lacks_arch(&self, arch: Arch, deadline: &Deadline) -> Error {
-        let known = self.all_architectures(deadline).unwrap_or_default();
+    pub(super) fn lacks_arch(&self, arch: Arch, executor: &Executor) -> Error {
+        let known = self.all_architectures(executor).unwrap_or_default();
         let is_dropped = known.last().is_some_and(|newest| arch.number() < newest.number())
             && arch == Arch::sm(arch.number()).to_virtual();
         let release = if is_dropped {
@@ -240,25 +240,25 @@ impl Probe {
     }
 
     fn facts_for(&self, arch: Arch) -> Result<Facts> {
-        let (arch, deadline) = (arch.to_virtual(), &self.runner.start()?);
-        if !self.accepts(&[format!("-arch={arch}")], deadline)? {
-            return Err(self.lacks_arch(arch, deadline));
+        let (arch, executor) = (arch.to_virtual(), &self.runner.start([])?);
+        if !self.accepts(&[format!("-arch={arch}")], executor)? {
+            return Err(self.lacks_arch(arch, executor));
         }
-        self.facts(Some(arch), deadline)
+        self.facts(Some(arch), executor)
     }
 
-    fn probe(&self, sets: Vec<Vec<String>>, deadline: &Deadline) -> Result<Vec<bool>> {
-        self.ask(ProbeJob { library: self.tool.file.clone(), sets }, deadline)
+    fn probe(&self, sets: Vec<Vec<String>>, executor: &Executor) -> Result<Vec<bool>> {
+        self.ask(ProbeJob { library: self.tool.file.clone(), sets }, executor)
     }
 
-    fn ask<J: Job>(&self, job: J, deadline: &Deadline) -> Result<J::Output> {
-        let answer = self.runner.run(job, deadline).map(|(answer, _)| answer);
+    fn ask<J: Job>(&self, job: J, executor: &Executor) -> Result<J::Output> {
+        let answer = executor.run(job).map(|(answer, _)| answer);
         answer.map_err(|error| self.tool.blame(error.prefixed("probing libNVVM failed")))
     }
 
     /// Unless the file was replaced, and so another library than this one may have answered.
-    fn remember(&self, store: impl FnOnce(&mut Answers)) {
-        if is_current(&self.tool.file, self.runner.worker.is_none()) {
+    fn remember(&self, executor: &Executor, store: impl FnOnce(&mut Answers)) {
+        if executor.is_current(&self.tool.file) {
             store(&mut lock(&self.answers));
         }
     }

@@ -2,9 +2,9 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::calls::{KeepAlive, Module};
-use super::outline::{Binding, Global, Kind, Outline, SHARED};
-use super::{DATA_LAYOUT, Emit};
+use super::Emit;
+use super::calls::{Buffer, KeepAlive};
+use super::outline::{Binding, DATA_LAYOUT, Global, Kind, Outline, SHARED};
 use crate::engine::input::{InputKind, sniff, wrong_signature};
 use crate::{Error, ErrorKind, Input, Result};
 
@@ -44,8 +44,8 @@ impl Sources {
         Ok(sources)
     }
 
-    pub(super) fn modules(&self) -> Vec<Module> {
-        let module = |it: &Source| Module::new(it.input.name(), it.input.bytes(), it.is_lazy);
+    pub(super) fn modules(&self) -> Vec<Buffer> {
+        let module = |it: &Source| Buffer::new(it.input.name(), it.input.bytes(), it.is_lazy);
         self.0.iter().map(module).collect()
     }
 

@@ -172,13 +172,8 @@ impl Machine {
     }
 }
 
-/// The numbers of a version such as `580.82.09`, for comparing.
-fn numbers(version: &str) -> Vec<u32> {
-    version.split('.').map(|number| number.parse().ok()).collect::<Option<_>>().unwrap_or_default()
-}
-
 fn as_driver_version(text: &str) -> Option<&str> {
-    matches!(numbers(text)[..], [branch, _, ..] if branch >= 100).then_some(text)
+    matches!(names::numbers(text)[..], [branch, _, ..] if branch >= 100).then_some(text)
 }
 
 fn folder_of(file: &Path) -> &Path {

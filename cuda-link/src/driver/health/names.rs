@@ -37,7 +37,7 @@ fn name_at(bytes: &[u8]) -> Option<&str> {
     let name = str::from_utf8(&bytes[..length]).ok()?;
     let (stem, version) = name.split_once(".so.")?;
     let is_plain = stem.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-');
-    (is_plain && !super::numbers(version).is_empty()).then_some(name)
+    (is_plain && !numbers(version).is_empty()).then_some(name)
 }
 
 #[cfg(test)]
@@ -59,4 +59,9 @@ mod tests {
             b"libnvidia-a.so.%s\0libnvidia-b.so.1 failed\0libnvidia-../c.so.1\0libnvidia-d.so.1";
         assert_eq!(in_stream(&text[..]), [""; 0]);
     }
+}
+
+/// The numbers of a version such as `580.82.09`, for comparing.
+pub(super) fn numbers(version: &str) -> Vec<u32> {
+    version.split('.').map(|number| number.parse().ok()).collect::<Option<_>>().unwrap_or_default()
 }

@@ -6,7 +6,8 @@ use std::path::Path;
 use cuda_dyn::{Component, Found, Version, catalog};
 
 use super::finding::{Finding, FindingId, Severity};
-use super::{Machine, code, folder_of, loader, numbers};
+use super::names::numbers;
+use super::{Machine, code, folder_of, loader};
 
 impl Machine {
     /// `failure` is the code that the driver gave, if it gave 803 or 804.

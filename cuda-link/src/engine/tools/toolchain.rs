@@ -38,7 +38,7 @@ impl std::fmt::Debug for Toolchain {
 struct Inner {
     search: Search,
     ignores_driver: bool,
-    known: Mutex<HashMap<(Role, bool), Lookup>>,
+    known: Mutex<HashMap<(Role, Option<Role>), Lookup>>,
 }
 
 /// What a search gave, and when.
@@ -96,31 +96,33 @@ impl Toolchain {
         }))
     }
 
-    /// With `paired`, the linker and the compiler are chosen so that one reads the other's output.
+    /// With a `compiler`, the linker and that compiler are chosen so that one reads the other's output.
     ///
     /// An absent file is [`ErrorKind::MissingLibrary`], and a wrong explicit choice
     /// [`ErrorKind::InvalidArgument`].
-    pub(crate) fn find(&self, role: Role, paired: bool) -> Result<Tool> {
-        let known = lock(&self.0.known).get(&(role, paired)).cloned();
+    pub(crate) fn find(&self, role: Role, compiler: Option<Role>) -> Result<Tool> {
+        let known = lock(&self.0.known).get(&(role, compiler)).cloned();
         match known {
             Some((Ok(tool), _)) if !tool.file.is_on_disk() => lock(&self.0.known).clear(),
             Some((Err(_), since)) if since.elapsed() > MISS_LIFETIME => {}
             Some((known, _)) => return known,
             None => {}
         }
-        let found = self.search_for(role, paired);
+        let found = self.search_for(role, compiler);
         let tool = found.map(|found| Tool { file: ToolFile::of(found.path()), found });
-        lock(&self.0.known).insert((role, paired), (tool.clone(), Instant::now()));
+        lock(&self.0.known).insert((role, compiler), (tool.clone(), Instant::now()));
         tool
     }
 
-    fn search_for(&self, role: Role, paired: bool) -> Result<Found> {
+    fn search_for(&self, role: Role, compiler: Option<Role>) -> Result<Found> {
         let search = &self.0.search;
-        let pair =
-            || paired.then(|| search.find_set([&catalog::NVJITLINK, &catalog::NVVM]).ok())?;
+        let pair = || match compiler? {
+            Role::Nvvm => search.find_set([&catalog::NVJITLINK, &catalog::NVVM]).ok(),
+            _ => None,
+        };
         let alone = |component| search.find_set([component]).map(|[found]| found);
         let beside = |role, component| -> Result<_> {
-            Ok(self.find(role, paired)?.found.beside(component)?)
+            Ok(self.find(role, compiler)?.found.beside(component)?)
         };
         Ok(match role {
             Role::Driver if self.0.ignores_driver => {
@@ -134,26 +136,15 @@ impl Toolchain {
                 pair().map_or_else(|| alone(&catalog::NVVM), |[_, compiler]| Ok(compiler))?
             }
             // A lone module needs no linker.
-            Role::Ptxas => match self.find(Role::Linker, paired) {
+            Role::Ptxas => match self.find(Role::Linker, compiler) {
                 Err(error) if error.kind() == ErrorKind::MissingLibrary => alone(&catalog::PTXAS)?,
                 linker => linker?.found.beside(&catalog::PTXAS)?,
             },
             Role::Libdevice => beside(Role::Nvvm, &catalog::LIBDEVICE)?,
-            Role::DeviceRuntime => match self.find(Role::Linker, paired) {
+            Role::DeviceRuntime => match self.find(Role::Linker, compiler) {
                 Ok(linker) => linker.found.beside(&catalog::CUDADEVRT)?,
                 Err(_) => alone(&catalog::CUDADEVRT)?,
             },
         })
-    }
-
-    /// The identities of those files that are present, for a cache key.
-    pub(crate) fn identify(&self, roles: &[Role], paired: bool) -> Result<Vec<ToolFile>> {
-        let found = roles.iter().map(|&role| self.find(role, paired).map(|tool| tool.file));
-        // A wrong choice must not look like an absence, or a hit would hide it.
-        found
-            .filter(|found| {
-                !found.as_ref().is_err_and(|error| error.kind() == ErrorKind::MissingLibrary)
-            })
-            .collect()
     }
 }

@@ -6,32 +6,27 @@ use std::ptr;
 use std::sync::Arc;
 use std::time::Instant;
 
-use super::{Lent, Output, Piece, alias, c_text, unknown_kind};
+use super::exchange::{Buffer, Output, alias, c_text, unknown_kind};
 use crate::arch::Features;
 use crate::driver::sys::{CUjit_option, CUjitInputType, CUlinkState, CUresult};
 use crate::driver::{Context, Driver};
 use crate::engine::exec::cores::{self, Core};
 use crate::engine::exec::{Deadline, Job};
-use crate::engine::runner::Runner;
-use crate::engine::tools::{Memo, Tool, ToolFile};
+use crate::engine::runner::Executor;
+use crate::engine::tools::{Memo, ToolFile};
 use crate::engine::wire::wire_struct;
 use crate::error::{append_log, require};
-use crate::link::format::InputKind;
-use crate::link::settings::Settings;
+use crate::link::format::{InputKind, sniff};
+use crate::link::request::Settings;
 use crate::{Arch, Error, ErrorKind, Result, Version};
 
 const LOG_BYTES: usize = 1 << 20;
 
 /// The newest CUDA that the driver runs. Loads it, but does not initialise it.
-pub(in crate::link) fn driver_release(
-    driver: &Tool,
-    runner: &Runner,
-    deadline: &Deadline,
-) -> Result<Version> {
+pub(super) fn driver_release(driver: &ToolFile, executor: &Executor) -> Result<Version> {
     static RELEASES: Memo<Version> = Memo::new();
-    let ask = || runner.run(DriverReleaseJob { library: driver.file.clone() }, deadline);
-    let release = RELEASES.get(&driver.file, || ask().map(|(release, _)| release));
-    release.map_err(|error| error.with_library(&driver.file.path, None))
+    let ask = || Ok(executor.run(DriverReleaseJob { library: driver.clone() })?.0);
+    RELEASES.get(driver, ask).map_err(|error: Error| error.with_library(&driver.path, None))
 }
 
 pub(crate) struct DriverReleaseJob {
@@ -54,14 +49,14 @@ impl Job for DriverReleaseJob {
 }
 
 pub(crate) struct CuLinkJob {
-    pub(super) library: ToolFile,
-    pub(super) arch: Arch,
-    pub(super) settings: Settings,
-    pub(super) pieces: Vec<Piece>,
-    pub(super) threads: u32,
+    pub(crate) library: ToolFile,
+    pub(crate) arch: Arch,
+    pub(crate) settings: Settings,
+    pub(crate) code: Vec<Arc<Vec<u8>>>,
+    pub(crate) threads: u32,
 }
 
-wire_struct!(CuLinkJob { library, arch, settings, pieces, threads });
+wire_struct!(CuLinkJob { library, arch, settings, code, threads });
 
 impl Job for CuLinkJob {
     type Output = Output;
@@ -93,7 +88,7 @@ impl CuLinkJob {
         let module_logs = self.fill_drivers_cache(driver, &context)?;
         let mut link = Link::new(driver);
         let image = link.create(self.options()).and_then(|()| {
-            self.pieces.iter().enumerate().try_for_each(|(index, piece)| link.add(index, piece))?;
+            self.code.iter().enumerate().try_for_each(|(index, code)| link.add(index, code))?;
             link.complete()
         });
         let (error_log, mut info_log) = link.finish();
@@ -115,7 +110,9 @@ impl CuLinkJob {
                 Err(Error::new(ErrorKind::Rejected, "the driver could not link the inputs")
                     .with_log(&error_log))
             }
-            Ok(image) => Ok(Output { image: Arc::new(image), info_log, error_log }),
+            Ok(image) => {
+                Ok(Output { image: Arc::new(image), info_log, error_log, ..Output::default() })
+            }
             Err(error) => Err(error.with_log(&error_log).with_log(&info_log)),
         }
     }
@@ -123,22 +120,19 @@ impl CuLinkJob {
     /// One link state compiles its modules in turn, but takes each from the driver's cache if it
     /// is there. So each gets a state of its own first, on a thread. Returns their logs.
     fn fill_drivers_cache(&self, driver: &Driver, context: &Context) -> Result<Vec<String>> {
-        let mut ptx: Vec<_> = self
-            .pieces
-            .iter()
-            .enumerate()
-            .filter(|(_, piece)| piece.kind == InputKind::Ptx)
-            .collect();
+        let mut ptx = Vec::from_iter(
+            self.code.iter().enumerate().filter(|(_, it)| sniff(it) == InputKind::Ptx),
+        );
         let has_cache = std::env::var_os("CUDA_CACHE_DISABLE").is_none_or(|value| value != "1");
         if self.threads < 2 || ptx.len() < 2 || !has_cache {
             return Ok(Vec::new());
         }
-        ptx.sort_by_key(|(_, piece)| Reverse(piece.bytes.len()));
-        cores::map(&ptx, self.threads as usize, |&(index, piece)| {
+        ptx.sort_by_key(|(_, code)| Reverse(code.len()));
+        cores::map(&ptx, self.threads as usize, |&(index, code)| {
             let _core = Core::acquire(&Deadline::new(None, None))?;
             let _context = context.enter_here()?;
             let mut link = Link::new(driver);
-            let result = link.create(self.options()).and_then(|()| link.add(index, piece));
+            let result = link.create(self.options()).and_then(|()| link.add(index, code));
             let (error_log, info_log) = link.finish();
             result.map_err(|error| error.with_log(&error_log).with_log(&info_log))?;
             Ok(info_log)
@@ -175,14 +169,14 @@ struct Link<'a> {
     values: Vec<*mut c_void>,
     error_log: Vec<u8>,
     info_log: Vec<u8>,
-    lent: Vec<Lent>,
+    buffers: Vec<Buffer>,
 }
 
 impl<'a> Link<'a> {
     fn new(driver: &'a Driver) -> Self {
-        let (options, values, lent) = Default::default();
+        let (options, values, buffers) = Default::default();
         let (error_log, info_log) = (vec![0; LOG_BYTES], vec![0; LOG_BYTES]);
-        Self { driver, state: ptr::null_mut(), options, values, error_log, info_log, lent }
+        Self { driver, state: ptr::null_mut(), options, values, error_log, info_log, buffers }
     }
 
     /// Codes that blame the code become [`ErrorKind::Rejected`]; the rest blame the machine.
@@ -219,9 +213,13 @@ impl<'a> Link<'a> {
         Ok(())
     }
 
-    fn add(&mut self, index: usize, piece: &Piece) -> Result<()> {
+    fn add(&mut self, index: usize, code: &[u8]) -> Result<()> {
         let add = require!(self.driver.api, cuLinkAddData_v2)?;
-        let kind = match piece.kind {
+        let place = self.buffers.len();
+        self.buffers.push(Buffer::new(index, code));
+        let Buffer { kind, name, bytes } = &mut self.buffers[place];
+        let size = code.len() + usize::from(*kind == InputKind::Ptx);
+        let kind = match kind {
             InputKind::Ptx => CUjitInputType::CU_JIT_INPUT_PTX,
             InputKind::Cubin => CUjitInputType::CU_JIT_INPUT_CUBIN,
             InputKind::Fatbin => CUjitInputType::CU_JIT_INPUT_FATBINARY,
@@ -230,10 +228,6 @@ impl<'a> Link<'a> {
             // LTO-IR would give error 221, and spoil the process.
             _ => return Err(unknown_kind().with_input(alias(index))),
         };
-        let place = self.lent.len();
-        self.lent.push(piece.lend(index));
-        let Lent { name, bytes } = &mut self.lent[place];
-        let size = piece.bytes.len() + usize::from(piece.kind == InputKind::Ptx);
         let (data, name) = (bytes.as_mut_ptr().cast(), name.as_ptr());
         // SAFETY: the state is live. The bytes are writable and, with their NUL, at least `size`
         // long. They and the name stay in place as long as the state.

@@ -12,7 +12,7 @@ static RUNNING: AtomicUsize = AtomicUsize::new(0);
 static IS_EXITING: AtomicBool = AtomicBool::new(false);
 
 /// Runs `task`, or drops it if the process is exiting.
-pub(super) fn run(task: impl FnOnce()) {
+pub(crate) fn run(task: impl FnOnce()) {
     RUNNING.fetch_add(1, SeqCst);
     if !IS_EXITING.load(SeqCst) {
         task();
@@ -22,7 +22,7 @@ pub(super) fn run(task: impl FnOnce()) {
 
 /// Makes exit wait for the lanes. Needed anew each time, because exit handlers run last to first
 /// and nvJitLink adds its own as it works.
-pub(super) fn arm() {
+pub(crate) fn arm() {
     crate::engine::os::at_exit(wait_for_lanes);
 }
 

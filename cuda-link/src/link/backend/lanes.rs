@@ -31,7 +31,7 @@ type Probe = Arc<dyn Fn() + Send + Sync>;
 
 /// The lanes of one loaded library.
 #[derive(Default)]
-pub(super) struct Lanes {
+pub(crate) struct Lanes {
     idle: Pool,
     state: PerProcess<State>,
 }
@@ -59,7 +59,7 @@ impl Lanes {
     /// Runs `link`, and again on another lane if its first one seems stuck.
     ///
     /// `probe` must be a link that takes the lock.
-    pub(super) fn run<T: Send + 'static>(
+    pub(crate) fn run<T: Send + 'static>(
         &'static self,
         link: impl Fn() -> Result<T> + Send + Sync + 'static,
         probe: impl Fn() + Send + Sync + 'static,

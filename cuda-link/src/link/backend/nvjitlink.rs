@@ -7,18 +7,18 @@ use std::sync::Arc;
 use cuda_dyn::Function;
 use nvjitlink_sys::{NvJitLink, nvJitLinkHandle, nvJitLinkInputType, nvJitLinkResult};
 
+use super::exchange::{Buffer, Output, alias, c_text, unknown_kind};
 use super::lanes::Lanes;
-use super::{Lent, Output, Piece, alias, c_text, unknown_kind};
 use crate::engine::exec::Job;
 use crate::engine::tools::{Loaded, Tool, ToolFile};
 use crate::engine::wire::wire_struct;
 use crate::error::require;
 use crate::link::format::InputKind;
-use crate::link::{Emit, feature};
+use crate::link::request::{Emit, feature};
 use crate::{Error, ErrorKind, Result, Version};
 
 /// The release of a library that has every function that a link needs. Does not load it.
-pub(in crate::link) fn nvjitlink_release(library: &Tool, emit: Emit) -> Result<Version> {
+pub(crate) fn nvjitlink_release(library: &Tool, emit: Emit) -> Result<Version> {
     let result = match emit {
         Emit::Cubin | Emit::Relocatable => ["GetLinkedCubin", "GetLinkedCubinSize"],
         Emit::Ptx => ["GetLinkedPtx", "GetLinkedPtxSize"],
@@ -40,28 +40,27 @@ pub(in crate::link) fn nvjitlink_release(library: &Tool, emit: Emit) -> Result<V
 
 #[derive(Clone)]
 pub(crate) struct NvJitLinkJob {
-    pub(super) library: ToolFile,
+    pub(crate) library: ToolFile,
     /// What the flags were chosen for.
-    pub(super) release: Version,
-    pub(super) flags: Vec<String>,
-    pub(super) pieces: Vec<Piece>,
-    pub(super) emit: Emit,
+    pub(crate) release: Version,
+    pub(crate) flags: Vec<String>,
+    pub(crate) code: Vec<Arc<Vec<u8>>>,
+    pub(crate) emit: Emit,
 }
 
-wire_struct!(NvJitLinkJob { library, release, flags, pieces, emit });
+wire_struct!(NvJitLinkJob { library, release, flags, code, emit });
 
-struct Library {
+struct Api {
     api: NvJitLink,
     lanes: Lanes,
 }
 
 impl NvJitLinkJob {
-    fn load(&self) -> Result<&'static Library> {
-        static LOADED: Loaded<Library> = Loaded::new();
+    fn load(&self) -> Result<&'static Api> {
+        static LOADED: Loaded<Api> = Loaded::new();
         // SAFETY: discovery chose this file as nvJitLink.
         let table = |library| unsafe { NvJitLink::new(library) };
-        LOADED
-            .get(&self.library, |library| Library { api: table(library), lanes: Lanes::default() })
+        LOADED.get(&self.library, |library| Api { api: table(library), lanes: Lanes::default() })
     }
 
     /// The smallest link that takes nvJitLink's global lock.
@@ -71,12 +70,11 @@ impl NvJitLinkJob {
             self.flags.iter().filter(|flag| flag.starts_with("-arch=") || *flag == "-no-cache");
         let flags =
             flags.map(|flag| if flag == "-no-cache" { flag.clone() } else { "-arch=sm_90".into() });
-        let pieces = vec![Piece { kind: InputKind::Ptx, bytes: Arc::new(ptx) }];
         Self {
             library: self.library.clone(),
             release: self.release,
             flags: flags.collect(),
-            pieces,
+            code: vec![Arc::new(ptx)],
             emit: Emit::Cubin,
         }
     }
@@ -100,21 +98,23 @@ impl Job for NvJitLinkJob {
             api: &self.load()?.api,
             handle: ptr::null_mut(),
             flags: Vec::new(),
-            lent: Vec::new(),
+            buffers: Vec::new(),
         };
         let image = link.create(&self.flags).and_then(|()| {
-            self.pieces.iter().try_for_each(|piece| link.add(piece))?;
+            self.code.iter().try_for_each(|code| link.add(code))?;
             link.complete(self.emit)
         });
         let (error_log, info_log) = link.logs();
         match image {
-            Ok(image) => Ok(Output { image: Arc::new(image), info_log, error_log }),
+            Ok(image) => {
+                Ok(Output { image: Arc::new(image), info_log, error_log, ..Output::default() })
+            }
             Err(error) => Err(error.with_log(&error_log).with_log(&info_log)),
         }
     }
 
     fn run_in_host(self) -> Result<Output> {
-        let Library { api, lanes } = self.load()?;
+        let Api { api, lanes } = self.load()?;
         if let Some(loaded) = api.release().filter(|loaded| *loaded != self.release) {
             let message = format!(
                 "the file was replaced after this process loaded nvJitLink {loaded} from it"
@@ -132,7 +132,7 @@ struct Link<'a> {
     api: &'a NvJitLink,
     handle: nvJitLinkHandle,
     flags: Vec<CString>,
-    lent: Vec<Lent>,
+    buffers: Vec<Buffer>,
 }
 
 type GetSize<'a> =
@@ -164,9 +164,13 @@ impl Link<'_> {
         check(result, ErrorKind::InvalidArgument, "refused the options")
     }
 
-    fn add(&mut self, piece: &Piece) -> Result<()> {
+    fn add(&mut self, code: &[u8]) -> Result<()> {
         let add = require!(self.api, nvJitLinkAddData)?;
-        let kind = match piece.kind {
+        let index = self.buffers.len();
+        self.buffers.push(Buffer::new(index, code));
+        let Buffer { kind, name, bytes } = &mut self.buffers[index];
+        let is_unknown = *kind == InputKind::Unknown;
+        let kind = match kind {
             InputKind::Ptx => nvJitLinkInputType::NVJITLINK_INPUT_PTX,
             InputKind::Cubin => nvJitLinkInputType::NVJITLINK_INPUT_CUBIN,
             InputKind::Fatbin => nvJitLinkInputType::NVJITLINK_INPUT_FATBIN,
@@ -175,15 +179,11 @@ impl Link<'_> {
             InputKind::LtoIr => nvJitLinkInputType::NVJITLINK_INPUT_LTOIR,
             InputKind::NvvmIr | InputKind::Unknown => nvJitLinkInputType::NVJITLINK_INPUT_ANY,
         };
-        let index = self.lent.len();
-        self.lent.push(piece.lend(index));
-        let Lent { name, bytes } = &mut self.lent[index];
         let data = bytes.as_mut_ptr().cast();
         // SAFETY: the handle is live and not yet complete. The bytes are writable, have a NUL
         // after them, and like the name stay in place as long as the handle.
-        let result = unsafe { add.call(self.handle, kind, data, piece.bytes.len(), name.as_ptr()) };
+        let result = unsafe { add.call(self.handle, kind, data, code.len(), name.as_ptr()) };
         check(result, ErrorKind::Rejected, "rejected this input").map_err(|error| {
-            let is_unknown = piece.kind == InputKind::Unknown;
             if is_unknown { unknown_kind() } else { error }.with_input(alias(index))
         })
     }

@@ -8,7 +8,7 @@ use object::read::archive::ArchiveFile;
 use object::{Object, ObjectSection};
 
 use super::{Code, Image, InputKind, clean_text, damaged, fatbin, name_budget, read, slice, sniff};
-use crate::{Error, ErrorKind, Limits, Result};
+use crate::{Error, ErrorKind, Input, Limits, Result};
 
 // Where nvcc puts fatbins, with and without `-rdc`.
 const RELOCATABLE_SECTION: &[u8] = b"__nv_relfatbin";
@@ -19,14 +19,15 @@ const LONGEST_NAME: usize = 512;
 /// An input that was checked and taken apart. Cheap to clone.
 #[derive(Clone, Debug)]
 pub(crate) struct Parsed {
-    kind: InputKind,
-    pub(crate) units: Arc<[Unit]>,
+    /// With its text cleaned.
+    pub(crate) input: Input,
+    pub(crate) bundles: Arc<[Bundle]>,
     pub(super) members: Arc<[String]>,
 }
 
-/// One module, in each of the forms that the input holds. A linker uses one of them.
+/// The images that an input holds of one source. A link uses one of them.
 #[derive(Debug)]
-pub(crate) struct Unit {
+pub(crate) struct Bundle {
     /// Its name in an archive.
     pub(crate) member: Option<String>,
     /// Any kind but an object or an archive.
@@ -41,10 +42,6 @@ pub(crate) struct Unit {
 }
 
 impl Parsed {
-    pub(crate) fn kind(&self) -> InputKind {
-        self.kind
-    }
-
     /// This LTO-IR, known to define and use `symbols`, with these `signatures`.
     #[cfg_attr(not(feature = "nvvm"), allow(dead_code))]
     pub(crate) fn with_symbols(
@@ -52,21 +49,22 @@ impl Parsed {
         symbols: Vec<super::Symbol>,
         signatures: HashMap<String, super::Signature>,
     ) -> Parsed {
-        let Some((unit, code)) = self.bare() else { return self };
+        let Some((bundle, code)) = self.bare() else { return self };
         let code =
             Code { symbols: Some(symbols.into()), signatures: signatures.into(), ..code.clone() };
-        let unit = Unit::new(unit.kind, unit.range.clone(), vec![Image::bare(unit.kind, code)]);
-        Parsed { units: [unit].into(), ..self }
+        let bundle =
+            Bundle::new(bundle.kind, bundle.range.clone(), vec![Image::bare(bundle.kind, code)]);
+        Parsed { bundles: [bundle].into(), ..self }
     }
 
     /// The only image of a file that is no container.
-    pub(crate) fn bare(&self) -> Option<(&Unit, &Code)> {
-        let unit = self.units.first().filter(|_| !is_container(self.kind))?;
-        Some((unit, unit.images.first()?.code().ok()?))
+    pub(crate) fn bare(&self) -> Option<(&Bundle, &Code)> {
+        let bundle = self.bundles.first().filter(|_| !is_container(self.input.kind()))?;
+        Some((bundle, bundle.images.first()?.code().ok()?))
     }
 }
 
-impl Unit {
+impl Bundle {
     fn new(kind: InputKind, range: Range<usize>, images: Vec<Image>) -> Self {
         Self { member: None, kind, range, cleaned: None, is_whole_program: false, images }
     }
@@ -90,16 +88,18 @@ fn spend(budget: &mut usize, name: &[u8], kind: InputKind) -> Result<()> {
     Ok(())
 }
 
-/// Checks an input and lists its modules. Text must have been cleaned.
-pub(crate) fn parse(name: &str, bytes: &[u8], limits: &Limits) -> Result<Parsed> {
-    limits.check_size(name, bytes.len() as u64)?;
+/// Checks an input and lists its bundles. The result holds for every architecture.
+pub(crate) fn parse(input: &Input, limits: &Limits) -> Result<Parsed> {
+    limits.check_size(input.name(), input.bytes().len() as u64)?;
+    let input = input.cleaned()?;
+    let (name, bytes) = (input.name(), input.bytes());
     if bytes.is_empty() {
         return Err(Error::new(ErrorKind::InvalidInput, "the input is empty").with_input(name));
     }
     let mut walk = Walk {
         limits,
         pending: vec![Found { bytes, offset: 0, depth: 0, member: None }],
-        units: Vec::new(),
+        bundles: Vec::new(),
         members: Vec::new(),
         decompressed_size: 0,
     };
@@ -108,7 +108,8 @@ pub(crate) fn parse(name: &str, bytes: &[u8], limits: &Limits) -> Result<Parsed>
         let name = || full_name(name, found.member.as_deref());
         walk.visit(&found).map_err(|error| error.with_input(name()))?;
     }
-    Ok(Parsed { kind: sniff(bytes), units: walk.units.into(), members: walk.members.into() })
+    let (bundles, members) = (walk.bundles.into(), walk.members.into());
+    Ok(Parsed { input, bundles, members })
 }
 
 /// The input, or a member of an archive in it.
@@ -122,7 +123,7 @@ struct Found<'a> {
 struct Walk<'a> {
     limits: &'a Limits,
     pending: Vec<Found<'a>>,
-    units: Vec<Unit>,
+    bundles: Vec<Bundle>,
     members: Vec<String>,
     decompressed_size: u64,
 }
@@ -156,12 +157,15 @@ impl<'a> Walk<'a> {
         cleaned: Option<Arc<[u8]>>,
     ) -> Result<()> {
         let range = found.offset..found.offset + found.bytes.len();
-        self.add(found, Unit { cleaned, ..Unit::new(kind, range, vec![Image::bare(kind, code)]) })
+        self.add(
+            found,
+            Bundle { cleaned, ..Bundle::new(kind, range, vec![Image::bare(kind, code)]) },
+        )
     }
 
-    fn add(&mut self, found: &Found, unit: Unit) -> Result<()> {
-        self.units.push(Unit { member: found.member.clone(), ..unit });
-        self.limits.check_count(self.units.len())
+    fn add(&mut self, found: &Found, bundle: Bundle) -> Result<()> {
+        self.bundles.push(Bundle { member: found.member.clone(), ..bundle });
+        self.limits.check_count(self.bundles.len())
     }
 
     fn archive(&mut self, found: &Found<'a>) -> Result<()> {
@@ -243,8 +247,8 @@ impl<'a> Walk<'a> {
             let opaque = || vec![Image::bare(InputKind::Unknown, Code::default())];
             let images = fatbin.images.unwrap_or_else(opaque);
             if !images.is_empty() {
-                let unit = Unit::new(InputKind::Fatbin, offset + start..offset + end, images);
-                self.add(found, Unit { is_whole_program, ..unit })?;
+                let bundle = Bundle::new(InputKind::Fatbin, offset + start..offset + end, images);
+                self.add(found, Bundle { is_whole_program, ..bundle })?;
             }
         }
         Ok(())

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::{Image, InputKind, Stamp, Symbol, clean_text, parse, releases, sniff};
+use super::{Image, InputKind, Parsed, Stamp, Symbol, parse, releases};
 use crate::{Arch, Input, Limits, Result, Version};
 
 /// What an input holds, learned without CUDA.
@@ -99,20 +99,18 @@ impl ImageInfo {
     }
 }
 
-/// Reads every image of an input, as it was saved.
-pub(crate) fn inspect(name: &str, bytes: &[u8], limits: &Limits) -> Result<Inspection> {
-    limits.check_size(name, bytes.len() as u64)?;
-    let parsed = parse(name, &clean_text(name, sniff(bytes), bytes)?, limits)?;
+fn inspect(parsed: &Parsed) -> Result<Inspection> {
+    let name = parsed.input.name();
     let (mut images, mut symbols, mut seen) = (Vec::new(), Vec::new(), HashSet::new());
     let mut has_opaque_code = false;
-    for unit in parsed.units.iter() {
-        // Images of one unit come from one source, so any of them tells its symbols.
+    for bundle in parsed.bundles.iter() {
+        // Images of one bundle come from one source, so any of them tells its symbols.
         let is_opaque = |image: &Image| image.code().is_ok_and(|code| code.symbols.is_none());
-        has_opaque_code |= !unit.images.is_empty() && unit.images.iter().all(is_opaque);
-        for image in &unit.images {
-            let code = image.code().map_err(|error| error.with_input(unit.name(name)))?;
+        has_opaque_code |= !bundle.images.is_empty() && bundle.images.iter().all(is_opaque);
+        for image in &bundle.images {
+            let code = image.code().map_err(|error| error.with_input(bundle.name(name)))?;
             images.push(ImageInfo {
-                member: unit.member.clone(),
+                member: bundle.member.clone(),
                 kind: image.kind,
                 arch: image.arch,
                 ptx_version: match code.stamp {
@@ -134,7 +132,7 @@ pub(crate) fn inspect(name: &str, bytes: &[u8], limits: &Limits) -> Result<Inspe
     let kernels = kernels.map(|kernel| kernel.name.clone()).collect();
     let members = parsed.members.to_vec();
     Ok(Inspection {
-        kind: parsed.kind(),
+        kind: parsed.input.kind(),
         architectures,
         members,
         images,
@@ -152,6 +150,6 @@ impl Input {
     /// [`ErrorKind::InvalidInput`](crate::ErrorKind::InvalidInput) if it is damaged, or
     /// [`ErrorKind::LimitExceeded`](crate::ErrorKind::LimitExceeded).
     pub fn inspect(&self, limits: &Limits) -> Result<Inspection> {
-        inspect(self.name(), self.bytes(), limits)
+        inspect(&parse(self, limits)?)
     }
 }

@@ -24,7 +24,7 @@ mod tests;
 
 use self::binary::{damaged, name_budget, number, slice};
 pub(crate) use self::code::{Code, PtxFacts, Stamp};
-pub(crate) use self::container::{Parsed, Unit, parse};
+pub(crate) use self::container::{Bundle, Parsed, parse};
 pub(crate) use self::cubin::{constants, is_extensible};
 pub(crate) use self::demangle::demangle;
 pub(crate) use self::image::{Image, read};

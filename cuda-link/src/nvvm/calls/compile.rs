@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use nvvm_sys::Nvvm;
 
-use super::program::{Module, Program, load};
+use super::program::{Buffer, Program, load};
 use crate::engine::exec::{Job, Pool};
 use crate::engine::tools::{Memo, ToolFile};
 use crate::engine::wire::wire_struct;
@@ -12,14 +12,14 @@ use crate::error::append_log;
 use crate::nvvm::outline::{self, Outline};
 use crate::{Error, ErrorKind, Input, Result};
 
-pub(in crate::nvvm) struct CompileJob {
-    pub(in crate::nvvm) library: ToolFile,
-    pub(in crate::nvvm) libdevice: Option<ToolFile>,
-    pub(in crate::nvvm) flags: Vec<String>,
-    pub(in crate::nvvm) keep_alive: Option<KeepAlive>,
-    pub(in crate::nvvm) modules: Vec<Module>,
-    pub(in crate::nvvm) verifies: bool,
-    pub(in crate::nvvm) compiles: bool,
+pub(crate) struct CompileJob {
+    pub(crate) library: ToolFile,
+    pub(crate) libdevice: Option<ToolFile>,
+    pub(crate) flags: Vec<String>,
+    pub(crate) keep_alive: Option<KeepAlive>,
+    pub(crate) modules: Vec<Buffer>,
+    pub(crate) verifies: bool,
+    pub(crate) compiles: bool,
 }
 
 wire_struct!(CompileJob { library, libdevice, flags, keep_alive, modules, verifies, compiles });
@@ -78,8 +78,8 @@ impl CompileJob {
     }
 }
 
-fn libdevice(file: &ToolFile) -> Result<Module> {
-    static READ: Memo<Module> = Memo::new();
+fn libdevice(file: &ToolFile) -> Result<Buffer> {
+    static READ: Memo<Buffer> = Memo::new();
     READ.get(file, || {
         let input = Input::read(&file.path)?;
         let (name, bytes) = (input.name(), input.bytes());
@@ -88,24 +88,24 @@ fn libdevice(file: &ToolFile) -> Result<Module> {
                 .with_input(name)
                 .with_fix("install it again"));
         }
-        Ok(Module::new(name, bytes, true))
+        Ok(Buffer::new(name, bytes, true))
     })
 }
 
 /// A module that lists other modules' globals in `@llvm.used`, so that nothing removes them.
-pub(in crate::nvvm) struct KeepAlive {
-    pub(in crate::nvvm) layout: String,
-    pub(in crate::nvvm) triple: String,
-    pub(in crate::nvvm) functions: Vec<String>,
+pub(crate) struct KeepAlive {
+    pub(crate) layout: String,
+    pub(crate) triple: String,
+    pub(crate) functions: Vec<String>,
     /// Each with its address space.
-    pub(in crate::nvvm) variables: Vec<(String, u64)>,
-    pub(in crate::nvvm) has_section: bool,
+    pub(crate) variables: Vec<(String, u64)>,
+    pub(crate) has_section: bool,
 }
 
 wire_struct!(KeepAlive { layout, triple, functions, variables, has_section });
 
 impl KeepAlive {
-    fn module(&self, api: &Nvvm) -> Result<Module> {
+    fn module(&self, api: &Nvvm) -> Result<Buffer> {
         let (mut body, mut items) = (String::new(), Vec::new());
         // Linking gives each declaration its real type. Sizes must agree, unless one is 0.
         for name in self.functions.iter().map(|name| quoted(name)) {
@@ -120,7 +120,7 @@ impl KeepAlive {
         let section = if self.has_section { ", section \"llvm.metadata\"" } else { "" };
         let (count, items) = (items.len(), items.join(", "));
         let _ = write!(body, "@llvm.used = appending global [{count} x i8*] [{items}]{section}");
-        Module::of_ours(api, &target(&self.layout, &self.triple), &body)
+        Buffer::of_ours(api, &target(&self.layout, &self.triple), &body)
     }
 }
 

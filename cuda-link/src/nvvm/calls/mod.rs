@@ -5,7 +5,7 @@ mod program;
 mod questions;
 
 pub(super) use self::compile::{CompileJob, KeepAlive};
-pub(super) use self::program::Module;
+pub(super) use self::program::Buffer;
 pub(super) use self::questions::{Facts, FactsJob, ProbeJob};
 use crate::engine::exec::Answer;
 use crate::engine::exec::answer;

@@ -42,17 +42,17 @@ fn check(result: nvvmResult, what: &str) -> Result<()> {
 
 /// One module, as libNVVM gets it.
 #[derive(Clone)]
-pub(in crate::nvvm) struct Module {
+pub(crate) struct Buffer {
     pub(super) name: String,
     /// With a NUL after them, at which LLVM's lexer stops.
     bytes: Arc<Vec<u8>>,
     pub(super) is_lazy: bool,
 }
 
-wire_struct!(Module { name, bytes, is_lazy });
+wire_struct!(Buffer { name, bytes, is_lazy });
 
-impl Module {
-    pub(in crate::nvvm) fn new(name: &str, bytes: &[u8], is_lazy: bool) -> Self {
+impl Buffer {
+    pub(crate) fn new(name: &str, bytes: &[u8], is_lazy: bool) -> Self {
         Self { name: name.into(), bytes: Arc::new([bytes, &[0]].concat()), is_lazy }
     }
 
@@ -82,7 +82,7 @@ impl<'a> Program<'a> {
     pub(super) fn new<'m>(
         api: &'a Nvvm,
         flags: &[String],
-        modules: impl IntoIterator<Item = &'m Module>,
+        modules: impl IntoIterator<Item = &'m Buffer>,
     ) -> Result<Self> {
         // Without it the handle could not be freed.
         require!(api, nvvmDestroyProgram)?;
@@ -98,7 +98,7 @@ impl<'a> Program<'a> {
         Ok(program)
     }
 
-    pub(super) fn add(&mut self, module: &Module) -> Result<()> {
+    pub(super) fn add(&mut self, module: &Buffer) -> Result<()> {
         let add = match module.is_lazy {
             true => require!(self.api, nvvmLazyAddModuleToProgram)?,
             false => require!(self.api, nvvmAddModuleToProgram)?,

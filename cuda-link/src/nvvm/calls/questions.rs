@@ -5,21 +5,21 @@ use std::ffi::CString;
 use nvvm_sys::{Nvvm, nvvmResult};
 
 use super::compile::target;
-use super::program::{Module, Program, ir_versions, load};
+use super::program::{Buffer, Program, ir_versions, load};
 use crate::engine::exec::Job;
 use crate::engine::tools::ToolFile;
 use crate::engine::wire::wire_struct;
-use crate::nvvm::{DATA_LAYOUT, TRIPLE};
+use crate::nvvm::outline::{DATA_LAYOUT, TRIPLE};
 use crate::{Arch, Error, ErrorKind, Result, Version};
 
-fn sample(api: &Nvvm, body: &str) -> Result<Module> {
-    Module::of_ours(api, &target(DATA_LAYOUT, TRIPLE), body)
+fn sample(api: &Nvvm, body: &str) -> Result<Buffer> {
+    Buffer::of_ours(api, &target(DATA_LAYOUT, TRIPLE), body)
 }
 
 /// Whether each set of options is accepted.
-pub(in crate::nvvm) struct ProbeJob {
-    pub(in crate::nvvm) library: ToolFile,
-    pub(in crate::nvvm) sets: Vec<Vec<String>>,
+pub(crate) struct ProbeJob {
+    pub(crate) library: ToolFile,
+    pub(crate) sets: Vec<Vec<String>>,
 }
 
 wire_struct!(ProbeJob { library, sets });
@@ -48,21 +48,21 @@ impl Job for ProbeJob {
 
 /// What the library tells, or shows, for one architecture.
 #[derive(Clone, Copy, Debug)]
-pub(in crate::nvvm) struct Facts {
-    pub(in crate::nvvm) release: Version,
-    pub(in crate::nvvm) ir: Version,
-    pub(in crate::nvvm) debug: Version,
-    pub(in crate::nvvm) ptx: Version,
-    pub(in crate::nvvm) llvm: Option<u32>,
-    pub(in crate::nvvm) opaque_pointers: bool,
+pub(crate) struct Facts {
+    pub(crate) release: Version,
+    pub(crate) ir: Version,
+    pub(crate) debug: Version,
+    pub(crate) ptx: Version,
+    pub(crate) llvm: Option<u32>,
+    pub(crate) opaque_pointers: bool,
 }
 
 wire_struct!(Facts { release, ir, debug, ptx, llvm, opaque_pointers });
 
-pub(in crate::nvvm) struct FactsJob {
-    pub(in crate::nvvm) library: ToolFile,
+pub(crate) struct FactsJob {
+    pub(crate) library: ToolFile,
     /// `None` for the library's default.
-    pub(in crate::nvvm) arch: Option<Arch>,
+    pub(crate) arch: Option<Arch>,
 }
 
 wire_struct!(FactsJob { library, arch });

@@ -3,7 +3,9 @@
 use std::collections::HashSet;
 
 use super::bitstream::{Bits, Block, Entry, Record, Shared};
-use super::{ANNOTATIONS, COMPILER_USED_LIST, KERNEL_ATTRIBUTE, KERNEL_KEY, SHARED, USED_LIST};
+use super::module::{
+    ANNOTATIONS, COMPILER_USED_LIST, KERNEL_ATTRIBUTE, KERNEL_KEY, SHARED, USED_LIST,
+};
 use super::{Binding, Global, Kind, Outline};
 use crate::engine::input::{Signature, Type};
 
@@ -76,19 +78,19 @@ pub(super) fn unwrapped(bytes: &[u8]) -> Option<&[u8]> {
 pub(super) fn read(stream: &[u8]) -> Option<Outline> {
     let mut blocks = Block::top_level(stream)?.into_iter();
     let mut entries = blocks.find(|it| it.id == block::MODULE)?;
-    let mut module = Module::default();
+    let mut reader = Reader::default();
     if let Some(table) = blocks.find(|it| it.id == block::STRING_TABLE) {
         table.records(|record| {
-            module.names = record.blob;
+            reader.names = record.blob;
             Some(())
         })?;
     }
-    module.name_budget = module.names.len().saturating_mul(MOST_NAME_OVERLAP);
+    reader.name_budget = reader.names.len().saturating_mul(MOST_NAME_OVERLAP);
     loop {
-        match entries.next(&module.shared)? {
-            Entry::Record(record) => module.add_record(&record)?,
-            Entry::Block(block) => module.add_block(block)?,
-            Entry::End => return Some(module.finish()),
+        match entries.next(&reader.shared)? {
+            Entry::Record(record) => reader.add_record(&record)?,
+            Entry::Block(block) => reader.add_block(block)?,
+            Entry::End => return Some(reader.finish()),
         }
     }
 }
@@ -118,7 +120,7 @@ enum Metadata {
 }
 
 #[derive(Default)]
-struct Module<'a> {
+struct Reader<'a> {
     outline: Outline,
     is_known: bool,
     names: &'a [u8],
@@ -152,7 +154,7 @@ fn binding(linkage: u64, is_defined: bool) -> Binding {
     }
 }
 
-impl Module<'_> {
+impl Reader<'_> {
     fn add_record(&mut self, record: &Record) -> Option<()> {
         match (record.code, &record.values[..]) {
             (code::VERSION, &[version, ..]) => self.is_known = version == KNOWN_VERSION,

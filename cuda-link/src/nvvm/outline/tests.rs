@@ -31,10 +31,7 @@ fn every_kind_of_global_is_told_apart() {
             ("turned_off", Kind::Function, Binding::Strong, false),
         ]
     );
-    assert_eq!(
-        [&*outline.layout, &*outline.triple],
-        [crate::nvvm::DATA_LAYOUT, crate::nvvm::TRIPLE]
-    );
+    assert_eq!([&*outline.layout, &*outline.triple], [DATA_LAYOUT, TRIPLE]);
     assert!(!outline.has_opaque_pointers && !outline.has_bare_used_list);
 }
 

@@ -2,22 +2,24 @@
 
 use std::collections::HashSet;
 
-use super::{ANNOTATIONS, COMPILER_USED_LIST, KERNEL_ATTRIBUTE, KERNEL_KEY, SHARED, USED_LIST};
+use super::module::{
+    ANNOTATIONS, COMPILER_USED_LIST, KERNEL_ATTRIBUTE, KERNEL_KEY, SHARED, USED_LIST,
+};
 use super::{Binding, Global, Kind, Outline};
 use crate::engine::input::{Signature, Type};
 
 type Token<'a> = &'a [u8];
 
 pub(super) fn read(text: &[u8]) -> Outline {
-    let mut module = Module::default();
+    let mut reader = Reader::default();
     let mut tokens = Tokens(text).peekable();
     let (mut statement, mut depth, mut in_braces) = (Vec::<Token>::new(), 0, false);
     while let Some(token) = tokens.next() {
         if depth == 0 && starts_a_statement(token, tokens.peek().copied()) {
-            module.add(&statement);
+            reader.add(&statement);
             statement.clear();
         }
-        module.outline.has_opaque_pointers |= token == b"ptr";
+        reader.outline.has_opaque_pointers |= token == b"ptr";
         if depth == 0 {
             in_braces = token == b"{";
         }
@@ -26,8 +28,8 @@ pub(super) fn read(text: &[u8]) -> Outline {
         }
         depth = depth_after(token, depth);
     }
-    module.add(&statement);
-    module.finish()
+    reader.add(&statement);
+    reader.finish()
 }
 
 fn depth_after(token: Token, depth: usize) -> usize {
@@ -45,7 +47,7 @@ fn starts_a_statement(token: Token, next: Option<Token>) -> bool {
 
 /// Statements refer to each other in any order, so they are put together at the end.
 #[derive(Default)]
-struct Module<'a> {
+struct Reader<'a> {
     outline: Outline,
     /// Each with its attribute groups.
     globals: Vec<(Global, Vec<Token<'a>>)>,
@@ -56,7 +58,7 @@ struct Module<'a> {
     kernel_groups: HashSet<Token<'a>>,
 }
 
-impl<'a> Module<'a> {
+impl<'a> Reader<'a> {
     fn add(&mut self, statement: &[Token<'a>]) {
         match *statement {
             [b"target", b"datalayout", b"=", text, ..] => self.outline.layout = unquoted(text),

@@ -14,27 +14,27 @@ const PARENTHESES: [u8; 2] = *b"()";
 
 pub(super) fn read(text: &[u8]) -> Result<Code> {
     let mut tokens = Tokens::new(text);
-    let mut module = Module::default();
+    let mut reader = Reader::default();
     let (mut code, mut linkage, mut in_header) = (Code::default(), Linkage::Local, false);
     while let Some(token) = tokens.next() {
         if token.starts_with(b".") {
             in_header = matches!(token, b".version" | b".target" | b".address_size");
         } else if in_header {
-            module.facts.header.push(String::from_utf8_lossy(token).into_owned());
+            reader.facts.header.push(String::from_utf8_lossy(token).into_owned());
         }
         match token {
             b".visible" => linkage = Linkage::Strong,
             b".weak" | b".common" => linkage = Linkage::Weak,
             b".extern" => linkage = Linkage::Undefined,
-            b".entry" => module.function(&mut tokens, SymbolKind::Kernel, linkage)?,
-            b".func" => module.function(&mut tokens, SymbolKind::Function, linkage)?,
-            b".global" | b".const" | b".shared" => module.variables(&mut tokens, token, linkage)?,
+            b".entry" => reader.function(&mut tokens, SymbolKind::Kernel, linkage)?,
+            b".func" => reader.function(&mut tokens, SymbolKind::Function, linkage)?,
+            b".global" | b".const" | b".shared" => reader.variables(&mut tokens, token, linkage)?,
             b".file" | b".section" | b".pragma" | b".tex" | b".local" | b".reg" => {
-                module.facts.has_file_scope_state = true;
+                reader.facts.has_file_scope_state = true;
             }
-            b"{" => module.block(&mut tokens, BRACES)?,
+            b"{" => reader.block(&mut tokens, BRACES)?,
             b"(" => tokens.enclosed(PARENTHESES, drop)?,
-            b"debug" if in_header => module.facts.is_debug = true,
+            b"debug" if in_header => reader.facts.is_debug = true,
             [b'0'..=b'9', ..] if in_header && code.stamp.is_none() => {
                 code.stamp = version(token).map(Stamp::Ptx);
             }
@@ -43,15 +43,15 @@ pub(super) fn read(text: &[u8]) -> Result<Code> {
                 code.arch = arch.map(Arch::to_virtual);
             }
             // As in `.alias`.
-            _ => module.mention(token, false),
+            _ => reader.mention(token, false),
         }
         if matches!(token, b";" | b"{" | b".entry" | b".func" | b".global" | b".const" | b".shared")
         {
             linkage = Linkage::Local;
         }
     }
-    module.facts.bytes = text.len();
-    Ok(module.finish(code))
+    reader.facts.bytes = text.len();
+    Ok(reader.finish(code))
 }
 
 fn version(word: Token) -> Option<Version> {
@@ -76,7 +76,7 @@ struct Declared {
 }
 
 #[derive(Default)]
-struct Module<'a> {
+struct Reader<'a> {
     /// In order, each name once.
     declared: Vec<Declared>,
     places: HashMap<Token<'a>, usize>,
@@ -86,7 +86,7 @@ struct Module<'a> {
     facts: PtxFacts,
 }
 
-impl<'a> Module<'a> {
+impl<'a> Reader<'a> {
     fn declare(&mut self, name: Token<'a>, kind: SymbolKind, linkage: Linkage) -> &mut Declared {
         let (letter, length) = fingerprint(name);
         self.lengths[letter] |= length;

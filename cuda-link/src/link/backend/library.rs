@@ -1,0 +1,73 @@
+//! A backend's library, and one call of it.
+
+use super::culink::{CuLinkJob, driver_release};
+use super::exchange::{Output, locate, restore_names};
+use super::nvjitlink::{NvJitLinkJob, nvjitlink_release};
+use crate::engine::runner::Executor;
+use crate::engine::tools::{Role, ToolFile};
+use crate::error::append_log;
+use crate::link::request::{Backend, Emit, Feature, Request, flags};
+use crate::{Error, ErrorKind, Input, Result, Version};
+
+pub(crate) struct Library {
+    pub(crate) backend: Backend,
+    pub(crate) file: ToolFile,
+    pub(crate) release: Version,
+}
+
+impl Library {
+    pub(crate) fn find(backend: Backend, emit: Emit, executor: &Executor) -> Result<Self> {
+        let tool =
+            executor.tool(if backend == Backend::Driver { Role::Driver } else { Role::Linker })?;
+        let release = match backend {
+            Backend::NvJitLink => nvjitlink_release(&tool, emit)?,
+            Backend::Driver => driver_release(&tool.file, executor)?,
+        };
+        Ok(Self { backend, file: tool.file, release })
+    }
+
+    pub(crate) fn supports(&self, feature: Feature) -> bool {
+        self.backend.supports(feature, self.release)
+    }
+
+    /// Names this file and its release in `error`.
+    pub(crate) fn blame(&self, error: Error) -> Error {
+        error.with_library(&self.file.path, Some(self.release))
+    }
+
+    /// Links the request's inputs as they are. `threads` are for what it has to compile itself.
+    pub(super) fn call(
+        &self,
+        Request { arch, inputs, settings, .. }: Request,
+        lto: bool,
+        threads: Option<u32>,
+        executor: &Executor,
+    ) -> Result<Output> {
+        let (library, release) = (self.file.clone(), self.release);
+        let code = inputs.iter().map(Input::shared_bytes).collect();
+        let result = match self.backend {
+            Backend::NvJitLink => {
+                let flags = flags::for_nvjitlink(arch, settings, release, lto, threads);
+                executor.run(NvJitLinkJob { library, release, flags, code, emit: settings.emit })
+            }
+            Backend::Driver => {
+                let (settings, threads) = (settings.clone(), threads.unwrap_or(1));
+                executor.run(CuLinkJob { library, arch, settings, code, threads })
+            }
+        };
+        let (mut output, printed) = result.map_err(|error| {
+            let error = error.with_names(|text| restore_names(text, inputs));
+            if error.kind() == ErrorKind::Crashed && settings.split_compile_extended.is_some() {
+                return error.with_fix(
+                    "leave out split_compile_extended, which crashes on some sound inputs",
+                );
+            }
+            locate(error)
+        })?;
+        append_log(&mut output.info_log, &printed);
+        for log in [&mut output.info_log, &mut output.error_log] {
+            *log = restore_names(log, inputs);
+        }
+        Ok(output)
+    }
+}

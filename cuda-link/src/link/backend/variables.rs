@@ -1,0 +1,66 @@
+//! The variables of opaque LTO-IR, which only the PTX made of it shows.
+
+use super::Library;
+use crate::engine::runner::Executor;
+use crate::link::format::{self, Code, InputKind, Linkage, Symbol, SymbolKind};
+use crate::link::request::{Emit, Feature, Request, Settings};
+use crate::link::select::{Module, Selection};
+use crate::{ErrorKind, Result};
+
+/// Reads the IR as unoptimised PTX, at a small part of a link's cost. It tells nothing if the IR
+/// has no kernel, or a fault that is for the real link to report.
+pub(super) fn listing(
+    request: Request,
+    library: &Library,
+    selection: &Selection,
+    executor: &Executor,
+) -> Result<Code> {
+    let settings = &Settings {
+        emit: Emit::Ptx,
+        kernels_used: request.settings.kernels_used.clone(),
+        nvvm_options: vec!["-opt=0".into()],
+        nvvm_latest: request.settings.nvvm_latest,
+        driver_cache: request.settings.driver_cache,
+        ..Settings::default()
+    };
+    let inputs =
+        &Vec::from_iter(selection.modules().filter(|module| module.is_ir).map(Module::code));
+    match library.call(Request { inputs, settings, ..request }, true, None, executor) {
+        Ok(output) => format::read(InputKind::Ptx, &output.image),
+        Err(error) if matches!(error.kind(), ErrorKind::Rejected | ErrorKind::BadOutput) => {
+            Ok(Code::default())
+        }
+        Err(error) => Err(error),
+    }
+}
+
+pub(super) fn needed(symbols: &[Symbol]) -> impl Iterator<Item = String> {
+    let is_needed =
+        |it: &&Symbol| (it.kind, it.linkage) == (SymbolKind::Variable, Linkage::Undefined);
+    symbols.iter().filter(is_needed).map(|symbol| symbol.name.clone())
+}
+
+/// Adds the variables in use to those that `settings` keeps. Returns a warning if it can't.
+///
+/// nvJitLink takes each variable that is not named for one that the host never touches, and so
+/// folds even a `__constant__` that a kernel reads to its initial value.
+pub(super) fn keep_used(
+    settings: &mut Settings,
+    listing: Code,
+    library: &Library,
+    selection: &Selection,
+) -> Option<String> {
+    let mut used = listing.ptx.map_or(vec!["*".into()], |ptx| ptx.used_variables.clone());
+    let others = selection.modules().filter(|module| !module.is_ir);
+    used.extend(others.flat_map(|module| needed(module.symbols())));
+    if used.is_empty() || library.supports(Feature::TrimmingWithLto) {
+        settings.variables_used.extend(used);
+        return None;
+    }
+    settings.remove_unused_variables = false;
+    Some(format!(
+        "no variable was removed: nvJitLink {} would remove those in use too (fix: use another \
+         release)",
+        library.release
+    ))
+}

@@ -1,0 +1,172 @@
+//! NVVM IR as an input to a link.
+
+use std::collections::HashSet;
+
+use super::language::{Compiled, Language, Order};
+use crate::engine::exec::cores::{self, Core};
+use crate::engine::runner::Executor;
+use crate::engine::tools::Role;
+use crate::error::append_log;
+use crate::link::format::{self, InputKind, Linkage, Symbol, SymbolKind};
+use crate::link::request::{Request, Settings};
+use crate::nvvm::outline::{Binding, Global, Kind, Outline};
+use crate::nvvm::{Compiler, Emit, flow};
+use crate::{FloatOptions, Input, Result, Version};
+
+/// Before this release, LTO drops the kernels of PTX and cubins too, unless some IR lists them.
+const KEEPS_PLAIN_KERNELS: Version = Version::new(12, 1);
+
+pub(super) struct NvvmIr;
+
+impl Language for NvvmIr {
+    fn reads(&self, input: &Input) -> bool {
+        input.kind() == InputKind::NvvmIr
+    }
+
+    fn tools(&self) -> &'static [Role] {
+        flow::TOOLS
+    }
+
+    fn take_options(&self, settings: &mut Settings) {
+        settings.float = FloatOptions { fma: settings.float.fma, ..FloatOptions::new() };
+        (settings.jump_table_density, settings.nvvm_latest) = (None, false);
+    }
+
+    fn compile(
+        &self,
+        sources: &[&Input],
+        order: &Order,
+        executor: &Executor,
+    ) -> Result<Vec<Compiled>> {
+        let compiler =
+            compiler(order.request).emit(if order.to_lto_ir { Emit::LtoIr } else { Emit::Ptx });
+        let outlined = cores::map(sources, executor.jobs(), |&source| {
+            // A fault here is for the compile to report.
+            let read = || Outline::read(source.cleaned().ok()?.bytes()).ok()?.globals;
+            Ok((source, read()))
+        })?;
+        let needs = Needs::of(order, outlined.iter().flat_map(|it| &it.1).flatten(), executor);
+        // A release that can't compile two programs at once makes them take turns.
+        cores::map(&outlined, executor.jobs(), |(source, globals)| {
+            let _core = Core::acquire(&executor.deadline)?;
+            let mut compiler = compiler.clone().input((*source).clone());
+            if let Some(globals) = globals {
+                compiler = compiler.keeping(needs.kept_of(globals));
+            }
+            let compiled = flow::compile(compiler.request(), executor)?.value;
+            let mut log = compiled.log().to_owned();
+            for warning in compiled.warnings() {
+                append_log(&mut log, &format!("warning: {warning}"));
+            }
+            let mut parsed =
+                format::parse(&compiled.into_input(source.name()), &executor.runner.limits)?;
+            if let Some(globals) = globals.as_ref().filter(|_| order.to_lto_ir) {
+                let signed = globals.iter().filter(|it| it.kind == Kind::Function);
+                let signatures =
+                    signed.filter_map(|it| Some((it.name.clone(), it.signature.clone()?)));
+                parsed = parsed.with_symbols(
+                    globals.iter().filter_map(symbol).collect(),
+                    signatures.collect(),
+                );
+            }
+            let is_unkept = |it: &Global| it.is_weak_function() && !needs.keeps(it);
+            Ok(Compiled {
+                parsed,
+                log,
+                may_lack_weak_functions: globals.iter().flatten().any(is_unkept),
+            })
+        })
+    }
+
+    fn may_call(
+        &self,
+        source: &Input,
+        function: &str,
+        request: Request,
+        executor: &Executor,
+    ) -> bool {
+        flow::may_call(compiler(request).request(), source, function, executor)
+    }
+}
+
+/// What the other modules ask of each one. libNVVM and LTO would remove it.
+struct Needs<'a> {
+    order: &'a Order<'a>,
+    /// What IR declares. LTO sees those uses, but libNVVM drops a weak function before that.
+    of_ir: HashSet<&'a str>,
+    /// What PTX and cubins use, which LTO can't see.
+    of_others: HashSet<&'a str>,
+    kernels_at_risk: Vec<&'a str>,
+}
+
+impl<'a> Needs<'a> {
+    fn of(order: &'a Order, ir: impl Iterator<Item = &'a Global>, executor: &Executor) -> Self {
+        let release = || executor.tool(Role::Linker).ok()?.found.release();
+        let is_at_risk = order.to_lto_ir && release().is_some_and(|it| it < KEEPS_PLAIN_KERNELS);
+        Self {
+            order,
+            of_ir: ir.filter(|it| it.binding == Binding::Undefined).map(|it| &*it.name).collect(),
+            of_others: order.others.undefined().map(|(name, _)| name).collect(),
+            kernels_at_risk: order.others.kernels().filter(|_| is_at_risk).collect(),
+        }
+    }
+
+    fn keeps(&self, global: &Global) -> bool {
+        let name = &*global.name;
+        if global.is_weak_function() {
+            return self.order.keeps_weak
+                || self.of_ir.contains(name)
+                || self.of_others.contains(name);
+        }
+        (global.kind, global.binding) == (Kind::Function, Binding::Strong)
+            && self.order.to_lto_ir
+            && self.of_others.contains(name)
+    }
+
+    /// The functions that a module with these globals must list as used.
+    fn kept_of(&self, globals: &[Global]) -> Vec<String> {
+        let own = globals.iter().filter(|global| self.keeps(global)).map(|global| &*global.name);
+        own.chain(self.kernels_at_risk.iter().copied()).map(Into::into).collect()
+    }
+}
+
+/// A compiler with every option of the link that bears on IR.
+fn compiler(Request { arch, settings, .. }: Request) -> Compiler {
+    let mut compiler = Compiler::new(arch)
+        .debug(settings.debug)
+        .line_info(settings.line_info)
+        .float(settings.float)
+        .nvvm_latest(settings.nvvm_latest);
+    // Levels 1 and 2 shape machine code only.
+    if let Some(level @ (0 | 3)) = settings.opt_level {
+        compiler = compiler.opt_level(level);
+    }
+    if let Some(level) = settings.fast_compile {
+        compiler = compiler.fast_compile(level);
+    }
+    if let Some(percent) = settings.jump_table_density {
+        compiler = compiler.jump_table_density(percent);
+    }
+    // The LTO compiler gets these too, and knows some that libNVVM does not.
+    settings.nvvm_options.iter().fold(compiler, Compiler::option_if_supported)
+}
+
+/// The global as the linker will see it, if it will.
+fn symbol(global: &Global) -> Option<Symbol> {
+    if global.is_built_in() || global.is_from_libdevice() {
+        return None;
+    }
+    let linkage = match global.binding {
+        Binding::Strong => Linkage::Strong,
+        Binding::Weak => Linkage::Weak,
+        Binding::Undefined => Linkage::Undefined,
+        // LTO may rename what is local.
+        Binding::Local | Binding::Neither => return None,
+    };
+    let kind = match global.kind {
+        Kind::Kernel => SymbolKind::Kernel,
+        Kind::Function => SymbolKind::Function,
+        Kind::Variable(_) => SymbolKind::Variable,
+    };
+    Some(Symbol { name: global.name.clone(), kind, linkage })
+}

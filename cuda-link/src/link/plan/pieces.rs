@@ -1,0 +1,307 @@
+//! How each module is compiled, and which modules make up each run of `ptxas`.
+
+use std::cmp::Reverse;
+
+use super::independent::{self, Group};
+use super::{Compilation, Plan, PlannedModule};
+use crate::link::backend::{Ptxas, WORTHWHILE_BYTES};
+use crate::link::format::PtxFacts;
+use crate::link::request::flags::Mode;
+use crate::link::request::{Backend, Emit, Recoveries, Recovery, Settings, feature, option_name};
+use crate::link::select::{Module, Selection, some_of};
+use crate::{Error, ErrorKind, Result};
+
+/// Starting `ptxas` costs about as much as compiling this much PTX.
+const SMALL_BYTES: usize = 4 << 10;
+
+/// Small modules share a run up to this size.
+const BATCH_BYTES: usize = 16 << 10;
+
+/// Options with which the caller decides what `ptxas` writes.
+const OUTPUT_OPTIONS: &[&str] = &["c", "compile-only", "ewp", "extensible-whole-program"];
+
+/// What one run of `ptxas` takes.
+pub(crate) struct Piece {
+    /// Indexes into the plan's modules.
+    pub(crate) modules: Vec<usize>,
+    pub(crate) mode: Mode,
+    pub(crate) has_constants: bool,
+}
+
+/// The work for `ptxas`. The backend compiles the other modules itself.
+pub(crate) struct Assembly {
+    pub(crate) ptxas: Ptxas,
+    pub(crate) pieces: Vec<Piece>,
+}
+
+impl Assembly {
+    /// Whether it leaves nothing to link.
+    pub(crate) fn finishes(&self) -> bool {
+        self.pieces.iter().any(|piece| piece.mode == Mode::Finished)
+    }
+}
+
+pub(crate) struct Divider<'a> {
+    pub(crate) settings: &'a Settings,
+    pub(crate) selection: &'a Selection,
+    pub(crate) recoveries: &'a Recoveries,
+}
+
+/// A module that is PTX, with its index.
+type Ptx<'a> = (usize, &'a Module, &'a PtxFacts);
+
+fn obstacle(cause: impl Into<String>, fix: impl Into<String>) -> Error {
+    Error::new(ErrorKind::NotSupported, cause).with_fix(fix)
+}
+
+impl<'a> Divider<'a> {
+    /// Divides the work, and notes the outcome in `plan`. Looks for `ptxas` only if it has any.
+    pub(crate) fn divide(
+        &self,
+        plan: &mut Plan,
+        find_ptxas: impl FnOnce() -> Result<Ptxas>,
+    ) -> Result<Option<Assembly>> {
+        let settings = self.settings;
+        let ruled_out = self.rules_out_ptxas(plan.backend);
+        if settings.must_split() && (ruled_out.is_some() || self.selection.lto) {
+            let message =
+                "a link with LTO, a raw option or an option that names a file can't be split";
+            return Err(Error::new(ErrorKind::InvalidArgument, message));
+        }
+        plan.modules = self.selection.modules().map(|module| self.planned(module)).collect();
+        let independent = self.independent();
+        if independent.is_empty()
+            && self.relocatable_pieces(plan).is_empty()
+            && !settings.must_split()
+        {
+            return Ok(None);
+        }
+        let is_as_asked = ruled_out.is_some();
+        let ptxas = match ruled_out.or_else(|| self.recoveries.ptxas_fault().cloned()) {
+            Some(cause) => Err(cause),
+            None => match find_ptxas() {
+                Err(error)
+                    if settings.must_split() || error.kind() != ErrorKind::MissingLibrary =>
+                {
+                    return Err(error);
+                }
+                found => found,
+            },
+        };
+        let ptxas = match ptxas {
+            Ok(ptxas) => ptxas,
+            Err(cause) => {
+                let not_parallel =
+                    || format!("the modules are not compiled in parallel: {}", cause.summary());
+                let warning = slower(&independent, plan, &cause);
+                plan.warnings.extend(warning.or_else(|| (!is_as_asked).then(not_parallel)));
+                return Ok(None);
+            }
+        };
+
+        let (mut pieces, cause) = self.whole_program_pieces(&independent, plan);
+        for &index in pieces.iter().flat_map(|piece| &piece.modules) {
+            plan.modules[index].compilation = Compilation::WholeProgram;
+        }
+        let warning = cause.and_then(|cause| slower(&independent, plan, &cause));
+        plan.warnings.extend(warning);
+        pieces.extend(self.relocatable_pieces(plan));
+        if pieces.is_empty() && !settings.must_split() {
+            return Ok(None);
+        }
+        let assembly = Assembly { ptxas, pieces };
+        plan.is_split = settings.must_split() || plan.modules.len() > 1 && !assembly.finishes();
+        plan.ptxas = Some(assembly.ptxas.file.path.clone());
+        Ok(Some(assembly))
+    }
+
+    /// Whether there is one module, which `ptxas` alone may turn into the result.
+    pub(crate) fn may_need_no_linker(&self) -> bool {
+        let backend = self.settings.backend.unwrap_or(Backend::NvJitLink);
+        self.selection.modules().count() == 1
+            && self.rules_out_ptxas(backend).is_none()
+            && self.recoveries.ptxas_fault().is_none()
+            && !self.independent().is_empty()
+    }
+
+    /// How the backend would compile it.
+    fn planned(&self, module: &Module) -> PlannedModule {
+        let compilation = match (module.is_ir, module.is_compiled()) {
+            (true, _) => Compilation::Lto,
+            (_, true) => Compilation::Precompiled,
+            _ => Compilation::Relocatable,
+        };
+        PlannedModule { name: module.name.clone(), compilation }
+    }
+
+    fn ptx(&self) -> impl Iterator<Item = Ptx<'a>> {
+        let modules = self.selection.modules().enumerate();
+        modules.filter_map(|(index, module)| Some((index, module, module.ptx()?)))
+    }
+
+    /// The modules that should become whole programs.
+    fn independent(&self) -> Vec<Ptx<'a>> {
+        let Settings { emit, relocatable_code, debug, .. } = *self.settings;
+        // Code for a debugger has no speed to lose.
+        let is_debug_link = debug && self.selection.modules().count() > 1;
+        if emit != Emit::Cubin || relocatable_code || is_debug_link {
+            return Vec::new();
+        }
+        let indexes = independent::modules(self.selection);
+        self.ptx().filter(|(index, ..)| indexes.binary_search(index).is_ok()).collect()
+    }
+
+    /// What the caller asked for that leaves no room for `ptxas`.
+    fn rules_out_ptxas(&self, backend: Backend) -> Option<Error> {
+        let settings = self.settings;
+        let (cause, fix) = if backend == Backend::Driver {
+            let fix = "pip install nvidia-nvjitlink nvidia-cuda-nvcc, or for CUDA 12 \
+                       nvidia-nvjitlink-cu12 nvidia-cuda-nvcc-cu12, and link with nvJitLink";
+            ("the driver's linker does the link", fix)
+        } else if settings.forbids_children {
+            ("child processes are forbidden", "allow them, so that ptxas can run")
+        } else if !settings.raw_options.is_empty() {
+            (
+                "a raw option leaves all compiling to nvJitLink",
+                "use ptxas_option, or a typed option",
+            )
+        } else if settings.names_a_file() {
+            ("an option names a file, which ptxas would not find", "leave that option out")
+        } else {
+            return None;
+        };
+        Some(obstacle(cause, fix))
+    }
+
+    /// What rules out whole-program code, although `ptxas` can run.
+    fn rules_out_whole_programs(&self, plan: &Plan) -> Option<Error> {
+        let mut options = self.settings.ptxas_options.iter();
+        if let Some(option) = options.find(|it| OUTPUT_OPTIONS.contains(&option_name(it))) {
+            return Some(obstacle(format!("ptxas is passed {option}"), "leave that option out"));
+        }
+        let protects = feature::PROTECTS_WHOLE_PROGRAMS;
+        if self.settings.stack_protector && !protects.contains(plan.release) {
+            let cause = format!("the stack protector of CUDA {} needs it", plan.release);
+            return Some(obstacle(cause, protects.upgrade_from(plan.release)));
+        }
+        let cause = || Error::new(ErrorKind::BadOutput, "linking moved __constant__ data");
+        self.recoveries.has(&Recovery::CompileRelocatable).then(cause)
+    }
+
+    /// The pieces, and why some of the modules are in none.
+    fn whole_program_pieces(
+        &self,
+        modules: &[Ptx<'a>],
+        plan: &Plan,
+    ) -> (Vec<Piece>, Option<Error>) {
+        if let Some(cause) = self.rules_out_whole_programs(plan) {
+            return (Vec::new(), Some(cause));
+        }
+        let (groups, cause) = match self.rules_out_linking_them(plan) {
+            Some(cause) => (vec![self.group(modules.iter().copied())], Some(cause)),
+            None => self.groups(modules),
+        };
+        let has_constants = |group: &Group| {
+            modules.iter().any(|(index, _, ptx)| ptx.has_constants && group.modules.contains(index))
+        };
+        let piece = |group: Group, mode| Piece {
+            has_constants: has_constants(&group),
+            modules: group.modules,
+            mode,
+        };
+        let groups = groups.into_iter().filter(|group| !group.modules.is_empty());
+        let is_everything =
+            |group: &Group| group.modules.len() == plan.modules.len() && !self.settings.trims();
+        let can_link = self.rules_out_linking_them(plan).is_none();
+        let pieces = groups.filter_map(|group| match is_everything(&group) {
+            true => Some(piece(group, Mode::Finished)),
+            false => can_link.then(|| piece(group, Mode::Extensible)),
+        });
+        (pieces.collect(), cause)
+    }
+
+    /// What leaves only one way to whole-program code: a single run that makes the whole result.
+    fn rules_out_linking_them(&self, plan: &Plan) -> Option<Error> {
+        let links = feature::LINKS_WHOLE_PROGRAMS;
+        if !links.contains(plan.release) {
+            let cause = format!("nvJitLink {} can't link whole-program code", plan.release);
+            return Some(obstacle(cause, links.upgrade_from(plan.release)));
+        }
+        (self.settings.split == Some(false) && plan.modules.len() > 1)
+            .then(|| obstacle("split is off", "leave split unset"))
+    }
+
+    /// As many of `modules` as one run can take.
+    fn group(&self, modules: impl Iterator<Item = Ptx<'a>>) -> Group<'a> {
+        let mut group = Group::default();
+        let most = if self.recoveries.compiles_apart() { 1 } else { usize::MAX };
+        for (index, module, ptx) in modules {
+            if group.modules.len() < most {
+                group.admit(index, module, ptx);
+            }
+        }
+        group
+    }
+
+    fn groups(&self, modules: &[Ptx<'a>]) -> (Vec<Group<'a>>, Option<Error>) {
+        // Whole-program code has the offsets of its constants built in, so one piece gets them all.
+        let (mut with_constants, others): (Vec<Ptx>, Vec<Ptx>) =
+            modules.iter().partition(|(.., ptx)| ptx.has_constants);
+        with_constants.sort_by_key(|(.., ptx)| Reverse(ptx.bytes));
+        let mut groups = vec![self.group(with_constants.iter().copied())];
+        let cause = (groups[0].modules.len() < with_constants.len()).then(|| {
+            let cause = format!(
+                "only one run of ptxas can have __constant__ data, and {} can't share its run",
+                with_constants[0].1.name
+            );
+            obstacle(cause, "link them apart, or put their kernels in one module")
+        });
+
+        let shares_runs = !self.settings.must_split() && !self.recoveries.compiles_apart();
+        let mut batch = Group::default();
+        for (index, module, ptx) in others {
+            if ptx.bytes >= SMALL_BYTES || !shares_runs {
+                groups.push(self.group([(index, module, ptx)].into_iter()));
+            } else if batch.bytes >= BATCH_BYTES || !batch.admit(index, module, ptx) {
+                let next = self.group([(index, module, ptx)].into_iter());
+                groups.push(std::mem::replace(&mut batch, next));
+            }
+        }
+        groups.push(batch);
+        (groups, cause)
+    }
+
+    /// A piece for each relocatable module that is worth a process of its own.
+    fn relocatable_pieces(&self, plan: &Plan) -> Vec<Piece> {
+        let must_split = self.settings.must_split();
+        let modules = Vec::from_iter(self.ptx().filter(|(index, _, ptx)| {
+            plan.modules[*index].compilation == Compilation::Relocatable
+                && (must_split || ptx.bytes >= SMALL_BYTES)
+        }));
+        let bytes: usize = modules.iter().map(|(.., ptx)| ptx.bytes).sum();
+        let pays = self.settings.split.is_none()
+            && !self.selection.lto
+            && plan.modules.len() > 1
+            && bytes >= WORTHWHILE_BYTES;
+        let piece = |(index, _, ptx): Ptx| Piece {
+            modules: vec![index],
+            mode: Mode::Relocatable,
+            has_constants: ptx.has_constants,
+        };
+        modules.into_iter().filter(|_| must_split || pays).map(piece).collect()
+    }
+}
+
+/// The warning for the kernels of those `modules` that stay relocatable in `plan`, if any do.
+fn slower(modules: &[Ptx], plan: &Plan, cause: &Error) -> Option<String> {
+    let slower = modules.iter().filter(|(index, module, _)| {
+        module.has_kernels() && plan.modules[*index].compilation == Compilation::Relocatable
+    });
+    let names = some_of(slower.map(|(_, module, _)| module.name.clone()));
+    (!names.is_empty()).then(|| {
+        format!(
+            "the kernels of {names} may be slower: their code is relocatable, because {}",
+            cause.summary()
+        )
+    })
+}

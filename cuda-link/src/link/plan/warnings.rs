@@ -1,0 +1,86 @@
+//! What a user should hear of, and what the inputs show before any tool has run.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use super::{Compilation, Plan};
+use crate::Version;
+use crate::link::format::Linkage;
+use crate::link::request::{Settings, feature};
+use crate::link::select::{Module, Selection, some_of, spell};
+
+const MOST_TWINS: usize = 20;
+
+pub(super) fn of_inputs(
+    settings: &Settings,
+    selection: &Selection,
+    release: Version,
+) -> Vec<String> {
+    let mut warnings = twin_kernels(selection);
+    if !settings.debug && settings.opt_level != Some(0) {
+        warnings.extend(debug_targets(selection));
+    }
+    let protects = feature::PROTECTS_WHOLE_PROGRAMS;
+    if settings.stack_protector
+        && selection.lto
+        && selection.all_lto_ir()
+        && !protects.contains(release)
+    {
+        warnings.push(format!(
+            "stack_protector may have no effect: the LTO of CUDA {release} leaves the canaries out \
+             (fix: {}, or link without LTO)",
+            protects.upgrade_from(release)
+        ));
+    }
+    warnings
+}
+
+/// Static kernels stay apart in a link, and the host can then find only one of them by name.
+fn twin_kernels(selection: &Selection) -> Vec<String> {
+    let mut first_with: HashMap<&str, (&Module, bool)> = HashMap::new();
+    let mut twins: BTreeMap<(&str, &str), Vec<&str>> = BTreeMap::new();
+    for module in selection.modules() {
+        let local = module.symbols().iter().filter(|symbol| symbol.linkage == Linkage::Local);
+        let local: HashSet<&str> = local.map(|symbol| symbol.name()).collect();
+        for name in module.kernels() {
+            let is_local = local.contains(name);
+            let (first, is_first_local) = *first_with.entry(name).or_insert((module, is_local));
+            if !std::ptr::eq(first, module) && (is_local || is_first_local) {
+                twins.entry((&first.name, &module.name)).or_default().push(name);
+            }
+        }
+    }
+    let warn = |((first, second), names): (_, Vec<&str>)| {
+        format!(
+            "{first} and {second} each have a kernel called {}, and the host can load only one by \
+             that name (fix: rename one)",
+            some_of(names.into_iter().map(spell))
+        )
+    };
+    twins.into_iter().take(MOST_TWINS).map(warn).collect()
+}
+
+/// `ptxas` says nothing of this.
+fn debug_targets(selection: &Selection) -> Option<String> {
+    let modules =
+        names_of(selection.modules().filter(|it| it.ptx().is_some_and(|it| it.is_debug)))?;
+    Some(format!(
+        "the `debug` target turns optimisation off in {modules} (fix: compile the PTX without -G, \
+         or with -lineinfo in its place)"
+    ))
+}
+
+/// Only some logs tell of this: the driver's does not, nor a hit in its cache.
+pub(super) fn dropped_setmaxnreg(selection: &Selection, plan: &Plan) -> Option<String> {
+    let planned = selection.modules().zip(&plan.modules);
+    let relocatable =
+        planned.filter(|(_, it)| it.compilation == Compilation::Relocatable).map(|it| it.0);
+    let modules = names_of(relocatable.filter(|it| it.ptx().is_some_and(|it| it.has_setmaxnreg)))?;
+    Some(format!(
+        "setmaxnreg was dropped from {modules}, because the code is relocatable (fix: put the \
+         kernel and all that it calls in one module, or link them all as LTO-IR)"
+    ))
+}
+
+fn names_of<'a>(modules: impl Iterator<Item = &'a Module>) -> Option<String> {
+    Some(some_of(modules.map(|module| module.name.clone()))).filter(|names| !names.is_empty())
+}

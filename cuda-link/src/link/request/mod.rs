@@ -1,0 +1,24 @@
+//! The plain values that the stages take.
+
+pub(crate) mod feature;
+pub(crate) mod flags;
+mod progress;
+mod recovery;
+mod settings;
+
+pub use self::feature::{Backend, Feature};
+pub(crate) use self::progress::Observer;
+pub use self::progress::Progress;
+pub(crate) use self::recovery::{Recoveries, Recovery};
+pub use self::settings::Emit;
+pub(crate) use self::settings::{Settings, option_name};
+use crate::{Arch, Input};
+
+/// What the caller asked for.
+#[derive(Clone, Copy)]
+pub(crate) struct Request<'a> {
+    pub(crate) arch: Arch,
+    pub(crate) inputs: &'a [Input],
+    pub(crate) settings: &'a Settings,
+    pub(crate) observer: &'a Observer,
+}

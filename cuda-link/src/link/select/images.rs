@@ -1,0 +1,153 @@
+//! Which image of a bundle the linker will use for an architecture.
+
+use std::sync::Arc;
+
+use super::some_of;
+use crate::arch::Features;
+use crate::link::format::{Bundle, Code, Image, InputKind, Stamp, Symbol};
+use crate::{Arch, Error, ErrorKind, Result};
+
+const TEGRA: [u32; 6] = [53, 62, 72, 87, 88, 101];
+
+/// The image that a link reads, as far as it decides who can read it.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Form {
+    pub(crate) stamp: Option<Stamp>,
+    pub(crate) is_cubin: bool,
+    pub(crate) is_zstd: bool,
+    /// The architecture of a cubin that is for a Tegra GPU while the link is not, or the reverse.
+    pub(crate) across_tegra: Option<Arch>,
+}
+
+/// What a link for one architecture can use of a bundle.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Picked {
+    /// What a link without LTO reads.
+    pub(crate) plain: Option<Form>,
+    pub(crate) lto_ir: Option<Form>,
+    /// What the image tells. The PTX or cubin beside LTO-IR has the same source, and speaks for it.
+    pub(crate) code: Code,
+    /// The fatbin's entry, if what a link without LTO reads is PTX in one.
+    pub(crate) packed_ptx: Option<Image>,
+    /// PTX to link in place of the fatbin that holds it.
+    pub(crate) extracted: Option<Arc<[u8]>>,
+}
+
+/// `None` if the bundle holds nothing to link.
+pub(crate) fn pick(bundle: &Bundle, target: Arch) -> Result<Option<Picked>> {
+    if bundle.is_whole_program && !may_have_kernels(bundle)? {
+        return Ok(None);
+    }
+    let in_fatbin = bundle.kind == InputKind::Fatbin;
+    let best = |kinds: &[InputKind]| {
+        let usable = bundle.images.iter().filter(|image| kinds.contains(&image.kind));
+        let usable = usable.filter(|image| fits(image, target, in_fatbin));
+        // Reversed, so that the first of equals wins.
+        usable.rev().max_by_key(|image| rank(image, target))
+    };
+    let (mut plain, lto_ir) =
+        (best(&[InputKind::Cubin, InputKind::Ptx]), best(&[InputKind::LtoIr]));
+    if plain.is_none() && lto_ir.is_none() {
+        let is_known =
+            |image: &Image| !matches!(image.kind, InputKind::Unknown | InputKind::NvvmIr);
+        return match bundle.images.iter().all(is_known) {
+            true => Err(wrong_arch(bundle, target)),
+            false => Ok(Some(Picked::default())),
+        };
+    }
+
+    let mut extracted = None;
+    if plain.map(Image::code).transpose()?.is_some_and(|code| code.is_linked) {
+        // NVIDIA would take the linked cubin and then ignore it, so the PTX beside it goes alone.
+        plain = best(&[InputKind::Ptx]);
+        let text = plain.map(Image::unpack).transpose()?.flatten().ok_or_else(already_linked)?;
+        extracted = Some(text.into());
+    }
+
+    let form = |image: &Image| {
+        let is_cubin = image.kind == InputKind::Cubin;
+        let is_zstd = image.is_zstd() && extracted.is_none();
+        let across_tegra = image.arch.filter(|_| is_across_tegra(image, target));
+        Ok::<_, Error>(Form { stamp: image.code()?.stamp, is_cubin, is_zstd, across_tegra })
+    };
+    let code = plain.or(lto_ir).map(Image::code).transpose()?;
+    let is_packed_ptx =
+        |image: &&Image| in_fatbin && extracted.is_none() && image.kind == InputKind::Ptx;
+    Ok(Some(Picked {
+        plain: plain.map(form).transpose()?,
+        lto_ir: lto_ir.filter(|_| extracted.is_none()).map(form).transpose()?,
+        code: code.cloned().unwrap_or_default(),
+        packed_ptx: plain.filter(is_packed_ptx).cloned(),
+        extracted,
+    }))
+}
+
+/// Without `-rdc`, only kernels can be reached. nvcc adds a fatbin to plain host code too.
+fn may_have_kernels(bundle: &Bundle) -> Result<bool> {
+    for image in &bundle.images {
+        let symbols = image.code()?.symbols.as_deref();
+        if symbols.is_none_or(|symbols| symbols.iter().any(Symbol::is_defined_kernel)) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+fn fits(image: &Image, target: Arch, in_fatbin: bool) -> bool {
+    let Some(mut arch) = image.arch else { return true };
+    let features = arch.features();
+    // CUDA 13 renamed this GPU.
+    if (arch.number(), target.number()) == (101, 110) {
+        arch = Arch::SM_110;
+    }
+    let (is_same, is_no_newer) =
+        (arch.number() == target.number(), arch.number() <= target.number());
+    let wants_specific = target.features() == Features::Specific;
+    match (image.kind, features) {
+        (InputKind::Ptx, Features::Specific) => is_same && wants_specific,
+        (InputKind::Cubin, Features::Specific) => {
+            is_same && (wants_specific || !in_fatbin || arch.number() >= 100)
+        }
+        (InputKind::Cubin, _) | (InputKind::Ptx, Features::Family) => {
+            is_no_newer && arch.major() == target.major()
+        }
+        _ => is_no_newer,
+    }
+}
+
+/// nvJitLink's order: the nearest architecture, then a cubin, then the narrowest suffix.
+fn rank(image: &Image, target: Arch) -> impl Ord {
+    let (number, features) = (image.arch.map(Arch::number), image.arch.map(Arch::features));
+    (!is_across_tegra(image, target), number, image.kind == InputKind::Cubin, features)
+}
+
+fn is_across_tegra(image: &Image, target: Arch) -> bool {
+    let crosses = |arch: Arch| {
+        arch.major() == target.major()
+            && arch.number() != target.number()
+            && [arch, target].iter().any(|arch| TEGRA.contains(&arch.number()))
+    };
+    image.kind == InputKind::Cubin && image.arch.is_some_and(crosses)
+}
+
+fn wrong_arch(bundle: &Bundle, target: Arch) -> Error {
+    let held = bundle.images.iter().filter_map(|image| {
+        // As its `.target` line spells it.
+        Some(format!("{} for {}", image.kind, image.arch?.to_real()))
+    });
+    let message = format!("it holds {}, which can't be linked for {target}", some_of(held));
+    let other = match &bundle.images[..] {
+        [only] => only.arch.map(|arch| format!(", or link for {}", arch.to_real())),
+        _ => None,
+    };
+    Error::new(ErrorKind::WrongArch, message)
+        .with_fix(format!("compile it for {target}{}", other.unwrap_or_default()))
+}
+
+fn already_linked() -> Error {
+    let message = "its cubin is already linked, and a linker would drop its code";
+    Error::new(ErrorKind::InvalidInput, message).with_fix(
+        "load it as it is, or compile it as relocatable code (nvcc -rdc=true, ptxas -c, \
+         NVRTC --relocatable-device-code=true)",
+    )
+}

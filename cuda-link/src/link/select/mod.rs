@@ -1,0 +1,61 @@
+//! For one architecture: which images and members join the link, and whether the symbols resolve.
+
+#![forbid(unsafe_code)]
+
+mod images;
+mod module;
+mod provided;
+mod readers;
+mod resolve;
+mod selection;
+mod signatures;
+mod spelling;
+
+pub(crate) use self::module::Module;
+pub(crate) use self::provided::{is_from_device_runtime, is_system_call};
+pub(crate) use self::resolve::duplicate;
+pub(crate) use self::selection::Selection;
+pub(crate) use self::signatures::wrong_calls;
+pub(crate) use self::spelling::{some_of, spell};
+use crate::engine::runner::Executor;
+use crate::engine::tools::Role;
+use crate::link::format::{InputKind, Parsed, parse};
+use crate::link::request::{Emit, Recoveries, Recovery, Request};
+use crate::{Error, ErrorKind, Input, Limits, Result};
+
+/// The modules of `inputs`, and of the device runtime if they need it.
+pub(crate) fn modules(
+    Request { arch, settings, .. }: Request,
+    mut inputs: Vec<Parsed>,
+    recoveries: &Recoveries,
+    executor: &Executor,
+) -> Result<Selection> {
+    if inputs.is_empty() {
+        return Ok(Selection::empty(settings));
+    }
+    let selection = Selection::new(&inputs, arch)?.with_lto_decided(settings)?;
+    let is_one_ptx = matches!(&inputs[..], [only] if only.input.kind() == InputKind::Ptx);
+    if settings.emit == Emit::Relocatable && !is_one_ptx {
+        let message = "a relocatable cubin comes from exactly one PTX or NVVM IR module, \
+                       because nvJitLink's own incremental link can write wrong code";
+        return Err(Error::new(ErrorKind::NotSupported, message)
+            .with_fix("compile each module on its own; other kinds can be linked as they are"));
+    }
+
+    let (calls, is_certain) =
+        (selection.device_runtime_calls(), recoveries.has(&Recovery::AddDeviceRuntime));
+    if !is_certain && (calls.is_empty() || settings.emit != Emit::Cubin) {
+        return Ok(selection);
+    }
+    let library = match executor.tool(Role::DeviceRuntime) {
+        // Opaque code may define those functions.
+        Err(_) if !is_certain && selection.has_opaque_code() => return Ok(selection),
+        found => found.map_err(|error| {
+            error.prefixed("an input launches kernels from the device, which needs libcudadevrt")
+        })?,
+    };
+    inputs.push(parse(&Input::read(&library.file.path)?, &Limits::default())?);
+    let with_runtime = Selection::new(&inputs, arch)?.with_lto_decided(settings)?;
+    let is_needed = is_certain || with_runtime.device_runtime_calls() != calls;
+    Ok(if is_needed { with_runtime } else { selection })
+}

@@ -1,0 +1,92 @@
+//! One image of an input, for this architecture.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::images::Picked;
+use crate::link::format::{Bundle, Linkage, PtxFacts, Signature, Symbol};
+use crate::{Input, Result};
+
+/// Containers are not handed over whole: nvJitLink links unused archive members, reads only the
+/// first fatbin of an object, and ignores code that was compiled without `-rdc`.
+#[derive(Clone, Debug)]
+pub(crate) struct Module {
+    pub(crate) name: String,
+    /// The index of the input that it comes from.
+    pub(crate) origin: usize,
+    /// Whether the link reads it as LTO-IR.
+    pub(crate) is_ir: bool,
+    pub(super) in_archive: bool,
+    pub(super) picked: Picked,
+    input: Input,
+    range: Range<usize>,
+    replacement: Option<Arc<[u8]>>,
+}
+
+impl Module {
+    pub(super) fn new((origin, input): (usize, &Input), bundle: &Bundle, picked: Picked) -> Self {
+        Self {
+            name: bundle.name(input.name()),
+            origin,
+            is_ir: false,
+            in_archive: bundle.member.is_some(),
+            input: input.clone(),
+            range: bundle.range.clone(),
+            replacement: picked.extracted.clone().or_else(|| bundle.cleaned.clone()),
+            picked,
+        }
+    }
+
+    /// What a backend gets: any kind but an object or an archive.
+    pub(crate) fn code(&self) -> Input {
+        match (&self.replacement, self.input.bytes()) {
+            (None, whole) if whole.len() == self.range.len() => self.input.clone(),
+            (None, whole) => {
+                Input::new(&self.name, whole.get(self.range.clone()).unwrap_or_default())
+            }
+            (Some(bytes), _) => Input::new(&self.name, &bytes[..]),
+        }
+    }
+
+    /// What `ptxas` gets: the same, with PTX taken out of its fatbin.
+    pub(crate) fn source(&self) -> Result<Input> {
+        match self.picked.packed_ptx.as_ref().map(|image| image.unpack()).transpose()?.flatten() {
+            Some(ptx) => Input::new(&self.name, ptx).cleaned(),
+            None => Ok(self.code()),
+        }
+    }
+
+    /// Whether the link reads it as finished machine code.
+    pub(crate) fn is_compiled(&self) -> bool {
+        !self.is_ir && self.picked.plain.is_some_and(|form| form.is_cubin)
+    }
+
+    /// What its PTX tells, if the link reads it as PTX that we can read too.
+    pub(crate) fn ptx(&self) -> Option<&PtxFacts> {
+        self.picked.code.ptx.as_deref().filter(|_| !self.is_ir)
+    }
+
+    pub(crate) fn symbols(&self) -> &[Symbol] {
+        self.picked.code.symbols.as_deref().unwrap_or_default()
+    }
+
+    pub(crate) fn has_kernels(&self) -> bool {
+        self.symbols().iter().any(Symbol::is_defined_kernel)
+    }
+
+    /// Whether it is there only as LTO-IR, whose declarations need not be in use.
+    pub(crate) fn is_only_ir(&self) -> bool {
+        self.picked.lto_ir.is_some() && self.picked.plain.is_none()
+    }
+
+    pub(crate) fn signature_of(&self, function: &str) -> Option<&Signature> {
+        self.picked.code.signatures.get(function)
+    }
+
+    /// The static kernels of a library are its own affair.
+    pub(crate) fn kernels(&self) -> impl Iterator<Item = &str> {
+        let kernels = self.symbols().iter().filter(|symbol| symbol.is_defined_kernel());
+        let kept = kernels.filter(|kernel| !self.in_archive || kernel.linkage != Linkage::Local);
+        kept.map(Symbol::name)
+    }
+}

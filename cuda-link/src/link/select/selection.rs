@@ -1,0 +1,169 @@
+//! What a set of inputs adds up to, for one architecture.
+
+use std::collections::HashSet;
+
+use super::Module;
+use super::images::pick;
+use super::provided::{is_from_device_runtime, is_from_driver};
+use super::readers::check_form;
+use super::resolve::resolve;
+use crate::link::format::{Linkage, Parsed, Symbol};
+use crate::link::request::Settings;
+use crate::{Arch, Error, ErrorKind, Result, Version};
+
+/// Modules that are fit to link together.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Selection {
+    pub(crate) modules: Vec<Module>,
+    pub(crate) lto: bool,
+    /// The archive members that were left out, and why.
+    pub(crate) warnings: Vec<String>,
+    undefined: Vec<(String, String)>,
+}
+
+fn usable_modules(
+    origin: usize,
+    parsed: &Parsed,
+    arch: Arch,
+    warnings: &mut Vec<String>,
+) -> Result<Vec<Module>> {
+    let (mut modules, mut first_misfit) = (Vec::new(), None);
+    for bundle in parsed.bundles.iter() {
+        let name = bundle.name(parsed.input.name());
+        let in_archive = bundle.member.is_some();
+        match pick(bundle, arch) {
+            Ok(None) => {}
+            // The host program registers such code itself, and no other module can call it.
+            _ if in_archive && bundle.is_whole_program => {
+                warnings.push(format!("{name} was left out: it was compiled without -rdc=true"));
+            }
+            Ok(Some(picked)) => modules.push(Module::new((origin, &parsed.input), bundle, picked)),
+            Err(error) if in_archive && error.kind() == ErrorKind::WrongArch => {
+                warnings.push(format!("{name} was left out: {}", error.message()));
+                first_misfit.get_or_insert(error.with_input(name));
+            }
+            Err(error) => return Err(error.with_input(name)),
+        }
+    }
+    first_misfit.filter(|_| modules.is_empty()).map_or(Ok(modules), Err)
+}
+
+fn no_device_code(inputs: &[Parsed], warnings: &[String]) -> Error {
+    let error = Error::new(ErrorKind::InvalidInput, "there is no device code to link")
+        .with_log(&warnings.join("\n"))
+        .with_fix("pass PTX, cubins or LTO-IR, or objects that nvcc compiled with -rdc=true");
+    match inputs {
+        [only] => error.with_input(only.input.name()),
+        _ => error,
+    }
+}
+
+impl Selection {
+    /// The modules of `inputs` for `arch`, as a link without LTO reads them.
+    pub(crate) fn new(inputs: &[Parsed], arch: Arch) -> Result<Self> {
+        let (mut modules, mut warnings) = (Vec::new(), Vec::new());
+        for (origin, parsed) in inputs.iter().enumerate() {
+            modules.extend(usable_modules(origin, parsed, arch.to_real(), &mut warnings)?);
+        }
+        if modules.is_empty() {
+            return Err(no_device_code(inputs, &warnings));
+        }
+        let resolution = resolve(&modules)?;
+        warnings.extend(resolution.warnings);
+        let undefined = resolution.undefined.into_iter().filter(|(name, _)| !is_from_driver(name));
+        let undefined = undefined.map(|(name, user)| (name.to_owned(), user.to_owned())).collect();
+        let mut is_linked = resolution.is_linked.into_iter();
+        modules.retain(|_| is_linked.next() == Some(true));
+        Ok(Self { modules, lto: false, warnings, undefined })
+    }
+
+    /// Turns LTO on if the modules or `settings` call for it.
+    pub(crate) fn with_lto_decided(mut self, settings: &Settings) -> Result<Self> {
+        let refuse = |message: &str, fix: &str| {
+            Err(Error::new(ErrorKind::InvalidArgument, message).with_fix(fix))
+        };
+        let make_ir = "compile with `-dlto`, or pass NVVM IR";
+        match settings.lto {
+            _ if settings.emit.is_ir() && !self.all_lto_ir() => {
+                refuse("to emit PTX or LTO-IR, every input must be LTO-IR or NVVM IR", make_ir)
+            }
+            Some(true) if !self.has_lto_ir() => {
+                refuse("lto is on, but no input has LTO-IR", make_ir)
+            }
+            Some(false) if self.needs_lto() => {
+                refuse("lto is off, but an input has only LTO-IR", "leave lto unset")
+            }
+            _ => Ok(()),
+        }?;
+        self.lto = self.needs_lto() || settings.prefers_lto() && self.has_lto_ir();
+        for module in &mut self.modules {
+            module.is_ir = self.lto && module.picked.lto_ir.is_some();
+        }
+        Ok(self)
+    }
+
+    /// What a plan is made for before any input is added.
+    pub(crate) fn empty(settings: &Settings) -> Self {
+        Self { lto: settings.prefers_lto(), ..Self::default() }
+    }
+
+    pub(crate) fn modules(&self) -> std::slice::Iter<'_, Module> {
+        self.modules.iter()
+    }
+
+    /// Whether some module is there only as LTO-IR.
+    pub(crate) fn needs_lto(&self) -> bool {
+        self.modules().any(Module::is_only_ir)
+    }
+
+    pub(crate) fn has_lto_ir(&self) -> bool {
+        self.modules().any(|module| module.picked.lto_ir.is_some())
+    }
+
+    pub(crate) fn all_lto_ir(&self) -> bool {
+        self.modules().all(|module| module.picked.lto_ir.is_some())
+    }
+
+    /// Whether some module's symbols are unknown.
+    pub(crate) fn has_opaque_code(&self) -> bool {
+        self.modules().any(|module| module.picked.code.symbols.is_none())
+    }
+
+    /// The readable module that has the strong definition of `name`.
+    pub(crate) fn definer_of(&self, name: &str) -> Option<&str> {
+        let defines = |symbol: &Symbol| symbol.linkage == Linkage::Strong && symbol.name == name;
+        self.modules()
+            .find(|module| module.symbols().iter().any(defines))
+            .map(|module| &*module.name)
+    }
+
+    /// The functions that compiled code calls, that none defines, and that the device runtime may.
+    pub(crate) fn device_runtime_calls(&self) -> HashSet<&str> {
+        let open = self.undefined().map(|(name, _)| name).filter(|it| is_from_device_runtime(it));
+        let open: HashSet<&str> = open.collect();
+        let symbols =
+            self.modules().filter(|module| !module.is_only_ir()).flat_map(Module::symbols);
+        let needed = symbols.filter(|symbol| symbol.linkage == Linkage::Undefined);
+        needed.map(Symbol::name).filter(|name| open.contains(name)).collect()
+    }
+
+    /// The kernels that the result must hold.
+    pub(crate) fn kernels(&self) -> impl Iterator<Item = &str> {
+        self.modules().flat_map(Module::kernels)
+    }
+
+    /// Each symbol that no readable module defines, and a module that uses it. This is no fault
+    /// where only dead code uses it, or opaque code defines it.
+    pub(crate) fn undefined(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.undefined.iter().map(|(name, user)| (name.as_str(), user.as_str()))
+    }
+
+    /// Refuses what an nvJitLink or a driver of the release `reader` surely can't read.
+    pub(crate) fn readable_by(&self, reader: Version, arch: Arch) -> Result<()> {
+        self.modules().try_for_each(|module| {
+            let form = if module.is_ir { module.picked.lto_ir } else { module.picked.plain };
+            let checked = form.map_or(Ok(()), |form| check_form(form, reader, arch.to_real()));
+            checked.map_err(|error| error.with_input(&module.name))
+        })
+    }
+}

@@ -1,0 +1,18 @@
+//! Symbols and lists of them, as messages have them.
+
+/// A symbol for a message: `twice(int)` with its mangled name beside it.
+pub(crate) fn spell(symbol: &str) -> String {
+    match crate::link::format::demangle(symbol) {
+        readable if readable == symbol => format!("`{symbol}`"),
+        readable => format!("`{readable}` ({symbol})"),
+    }
+}
+
+/// The first few of `items`, and how many more there are.
+pub(crate) fn some_of(mut items: impl Iterator<Item = String>) -> String {
+    let mut text = items.by_ref().take(20).collect::<Vec<_>>().join(", ");
+    if let more @ 1.. = items.count() {
+        text += &format!(" and {more} more");
+    }
+    text
+}

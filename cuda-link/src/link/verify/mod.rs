@@ -1,0 +1,42 @@
+//! The logs and the result of a link. None of these checks depends on the backend.
+
+#![forbid(unsafe_code)]
+
+pub(super) mod explain;
+pub(super) mod result;
+#[cfg(test)]
+mod tests;
+mod warnings;
+
+pub(super) use self::explain::{explain, lacks_device_runtime};
+pub(super) use self::result::moved_constants;
+use super::backend::Output;
+use super::format::{self, Kernel};
+use super::request::{Emit, Settings};
+use super::select::Selection;
+use crate::{Error, Result};
+
+/// Checks what a backend calls a success. Returns its kernels, and adds to the `warnings`.
+pub(super) fn output(
+    settings: &Settings,
+    selection: &Selection,
+    output: &Output,
+    warnings: &mut Vec<String>,
+) -> Result<Vec<Kernel>> {
+    let (image, logs) = (&output.image, [&*output.error_log, &*output.info_log]);
+    if let Some(error) = logs.into_iter().find_map(explain::log_failure) {
+        return Err(explain(selection, error));
+    }
+    let with_logs = |error| logs.into_iter().fold(error, Error::with_log);
+    result::verify(selection, image, &settings.kernels_used).map_err(with_logs)?;
+    let kernels = if settings.emit.is_ir() { Vec::new() } else { format::kernels(image)? };
+    warnings.extend(output.warning.clone());
+    if settings.emit == Emit::Cubin {
+        let mut undefined = output.undefined.clone();
+        undefined.extend(explain::unresolved_variables(&output.info_log).filter(|_| selection.lto));
+        result::verify_linked(selection, image, &undefined).map_err(with_logs)?;
+        warnings.extend(warnings::of_kernels(&kernels, &settings.kernels_used));
+    }
+    warnings.extend(warnings::in_log(&logs.join("\n"), warnings));
+    Ok(kernels)
+}
