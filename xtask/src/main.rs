@@ -34,6 +34,8 @@ enum Task {
     Bench(bench::Args),
     /// Check formatting, lints, docs, features, scripts and generated files
     Check,
+    /// Check only that imports point down
+    Imports,
     /// Write the listing of the public API
     Api,
     /// Build the packages, and use them from outside the checkout
@@ -58,6 +60,7 @@ fn main() -> anyhow::Result<()> {
         Task::Soak(args) => test::soak(&args),
         Task::Bench(args) => bench::run(&args),
         Task::Check => check::run(),
+        Task::Imports => check::imports::check(),
         Task::Api => check::api::write(),
         Task::Packages => packages::run(),
         Task::BuildTime => build_time::run(),

@@ -1,6 +1,7 @@
 //! `cargo xtask check`: everything that CI asks for besides tests.
 
 pub(crate) mod api;
+pub(crate) mod imports;
 mod tools;
 
 use anyhow::Result;
@@ -31,6 +32,7 @@ pub(crate) fn published_flags() -> String {
 
 pub(crate) fn run() -> Result<()> {
     shell::run(&mut shell::cargo("fmt --all --check"))?;
+    imports::check()?;
     clippy("--workspace --all-features --all-targets", "")?;
     features_and_dependencies()?;
     docs()?;
