@@ -14,5 +14,6 @@ pub(crate) mod os;
 pub(crate) mod output;
 pub(crate) mod runner;
 pub(crate) mod sync;
+pub(crate) mod temporary;
 pub(crate) mod tools;
 pub(crate) mod wire;

@@ -4,7 +4,8 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use crate::engine::os;
+use super::os;
+use super::temporary::{Temporary, random_digits};
 use crate::{Error, Result};
 
 /// Writes a file that appears whole or not at all, wherever a rename can put it in place.
@@ -66,13 +67,9 @@ fn destination(path: &Path) -> io::Result<Destination> {
 }
 
 fn replace(path: &Path, bytes: &[u8], permissions: Option<fs::Permissions>) -> io::Result<()> {
-    let folder = path.parent().ok_or(io::ErrorKind::InvalidFilename)?;
-    let create = |path: &Path| File::options().write(true).create_new(true).open(path);
-    let mut file = tempfile::Builder::new().make_in(folder, create)?;
-    file.as_file_mut().write_all(bytes)?;
-    if let Some(permissions) = permissions {
-        file.as_file().set_permissions(permissions)?;
-    }
-    file.persist(path)?;
-    Ok(())
+    let draft = path.with_file_name(format!(".cuda-link-{}", random_digits()));
+    Temporary::replace(path, draft, &mut File::options(), &|mut file| {
+        file.write_all(bytes)?;
+        permissions.clone().map_or(Ok(()), |permissions| file.set_permissions(permissions))
+    })
 }

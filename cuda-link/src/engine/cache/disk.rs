@@ -9,6 +9,7 @@ use super::{Key, entry};
 use crate::Result;
 use crate::engine::exec::Deadline;
 use crate::engine::os;
+use crate::engine::temporary::{Temporary, private_folders, random_digits};
 
 pub(super) const ENTRY: &str = "entry";
 pub(super) const CLAIM: &str = "lock";
@@ -59,10 +60,7 @@ impl Disk {
     }
 
     fn create_folder(&self) -> io::Result<()> {
-        let mut builder = fs::DirBuilder::new();
-        #[cfg(unix)]
-        std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-        builder.recursive(true).create(&self.folder)?;
+        private_folders().recursive(true).create(&self.folder)?;
         if os::is_ours(&fs::metadata(&self.folder)?) {
             Ok(())
         } else {
@@ -100,15 +98,12 @@ impl Disk {
             return Err(io::Error::other(format!("{bytes} bytes are more than its cap")));
         }
         self.create_folder()?;
-        let mut file = tempfile::Builder::new()
-            .prefix(&format!("{}.", key.to_hex()))
-            .suffix(&format!(".{UNFINISHED}"))
-            .tempfile_in(&self.folder)?;
-        file.as_file_mut().write_all(&header)?;
-        file.as_file_mut().write_all(payload)?;
-        // The system's own stamp is too coarse to order entries.
-        file.as_file().set_modified(SystemTime::now())?;
-        file.persist(self.path(key, ENTRY))?;
+        let draft = self.path(key, &format!("{}.{UNFINISHED}", random_digits()));
+        Temporary::replace(&self.path(key, ENTRY), draft, &mut private(), &|mut file| {
+            file.write_all(&header).and_then(|()| file.write_all(payload))?;
+            // The system's own stamp is too coarse to order entries.
+            file.set_modified(SystemTime::now())
+        })?;
         self.account_for(bytes)
     }
 

@@ -7,6 +7,7 @@ use super::exchange::locate;
 use crate::engine::exec::cores::Core;
 use crate::engine::exec::{Deadline, child};
 use crate::engine::runner::Executor;
+use crate::engine::temporary::Temporary;
 use crate::engine::tools::{Memo, Role, ToolFile};
 use crate::{Error, ErrorKind, Input, Result, Version};
 
@@ -100,20 +101,19 @@ impl Ptxas {
         deadline: &Deadline,
     ) -> Result<(Arc<Vec<u8>>, String)> {
         let _core = Core::acquire(deadline)?;
-        let scratch = tempfile::Builder::new().prefix("cuda-link-").tempdir();
         let scratch =
-            scratch.map_err(|cause| Error::io("write in", &std::env::temp_dir(), &cause))?;
+            Temporary::folder().map_err(|it| Error::io("write in", &std::env::temp_dir(), &it))?;
         let mut command = Command::new(&self.file.path);
         for (index, source) in sources.iter().enumerate() {
-            let path = scratch.path().join(source_name(index));
+            let path = scratch.0.join(source_name(index));
             std::fs::write(&path, source.bytes()).map_err(|it| Error::io("write", &path, &it))?;
             command.arg(source_name(index));
         }
-        command.current_dir(scratch.path()).args(["-o", OUTPUT]).args(flags);
+        command.current_dir(&scratch.0).args(["-o", OUTPUT]).args(flags);
 
         let bytes = sources.iter().map(|source| source.bytes().len()).sum();
         let (status, log) = child::run(command, &deadline.for_step(bytes))?;
-        let output = scratch.path().join(OUTPUT);
+        let output = scratch.0.join(OUTPUT);
         let error = match status.map(|status| status.code()) {
             // Without a status, because the host reaps children itself, the output has to tell.
             Some(Some(0)) | None => match std::fs::read(&output) {

@@ -16,7 +16,7 @@ type Rooms = (&'static str, &'static [&'static str]);
 const ROOMS: &[Rooms] = &[
     ("", &["hook", "doctor", "loadable", "link", "nvvm system runtime", "driver", "engine", "arch", "error"]),
     ("link", &["fuzz linker", "flow", "linked", "assemble verify", "plan", "backend", "front", "select", "request", "format"]),
-    ("engine", &["runner", "cache", "exec", "tools", "input options output", "wire", "os sync"]),
+    ("engine", &["runner", "cache", "exec", "tools", "input options output", "wire", "os sync temporary"]),
 ];
 
 pub(crate) fn check() -> Result<()> {

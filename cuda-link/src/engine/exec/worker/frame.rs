@@ -6,6 +6,7 @@
 use std::io::{self, BufRead, Read, Write};
 
 use crate::engine::exec::child::MOST_OUTPUT;
+use crate::engine::temporary::random_digits;
 use crate::engine::wire::BUILD;
 
 /// The first argument of a process that is to be a worker.
@@ -26,9 +27,7 @@ pub(super) struct Reply {
 }
 
 pub(super) fn new_marker() -> String {
-    use std::hash::{BuildHasher, RandomState};
-    let [a, b] = [0, 1].map(|half| RandomState::new().hash_one(half));
-    format!("<{a:016x}{b:016x}>")
+    format!("<{}{}>", random_digits(), random_digits())
 }
 
 pub(super) fn write_request(out: &mut impl Write, payload: &[u8]) -> io::Result<()> {
