@@ -98,6 +98,6 @@ impl Found {
             let folder = Place::folders(file.parent().map(Path::to_path_buf), &via);
             [folder, search.places(component).in_roots(&[self.root_of(file)], &via)].concat()
         });
-        search.walk(component, Scope::Beside(self.path().into()), places)
+        search.walk(component, Scope::Beside(self.path().into()), Box::new(places))
     }
 }

@@ -39,38 +39,38 @@ impl Search {
             return Err(Error::static_program());
         }
         if let Some(file) = self.chosen_file(component) {
-            let mut walk = self.walk(component, Scope::Machine, std::iter::empty());
+            let mut walk = self.walk(component, Scope::Machine, Box::new(std::iter::empty()));
             walk.ready = Some(self.accept_chosen(component, file)?);
             return Ok(walk);
         }
         Ok(match self.chosen_root(component) {
             Some(root) => {
                 let places = self.places(component).in_chosen_root(&root.path, &root.via);
-                self.walk(component, Scope::ChosenRoot(root), places.into_iter())
+                self.walk(component, Scope::ChosenRoot(root), Box::new(places.into_iter()))
             }
             None => self.unchosen(component),
         })
     }
 
     pub(super) fn unchosen<'a>(&'a self, component: &'a Component) -> Walk<'a> {
-        self.walk(component, Scope::Machine, self.places(component).in_order())
+        self.walk(component, Scope::Machine, Box::new(self.places(component).in_order()))
     }
 
     pub(crate) fn walk<'a>(
         &'a self,
         component: &'a Component,
         scope: Scope,
-        places: impl Iterator<Item = Place> + 'a,
+        places: Box<dyn Iterator<Item = Place> + 'a>,
     ) -> Walk<'a> {
         let names = component.file_names(self.environment.platform());
         let with_names = move |place: Place| names.iter().map(move |name| (place.clone(), *name));
         let steps: Box<dyn Iterator<Item = _>> = if component.kind == Kind::DriverLibrary {
             // The loader knows only the first name, so that one is tried everywhere first.
-            let mut steps: Vec<_> = places.flat_map(with_names).collect();
-            steps.sort_by_key(|(place, name)| {
-                place.location != Location::Process && Some(name) != names.first()
-            });
-            Box::new(steps.into_iter())
+            let (first, later): (Vec<_>, Vec<_>) =
+                places.flat_map(with_names).partition(|(place, name)| {
+                    place.location == Location::Process || Some(name) == names.first()
+                });
+            Box::new(first.into_iter().chain(later))
         } else {
             Box::new(places.flat_map(with_names))
         };
@@ -205,7 +205,7 @@ impl Walk<'_> {
         let (search, Candidate { path, via }) = (self.search, root);
         let has = |other: &Component| {
             let places = search.places(other).in_chosen_root(path, via);
-            search.walk(other, Scope::Machine, places.into_iter()).next().is_some()
+            search.walk(other, Scope::Machine, Box::new(places.into_iter())).next().is_some()
         };
         let change = match via {
             FoundVia::Variable(variable) => format!("set {variable} to"),

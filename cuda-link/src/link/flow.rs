@@ -3,8 +3,7 @@
 use super::backend::{self, Output};
 use super::format::Parsed;
 use super::plan::{self, Planner, Route};
-use super::request::flags::Mode;
-use super::request::{Backend, Emit, Recoveries, Recovery, Request, Settings};
+use super::request::{Backend, Emit, Mode, Recoveries, Recovery, Request, Settings};
 use super::select::{self, Selection};
 use super::{Linked, Plan, assemble, front, verify};
 use crate::engine::exec::cores;
@@ -95,7 +94,7 @@ fn turn(
         _ => backend::link(request, &route.library, selection, &code, executor)
             .map_err(|error| Failure::of_backend(verify::explain(selection, error), planned))?,
     };
-    request.observer.report(route.pieces().len() + 1, route.pieces().len() + 1);
+    request.observer.report(route.pieces.len() + 1, route.pieces.len() + 1);
     let backend_log = std::mem::replace(&mut output.info_log, notes.log.clone());
     [assembly_log, backend_log].iter().for_each(|log| append_log(&mut output.info_log, log));
 
@@ -129,7 +128,7 @@ impl Failure {
 
     fn of_ptxas(error: Error, Planned { settings, route, .. }: &Planned) -> Self {
         let is_refusal = matches!(error.kind(), ErrorKind::Rejected | ErrorKind::Crashed);
-        let shares_a_run = route.pieces().iter().any(|piece| piece.modules.len() > 1);
+        let shares_a_run = route.pieces.iter().any(|piece| piece.modules.len() > 1);
         let is_avoidable = error.kind() == ErrorKind::Io && !settings.must_split();
         Self::from(error.clone())
             .or_try(is_refusal && shares_a_run, Recovery::CompileApart)
@@ -149,7 +148,7 @@ impl Failure {
     }
 
     fn of_constants(error: Error, Planned { route, .. }: &Planned) -> Self {
-        let may_be_ours = route.pieces().iter().any(|piece| piece.mode == Mode::Extensible);
+        let may_be_ours = route.pieces.iter().any(|piece| piece.mode == Mode::Extensible);
         Self::from(route.library.blame(error)).or_try(may_be_ours, Recovery::CompileRelocatable)
     }
 }

@@ -113,7 +113,7 @@ impl Machine {
     fn list(&self, fixed: &str) -> Vec<PathBuf> {
         let entries = fs::read_dir(self.path(fixed)).into_iter().flatten().flatten();
         let mut paths: Vec<_> = entries.map(|entry| entry.path()).collect();
-        paths.sort();
+        paths.sort_unstable();
         paths
     }
 

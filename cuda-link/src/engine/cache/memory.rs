@@ -1,7 +1,7 @@
 //! The results kept in memory.
 
 use std::any::Any;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 
 use super::Key;
 
@@ -9,7 +9,6 @@ use super::Key;
 #[derive(Debug, Default)]
 pub(super) struct Memory {
     values: HashMap<Key, Kept>,
-    by_last_use: BTreeMap<u64, Key>,
     clock: u64,
     bytes: u64,
 }
@@ -24,10 +23,8 @@ struct Kept {
 impl Memory {
     pub(super) fn get<T: Clone + 'static>(&mut self, key: Key) -> Option<T> {
         let kept = self.values.get_mut(&key)?;
-        self.by_last_use.remove(&kept.last_use);
         self.clock += 1;
         kept.last_use = self.clock;
-        self.by_last_use.insert(self.clock, key);
         kept.value.downcast_ref().cloned()
     }
 
@@ -38,9 +35,8 @@ impl Memory {
         self.clock += 1;
         self.bytes += bytes;
         self.values.insert(key, Kept { value: Box::new(value), bytes, last_use: self.clock });
-        self.by_last_use.insert(self.clock, key);
         while self.bytes > cap
-            && let Some((_, oldest)) = self.by_last_use.pop_first()
+            && let Some((&oldest, _)) = self.values.iter().min_by_key(|(_, kept)| kept.last_use)
         {
             self.bytes -= self.values.remove(&oldest).map_or(0, |kept| kept.bytes);
         }

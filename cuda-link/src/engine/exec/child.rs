@@ -1,7 +1,10 @@
 //! Child processes whose output is captured and that never outlive their owner.
 
-use std::io::{self, PipeReader};
-use std::process::{Child, Command, ExitStatus};
+use std::io::{self, PipeReader, Read};
+use std::process::{Child, Command, ExitStatus, Stdio};
+
+use super::{Deadline, channel, spawn};
+use crate::{Error, Result};
 
 /// The most that is kept of what a child prints during one job.
 pub(crate) const MOST_OUTPUT: usize = 4 << 20;
@@ -51,22 +54,20 @@ pub(crate) fn describe(status: Option<ExitStatus>) -> String {
 /// Runs `command` to its end. Returns how it ended and what it printed.
 pub(crate) fn run(
     mut command: Command,
-    deadline: &super::Deadline,
-) -> crate::Result<(Option<ExitStatus>, String)> {
-    use std::io::Read;
-
+    deadline: &Deadline,
+) -> Result<(Option<ExitStatus>, String)> {
     let program = std::path::PathBuf::from(command.get_program());
-    command.stdin(std::process::Stdio::null());
+    command.stdin(Stdio::null());
     let (mut child, mut output) =
-        Owned::spawn(command).map_err(|cause| crate::Error::io("start", &program, &cause))?;
-    let (sender, receiver) = std::sync::mpsc::channel();
+        Owned::spawn(command).map_err(|cause| Error::io("start", &program, &cause))?;
+    let (send, receiver) = channel();
     let read = move || {
         let mut kept = Vec::new();
         let _ = output.by_ref().take(MOST_OUTPUT as u64).read_to_end(&mut kept);
         let _ = io::copy(&mut output, &mut io::sink());
-        sender.send(kept)
+        send(kept);
     };
-    std::thread::Builder::new().spawn(read).map_err(super::no_thread)?;
+    spawn(Box::new(read))?;
     let printed = deadline.receive(&receiver)?.unwrap_or_default();
     Ok((child.wait(), String::from_utf8_lossy(&printed).into_owned()))
 }

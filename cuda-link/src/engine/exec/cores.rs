@@ -1,5 +1,6 @@
 //! Spreading work over the cores, which all links in the process share.
 
+use std::cmp::Reverse;
 use std::num::NonZero;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Condvar, LazyLock, Mutex, PoisonError};
@@ -53,29 +54,46 @@ pub(crate) fn map<T: Sync, R: Send>(
     threads: usize,
     work: impl Fn(&T) -> Result<R> + Sync,
 ) -> Result<Vec<R>> {
+    map_largest_first(items, threads, &|_| 0, work)
+}
+
+/// The same, but the items start by their `size`, so that no core is left with a long one at the end.
+pub(crate) fn map_largest_first<T: Sync, R: Send>(
+    items: &[T],
+    threads: usize,
+    size: &dyn Fn(&T) -> usize,
+    work: impl Fn(&T) -> Result<R> + Sync,
+) -> Result<Vec<R>> {
+    let results = Mutex::new(Vec::from_iter(items.iter().map(|_| None)));
+    let order = items.iter().enumerate().map(|(index, item)| (Reverse(size(item)), index));
+    spread(order.collect(), threads, &|index| {
+        let result = work(&items[index]);
+        lock(&results)[index].insert(result).is_ok()
+    });
+    results.into_inner().unwrap_or_else(PoisonError::into_inner).into_iter().flatten().collect()
+}
+
+fn spread(
+    mut order: Vec<(Reverse<usize>, usize)>,
+    threads: usize,
+    succeeds: &(dyn Fn(usize) -> bool + Sync),
+) {
+    order.sort_unstable();
     let next = AtomicUsize::new(0);
-    let results = Mutex::new(Vec::with_capacity(items.len()));
     let drain = || {
-        loop {
-            let index = next.fetch_add(1, Ordering::Relaxed);
-            let Some(item) = items.get(index) else { break };
-            let result = work(item);
-            if result.is_err() {
-                next.fetch_max(items.len(), Ordering::Relaxed);
+        while let Some(&(_, index)) = order.get(next.fetch_add(1, Ordering::Relaxed)) {
+            if !succeeds(index) {
+                next.fetch_max(order.len(), Ordering::Relaxed);
             }
-            lock(&results).push((index, result));
         }
     };
     std::thread::scope(|scope| {
-        for _ in 1..threads.min(items.len()) {
+        for _ in 1..threads.min(order.len()) {
             // A thread that can't start only leaves more for the others.
             let _ = std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, drain);
         }
         drain();
     });
-    let mut results = results.into_inner().unwrap_or_else(PoisonError::into_inner);
-    results.sort_unstable_by_key(|&(index, _)| index);
-    results.into_iter().map(|(_, result)| result).collect()
 }
 
 #[cfg(test)]

@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::mpsc::{Receiver, RecvTimeoutError};
+use std::sync::mpsc::RecvTimeoutError;
 use std::time::{Duration, Instant};
 
+use super::Receiver;
 use crate::{Error, ErrorKind, Result};
 
 /// How soon a wait notices that it was cancelled or is out of time.
@@ -70,10 +71,10 @@ impl Deadline {
     }
 
     /// The next message, or `None` once the sender is gone.
-    pub(crate) fn receive<T>(&self, receiver: &Receiver<T>) -> Result<Option<T>> {
+    pub(crate) fn receive<T: 'static>(&self, receiver: &Receiver<T>) -> Result<Option<T>> {
         loop {
             self.check()?;
-            match receiver.recv_timeout(POLL) {
+            match receiver.within(POLL) {
                 Ok(message) => return Ok(Some(message)),
                 Err(RecvTimeoutError::Disconnected) => return Ok(None),
                 Err(RecvTimeoutError::Timeout) => {}

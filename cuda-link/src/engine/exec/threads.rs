@@ -1,26 +1,53 @@
-//! Threads with room for deep recursion. They are reused, because a new one adds a few percent to
-//! a small compile.
+//! Threads, and channels between them. Both box what they carry, because `std` is slow to compile
+//! anew for each type.
 
+use std::any::Any;
+use std::marker::PhantomData;
 use std::sync::Arc;
-use std::sync::mpsc::{self, Receiver, Sender};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::Duration;
 
 use super::PerProcess;
 use crate::{Error, ErrorKind, Result};
 
-/// A thread for NVIDIA's compilers.
-pub(crate) fn compiler_thread() -> std::thread::Builder {
-    std::thread::Builder::new().name("cuda-link".into()).stack_size(64 << 20)
+/// Starts a thread with room for NVIDIA's compilers, which recurse deeply.
+pub(crate) fn spawn(work: Task) -> Result<()> {
+    let thread = std::thread::Builder::new().name("cuda-link".into()).stack_size(64 << 20);
+    thread.spawn(work).map(drop).map_err(no_thread)
 }
 
 pub(crate) fn no_thread(cause: std::io::Error) -> Error {
     Error::new(ErrorKind::Io, format!("could not start a thread: {cause}"))
 }
 
+#[derive(Debug)]
+pub(crate) struct Receiver<T>(mpsc::Receiver<Box<dyn Any + Send>>, PhantomData<fn() -> T>);
+
+/// The function sends, and tells whether the receiver is still there.
+pub(crate) fn channel<T: Send + 'static>() -> (impl Fn(T) -> bool + Send + Sync, Receiver<T>) {
+    let (sender, receiver) = mpsc::channel::<Box<dyn Any + Send>>();
+    (move |value| sender.send(Box::new(value)).is_ok(), Receiver(receiver, PhantomData))
+}
+
+impl<T: 'static> Receiver<T> {
+    pub(crate) fn within(&self, time: Duration) -> Result<T, RecvTimeoutError> {
+        self.0.recv_timeout(time)?.downcast().map(|it| *it).or(Err(RecvTimeoutError::Disconnected))
+    }
+}
+
+impl<T: 'static> Iterator for Receiver<T> {
+    type Item = T;
+
+    fn next(&mut self) -> Option<T> {
+        self.within(Duration::MAX).ok()
+    }
+}
+
 type Task = Box<dyn FnOnce() + Send>;
 
 /// A thread that runs tasks in turn.
 #[derive(Clone)]
-pub(crate) struct Thread(Arc<Sender<Task>>);
+pub(crate) struct Thread(Arc<dyn Fn(Task) -> bool + Send + Sync>);
 
 impl PartialEq for Thread {
     fn eq(&self, other: &Self) -> bool {
@@ -32,11 +59,11 @@ impl Thread {
     /// A task that can't be sent is dropped, which its caller sees.
     pub(crate) fn send(&self, task: impl FnOnce(&Self) + Send + 'static) {
         let thread = self.clone();
-        let _ = self.0.send(Box::new(move || task(&thread)));
+        self.0(Box::new(move || task(&thread)));
     }
 }
 
-/// The idle threads of one kind of work.
+/// The idle threads of one kind of work. A new thread would add a few percent to a small compile.
 #[derive(Default)]
 pub(crate) struct Pool(PerProcess<Vec<Thread>>);
 
@@ -50,8 +77,8 @@ impl Pool {
         if let Some(index) = idle.iter().rposition(|thread| Some(thread) != other_than) {
             return Ok(idle.remove(index));
         }
-        let (sender, tasks) = mpsc::channel::<Task>();
-        compiler_thread().spawn(move || tasks.iter().for_each(|task| task())).map_err(no_thread)?;
+        let (sender, tasks) = channel::<Task>();
+        spawn(Box::new(move || tasks.for_each(|task| task())))?;
         Ok(Thread(Arc::new(sender)))
     }
 
@@ -67,11 +94,11 @@ impl Pool {
         &'static self,
         work: impl FnOnce() -> T + Send + 'static,
     ) -> Result<Receiver<T>> {
-        let (reply, result) = mpsc::sync_channel(1);
+        let (reply, result) = channel();
         self.take(None)?.send(move |thread| {
             let value = work();
             self.put_back(thread);
-            let _ = reply.send(value);
+            reply(value);
         });
         Ok(result)
     }

@@ -1,6 +1,5 @@
 //! One link through the driver's `cuLink`.
 
-use std::cmp::Reverse;
 use std::ffi::c_void;
 use std::ptr;
 use std::sync::Arc;
@@ -120,23 +119,27 @@ impl CuLinkJob {
     /// One link state compiles its modules in turn, but takes each from the driver's cache if it
     /// is there. So each gets a state of its own first, on a thread. Returns their logs.
     fn fill_drivers_cache(&self, driver: &Driver, context: &Context) -> Result<Vec<String>> {
-        let mut ptx = Vec::from_iter(
+        let ptx = Vec::from_iter(
             self.code.iter().enumerate().filter(|(_, it)| sniff(it) == InputKind::Ptx),
         );
         let has_cache = std::env::var_os("CUDA_CACHE_DISABLE").is_none_or(|value| value != "1");
         if self.threads < 2 || ptx.len() < 2 || !has_cache {
             return Ok(Vec::new());
         }
-        ptx.sort_by_key(|(_, code)| Reverse(code.len()));
-        cores::map(&ptx, self.threads as usize, |&(index, code)| {
-            let _core = Core::acquire(&Deadline::new(None, None))?;
-            let _context = context.enter_here()?;
-            let mut link = Link::new(driver);
-            let result = link.create(self.options()).and_then(|()| link.add(index, code));
-            let (error_log, info_log) = link.finish();
-            result.map_err(|error| error.with_log(&error_log).with_log(&info_log))?;
-            Ok(info_log)
-        })
+        cores::map_largest_first(
+            &ptx,
+            self.threads as usize,
+            &|(_, code)| code.len(),
+            |&(index, code)| {
+                let _core = Core::acquire(&Deadline::new(None, None))?;
+                let _context = context.enter_here()?;
+                let mut link = Link::new(driver);
+                let result = link.create(self.options()).and_then(|()| link.add(index, code));
+                let (error_log, info_log) = link.finish();
+                result.map_err(|error| error.with_log(&error_log).with_log(&info_log))?;
+                Ok(info_log)
+            },
+        )
     }
 
     fn options(&self) -> Vec<(CUjit_option, u32)> {

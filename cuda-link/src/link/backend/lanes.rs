@@ -17,11 +17,11 @@
 //! In both states on the right, new links go to L. In the last, stuck links move there too.
 
 use std::sync::Arc;
-use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::mpsc::RecvTimeoutError;
 use std::time::{Duration, Instant};
 
 use super::exit_guard;
-use crate::engine::exec::{PerProcess, Pool, Thread as Lane};
+use crate::engine::exec::{PerProcess, Pool, Thread as Lane, channel};
 use crate::{Error, ErrorKind, Result};
 
 /// A probe that takes longer counts as blocked until it ends. Misjudging costs only speed.
@@ -67,27 +67,26 @@ impl Lanes {
         let (link, probe): (_, Probe) = (Arc::new(link), Arc::new(probe));
         let mut lane = self.holder_for(Duration::ZERO).map_or_else(|| self.idle.take(None), Ok)?;
         loop {
-            let (sender, results) = mpsc::channel();
+            let (reply, results) = channel();
             let (link, probe) = (link.clone(), probe.clone());
             send(&lane, move |lane| match link() {
                 Ok(value) => {
                     self.idle.put_back(lane);
-                    drop(sender.send(Ok(value)));
+                    reply(Ok(value));
                 }
                 // Looked into even if the caller has moved on.
                 Err(error) => {
-                    drop(sender.send(Err(error)));
-                    self.look_for_leak(lane, probe, sender);
+                    reply(Err(error));
+                    self.look_for_leak(lane, probe, reply);
                     self.idle.put_back(lane);
                 }
             });
             lane = loop {
-                match results.recv_timeout(GRACE) {
+                match results.within(GRACE) {
                     Ok(Ok(value)) => return Ok(value),
                     Ok(Err(error)) => {
-                        // The sender goes when the search for a leak ends.
-                        if matches!(results.recv_timeout(2 * GRACE), Err(RecvTimeoutError::Timeout))
-                        {
+                        // `reply` goes when the search for a leak ends.
+                        if matches!(results.within(2 * GRACE), Err(RecvTimeoutError::Timeout)) {
                             exit_guard::arm();
                         }
                         return Err(error);
@@ -163,7 +162,7 @@ impl State {
 #[cfg(test)]
 mod tests {
     use std::sync::atomic::{AtomicBool, Ordering};
-    use std::sync::{Condvar, Mutex};
+    use std::sync::{Condvar, Mutex, mpsc};
     use std::thread::{self, ThreadId};
 
     use super::*;

@@ -1,6 +1,6 @@
 //! What reading one image tells.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::{Signature, Symbol};
@@ -41,7 +41,7 @@ pub(crate) struct PtxFacts {
     pub(crate) has_constants: bool,
     pub(crate) has_textures: bool,
     /// The `.align` of each `.extern .shared`. The largest acts on every kernel of a `ptxas` run.
-    pub(crate) dynamic_shared_alignments: BTreeSet<String>,
+    pub(crate) dynamic_shared_alignments: Vec<String>,
     pub(crate) has_setmaxnreg: bool,
     pub(crate) calls_through_pointers: bool,
     pub(crate) takes_function_addresses: bool,

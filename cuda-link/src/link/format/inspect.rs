@@ -125,7 +125,7 @@ fn inspect(parsed: &Parsed) -> Result<Inspection> {
         }
     }
     let mut architectures: Vec<Arch> = images.iter().filter_map(|image| image.arch).collect();
-    architectures.sort();
+    architectures.sort_unstable();
     architectures.dedup();
     let mut seen = HashSet::new();
     let kernels = symbols.iter().filter(|new| new.is_defined_kernel() && seen.insert(&new.name));

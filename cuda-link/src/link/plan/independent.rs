@@ -87,6 +87,7 @@ impl<'a> Link<'a> {
 pub(crate) struct Group<'a> {
     pub(crate) modules: Vec<usize>,
     pub(crate) bytes: usize,
+    pub(crate) has_constants: bool,
     first: Option<&'a PtxFacts>,
     names: HashSet<&'a str>,
 }
@@ -109,6 +110,7 @@ impl<'a> Group<'a> {
         self.names.extend(names);
         self.modules.push(index);
         self.bytes += ptx.bytes;
+        self.has_constants |= ptx.has_constants;
         true
     }
 }

@@ -1,13 +1,12 @@
 //! How each module is compiled, and which modules make up each run of `ptxas`.
 
-use std::cmp::Reverse;
-
 use super::independent::{self, Group};
 use super::{Compilation, Plan, PlannedModule};
 use crate::link::backend::{Ptxas, WORTHWHILE_BYTES};
 use crate::link::format::PtxFacts;
-use crate::link::request::flags::Mode;
-use crate::link::request::{Backend, Emit, Recoveries, Recovery, Settings, feature, option_name};
+use crate::link::request::{
+    Backend, Emit, Mode, Recoveries, Recovery, Settings, feature, option_name,
+};
 use crate::link::select::{Module, Selection, some_of};
 use crate::{Error, ErrorKind, Result};
 
@@ -26,18 +25,13 @@ pub(crate) struct Piece {
     pub(crate) modules: Vec<usize>,
     pub(crate) mode: Mode,
     pub(crate) has_constants: bool,
-}
-
-/// The work for `ptxas`. The backend compiles the other modules itself.
-pub(crate) struct Assembly {
+    pub(crate) bytes: usize,
     pub(crate) ptxas: Ptxas,
-    pub(crate) pieces: Vec<Piece>,
 }
 
-impl Assembly {
-    /// Whether it leaves nothing to link.
-    pub(crate) fn finishes(&self) -> bool {
-        self.pieces.iter().any(|piece| piece.mode == Mode::Finished)
+impl Piece {
+    fn new(Group { modules, has_constants, bytes, .. }: Group, mode: Mode, ptxas: &Ptxas) -> Self {
+        Self { modules, mode, has_constants, bytes, ptxas: ptxas.clone() }
     }
 }
 
@@ -59,8 +53,8 @@ impl<'a> Divider<'a> {
     pub(crate) fn divide(
         &self,
         plan: &mut Plan,
-        find_ptxas: impl FnOnce() -> Result<Ptxas>,
-    ) -> Result<Option<Assembly>> {
+        find_ptxas: &dyn Fn() -> Result<Ptxas>,
+    ) -> Result<Vec<Piece>> {
         let settings = self.settings;
         let ruled_out = self.rules_out_ptxas(plan.backend);
         if settings.must_split() && (ruled_out.is_some() || self.selection.lto) {
@@ -70,11 +64,8 @@ impl<'a> Divider<'a> {
         }
         plan.modules = self.selection.modules().map(|module| self.planned(module)).collect();
         let independent = self.independent();
-        if independent.is_empty()
-            && self.relocatable_pieces(plan).is_empty()
-            && !settings.must_split()
-        {
-            return Ok(None);
+        if independent.is_empty() && self.worth_a_run(plan).is_empty() && !settings.must_split() {
+            return Ok(Vec::new());
         }
         let is_as_asked = ruled_out.is_some();
         let ptxas = match ruled_out.or_else(|| self.recoveries.ptxas_fault().cloned()) {
@@ -95,24 +86,22 @@ impl<'a> Divider<'a> {
                     || format!("the modules are not compiled in parallel: {}", cause.summary());
                 let warning = slower(&independent, plan, &cause);
                 plan.warnings.extend(warning.or_else(|| (!is_as_asked).then(not_parallel)));
-                return Ok(None);
+                return Ok(Vec::new());
             }
         };
 
-        let (mut pieces, cause) = self.whole_program_pieces(&independent, plan);
+        let (mut pieces, cause) = self.whole_program_pieces(&independent, plan, &ptxas);
         for &index in pieces.iter().flat_map(|piece| &piece.modules) {
             plan.modules[index].compilation = Compilation::WholeProgram;
         }
         let warning = cause.and_then(|cause| slower(&independent, plan, &cause));
         plan.warnings.extend(warning);
-        pieces.extend(self.relocatable_pieces(plan));
-        if pieces.is_empty() && !settings.must_split() {
-            return Ok(None);
-        }
-        let assembly = Assembly { ptxas, pieces };
-        plan.is_split = settings.must_split() || plan.modules.len() > 1 && !assembly.finishes();
-        plan.ptxas = Some(assembly.ptxas.file.path.clone());
-        Ok(Some(assembly))
+        let relocatable = self.worth_a_run(plan).into_iter().map(|module| self.group(&[module]));
+        pieces.extend(relocatable.map(|group| Piece::new(group, Mode::Relocatable, &ptxas)));
+        let needs_linking = pieces.iter().any(|piece| piece.mode != Mode::Finished);
+        plan.is_split = settings.must_split() || plan.modules.len() > 1 && needs_linking;
+        plan.ptxas = (plan.is_split || !pieces.is_empty()).then_some(ptxas.file.path);
+        Ok(pieces)
     }
 
     /// Whether there is one module, which `ptxas` alone may turn into the result.
@@ -193,29 +182,21 @@ impl<'a> Divider<'a> {
         &self,
         modules: &[Ptx<'a>],
         plan: &Plan,
+        ptxas: &Ptxas,
     ) -> (Vec<Piece>, Option<Error>) {
         if let Some(cause) = self.rules_out_whole_programs(plan) {
             return (Vec::new(), Some(cause));
         }
-        let (groups, cause) = match self.rules_out_linking_them(plan) {
-            Some(cause) => (vec![self.group(modules.iter().copied())], Some(cause)),
-            None => self.groups(modules),
+        let (can_link, (groups, cause)) = match self.rules_out_linking_them(plan) {
+            Some(cause) => (false, (vec![self.group(modules)], Some(cause))),
+            None => (true, self.groups(modules)),
         };
-        let has_constants = |group: &Group| {
-            modules.iter().any(|(index, _, ptx)| ptx.has_constants && group.modules.contains(index))
-        };
-        let piece = |group: Group, mode| Piece {
-            has_constants: has_constants(&group),
-            modules: group.modules,
-            mode,
-        };
-        let groups = groups.into_iter().filter(|group| !group.modules.is_empty());
-        let is_everything =
-            |group: &Group| group.modules.len() == plan.modules.len() && !self.settings.trims();
-        let can_link = self.rules_out_linking_them(plan).is_none();
-        let pieces = groups.filter_map(|group| match is_everything(&group) {
-            true => Some(piece(group, Mode::Finished)),
-            false => can_link.then(|| piece(group, Mode::Extensible)),
+        let pieces = groups.into_iter().filter_map(|group| match group.modules.len() {
+            0 => None,
+            all if all == plan.modules.len() && !self.settings.trims() => {
+                Some(Piece::new(group, Mode::Finished, ptxas))
+            }
+            _ => can_link.then(|| Piece::new(group, Mode::Extensible, ptxas)),
         });
         (pieces.collect(), cause)
     }
@@ -232,10 +213,10 @@ impl<'a> Divider<'a> {
     }
 
     /// As many of `modules` as one run can take.
-    fn group(&self, modules: impl Iterator<Item = Ptx<'a>>) -> Group<'a> {
+    fn group(&self, modules: &[Ptx<'a>]) -> Group<'a> {
         let mut group = Group::default();
         let most = if self.recoveries.compiles_apart() { 1 } else { usize::MAX };
-        for (index, module, ptx) in modules {
+        for &(index, module, ptx) in modules {
             if group.modules.len() < most {
                 group.admit(index, module, ptx);
             }
@@ -247,8 +228,9 @@ impl<'a> Divider<'a> {
         // Whole-program code has the offsets of its constants built in, so one piece gets them all.
         let (mut with_constants, others): (Vec<Ptx>, Vec<Ptx>) =
             modules.iter().partition(|(.., ptx)| ptx.has_constants);
-        with_constants.sort_by_key(|(.., ptx)| Reverse(ptx.bytes));
-        let mut groups = vec![self.group(with_constants.iter().copied())];
+        let largest = (0..with_constants.len()).rev().max_by_key(|&at| with_constants[at].2.bytes);
+        with_constants.rotate_left(largest.unwrap_or(0));
+        let mut groups = vec![self.group(&with_constants)];
         let cause = (groups[0].modules.len() < with_constants.len()).then(|| {
             let cause = format!(
                 "only one run of ptxas can have __constant__ data, and {} can't share its run",
@@ -261,9 +243,9 @@ impl<'a> Divider<'a> {
         let mut batch = Group::default();
         for (index, module, ptx) in others {
             if ptx.bytes >= SMALL_BYTES || !shares_runs {
-                groups.push(self.group([(index, module, ptx)].into_iter()));
+                groups.push(self.group(&[(index, module, ptx)]));
             } else if batch.bytes >= BATCH_BYTES || !batch.admit(index, module, ptx) {
-                let next = self.group([(index, module, ptx)].into_iter());
+                let next = self.group(&[(index, module, ptx)]);
                 groups.push(std::mem::replace(&mut batch, next));
             }
         }
@@ -271,8 +253,8 @@ impl<'a> Divider<'a> {
         (groups, cause)
     }
 
-    /// A piece for each relocatable module that is worth a process of its own.
-    fn relocatable_pieces(&self, plan: &Plan) -> Vec<Piece> {
+    /// The relocatable modules that are each worth a process of their own.
+    fn worth_a_run(&self, plan: &Plan) -> Vec<Ptx<'a>> {
         let must_split = self.settings.must_split();
         let modules = Vec::from_iter(self.ptx().filter(|(index, _, ptx)| {
             plan.modules[*index].compilation == Compilation::Relocatable
@@ -283,12 +265,7 @@ impl<'a> Divider<'a> {
             && !self.selection.lto
             && plan.modules.len() > 1
             && bytes >= WORTHWHILE_BYTES;
-        let piece = |(index, _, ptx): Ptx| Piece {
-            modules: vec![index],
-            mode: Mode::Relocatable,
-            has_constants: ptx.has_constants,
-        };
-        modules.into_iter().filter(|_| must_split || pays).map(piece).collect()
+        if must_split || pays { modules } else { Vec::new() }
     }
 }
 

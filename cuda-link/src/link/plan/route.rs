@@ -1,12 +1,12 @@
 //! Choosing the backend for one link.
 
 use super::options::{check_reach, check_support};
-use super::pieces::{Assembly, Divider, Piece};
+use super::pieces::{Divider, Piece};
 use super::{Plan, warnings};
 use crate::engine::runner::Executor;
 use crate::engine::tools::Role;
 use crate::link::backend::{Library, Ptxas};
-use crate::link::request::{Backend, Emit, Recoveries, Request};
+use crate::link::request::{Backend, Emit, Mode, Recoveries, Request};
 use crate::link::select::Selection;
 use crate::{Error, ErrorKind, Result};
 
@@ -14,17 +14,14 @@ use crate::{Error, ErrorKind, Result};
 pub(crate) struct Route {
     pub(crate) plan: Plan,
     pub(crate) library: Library,
-    pub(crate) assembly: Option<Assembly>,
+    /// The work for `ptxas`. The backend compiles the other modules itself.
+    pub(crate) pieces: Vec<Piece>,
 }
 
 impl Route {
     /// Whether `ptxas` leaves nothing to link.
     pub(crate) fn finishes_in_ptxas(&self) -> bool {
-        self.assembly.as_ref().is_some_and(Assembly::finishes)
-    }
-
-    pub(crate) fn pieces(&self) -> &[Piece] {
-        self.assembly.as_ref().map_or(&[], |assembly| &assembly.pieces)
+        self.pieces.iter().any(|piece| piece.mode == Mode::Finished)
     }
 }
 
@@ -96,7 +93,7 @@ impl Planner<'_> {
             None => "a lone module needs only ptxas",
         };
         // Where this `ptxas` won't do, the usual way tells why.
-        let route = self.with(library, reason, || Ok(ptxas)).ok();
+        let route = self.with(library, reason, &|| Ok(ptxas.clone())).ok();
         Ok(route.filter(|it| it.finishes_in_ptxas() && self.unloadable(&it.library).is_none()))
     }
 
@@ -109,14 +106,14 @@ impl Planner<'_> {
     fn through(&self, backend: Backend, reason: &str) -> Result<Route> {
         let library = self.library(backend)?;
         let release = library.release;
-        self.with(library, reason, || Ptxas::matching(release, self.executor))
+        self.with(library, reason, &|| Ptxas::matching(release, self.executor))
     }
 
     fn with(
         &self,
         library: Library,
         reason: &str,
-        ptxas: impl FnOnce() -> Result<Ptxas>,
+        ptxas: &dyn Fn() -> Result<Ptxas>,
     ) -> Result<Route> {
         let (request, selection) = (self.request, self.selection);
         let blame = |error| library.blame(error);
@@ -133,9 +130,9 @@ impl Planner<'_> {
             .concat(),
             ..Plan::new(library.backend, library.file.path.clone(), library.release)
         };
-        let assembly = self.divider().divide(&mut plan, ptxas).map_err(blame)?;
+        let pieces = self.divider().divide(&mut plan, ptxas).map_err(blame)?;
         plan.warnings.extend(warnings::dropped_setmaxnreg(selection, &plan));
-        Ok(Route { plan, library, assembly })
+        Ok(Route { plan, library, pieces })
     }
 
     fn divider(&self) -> Divider<'_> {

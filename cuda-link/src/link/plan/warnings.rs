@@ -1,6 +1,6 @@
 //! What a user should hear of, and what the inputs show before any tool has run.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 
 use super::{Compilation, Plan};
 use crate::Version;
@@ -37,26 +37,26 @@ pub(super) fn of_inputs(
 /// Static kernels stay apart in a link, and the host can then find only one of them by name.
 fn twin_kernels(selection: &Selection) -> Vec<String> {
     let mut first_with: HashMap<&str, (&Module, bool)> = HashMap::new();
-    let mut twins: BTreeMap<(&str, &str), Vec<&str>> = BTreeMap::new();
+    let mut warnings = Vec::new();
     for module in selection.modules() {
         let local = module.symbols().iter().filter(|symbol| symbol.linkage == Linkage::Local);
         let local: HashSet<&str> = local.map(|symbol| symbol.name()).collect();
-        for name in module.kernels() {
+        let mut twins = module.kernels().filter_map(|name| {
             let is_local = local.contains(name);
             let (first, is_first_local) = *first_with.entry(name).or_insert((module, is_local));
-            if !std::ptr::eq(first, module) && (is_local || is_first_local) {
-                twins.entry((&first.name, &module.name)).or_default().push(name);
-            }
+            (!std::ptr::eq(first, module) && (is_local || is_first_local)).then_some((first, name))
+        });
+        if let Some((first, name)) = twins.next() {
+            let names = some_of(std::iter::once(name).chain(twins.map(|it| it.1)).map(spell));
+            warnings.push(format!(
+                "{} and {} each have a kernel called {names}, and the host can load only one by \
+                 that name (fix: rename one)",
+                first.name, module.name
+            ));
         }
     }
-    let warn = |((first, second), names): (_, Vec<&str>)| {
-        format!(
-            "{first} and {second} each have a kernel called {}, and the host can load only one by \
-             that name (fix: rename one)",
-            some_of(names.into_iter().map(spell))
-        )
-    };
-    twins.into_iter().take(MOST_TWINS).map(warn).collect()
+    warnings.truncate(MOST_TWINS);
+    warnings
 }
 
 /// `ptxas` says nothing of this.

@@ -7,6 +7,7 @@ mod recovery;
 mod settings;
 
 pub use self::feature::{Backend, Feature};
+pub(crate) use self::flags::Mode;
 pub(crate) use self::progress::Observer;
 pub use self::progress::Progress;
 pub(crate) use self::recovery::{Recoveries, Recovery};

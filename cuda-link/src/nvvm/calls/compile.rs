@@ -60,8 +60,8 @@ impl Job for CompileJob {
 
     fn run_in_host(self) -> Result<Self::Output> {
         static THREADS: Pool = Pool::new();
-        let ended = |_| Error::new(ErrorKind::Crashed, "the compiler's thread ended");
-        THREADS.start(move || self.run())?.recv().map_err(ended)?
+        let ended = || Error::new(ErrorKind::Crashed, "the compiler's thread ended");
+        THREADS.start(move || self.run())?.next().ok_or_else(ended)?
     }
 }
 

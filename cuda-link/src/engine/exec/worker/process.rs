@@ -4,11 +4,10 @@ use std::io::{self, BufReader};
 use std::path::Path;
 use std::process::{Command, Stdio};
 use std::sync::Arc;
-use std::sync::mpsc::{self, Receiver};
 
 use super::frame::{self, ARGUMENT, Reply};
 use crate::engine::exec::child::{self, Owned};
-use crate::engine::exec::{Deadline, no_thread};
+use crate::engine::exec::{Deadline, Receiver, channel, no_thread, spawn};
 use crate::engine::tools::ToolFile;
 use crate::{Error, ErrorKind, Result};
 
@@ -64,18 +63,18 @@ impl Process {
         let mut command = Command::new(executable);
         command.args([ARGUMENT, &marker]).envs(variables.iter().copied()).stdin(stdin);
         let (child, output) = Owned::spawn(command).map_err(not_started)?;
-        let (sender, replies) = mpsc::channel();
+        let (send, replies) = channel();
         let read = move || {
             let mut output = BufReader::new(output);
             loop {
                 let reply = frame::read_reply(&mut output, &marker);
                 let is_last = reply.payload.is_none();
-                if sender.send(reply).is_err() || is_last {
+                if !send(reply) || is_last {
                     break;
                 }
             }
         };
-        std::thread::Builder::new().spawn(read).map_err(no_thread)?;
+        spawn(Box::new(read))?;
 
         let requests = Arc::new(requests);
         let mut process = Self { child, requests, replies, jobs: 0, libraries: Vec::new() };
@@ -130,7 +129,7 @@ impl Process {
             Err(error) => (Some(error), None),
         };
         let status = self.child.kill();
-        let last_words = || self.replies.recv_timeout(std::time::Duration::from_millis(200)).ok();
+        let last_words = || self.replies.within(std::time::Duration::from_millis(200)).ok();
         let printed = printed.or_else(|| last_words().map(|reply| reply.printed));
         let error = stopped.unwrap_or_else(|| {
             let status = child::describe(status);

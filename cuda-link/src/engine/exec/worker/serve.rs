@@ -2,10 +2,9 @@
 
 use std::io;
 use std::panic::catch_unwind;
-use std::sync::mpsc;
 
 use super::frame;
-use crate::engine::exec::{Answer, compiler_thread};
+use crate::engine::exec::{Answer, channel, spawn};
 use crate::engine::os;
 use crate::engine::wire::Wire;
 use crate::{Error, ErrorKind, Result};
@@ -23,9 +22,9 @@ fn serve(marker: String, jobs: Vec<Answer>) -> ! {
     #[cfg(unix)]
     end_with_parent();
 
-    let (sender, requests) = mpsc::channel::<Vec<u8>>();
+    let (send, requests) = channel::<Vec<u8>>();
     let work = move || {
-        let replies = requests.iter().map(|request| reply_to(&request, &jobs));
+        let replies = requests.map(|request| reply_to(&request, &jobs));
         for reply in std::iter::once(frame::greeting().into()).chain(replies) {
             if frame::write_reply(&mut io::stdout().lock(), &marker, &reply).is_err() {
                 os::exit_at_once();
@@ -33,9 +32,9 @@ fn serve(marker: String, jobs: Vec<Answer>) -> ! {
         }
     };
     // Jobs run on another thread, so that this one sees stdin close even while a job hangs.
-    if compiler_thread().spawn(work).is_ok() {
+    if spawn(Box::new(work)).is_ok() {
         let mut stdin = io::stdin().lock();
-        while frame::read_request(&mut stdin).is_some_and(|request| sender.send(request).is_ok()) {}
+        while frame::read_request(&mut stdin).is_some_and(&send) {}
     }
     os::exit_at_once()
 }
@@ -45,12 +44,12 @@ fn serve(marker: String, jobs: Vec<Answer>) -> ! {
 fn end_with_parent() {
     use std::os::unix::process::parent_id;
     let parent = parent_id();
-    let _ = std::thread::Builder::new().spawn(move || {
+    let _ = spawn(Box::new(move || {
         while parent_id() == parent {
             std::thread::sleep(std::time::Duration::from_secs(1));
         }
         os::exit_at_once()
-    });
+    }));
 }
 
 fn reply_to(mut request: &[u8], jobs: &[Answer]) -> Vec<u8> {
