@@ -35,13 +35,13 @@ pub fn make_loadable(ptx: &Input) -> Result<Vec<u8>> {
             _ => gpu,
         });
         let usual = linker.clone().backend(Backend::NvJitLink).plan().map(|plan| plan.release());
-        Ok(match header.needs.filter(|needs| usual.is_ok_and(|usual| usual < *needs)) {
-            Some(needs) => {
-                let search = Search::new().require(&catalog::NVJITLINK, Need::AtLeast(needs));
-                linker.toolchain(&Toolchain::new(&search))
-            }
-            None => linker,
-        })
+        let is_unmet = |needs: &Version| usual.is_ok_and(|usual| usual < *needs);
+        let Some(need) = header.needs.filter(is_unmet).map(Need::AtLeast) else {
+            return Ok(linker);
+        };
+        let search =
+            Search::new().require(&catalog::NVJITLINK, need).require(&catalog::PTXAS, need);
+        Ok(linker.toolchain(&Toolchain::new(&search)))
     })
 }
 

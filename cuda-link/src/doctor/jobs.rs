@@ -9,11 +9,7 @@ use super::Gpu;
 use super::nvrtc::NvrtcJob;
 use crate::driver::sys::{CUdevice, CUfunction, CUmodule, CUresult};
 use crate::driver::{Context, Driver};
-use crate::engine::exec::Answer;
-use crate::engine::exec::Job;
-use crate::engine::exec::answer;
-use crate::engine::tools::ToolFile;
-use crate::engine::wire::wire_struct;
+use crate::engine::{Answer, Job, ToolFile, answer, wire_struct};
 use crate::error::require;
 use crate::system::{Device, Session};
 use crate::{Error, ErrorKind, Result, Version};
@@ -24,23 +20,17 @@ pub(crate) const JOBS: &[Answer] =
 wire_struct!(Gpu { name, arch });
 
 /// Asks the driver for its CUDA version, then starts it and lists the GPUs.
-pub(super) struct StartJob {
-    pub(super) library: ToolFile,
-}
+pub(super) struct StartJob;
 
-wire_struct!(StartJob { library });
+wire_struct!(StartJob {});
 
 impl Job for StartJob {
     /// A driver that does not start may still tell its version.
     type Output = (Option<Version>, Result<Vec<Gpu>>);
     const NAME: &'static str = "doctor: start";
 
-    fn library(&self) -> &ToolFile {
-        &self.library
-    }
-
-    fn run(&self) -> Result<Self::Output> {
-        let driver = Driver::from_file(&self.library)?;
+    fn run(&self, library: &ToolFile) -> Result<Self::Output> {
+        let driver = Driver::from_file(library)?;
         Ok((driver.release().ok(), gpus(driver)))
     }
 }
@@ -70,24 +60,19 @@ fn name(driver: &Driver, device: CUdevice) -> Option<String> {
 
 /// Loads PTX or a cubin as any program would, and runs its kernel `answer`.
 pub(super) struct RunJob {
-    pub(super) library: ToolFile,
     pub(super) image: Vec<u8>,
 }
 
-wire_struct!(RunJob { library, image });
+wire_struct!(RunJob { image });
 
 impl Job for RunJob {
     /// What the kernel stored.
     type Output = u32;
     const NAME: &'static str = "doctor: run";
 
-    fn library(&self) -> &ToolFile {
-        &self.library
-    }
-
     /// The module and the memory end with the process, which no one else uses.
-    fn run(&self) -> Result<u32> {
-        let driver = Driver::from_file(&self.library)?;
+    fn run(&self, library: &ToolFile) -> Result<u32> {
+        let driver = Driver::from_file(library)?;
         let api = &driver.api;
         // Ending a context takes as long as making one.
         std::mem::forget(Context::enter(driver)?);
@@ -122,23 +107,17 @@ impl Job for RunJob {
 }
 
 /// Starts NVML and lists the GPUs.
-pub(super) struct NvmlJob {
-    pub(super) library: ToolFile,
-}
+pub(super) struct NvmlJob;
 
-wire_struct!(NvmlJob { library });
+wire_struct!(NvmlJob {});
 
 impl Job for NvmlJob {
     type Output = Vec<Gpu>;
     const NAME: &'static str = "doctor: nvml";
 
-    fn library(&self) -> &ToolFile {
-        &self.library
-    }
-
-    fn run(&self) -> Result<Vec<Gpu>> {
+    fn run(&self, library: &ToolFile) -> Result<Vec<Gpu>> {
         // SAFETY: discovery chose this file as NVML, in the parent.
-        let search = unsafe { Search::new().file(&catalog::NVML, &self.library.path) };
+        let search = unsafe { Search::new().file(&catalog::NVML, &library.path) };
         let devices = Session::open_with(&search)?.devices()?;
         // A scheduler may allow one GPU of several, but a lost one is a fault.
         let is_denied = |error: &Error| error.kind() == ErrorKind::NoPermission;

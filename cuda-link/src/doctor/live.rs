@@ -8,8 +8,7 @@ use super::jobs::{NvmlJob, RunJob, StartJob};
 use super::nvrtc::NvrtcJob;
 use super::toolkit::Toolkit;
 use super::{Ability, Check, Doctor, Gpu, Outcome};
-use crate::engine::exec::{Deadline, Job, no_thread};
-use crate::engine::tools::ToolFile;
+use crate::engine::{Deadline, Job, ToolFile, no_thread};
 use crate::link::{Backend, Linked, Linker};
 use crate::nvvm::Compiler;
 use crate::{Arch, Error, ErrorKind, Input, Toolchain, Version, Worker};
@@ -198,9 +197,9 @@ impl Bench<'_> {
         Ok(worker.apart(VARIABLES))
     }
 
-    fn run<J: Job>(&self, worker: &Worker, job: J) -> Result<J::Output> {
-        let result = worker.run(&job, &Deadline::new(Some(self.doctor.timeout), None));
-        Ok(result.map_err(|error| error.with_library(&job.library().path, None))?.0)
+    fn run<J: Job>(&self, worker: &Worker, library: ToolFile, job: J) -> Result<J::Output> {
+        let result = worker.run(&library, &job, &Deadline::new(Some(self.doctor.timeout), None));
+        Ok(result.map_err(|error| error.with_library(&library.path, None))?.0)
     }
 
     fn driver(&self) -> Result<ToolFile> {
@@ -209,18 +208,22 @@ impl Bench<'_> {
 
     fn start_driver(&self, worker: &Result<Worker>) -> Result<<StartJob as Job>::Output> {
         let library = self.driver()?;
-        self.run(&worker.clone()?, StartJob { library })
+        self.run(&worker.clone()?, library, StartJob)
     }
 
     fn target(&self, gpus: &[Gpu], driver_answers: bool) -> Target {
         // A link asks the driver for its version, and must not hang or crash with it.
-        let toolchain = if driver_answers { Toolchain::new } else { Toolchain::without_driver };
+        let toolchain = if driver_answers {
+            Toolchain::new
+        } else {
+            |search: &Search| Toolchain::with(search, true)
+        };
         let arch = gpus.first().and_then(|gpu| gpu.arch).unwrap_or(ANY_ARCH);
         Target { arch, has_gpu: !gpus.is_empty(), toolchain }
     }
 
     fn run_image(&self, worker: &Worker, image: Vec<u8>) -> Result<String> {
-        match self.run(worker, RunJob { library: self.driver()?, image })? {
+        match self.run(worker, self.driver()?, RunJob { image })? {
             ANSWER => Ok("a kernel ran and gave the right result".into()),
             other => {
                 let message = format!("the kernel stored {other}, and not {ANSWER}");
@@ -231,7 +234,7 @@ impl Bench<'_> {
 
     fn nvml(&self) -> Result<Vec<Gpu>> {
         let nvml = self.toolkit.get(&catalog::NVML).ok_or(Tried::No("there is no NVML"))?;
-        self.run(&self.worker()?, NvmlJob { library: ToolFile::of(nvml.path()) })
+        self.run(&self.worker()?, ToolFile::of(nvml.path()), NvmlJob)
     }
 
     fn link(&self, linker: Linker, toolchain: &Toolchain, input: Input) -> Result<Linked> {
@@ -265,8 +268,8 @@ impl Bench<'_> {
                 _ => Tried::No("there is no libNVVM or NVRTC to make any"),
             })?;
         let (input, maker) = if *compiler.component() == catalog::NVRTC {
-            let job = NvrtcJob { library: ToolFile::of(compiler.path()), arch: target.arch };
-            (Input::new("answer.ltoir", self.run(&self.worker()?, job)?), "NVRTC")
+            let (nvrtc, job) = (ToolFile::of(compiler.path()), NvrtcJob { arch: target.arch });
+            (Input::new("answer.ltoir", self.run(&self.worker()?, nvrtc, job)?), "NVRTC")
         } else {
             (nvvm_ir(), "libNVVM")
         };

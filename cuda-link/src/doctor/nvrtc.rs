@@ -5,9 +5,7 @@ use std::ptr;
 
 use cuda_dyn::{Search, catalog};
 
-use crate::engine::exec::Job;
-use crate::engine::tools::ToolFile;
-use crate::engine::wire::wire_struct;
+use crate::engine::{Job, ToolFile, wire_struct};
 use crate::error::require;
 use crate::{Arch, Error, ErrorKind, Result};
 
@@ -25,24 +23,19 @@ cuda_dyn::table! {
 }
 
 pub(super) struct NvrtcJob {
-    pub(super) library: ToolFile,
     pub(super) arch: Arch,
 }
 
-wire_struct!(NvrtcJob { library, arch });
+wire_struct!(NvrtcJob { arch });
 
 impl Job for NvrtcJob {
     type Output = Vec<u8>;
     const NAME: &'static str = "doctor: nvrtc";
 
-    fn library(&self) -> &ToolFile {
-        &self.library
-    }
-
     /// The program ends with the process, which no one else uses.
-    fn run(&self) -> Result<Vec<u8>> {
+    fn run(&self, library: &ToolFile) -> Result<Vec<u8>> {
         // SAFETY: discovery chose this file as NVRTC, in the parent.
-        let search = unsafe { Search::new().file(&catalog::NVRTC, &self.library.path) };
+        let search = unsafe { Search::new().file(&catalog::NVRTC, &library.path) };
         let library = search.find(&catalog::NVRTC)?.load()?;
         library.keep_loaded();
         // SAFETY: it is NVRTC, and these are its signatures from CUDA 12.0 on.

@@ -1,10 +1,7 @@
 //! What links and compiles share: which files are used, in which process, and whether at all.
 
 // Only a build with every feature uses all of it.
-#![cfg_attr(
-    not(all(feature = "link", feature = "nvvm", feature = "system")),
-    allow(dead_code, unused_imports)
-)]
+#![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
 
 pub(crate) mod cache;
 pub(crate) mod exec;
@@ -17,3 +14,12 @@ pub(crate) mod sync;
 pub(crate) mod temporary;
 pub(crate) mod tools;
 pub(crate) mod wire;
+
+pub(crate) use self::exec::cores::{self, Core};
+pub(crate) use self::exec::{Answer, Deadline, Job, answer, child};
+pub(crate) use self::exec::{PerProcess, Pool, Receiver, Thread, channel, no_thread};
+pub(crate) use self::runner::{Cached, Executor, Outcome, Runner, runner_methods};
+pub(crate) use self::sync::lock;
+pub(crate) use self::temporary::Temporary;
+pub(crate) use self::tools::{Loaded, Memo, Role, Tool, ToolFile};
+pub(crate) use self::wire::{Wire, wire_enum, wire_struct};

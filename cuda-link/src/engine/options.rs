@@ -1,7 +1,5 @@
 //! Options that the linker and the NVVM compiler share.
 
-use crate::engine::wire::{wire_enum, wire_struct};
-
 /// How floating-point arithmetic is compiled. What is not set keeps CUDA's default.
 ///
 /// ```
@@ -16,8 +14,6 @@ pub struct FloatOptions {
     pub(crate) prec_sqrt: Option<bool>,
     pub(crate) fma: Option<bool>,
 }
-
-wire_struct!(FloatOptions { ftz, prec_div, prec_sqrt, fma });
 
 impl FloatOptions {
     /// Nothing set.
@@ -79,8 +75,6 @@ pub enum FastCompile {
     /// Skip most passes. From CUDA 12.5.
     Max,
 }
-
-wire_enum!(FastCompile { Min = 0, Mid = 1, Max = 2 });
 
 impl FastCompile {
     /// The value as NVIDIA's flags spell it.

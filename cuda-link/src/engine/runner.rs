@@ -25,15 +25,11 @@ pub(crate) struct Runner {
 
 impl Runner {
     /// Checks one request's inputs against the limits, and starts its clock.
-    pub(crate) fn start<'a>(
-        &self,
-        inputs: impl IntoIterator<Item = &'a Input>,
-    ) -> Result<Executor<'_>> {
-        let inputs = Vec::from_iter(inputs);
+    pub(crate) fn start(&self, inputs: &[Input]) -> Result<Executor<'_>> {
         self.limits.check_count(inputs.len())?;
-        inputs
-            .iter()
-            .try_for_each(|it| self.limits.check_size(it.name(), it.bytes().len() as u64))?;
+        for input in inputs {
+            self.limits.check_size(input.name(), input.bytes().len() as u64)?;
+        }
         if self.worker.is_none() && (self.timeout.is_some() || self.cancel.is_some()) {
             let message = "a time limit or cancellation needs a worker process";
             return Err(Error::new(ErrorKind::InvalidArgument, message)
@@ -94,10 +90,10 @@ impl Executor<'_> {
     }
 
     /// Runs a job. Also returns what NVIDIA's code printed, which only a worker can capture.
-    pub(crate) fn run<J: Job>(&self, job: J) -> Result<(J::Output, String)> {
+    pub(crate) fn run<J: Job>(&self, library: &ToolFile, job: J) -> Result<(J::Output, String)> {
         match &self.runner.worker {
-            Some(worker) => worker.run(&job, &self.deadline),
-            None => job.run_in_host().map(|output| (output, String::new())),
+            Some(worker) => worker.run(library, &job, &self.deadline),
+            None => job.run_in_host(library.clone()).map(|output| (output, String::new())),
         }
     }
 
@@ -110,9 +106,8 @@ impl Executor<'_> {
         files: &[ToolFile],
         make: impl FnOnce() -> Result<(T, bool)>,
     ) -> Result<Cached<T>> {
-        let Some((cache, request)) =
-            self.runner.cache.as_ref().and_then(|it| Some((it, request()?)))
-        else {
+        let request = self.runner.cache.as_ref().and_then(|_| request());
+        let Some((cache, request)) = self.runner.cache.as_ref().zip(request) else {
             return Ok(Cached { value: make()?.0, is_hit: false });
         };
         let key = Key::new(&[files.to_vec().encode(), request].concat());
@@ -122,10 +117,8 @@ impl Executor<'_> {
         };
         let (value, may_store) = make()?;
         // A file that was replaced meanwhile may not be the one that did the work.
-        if may_store
-            && files.iter().all(|file| self.is_current(file))
-            && let Some(warning) = cache.store(key, &value)
-        {
+        let is_sound = may_store && files.iter().all(|file| self.is_current(file));
+        if is_sound && let Some(warning) = cache.store(key, &value) {
             self.cache_warning.get_or_init(|| warning);
         }
         Ok(Cached { value, is_hit: false })

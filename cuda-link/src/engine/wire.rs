@@ -43,6 +43,7 @@ pub(crate) trait Wire: Sized {
 /// Implements [`Wire`] for a struct. Leaving a field out does not compile.
 macro_rules! wire_struct {
     ($name:ty { $($field:ident),* $(,)? }) => {
+        #[allow(unused_variables, reason = "a struct may have no field")]
         impl $crate::engine::wire::Wire for $name {
             fn put(&self, out: &mut Vec<u8>) {
                 $($crate::engine::wire::Wire::put(&self.$field, out);)*

@@ -3,13 +3,10 @@
 use super::backend::{self, Output};
 use super::format::Parsed;
 use super::plan::{self, Planner, Route};
-use super::request::{Backend, Emit, Mode, Recoveries, Recovery, Request, Settings};
+use super::request::{Backend, Emit, Mode, Recovery, Request, Settings};
 use super::select::{self, Selection};
 use super::{Linked, Plan, assemble, front, verify};
-use crate::engine::exec::cores;
-use crate::engine::runner::{Executor, Runner};
-use crate::engine::tools::{Role, ToolFile};
-use crate::engine::wire::Wire;
+use crate::engine::{Executor, Role, Runner, ToolFile, Wire, cores};
 use crate::error::append_log;
 use crate::{Error, ErrorKind, Input, Result};
 
@@ -18,36 +15,36 @@ pub(super) fn link(request: Request, runner: &Runner) -> Result<Linked> {
     if request.inputs.is_empty() {
         return Err(Error::new(ErrorKind::InvalidArgument, "there is no input to link"));
     }
-    let linked = executor.cached(
-        || key(request, &executor),
-        &files,
-        || {
-            let parsed = front::parse(request.inputs, &executor)?;
-            let mut recoveries = Recoveries::default();
-            loop {
-                let Failure { error, ways_out } =
-                    match turn(request, &parsed, &recoveries, &executor) {
-                        Ok(linked) => return Ok((linked, !recoveries.depend_on_the_machine())),
-                        Err(failure) => failure,
-                    };
-                if !recoveries.add_new(ways_out) {
-                    return Err(match recoveries.failed_backend() {
-                        Some((backend, first)) => {
-                            plan::neither(first.clone(), backend.other(), error)
-                        }
-                        None => error,
-                    });
-                }
-            }
-        },
-    )?;
+    let linked = executor.cached(|| key(request, &executor), &files, || run(request, &executor))?;
     Ok(executor.finish(linked))
 }
 
 pub(super) fn plan(request: Request, runner: &Runner) -> Result<Plan> {
-    let (executor, recoveries) = (&start(request, runner)?.0, &Recoveries::default());
-    let parsed = front::parse(request.inputs, executor)?;
-    Ok(first_stages(request, &parsed, recoveries, executor)?.route.plan)
+    let (executor, _) = &start(request, runner)?;
+    Ok(first_stages(request, &front::parse(request.inputs, executor)?, executor)?.route.plan)
+}
+
+/// Takes turns until one succeeds or no recovery is left. Also tells whether to keep the result.
+fn run(request: Request, executor: &Executor) -> Result<(Linked, bool)> {
+    let parsed = &front::parse(request.inputs, executor)?;
+    let mut made = Vec::new();
+    loop {
+        let left = made.iter().find_map(Recovery::failed_backend);
+        // No key covers the state of the machine.
+        let may_store = left.is_none() && !made.iter().any(|it| it.ptxas_fault().is_some());
+        let Failure { error, ways_out } =
+            match turn(Request { recoveries: &made, ..request }, parsed, executor) {
+                Ok(linked) => return Ok((linked, may_store)),
+                Err(failure) => failure,
+            };
+        match (ways_out.into_iter().find(|recovery| !recovery.is_in(&made)), left) {
+            (Some(recovery), _) => made.push(recovery),
+            (None, Some((backend, first))) => {
+                return Err(plan::neither(first.clone(), backend.other(), error));
+            }
+            (None, None) => return Err(error),
+        }
+    }
 }
 
 /// What is known before any machine code is made.
@@ -62,15 +59,14 @@ struct Planned {
 fn first_stages(
     request: Request,
     parsed: &[Option<Parsed>],
-    recoveries: &Recoveries,
     executor: &Executor,
 ) -> Result<Planned> {
-    let (inputs, notes) = front::compile(request, parsed, recoveries, executor)?;
-    let selection = select::modules(request, inputs, recoveries, executor)?;
+    let (inputs, notes) = front::compile(request, parsed, executor)?;
+    let selection = select::modules(request, inputs, executor)?;
     front::check_calls(request, &selection, executor)?;
     let settings = front::settings_left(request, selection.lto);
     let request = Request { settings: &settings, ..request };
-    let route = Planner { request, selection: &selection, recoveries, executor }.route()?;
+    let route = Planner { request, selection: &selection, executor }.route()?;
     Ok(Planned { notes, selection, settings, route })
 }
 
@@ -78,10 +74,9 @@ fn first_stages(
 fn turn(
     request: Request,
     parsed: &[Option<Parsed>],
-    recoveries: &Recoveries,
     executor: &Executor,
 ) -> Result<Linked, Failure> {
-    let planned = &first_stages(request, parsed, recoveries, executor)?;
+    let planned = &first_stages(request, parsed, executor)?;
     let Planned { notes, selection, settings, route } = planned;
     let request = Request { settings, ..request };
 
@@ -179,8 +174,5 @@ fn key(Request { arch, inputs, settings, .. }: Request, executor: &Executor) -> 
     }
     let threads = executor.threads_to_read(inputs.iter().map(Input::unhashed_bytes).sum());
     let digests = cores::map(inputs, threads, |it| Ok((it.name().to_owned(), it.digest())));
-    let mut key =
-        (("link".to_owned(), arch), (executor.runner.limits.values().to_vec(), digests)).encode();
-    settings.put(&mut key);
-    Some(key)
+    Some((format!("link {arch} {settings:?} {:?}", executor.runner.limits), digests).encode())
 }

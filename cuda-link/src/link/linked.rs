@@ -5,9 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::{Kernel, Plan};
-use crate::engine::output;
-use crate::engine::runner::Outcome;
-use crate::engine::wire::wire_struct;
+use crate::engine::{Outcome, output, wire_struct};
 use crate::{Input, Result};
 
 /// A checked result of [`Linker::link`](super::Linker::link).

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::request::{Observer, Request, Settings};
 use super::{Backend, Emit, Linked, Plan, Progress, flow};
-use crate::engine::runner::{Runner, runner_methods};
+use crate::engine::{Runner, runner_methods};
 use crate::{Arch, FastCompile, FloatOptions, Input, Result};
 
 /// Describes one link. Clone it to reuse its options.
@@ -122,7 +122,7 @@ impl Linker {
 
     fn request(&self) -> Request<'_> {
         let Self { arch, inputs, settings, observer, .. } = self;
-        Request { arch: *arch, inputs, settings, observer }
+        Request { arch: *arch, inputs, settings, observer, recoveries: &[] }
     }
 }
 

@@ -5,9 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::settings::Flags;
-use crate::engine::output;
-use crate::engine::runner::Outcome;
-use crate::engine::wire::wire_struct;
+use crate::engine::{Outcome, output, wire_struct};
 use crate::{Input, Result, Version};
 
 /// A checked result of [`Compiler::compile`](super::Compiler::compile).

@@ -2,7 +2,7 @@
 
 use super::settings::Settings;
 use super::{Compiled, Emit, flow};
-use crate::engine::runner::{Executor, Runner, runner_methods};
+use crate::engine::{Executor, Runner, runner_methods};
 use crate::{Arch, FastCompile, FloatOptions, Input, Result, Version};
 
 /// Describes one compile, which joins its modules into one result. Clone it to reuse its options.
@@ -30,8 +30,8 @@ impl Compiler {
 
     /// Keeps these functions, and every variable. They may be another input's.
     #[cfg(feature = "link")]
-    pub(crate) fn keeping(mut self, functions: Vec<String>) -> Self {
-        self.settings.kept_for_link = Some(functions);
+    pub(crate) fn keeping(mut self, functions: Option<Vec<String>>) -> Self {
+        self.settings.kept_for_link = functions;
         self
     }
 
@@ -74,7 +74,7 @@ impl Compiler {
     }
 
     fn start(&self) -> Result<Executor<'_>> {
-        self.runner.start(self.inputs.iter().map(|(input, _)| input))
+        self.runner.start(&Vec::from_iter(self.inputs.iter().map(|(input, _)| input.clone())))
     }
 
     /// What [`flow`] takes, which a link calls with an executor of its own.

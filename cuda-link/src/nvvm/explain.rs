@@ -6,7 +6,7 @@ use super::Probe;
 use super::outline::{DATA_LAYOUT, TRIPLE, is_text};
 use super::settings::Flags;
 use super::sources::{Source, Sources, layout_fix};
-use crate::engine::runner::Executor;
+use crate::engine::Executor;
 use crate::{Error, ErrorKind};
 
 /// Makes an error from libNVVM more exact. Others pass unchanged.

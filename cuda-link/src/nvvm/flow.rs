@@ -6,9 +6,7 @@ use super::calls::CompileJob;
 use super::settings::{Flags, Settings};
 use super::sources::Sources;
 use super::{Compiled, Emit, Probe, explain};
-use crate::engine::runner::{Cached, Executor};
-use crate::engine::tools::{Role, ToolFile};
-use crate::engine::wire::Wire;
+use crate::engine::{Cached, Executor, Role, ToolFile, Wire};
 use crate::error::append_log;
 use crate::{Arch, Error, ErrorKind, Input, Result};
 
@@ -37,22 +35,15 @@ pub(super) fn verify(request: Request, executor: &Executor) -> Result<String> {
     prepared.run(prepared.verify_job()).map(|(_, log)| log)
 }
 
-/// Whether `module` calls `function` as it declares it. An outline shows only the declaration.
-pub(crate) fn may_call(
-    request: Request,
-    module: &Input,
-    function: &str,
-    executor: &Executor,
-) -> bool {
-    let (inputs, settings) =
-        (&[(module.clone(), false)], &Settings { emit: Emit::Ptx, ..request.settings.clone() });
-    let Ok(compiled) = compile(Request { inputs, settings, ..request }, executor) else {
-        return true;
-    };
+/// Whether `module` calls the function `name` as it declares it. An outline can't tell.
+pub(crate) fn may_call(request: Request, module: &Input, name: &str, executor: &Executor) -> bool {
+    let settings = &Settings { emit: Emit::Ptx, ..request.settings.clone() };
+    let alone = Request { inputs: &[(module.clone(), false)], settings, ..request };
+    let Ok(compiled) = compile(alone, executor) else { return true };
     let ptx = String::from_utf8_lossy(compiled.value.bytes());
     let code = ptx.lines().map(|line| line.split("//").next().unwrap_or_default());
     // A call has the name in a list of operands.
-    code.flat_map(str::split_whitespace).any(|word| word.strip_suffix(',') == Some(function))
+    code.flat_map(str::split_whitespace).any(|word| word.strip_suffix(',') == Some(name))
 }
 
 impl Request<'_> {
@@ -65,8 +56,7 @@ impl Request<'_> {
     }
 
     fn key(self) -> Vec<u8> {
-        let mut key = ("nvvm".to_owned(), self.arch.to_virtual()).encode();
-        self.settings.put(&mut key);
+        let mut key = format!("nvvm {} {:?}", self.arch.to_virtual(), self.settings).encode();
         for (input, is_lazy) in self.inputs {
             (input.name().to_owned(), (input.digest(), *is_lazy)).put(&mut key);
         }
@@ -117,18 +107,14 @@ impl<'a> Prepared<'a> {
             Some(release) => release,
             None => self.library.facts(None, self.executor)?.release,
         };
-        let unchecked = |name| {
-            format!(
-                "{name} is bitcode of an unknown version: LTO keeps only its @llvm.used kernels"
-            )
-        };
+        let unchecked = "is bitcode of an unknown version: LTO keeps only its @llvm.used kernels";
         Ok(Compiled {
             image: Arc::new(image),
             kernels: self.sources.kernel_names(),
             log,
             library: tool.file.path.clone(),
             release,
-            warnings: self.sources.unknown().map(unchecked).collect(),
+            warnings: self.sources.unknown().map(|name| format!("{name} {unchecked}")).collect(),
             flags: self.flags,
             is_cached: false,
         })
@@ -136,7 +122,6 @@ impl<'a> Prepared<'a> {
 
     fn verify_job(&self) -> CompileJob {
         CompileJob {
-            library: self.library.tool.file.clone(),
             libdevice: None,
             flags: self.flags.passed.clone(),
             keep_alive: None,
@@ -148,9 +133,10 @@ impl<'a> Prepared<'a> {
 
     fn run(&self, job: CompileJob) -> Result<(Vec<u8>, String)> {
         let Self { executor, sources, library, flags, .. } = self;
-        let ((image, mut log), printed) = executor.run(job).map_err(|error| {
-            library.tool.blame(explain::failure(error, sources, flags, library, executor))
-        })?;
+        let ((image, mut log), printed) =
+            executor.run(&library.tool.file, job).map_err(|error| {
+                library.tool.blame(explain::failure(error, sources, flags, library, executor))
+            })?;
         append_log(&mut log, &printed);
         Ok((image, log))
     }

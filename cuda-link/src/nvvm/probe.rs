@@ -7,10 +7,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use super::calls::{Facts, FactsJob, ProbeJob};
-use crate::engine::exec::Job;
-use crate::engine::runner::{Executor, Runner};
-use crate::engine::sync::lock;
-use crate::engine::tools::{Memo, Role, Tool};
+use crate::engine::{Executor, Job, Memo, Role, Runner, Tool, lock};
 use crate::{Arch, Error, ErrorKind, Result, Toolchain, Version, Worker};
 
 /// The architectures that are tried: compute capabilities 1.0 to 39.9.
@@ -54,7 +51,7 @@ impl Probe {
     ///
     /// [`ErrorKind::MissingLibrary`], or [`ErrorKind::InvalidArgument`] for a wrong explicit choice.
     pub fn find(toolchain: &Toolchain) -> Result<Self> {
-        Self::of(&Runner { toolchain: toolchain.clone(), ..Runner::default() }.start([])?)
+        Self::of(&Runner { toolchain: toolchain.clone(), ..Runner::default() }.start(&[])?)
     }
 
     /// Asks in a worker process, so that an option which crashes the library is an error.
@@ -96,7 +93,7 @@ impl Probe {
     ///
     /// As for [`supports`](Self::supports), or [`ErrorKind::InvalidArgument`] for no options.
     pub fn supports_all(&self, options: &[impl AsRef<str>]) -> Result<bool> {
-        self.accepts(options, &self.runner.start([])?)
+        self.accepts(options, &self.runner.start(&[])?)
     }
 
     /// The CUDA release that it belongs to, such as 12.9.86.
@@ -106,7 +103,7 @@ impl Probe {
     /// If the library won't load, or fails on an empty module.
     #[doc(alias = "nvvmVersion")]
     pub fn release(&self) -> Result<Version> {
-        Ok(self.facts(None, &self.runner.start([])?)?.release)
+        Ok(self.facts(None, &self.runner.start(&[])?)?.release)
     }
 
     /// The version that modules must give first in `!nvvmir.version`.
@@ -116,7 +113,7 @@ impl Probe {
     /// As for [`release`](Self::release).
     #[doc(alias = "nvvmIRVersion")]
     pub fn ir_version(&self) -> Result<Version> {
-        Ok(self.facts(None, &self.runner.start([])?)?.ir)
+        Ok(self.facts(None, &self.runner.start(&[])?)?.ir)
     }
 
     /// The version of debug metadata, which comes second there.
@@ -125,7 +122,7 @@ impl Probe {
     ///
     /// As for [`release`](Self::release).
     pub fn debug_version(&self) -> Result<Version> {
-        Ok(self.facts(None, &self.runner.start([])?)?.debug)
+        Ok(self.facts(None, &self.runner.start(&[])?)?.debug)
     }
 
     /// The major release of LLVM whose IR it reads for `arch`. It tells from CUDA 13.1.
@@ -164,7 +161,7 @@ impl Probe {
     ///
     /// As for [`supports`](Self::supports).
     pub fn architectures(&self) -> Result<Vec<Arch>> {
-        self.all_architectures(&self.runner.start([])?)
+        self.all_architectures(&self.runner.start(&[])?)
     }
 }
 
@@ -218,7 +215,7 @@ impl Probe {
         if let Some(&facts) = lock(&self.answers).facts.get(&arch) {
             return Ok(facts);
         }
-        let facts = self.ask(FactsJob { library: self.tool.file.clone(), arch }, executor)?;
+        let facts = self.ask(FactsJob { arch }, executor)?;
         self.remember(executor, |answers| answers.facts.extend([(arch, facts)]));
         Ok(facts)
     }
@@ -240,7 +237,7 @@ impl Probe {
     }
 
     fn facts_for(&self, arch: Arch) -> Result<Facts> {
-        let (arch, executor) = (arch.to_virtual(), &self.runner.start([])?);
+        let (arch, executor) = (arch.to_virtual(), &self.runner.start(&[])?);
         if !self.accepts(&[format!("-arch={arch}")], executor)? {
             return Err(self.lacks_arch(arch, executor));
         }
@@ -248,11 +245,11 @@ impl Probe {
     }
 
     fn probe(&self, sets: Vec<Vec<String>>, executor: &Executor) -> Result<Vec<bool>> {
-        self.ask(ProbeJob { library: self.tool.file.clone(), sets }, executor)
+        self.ask(ProbeJob { sets }, executor)
     }
 
     fn ask<J: Job>(&self, job: J, executor: &Executor) -> Result<J::Output> {
-        let answer = executor.run(job).map(|(answer, _)| answer);
+        let answer = executor.run(&self.tool.file, job).map(|(answer, _)| answer);
         answer.map_err(|error| self.tool.blame(error.prefixed("probing libNVVM failed")))
     }
 

@@ -1,6 +1,6 @@
 //! The options of one compile, and the flags that they become.
 
-use crate::engine::wire::{wire_enum, wire_struct};
+use crate::engine::wire_struct;
 use crate::{Arch, Error, ErrorKind, FastCompile, FloatOptions, Result, Version};
 
 const LTO: &str = "-gen-lto";
@@ -25,9 +25,8 @@ pub enum Emit {
     LtoIr,
 }
 
-wire_enum!(Emit { Ptx = 0, LtoIr = 1 });
-
 /// Everything about a compile that shapes its result, besides its inputs and CUDA's files.
+/// A cache key has it as `Debug` prints it.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Settings {
     pub(super) emit: Emit,
@@ -47,24 +46,6 @@ pub(super) struct Settings {
     /// In a link, the functions that neither libNVVM nor LTO may remove.
     pub(super) kept_for_link: Option<Vec<String>>,
 }
-
-wire_struct!(Settings {
-    emit,
-    opt_level,
-    debug,
-    forbids_numba_debug,
-    line_info,
-    float,
-    fast_compile,
-    jump_table_density,
-    ptx_version,
-    nvvm_latest,
-    forbids_libdevice,
-    skips_verify,
-    raw_options,
-    optional,
-    kept_for_link,
-});
 
 /// What libNVVM gets, and what it was spared.
 #[derive(Clone, Debug, Default)]

@@ -6,7 +6,7 @@ use cuda_link::{Arch, Cache, Result, Version, Worker};
 use serde_json::{Value, json};
 
 use crate::output::{self, Output};
-use crate::shared::{FastCompileFlag, FloatFlags, Job, Optionally};
+use crate::shared::{CommonCodeFlags, FloatFlags, Job, Optionally};
 
 #[derive(clap::Args)]
 #[command(args_override_self = true)]
@@ -31,30 +31,14 @@ pub(crate) struct Args {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Code")]
 struct CodeFlags {
-    /// The optimisation level, 0 to 3
-    #[arg(short = 'O', long, value_name = "LEVEL", value_parser = clap::value_parser!(u32).range(0..=3))]
-    opt_level: Option<u32>,
-    /// Keep debug information
-    #[arg(short = 'g', long)]
-    debug: bool,
+    #[command(flatten)]
+    common: CommonCodeFlags,
     /// With -g, do not add -numba-debug where libNVVM has it
     #[arg(long)]
     no_numba_debug: bool,
-    /// Keep line numbers
-    #[arg(long, alias = "lineinfo")]
-    line_info: bool,
-    /// Trade optimisation for a quicker compile
-    #[arg(long, value_name = "LEVEL")]
-    fast_compile: Option<FastCompileFlag>,
-    /// The case density from which a switch becomes a jump table
-    #[arg(long, value_name = "PERCENT", value_parser = clap::value_parser!(u32).range(0..=101))]
-    jump_table_density: Option<u32>,
     /// Write an older PTX version, such as 9.0
     #[arg(long, value_name = "VERSION")]
     ptx_version: Option<Version>,
-    /// Use the newest NVVM on every architecture
-    #[arg(long)]
-    nvvm_latest: bool,
     /// An option for libNVVM itself; may be repeated
     #[arg(long, value_name = "OPTION", allow_hyphen_values = true)]
     raw_option: Vec<String>,
@@ -72,14 +56,14 @@ enum EmitFlag {
 impl CodeFlags {
     fn apply(self, compiler: Compiler) -> Compiler {
         compiler
-            .optionally(self.opt_level, Compiler::opt_level)
-            .debug(self.debug)
+            .optionally(self.common.opt_level, Compiler::opt_level)
+            .debug(self.common.debug)
             .numba_debug(!self.no_numba_debug)
-            .line_info(self.line_info)
-            .optionally(self.fast_compile.map(Into::into), Compiler::fast_compile)
-            .optionally(self.jump_table_density, Compiler::jump_table_density)
+            .line_info(self.common.line_info)
+            .optionally(self.common.fast_compile.map(Into::into), Compiler::fast_compile)
+            .optionally(self.common.jump_table_density, Compiler::jump_table_density)
             .optionally(self.ptx_version, Compiler::ptx_version)
-            .nvvm_latest(self.nvvm_latest)
+            .nvvm_latest(self.common.nvvm_latest)
             .optionally(self.raw_option, Compiler::raw_option)
             .optionally(self.option_if_supported, Compiler::option_if_supported)
     }

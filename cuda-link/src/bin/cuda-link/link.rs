@@ -10,7 +10,7 @@ use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use serde_json::{Value, json};
 
 use crate::output::{self, Output};
-use crate::shared::{FastCompileFlag, FloatFlags, Job, Optionally, three_way};
+use crate::shared::{CommonCodeFlags, FloatFlags, Job, Optionally, three_way};
 
 #[derive(clap::Args)]
 #[command(args_override_self = true, mut_args = three_way)]
@@ -47,21 +47,14 @@ pub(crate) struct Args {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Code")]
 struct CodeFlags {
+    #[command(flatten)]
+    common: CommonCodeFlags,
     /// Compile all PTX as relocatable code, even a module that could be a whole program
     #[arg(long)]
     relocatable_code: bool,
     /// The most registers that a thread may use
     #[arg(long, value_name = "N", alias = "maxrregcount", value_parser = clap::value_parser!(u32).range(1..=255))]
     max_registers: Option<u32>,
-    /// The optimisation level, 0 to 3
-    #[arg(short = 'O', long, value_name = "LEVEL", value_parser = clap::value_parser!(u32).range(0..=3))]
-    opt_level: Option<u32>,
-    /// Keep debug information
-    #[arg(short = 'g', long)]
-    debug: bool,
-    /// Keep line numbers
-    #[arg(long, alias = "lineinfo")]
-    line_info: bool,
     /// Link-time optimisation [default: when an input or option needs it]
     #[arg(long)]
     lto: Option<bool>,
@@ -80,15 +73,6 @@ struct CodeFlags {
     /// The same, but splits more and may slow the kernels
     #[arg(long, value_name = "THREADS")]
     split_compile_extended: Option<u32>,
-    /// Trade optimisation for a quicker compile
-    #[arg(long, value_name = "LEVEL")]
-    fast_compile: Option<FastCompileFlag>,
-    /// The case density from which a switch becomes a jump table
-    #[arg(long, value_name = "PERCENT", value_parser = clap::value_parser!(u32).range(0..=101))]
-    jump_table_density: Option<u32>,
-    /// Use the newest NVVM on every architecture
-    #[arg(long)]
-    nvvm_latest: bool,
     /// Add stack canaries
     #[arg(long)]
     stack_protector: bool,
@@ -123,18 +107,18 @@ impl CodeFlags {
         linker
             .relocatable_code(self.relocatable_code)
             .optionally(self.max_registers, Linker::max_registers)
-            .optionally(self.opt_level, Linker::opt_level)
-            .debug(self.debug)
-            .line_info(self.line_info)
+            .optionally(self.common.opt_level, Linker::opt_level)
+            .debug(self.common.debug)
+            .line_info(self.common.line_info)
             .optionally(self.lto, Linker::lto)
             .optionally(self.kernel_used, Linker::kernel_used)
             .optionally(self.variable_used, Linker::variable_used)
             .remove_unused_variables(self.remove_unused_variables)
             .optionally(self.split_compile, Linker::split_compile)
             .optionally(self.split_compile_extended, Linker::split_compile_extended)
-            .optionally(self.fast_compile.map(Into::into), Linker::fast_compile)
-            .optionally(self.jump_table_density, Linker::jump_table_density)
-            .nvvm_latest(self.nvvm_latest)
+            .optionally(self.common.fast_compile.map(Into::into), Linker::fast_compile)
+            .optionally(self.common.jump_table_density, Linker::jump_table_density)
+            .nvvm_latest(self.common.nvvm_latest)
             .stack_protector(self.stack_protector)
             .optionally(self.ptxas_option, Linker::ptxas_option)
             .optionally(self.nvvm_option, Linker::nvvm_option)

@@ -144,6 +144,28 @@ impl FloatFlags {
     }
 }
 
+#[derive(clap::Args)]
+pub(crate) struct CommonCodeFlags {
+    /// The optimisation level, 0 to 3
+    #[arg(short = 'O', long, value_name = "LEVEL", value_parser = clap::value_parser!(u32).range(0..=3))]
+    pub(crate) opt_level: Option<u32>,
+    /// Keep debug information
+    #[arg(short = 'g', long)]
+    pub(crate) debug: bool,
+    /// Keep line numbers
+    #[arg(long, alias = "lineinfo")]
+    pub(crate) line_info: bool,
+    /// Trade optimisation for a quicker compile
+    #[arg(long, value_name = "LEVEL")]
+    pub(crate) fast_compile: Option<FastCompileFlag>,
+    /// The case density from which a switch becomes a jump table
+    #[arg(long, value_name = "PERCENT", value_parser = clap::value_parser!(u32).range(0..=101))]
+    pub(crate) jump_table_density: Option<u32>,
+    /// Use the newest NVVM on every architecture
+    #[arg(long)]
+    pub(crate) nvvm_latest: bool,
+}
+
 #[derive(Clone, Copy, ValueEnum)]
 pub(crate) enum FastCompileFlag {
     Min,

@@ -1,6 +1,6 @@
 //! Cache keys.
 
-use crate::engine::wire::Wire;
+use crate::engine::wire::{BUILD, Wire};
 
 /// The BLAKE3 hash of everything that shapes one result.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -9,17 +9,11 @@ pub(crate) struct Key(pub(super) [u8; 32]);
 impl Key {
     /// The key of `request` in this build of cuda-link.
     pub(crate) fn new(request: &[u8]) -> Self {
-        Self::in_build(crate::engine::wire::BUILD, request)
+        Self::in_build(BUILD, request)
     }
 
     fn in_build(build: &str, request: &[u8]) -> Self {
-        Self(
-            blake3::Hasher::new()
-                .update(&build.to_owned().encode())
-                .update(request)
-                .finalize()
-                .into(),
-        )
+        Self(blake3::hash(&[&build.to_owned().encode(), request].concat()).into())
     }
 
     pub(super) fn to_hex(self) -> String {
@@ -34,7 +28,7 @@ mod tests {
     #[test]
     fn another_build_of_this_crate_has_other_keys() {
         let key = Key::new(b"request");
-        assert_eq!(key, Key::in_build(crate::engine::wire::BUILD, b"request"));
+        assert_eq!(key, Key::in_build(BUILD, b"request"));
         assert_ne!(key, Key::in_build(env!("CARGO_PKG_VERSION"), b"request"));
     }
 }

@@ -3,7 +3,7 @@
 use std::io::{self, PipeReader, Read};
 use std::process::{Child, Command, ExitStatus, Stdio};
 
-use super::{Deadline, channel, spawn};
+use super::{Deadline, SHALLOW, channel, spawn};
 use crate::{Error, Result};
 
 /// The most that is kept of what a child prints during one job.
@@ -67,7 +67,7 @@ pub(crate) fn run(
         let _ = io::copy(&mut output, &mut io::sink());
         send(kept);
     };
-    spawn(Box::new(read))?;
+    spawn(SHALLOW, Box::new(read))?;
     let printed = deadline.receive(&receiver)?.unwrap_or_default();
     Ok((child.wait(), String::from_utf8_lossy(&printed).into_owned()))
 }

@@ -73,11 +73,9 @@ pub(crate) fn map_largest_first<T: Sync, R: Send>(
     results.into_inner().unwrap_or_else(PoisonError::into_inner).into_iter().flatten().collect()
 }
 
-fn spread(
-    mut order: Vec<(Reverse<usize>, usize)>,
-    threads: usize,
-    succeeds: &(dyn Fn(usize) -> bool + Sync),
-) {
+type Order = Vec<(Reverse<usize>, usize)>;
+
+fn spread(mut order: Order, threads: usize, succeeds: &(dyn Fn(usize) -> bool + Sync)) {
     order.sort_unstable();
     let next = AtomicUsize::new(0);
     let drain = || {

@@ -2,7 +2,7 @@
 
 use std::mem;
 use std::ops::{Deref, DerefMut};
-use std::sync::{Mutex, MutexGuard};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use crate::engine::sync::lock;
 
@@ -20,18 +20,24 @@ impl<T: Default> PerProcess<T> {
 
     pub(crate) fn lock(&self) -> MutexGuard<'_, OfProcess<T>> {
         let mut state = lock(&self.0);
-        let process = std::process::id();
-        if mem::replace(&mut state.0, process) != process {
-            // Dropping it would end workers that still serve the parent.
-            mem::forget(mem::take(&mut state.1));
-        }
+        state.forget_if_inherited();
         state
+    }
+}
+
+impl<T: Default> OfProcess<T> {
+    /// Dropping the value would end workers that still serve the parent.
+    fn forget_if_inherited(&mut self) {
+        let process = std::process::id();
+        if mem::replace(&mut self.0, process) != process {
+            mem::forget(mem::take(&mut self.1));
+        }
     }
 }
 
 impl<T: Default> Drop for PerProcess<T> {
     fn drop(&mut self) {
-        drop(self.lock());
+        self.0.get_mut().unwrap_or_else(PoisonError::into_inner).forget_if_inherited();
     }
 }
 

@@ -11,20 +11,17 @@ pub(crate) trait Job: Wire + Send + Sync + 'static {
     /// Tells the worker which job follows. List the job in its module's `JOBS` too.
     const NAME: &'static str;
 
-    /// The library that the job loads.
-    fn library(&self) -> &ToolFile;
-
     /// Whether it must be the only job that its worker process ever runs.
     fn needs_own_process(&self) -> bool {
         false
     }
 
     /// Runs on this thread.
-    fn run(&self) -> Result<Self::Output>;
+    fn run(&self, library: &ToolFile) -> Result<Self::Output>;
 
     /// Runs in the caller's process. A job that needs a large stack moves to a thread of ours.
-    fn run_in_host(self) -> Result<Self::Output> {
-        self.run()
+    fn run_in_host(self, library: ToolFile) -> Result<Self::Output> {
+        self.run(&library)
     }
 }
 
@@ -33,6 +30,6 @@ pub(crate) type Answer = fn(name: &str, request: &[u8]) -> Option<Vec<u8>>;
 
 /// The [`Answer`] for `J`.
 pub(crate) fn answer<J: Job>(name: &str, request: &[u8]) -> Option<Vec<u8>> {
-    let job = (name == J::NAME).then(|| J::decode(request))??;
-    Some(job.run().encode())
+    let (library, job): (_, J) = (name == J::NAME).then(|| Wire::decode(request))??;
+    Some(job.run(&library).encode())
 }

@@ -10,9 +10,12 @@ use std::time::Duration;
 use super::PerProcess;
 use crate::{Error, ErrorKind, Result};
 
-/// Starts a thread with room for NVIDIA's compilers, which recurse deeply.
-pub(crate) fn spawn(work: Task) -> Result<()> {
-    let thread = std::thread::Builder::new().name("cuda-link".into()).stack_size(64 << 20);
+/// The stack for NVIDIA's compilers, which recurse deeply, and that for a thread which only waits.
+pub(crate) const DEEP: usize = 64 << 20;
+pub(crate) const SHALLOW: usize = 2 << 20;
+
+pub(crate) fn spawn(stack_bytes: usize, work: Task) -> Result<()> {
+    let thread = std::thread::Builder::new().name("cuda-link".into()).stack_size(stack_bytes);
     thread.spawn(work).map(drop).map_err(no_thread)
 }
 
@@ -78,7 +81,7 @@ impl Pool {
             return Ok(idle.remove(index));
         }
         let (sender, tasks) = channel::<Task>();
-        spawn(Box::new(move || tasks.for_each(|task| task())))?;
+        spawn(DEEP, Box::new(move || tasks.for_each(|task| task())))?;
         Ok(Thread(Arc::new(sender)))
     }
 

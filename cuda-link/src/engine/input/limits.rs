@@ -12,7 +12,7 @@ use crate::{Error, ErrorKind, Result};
 /// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Limits {
-    input_size: u64,
+    pub(super) input_size: u64,
     input_count: usize,
     decompressed_size: u64,
     nesting: u32,
@@ -62,11 +62,6 @@ impl Limits {
 
     pub(crate) fn check_size(&self, name: &str, bytes: u64) -> Result<()> {
         check(bytes, self.input_size, "bytes", "input_size").map_err(|error| error.with_input(name))
-    }
-
-    /// In the order of the setters.
-    pub(crate) fn values(&self) -> [u64; 4] {
-        [self.input_size, self.input_count as u64, self.decompressed_size, self.nesting.into()]
     }
 
     pub(crate) fn check_decompressed(&self, bytes: u64) -> Result<()> {

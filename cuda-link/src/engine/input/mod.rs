@@ -132,8 +132,7 @@ fn read(path: &Path, limits: &Limits) -> Result<Vec<u8>> {
     bytes
         .try_reserve_exact(usize::try_from(size).unwrap_or(usize::MAX))
         .map_err(|_| failed(io::ErrorKind::OutOfMemory.into()))?;
-    let [most, ..] = limits.values();
-    file.take(most.saturating_add(1)).read_to_end(&mut bytes).map_err(failed)?;
+    file.take(limits.input_size.saturating_add(1)).read_to_end(&mut bytes).map_err(failed)?;
     limits.check_size(&name, bytes.len() as u64)?;
     Ok(bytes)
 }

@@ -42,3 +42,9 @@ impl<T: Clone> Memo<T> {
         }))
     }
 }
+
+#[test]
+fn no_lock_is_held_while_foreign_code_runs() {
+    let (memo, file) = (Memo::new(), ToolFile::of("library".as_ref()));
+    assert_eq!(memo.get(&file, || memo.known.try_lock().map(drop).map_err(drop)), Ok(()));
+}

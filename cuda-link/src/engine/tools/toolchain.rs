@@ -80,20 +80,12 @@ impl Default for Toolchain {
 impl Toolchain {
     /// The files that `search` finds.
     pub fn new(search: &Search) -> Self {
-        Self(Arc::new(Inner {
-            search: search.clone(),
-            ignores_driver: false,
-            known: Mutex::default(),
-        }))
+        Self::with(search, false)
     }
 
-    /// The same, as on a machine with no driver.
-    pub(crate) fn without_driver(search: &Search) -> Self {
-        Self(Arc::new(Inner {
-            search: search.clone(),
-            ignores_driver: true,
-            known: Mutex::default(),
-        }))
+    /// With `ignores_driver`, it is as on a machine with no driver.
+    pub(crate) fn with(search: &Search, ignores_driver: bool) -> Self {
+        Self(Arc::new(Inner { search: search.clone(), ignores_driver, known: Mutex::default() }))
     }
 
     /// With a `compiler`, the linker and that compiler are chosen so that one reads the other's output.

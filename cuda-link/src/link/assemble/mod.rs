@@ -4,15 +4,13 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Instant;
 
-use super::backend::{WORTHWHILE_BYTES, restore_names};
+use super::backend::{WORTHWHILE_BYTES, locate, restore_names};
 use super::plan::{Piece, Route};
 use super::request::{Mode, Request, flags};
 use super::select::Selection;
-use crate::engine::exec::cores;
-use crate::engine::runner::Executor;
-use crate::engine::wire::Wire;
+use crate::engine::{Executor, Wire, cores};
 use crate::error::append_log;
-use crate::{Input, Result};
+use crate::{Error, Input, Result};
 
 /// The code for the backend, with each piece's cubin in place of its modules, and the log.
 pub(super) fn pieces(
@@ -75,5 +73,7 @@ fn compile(
         (piece.mode != Mode::Finished)
             .then(|| (("ptxas".to_owned(), flags.clone()), digests()).encode())
     };
-    Ok(executor.cached(key, std::slice::from_ref(&ptxas.file), make)?.value)
+    let blame = |error: Error| error.with_library(&ptxas.file.path, Some(ptxas.release));
+    let cached = executor.cached(key, std::slice::from_ref(&ptxas.file), make).map_err(blame);
+    Ok(cached.map_err(|error| locate(error.with_input(sources[0].name()), sources))?.value)
 }

@@ -9,11 +9,7 @@ use super::exchange::{Buffer, Output, alias, c_text, unknown_kind};
 use crate::arch::Features;
 use crate::driver::sys::{CUjit_option, CUjitInputType, CUlinkState, CUresult};
 use crate::driver::{Context, Driver};
-use crate::engine::exec::cores::{self, Core};
-use crate::engine::exec::{Deadline, Job};
-use crate::engine::runner::Executor;
-use crate::engine::tools::{Memo, ToolFile};
-use crate::engine::wire::wire_struct;
+use crate::engine::{Core, Deadline, Executor, Job, Memo, ToolFile, cores, wire_struct};
 use crate::error::{append_log, require};
 use crate::link::format::{InputKind, sniff};
 use crate::link::request::Settings;
@@ -24,49 +20,39 @@ const LOG_BYTES: usize = 1 << 20;
 /// The newest CUDA that the driver runs. Loads it, but does not initialise it.
 pub(super) fn driver_release(driver: &ToolFile, executor: &Executor) -> Result<Version> {
     static RELEASES: Memo<Version> = Memo::new();
-    let ask = || Ok(executor.run(DriverReleaseJob { library: driver.clone() })?.0);
+    let ask = || Ok(executor.run(driver, DriverReleaseJob)?.0);
     RELEASES.get(driver, ask).map_err(|error: Error| error.with_library(&driver.path, None))
 }
 
-pub(crate) struct DriverReleaseJob {
-    library: ToolFile,
-}
+pub(crate) struct DriverReleaseJob;
 
-wire_struct!(DriverReleaseJob { library });
+wire_struct!(DriverReleaseJob {});
 
 impl Job for DriverReleaseJob {
     type Output = Version;
     const NAME: &'static str = "driver release";
 
-    fn library(&self) -> &ToolFile {
-        &self.library
-    }
-
-    fn run(&self) -> Result<Version> {
-        Driver::from_file(&self.library)?.release()
+    fn run(&self, library: &ToolFile) -> Result<Version> {
+        Driver::from_file(library)?.release()
     }
 }
 
 pub(crate) struct CuLinkJob {
-    pub(crate) library: ToolFile,
-    pub(crate) arch: Arch,
-    pub(crate) settings: Settings,
+    /// Each `CUjit_option`, and its value.
+    pub(crate) options: Vec<(u32, u32)>,
+    pub(crate) logs_time: bool,
     pub(crate) code: Vec<Arc<Vec<u8>>>,
     pub(crate) threads: u32,
 }
 
-wire_struct!(CuLinkJob { library, arch, settings, code, threads });
+wire_struct!(CuLinkJob { options, logs_time, code, threads });
 
 impl Job for CuLinkJob {
     type Output = Output;
     const NAME: &'static str = "culink";
 
-    fn library(&self) -> &ToolFile {
-        &self.library
-    }
-
-    fn run(&self) -> Result<Output> {
-        let driver = Driver::from_file(&self.library)?;
+    fn run(&self, library: &ToolFile) -> Result<Output> {
+        let driver = Driver::from_file(library)?;
         // cudarc, for one, leaves a context current after it has destroyed it.
         let dead =
             [CUresult::CUDA_ERROR_CONTEXT_IS_DESTROYED, CUresult::CUDA_ERROR_INVALID_CONTEXT];
@@ -86,7 +72,7 @@ impl CuLinkJob {
         let start = Instant::now();
         let module_logs = self.fill_drivers_cache(driver, &context)?;
         let mut link = Link::new(driver);
-        let image = link.create(self.options()).and_then(|()| {
+        let image = link.create(&self.options).and_then(|()| {
             self.code.iter().enumerate().try_for_each(|(index, code)| link.add(index, code))?;
             link.complete()
         });
@@ -99,7 +85,7 @@ impl CuLinkJob {
         if let Some(file) = mended {
             append_log(&mut info_log, &format!("opened {} for the driver\n", file.display()));
         }
-        if self.settings.time {
+        if self.logs_time {
             append_log(&mut info_log, &format!("linked in {:.1?}\n", start.elapsed()));
         }
         // The driver can report success with errors in its log.
@@ -134,34 +120,33 @@ impl CuLinkJob {
                 let _core = Core::acquire(&Deadline::new(None, None))?;
                 let _context = context.enter_here()?;
                 let mut link = Link::new(driver);
-                let result = link.create(self.options()).and_then(|()| link.add(index, code));
+                let result = link.create(&self.options).and_then(|()| link.add(index, code));
                 let (error_log, info_log) = link.finish();
                 result.map_err(|error| error.with_log(&error_log).with_log(&info_log))?;
                 Ok(info_log)
             },
         )
     }
+}
 
-    fn options(&self) -> Vec<(CUjit_option, u32)> {
-        let settings = &self.settings;
-        let suffix = match self.arch.features() {
-            Features::Baseline => 0,
-            Features::Specific => 0x1_0000,
-            Features::Family => 0x2_0000,
-        };
-        [
-            (CUjit_option::CU_JIT_TARGET, Some(self.arch.number().saturating_add(suffix))),
-            (CUjit_option::CU_JIT_MAX_REGISTERS, settings.max_registers),
-            (CUjit_option::CU_JIT_OPTIMIZATION_LEVEL, settings.opt_level),
-            (CUjit_option::CU_JIT_GENERATE_DEBUG_INFO, settings.debug.then_some(1)),
-            (CUjit_option::CU_JIT_GENERATE_LINE_INFO, settings.line_info.then_some(1)),
-            (CUjit_option::CU_JIT_LOG_VERBOSE, settings.verbose.then_some(1)),
-            (CUjit_option::CU_JIT_SPLIT_COMPILE, settings.split_compile),
-        ]
-        .into_iter()
-        .filter_map(|(option, value)| Some((option, value?)))
-        .collect()
-    }
+pub(super) fn options(arch: Arch, settings: &Settings) -> Vec<(u32, u32)> {
+    let suffix = match arch.features() {
+        Features::Baseline => 0,
+        Features::Specific => 0x1_0000,
+        Features::Family => 0x2_0000,
+    };
+    [
+        (CUjit_option::CU_JIT_TARGET, Some(arch.number().saturating_add(suffix))),
+        (CUjit_option::CU_JIT_MAX_REGISTERS, settings.max_registers),
+        (CUjit_option::CU_JIT_OPTIMIZATION_LEVEL, settings.opt_level),
+        (CUjit_option::CU_JIT_GENERATE_DEBUG_INFO, settings.debug.then_some(1)),
+        (CUjit_option::CU_JIT_GENERATE_LINE_INFO, settings.line_info.then_some(1)),
+        (CUjit_option::CU_JIT_LOG_VERBOSE, settings.verbose.then_some(1)),
+        (CUjit_option::CU_JIT_SPLIT_COMPILE, settings.split_compile),
+    ]
+    .into_iter()
+    .filter_map(|(option, value)| Some((option.0, value?)))
+    .collect()
 }
 
 /// A link state, with everything that the driver borrows and writes to until it is destroyed.
@@ -194,7 +179,7 @@ impl<'a> Link<'a> {
         self.driver.check(result, action).map_err(|error| error.with_kind(kind))
     }
 
-    fn create(&mut self, numbers: Vec<(CUjit_option, u32)>) -> Result<()> {
+    fn create(&mut self, numbers: &[(u32, u32)]) -> Result<()> {
         require!(self.driver.api, cuLinkDestroy)?;
         let create = require!(self.driver.api, cuLinkCreate_v2)?;
         let number = ptr::without_provenance_mut;
@@ -204,7 +189,8 @@ impl<'a> Link<'a> {
             (CUjit_option::CU_JIT_INFO_LOG_BUFFER, self.info_log.as_mut_ptr().cast()),
             (CUjit_option::CU_JIT_INFO_LOG_BUFFER_SIZE_BYTES, number(LOG_BYTES)),
         ];
-        let numbers = numbers.into_iter().map(|(option, value)| (option, number(value as usize)));
+        let numbers =
+            numbers.iter().map(|&(option, value)| (CUjit_option(option), number(value as usize)));
         (self.options, self.values) = logs.into_iter().chain(numbers).unzip();
         let (options, values) = (self.options.as_mut_ptr(), self.values.as_mut_ptr());
         let mut state = ptr::null_mut();

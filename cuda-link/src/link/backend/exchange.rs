@@ -3,7 +3,7 @@
 use std::ffi::CString;
 use std::sync::Arc;
 
-use crate::engine::wire::wire_struct;
+use crate::engine::wire_struct;
 use crate::link::format::{InputKind, sniff};
 use crate::{Error, ErrorKind, Input};
 
@@ -43,7 +43,7 @@ pub(super) fn alias(index: usize) -> String {
 }
 
 /// Puts the inputs' own names back in place of their aliases.
-pub(super) fn restore_names(text: &str, inputs: &[Input]) -> String {
+pub(crate) fn restore_names(text: &str, inputs: &[Input]) -> String {
     let mut parts = text.split(ALIAS);
     let mut restored = parts.next().unwrap_or_default().to_owned();
     for part in parts {
@@ -67,15 +67,14 @@ pub(crate) fn unknown_kind() -> Error {
         .with_fix("compile source code first, as with `nvcc -rdc=true -ptx` or NVRTC")
 }
 
-/// Adds the line that the PTX compiler's log names.
-pub(crate) fn locate(error: Error) -> Error {
-    let line = error
-        .log()
-        .lines()
-        .filter(|line| line.contains("; error") || line.contains("; fatal"))
-        .find_map(|line| line.rsplit_once(", line ")?.1.split(';').next()?.parse().ok());
-    match line {
-        Some(line) if error.input().is_some() => error.with_position(line, None),
-        _ => error,
+/// Puts the inputs' own names in `error`, and adds the line that the PTX compiler's log names.
+pub(crate) fn locate(error: Error, inputs: &[Input]) -> Error {
+    let error = error.with_names(|text| restore_names(text, inputs));
+    let faults = error.log().lines().filter(|it| it.contains("; error") || it.contains("; fatal"));
+    let mut lines =
+        faults.filter_map(|it| it.rsplit_once(", line ")?.1.split(';').next()?.parse().ok());
+    match lines.next().filter(|_| error.input().is_some()) {
+        Some(line) => error.with_position(line, None),
+        None => error,
     }
 }

@@ -21,7 +21,7 @@ use std::sync::mpsc::RecvTimeoutError;
 use std::time::{Duration, Instant};
 
 use super::exit_guard;
-use crate::engine::exec::{PerProcess, Pool, Thread as Lane, channel};
+use crate::engine::{PerProcess, Pool, Thread as Lane, channel};
 use crate::{Error, ErrorKind, Result};
 
 /// A probe that takes longer counts as blocked until it ends. Misjudging costs only speed.

@@ -1,10 +1,9 @@
 //! A backend's library, and one call of it.
 
-use super::culink::{CuLinkJob, driver_release};
+use super::culink::{self, CuLinkJob, driver_release};
 use super::exchange::{Output, locate, restore_names};
 use super::nvjitlink::{NvJitLinkJob, nvjitlink_release};
-use crate::engine::runner::Executor;
-use crate::engine::tools::{Role, ToolFile};
+use crate::engine::{Executor, Role, ToolFile};
 use crate::error::append_log;
 use crate::link::request::{Backend, Emit, Feature, Request, flags};
 use crate::{Error, ErrorKind, Input, Result, Version};
@@ -43,26 +42,25 @@ impl Library {
         threads: Option<u32>,
         executor: &Executor,
     ) -> Result<Output> {
-        let (library, release) = (self.file.clone(), self.release);
+        let (library, release) = (&self.file, self.release);
         let code = inputs.iter().map(Input::shared_bytes).collect();
         let result = match self.backend {
             Backend::NvJitLink => {
                 let flags = flags::for_nvjitlink(arch, settings, release, lto, threads);
-                executor.run(NvJitLinkJob { library, release, flags, code, emit: settings.emit })
+                executor.run(library, NvJitLinkJob { release, flags, code, emit: settings.emit })
             }
             Backend::Driver => {
-                let (settings, threads) = (settings.clone(), threads.unwrap_or(1));
-                executor.run(CuLinkJob { library, arch, settings, code, threads })
+                let (options, logs_time) = (culink::options(arch, settings), settings.time);
+                let threads = threads.unwrap_or(1);
+                executor.run(library, CuLinkJob { options, logs_time, code, threads })
             }
         };
-        let (mut output, printed) = result.map_err(|error| {
-            let error = error.with_names(|text| restore_names(text, inputs));
-            if error.kind() == ErrorKind::Crashed && settings.split_compile_extended.is_some() {
-                return error.with_fix(
-                    "leave out split_compile_extended, which crashes on some sound inputs",
-                );
-            }
-            locate(error)
+        let (mut output, printed) = result.map_err(|error| match error.kind() {
+            ErrorKind::Crashed if settings.split_compile_extended.is_some() => locate(
+                error, inputs,
+            )
+            .with_fix("leave out split_compile_extended, which crashes on some sound inputs"),
+            _ => locate(error, inputs),
         })?;
         append_log(&mut output.info_log, &printed);
         for log in [&mut output.info_log, &mut output.error_log] {

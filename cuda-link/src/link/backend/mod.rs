@@ -10,16 +10,14 @@ mod ptxas;
 mod variables;
 
 use self::culink::{CuLinkJob, DriverReleaseJob};
-pub(crate) use self::exchange::{Output, unknown_kind};
+pub(crate) use self::exchange::{Output, locate, restore_names, unknown_kind};
 pub(crate) use self::library::Library;
 use self::nvjitlink::NvJitLinkJob;
-pub(crate) use self::ptxas::{Ptxas, WORTHWHILE_BYTES, restore_names};
+pub(crate) use self::ptxas::{Ptxas, WORTHWHILE_BYTES};
 use super::format::InputKind;
 use super::request::{Backend, Emit, Request, flags};
 use super::select::Selection;
-use crate::engine::exec::{Answer, answer};
-use crate::engine::runner::Executor;
-use crate::engine::tools::Role;
+use crate::engine::{Answer, Executor, Role, answer};
 use crate::{Input, Result};
 
 pub(crate) const JOBS: &[Answer] =

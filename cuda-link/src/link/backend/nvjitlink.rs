@@ -9,9 +9,7 @@ use nvjitlink_sys::{NvJitLink, nvJitLinkHandle, nvJitLinkInputType, nvJitLinkRes
 
 use super::exchange::{Buffer, Output, alias, c_text, unknown_kind};
 use super::lanes::Lanes;
-use crate::engine::exec::Job;
-use crate::engine::tools::{Loaded, Tool, ToolFile};
-use crate::engine::wire::wire_struct;
+use crate::engine::{Job, Loaded, Tool, ToolFile, wire_struct};
 use crate::error::require;
 use crate::link::format::InputKind;
 use crate::link::request::{Emit, feature};
@@ -40,7 +38,6 @@ pub(crate) fn nvjitlink_release(library: &Tool, emit: Emit) -> Result<Version> {
 
 #[derive(Clone)]
 pub(crate) struct NvJitLinkJob {
-    pub(crate) library: ToolFile,
     /// What the flags were chosen for.
     pub(crate) release: Version,
     pub(crate) flags: Vec<String>,
@@ -48,7 +45,7 @@ pub(crate) struct NvJitLinkJob {
     pub(crate) emit: Emit,
 }
 
-wire_struct!(NvJitLinkJob { library, release, flags, code, emit });
+wire_struct!(NvJitLinkJob { release, flags, code, emit });
 
 struct Api {
     api: NvJitLink,
@@ -56,27 +53,19 @@ struct Api {
 }
 
 impl NvJitLinkJob {
-    fn load(&self) -> Result<&'static Api> {
+    fn load(library: &ToolFile) -> Result<&'static Api> {
         static LOADED: Loaded<Api> = Loaded::new();
         // SAFETY: discovery chose this file as nvJitLink.
         let table = |library| unsafe { NvJitLink::new(library) };
-        LOADED.get(&self.library, |library| Api { api: table(library), lanes: Lanes::default() })
+        LOADED.get(library, |library| Api { api: table(library), lanes: Lanes::default() })
     }
 
     /// The smallest link that takes nvJitLink's global lock.
     fn probe(&self) -> Self {
         let ptx = b".version 8.0\n.target sm_75\n.address_size 64\n".to_vec();
-        let flags =
-            self.flags.iter().filter(|flag| flag.starts_with("-arch=") || *flag == "-no-cache");
-        let flags =
-            flags.map(|flag| if flag == "-no-cache" { flag.clone() } else { "-arch=sm_90".into() });
-        Self {
-            library: self.library.clone(),
-            release: self.release,
-            flags: flags.collect(),
-            code: vec![Arc::new(ptx)],
-            emit: Emit::Cubin,
-        }
+        let no_cache = self.flags.iter().filter(|flag| *flag == "-no-cache").cloned();
+        let flags = std::iter::once("-arch=sm_90".into()).chain(no_cache).collect();
+        Self { release: self.release, flags, code: vec![Arc::new(ptx)], emit: Emit::Cubin }
     }
 }
 
@@ -84,18 +73,14 @@ impl Job for NvJitLinkJob {
     type Output = Output;
     const NAME: &'static str = "nvjitlink";
 
-    fn library(&self) -> &ToolFile {
-        &self.library
-    }
-
     /// With this option nvJitLink corrupts its heap, and crashes in a process that links again.
     fn needs_own_process(&self) -> bool {
         self.flags.iter().any(|flag| flag.starts_with("-split-compile-extended="))
     }
 
-    fn run(&self) -> Result<Output> {
+    fn run(&self, library: &ToolFile) -> Result<Output> {
         let mut link = Link {
-            api: &self.load()?.api,
+            api: &Self::load(library)?.api,
             handle: ptr::null_mut(),
             flags: Vec::new(),
             buffers: Vec::new(),
@@ -113,8 +98,8 @@ impl Job for NvJitLinkJob {
         }
     }
 
-    fn run_in_host(self) -> Result<Output> {
-        let Api { api, lanes } = self.load()?;
+    fn run_in_host(self, library: ToolFile) -> Result<Output> {
+        let Api { api, lanes } = Self::load(&library)?;
         if let Some(loaded) = api.release().filter(|loaded| *loaded != self.release) {
             let message = format!(
                 "the file was replaced after this process loaded nvJitLink {loaded} from it"
@@ -123,7 +108,8 @@ impl Job for NvJitLinkJob {
                 .with_fix("restart the program, or use a worker"));
         }
         let probe = feature::LOCK_LEAKS.contains(self.release).then(|| self.probe());
-        lanes.run(move || self.run(), move || drop(probe.as_ref().map(Self::run)))
+        let same = library.clone();
+        lanes.run(move || self.run(&library), move || drop(probe.as_ref().map(|it| it.run(&same))))
     }
 }
 

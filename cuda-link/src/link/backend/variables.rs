@@ -1,7 +1,7 @@
 //! The variables of opaque LTO-IR, which only the PTX made of it shows.
 
 use super::Library;
-use crate::engine::runner::Executor;
+use crate::engine::Executor;
 use crate::link::format::{self, Code, InputKind, Linkage, Symbol, SymbolKind};
 use crate::link::request::{Emit, Feature, Request, Settings};
 use crate::link::select::{Module, Selection};

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use cpp_demangle::{DemangleOptions, ParseOptions, Symbol};
 
-use crate::engine::exec::{PerProcess, Pool, Receiver};
+use crate::engine::{PerProcess, Pool, Receiver};
 
 const LONGEST: usize = 1 << 14;
 /// To this depth of its grammar, the worst cases known take milliseconds.

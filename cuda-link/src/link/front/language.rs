@@ -1,7 +1,6 @@
 //! What the link asks of each language.
 
-use crate::engine::runner::Executor;
-use crate::engine::tools::Role;
+use crate::engine::{Executor, Role};
 use crate::link::format::Parsed;
 use crate::link::request::{Request, Settings};
 use crate::link::select::Selection;
@@ -22,17 +21,12 @@ pub(super) trait Language: Sync {
         &self,
         sources: &[&Input],
         order: &Order,
+        notes: &mut Notes,
         executor: &Executor,
-    ) -> Result<Vec<Compiled>>;
+    ) -> Result<Vec<Parsed>>;
 
-    /// Whether the source calls `function`, and does not just declare it.
-    fn may_call(
-        &self,
-        source: &Input,
-        function: &str,
-        request: Request,
-        executor: &Executor,
-    ) -> bool;
+    /// Whether the source calls the function `name`, and does not just declare it.
+    fn may_call(&self, source: &Input, name: &str, request: Request, executor: &Executor) -> bool;
 }
 
 #[cfg_attr(not(feature = "nvvm"), allow(dead_code))]
@@ -45,9 +39,10 @@ pub(super) struct Order<'a> {
     pub(super) others: Selection,
 }
 
-pub(super) struct Compiled {
-    pub(super) parsed: Parsed,
-    pub(super) log: String,
-    /// Whether it had weak functions that nothing is known to need, and that may be gone.
-    pub(super) may_lack_weak_functions: bool,
+/// What the front ends have to tell.
+#[derive(Default)]
+pub(crate) struct Notes {
+    pub(crate) log: String,
+    /// Whether a source had weak functions that nothing is known to need, and that may be gone.
+    pub(crate) may_lack_weak_functions: bool,
 }

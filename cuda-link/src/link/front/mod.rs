@@ -4,20 +4,24 @@ mod language;
 #[cfg(feature = "nvvm")]
 mod nvvm;
 
+pub(super) use self::language::Notes;
 use self::language::{Language, Order};
 use super::format::{self, InputKind, Parsed};
-use super::request::{Emit, Recoveries, Recovery, Request, Settings};
+use super::request::{Emit, Recovery, Request, Settings};
 use super::select::{Selection, wrong_calls};
-use crate::engine::exec::cores;
-use crate::engine::runner::Executor;
-use crate::engine::tools::Role;
-use crate::error::append_log;
+use crate::engine::{Executor, Role, cores};
 use crate::{Error, ErrorKind, Input, Result};
 
 const LANGUAGES: &[&dyn Language] = &[
     #[cfg(feature = "nvvm")]
     &nvvm::NvvmIr,
 ];
+
+const NO_NVVM: &str = "linking NVVM IR needs cuda-link's `nvvm` feature";
+
+fn language_of(input: &Input) -> Option<&'static dyn Language> {
+    LANGUAGES.iter().copied().find(|language| language.reads(input))
+}
 
 fn languages(inputs: &[Input]) -> impl Iterator<Item = &'static dyn Language> {
     LANGUAGES.iter().copied().filter(|language| inputs.iter().any(|input| language.reads(input)))
@@ -39,48 +43,29 @@ pub(super) fn settings_left(request: Request, lto: bool) -> Settings {
 pub(super) fn parse(inputs: &[Input], executor: &Executor) -> Result<Vec<Option<Parsed>>> {
     let threads = executor.threads_to_read(inputs.iter().map(|input| input.bytes().len()).sum());
     cores::map(inputs, threads, |input| match input.kind() {
-        _ if LANGUAGES.iter().any(|language| language.reads(input)) => Ok(None),
-        InputKind::NvvmIr => Err(Error::new(
-            ErrorKind::NotSupported,
-            "linking NVVM IR needs cuda-link's `nvvm` feature",
-        )),
+        _ if language_of(input).is_some() => Ok(None),
+        InputKind::NvvmIr => Err(Error::new(ErrorKind::NotSupported, NO_NVVM)),
         _ => format::parse(input, &executor.runner.limits).map(Some),
     })
-}
-
-/// What the front ends have to tell.
-#[derive(Default)]
-pub(super) struct Notes {
-    pub(super) log: String,
-    pub(super) may_lack_weak_functions: bool,
 }
 
 /// Fills the gaps in `parsed` with the sources, compiled for the request's architecture.
 pub(super) fn compile(
     request: Request,
     parsed: &[Option<Parsed>],
-    recoveries: &Recoveries,
     executor: &Executor,
 ) -> Result<(Vec<Parsed>, Notes)> {
     let (mut all, mut notes) = (parsed.to_vec(), Notes::default());
     for language in languages(request.inputs) {
         let (places, sources): (Vec<_>, Vec<_>) =
             all.iter_mut().zip(request.inputs).filter(|(_, input)| language.reads(input)).unzip();
-        let compiled = language.compile(&sources, &order(request, parsed, recoveries), executor)?;
-        for (place, compiled) in places.into_iter().zip(compiled) {
-            *place = Some(compiled.parsed);
-            append_log(&mut notes.log, &compiled.log);
-            notes.may_lack_weak_functions |= compiled.may_lack_weak_functions;
-        }
+        let compiled = language.compile(&sources, &order(request, parsed), &mut notes, executor)?;
+        places.into_iter().zip(compiled).for_each(|(place, parsed)| *place = Some(parsed));
     }
     Ok((all.into_iter().flatten().collect(), notes))
 }
 
-fn order<'a>(
-    request: Request<'a>,
-    parsed: &[Option<Parsed>],
-    recoveries: &Recoveries,
-) -> Order<'a> {
+fn order<'a>(request: Request<'a>, parsed: &[Option<Parsed>]) -> Order<'a> {
     // Faults in the other inputs are reported with the whole link's.
     let others = Vec::from_iter(parsed.iter().flatten().cloned());
     let others = Selection::new(&others, request.arch).unwrap_or_default();
@@ -88,23 +73,23 @@ fn order<'a>(
     // A relocatable cubin is for links that are yet to come.
     let is_relocatable = settings.emit == Emit::Relocatable;
     let wants_lto = settings.prefers_lto() || settings.lto.is_none() && others.needs_lto();
-    let keeps_weak = is_relocatable || recoveries.has(&Recovery::KeepWeakFunctions);
+    let keeps_weak = is_relocatable || Recovery::KeepWeakFunctions.is_in(request.recoveries);
     Order { request, to_lto_ir: wants_lto && !is_relocatable, keeps_weak, others }
 }
 
 /// Refuses a call with the wrong signature. In IR, only its front end can tell it from a declaration.
 pub(super) fn check_calls(
     request: Request,
-    selection: &Selection,
+    modules: &Selection,
     executor: &Executor,
 ) -> Result<()> {
-    let mut real = wrong_calls(selection).filter(|call| {
-        let source = request.inputs.get(call.caller.origin).filter(|_| call.caller.is_only_ir());
-        let calls = |source| {
-            let mut readers = LANGUAGES.iter().filter(|language| language.reads(source));
-            readers.all(|language| language.may_call(source, call.function, request, executor))
-        };
-        source.is_none_or(calls)
-    });
-    real.next().map_or(Ok(()), |call| Err(call.error))
+    for (caller, function, error) in wrong_calls(modules) {
+        let source = request.inputs.get(caller.origin).filter(|_| caller.is_only_ir());
+        let calls =
+            |(it, source): (&dyn Language, _)| it.may_call(source, function, request, executor);
+        if source.and_then(language_of).zip(source).is_none_or(calls) {
+            return Err(error);
+        }
+    }
+    Ok(())
 }

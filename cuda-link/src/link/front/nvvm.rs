@@ -2,15 +2,13 @@
 
 use std::collections::HashSet;
 
-use super::language::{Compiled, Language, Order};
-use crate::engine::exec::cores::{self, Core};
-use crate::engine::runner::Executor;
-use crate::engine::tools::Role;
+use super::language::{Language, Notes, Order};
+use crate::engine::{Core, Executor, Role, cores};
 use crate::error::append_log;
-use crate::link::format::{self, InputKind, Linkage, Symbol, SymbolKind};
+use crate::link::format::{self, InputKind, Linkage, Parsed, Symbol, SymbolKind};
 use crate::link::request::{Request, Settings};
 use crate::nvvm::outline::{Binding, Global, Kind, Outline};
-use crate::nvvm::{Compiler, Emit, flow};
+use crate::nvvm::{Compiled, Compiler, Emit, flow};
 use crate::{FloatOptions, Input, Result, Version};
 
 /// Before this release, LTO drops the kernels of PTX and cubins too, unless some IR lists them.
@@ -36,56 +34,43 @@ impl Language for NvvmIr {
         &self,
         sources: &[&Input],
         order: &Order,
+        notes: &mut Notes,
         executor: &Executor,
-    ) -> Result<Vec<Compiled>> {
+    ) -> Result<Vec<Parsed>> {
         let compiler =
             compiler(order.request).emit(if order.to_lto_ir { Emit::LtoIr } else { Emit::Ptx });
-        let outlined = cores::map(sources, executor.jobs(), |&source| {
-            // A fault here is for the compile to report.
-            let read = || Outline::read(source.cleaned().ok()?.bytes()).ok()?.globals;
-            Ok((source, read()))
-        })?;
-        let needs = Needs::of(order, outlined.iter().flat_map(|it| &it.1).flatten(), executor);
+        // A fault here is for the compile to report.
+        let read = |source: &Input| Outline::read(source.cleaned().ok()?.bytes()).ok()?.globals;
+        let outlined = cores::map(sources, executor.jobs(), |&source| Ok((source, read(source))))?;
+        let mut all = outlined.iter().flat_map(|(_, globals)| globals).flatten();
+        let needs = Needs::of(order, all.clone(), executor);
+        notes.may_lack_weak_functions |= all.any(|it| it.is_weak_function() && !needs.keeps(it));
         // A release that can't compile two programs at once makes them take turns.
-        cores::map(&outlined, executor.jobs(), |(source, globals)| {
+        let compiled = cores::map(&outlined, executor.jobs(), |&(source, ref globals)| {
             let _core = Core::acquire(&executor.deadline)?;
-            let mut compiler = compiler.clone().input((*source).clone());
-            if let Some(globals) = globals {
-                compiler = compiler.keeping(needs.kept_of(globals));
-            }
-            let compiled = flow::compile(compiler.request(), executor)?.value;
-            let mut log = compiled.log().to_owned();
+            let kept = globals.as_ref().map(|globals| needs.kept_of(globals));
+            let compiler = compiler.clone().input(source.clone()).keeping(kept);
+            Ok(flow::compile(compiler.request(), executor)?.value)
+        })?;
+        let parse = |(compiled, (source, globals)): (Compiled, &(&Input, Option<Vec<Global>>))| {
+            append_log(&mut notes.log, compiled.log());
             for warning in compiled.warnings() {
-                append_log(&mut log, &format!("warning: {warning}"));
+                append_log(&mut notes.log, &format!("warning: {warning}"));
             }
-            let mut parsed =
+            let parsed =
                 format::parse(&compiled.into_input(source.name()), &executor.runner.limits)?;
-            if let Some(globals) = globals.as_ref().filter(|_| order.to_lto_ir) {
-                let signed = globals.iter().filter(|it| it.kind == Kind::Function);
-                let signatures =
-                    signed.filter_map(|it| Some((it.name.clone(), it.signature.clone()?)));
-                parsed = parsed.with_symbols(
-                    globals.iter().filter_map(symbol).collect(),
-                    signatures.collect(),
-                );
-            }
-            let is_unkept = |it: &Global| it.is_weak_function() && !needs.keeps(it);
-            Ok(Compiled {
-                parsed,
-                log,
-                may_lack_weak_functions: globals.iter().flatten().any(is_unkept),
-            })
-        })
+            let Some(globals) = globals.as_ref().filter(|_| order.to_lto_ir) else {
+                return Ok(parsed);
+            };
+            let signed =
+                globals.iter().filter_map(|it| Some((it.name.clone(), it.signature.clone()?)));
+            Ok(parsed.with_symbols(globals.iter().filter_map(symbol).collect(), signed.collect()))
+        };
+        compiled.into_iter().zip(&outlined).map(parse).collect()
     }
 
-    fn may_call(
-        &self,
-        source: &Input,
-        function: &str,
-        request: Request,
-        executor: &Executor,
-    ) -> bool {
-        flow::may_call(compiler(request).request(), source, function, executor)
+    fn may_call(&self, source: &Input, name: &str, request: Request, executor: &Executor) -> bool {
+        flow::may_call(compiler(request).request(), source, name, executor)
     }
 }
 

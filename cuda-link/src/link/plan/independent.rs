@@ -5,22 +5,26 @@ use std::collections::{HashMap, HashSet};
 use crate::link::format::{Linkage, PtxFacts, Symbol, SymbolKind};
 use crate::link::select::{Module, Selection, is_system_call};
 
-/// The indexes of the PTX modules that call into no other module, and that no other uses.
-pub(crate) fn modules(selection: &Selection) -> Vec<usize> {
+/// A module that is PTX, with its index.
+pub(super) type Ptx<'a> = (usize, &'a Module, &'a PtxFacts);
+
+pub(super) fn all_ptx(selection: &Selection) -> impl Iterator<Item = Ptx<'_>> {
+    selection.modules().enumerate().filter_map(|(index, it)| Some((index, it, it.ptx()?)))
+}
+
+/// The PTX modules that call into no other module, and that no other uses.
+pub(super) fn modules(selection: &Selection) -> Vec<Ptx<'_>> {
     let link = Link::of(selection);
-    let is_independent = |module: &Module, ptx: &PtxFacts| match link.modules {
-        1 => module.symbols().iter().all(|symbol| link.is_own(symbol)),
-        // Without a kernel there is nothing to gain.
-        _ => module.has_kernels() && link.leaves_alone(module, ptx),
+    let is_independent = |&(_, module, ptx): &Ptx| {
+        // Beside others, there is nothing to gain without a kernel.
+        (selection.modules.len() == 1 || module.has_kernels() && link.leaves_alone(ptx))
+            && module.symbols().iter().all(|symbol| link.is_own(symbol))
     };
-    let indexed = selection.modules().enumerate();
-    let found = indexed.filter(|(_, it)| it.ptx().is_some_and(|ptx| is_independent(it, ptx)));
-    found.map(|(index, _)| index).collect()
+    all_ptx(selection).filter(is_independent).collect()
 }
 
 /// What all the modules together do.
 struct Link<'a> {
-    modules: usize,
     mentions: HashMap<&'a str, Mentions>,
     has_opaque_code: bool,
     may_call_through_pointers: bool,
@@ -48,20 +52,18 @@ impl<'a> Link<'a> {
         }
         let may_call = |module: &Module| module.ptx().is_none_or(|ptx| ptx.calls_through_pointers);
         Self {
-            modules: selection.modules().count(),
             mentions,
             has_opaque_code: selection.has_opaque_code(),
             may_call_through_pointers: selection.modules().any(may_call),
         }
     }
 
-    fn leaves_alone(&self, module: &Module, ptx: &PtxFacts) -> bool {
+    fn leaves_alone(&self, ptx: &PtxFacts) -> bool {
         // In whole-program code a function's address means nothing to another module.
         let shares_pointers = ptx.calls_through_pointers
             || ptx.takes_function_addresses && self.may_call_through_pointers;
         // Textures of one name merge in a link.
         !(shares_pointers || ptx.has_textures || ptx.is_debug)
-            && module.symbols().iter().all(|symbol| self.is_own(symbol))
     }
 
     /// Whether no other module has a say in what this symbol is, or needs it.
@@ -94,7 +96,7 @@ pub(crate) struct Group<'a> {
 
 impl<'a> Group<'a> {
     /// Adds the module unless it clashes with the group. An empty group takes any.
-    pub(crate) fn admit(&mut self, index: usize, module: &'a Module, ptx: &'a PtxFacts) -> bool {
+    pub(crate) fn admit(&mut self, (index, module, ptx): Ptx<'a>) -> bool {
         let symbols = module.symbols().iter().filter(|symbol| symbol.linkage != Linkage::Undefined);
         let names = symbols.map(Symbol::name).chain(ptx.other_names.iter().map(String::as_str));
         let fits = |first: &PtxFacts| {

@@ -1,12 +1,9 @@
 //! How each module is compiled, and which modules make up each run of `ptxas`.
 
-use super::independent::{self, Group};
+use super::independent::{self, Group, Ptx};
 use super::{Compilation, Plan, PlannedModule};
 use crate::link::backend::{Ptxas, WORTHWHILE_BYTES};
-use crate::link::format::PtxFacts;
-use crate::link::request::{
-    Backend, Emit, Mode, Recoveries, Recovery, Settings, feature, option_name,
-};
+use crate::link::request::{Backend, Emit, Mode, Recovery, Settings, feature, option_name};
 use crate::link::select::{Module, Selection, some_of};
 use crate::{Error, ErrorKind, Result};
 
@@ -38,14 +35,12 @@ impl Piece {
 pub(crate) struct Divider<'a> {
     pub(crate) settings: &'a Settings,
     pub(crate) selection: &'a Selection,
-    pub(crate) recoveries: &'a Recoveries,
+    pub(crate) recoveries: &'a [Recovery],
 }
 
-/// A module that is PTX, with its index.
-type Ptx<'a> = (usize, &'a Module, &'a PtxFacts);
-
+/// Why something can't be had. Like an absent `ptxas`, that is a warning and no error.
 fn obstacle(cause: impl Into<String>, fix: impl Into<String>) -> Error {
-    Error::new(ErrorKind::NotSupported, cause).with_fix(fix)
+    Error::new(ErrorKind::MissingLibrary, cause).with_fix(fix)
 }
 
 impl<'a> Divider<'a> {
@@ -67,25 +62,16 @@ impl<'a> Divider<'a> {
         if independent.is_empty() && self.worth_a_run(plan).is_empty() && !settings.must_split() {
             return Ok(Vec::new());
         }
-        let is_as_asked = ruled_out.is_some();
-        let ptxas = match ruled_out.or_else(|| self.recoveries.ptxas_fault().cloned()) {
-            Some(cause) => Err(cause),
-            None => match find_ptxas() {
-                Err(error)
-                    if settings.must_split() || error.kind() != ErrorKind::MissingLibrary =>
-                {
-                    return Err(error);
-                }
-                found => found,
-            },
-        };
-        let ptxas = match ptxas {
+        let is_as_asked = ruled_out.is_some() && self.ptxas_fault().is_none();
+        let ptxas = match ruled_out.map_or_else(find_ptxas, Err) {
             Ok(ptxas) => ptxas,
+            Err(error) if settings.must_split() || error.kind() != ErrorKind::MissingLibrary => {
+                return Err(error);
+            }
             Err(cause) => {
-                let not_parallel =
-                    || format!("the modules are not compiled in parallel: {}", cause.summary());
+                let slow = format!("the modules are not compiled in parallel: {}", cause.summary());
                 let warning = slower(&independent, plan, &cause);
-                plan.warnings.extend(warning.or_else(|| (!is_as_asked).then(not_parallel)));
+                plan.warnings.extend(warning.or((!is_as_asked).then_some(slow)));
                 return Ok(Vec::new());
             }
         };
@@ -109,7 +95,6 @@ impl<'a> Divider<'a> {
         let backend = self.settings.backend.unwrap_or(Backend::NvJitLink);
         self.selection.modules().count() == 1
             && self.rules_out_ptxas(backend).is_none()
-            && self.recoveries.ptxas_fault().is_none()
             && !self.independent().is_empty()
     }
 
@@ -123,11 +108,6 @@ impl<'a> Divider<'a> {
         PlannedModule { name: module.name.clone(), compilation }
     }
 
-    fn ptx(&self) -> impl Iterator<Item = Ptx<'a>> {
-        let modules = self.selection.modules().enumerate();
-        modules.filter_map(|(index, module)| Some((index, module, module.ptx()?)))
-    }
-
     /// The modules that should become whole programs.
     fn independent(&self) -> Vec<Ptx<'a>> {
         let Settings { emit, relocatable_code, debug, .. } = *self.settings;
@@ -136,11 +116,14 @@ impl<'a> Divider<'a> {
         if emit != Emit::Cubin || relocatable_code || is_debug_link {
             return Vec::new();
         }
-        let indexes = independent::modules(self.selection);
-        self.ptx().filter(|(index, ..)| indexes.binary_search(index).is_ok()).collect()
+        independent::modules(self.selection)
     }
 
-    /// What the caller asked for that leaves no room for `ptxas`.
+    fn ptxas_fault(&self) -> Option<&Error> {
+        self.recoveries.iter().find_map(Recovery::ptxas_fault)
+    }
+
+    /// What leaves no room for `ptxas`.
     fn rules_out_ptxas(&self, backend: Backend) -> Option<Error> {
         let settings = self.settings;
         let (cause, fix) = if backend == Backend::Driver {
@@ -150,14 +133,11 @@ impl<'a> Divider<'a> {
         } else if settings.forbids_children {
             ("child processes are forbidden", "allow them, so that ptxas can run")
         } else if !settings.raw_options.is_empty() {
-            (
-                "a raw option leaves all compiling to nvJitLink",
-                "use ptxas_option, or a typed option",
-            )
+            ("a raw option leaves all compiling to nvJitLink", "use a typed option or ptxas_option")
         } else if settings.names_a_file() {
             ("an option names a file, which ptxas would not find", "leave that option out")
         } else {
-            return None;
+            return self.ptxas_fault().map(|it| it.clone().with_kind(ErrorKind::MissingLibrary));
         };
         Some(obstacle(cause, fix))
     }
@@ -174,7 +154,7 @@ impl<'a> Divider<'a> {
             return Some(obstacle(cause, protects.upgrade_from(plan.release)));
         }
         let cause = || Error::new(ErrorKind::BadOutput, "linking moved __constant__ data");
-        self.recoveries.has(&Recovery::CompileRelocatable).then(cause)
+        Recovery::CompileRelocatable.is_in(self.recoveries).then(cause)
     }
 
     /// The pieces, and why some of the modules are in none.
@@ -215,10 +195,10 @@ impl<'a> Divider<'a> {
     /// As many of `modules` as one run can take.
     fn group(&self, modules: &[Ptx<'a>]) -> Group<'a> {
         let mut group = Group::default();
-        let most = if self.recoveries.compiles_apart() { 1 } else { usize::MAX };
-        for &(index, module, ptx) in modules {
+        let most = if Recovery::CompileApart.is_in(self.recoveries) { 1 } else { usize::MAX };
+        for &module in modules {
             if group.modules.len() < most {
-                group.admit(index, module, ptx);
+                group.admit(module);
             }
         }
         group
@@ -239,13 +219,14 @@ impl<'a> Divider<'a> {
             obstacle(cause, "link them apart, or put their kernels in one module")
         });
 
-        let shares_runs = !self.settings.must_split() && !self.recoveries.compiles_apart();
+        let shares_runs =
+            !self.settings.must_split() && !Recovery::CompileApart.is_in(self.recoveries);
         let mut batch = Group::default();
-        for (index, module, ptx) in others {
+        for module @ (.., ptx) in others {
             if ptx.bytes >= SMALL_BYTES || !shares_runs {
-                groups.push(self.group(&[(index, module, ptx)]));
-            } else if batch.bytes >= BATCH_BYTES || !batch.admit(index, module, ptx) {
-                let next = self.group(&[(index, module, ptx)]);
+                groups.push(self.group(&[module]));
+            } else if batch.bytes >= BATCH_BYTES || !batch.admit(module) {
+                let next = self.group(&[module]);
                 groups.push(std::mem::replace(&mut batch, next));
             }
         }
@@ -256,10 +237,11 @@ impl<'a> Divider<'a> {
     /// The relocatable modules that are each worth a process of their own.
     fn worth_a_run(&self, plan: &Plan) -> Vec<Ptx<'a>> {
         let must_split = self.settings.must_split();
-        let modules = Vec::from_iter(self.ptx().filter(|(index, _, ptx)| {
-            plan.modules[*index].compilation == Compilation::Relocatable
-                && (must_split || ptx.bytes >= SMALL_BYTES)
-        }));
+        let modules =
+            Vec::from_iter(independent::all_ptx(self.selection).filter(|(index, _, ptx)| {
+                plan.modules[*index].compilation == Compilation::Relocatable
+                    && (must_split || ptx.bytes >= SMALL_BYTES)
+            }));
         let bytes: usize = modules.iter().map(|(.., ptx)| ptx.bytes).sum();
         let pays = self.settings.split.is_none()
             && !self.selection.lto
@@ -275,10 +257,6 @@ fn slower(modules: &[Ptx], plan: &Plan, cause: &Error) -> Option<String> {
         module.has_kernels() && plan.modules[*index].compilation == Compilation::Relocatable
     });
     let names = some_of(slower.map(|(_, module, _)| module.name.clone()));
-    (!names.is_empty()).then(|| {
-        format!(
-            "the kernels of {names} may be slower: their code is relocatable, because {}",
-            cause.summary()
-        )
-    })
+    let why = format!("their code is relocatable, because {}", cause.summary());
+    (!names.is_empty()).then(|| format!("the kernels of {names} may be slower: {why}"))
 }

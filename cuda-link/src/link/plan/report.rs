@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use crate::Version;
-use crate::engine::wire::{wire_enum, wire_struct};
+use crate::engine::{wire_enum, wire_struct};
 use crate::link::request::{Backend, Feature};
 
 /// How one module becomes machine code.

@@ -3,10 +3,9 @@
 use super::options::{check_reach, check_support};
 use super::pieces::{Divider, Piece};
 use super::{Plan, warnings};
-use crate::engine::runner::Executor;
-use crate::engine::tools::Role;
+use crate::engine::{Executor, Role};
 use crate::link::backend::{Library, Ptxas};
-use crate::link::request::{Backend, Emit, Mode, Recoveries, Request};
+use crate::link::request::{Backend, Emit, Mode, Recovery, Request};
 use crate::link::select::Selection;
 use crate::{Error, ErrorKind, Result};
 
@@ -28,7 +27,6 @@ impl Route {
 pub(crate) struct Planner<'a> {
     pub(crate) request: Request<'a>,
     pub(crate) selection: &'a Selection,
-    pub(crate) recoveries: &'a Recoveries,
     pub(crate) executor: &'a Executor<'a>,
 }
 
@@ -48,7 +46,8 @@ pub(crate) fn neither(first: Error, other: Backend, other_error: Error) -> Error
 
 impl Planner<'_> {
     pub(crate) fn route(&self) -> Result<Route> {
-        let mut route = if let Some((failed, error)) = self.recoveries.failed_backend() {
+        let failed = self.request.recoveries.iter().find_map(Recovery::failed_backend);
+        let mut route = if let Some((failed, error)) = failed {
             self.fall_back(failed.other(), &error.summary())?
         } else if let Some(route) = self.ptxas_alone()? {
             route
@@ -119,28 +118,18 @@ impl Planner<'_> {
         let blame = |error| library.blame(error);
         check_support(request, selection, &library).map_err(blame)?;
         let too_late = check_reach(request, selection, library.backend).map_err(blame)?;
-        let mut plan = Plan {
-            reason: reason.into(),
-            lto: selection.lto,
-            warnings: [
-                selection.warnings.clone(),
-                warnings::of_inputs(request.settings, selection, library.release),
-                too_late,
-            ]
-            .concat(),
-            ..Plan::new(library.backend, library.file.path.clone(), library.release)
-        };
+        let mut plan = Plan::new(library.backend, library.file.path.clone(), library.release);
+        (plan.reason, plan.lto) = (reason.into(), selection.lto);
+        plan.warnings =
+            [warnings::of_inputs(request.settings, selection, &plan), too_late].concat();
         let pieces = self.divider().divide(&mut plan, ptxas).map_err(blame)?;
         plan.warnings.extend(warnings::dropped_setmaxnreg(selection, &plan));
         Ok(Route { plan, library, pieces })
     }
 
     fn divider(&self) -> Divider<'_> {
-        Divider {
-            settings: self.request.settings,
-            selection: self.selection,
-            recoveries: self.recoveries,
-        }
+        let Request { settings, recoveries, .. } = self.request;
+        Divider { settings, selection: self.selection, recoveries }
     }
 
     fn library(&self, backend: Backend) -> Result<Library> {
@@ -161,13 +150,12 @@ impl Planner<'_> {
             return None;
         }
         let runs = self.library(Backend::Driver).ok()?.release;
-        (runs.major() < linker.release.major()).then(|| {
-            format!(
-                "the installed driver runs CUDA {runs} and can't load cubins from nvJitLink {}; \
-                 update the driver, or install nvJitLink {}.x",
-                linker.release,
-                runs.major(),
-            )
-        })
+        let problem = format!(
+            "the installed driver runs CUDA {runs} and can't load cubins from nvJitLink {}; update \
+             the driver, or install nvJitLink {}.x",
+            linker.release,
+            runs.major(),
+        );
+        (runs.major() < linker.release.major()).then_some(problem)
     }
 }

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use crate::arch::Features;
-use crate::engine::wire::wire_enum;
+use crate::engine::wire_enum;
 use crate::{Arch, Version};
 
 /// What does the linking.

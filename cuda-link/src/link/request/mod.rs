@@ -10,7 +10,7 @@ pub use self::feature::{Backend, Feature};
 pub(crate) use self::flags::Mode;
 pub(crate) use self::progress::Observer;
 pub use self::progress::Progress;
-pub(crate) use self::recovery::{Recoveries, Recovery};
+pub(crate) use self::recovery::Recovery;
 pub use self::settings::Emit;
 pub(crate) use self::settings::{Settings, option_name};
 use crate::{Arch, Input};
@@ -22,4 +22,6 @@ pub(crate) struct Request<'a> {
     pub(crate) inputs: &'a [Input],
     pub(crate) settings: &'a Settings,
     pub(crate) observer: &'a Observer,
+    /// Those that earlier turns have led to.
+    pub(crate) recoveries: &'a [Recovery],
 }

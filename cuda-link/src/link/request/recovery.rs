@@ -20,41 +20,17 @@ pub(crate) enum Recovery {
     LeaveBackend(Backend, Error),
 }
 
-/// Those that were made so far.
-#[derive(Default)]
-pub(crate) struct Recoveries(Vec<Recovery>);
-
-impl Recoveries {
-    pub(crate) fn has(&self, recovery: &Recovery) -> bool {
-        self.0.iter().any(|made| discriminant(made) == discriminant(recovery))
-    }
-
-    /// Adds the first of `candidates` that was not made before, and tells whether there was one.
-    pub(crate) fn add_new(&mut self, candidates: Vec<Recovery>) -> bool {
-        let new = candidates.into_iter().find(|recovery| !self.has(recovery));
-        new.map(|recovery| self.0.push(recovery)).is_some()
-    }
-
-    pub(crate) fn compiles_apart(&self) -> bool {
-        self.has(&Recovery::CompileApart)
+impl Recovery {
+    /// Whether one of its kind is among `made`.
+    pub(crate) fn is_in(&self, made: &[Self]) -> bool {
+        made.iter().any(|it| discriminant(it) == discriminant(self))
     }
 
     pub(crate) fn ptxas_fault(&self) -> Option<&Error> {
-        self.0.iter().find_map(|made| match made {
-            Recovery::DoWithoutPtxas(cause) => Some(cause),
-            _ => None,
-        })
+        if let Self::DoWithoutPtxas(cause) = self { Some(cause) } else { None }
     }
 
     pub(crate) fn failed_backend(&self) -> Option<(Backend, &Error)> {
-        self.0.iter().find_map(|made| match made {
-            Recovery::LeaveBackend(backend, cause) => Some((*backend, cause)),
-            _ => None,
-        })
-    }
-
-    /// Whether the state of the machine shaped the result, which no cache key covers.
-    pub(crate) fn depend_on_the_machine(&self) -> bool {
-        self.ptxas_fault().is_some() || self.failed_backend().is_some()
+        if let Self::LeaveBackend(backend, cause) = self { Some((*backend, cause)) } else { None }
     }
 }

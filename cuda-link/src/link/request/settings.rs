@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::{Backend, Feature};
-use crate::engine::wire::{wire_enum, wire_struct};
+use crate::engine::wire_enum;
 use crate::{Arch, Error, ErrorKind, FastCompile, FloatOptions, Result};
 
 /// What a link produces.
@@ -30,6 +30,7 @@ impl Emit {
 }
 
 /// Everything about a link that shapes its result, besides its inputs and CUDA's files.
+/// A cache key has it as `Debug` prints it.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Settings {
     pub(crate) emit: Emit,
@@ -59,35 +60,6 @@ pub(crate) struct Settings {
     pub(crate) time: bool,
     pub(crate) raw_options: Vec<String>,
 }
-
-wire_struct!(Settings {
-    emit,
-    backend,
-    split,
-    forbids_children,
-    relocatable_code,
-    max_registers,
-    opt_level,
-    debug,
-    line_info,
-    lto,
-    float,
-    kernels_used,
-    variables_used,
-    remove_unused_variables,
-    ptxas_options,
-    nvvm_options,
-    split_compile,
-    split_compile_extended,
-    fast_compile,
-    jump_table_density,
-    nvvm_latest,
-    stack_protector,
-    driver_cache,
-    verbose,
-    time,
-    raw_options,
-});
 
 /// Raw options that would get past our guards, and the typed option for each.
 const RESERVED: &[(&str, &str)] = &[

@@ -17,21 +17,20 @@ pub(crate) use self::resolve::duplicate;
 pub(crate) use self::selection::Selection;
 pub(crate) use self::signatures::wrong_calls;
 pub(crate) use self::spelling::{some_of, spell};
-use crate::engine::runner::Executor;
-use crate::engine::tools::Role;
+use crate::engine::{Executor, Role};
 use crate::link::format::{InputKind, Parsed, parse};
-use crate::link::request::{Emit, Recoveries, Recovery, Request};
+use crate::link::request::{Emit, Recovery, Request};
 use crate::{Error, ErrorKind, Input, Limits, Result};
 
 /// The modules of `inputs`, and of the device runtime if they need it.
 pub(crate) fn modules(
-    Request { arch, settings, .. }: Request,
+    Request { arch, settings, recoveries, .. }: Request,
     mut inputs: Vec<Parsed>,
-    recoveries: &Recoveries,
     executor: &Executor,
 ) -> Result<Selection> {
     if inputs.is_empty() {
-        return Ok(Selection::empty(settings));
+        // A plan can be made before any input is added.
+        return Ok(Selection { lto: settings.prefers_lto(), ..Selection::default() });
     }
     let selection = Selection::new(&inputs, arch)?.with_lto_decided(settings)?;
     let is_one_ptx = matches!(&inputs[..], [only] if only.input.kind() == InputKind::Ptx);
@@ -43,7 +42,7 @@ pub(crate) fn modules(
     }
 
     let (calls, is_certain) =
-        (selection.device_runtime_calls(), recoveries.has(&Recovery::AddDeviceRuntime));
+        (selection.device_runtime_calls(), Recovery::AddDeviceRuntime.is_in(recoveries));
     if !is_certain && (calls.is_empty() || settings.emit != Emit::Cubin) {
         return Ok(selection);
     }

@@ -70,6 +70,11 @@ impl Module {
         self.picked.code.symbols.as_deref().unwrap_or_default()
     }
 
+    /// The symbols that it uses and does not define.
+    pub(crate) fn needs(&self) -> impl Iterator<Item = &Symbol> {
+        self.symbols().iter().filter(|symbol| symbol.linkage == Linkage::Undefined)
+    }
+
     pub(crate) fn has_kernels(&self) -> bool {
         self.symbols().iter().any(Symbol::is_defined_kernel)
     }

@@ -18,7 +18,7 @@ pub(crate) struct Selection {
     pub(crate) lto: bool,
     /// The archive members that were left out, and why.
     pub(crate) warnings: Vec<String>,
-    undefined: Vec<(String, String)>,
+    pub(super) undefined: Vec<(String, String)>,
 }
 
 fn usable_modules(
@@ -102,11 +102,6 @@ impl Selection {
         Ok(self)
     }
 
-    /// What a plan is made for before any input is added.
-    pub(crate) fn empty(settings: &Settings) -> Self {
-        Self { lto: settings.prefers_lto(), ..Self::default() }
-    }
-
     pub(crate) fn modules(&self) -> std::slice::Iter<'_, Module> {
         self.modules.iter()
     }
@@ -132,19 +127,15 @@ impl Selection {
     /// The readable module that has the strong definition of `name`.
     pub(crate) fn definer_of(&self, name: &str) -> Option<&str> {
         let defines = |symbol: &Symbol| symbol.linkage == Linkage::Strong && symbol.name == name;
-        self.modules()
-            .find(|module| module.symbols().iter().any(defines))
-            .map(|module| &*module.name)
+        self.modules().find(|it| it.symbols().iter().any(defines)).map(|it| &*it.name)
     }
 
     /// The functions that compiled code calls, that none defines, and that the device runtime may.
     pub(crate) fn device_runtime_calls(&self) -> HashSet<&str> {
         let open = self.undefined().map(|(name, _)| name).filter(|it| is_from_device_runtime(it));
         let open: HashSet<&str> = open.collect();
-        let symbols =
-            self.modules().filter(|module| !module.is_only_ir()).flat_map(Module::symbols);
-        let needed = symbols.filter(|symbol| symbol.linkage == Linkage::Undefined);
-        needed.map(Symbol::name).filter(|name| open.contains(name)).collect()
+        let needs = self.modules().filter(|it| !it.is_only_ir()).flat_map(Module::needs);
+        needs.map(Symbol::name).filter(|name| open.contains(name)).collect()
     }
 
     /// The kernels that the result must hold.

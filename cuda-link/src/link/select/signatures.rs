@@ -4,15 +4,10 @@ use std::collections::HashMap;
 
 use super::{Module, Selection, spell};
 use crate::Error;
-use crate::link::format::{Linkage, Symbol, wrong_signature};
+use crate::link::format::{Linkage, wrong_signature};
 
-pub(crate) struct WrongCall<'a> {
-    pub(crate) caller: &'a Module,
-    pub(crate) function: &'a str,
-    pub(crate) error: Error,
-}
-
-pub(crate) fn wrong_calls(selection: &Selection) -> impl Iterator<Item = WrongCall<'_>> {
+/// Each with its caller and its function.
+pub(crate) fn wrong_calls(selection: &Selection) -> impl Iterator<Item = (&Module, &str, Error)> {
     let mut definers: HashMap<&str, &Module> = HashMap::new();
     for module in selection.modules() {
         for symbol in module.symbols() {
@@ -23,17 +18,12 @@ pub(crate) fn wrong_calls(selection: &Selection) -> impl Iterator<Item = WrongCa
             }
         }
     }
-    let needs = selection.modules().flat_map(|module| {
-        let needed = module.symbols().iter().filter(|symbol| symbol.linkage == Linkage::Undefined);
-        needed.map(Symbol::name).map(move |function| (module, function))
-    });
-    needs.filter_map(move |(caller, function)| {
-        let definer = definers.get(function)?;
-        let (expected, found) = (caller.signature_of(function)?, definer.signature_of(function)?);
-        (!expected.fits(found)).then(|| {
-            let error =
-                wrong_signature(&spell(function), (&caller.name, expected), (&definer.name, found));
-            WrongCall { caller, function, error }
-        })
+    let needs = selection.modules().flat_map(|it| it.needs().map(move |need| (it, need.name())));
+    needs.filter_map(move |(caller, name)| {
+        let definer = definers.get(name)?;
+        let (expected, found) = (caller.signature_of(name)?, definer.signature_of(name)?);
+        let error =
+            || wrong_signature(&spell(name), (&caller.name, expected), (&definer.name, found));
+        (!expected.fits(found)).then(|| (caller, name, error()))
     })
 }

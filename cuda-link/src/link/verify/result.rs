@@ -9,7 +9,7 @@ use crate::{Error, ErrorKind, Input, Result};
 
 /// Whether nvJitLink keeps `kernel` for this pattern, which has a `*` at each end implied.
 pub(crate) fn matches(pattern: &str, kernel: &str) -> bool {
-    pattern.split('*').try_fold(kernel, |rest, module| Some(rest.split_once(module)?.1)).is_some()
+    pattern.split('*').try_fold(kernel, |rest, part| Some(rest.split_once(part)?.1)).is_some()
 }
 
 /// Checks that `output` is well-formed and has every kernel, or all that match a `used` pattern.
@@ -42,7 +42,7 @@ pub(crate) fn verify(selection: &Selection, output: &[u8], used: &[String]) -> R
 }
 
 /// Checks that a cubin is ready to load. Where a variable has no definition, LTO makes one up,
-/// or in CUDA 12.0 hands back its own code unlinked. `open_in_ir` are those that the IR is known to leave open.
+/// or in CUDA 12.0 hands back its own code unlinked. `open_in_ir` are known to have none.
 pub(crate) fn verify_linked(
     selection: &Selection,
     cubin: &[u8],

@@ -5,15 +5,12 @@ use std::fmt::Write;
 use nvvm_sys::Nvvm;
 
 use super::program::{Buffer, Program, load};
-use crate::engine::exec::{Job, Pool};
-use crate::engine::tools::{Memo, ToolFile};
-use crate::engine::wire::wire_struct;
+use crate::engine::{Job, Memo, Pool, ToolFile, wire_struct};
 use crate::error::append_log;
 use crate::nvvm::outline::{self, Outline};
 use crate::{Error, ErrorKind, Input, Result};
 
 pub(crate) struct CompileJob {
-    pub(crate) library: ToolFile,
     pub(crate) libdevice: Option<ToolFile>,
     pub(crate) flags: Vec<String>,
     pub(crate) keep_alive: Option<KeepAlive>,
@@ -22,19 +19,15 @@ pub(crate) struct CompileJob {
     pub(crate) compiles: bool,
 }
 
-wire_struct!(CompileJob { library, libdevice, flags, keep_alive, modules, verifies, compiles });
+wire_struct!(CompileJob { libdevice, flags, keep_alive, modules, verifies, compiles });
 
 impl Job for CompileJob {
     /// The result, which is empty unless it `compiles`, and the log.
     type Output = (Vec<u8>, String);
     const NAME: &'static str = "nvvm-compile";
 
-    fn library(&self) -> &ToolFile {
-        &self.library
-    }
-
-    fn run(&self) -> Result<Self::Output> {
-        let api = load(&self.library)?;
+    fn run(&self, library: &ToolFile) -> Result<Self::Output> {
+        let api = load(library)?;
         let keep_alive = self.keep_alive.as_ref().map(|it| it.module(api)).transpose()?;
         // First, because a `linkonce` kernel is dropped unless an earlier module uses it.
         let mut program = Program::new(api, &self.flags, keep_alive.iter().chain(&self.modules))?;
@@ -58,10 +51,10 @@ impl Job for CompileJob {
         Ok((image, log))
     }
 
-    fn run_in_host(self) -> Result<Self::Output> {
+    fn run_in_host(self, library: ToolFile) -> Result<Self::Output> {
         static THREADS: Pool = Pool::new();
         let ended = || Error::new(ErrorKind::Crashed, "the compiler's thread ended");
-        THREADS.start(move || self.run())?.next().ok_or_else(ended)?
+        THREADS.start(move || self.run(&library))?.next().ok_or_else(ended)?
     }
 }
 

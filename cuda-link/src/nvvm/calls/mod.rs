@@ -7,7 +7,6 @@ mod questions;
 pub(super) use self::compile::{CompileJob, KeepAlive};
 pub(super) use self::program::Buffer;
 pub(super) use self::questions::{Facts, FactsJob, ProbeJob};
-use crate::engine::exec::Answer;
-use crate::engine::exec::answer;
+use crate::engine::{Answer, answer};
 
 pub(crate) const JOBS: &[Answer] = &[answer::<CompileJob>, answer::<ProbeJob>, answer::<FactsJob>];

@@ -7,8 +7,7 @@ use std::sync::Arc;
 use cuda_dyn::Function;
 use nvvm_sys::{Nvvm, nvvmProgram, nvvmResult};
 
-use crate::engine::tools::{Loaded, ToolFile};
-use crate::engine::wire::wire_struct;
+use crate::engine::{Loaded, ToolFile, wire_struct};
 use crate::error::require;
 use crate::{Error, ErrorKind, Result, Version};
 

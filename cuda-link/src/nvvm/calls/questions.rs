@@ -6,9 +6,7 @@ use nvvm_sys::{Nvvm, nvvmResult};
 
 use super::compile::target;
 use super::program::{Buffer, Program, ir_versions, load};
-use crate::engine::exec::Job;
-use crate::engine::tools::ToolFile;
-use crate::engine::wire::wire_struct;
+use crate::engine::{Job, ToolFile, wire_struct};
 use crate::nvvm::outline::{DATA_LAYOUT, TRIPLE};
 use crate::{Arch, Error, ErrorKind, Result, Version};
 
@@ -18,22 +16,17 @@ fn sample(api: &Nvvm, body: &str) -> Result<Buffer> {
 
 /// Whether each set of options is accepted.
 pub(crate) struct ProbeJob {
-    pub(crate) library: ToolFile,
     pub(crate) sets: Vec<Vec<String>>,
 }
 
-wire_struct!(ProbeJob { library, sets });
+wire_struct!(ProbeJob { sets });
 
 impl Job for ProbeJob {
     type Output = Vec<bool>;
     const NAME: &'static str = "nvvm-probe";
 
-    fn library(&self) -> &ToolFile {
-        &self.library
-    }
-
-    fn run(&self) -> Result<Vec<bool>> {
-        let api = load(&self.library)?;
+    fn run(&self, library: &ToolFile) -> Result<Vec<bool>> {
+        let api = load(library)?;
         let module = sample(api, "")?;
         let accepts = |flags: &Vec<String>| match Program::new(api, flags, [&module])?.verify() {
             Ok(_) => Ok(true),
@@ -60,23 +53,18 @@ pub(crate) struct Facts {
 wire_struct!(Facts { release, ir, debug, ptx, llvm, opaque_pointers });
 
 pub(crate) struct FactsJob {
-    pub(crate) library: ToolFile,
     /// `None` for the library's default.
     pub(crate) arch: Option<Arch>,
 }
 
-wire_struct!(FactsJob { library, arch });
+wire_struct!(FactsJob { arch });
 
 impl Job for FactsJob {
     type Output = Facts;
     const NAME: &'static str = "nvvm-facts";
 
-    fn library(&self) -> &ToolFile {
-        &self.library
-    }
-
-    fn run(&self) -> Result<Facts> {
-        let api = load(&self.library)?;
+    fn run(&self, library: &ToolFile) -> Result<Facts> {
+        let api = load(library)?;
         let flags = Vec::from_iter(self.arch.map(|arch| format!("-arch={arch}")));
         let (ptx, _) = Program::new(api, &flags, [&sample(api, "")?])?.compile()?;
         let ptx = String::from_utf8_lossy(&ptx);

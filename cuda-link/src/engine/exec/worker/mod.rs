@@ -12,6 +12,7 @@ pub(crate) use self::frame::fuzz;
 use self::process::{Process, Variables};
 pub(crate) use self::serve::serve_if_asked;
 use super::{Deadline, Job, PerProcess};
+use crate::engine::tools::ToolFile;
 use crate::engine::wire::Wire;
 use crate::{Error, ErrorKind, Result};
 
@@ -49,26 +50,30 @@ impl Worker {
     /// A bare name is looked for on `PATH`. The command must be built from this crate's source; if it
     /// is not, or can't start, each job fails with [`ErrorKind::Worker`].
     pub fn executable(path: impl Into<PathBuf>) -> Self {
-        Self(Arc::new(Processes {
-            executable: path.into(),
-            variables: &[],
-            idle: PerProcess::default(),
-        }))
+        Self::with(path.into(), &[])
     }
 
     /// Workers of the same executable that share no process with these, and have `variables` set.
     pub(crate) fn apart(&self, variables: Variables) -> Self {
-        let executable = self.0.executable.clone();
+        Self::with(self.0.executable.clone(), variables)
+    }
+
+    fn with(executable: PathBuf, variables: Variables) -> Self {
         Self(Arc::new(Processes { executable, variables, idle: PerProcess::default() }))
     }
 
     /// Runs a job. Also returns what was printed meanwhile.
-    pub(crate) fn run<J: Job>(&self, job: &J, deadline: &Deadline) -> Result<(J::Output, String)> {
-        let mut request = J::NAME.to_owned().encode();
+    pub(crate) fn run<J: Job>(
+        &self,
+        library: &ToolFile,
+        job: &J,
+        deadline: &Deadline,
+    ) -> Result<(J::Output, String)> {
+        let mut request = (J::NAME.to_owned(), library.clone()).encode();
         job.put(&mut request);
         let deadline = deadline.for_step(request.len());
         let attempt = |mut process: Process| {
-            let (reply, printed) = process.call(job.library(), &request, &deadline)?;
+            let (reply, printed) = process.call(library, &request, &deadline)?;
             let result = Result::<J::Output>::decode(&reply).unwrap_or_else(|| {
                 Err(Error::new(ErrorKind::Worker, "the worker's reply can't be read"))
             });
@@ -80,13 +85,8 @@ impl Worker {
             }
             Ok::<_, Error>((output, printed))
         };
-        let reused = self
-            .0
-            .idle
-            .lock()
-            .pop_if(|_| !job.needs_own_process())
-            .filter(|process| process.can_load(job.library()));
-        match reused.map(attempt) {
+        let reused = self.0.idle.lock().pop_if(|_| !job.needs_own_process());
+        match reused.filter(|process| process.can_load(library)).map(attempt) {
             // An earlier job, or a signal while it was idle, may be what killed a reused process.
             Some(Err(error)) if error.kind() == ErrorKind::Crashed => {}
             Some(result) => return result,

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use super::frame::{self, ARGUMENT, Reply};
 use crate::engine::exec::child::{self, Owned};
-use crate::engine::exec::{Deadline, Receiver, channel, no_thread, spawn};
+use crate::engine::exec::{Deadline, Receiver, SHALLOW, channel, no_thread, spawn};
 use crate::engine::tools::ToolFile;
 use crate::{Error, ErrorKind, Result};
 
@@ -74,7 +74,7 @@ impl Process {
                 }
             }
         };
-        spawn(Box::new(read))?;
+        spawn(SHALLOW, Box::new(read))?;
 
         let requests = Arc::new(requests);
         let mut process = Self { child, requests, replies, jobs: 0, libraries: Vec::new() };

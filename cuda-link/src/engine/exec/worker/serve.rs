@@ -4,7 +4,7 @@ use std::io;
 use std::panic::catch_unwind;
 
 use super::frame;
-use crate::engine::exec::{Answer, channel, spawn};
+use crate::engine::exec::{Answer, DEEP, channel, spawn};
 use crate::engine::os;
 use crate::engine::wire::Wire;
 use crate::{Error, ErrorKind, Result};
@@ -32,7 +32,7 @@ fn serve(marker: String, jobs: Vec<Answer>) -> ! {
         }
     };
     // Jobs run on another thread, so that this one sees stdin close even while a job hangs.
-    if spawn(Box::new(work)).is_ok() {
+    if spawn(DEEP, Box::new(work)).is_ok() {
         let mut stdin = io::stdin().lock();
         while frame::read_request(&mut stdin).is_some_and(&send) {}
     }
@@ -44,12 +44,13 @@ fn serve(marker: String, jobs: Vec<Answer>) -> ! {
 fn end_with_parent() {
     use std::os::unix::process::parent_id;
     let parent = parent_id();
-    let _ = spawn(Box::new(move || {
+    let watch = move || {
         while parent_id() == parent {
             std::thread::sleep(std::time::Duration::from_secs(1));
         }
         os::exit_at_once()
-    }));
+    };
+    let _ = spawn(crate::engine::exec::SHALLOW, Box::new(watch));
 }
 
 fn reply_to(mut request: &[u8], jobs: &[Answer]) -> Vec<u8> {
