@@ -20,7 +20,7 @@ pub use release::{RELEASES, Release, downloads, release, releases, some_releases
 pub use samples::{
     Shape, answer_lto_ir, answer_ptx, code_and_data, kernel_shapes, module_pair, ptx_module, sample,
 };
-pub use stand_in::{build_library, build_program};
+pub use stand_in::{build_library, build_program, c_compiler};
 
 /// Says that the running test, or a part of it, was skipped, and why.
 pub fn skip(reason: &str) {

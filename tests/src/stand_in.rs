@@ -3,6 +3,13 @@
 use std::path::Path;
 use std::process::Command;
 
+/// The C compiler for the tests' target, as the `cc` crate finds and sets it up.
+pub fn c_compiler() -> Command {
+    let mut build = cc::Build::new();
+    build.target(env!("TARGET")).host(env!("HOST")).opt_level(0).debug(false);
+    build.cargo_metadata(false).warnings(false).get_compiler().to_command()
+}
+
 /// Builds `tests/stand-ins/<source>` into a shared library at `output`.
 pub fn build_library(source: &str, output: &Path, flags: &[&str]) {
     build_program(source, output, &[&["-shared", "-fPIC"], flags].concat());
@@ -11,7 +18,7 @@ pub fn build_library(source: &str, output: &Path, flags: &[&str]) {
 /// Builds `tests/stand-ins/<source>` into a program at `output`.
 pub fn build_program(source: &str, output: &Path, flags: &[&str]) {
     std::fs::create_dir_all(output.parent().expect("a file in a folder")).expect("its folder");
-    let status = Command::new(std::env::var_os("CC").unwrap_or("cc".into()))
+    let status = c_compiler()
         .arg(crate::folder().join("stand-ins").join(source))
         .arg("-o")
         .arg(output)

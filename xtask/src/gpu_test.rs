@@ -10,10 +10,12 @@ use crate::bundle::{self, Bundle};
 use crate::fetch::{self, Platform};
 use crate::{candle, shell};
 
-/// The old release that the tests link with, and the files of it that they need.
-const OLDEST: &str = "12.0";
-const OLDEST_FILES: [&str; 2] =
-    ["nvidia/nvjitlink/lib/libnvJitLink.so.12", "nvidia/cuda_nvcc/bin/ptxas"];
+/// The releases that the tests need beside the host's, and which of their files: the oldest, and
+/// one that is too new for a driver of CUDA 13.0.
+const RELEASES: [(&str, &[&str]); 2] = [
+    ("12.0", &["nvidia/nvjitlink/lib/libnvJitLink.so.12", "nvidia/cuda_nvcc/bin/ptxas"]),
+    ("13.1", &["nvidia/cu13/bin/ptxas"]),
+];
 
 const SCRIPT: &str = r#"# Runs cuda-link's GPU tests. Needs a GPU, a CUDA toolkit and cc. Arguments go to the tests.
 CUDA_LINK_TEST_GPU=1 CUDA_LINK_TEST_STRICT=1 "$work/bin/gpu" --test-threads=1 "$@"
@@ -27,7 +29,7 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: &Args) -> Result<()> {
-    let oldest = fetch::release(OLDEST, Platform::HOST)?;
+    fetch::releases(&RELEASES.map(|(name, _)| name.into()), Platform::HOST)?;
     candle::ptx(candle::SMALL)?;
     let examples = shell::executables("build --locked --workspace --all-features --bins")?;
     let test = "test --locked --workspace --all-features --test gpu";
@@ -48,17 +50,24 @@ pub(crate) fn run(args: &Args) -> Result<()> {
     let mut dry_run = Command::new(bundle.path("bin/gpu"));
     shell::run(dry_run.arg("--quiet").env("CUDA_LINK_TEST_COMPILED", bundle.path("compiled")))?;
     fs::create_dir_all(folder)?;
-    fs::copy(packed(&oldest)?, folder.join("cuda.tar.xz"))?;
+    for (name, files) in RELEASES {
+        let archive = packed(&fetch::release(name, Platform::HOST)?, files)?;
+        fs::copy(archive, folder.join(format!("cuda-{name}.tar.xz")))?;
+    }
     bundle.write(folder, SCRIPT)
 }
 
 /// The release's archive, which is kept because it takes long to make.
-fn packed(release: &Path) -> Result<PathBuf> {
+fn packed(release: &Path, files: &[&str]) -> Result<PathBuf> {
     let archive = release.join("for-bundles.tar.xz");
     if !archive.exists() {
         let (downloads, unfinished) = (fetch::downloads(), archive.with_extension("part"));
         let prefix = release.strip_prefix(&downloads)?;
-        bundle::pack(&unfinished, &downloads, &OLDEST_FILES.map(|file| prefix.join(file)))?;
+        bundle::pack(
+            &unfinished,
+            &downloads,
+            &Vec::from_iter(files.iter().map(|file| prefix.join(file))),
+        )?;
         fs::rename(unfinished, &archive)?;
     }
     Ok(archive)

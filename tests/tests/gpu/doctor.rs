@@ -160,14 +160,16 @@ fn error_222_is_diagnosed() {
 }
 
 #[test]
-fn under_222_a_newer_nvjitlink_runs_the_kernel() {
+fn under_222_a_newer_toolkit_runs_the_kernel() {
     if has_gpu()
         && staged(|_, _| {})
         && let Some((ptx, needs)) = too_new()
     {
         let newer = tests::downloads().join(format!("linux-{}/{needs}", std::env::consts::ARCH));
         if !newer.exists() {
-            return skip(&format!("CUDA {needs} is absent: run `cargo xtask fetch {needs}`"));
+            return tests::skip_unless_strict(&format!(
+                "CUDA {needs} is absent: run `cargo xtask fetch {needs}`"
+            ));
         }
         // SAFETY: this process runs this one test, and has started no thread of the driver's.
         unsafe { std::env::set_var("CUDA_TOOLKIT_PATH", newer) };

@@ -111,7 +111,7 @@ fn the_windows_wheel_s_device_runtime_links() {
     let Some(nvcc) = Nvcc::of("13.0") else { return };
     let path = tests::downloads().join("windows-x86_64/13.0/nvidia/cu13/lib/x64/cudadevrt.lib");
     let Ok(runtime) = Input::read(path) else {
-        return tests::skip("the Windows wheels of CUDA 13.0 were not fetched");
+        return tests::skip_unless_strict("run `cargo xtask fetch --platform windows 13.0`");
     };
     let linked = link(&nvcc.release, &[&nvcc.file("launcher.o"), &runtime]).unwrap();
     assert!(kernel_names(&linked).ends_with(&["child", "parent"]));

@@ -13,7 +13,7 @@ fn is_the_edge(inputs: &[Input], edge: usize, setter: &str, set: fn(Limits, usiz
     link(edge).unwrap();
     let error = link(edge - 1).unwrap_err();
     assert_eq!(error.kind(), ErrorKind::LimitExceeded, "{error}");
-    assert!(error.fix().unwrap().contains(setter), "{error}");
+    assert!(error.fix().unwrap().contains(&format!("`Limits::max_{setter}`")), "{error}");
 }
 
 fn modules() -> [Input; 2] {

@@ -99,7 +99,13 @@ pub(crate) fn archive(name: &str, members: &[&Input]) -> Input {
 
 /// An object with no device code.
 pub(crate) fn host_object() -> Input {
-    make("cc", "-c host.c", &[&Input::new("host.c", "int on_the_host;\n")], "host.o").0
+    make(
+        tests::c_compiler().get_program(),
+        "-c host.c",
+        &[&Input::new("host.c", "int on_the_host;\n")],
+        "host.o",
+    )
+    .0
 }
 
 /// A Windows object whose one section holds `fatbin`.

@@ -239,3 +239,18 @@ fn a_library_installed_after_a_failure_is_found() {
     wait_until("it is found", || linker.plan().is_ok());
     assert!(linker.link().unwrap().plan().library().starts_with(scratch.path("toolkit")));
 }
+
+#[test]
+fn a_device_runtime_that_joins_late_must_suit_the_linker_too() {
+    use cuda_link::cuda_dyn::{Search, catalog};
+    let (old, new) = need!(release("12.4").zip(release("13.0")));
+    let source = "__global__ void child() {} __global__ void parent() { child<<<1, 1>>>(); }";
+    let opaque = need!(tests::compile_cuda("parent.cu", source, &["-dlto"]));
+    // SAFETY: these are NVIDIA's files.
+    let search = unsafe {
+        Search::new().root(&old.root).file(&catalog::CUDADEVRT, new.file("", "lib/libcudadevrt.a"))
+    };
+    let linker = Linker::new(Arch::SM_90).toolchain(&cuda_link::Toolchain::new(&search));
+    let result = linker.worker(&tests::worker()).input(opaque).link();
+    refused(result, ErrorKind::InputTooNew, &["libcudadevrt.a", "needs CUDA 13.0"]);
+}

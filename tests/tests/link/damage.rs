@@ -31,7 +31,7 @@ fn good_inputs(release: &Release, scratch: &Scratch) -> Option<Vec<Input>> {
     ]));
     scratch
         .write("answer.s", ".section __nv_relfatbin,\"a\"\n.balign 8\n.incbin \"answer.fatbin\"\n");
-    run(Command::new("cc").args(["-c", "answer.s"]));
+    run(tests::c_compiler().args(["-c", "answer.s"]));
     run(Command::new("ar").args(["rcs", "answer.a", "answer.o"]));
     let files = ["answer.fatbin", "answer.o", "answer.a"]
         .map(|name| Input::read(scratch.path(name)).unwrap());

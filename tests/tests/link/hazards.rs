@@ -4,14 +4,15 @@ use std::os::unix::process::ExitStatusExt;
 use std::path::PathBuf;
 use std::process::{Command, ExitStatus};
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicIsize, Ordering::SeqCst};
 use std::time::Duration;
 
-use cuda_link::link::{Emit, Linker};
+use cuda_link::link::{Emit, Linker, Progress};
 use cuda_link::{Arch, ErrorKind, Input};
 use tests::{Release, answer_lto_ir, answer_ptx, code_and_data, module_pair, release};
 
 use crate::support::{
-    Scratch, edited, kernel_names, linker, need, refused, relocatable, whole_answer,
+    Scratch, edited, kernel_names, linker, need, refused, relocatable, wait_until, whole_answer,
 };
 use crate::threads::assert_links_on_another_thread;
 
@@ -331,27 +332,33 @@ fn damage_that_no_check_sees_crashes_or_exits() {
 
 #[test]
 fn exiting_while_another_thread_links_crashes() {
+    const EXITED_WHILE_LINKING: i32 = 42;
     let release = need!(release("13.0"));
-    let [ptx, _] = need!(module_pair("tunable", &[]));
+    let [ptx, library] = need!(module_pair("tunable", &[]));
     if std::env::var_os("EXIT_WHILE_LINKING").is_some() {
-        let linker = linker(&release).worker(&tests::worker()).input(ptx);
-        for linker in vec![linker; 4] {
-            std::thread::spawn(move || std::iter::repeat_with(|| linker.link()).count());
+        // A link reports 0 steps done as it starts, and all of them as it ends.
+        static RUNNING: AtomicIsize = AtomicIsize::new(0);
+        static ENDED: AtomicIsize = AtomicIsize::new(0);
+        let count = |step: Progress| {
+            RUNNING.fetch_add(if step.done == 0 { 1 } else { -1 }, SeqCst);
+            ENDED.fetch_add(isize::from(step.done > 0), SeqCst);
+        };
+        let linker = linker(&release).worker(&tests::worker()).inputs([ptx, library]);
+        for linker in vec![linker.split(false).on_progress(count); 4] {
+            std::thread::spawn(move || std::iter::repeat_with(|| linker.link().unwrap()).count());
         }
-        std::thread::sleep(Duration::from_millis(200));
-        std::process::exit(0);
+        wait_until("links are under way", || ENDED.load(SeqCst) >= 4 && RUNNING.load(SeqCst) == 4);
+        std::process::exit(EXITED_WHILE_LINKING);
     }
     let crashes =
         |_| Plain::run(&release, "-arch=sm_90 race:{0}", &[&ptx]).status.signal().is_some();
-    if !(0..30).any(crashes) {
-        tests::skip("the plain caller won the race each time, so only our side is shown");
-    }
+    assert!((0..200).any(crashes), "the plain caller won the race each time");
     for _ in 0..5 {
         let mut again = Command::new(std::env::current_exe().unwrap());
         again
             .args([std::thread::current().name().unwrap(), "--exact"])
             .env("EXIT_WHILE_LINKING", "1");
-        assert!(again.output().unwrap().status.success());
+        assert_eq!(again.output().unwrap().status.code(), Some(EXITED_WHILE_LINKING));
     }
 }
 

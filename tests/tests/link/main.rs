@@ -7,6 +7,7 @@ mod cache;
 mod cache_sharing;
 mod command;
 mod damage;
+mod guest;
 mod hazards;
 mod matrix;
 mod options;

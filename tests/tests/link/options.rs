@@ -222,3 +222,15 @@ fn contradictions_are_refused_before_any_library_is_needed() {
     let lto_off = Linker::new(Arch::SM_90).inputs(need!(answer_lto_ir())).lto(false);
     refused(lto_off.link(), ErrorKind::InvalidArgument, &["lto is off"]);
 }
+
+#[test]
+fn no_option_for_a_compiler_names_another_architecture() {
+    let base = Linker::new(Arch::SM_90).input(tests::sample("unpinned-kernel.ll"));
+    for linker in [
+        base.clone().nvvm_option("-arch=compute_80"),
+        base.clone().raw_option("-Xnvvm=-arch=compute_80"),
+        base.clone().ptxas_option("-O3 --gpu-name sm_80"),
+    ] {
+        refused(linker.plan(), ErrorKind::InvalidArgument, &["set the architecture instead"]);
+    }
+}

@@ -108,8 +108,9 @@ fn soak(set_up: fn(Linker) -> Linker) {
     };
     let sizes: Vec<_> = (0..5).map(|_| run(total / 5)).collect();
     tests::report(&format!("{total} links; resident KiB after each fifth: {sizes:?}"));
-    let (early, last) = (sizes[0].max(sizes[1]), sizes[4]);
-    assert!(last < early + early / 2, "memory grew: {sizes:?}");
+    // The first three fifths fill the allocator's arenas and start every thread.
+    let settled = sizes[..3].iter().max().unwrap();
+    assert!(sizes[4] < settled + settled / 20, "memory grew: {sizes:?}");
 }
 
 #[test]

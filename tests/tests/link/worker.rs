@@ -165,10 +165,13 @@ fn a_missing_hook_or_a_wrong_executable_is_an_error() {
     let base = need!(faulty(&scratch)).input(cued("none"));
     let other_version =
         scratch.script("old", r#"printf '%s\017\0\0\0\0\0\0\0cuda-link 0.0.1%s' "$2" "$2""#);
+    let other_source =
+        scratch.script("edited", r#"printf '%s\017\0\0\0\0\0\0\0cuda-link 0.1.0%s' "$2" "$2""#);
     for (executable, word) in [
         (scratch.path("absent"), "did not start"),
         (scratch.script("other", "echo unknown argument"), "unknown argument"),
         (other_version, "is cuda-link 0.0.1"),
+        (other_source, "is cuda-link 0.1.0"),
     ] {
         refused(
             base.clone().worker(&Worker::executable(executable)).link(),
@@ -179,7 +182,7 @@ fn a_missing_hook_or_a_wrong_executable_is_an_error() {
 }
 
 #[test]
-fn a_set_user_id_program_serves_no_jobs() {
+fn a_set_user_id_program_serves_no_jobs_and_takes_no_cache_folder() {
     use std::os::unix::fs::{PermissionsExt, chown};
     let scratch = Scratch::new();
     let program = scratch.path("privileged");
@@ -194,12 +197,19 @@ fn a_set_user_id_program_serves_no_jobs() {
             .status
             .code()
     };
+    let cache_folder = || {
+        let mut info = Command::new(&program);
+        info.env("CUDA_LINK_CACHE_DIR", scratch.path("cache")).args(["cache", "info"]);
+        crate::support::json(&mut info).0["path"].clone()
+    };
     assert_eq!(serve(), Some(0));
+    assert!(cache_folder().is_string());
     if chown(&program, Some(12345), None).is_err() {
         return tests::skip("only root can stage another user's program");
     }
     fs::set_permissions(&program, fs::Permissions::from_mode(0o4755)).unwrap();
     assert_eq!(serve(), Some(2));
+    assert!(cache_folder().is_null());
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 use std::path::PathBuf;
-use std::process::{Command, Output};
+use std::process::Output;
 
 use tests::Release;
 
@@ -78,7 +78,7 @@ fn compile(release: &Release, source: &str, layouts: &[Layout]) -> Output {
         release.file("cuda_runtime/include", "include"),
         release.file("cuda_nvcc/include", "include"),
     ];
-    Command::new(std::env::var_os("CC").unwrap_or("cc".into()))
+    tests::c_compiler()
         .args(["-std=gnu11", "-fsyntax-only", "-w"])
         .args(includes.iter().flat_map(|folder| ["-I".as_ref(), folder.as_os_str()]))
         .arg(folder.path().join("layouts.c"))
