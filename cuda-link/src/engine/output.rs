@@ -69,7 +69,7 @@ fn destination(path: &Path) -> io::Result<Destination> {
 fn replace(path: &Path, bytes: &[u8], permissions: Option<fs::Permissions>) -> io::Result<()> {
     let draft = path.with_file_name(format!(".cuda-link-{}", random_digits()));
     Temporary::replace(path, draft, &mut File::options(), &|mut file| {
-        file.write_all(bytes)?;
-        permissions.clone().map_or(Ok(()), |permissions| file.set_permissions(permissions))
+        permissions.clone().map_or(Ok(()), |permissions| file.set_permissions(permissions))?;
+        file.write_all(bytes)
     })
 }

@@ -37,7 +37,8 @@ impl Runner {
         }
         let deadline = Deadline::new(self.timeout, self.cancel.clone());
         deadline.check()?;
-        Ok(Executor { runner: self, deadline, compiler: None, cache_warning: OnceLock::new() })
+        let (compiler, cache_warning, has_met_fault) = Default::default();
+        Ok(Executor { runner: self, deadline, compiler, cache_warning, has_met_fault })
     }
 }
 
@@ -48,6 +49,7 @@ pub(crate) struct Executor<'a> {
     /// The compiler whose output the linker must read. The two are then chosen together.
     pub(crate) compiler: Option<Role>,
     cache_warning: OnceLock<String>,
+    has_met_fault: OnceLock<()>,
 }
 
 /// A result, and whether the cache had it.
@@ -97,28 +99,34 @@ impl Executor<'_> {
         }
     }
 
-    /// The cached result of a request, or else what `make` gives, with whether it may be stored.
+    /// Stores nothing from here on, because no key covers the state of the machine.
+    pub(crate) fn note_fault(&self) {
+        self.has_met_fault.get_or_init(|| ());
+    }
+
+    /// The cached result of a request, or else what `make` gives.
     ///
     /// `request` must encode everything but `files` that could shape the result, or give `None`.
     pub(crate) fn cached<T: Stored>(
         &self,
         request: impl FnOnce() -> Option<Vec<u8>>,
         files: &[ToolFile],
-        make: impl FnOnce() -> Result<(T, bool)>,
+        make: impl FnOnce() -> Result<T>,
     ) -> Result<Cached<T>> {
         let request = self.runner.cache.as_ref().and_then(|_| request());
         let Some((cache, request)) = self.runner.cache.as_ref().zip(request) else {
-            return Ok(Cached { value: make()?.0, is_hit: false });
+            return Ok(Cached { value: make()?, is_hit: false });
         };
         let key = Key::new(&[files.to_vec().encode(), request].concat());
         let _claim = match cache.look_up(key, &self.deadline)? {
             Lookup::Hit(value) => return Ok(Cached { value, is_hit: true }),
             Lookup::Miss(claim) => claim,
         };
-        let (value, may_store) = make()?;
+        let value = make()?;
         // A file that was replaced meanwhile may not be the one that did the work.
-        let is_sound = may_store && files.iter().all(|file| self.is_current(file));
-        if is_sound && let Some(warning) = cache.store(key, &value) {
+        let is_sound = files.iter().all(|file| self.is_current(file));
+        let may_store = is_sound && self.has_met_fault.get().is_none();
+        if may_store && let Some(warning) = cache.store(key, &value) {
             self.cache_warning.get_or_init(|| warning);
         }
         Ok(Cached { value, is_hit: false })

@@ -24,17 +24,18 @@ pub(super) fn plan(request: Request, runner: &Runner) -> Result<Plan> {
     Ok(first_stages(request, &front::parse(request.inputs, executor)?, executor)?.route.plan)
 }
 
-/// Takes turns until one succeeds or no recovery is left. Also tells whether to keep the result.
-fn run(request: Request, executor: &Executor) -> Result<(Linked, bool)> {
+/// Takes turns until one succeeds or no recovery is left.
+fn run(request: Request, executor: &Executor) -> Result<Linked> {
     let parsed = &front::parse(request.inputs, executor)?;
     let mut made = Vec::new();
     loop {
         let left = made.iter().find_map(Recovery::failed_backend);
-        // No key covers the state of the machine.
-        let may_store = left.is_none() && !made.iter().any(|it| it.ptxas_fault().is_some());
+        if left.is_some() || made.iter().any(|it| it.ptxas_fault().is_some()) {
+            executor.note_fault();
+        }
         let Failure { error, ways_out } =
             match turn(Request { recoveries: &made, ..request }, parsed, executor) {
-                Ok(linked) => return Ok((linked, may_store)),
+                Ok(linked) => return Ok(linked),
                 Err(failure) => failure,
             };
         match (ways_out.into_iter().find(|recovery| !recovery.is_in(&made)), left) {
@@ -135,9 +136,10 @@ impl Failure {
         let may_lack_weak = notes.may_lack_weak_functions
             && selection.has_opaque_code()
             && matches!(error.kind(), ErrorKind::Rejected | ErrorKind::UndefinedSymbol);
+        let lacks_runtime = verify::lacks_device_runtime(&error) && !selection.has_device_runtime;
         let may_leave = settings.backend.is_none() && plan::allows_fallback(&error);
         Self::from(error.clone())
-            .or_try(verify::lacks_device_runtime(&error), Recovery::AddDeviceRuntime)
+            .or_try(lacks_runtime, Recovery::AddDeviceRuntime)
             .or_try(may_lack_weak, Recovery::KeepWeakFunctions)
             .or_try(may_leave, Recovery::LeaveBackend(route.library.backend, error))
     }

@@ -25,8 +25,7 @@ pub(crate) fn compile(request: Request, executor: &Executor) -> Result<Cached<Co
     request.check()?;
     let files =
         if executor.runner.cache.is_some() { executor.identify(TOOLS)? } else { Vec::new() };
-    let make = || Ok((Prepared::new(request, executor)?.compile()?, true));
-    executor.cached(|| Some(request.key()), &files, make)
+    executor.cached(|| Some(request.key()), &files, || Prepared::new(request, executor)?.compile())
 }
 
 pub(super) fn verify(request: Request, executor: &Executor) -> Result<String> {

@@ -162,6 +162,21 @@ fn a_ptxas_on_the_path_is_never_run_and_no_temporary_folder_is_no_failure() {
 }
 
 #[test]
+fn a_link_made_while_ptxas_could_not_start_is_not_stored() {
+    let (release, scratch) = (need!(release("12.9")), Scratch::new());
+    let (shell, ptxas) = (scratch.path("shell"), scratch.script("ptxas", ""));
+    let script = format!("#!{}\nexec {} \"$@\"\n", shell.display(), release.ptxas().display());
+    std::fs::write(&ptxas, script).unwrap();
+    // SAFETY: the script is ours.
+    let search = unsafe { scratch.toolkit_with(&release.nvjitlink()).file(&catalog::PTXAS, ptxas) };
+    let linker = Linker::new(Arch::SM_90).toolchain(&Toolchain::new(&search));
+    let linker = linker.cache(&cuda_link::Cache::in_memory()).inputs(large());
+    assert!(!linker.link().unwrap().plan().is_split());
+    std::os::unix::fs::symlink("/bin/sh", shell).unwrap();
+    assert!(linker.link().unwrap().plan().is_split());
+}
+
+#[test]
 fn an_error_in_one_module_names_it_and_its_line() {
     let [kernel, twice] = answer_ptx();
     let broken = edited(&twice, "add.s32", "addle.s32");

@@ -40,6 +40,11 @@ fn name_at(bytes: &[u8]) -> Option<&str> {
     (is_plain && !numbers(version).is_empty()).then_some(name)
 }
 
+/// The numbers of a version such as `580.82.09`, for comparing.
+pub(super) fn numbers(version: &str) -> Vec<u32> {
+    version.split('.').map(|number| number.parse().ok()).collect::<Option<_>>().unwrap_or_default()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -59,9 +64,4 @@ mod tests {
             b"libnvidia-a.so.%s\0libnvidia-b.so.1 failed\0libnvidia-../c.so.1\0libnvidia-d.so.1";
         assert_eq!(in_stream(&text[..]), [""; 0]);
     }
-}
-
-/// The numbers of a version such as `580.82.09`, for comparing.
-pub(super) fn numbers(version: &str) -> Vec<u32> {
-    version.split('.').map(|number| number.parse().ok()).collect::<Option<_>>().unwrap_or_default()
 }

@@ -48,7 +48,7 @@ impl Drop for Core {
 
 /// Applies `work` to each item, in order, on up to `threads` threads, this one included.
 ///
-/// After a failure no further item starts, and the error is that of the earliest item.
+/// After a failure no further item starts, and the error is that of the first to start.
 pub(crate) fn map<T: Sync, R: Send>(
     items: &[T],
     threads: usize,
@@ -67,20 +67,21 @@ pub(crate) fn map_largest_first<T: Sync, R: Send>(
     let results = Mutex::new(Vec::from_iter(items.iter().map(|_| None)));
     let order = items.iter().enumerate().map(|(index, item)| (Reverse(size(item)), index));
     spread(order.collect(), threads, &|index| {
-        let result = work(&items[index]);
-        lock(&results)[index].insert(result).is_ok()
-    });
-    results.into_inner().unwrap_or_else(PoisonError::into_inner).into_iter().flatten().collect()
+        work(&items[index]).map(|result| lock(&results)[index] = Some(result))
+    })?;
+    Ok(lock(&results).drain(..).flatten().collect())
 }
 
 type Order = Vec<(Reverse<usize>, usize)>;
+type Work<'a> = &'a (dyn Fn(usize) -> Result<()> + Sync);
 
-fn spread(mut order: Order, threads: usize, succeeds: &(dyn Fn(usize) -> bool + Sync)) {
+fn spread(mut order: Order, threads: usize, work: Work) -> Result<()> {
     order.sort_unstable();
-    let next = AtomicUsize::new(0);
+    let (next, failures) = (AtomicUsize::new(0), Mutex::new(Vec::new()));
     let drain = || {
-        while let Some(&(_, index)) = order.get(next.fetch_add(1, Ordering::Relaxed)) {
-            if !succeeds(index) {
+        while let Some(item) = order.get(next.fetch_add(1, Ordering::Relaxed)) {
+            if let Err(error) = work(item.1) {
+                lock(&failures).push((item, error));
                 next.fetch_max(order.len(), Ordering::Relaxed);
             }
         }
@@ -92,6 +93,7 @@ fn spread(mut order: Order, threads: usize, succeeds: &(dyn Fn(usize) -> bool + 
         }
         drain();
     });
+    lock(&failures).drain(..).min_by_key(|(item, _)| *item).map_or(Ok(()), |(_, error)| Err(error))
 }
 
 #[cfg(test)]
@@ -110,6 +112,8 @@ mod tests {
             _ => Err(Error::new(ErrorKind::Rejected, item.to_string())),
         };
         assert_eq!(map(&items, 8, fail_from_40).unwrap_err().message(), "40");
+        let by_size = map_largest_first(&items, 8, &|&item| item as usize, fail_from_40);
+        assert_eq!(by_size.unwrap_err().message(), "99");
     }
 
     #[test]

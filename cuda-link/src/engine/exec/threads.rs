@@ -80,6 +80,7 @@ impl Pool {
         if let Some(index) = idle.iter().rposition(|thread| Some(thread) != other_than) {
             return Ok(idle.remove(index));
         }
+        drop(idle);
         let (sender, tasks) = channel::<Task>();
         spawn(DEEP, Box::new(move || tasks.for_each(|task| task())))?;
         Ok(Thread(Arc::new(sender)))

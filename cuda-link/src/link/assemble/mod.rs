@@ -65,7 +65,7 @@ fn compile(
     let make = || {
         let threads = wants_threads.then(|| format!("--split-compile={share}"));
         let flags = Vec::from_iter(flags.iter().cloned().chain(threads));
-        Ok((ptxas.compile(&flags, sources, &executor.deadline)?, true))
+        ptxas.compile(&flags, sources, &executor.deadline)
     };
     // The cache holds a finished piece already, as the result of the whole link.
     let key = || {

@@ -29,7 +29,10 @@ impl Ptxas {
             let mut command = Command::new(&file.path);
             command.arg("--version");
             let banner = match child::run(command, &executor.deadline.for_step(0)) {
-                Err(error) if error.kind() == ErrorKind::Io => Err(unusable(error.message()))?,
+                Err(error) if error.kind() == ErrorKind::Io => {
+                    executor.note_fault();
+                    return Err(unusable(error.message()));
+                }
                 result => result?.1,
             };
             let after = banner.split_once(" release ").and_then(|(_, it)| it.split(',').next());

@@ -56,5 +56,5 @@ pub(crate) fn modules(
     inputs.push(parse(&Input::read(&library.file.path)?, &Limits::default())?);
     let with_runtime = Selection::new(&inputs, arch)?.with_lto_decided(settings)?;
     let is_needed = is_certain || with_runtime.device_runtime_calls() != calls;
-    Ok(if is_needed { with_runtime } else { selection })
+    Ok(if is_needed { Selection { has_device_runtime: true, ..with_runtime } } else { selection })
 }

@@ -16,6 +16,7 @@ use crate::{Arch, Error, ErrorKind, Result, Version};
 pub(crate) struct Selection {
     pub(crate) modules: Vec<Module>,
     pub(crate) lto: bool,
+    pub(crate) has_device_runtime: bool,
     /// The archive members that were left out, and why.
     pub(crate) warnings: Vec<String>,
     pub(super) undefined: Vec<(String, String)>,
@@ -74,7 +75,7 @@ impl Selection {
         let undefined = undefined.map(|(name, user)| (name.to_owned(), user.to_owned())).collect();
         let mut is_linked = resolution.is_linked.into_iter();
         modules.retain(|_| is_linked.next() == Some(true));
-        Ok(Self { modules, lto: false, warnings, undefined })
+        Ok(Self { modules, warnings, undefined, ..Self::default() })
     }
 
     /// Turns LTO on if the modules or `settings` call for it.

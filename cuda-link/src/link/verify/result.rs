@@ -54,12 +54,11 @@ pub(crate) fn verify_linked(
     let is_all_known = !selection.has_opaque_code();
     let variables = output.iter().filter(|symbol| symbol.kind == SymbolKind::Variable);
     let open = variables.filter(|symbol| match symbol.linkage {
+        _ if open_in_ir.contains(&symbol.name) => true,
         // The driver fills in some of the linker's own.
         Linkage::Undefined => !symbol.name.starts_with("__"),
         Linkage::Local => false,
-        Linkage::Strong | Linkage::Weak => {
-            is_all_known && users.contains_key(symbol.name()) || open_in_ir.contains(&symbol.name)
-        }
+        Linkage::Strong | Linkage::Weak => is_all_known && users.contains_key(symbol.name()),
     });
     let open =
         Vec::from_iter(open.map(|symbol| (symbol.name(), users.get(symbol.name()).copied())));
