@@ -4,7 +4,7 @@ use cuda_dyn::{Need, Search, catalog};
 
 use crate::driver::{Driver, health, prepare_jit};
 use crate::link::format::{InputKind, Stamp, releases};
-use crate::link::{Backend, Emit, Linker};
+use crate::link::{Backend, Emit, ImageInfo, Linker};
 use crate::{Arch, Error, ErrorKind, Input, Limits, Result, Toolchain, Version};
 
 /// An image of this PTX that the driver can load. Call it before anything loads PTX.
@@ -29,14 +29,14 @@ pub fn make_loadable(ptx: &Input) -> Result<Vec<u8>> {
     load(ptx, |header| {
         let gpu = Arch::current()?;
         // PTX for `sm_90a` or `sm_100f` needs a target with a suffix too.
-        let linker = Linker::new(match header.arch {
+        let linker = Linker::new(match header.arch() {
             Some(arch) if arch == arch.specific() => gpu.specific(),
             Some(arch) if arch == arch.family() => gpu.family(),
             _ => gpu,
         });
         let usual = linker.clone().backend(Backend::NvJitLink).plan().map(|plan| plan.release());
         let is_unmet = |needs: &Version| usual.is_ok_and(|usual| usual < *needs);
-        let Some(need) = header.needs.filter(is_unmet).map(Need::AtLeast) else {
+        let Some(need) = header.needs_cuda().filter(is_unmet).map(Need::AtLeast) else {
             return Ok(linker);
         };
         let search =
@@ -55,27 +55,15 @@ pub fn make_loadable_with(ptx: &Input, linker: &Linker) -> Result<Vec<u8>> {
     load(ptx, |_| Ok(linker.clone()))
 }
 
-/// What the top of the PTX says.
-struct Header {
-    version: Option<Version>,
-    arch: Option<Arch>,
-    needs: Option<Version>,
-}
-
-fn load(ptx: &Input, linker: impl FnOnce(&Header) -> Result<Linker>) -> Result<Vec<u8>> {
-    if ptx.kind() != InputKind::Ptx {
+fn load(ptx: &Input, linker: impl FnOnce(&ImageInfo) -> Result<Linker>) -> Result<Vec<u8>> {
+    let inspect = || ptx.inspect(&Limits::default().max_input_size(u64::MAX));
+    let inspection = (ptx.kind() == InputKind::Ptx).then(inspect).transpose()?;
+    let Some(header) = inspection.as_ref().and_then(|it| it.images().first()) else {
         let message = format!("expected PTX, but its kind is {}", ptx.kind());
         return Err(Error::new(ErrorKind::InvalidInput, message).with_input(ptx.name()));
-    }
-    let inspection = ptx.inspect(&Limits::default().max_input_size(u64::MAX))?;
-    let image = inspection.images().first();
-    let header = Header {
-        version: image.and_then(|image| image.ptx_version()),
-        arch: image.and_then(|image| image.arch()),
-        needs: image.and_then(|image| image.needs_cuda()),
     };
     let runs = Driver::shared()?.release()?;
-    let Some(obstacle) = too_new(&header, runs).or_else(|| prepare_jit().err()) else {
+    let Some(obstacle) = too_new(header, runs).or_else(|| prepare_jit().err()) else {
         return Ok([ptx.cleaned()?.bytes(), &[0]].concat());
     };
 
@@ -90,7 +78,7 @@ fn load(ptx: &Input, linker: impl FnOnce(&Header) -> Result<Linker>) -> Result<V
         }
         Ok(linked.into_bytes())
     };
-    linker(&header).and_then(link).map_err(|error| match error.kind() {
+    linker(header).and_then(link).map_err(|error| match error.kind() {
         ErrorKind::MissingLibrary | ErrorKind::NotSupported | ErrorKind::InputTooNew => obstacle
             .suffixed(&format!("nvJitLink can't take over: {}", error.summary()))
             .with_input(ptx.name()),
@@ -98,10 +86,10 @@ fn load(ptx: &Input, linker: impl FnOnce(&Header) -> Result<Linker>) -> Result<V
     })
 }
 
-fn too_new(header: &Header, runs: Version) -> Option<Error> {
-    let version = header.version.filter(|&it| releases::is_too_new(Stamp::Ptx(it), runs))?;
+fn too_new(header: &ImageInfo, runs: Version) -> Option<Error> {
+    let version = header.ptx_version().filter(|&it| releases::is_too_new(Stamp::Ptx(it), runs))?;
     let needs = header
-        .needs
+        .needs_cuda()
         .map_or(format!("a CUDA newer than {}", releases::NEWEST), |needs| format!("CUDA {needs}"));
     let message = format!("PTX {version} needs {needs}, but the driver runs CUDA {runs}");
     let error = Error::new(ErrorKind::InputTooNew, message).with_code(health::code::PTX_TOO_NEW);

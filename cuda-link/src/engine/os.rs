@@ -2,12 +2,13 @@
 
 #[cfg(unix)]
 mod unix {
-    use std::ffi::c_int;
+    use std::ffi::{c_int, c_ulong};
     use std::fs::Metadata;
     use std::os::unix::fs::MetadataExt;
 
     unsafe extern "C" {
         safe fn geteuid() -> u32;
+        safe fn getauxval(kind: c_ulong) -> c_ulong;
         safe fn _exit(status: c_int) -> !;
         safe fn atexit(handler: extern "C" fn()) -> c_int;
         fn setrlimit(resource: c_int, limits: *const [u64; 2]) -> c_int;
@@ -15,15 +16,9 @@ mod unix {
 
     /// Whether this process has rights that the one who started it lacks.
     pub(crate) fn is_privileged() -> bool {
+        const AT_SECURE: c_ulong = 23;
         #[cfg(target_os = "linux")]
-        {
-            use std::ffi::c_ulong;
-            const AT_SECURE: c_ulong = 23;
-            unsafe extern "C" {
-                safe fn getauxval(kind: c_ulong) -> c_ulong;
-            }
-            getauxval(AT_SECURE) != 0
-        }
+        return getauxval(AT_SECURE) != 0;
         #[cfg(not(target_os = "linux"))]
         false
     }
