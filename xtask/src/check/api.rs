@@ -1,5 +1,6 @@
 //! The committed listing of the public API, which makes a break show up in review.
 
+use std::collections::HashSet;
 use std::fs;
 use std::path::PathBuf;
 
@@ -7,6 +8,12 @@ use anyhow::{Context, Result, ensure};
 
 use super::{PUBLISHED, published_flags, unstable};
 use crate::shell;
+
+/// rustdoc names another crate's type by its private module. These keep their first spelling.
+const MOVED: [(&str, &str); 2] = [
+    ("cuda_dyn::search::query::Search", "cuda_dyn::search::Search"),
+    ("cuda_dyn::search::found::Found", "cuda_dyn::found::Found"),
+];
 
 fn listings() -> Result<Vec<(PathBuf, String)>> {
     let mut doc =
@@ -29,10 +36,27 @@ fn listings() -> Result<Vec<(PathBuf, String)>> {
                 .iter()
                 .any(|it| line.contains(&format!("{it} for ")))
         };
-        let lines = api.items().map(|item| format!("{item}\n")).filter(|line| !is_noise(line));
-        Ok((shell::root().join(format!("public-api/{folder}.txt")), lines.collect()))
+        let respell = |line| MOVED.iter().fold(line, |it: String, (now, was)| it.replace(now, was));
+        let lines = api.items().map(|item| respell(item.to_string())).filter(|it| !is_noise(it));
+        let path = shell::root().join(format!("public-api/{folder}.txt"));
+        let text = updated(&fs::read_to_string(&path).unwrap_or_default(), &Vec::from_iter(lines));
+        Ok((path, text))
     };
     PUBLISHED.into_iter().map(listing).collect()
+}
+
+/// The `current` lines, with those that are `committed` in their old order, so that moving a
+/// method to another `impl` block changes nothing.
+fn updated(committed: &str, current: &[String]) -> String {
+    let is_current: HashSet<&str> = current.iter().map(String::as_str).collect();
+    let mut lines = Vec::from_iter(committed.lines().filter(|line| is_current.contains(line)));
+    let mut known: HashSet<&str> = lines.iter().copied().collect();
+    for (index, line) in current.iter().enumerate().filter(|(_, line)| known.insert(line)) {
+        let before =
+            current[..index].last().and_then(|it| lines.iter().position(|line| line == it));
+        lines.insert(before.map_or(0, |place| place + 1), line);
+    }
+    lines.iter().flat_map(|line| [line, "\n"]).collect()
 }
 
 pub(crate) fn write() -> Result<()> {
@@ -49,4 +73,10 @@ pub(super) fn check() -> Result<()> {
         );
     }
     Ok(())
+}
+
+#[test]
+fn a_listing_gains_and_loses_lines_but_moves_none() {
+    let current = ["c", "new", "a"].map(String::from);
+    assert_eq!(updated("a\ngone\nc\n", &current), "a\nc\nnew\n");
 }
