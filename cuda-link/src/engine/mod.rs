@@ -1,7 +1,7 @@
 //! What links and compiles share: which files are used, in which process, and whether at all.
 
 // Only a build with every feature uses all of it.
-#![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
+#![cfg_attr(not(feature = "cli"), allow(unused))]
 
 pub(crate) mod cache;
 pub(crate) mod exec;
