@@ -24,6 +24,10 @@ pub(crate) struct Runner {
 }
 
 impl Runner {
+    pub(crate) fn jobs(&self) -> usize {
+        if self.jobs == 0 { cores::count() } else { self.jobs.min(cores::count()) }
+    }
+
     /// Checks one request's inputs against the limits, and starts its clock.
     pub(crate) fn start(&self, inputs: &[Input]) -> Result<Executor<'_>> {
         self.limits.check_count(inputs.len())?;
@@ -83,7 +87,7 @@ impl Executor<'_> {
 
     /// How many things may be compiled at once.
     pub(crate) fn jobs(&self) -> usize {
-        if self.runner.jobs == 0 { cores::count() } else { self.runner.jobs.min(cores::count()) }
+        self.runner.jobs()
     }
 
     /// The threads that pay for hashing or parsing this many bytes.

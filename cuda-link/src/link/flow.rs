@@ -1,22 +1,50 @@
 //! One link from end to end.
 
 use super::backend::{self, Output};
+use super::failure::{Failure, Planned};
 use super::format::Parsed;
 use super::plan::{self, Planner, Route};
-use super::request::{Backend, Emit, Mode, Recovery, Request, Settings};
-use super::select::{self, Selection};
-use super::{Linked, Plan, assemble, front, verify};
+use super::request::{Backend, Emit, Recovery, Request, Tally};
+use super::shares::{self, Optimised};
+use super::{Compilation, Linked, Plan, assemble, front, select, verify};
 use crate::engine::{Executor, Role, Runner, ToolFile, Wire, cores};
 use crate::error::append_log;
 use crate::{Error, ErrorKind, Input, Result};
 
-pub(super) fn link(request: Request, runner: &Runner) -> Result<Linked> {
+/// `parsed` is what an earlier [`survey`] made of the inputs.
+pub(super) fn link(
+    request: Request,
+    runner: &Runner,
+    parsed: Option<&[Option<Parsed>]>,
+) -> Result<Linked> {
     let (executor, files) = start(request, runner)?;
-    if request.inputs.is_empty() {
-        return Err(Error::new(ErrorKind::InvalidArgument, "there is no input to link"));
-    }
-    let linked = executor.cached(|| key(request, &executor), &files, || run(request, &executor))?;
+    require_inputs(request)?;
+    let make = || match parsed {
+        Some(parsed) => run(request, parsed, &executor),
+        None => run(request, &front::parse(request.inputs, &executor)?, &executor),
+    };
+    let linked = executor.cached(|| key(request, &executor), &files, make)?;
     Ok(executor.finish(linked))
+}
+
+/// What a program knows before it compiles anything.
+pub(super) struct Survey {
+    pub(super) parsed: Vec<Option<Parsed>>,
+    pub(super) kernel_groups: Vec<Vec<String>>,
+}
+
+pub(super) fn survey(request: Request, runner: &Runner) -> Result<Survey> {
+    let (executor, _) = &start(request, runner)?;
+    require_inputs(request)?;
+    let parsed = front::parse(request.inputs, executor)?;
+    let Planned { selection, route: Route { library, .. }, .. } =
+        &first_stages(request, &parsed, executor)?;
+    let listing = selection.lto.then(|| library.listing(request, selection, executor)).transpose();
+    let listing = listing.map_err(|error| library.blame(verify::explain(selection, error)))?;
+    Ok(Survey {
+        parsed,
+        kernel_groups: selection.kernel_groups(listing.flatten().as_ref(), executor)?,
+    })
 }
 
 pub(super) fn plan(request: Request, runner: &Runner) -> Result<Plan> {
@@ -25,36 +53,28 @@ pub(super) fn plan(request: Request, runner: &Runner) -> Result<Plan> {
 }
 
 /// Takes turns until one succeeds or no recovery is left.
-fn run(request: Request, executor: &Executor) -> Result<Linked> {
-    let parsed = &front::parse(request.inputs, executor)?;
+fn run(request: Request, parsed: &[Option<Parsed>], executor: &Executor) -> Result<Linked> {
     let mut made = Vec::new();
     loop {
         let left = made.iter().find_map(Recovery::failed_backend);
-        if left.is_some() || made.iter().any(|it| it.ptxas_fault().is_some()) {
-            executor.note_fault();
-        }
         let Failure { error, ways_out } =
             match turn(Request { recoveries: &made, ..request }, parsed, executor) {
                 Ok(linked) => return Ok(linked),
                 Err(failure) => failure,
             };
         match (ways_out.into_iter().find(|recovery| !recovery.is_in(&made)), left) {
-            (Some(recovery), _) => made.push(recovery),
+            (Some(recovery), _) => {
+                if recovery.failed_backend().is_some() || is_of_machine(&error) {
+                    executor.note_fault();
+                }
+                made.push(recovery);
+            }
             (None, Some((backend, first))) => {
                 return Err(plan::neither(first.clone(), backend.other(), error));
             }
             (None, None) => return Err(error),
         }
     }
-}
-
-/// What is known before any machine code is made.
-struct Planned {
-    notes: front::Notes,
-    selection: Selection,
-    /// Those that the front ends have not applied.
-    settings: Settings,
-    route: Route,
 }
 
 fn first_stages(
@@ -80,23 +100,26 @@ fn turn(
     let planned = &first_stages(request, parsed, executor)?;
     let Planned { notes, selection, settings, route } = planned;
     let request = Request { settings, ..request };
-
-    let (code, assembly_log) = assemble::pieces(request, selection, route, executor)
-        .map_err(|error| Failure::of_ptxas(error, planned))?;
-    let mut output = match &code[..] {
-        [only] if route.finishes_in_ptxas() || settings.emit == Emit::Relocatable => {
-            Output { image: only.shared_bytes(), ..Output::default() }
-        }
-        _ => backend::link(request, &route.library, selection, &code, executor)
-            .map_err(|error| Failure::of_backend(verify::explain(selection, error), planned))?,
-    };
-    request.observer.report(route.pieces.len() + 1, route.pieces.len() + 1);
-    let backend_log = std::mem::replace(&mut output.info_log, notes.log.clone());
-    [assembly_log, backend_log].iter().for_each(|log| append_log(&mut output.info_log, log));
-
     let mut plan = route.plan.clone();
-    let kernels = verify::output(settings, selection, &output, &mut plan.warnings)
-        .map_err(|error| Failure::of_backend(error, planned))?;
+
+    let optimised = shares::optimise(request, &route.library, selection, executor);
+    let (mut output, code) = match optimised.map_err(Failure::of_parts)? {
+        Some(optimised) => {
+            (compile_optimised(request, optimised, &mut plan, executor)?, Vec::new())
+        }
+        None => assemble_and_link(request, planned, executor)?,
+    };
+    let later_log = std::mem::replace(&mut output.info_log, notes.log.clone());
+    append_log(&mut output.info_log, &later_log);
+
+    let kernels =
+        verify::output(settings, selection, &output, &mut plan.warnings).map_err(|error| {
+            if code.is_empty() {
+                Failure::of_parts(error)
+            } else {
+                Failure::of_backend(error, planned)
+            }
+        })?;
     if let Some(error) = verify::moved_constants(&code, &output.image)? {
         return Err(Failure::of_constants(error, planned));
     }
@@ -104,50 +127,58 @@ fn turn(
     Ok(Linked { image, kernels, info_log, error_log, plan, is_cached: false })
 }
 
-/// Why a turn failed, and the recoveries that may help, the likeliest first.
-struct Failure {
-    error: Error,
-    ways_out: Vec<Recovery>,
+/// The result, and the code that the backend made it of.
+fn assemble_and_link(
+    request: Request,
+    planned: &Planned,
+    executor: &Executor,
+) -> Result<(Output, Vec<Input>), Failure> {
+    let Planned { selection, settings, route, .. } = planned;
+    let kernels = selection.kernels().count().max(route.pieces.iter().map(|it| it.kernels).sum());
+    let tally = Tally::start(request.observer, route.pieces.len(), kernels);
+    let (code, mut log) = assemble::pieces(request, selection, route, &tally, executor)
+        .map_err(|error| Failure::of_ptxas(error, planned))?;
+    let output = match &code[..] {
+        [only] if route.finishes_in_ptxas() || settings.emit == Emit::Relocatable => {
+            Output { image: only.shared_bytes(), ..Output::default() }
+        }
+        _ => backend::link(request, &route.library, selection, &code, executor)
+            .map_err(|error| Failure::of_backend(verify::explain(selection, error), planned))?,
+    };
+    tally.finish();
+    append_log(&mut log, &output.info_log);
+    Ok((Output { info_log: log, ..output }, code))
 }
 
-impl From<Error> for Failure {
-    fn from(error: Error) -> Self {
-        Self { error, ways_out: Vec::new() }
+/// The PTX of LTO is a lone module, and goes through all the stages as one.
+fn compile_optimised(
+    request: Request,
+    Optimised { ptx, mut log, shares, tally }: Optimised,
+    plan: &mut Plan,
+    executor: &Executor,
+) -> Result<Output, Failure> {
+    let (settings, observer) = (&shares::settings_left(request.settings), &Default::default());
+    let request = Request { inputs: &[ptx], settings, observer, recoveries: &[], ..request };
+    let linked = front::parse(request.inputs, executor).and_then(|it| run(request, &it, executor));
+    let Linked { image, info_log, error_log, plan: inner, .. } =
+        linked.map_err(Failure::of_parts)?;
+    if inner.modules.iter().any(|module| module.compilation != Compilation::WholeProgram) {
+        return Err(Failure::of_parts(Error::new(ErrorKind::BadOutput, "the code is relocatable")));
     }
+    tally.finish();
+    append_log(&mut log, &info_log);
+    (plan.is_split, plan.ptxas) = (shares > 1, inner.ptxas);
+    Ok(Output { image, info_log: log, error_log, ..Output::default() })
 }
 
-impl Failure {
-    fn or_try(mut self, may_help: bool, recovery: Recovery) -> Self {
-        self.ways_out.extend(may_help.then_some(recovery));
-        self
-    }
+fn require_inputs(request: Request) -> Result<()> {
+    let error = || Error::new(ErrorKind::InvalidArgument, "there is no input to link");
+    request.inputs.first().map(drop).ok_or_else(error)
+}
 
-    fn of_ptxas(error: Error, Planned { settings, route, .. }: &Planned) -> Self {
-        let is_refusal = matches!(error.kind(), ErrorKind::Rejected | ErrorKind::Crashed);
-        let shares_a_run = route.pieces.iter().any(|piece| piece.modules.len() > 1);
-        let is_avoidable = error.kind() == ErrorKind::Io && !settings.must_split();
-        Self::from(error.clone())
-            .or_try(is_refusal && shares_a_run, Recovery::CompileApart)
-            .or_try(is_avoidable, Recovery::DoWithoutPtxas(error))
-    }
-
-    fn of_backend(error: Error, Planned { notes, selection, settings, route }: &Planned) -> Self {
-        let error = route.library.blame(error);
-        let may_lack_weak = notes.may_lack_weak_functions
-            && selection.has_opaque_code()
-            && matches!(error.kind(), ErrorKind::Rejected | ErrorKind::UndefinedSymbol);
-        let lacks_runtime = verify::lacks_device_runtime(&error) && !selection.has_device_runtime;
-        let may_leave = settings.backend.is_none() && plan::allows_fallback(&error);
-        Self::from(error.clone())
-            .or_try(lacks_runtime, Recovery::AddDeviceRuntime)
-            .or_try(may_lack_weak, Recovery::KeepWeakFunctions)
-            .or_try(may_leave, Recovery::LeaveBackend(route.library.backend, error))
-    }
-
-    fn of_constants(error: Error, Planned { route, .. }: &Planned) -> Self {
-        let may_be_ours = route.pieces.iter().any(|piece| piece.mode == Mode::Extensible);
-        Self::from(route.library.blame(error)).or_try(may_be_ours, Recovery::CompileRelocatable)
-    }
+/// Whether it tells of the state of the machine, and not of the request.
+fn is_of_machine(error: &Error) -> bool {
+    matches!(error.kind(), ErrorKind::Io | ErrorKind::Crashed | ErrorKind::MissingLibrary)
 }
 
 /// The checks that cost next to nothing, and every file that could shape the result. Which ones do

@@ -58,7 +58,7 @@ pub fn container(bytes: &[u8]) {
         };
         assert!(selection.modules().all(|module| !module.code().bytes().is_empty()));
         let _ = selection.readable_by(Version::new(12, 3), arch);
-        let _ = verify(&selection, bytes, &[]);
+        let _ = verify(&selection, bytes, &Default::default());
     }
 }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::request::{Observer, Request, Settings};
-use super::{Backend, Emit, Linked, Plan, Progress, flow};
+use super::{Backend, Emit, Linked, Plan, Program, Progress, flow};
 use crate::engine::{Runner, runner_methods};
 use crate::{Arch, FastCompile, FloatOptions, Input, Result};
 
@@ -57,7 +57,20 @@ impl Linker {
     /// its result lacks a kernel. [`Error::kind`](crate::Error::kind) tells which.
     #[doc(alias = "nvJitLinkComplete", alias = "cuLinkComplete")]
     pub fn link(&self) -> Result<Linked> {
-        flow::link(self.request(), &self.runner)
+        flow::link(self.request(), &self.runner, None)
+    }
+
+    /// Reads and checks the inputs, and lists their kernels, to compile each one when it is needed.
+    ///
+    /// It compiles NVVM IR and reads LTO-IR, but optimises no LTO-IR and makes no machine code.
+    ///
+    /// # Errors
+    ///
+    /// As for [`plan`](Self::plan), and if [`emit`](Self::emit) or
+    /// [`kernel_used`](Self::kernel_used) is set.
+    #[doc(alias = "lazy")]
+    pub fn program(&self) -> Result<Program> {
+        Program::new(self.request(), &self.runner)
     }
 
     /// Tells how [`link`](Self::link) would go about it. Works before any input is added.
@@ -81,17 +94,18 @@ impl Linker {
         self
     }
 
-    /// How many modules are compiled at once. The default, 0, is one for each core.
+    /// How many modules or kernels are compiled at once. The default, 0, is one for each core.
     ///
-    /// Links that run at the same time share the cores. Code and data do not depend on this.
+    /// Links that run at the same time share the cores. The result does not depend on this.
     pub fn jobs(mut self, jobs: usize) -> Self {
         self.runner.jobs = jobs;
         self
     }
 
-    /// Whether to compile each PTX module with `ptxas` and then link the cubins.
+    /// Whether to compile PTX with `ptxas`, by module or by kernel, and then link the cubins.
     ///
-    /// By default that is done wherever it is possible, and gives a quicker link or kernel.
+    /// By default that is done wherever it is possible, and gives a quicker link or kernel. `true`
+    /// also cuts a lone module whose kernels use global variables, which changes their code a little.
     pub fn split(mut self, on: bool) -> Self {
         self.settings.split = Some(on);
         self

@@ -11,11 +11,14 @@
 //! # Ok::<(), cuda_link::Error>(())
 //! ```
 //!
+//! [`Linker::program`] compiles only the kernels that you ask for, when you ask.
+//!
 //! Each link chooses between two backends, nvJitLink and the driver. [`Linker::plan`] tells which
 //! one beforehand, and [`Linked::plan`] afterwards.
 
 mod assemble;
 mod backend;
+mod failure;
 mod flow;
 pub(crate) mod format;
 mod front;
@@ -24,8 +27,10 @@ pub mod fuzz;
 mod linked;
 mod linker;
 mod plan;
+mod program;
 mod request;
 mod select;
+mod shares;
 mod verify;
 
 pub(crate) use self::backend::JOBS;
@@ -33,4 +38,5 @@ pub use self::format::{ImageInfo, Inspection, Kernel, Linkage, Symbol, SymbolKin
 pub use self::linked::Linked;
 pub use self::linker::Linker;
 pub use self::plan::{Compilation, Plan, PlannedModule};
+pub use self::program::{Program, Warming};
 pub use self::request::{Backend, Emit, Feature, Progress};

@@ -4,7 +4,7 @@ use std::io::IsTerminal;
 use std::time::Duration;
 
 use clap::ValueEnum;
-use cuda_link::link::{Backend, Compilation, Emit, Linked, Linker};
+use cuda_link::link::{Backend, Compilation, Emit, Linked, Linker, Progress};
 use cuda_link::{Cache, Result, Worker};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use serde_json::{Value, json};
@@ -21,10 +21,13 @@ pub(crate) struct Args {
     /// What to write
     #[arg(long, default_value = "cubin")]
     emit: EmitFlag,
-    /// How many modules to compile at once [default: one for each core]
+    /// Compile only the kernel of exactly this name, and those that share its state; may be repeated
+    #[arg(long, value_name = "NAME", conflicts_with = "kernel_used")]
+    kernel: Vec<String>,
+    /// How many modules or kernels to compile at once [default: one for each core]
     #[arg(short, long, value_name = "N")]
     jobs: Option<usize>,
-    /// Compile each PTX module on its own [default: where that is quicker]
+    /// Compile PTX by module or by kernel [default: where that is quicker]
     #[arg(long)]
     split: Option<bool>,
     /// Let NVIDIA's code use the driver's own cache
@@ -154,7 +157,7 @@ pub(crate) fn run(args: Args, output: &Output) -> Result<()> {
         .verbose(args.verbose)
         .time(args.time)
         .float(args.float.get());
-    let linked = link_with_progress(args.code.apply(linker))?;
+    let linked = link_with_progress(args.code.apply(linker), &args.kernel)?;
     linked.write(&job.output)?;
 
     output.warn(linked.warnings());
@@ -175,21 +178,28 @@ pub(crate) fn run(args: Args, output: &Output) -> Result<()> {
     Ok(())
 }
 
-fn link_with_progress(linker: Linker) -> Result<Linked> {
+fn link(linker: &Linker, kernels: &[String]) -> Result<Linked> {
+    if kernels.is_empty() { linker.link() } else { linker.program()?.kernels(kernels) }
+}
+
+fn link_with_progress(linker: Linker, kernels: &[String]) -> Result<Linked> {
     const SHOWN_AFTER: Duration = Duration::from_millis(300);
     if !std::io::stderr().is_terminal() {
-        return linker.link();
+        return link(&linker, kernels);
     }
     let bar = ProgressBar::hidden();
-    if let Ok(style) =
-        ProgressStyle::with_template("{spinner} linking {wide_bar} {pos}/{len} {elapsed}")
+    if let Ok(style) = ProgressStyle::with_template("{spinner} linking {wide_bar} {msg} {elapsed}")
     {
         bar.set_style(style);
     }
     let observer = bar.clone();
     let linker = linker.on_progress(move |progress| {
-        observer.set_length(progress.total as u64);
-        observer.set_position(progress.done as u64);
+        let Progress { kernels_done: done, kernels_total: total, .. } = progress;
+        if total > 0 {
+            observer.set_length(total as u64);
+            observer.set_position(done as u64);
+            observer.set_message(format!("{done}/{total} kernels"));
+        }
     });
     let (running, ended) = std::sync::mpsc::channel::<()>();
     let result = std::thread::scope(|scope| {
@@ -201,7 +211,7 @@ fn link_with_progress(linker: Linker) -> Result<Linked> {
                 bar.enable_steady_tick(Duration::from_millis(100));
             }
         });
-        let result = linker.link();
+        let result = link(&linker, kernels);
         drop(running);
         result
     });

@@ -65,23 +65,28 @@ pub(crate) fn map_largest_first<T: Sync, R: Send>(
     work: impl Fn(&T) -> Result<R> + Sync,
 ) -> Result<Vec<R>> {
     let results = Mutex::new(Vec::from_iter(items.iter().map(|_| None)));
-    let order = items.iter().enumerate().map(|(index, item)| (Reverse(size(item)), index));
-    spread(order.collect(), threads, &|index| {
+    spread(&largest_first(items.iter().map(size)), threads, &|index| {
         work(&items[index]).map(|result| lock(&results)[index] = Some(result))
     })?;
     Ok(lock(&results).drain(..).flatten().collect())
 }
 
-type Order = Vec<(Reverse<usize>, usize)>;
+/// The indexes of `sizes`, from the largest. Equals keep their order.
+pub(crate) fn largest_first(sizes: impl Iterator<Item = usize>) -> Vec<usize> {
+    let mut order = Vec::from_iter(sizes.map(Reverse).zip(0..));
+    order.sort_unstable();
+    order.into_iter().map(|(_, index)| index).collect()
+}
+
 type Work<'a> = &'a (dyn Fn(usize) -> Result<()> + Sync);
 
-fn spread(mut order: Order, threads: usize, work: Work) -> Result<()> {
-    order.sort_unstable();
+fn spread(order: &[usize], threads: usize, work: Work) -> Result<()> {
     let (next, failures) = (AtomicUsize::new(0), Mutex::new(Vec::new()));
     let drain = || {
-        while let Some(item) = order.get(next.fetch_add(1, Ordering::Relaxed)) {
-            if let Err(error) = work(item.1) {
-                lock(&failures).push((item, error));
+        let turns = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
+        for turn in turns.take_while(|&turn| turn < order.len()) {
+            if let Err(error) = work(order[turn]) {
+                lock(&failures).push((turn, error));
                 next.fetch_max(order.len(), Ordering::Relaxed);
             }
         }
@@ -93,7 +98,7 @@ fn spread(mut order: Order, threads: usize, work: Work) -> Result<()> {
         }
         drain();
     });
-    lock(&failures).drain(..).min_by_key(|(item, _)| *item).map_or(Ok(()), |(_, error)| Err(error))
+    lock(&failures).drain(..).min_by_key(|(turn, _)| *turn).map_or(Ok(()), |(_, error)| Err(error))
 }
 
 #[cfg(test)]

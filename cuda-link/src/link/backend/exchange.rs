@@ -23,7 +23,7 @@ impl Buffer {
 }
 
 /// What a backend made.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Output {
     pub(crate) image: Arc<Vec<u8>>,
     pub(crate) info_log: String,
@@ -53,6 +53,16 @@ pub(crate) fn restore_names(text: &str, inputs: &[Input]) -> String {
         restored.extend(input.map_or([ALIAS, part], |input| [input.name(), rest]));
     }
     restored
+}
+
+/// Puts `original(line)` in place of each line number that `ptxas` gives in `log`.
+pub(crate) fn restore_lines(log: &str, original: &dyn Fn(usize) -> Option<usize>) -> String {
+    let restore = |text: &str| {
+        let (start, rest) = text.split_once(", line ")?;
+        let (line, end) = rest.split_once(';')?;
+        Some(format!("{start}, line {};{end}", original(line.parse().ok()?)?))
+    };
+    log.split_inclusive('\n').map(|text| restore(text).unwrap_or_else(|| text.into())).collect()
 }
 
 /// Text that C wrote into `buffer`, with or without a NUL after it.

@@ -3,9 +3,10 @@
 use super::culink::{self, CuLinkJob, driver_release};
 use super::exchange::{Output, locate, restore_names};
 use super::nvjitlink::{NvJitLinkJob, nvjitlink_release};
-use crate::engine::{Executor, Role, ToolFile};
+use crate::engine::{Executor, Role, ToolFile, Wire};
 use crate::error::append_log;
-use crate::link::request::{Backend, Emit, Feature, Request, flags};
+use crate::link::request::{Backend, Emit, Feature, Request, Settings, flags};
+use crate::link::select::{Module, Selection};
 use crate::{Error, ErrorKind, Input, Result, Version};
 
 pub(crate) struct Library {
@@ -32,6 +33,40 @@ impl Library {
     /// Names this file and its release in `error`.
     pub(crate) fn blame(&self, error: Error) -> Error {
         error.with_library(&self.file.path, Some(self.release))
+    }
+
+    /// The IR as unoptimised PTX, at a small part of a link's cost. `None` if it has no kernel.
+    pub(crate) fn listing(
+        &self,
+        request: Request,
+        selection: &Selection,
+        executor: &Executor,
+    ) -> Result<Option<Input>> {
+        let settings = &Settings {
+            emit: Emit::Ptx,
+            kernels_used: request.settings.kernels_used.clone(),
+            nvvm_options: vec!["-opt=0".into()],
+            nvvm_latest: request.settings.nvvm_latest,
+            driver_cache: request.settings.driver_cache,
+            ..Settings::default()
+        };
+        let inputs = &Vec::from_iter(selection.modules().filter(|it| it.is_ir).map(Module::code));
+        match self.optimise(Request { inputs, settings, ..request }, executor) {
+            Err(error) if error.kind() == ErrorKind::BadOutput => Ok(None),
+            output => Ok(Some(Input::shared("the IR as PTX".into(), output?.image))),
+        }
+    }
+
+    /// One LTO link that is a part of the work, through the cache.
+    pub(crate) fn optimise(&self, request: Request, executor: &Executor) -> Result<Output> {
+        let key = || {
+            let flags =
+                flags::for_nvjitlink(request.arch, request.settings, self.release, true, None);
+            let inputs = request.inputs.iter().map(|it| (it.name().to_owned(), it.digest()));
+            Some((("lto".to_owned(), flags), Vec::from_iter(inputs)).encode())
+        };
+        let make = || self.call(request, true, None, executor);
+        Ok(executor.cached(key, std::slice::from_ref(&self.file), make)?.value)
     }
 
     /// Links the request's inputs as they are. `threads` are for what it has to compile itself.

@@ -9,13 +9,15 @@ mod nvjitlink;
 mod ptxas;
 mod variables;
 
+use std::sync::Arc;
+
 use self::culink::{CuLinkJob, DriverReleaseJob};
-pub(crate) use self::exchange::{Output, locate, restore_names, unknown_kind};
+pub(crate) use self::exchange::{Output, locate, restore_lines, restore_names, unknown_kind};
 pub(crate) use self::library::Library;
 use self::nvjitlink::NvJitLinkJob;
 pub(crate) use self::ptxas::{Ptxas, WORTHWHILE_BYTES};
-use super::format::InputKind;
-use super::request::{Backend, Emit, Request, flags};
+use super::format::{InputKind, forget_thread_count};
+use super::request::{Backend, Emit, Feature, Request, flags};
 use super::select::Selection;
 use crate::engine::{Answer, Executor, Role, answer};
 use crate::{Input, Result};
@@ -32,6 +34,9 @@ pub(crate) fn link(
     executor: &Executor,
 ) -> Result<Output> {
     let (mut settings, lto) = (request.settings.clone(), selection.lto);
+    if lto && library.supports(Feature::TrimmingWithLto) {
+        settings.kernels_used.extend(request.settings.exact_kernels.iter().cloned());
+    }
     let list = || variables::listing(request, library, selection, executor);
     let mut warning = None;
     if lto && settings.trims_variables() {
@@ -47,6 +52,9 @@ pub(crate) fn link(
     let threads = wants_threads.then(|| u32::try_from(executor.jobs()).unwrap_or(1));
     let request = Request { inputs: code, settings: &settings, ..request };
     let mut output = Output { warning, ..library.call(request, lto, threads, executor)? };
+    if wants_threads && flags::leaves_threads_to_us(&settings, library.release) {
+        forget_thread_count(Arc::make_mut(&mut output.image).as_mut_slice());
+    }
 
     // A hit in the driver's cache has no log to tell of an undefined variable.
     if is_all_lto

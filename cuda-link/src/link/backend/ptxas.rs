@@ -1,7 +1,6 @@
 //! Finding `ptxas`, and running it once.
 
 use std::process::Command;
-use std::sync::Arc;
 
 use super::exchange::alias;
 use crate::engine::{Core, Deadline, Executor, Memo, Role, Temporary, ToolFile, child};
@@ -65,7 +64,7 @@ impl Ptxas {
         flags: &[String],
         sources: &[Input],
         deadline: &Deadline,
-    ) -> Result<(Arc<Vec<u8>>, String)> {
+    ) -> Result<(Vec<u8>, String)> {
         let _core = Core::acquire(deadline)?;
         let scratch =
             Temporary::folder().map_err(|it| Error::io("write in", &std::env::temp_dir(), &it))?;
@@ -83,7 +82,7 @@ impl Ptxas {
         let (kind, what) = match status.map(|status| status.code()) {
             // Without a status, because the host reaps children itself, the output has to tell.
             Some(Some(0)) | None => match std::fs::read(&output) {
-                Ok(cubin) if kernels(&cubin).is_ok() => return Ok((cubin.into(), log)),
+                Ok(cubin) if kernels(&cubin).is_ok() => return Ok((cubin, log)),
                 _ if status.is_none() => (ErrorKind::Rejected, "rejected the PTX".into()),
                 _ => (ErrorKind::Io, format!("left no whole {}", output.display())),
             },

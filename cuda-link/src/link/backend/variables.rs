@@ -3,34 +3,22 @@
 use super::Library;
 use crate::engine::Executor;
 use crate::link::format::{self, Code, InputKind, Linkage, Symbol, SymbolKind};
-use crate::link::request::{Emit, Feature, Request, Settings};
-use crate::link::select::{Module, Selection};
+use crate::link::request::{Feature, Request, Settings};
+use crate::link::select::Selection;
 use crate::{ErrorKind, Result};
 
-/// Reads the IR as unoptimised PTX, at a small part of a link's cost. It tells nothing if the IR
-/// has no kernel, or a fault that is for the real link to report.
+/// What the IR's listing tells. That is nothing if the IR has no kernel, or has a fault that is for
+/// the real link to report.
 pub(super) fn listing(
     request: Request,
     library: &Library,
     selection: &Selection,
     executor: &Executor,
 ) -> Result<Code> {
-    let settings = &Settings {
-        emit: Emit::Ptx,
-        kernels_used: request.settings.kernels_used.clone(),
-        nvvm_options: vec!["-opt=0".into()],
-        nvvm_latest: request.settings.nvvm_latest,
-        driver_cache: request.settings.driver_cache,
-        ..Settings::default()
-    };
-    let inputs =
-        &Vec::from_iter(selection.modules().filter(|module| module.is_ir).map(Module::code));
-    match library.call(Request { inputs, settings, ..request }, true, None, executor) {
-        Ok(output) => format::read(InputKind::Ptx, &output.image),
-        Err(error) if matches!(error.kind(), ErrorKind::Rejected | ErrorKind::BadOutput) => {
-            Ok(Code::default())
-        }
-        Err(error) => Err(error),
+    match library.listing(request, selection, executor) {
+        Ok(Some(ptx)) => format::read(InputKind::Ptx, ptx.bytes()),
+        Err(error) if error.kind() != ErrorKind::Rejected => Err(error),
+        _ => Ok(Code::default()),
     }
 }
 

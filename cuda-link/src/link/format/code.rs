@@ -27,6 +27,8 @@ pub(crate) struct Code {
     pub(crate) symbols: Option<Arc<[Symbol]>>,
     /// Of the functions that it exports or needs, where its form tells.
     pub(crate) signatures: Arc<HashMap<String, Signature>>,
+    /// Whether it surely takes no function's address, and calls through none.
+    pub(crate) lacks_pointers: bool,
     pub(crate) ptx: Option<Arc<PtxFacts>>,
 }
 

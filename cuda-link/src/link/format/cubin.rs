@@ -35,6 +35,17 @@ const SHARED: u8 = 0x40;
 /// The attribute of `.nv.compat` that marks the suffix `a`.
 const COMPAT_ARCH_SPECIFIC: u8 = 9;
 
+/// The end of a call graph whose lists of taken addresses and of indirect calls are empty. Each
+/// list starts with a pair of 0 and its own number.
+const NO_POINTERS: [[u8; 4]; 6] = [
+    [0; 4],
+    (-2_i32).to_le_bytes(),
+    [0; 4],
+    (-3_i32).to_le_bytes(),
+    [0; 4],
+    (-4_i32).to_le_bytes(),
+];
+
 fn fault(why: impl std::fmt::Display) -> Error {
     damaged(InputKind::Cubin, why)
 }
@@ -47,8 +58,20 @@ pub(super) fn read(bytes: &[u8]) -> Result<Code> {
         stamp: cubin.release().map(Stamp::Cubin),
         is_linked: cubin.is_linked(),
         symbols: Some(cubin.symbols.iter().filter_map(|(name, raw)| symbol(name, raw)).collect()),
+        lacks_pointers: cubin.data(b".nv.callgraph").ends_with(NO_POINTERS.as_flattened()),
         ..Code::default()
     })
+}
+
+/// CUDA 13 notes the compiler's options in a cubin. Makes a one-digit count of threads 0 there.
+pub(crate) fn forget_thread_count(bytes: &mut [u8]) {
+    const OPTION: &[u8] = b"-split-compile ";
+    let Ok(Some(cubin)) = Cubin::parse(bytes) else { return };
+    let note = cubin.data(b".note.nv.tkinfo");
+    let start = note.as_ptr().addr().wrapping_sub(bytes.as_ptr().addr());
+    let digits = memchr::memmem::find_iter(note, OPTION).map(|at| at + OPTION.len());
+    let digits = digits.filter(|&at| matches!(note[at..], [b'1'..=b'9', b' ' | 0, ..]));
+    Vec::from_iter(digits).into_iter().for_each(|at| bytes[start + at] = b'0');
 }
 
 /// Whether it is whole-program code that can still be linked, as `ptxas -ewp` writes.

@@ -1,9 +1,9 @@
 //! One module in one form: PTX, a cubin or LTO-IR.
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use super::payload::Payload;
-use super::{Code, InputKind, Stamp, cubin, lto_ir, ptx};
+use super::{Code, InputKind, Outline, Stamp, cubin, lto_ir, ptx};
 use crate::{Arch, Result};
 
 pub(crate) fn read(kind: InputKind, bytes: &[u8]) -> Result<Code> {
@@ -25,11 +25,16 @@ pub(crate) struct Image {
     declared: Option<Stamp>,
     payload: Option<Payload>,
     code: OnceLock<Result<Code>>,
+    /// Of PTX, once a link has needed it. Clones share it.
+    pub(crate) outline: LazyOutline,
 }
+
+pub(crate) type LazyOutline = Arc<OnceLock<Option<Arc<Outline>>>>;
 
 impl Image {
     pub(super) fn bare(kind: InputKind, code: Code) -> Self {
-        Self { kind, arch: code.arch, declared: None, payload: None, code: Ok(code).into() }
+        let (declared, payload, outline) = Default::default();
+        Self { kind, arch: code.arch, declared, payload, code: Ok(code).into(), outline }
     }
 
     pub(super) fn packed(
@@ -38,7 +43,14 @@ impl Image {
         declared: Option<Stamp>,
         payload: Payload,
     ) -> Self {
-        Self { kind, arch, declared, payload: Some(payload), code: OnceLock::new() }
+        Self {
+            kind,
+            arch,
+            declared,
+            payload: Some(payload),
+            code: OnceLock::new(),
+            outline: Arc::default(),
+        }
     }
 
     pub(crate) fn code(&self) -> Result<&Code> {

@@ -25,12 +25,14 @@ mod tests;
 use self::binary::{damaged, name_budget, number, slice};
 pub(crate) use self::code::{Code, PtxFacts, Stamp};
 pub(crate) use self::container::{Bundle, Parsed, parse};
-pub(crate) use self::cubin::{constants, is_extensible};
+pub(crate) use self::cubin::{constants, forget_thread_count, is_extensible};
 pub(crate) use self::demangle::demangle;
-pub(crate) use self::image::{Image, read};
+pub(crate) use self::image::{Image, LazyOutline, read};
 pub use self::inspect::{ImageInfo, Inspection};
 pub use self::kernel::Kernel;
 pub(crate) use self::kernel::kernels;
+pub(crate) use self::ptx::excerpt::{Excerpt, join};
+pub(crate) use self::ptx::outline::{Item, ItemKind, Outline};
 pub use self::symbol::{Linkage, Symbol, SymbolKind};
 pub(crate) use crate::engine::input::{
     InputKind, Signature, Type, clean_text, sniff, wrong_signature,

@@ -89,6 +89,7 @@ impl<'a> Link<'a> {
 pub(crate) struct Group<'a> {
     pub(crate) modules: Vec<usize>,
     pub(crate) bytes: usize,
+    pub(crate) kernels: usize,
     pub(crate) has_constants: bool,
     first: Option<&'a PtxFacts>,
     names: HashSet<&'a str>,
@@ -112,6 +113,7 @@ impl<'a> Group<'a> {
         self.names.extend(names);
         self.modules.push(index);
         self.bytes += ptx.bytes;
+        self.kernels += module.kernels().count();
         self.has_constants |= ptx.has_constants;
         true
     }

@@ -1,12 +1,14 @@
 //! Which backend does a link, which pieces `ptxas` gets, and why.
 
+mod cut;
+mod divide;
 mod independent;
 mod options;
-mod pieces;
+mod piece;
 mod report;
 mod route;
 mod warnings;
 
-pub(crate) use self::pieces::Piece;
+pub(crate) use self::piece::Piece;
 pub use self::report::{Compilation, Plan, PlannedModule};
 pub(crate) use self::route::{Planner, Route, allows_fallback, neither};

@@ -94,7 +94,10 @@ impl Plan {
         self.lto
     }
 
-    /// Whether PTX modules are compiled by `ptxas`, side by side, before they are linked.
+    /// Whether modules or kernels are compiled side by side, before they are linked.
+    ///
+    /// With LTO only the link itself finds that out, so [`Linker::plan`](crate::link::Linker::plan)
+    /// can't tell.
     pub fn is_split(&self) -> bool {
         self.is_split
     }

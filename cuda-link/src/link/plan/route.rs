@@ -1,8 +1,8 @@
 //! Choosing the backend for one link.
 
+use super::divide::Divider;
 use super::options::{check_reach, check_support};
-use super::pieces::{Divider, Piece};
-use super::{Plan, warnings};
+use super::{Piece, Plan, warnings};
 use crate::engine::{Executor, Role};
 use crate::link::backend::{Library, Ptxas};
 use crate::link::request::{Backend, Emit, Mode, Recovery, Request};
@@ -18,6 +18,11 @@ pub(crate) struct Route {
 }
 
 impl Route {
+    /// Whether `ptxas` gets other text than the modules'.
+    pub(crate) fn has_excerpts(&self) -> bool {
+        self.pieces.iter().any(|piece| piece.excerpt.is_some())
+    }
+
     /// Whether `ptxas` leaves nothing to link.
     pub(crate) fn finishes_in_ptxas(&self) -> bool {
         self.pieces.iter().any(|piece| piece.mode == Mode::Finished)
@@ -129,7 +134,7 @@ impl Planner<'_> {
 
     fn divider(&self) -> Divider<'_> {
         let Request { settings, recoveries, .. } = self.request;
-        Divider { settings, selection: self.selection, recoveries }
+        Divider { settings, selection: self.selection, recoveries, executor: self.executor }
     }
 
     fn library(&self, backend: Backend) -> Result<Library> {

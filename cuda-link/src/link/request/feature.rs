@@ -153,6 +153,9 @@ pub(crate) const OPT_LEVEL_WITH_LTO: Releases = since(12, 3);
 /// The linker takes the cubins of `ptxas -ewp`.
 pub(crate) const LINKS_WHOLE_PROGRAMS: Releases = since(12, 3);
 
+/// LTO links in one process run at once, where older ones take turns.
+pub(crate) const OPTIMISES_SIDE_BY_SIDE: Releases = since(12, 8);
+
 /// The stack protector acts on whole-program code too, which LTO's is.
 pub(crate) const PROTECTS_WHOLE_PROGRAMS: Releases = since(13, 2);
 

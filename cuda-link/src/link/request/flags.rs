@@ -77,6 +77,12 @@ pub(crate) fn leaves_threads_to_us(settings: &Settings, release: Version) -> boo
         && !passed_through.any(|it| it.contains("split-compile"))
 }
 
+/// A count of threads for the PTX compiler that gives the same bytes as any other that we pass.
+/// One thread gives other bytes, and so would a second digit in the cubin's note of its options.
+pub(crate) fn steady_threads(wanted: u32) -> u32 {
+    wanted.clamp(2, 9)
+}
+
 pub(crate) fn may_use_driver_cache(settings: &Settings, release: Version) -> bool {
     settings.driver_cache == Some(true)
         || !Backend::NvJitLink.supports(Feature::NoDriverCache, release)
@@ -100,8 +106,7 @@ pub(crate) fn for_nvjitlink(
         level => flags.values("-O", level),
     };
     let is_ours_to_set = !settings.emit.is_ir() && leaves_threads_to_us(settings, release);
-    // Every count from two up gives the same code, and one gives other code.
-    let ptx_threads = ptx_threads.filter(|_| is_ours_to_set).map(|threads| threads.max(2));
+    let ptx_threads = ptx_threads.filter(|_| is_ours_to_set).map(steady_threads);
     let (lto_threads, ptx_threads) = match settings.split_compile {
         Some(_) if lto => (settings.split_compile, ptx_threads),
         threads => (None, threads.or(ptx_threads)),

@@ -8,8 +8,8 @@ mod settings;
 
 pub use self::feature::{Backend, Feature};
 pub(crate) use self::flags::Mode;
-pub(crate) use self::progress::Observer;
 pub use self::progress::Progress;
+pub(crate) use self::progress::{Observer, Tally};
 pub(crate) use self::recovery::Recovery;
 pub use self::settings::Emit;
 pub(crate) use self::settings::{Settings, option_name};

@@ -10,6 +10,8 @@ pub(crate) enum Recovery {
     AddDeviceRuntime,
     /// libNVVM drops unused weak functions, and opaque code may have needed one.
     KeepWeakFunctions,
+    /// Work that was divided by kernel failed. The whole tells the true error, with its own lines.
+    KeepWhole,
     /// `ptxas` rejected several modules together, which may not be the fault of any.
     CompileApart,
     /// Linking moved the constants of whole-program code.

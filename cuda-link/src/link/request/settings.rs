@@ -1,5 +1,6 @@
 //! The options of one link, and what they ask of a backend.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use super::{Backend, Feature};
@@ -45,6 +46,8 @@ pub(crate) struct Settings {
     pub(crate) lto: Option<bool>,
     pub(crate) float: FloatOptions,
     pub(crate) kernels_used: Vec<String>,
+    /// From a `Program`: the only kernels that are wanted, which share no state with the others.
+    pub(crate) exact_kernels: BTreeSet<String>,
     pub(crate) variables_used: Vec<String>,
     pub(crate) remove_unused_variables: bool,
     pub(crate) ptxas_options: Vec<String>,
@@ -186,6 +189,10 @@ impl Settings {
 
     pub(crate) fn trims(&self) -> bool {
         !self.kernels_used.is_empty() || !self.variables_used.is_empty()
+    }
+
+    pub(crate) fn keeps_exactly(&self, kernel: &str) -> bool {
+        self.exact_kernels.is_empty() || self.exact_kernels.contains(kernel)
     }
 
     pub(crate) fn trims_variables(&self) -> bool {

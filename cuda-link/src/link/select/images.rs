@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::some_of;
 use crate::arch::Features;
-use crate::link::format::{Bundle, Code, Image, InputKind, Stamp, Symbol};
+use crate::link::format::{Bundle, Code, Image, InputKind, LazyOutline, Stamp, Symbol};
 use crate::{Arch, Error, ErrorKind, Result};
 
 const TEGRA: [u32; 6] = [53, 62, 72, 87, 88, 101];
@@ -27,6 +27,7 @@ pub(crate) struct Picked {
     pub(crate) lto_ir: Option<Form>,
     /// What the image tells. The PTX or cubin beside LTO-IR has the same source, and speaks for it.
     pub(crate) code: Code,
+    pub(crate) outline: LazyOutline,
     /// The fatbin's entry, if what a link without LTO reads is PTX in one.
     pub(crate) packed_ptx: Option<Image>,
     /// PTX to link in place of the fatbin that holds it.
@@ -77,6 +78,7 @@ pub(crate) fn pick(bundle: &Bundle, target: Arch) -> Result<Option<Picked>> {
         plain: plain.map(form).transpose()?,
         lto_ir: lto_ir.filter(|_| extracted.is_none()).map(form).transpose()?,
         code: code.cloned().unwrap_or_default(),
+        outline: plain.map(|image| image.outline.clone()).unwrap_or_default(),
         packed_ptx: plain.filter(is_packed_ptx).cloned(),
         extracted,
     }))

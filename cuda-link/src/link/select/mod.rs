@@ -2,8 +2,10 @@
 
 #![forbid(unsafe_code)]
 
+mod graph;
 mod images;
 mod module;
+mod narrow;
 mod provided;
 mod readers;
 mod resolve;
@@ -11,6 +13,7 @@ mod selection;
 mod signatures;
 mod spelling;
 
+pub(crate) use self::graph::{Graph, Group, View};
 pub(crate) use self::module::Module;
 pub(crate) use self::provided::{is_from_device_runtime, is_system_call};
 pub(crate) use self::resolve::duplicate;
@@ -22,8 +25,17 @@ use crate::link::format::{InputKind, Parsed, parse};
 use crate::link::request::{Emit, Recovery, Request};
 use crate::{Error, ErrorKind, Input, Limits, Result};
 
-/// The modules of `inputs`, and of the device runtime if they need it.
+/// The modules that the request needs.
 pub(crate) fn modules(
+    request: Request,
+    inputs: Vec<Parsed>,
+    executor: &Executor,
+) -> Result<Selection> {
+    all_modules(request, inputs, executor)?.narrowed(request.settings, executor)
+}
+
+/// The modules of `inputs`, and of the device runtime if they need it.
+fn all_modules(
     Request { arch, settings, recoveries, .. }: Request,
     mut inputs: Vec<Parsed>,
     executor: &Executor,

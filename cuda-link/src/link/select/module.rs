@@ -4,7 +4,10 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::images::Picked;
-use crate::link::format::{Bundle, Linkage, PtxFacts, Signature, Symbol};
+use crate::engine::Executor;
+use crate::link::format::{
+    self, Bundle, Excerpt, InputKind, Linkage, Outline, PtxFacts, Signature, Symbol,
+};
 use crate::{Input, Result};
 
 /// Containers are not handed over whole: nvJitLink links unused archive members, reads only the
@@ -16,6 +19,8 @@ pub(crate) struct Module {
     pub(crate) origin: usize,
     /// Whether the link reads it as LTO-IR.
     pub(crate) is_ir: bool,
+    /// Whether it is only what some of its kernels need.
+    pub(crate) is_narrowed: bool,
     pub(super) in_archive: bool,
     pub(super) picked: Picked,
     input: Input,
@@ -29,6 +34,7 @@ impl Module {
             name: bundle.name(input.name()),
             origin,
             is_ir: false,
+            is_narrowed: false,
             in_archive: bundle.member.is_some(),
             input: input.clone(),
             range: bundle.range.clone(),
@@ -54,6 +60,23 @@ impl Module {
             Some(ptx) => Input::new(&self.name, ptx).cleaned(),
             None => Ok(self.code()),
         }
+    }
+
+    /// Its items, if it is PTX that we understand to the last.
+    pub(crate) fn outline(&self, executor: &Executor) -> Option<Arc<Outline>> {
+        let threads = executor.threads_to_read(self.ptx()?.bytes);
+        let read = || Outline::read(&self.source().ok()?, threads).map(Arc::new);
+        self.picked.outline.get_or_init(read).clone()
+    }
+
+    pub(super) fn narrowed_to(&self, excerpt: &Excerpt) -> Result<Self> {
+        let text = excerpt.in_place();
+        let picked = Picked {
+            plain: self.picked.plain,
+            code: format::read(InputKind::Ptx, &text)?,
+            ..Picked::default()
+        };
+        Ok(Self { is_narrowed: true, picked, replacement: Some(text.into()), ..self.clone() })
     }
 
     /// Whether the link reads it as finished machine code.

@@ -28,7 +28,7 @@ pub(super) fn output(
         return Err(explain(selection, error));
     }
     let with_logs = |error| logs.into_iter().fold(error, Error::with_log);
-    result::verify(selection, image, &settings.kernels_used).map_err(with_logs)?;
+    result::verify(selection, image, settings).map_err(with_logs)?;
     let kernels = if settings.emit.is_ir() { Vec::new() } else { format::kernels(image)? };
     warnings.extend(output.warning.clone());
     if settings.emit == Emit::Cubin {

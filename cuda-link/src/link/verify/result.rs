@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use super::explain::undefined;
 use crate::link::format::{self, InputKind, Linkage, Symbol, SymbolKind, sniff};
+use crate::link::request::Settings;
 use crate::link::select::{Selection, some_of, spell};
 use crate::{Error, ErrorKind, Input, Result};
 
@@ -12,8 +13,8 @@ pub(crate) fn matches(pattern: &str, kernel: &str) -> bool {
     pattern.split('*').try_fold(kernel, |rest, part| Some(rest.split_once(part)?.1)).is_some()
 }
 
-/// Checks that `output` is well-formed and has every kernel, or all that match a `used` pattern.
-pub(crate) fn verify(selection: &Selection, output: &[u8], used: &[String]) -> Result<()> {
+/// Checks that `output` is well-formed and has every kernel, or all that `settings` asks for.
+pub(crate) fn verify(selection: &Selection, output: &[u8], settings: &Settings) -> Result<()> {
     let bad = |why: String| {
         Error::new(ErrorKind::BadOutput, format!("the linker reported success, but {why}"))
     };
@@ -27,8 +28,14 @@ pub(crate) fn verify(selection: &Selection, output: &[u8], used: &[String]) -> R
 
     let kernels = symbols.iter().filter(|symbol| symbol.is_defined_kernel());
     let present: HashSet<&str> = kernels.map(Symbol::name).collect();
-    let is_wanted =
-        |kernel: &str| used.is_empty() || used.iter().any(|pattern| matches(pattern, kernel));
+    if let Some(lost) = settings.exact_kernels.iter().find(|name| !present.contains(&***name)) {
+        return Err(bad(format!("the kernel {} is not in its output", spell(lost))));
+    }
+    let used = &settings.kernels_used;
+    let is_wanted = |kernel: &str| {
+        settings.keeps_exactly(kernel)
+            && (used.is_empty() || used.iter().any(|pattern| matches(pattern, kernel)))
+    };
     let is_lost = |kernel: &&str| !present.contains(kernel) && is_wanted(kernel);
     let Some(module) =
         selection.modules().find(|module| module.kernels().any(|name| is_lost(&name)))

@@ -31,18 +31,22 @@ fn explained(body: &str, log: &str) -> Error {
     )
 }
 
+fn using(pattern: &str) -> Settings {
+    Settings { kernels_used: vec![pattern.into()], ..Settings::default() }
+}
+
 #[test]
 fn a_lost_kernel_is_bad_output_unless_trimmed() {
     let selection = selection_of(&[".visible .entry kept() {}", ".entry _Z4lostv() {}"]).unwrap();
     let output = module(".visible .entry kept() {}");
-    let error = verify(&selection, output.as_bytes(), &[]).unwrap_err();
+    let error = verify(&selection, output.as_bytes(), &Settings::default()).unwrap_err();
     assert_eq!((error.kind(), error.input()), (ErrorKind::BadOutput, Some("1")));
     assert!(error.message().ends_with("`lost()` (_Z4lostv)"), "{error}");
-    verify(&selection, output.as_bytes(), &["no such kernel".into()]).unwrap();
-    verify(&selection, output.as_bytes(), &["*".into()]).unwrap_err();
+    verify(&selection, output.as_bytes(), &using("no such kernel")).unwrap();
+    verify(&selection, output.as_bytes(), &using("*")).unwrap_err();
     for output in [&b""[..], b"\x7fELF\x02\x01\x01\0\0\0\0\0\0\0\0\0\x02\0\xbe\0"] {
         assert_eq!(
-            verify(&selection, output, &["no such kernel".into()]).unwrap_err().kind(),
+            verify(&selection, output, &using("no such kernel")).unwrap_err().kind(),
             ErrorKind::BadOutput
         );
     }

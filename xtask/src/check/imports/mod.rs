@@ -15,7 +15,7 @@ type Rooms = (&'static str, &'static [&'static str]);
 #[rustfmt::skip]
 const ROOMS: &[Rooms] = &[
     ("", &["hook", "doctor", "loadable", "link", "nvvm system runtime", "driver", "engine", "arch", "error"]),
-    ("link", &["fuzz linker", "flow", "linked", "assemble verify", "plan", "backend", "front", "select", "request", "format"]),
+    ("link", &["fuzz linker", "program", "flow", "failure linked", "assemble shares verify", "plan", "backend", "front", "select", "request", "format"]),
     ("engine", &["runner", "cache", "exec", "tools", "input options output", "wire", "os sync temporary"]),
 ];
 

@@ -1,11 +1,13 @@
 //! What a PTX module declares, and which of those names its code uses.
 
+pub(super) mod excerpt;
+pub(super) mod outline;
 mod tokens;
 
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use self::tokens::{Token, Tokens, is_name};
+use self::tokens::{NameFilter, Token, Tokens, follows_closely, is_name};
 use super::{Code, Linkage, PtxFacts, Signature, Stamp, Symbol, SymbolKind, Type};
 use crate::{Arch, Result, Version};
 
@@ -59,15 +61,6 @@ fn version(word: Token) -> Option<Version> {
     Some(Version::new(major.parse().ok()?, minor.parse().ok()?))
 }
 
-/// Whether `token` continues the word `previous`, as it does in an instruction's name.
-fn follows_closely(previous: Token, token: Token) -> bool {
-    previous.as_ptr_range().end == token.as_ptr() && !matches!(previous, b";" | b"{" | b"}" | b":")
-}
-
-fn fingerprint(word: Token) -> (usize, u64) {
-    (word.first().map_or(0, |first| usize::from(first % 32)), 1 << (word.len() % 64))
-}
-
 struct Declared {
     symbol: Symbol,
     is_symbol: bool,
@@ -80,16 +73,13 @@ struct Reader<'a> {
     /// In order, each name once.
     declared: Vec<Declared>,
     places: HashMap<Token<'a>, usize>,
-    /// For each first letter, a bit for each length that a declared name has. Few words in a body
-    /// are such names, and this spares looking up the rest.
-    lengths: [u64; 32],
+    filter: NameFilter,
     facts: PtxFacts,
 }
 
 impl<'a> Reader<'a> {
     fn declare(&mut self, name: Token<'a>, kind: SymbolKind, linkage: Linkage) -> &mut Declared {
-        let (letter, length) = fingerprint(name);
-        self.lengths[letter] |= length;
+        self.filter.add(name);
         let place = *self.places.entry(name).or_insert(self.declared.len());
         if place == self.declared.len() {
             let symbol = Symbol::new(name, kind, linkage);
@@ -112,8 +102,7 @@ impl<'a> Reader<'a> {
 
     /// Notes a use, if `token` is a declared name.
     fn mention(&mut self, token: Token, in_call: bool) {
-        let (letter, length) = fingerprint(token);
-        if self.lengths[letter] & length == 0 || !is_name(token) {
+        if !self.filter.may_have(token) {
             return;
         }
         if let Some(known) = self.places.get(token).map(|&place| &mut self.declared[place]) {
@@ -223,7 +212,8 @@ impl<'a> Reader<'a> {
             symbols.push(symbol);
         }
         let (symbols, signatures) = (Some(symbols.into()), Arc::new(signatures));
-        Code { symbols, signatures, ptx: Some(Arc::new(facts)), ..code }
+        let lacks_pointers = !(facts.calls_through_pointers || facts.takes_function_addresses);
+        Code { symbols, signatures, lacks_pointers, ptx: Some(Arc::new(facts)), ..code }
     }
 }
 

@@ -1,5 +1,7 @@
 //! PTX as words and punctuation, without its comments.
 
+use std::ops::Range;
+
 use memchr::{memchr, memmem};
 
 use crate::Result;
@@ -7,14 +9,43 @@ use crate::engine::input::text::{error_at, ptx_string_length};
 
 pub(super) type Token<'a> = &'a [u8];
 
+#[derive(Clone)]
 pub(super) struct Tokens<'a> {
     text: &'a [u8],
     at: usize,
+    /// Whether it has passed over a `#` line or an unclosed comment, which `ptxas` would heed.
+    pub(super) is_irregular: bool,
 }
 
 impl<'a> Tokens<'a> {
     pub(super) fn new(text: &'a [u8]) -> Self {
-        Self { text, at: 0 }
+        Self::within(text, 0..text.len())
+    }
+
+    pub(super) fn within(text: &'a [u8], range: Range<usize>) -> Self {
+        Self { text: &text[..range.end], at: range.start, is_irregular: false }
+    }
+
+    /// Where the token that was just taken ends.
+    pub(super) fn offset(&self) -> usize {
+        self.at
+    }
+
+    /// Goes past the brace that closes the one just taken, far quicker than by tokens.
+    pub(super) fn skip_block(&mut self) -> bool {
+        let mut depth = 1_usize;
+        while depth > 0 {
+            let matters = |byte: &u8| matches!(byte, b'{' | b'}' | b'/' | b'"' | b'#');
+            let rest = &self.text[self.at..];
+            self.at += rest.iter().position(matters).unwrap_or(rest.len());
+            match self.next() {
+                Some(b"{") => depth += 1,
+                Some(b"}") => depth -= 1,
+                Some(_) => {}
+                None => return false,
+            }
+        }
+        true
     }
 
     /// Whether `byte` comes next, with no blank before it.
@@ -77,8 +108,35 @@ impl<'a> Iterator for Tokens<'a> {
             if !is_comment {
                 return Some(&rest[..length]);
             }
+            self.is_irregular |= rest[0] == b'#' || length == rest.len() && rest[1] == b'*';
         }
     }
+}
+
+/// For each first letter, a bit for each length that some name has. Few words in a body are among
+/// the names that we look for, and this spares looking up the rest.
+#[derive(Default)]
+pub(super) struct NameFilter([u64; 32]);
+
+impl NameFilter {
+    pub(super) fn add(&mut self, name: Token) {
+        let (letter, length) = fingerprint(name);
+        self.0[letter] |= length;
+    }
+
+    pub(super) fn may_have(&self, token: Token) -> bool {
+        let (letter, length) = fingerprint(token);
+        self.0[letter] & length != 0 && is_name(token)
+    }
+}
+
+fn fingerprint(word: Token) -> (usize, u64) {
+    (word.first().map_or(0, |first| usize::from(first % 32)), 1 << (word.len() % 64))
+}
+
+/// Whether `token` continues the word `previous`, as it does in an instruction's name.
+pub(super) fn follows_closely(previous: Token, token: Token) -> bool {
+    previous.as_ptr_range().end == token.as_ptr() && !matches!(previous, b";" | b"{" | b"}" | b":")
 }
 
 pub(super) fn is_name(token: Token) -> bool {

@@ -1,8 +1,10 @@
 //! How each module is compiled, and which modules make up each run of `ptxas`.
 
 use super::independent::{self, Group, Ptx};
-use super::{Compilation, Plan, PlannedModule};
+use super::{Compilation, Piece, Plan, PlannedModule, cut};
+use crate::engine::Executor;
 use crate::link::backend::{Ptxas, WORTHWHILE_BYTES};
+use crate::link::format::Excerpt;
 use crate::link::request::{Backend, Emit, Mode, Recovery, Settings, feature, option_name};
 use crate::link::select::{Module, Selection, some_of};
 use crate::{Error, ErrorKind, Result};
@@ -16,26 +18,11 @@ const BATCH_BYTES: usize = 16 << 10;
 /// Options with which the caller decides what `ptxas` writes.
 const OUTPUT_OPTIONS: &[&str] = &["c", "compile-only", "ewp", "extensible-whole-program"];
 
-/// What one run of `ptxas` takes.
-pub(crate) struct Piece {
-    /// Indexes into the plan's modules.
-    pub(crate) modules: Vec<usize>,
-    pub(crate) mode: Mode,
-    pub(crate) has_constants: bool,
-    pub(crate) bytes: usize,
-    pub(crate) ptxas: Ptxas,
-}
-
-impl Piece {
-    fn new(Group { modules, has_constants, bytes, .. }: Group, mode: Mode, ptxas: &Ptxas) -> Self {
-        Self { modules, mode, has_constants, bytes, ptxas: ptxas.clone() }
-    }
-}
-
 pub(crate) struct Divider<'a> {
     pub(crate) settings: &'a Settings,
     pub(crate) selection: &'a Selection,
     pub(crate) recoveries: &'a [Recovery],
+    pub(crate) executor: &'a Executor<'a>,
 }
 
 /// Why something can't be had. Like an absent `ptxas`, that is a warning and no error.
@@ -76,7 +63,12 @@ impl<'a> Divider<'a> {
             }
         };
 
-        let (mut pieces, cause) = self.whole_program_pieces(&independent, plan, &ptxas);
+        let (pieces, cause) = self.whole_program_pieces(&independent, plan, &ptxas);
+        let mut pieces = Vec::from_iter(
+            pieces
+                .into_iter()
+                .flat_map(|piece| self.by_kernel(&piece, plan).unwrap_or_else(|| vec![piece])),
+        );
         for &index in pieces.iter().flat_map(|piece| &piece.modules) {
             plan.modules[index].compilation = Compilation::WholeProgram;
         }
@@ -85,7 +77,8 @@ impl<'a> Divider<'a> {
         let relocatable = self.worth_a_run(plan).into_iter().map(|module| self.group(&[module]));
         pieces.extend(relocatable.map(|group| Piece::new(group, Mode::Relocatable, &ptxas)));
         let needs_linking = pieces.iter().any(|piece| piece.mode != Mode::Finished);
-        plan.is_split = settings.must_split() || plan.modules.len() > 1 && needs_linking;
+        plan.is_split =
+            settings.must_split() || plan.modules.len().max(pieces.len()) > 1 && needs_linking;
         plan.ptxas = (plan.is_split || !pieces.is_empty()).then_some(ptxas.file.path);
         Ok(pieces)
     }
@@ -179,6 +172,35 @@ impl<'a> Divider<'a> {
             _ => can_link.then(|| Piece::new(group, Mode::Extensible, ptxas)),
         });
         (pieces.collect(), cause)
+    }
+
+    /// What takes the place of a whole program's piece, if excerpts of it do.
+    fn by_kernel(&self, piece: &Piece, plan: &Plan) -> Option<Vec<Piece>> {
+        let (settings, &[index]) = (self.settings, &piece.modules[..]) else { return None };
+        let module = &self.selection.modules[index];
+        // Any of these may add line numbers or variables, or act on the module as a whole.
+        let needs_own_text = settings.debug
+            || settings.line_info
+            || settings.stack_protector
+            || !settings.ptxas_options.is_empty()
+            || Recovery::KeepWhole.is_in(self.recoveries);
+        let has_linker = plan.library != piece.ptxas.file.path
+            && feature::LINKS_WHOLE_PROGRAMS.contains(plan.release);
+        let may_cut = piece.wants_threads
+            && has_linker
+            && settings.split != Some(false)
+            && !module.ptx()?.has_textures;
+        if needs_own_text || !(may_cut || module.is_narrowed) {
+            return None;
+        }
+        let outline = module.outline(self.executor)?;
+        let may_change_code = piece.mode == Mode::Extensible || settings.must_split();
+        let is_to_cut = may_cut && (may_change_code || cut::keeps_its_code(&outline));
+        is_to_cut.then(|| cut::by_kernel(piece, &outline)).flatten().or_else(|| {
+            // Its key then holds through edits to the kernels that were left out.
+            let all = Excerpt::new(&outline, 0..outline.items.len());
+            module.is_narrowed.then(|| vec![piece.part(all, piece.mode, false)])
+        })
     }
 
     /// What leaves only one way to whole-program code: a single run that makes the whole result.

@@ -1,0 +1,164 @@
+//! Kernels that are compiled when they are first asked for.
+
+mod names;
+mod warming;
+
+use std::collections::{BTreeSet, HashMap};
+use std::fmt;
+use std::sync::{Arc, Mutex};
+
+use self::names::Names;
+use self::warming::Requests;
+pub use self::warming::Warming;
+use super::flow::Survey;
+use super::format::Parsed;
+use super::request::{Emit, Observer, Request, Settings};
+use super::{Linked, flow};
+use crate::engine::{Runner, lock};
+use crate::{Arch, Cache, Error, ErrorKind, Input, Result};
+
+/// Checked inputs, whose kernels are compiled on demand. From [`Linker::program`](super::Linker::program).
+///
+/// Clones and threads share one program, and each result is made once.
+///
+/// ```no_run
+/// use cuda_link::{Arch, Cache, Input, link::Linker};
+///
+/// let program = Linker::new(Arch::current()?)
+///     .input(Input::read("quantized.ptx")?)
+///     .cache(&Cache::user())
+///     .program()?;
+/// let cubin = program.kernel("mul_mat_q4_K")?.into_bytes();
+/// # Ok::<(), cuda_link::Error>(())
+/// ```
+///
+/// # Kernels that share state
+///
+/// Each cubin that you load has its own copy of its variables. So kernels that reach one variable,
+/// or that pass function pointers, form a [group](Self::group_of), and asking for any of them gives
+/// the same cubin with them all. **Load that cubin once**, and take each kernel from it.
+#[derive(Clone)]
+pub struct Program(Arc<Inner>);
+
+/// A result. Its lock is held while it is made.
+type Slot = Arc<Mutex<Option<Linked>>>;
+
+struct Inner {
+    arch: Arch,
+    inputs: Vec<Input>,
+    parsed: Vec<Option<Parsed>>,
+    settings: Settings,
+    runner: Runner,
+    observer: Observer,
+    names: Names,
+    /// For each set of groups that was asked for.
+    results: Mutex<HashMap<BTreeSet<usize>, Slot>>,
+    requests: Requests,
+}
+
+impl Program {
+    pub(super) fn new(request: Request, runner: &Runner) -> Result<Self> {
+        let Request { arch, inputs, settings, observer, .. } = request;
+        if settings.emit != Emit::Cubin || !settings.kernels_used.is_empty() {
+            let message = "kernels on demand come as cubins, and are chosen by their exact names";
+            return Err(Error::new(ErrorKind::InvalidArgument, message)
+                .with_fix("leave out emit and kernel_used"));
+        }
+        // What all kernels need, such as a compiled source, must not be made again for each.
+        let mut runner = runner.clone();
+        runner.cache.get_or_insert_with(Cache::in_memory);
+        let Survey { parsed, kernel_groups } = flow::survey(request, &runner)?;
+        let (inputs, settings, observer) = (inputs.to_vec(), settings.clone(), observer.clone());
+        let (names, (results, requests)) = (Names::new(kernel_groups), Default::default());
+        let inner =
+            Inner { arch, inputs, parsed, settings, runner, observer, names, results, requests };
+        Ok(Self(Arc::new(inner)))
+    }
+
+    /// The name of each kernel, which for C++ is the mangled one.
+    pub fn kernel_names(&self) -> impl Iterator<Item = &str> {
+        self.groups().flatten().map(String::as_str)
+    }
+
+    /// The kernels, in groups that each come in one cubin. Most groups have one kernel.
+    pub fn groups(&self) -> impl ExactSizeIterator<Item = &[String]> {
+        self.0.names.groups.iter().map(Vec::as_slice)
+    }
+
+    /// The kernels that come in one cubin with this one, itself included.
+    ///
+    /// # Errors
+    ///
+    /// [`ErrorKind::InvalidArgument`] if no kernel has this name. The error gives the nearest ones.
+    pub fn group_of(&self, name: &str) -> Result<&[String]> {
+        Ok(&self.0.names.groups[self.0.names.find(name)?])
+    }
+
+    /// A cubin with the kernel of exactly this name, and with the rest of its [group](Self::group_of).
+    ///
+    /// # Errors
+    ///
+    /// As for [`group_of`](Self::group_of) and [`Linker::link`](super::Linker::link). A failure is
+    /// not remembered.
+    pub fn kernel(&self, name: &str) -> Result<Linked> {
+        self.kernels([name])
+    }
+
+    /// One cubin with these kernels and their groups, compiled on all cores.
+    ///
+    /// It shares no variable with the cubin of another call, even where both have one kernel.
+    ///
+    /// # Errors
+    ///
+    /// As for [`kernel`](Self::kernel), and if there is no name.
+    pub fn kernels(&self, names: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Linked> {
+        let groups = names.into_iter().map(|name| self.0.names.find(name.as_ref()));
+        let groups = groups.collect::<Result<BTreeSet<usize>>>()?;
+        if groups.is_empty() {
+            return Err(Error::new(ErrorKind::InvalidArgument, "no kernel was asked for"));
+        }
+        let _urgent = self.0.requests.begin();
+        self.0.link(groups)
+    }
+
+    /// Starts to compile each group in the background, so that later requests need not wait.
+    ///
+    /// It leaves one job free, and starts nothing while a request is being served.
+    ///
+    /// # Errors
+    ///
+    /// [`ErrorKind::Io`] if no thread can be started.
+    pub fn warm(&self) -> Result<Warming> {
+        let inner = self.0.clone();
+        let threads = inner.runner.jobs().saturating_sub(1).max(1);
+        let (count, requests) = (inner.names.groups.len(), inner.requests.clone());
+        let link = move |group| inner.link(BTreeSet::from([group])).map(drop);
+        Warming::start(count, threads, requests, Box::new(link))
+    }
+}
+
+impl Inner {
+    fn link(&self, groups: BTreeSet<usize>) -> Result<Linked> {
+        let kernels = groups.iter().flat_map(|&group| self.names.groups[group].iter().cloned());
+        let exact_kernels = kernels.collect();
+        let slot = lock(&self.results).entry(groups).or_default().clone();
+        let mut result = lock(&slot);
+        if let Some(linked) = &*result {
+            return Ok(Linked { is_cached: true, ..linked.clone() });
+        }
+        let Self { arch, inputs, observer, .. } = self;
+        let settings = &Settings { exact_kernels, ..self.settings.clone() };
+        let request = Request { arch: *arch, inputs, settings, observer, recoveries: &[] };
+        Ok(result.insert(flow::link(request, &self.runner, Some(&self.parsed))?).clone())
+    }
+}
+
+impl fmt::Debug for Program {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Program")
+            .field("arch", &self.0.arch)
+            .field("inputs", &self.0.inputs)
+            .field("kernels", &self.kernel_names().count())
+            .finish_non_exhaustive()
+    }
+}

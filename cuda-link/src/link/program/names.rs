@@ -1,0 +1,59 @@
+//! Finding a kernel's group by its name, or else the names that were likely meant.
+
+use std::collections::HashMap;
+
+use crate::engine::cores;
+use crate::link::format::demangle;
+use crate::link::select::spell;
+use crate::{Error, ErrorKind, Result};
+
+const MOST_SUGGESTIONS: usize = 5;
+
+/// Comparing names takes time by the product of their lengths.
+const LONGEST_COMPARED: usize = 256;
+
+pub(super) struct Names {
+    pub(super) groups: Vec<Vec<String>>,
+    places: HashMap<String, usize>,
+}
+
+impl Names {
+    /// Of static kernels that have one name, the first keeps it.
+    pub(super) fn new(mut groups: Vec<Vec<String>>) -> Self {
+        let (mut places, mut kept) = (HashMap::new(), 0);
+        groups.retain_mut(|group| {
+            group.retain(|name| {
+                !places.contains_key(name) && places.insert(name.clone(), kept).is_none()
+            });
+            kept += usize::from(!group.is_empty());
+            !group.is_empty()
+        });
+        Self { groups, places }
+    }
+
+    pub(super) fn find(&self, name: &str) -> Result<usize> {
+        self.places.get(name).copied().ok_or_else(|| {
+            let error =
+                Error::new(ErrorKind::InvalidArgument, format!("no kernel is called {name:?}"));
+            match &self.nearest(name)[..] {
+                [] => error.with_fix("the inputs have no kernel"),
+                nearest => error.with_fix(format!("the nearest names are {}", nearest.join(", "))),
+            }
+        })
+    }
+
+    /// Those that hold `wanted` come first, so that a C++ name finds its mangled ones.
+    fn nearest(&self, wanted: &str) -> Vec<String> {
+        let start = |name: &str| String::from_iter(name.chars().take(LONGEST_COMPARED));
+        let likeness = |name: &&String| {
+            let readable = demangle(name);
+            let function = readable.split('(').next().unwrap_or_default();
+            let distance = strsim::levenshtein(&start(wanted), &start(function))
+                .min(strsim::levenshtein(&start(wanted), &start(name)));
+            LONGEST_COMPARED * (1 + usize::from(readable.contains(wanted))) - distance
+        };
+        let names = Vec::from_iter(self.groups.iter().flatten());
+        let best = cores::largest_first(names.iter().map(likeness));
+        best.into_iter().take(MOST_SUGGESTIONS).map(|index| spell(names[index])).collect()
+    }
+}

@@ -1,0 +1,89 @@
+//! Compiling in the background, behind the requests.
+
+use std::sync::{Arc, Condvar, Mutex, PoisonError};
+
+use crate::Result;
+use crate::engine::exec::{DEEP, spawn};
+use crate::engine::{Receiver, channel, cores, lock};
+
+/// How many requests are being served.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Requests(Arc<(Mutex<usize>, Condvar)>);
+
+/// One of them, until dropped.
+pub(super) struct Urgent<'a>(&'a Requests);
+
+impl Requests {
+    pub(super) fn begin(&self) -> Urgent<'_> {
+        *lock(&self.0.0) += 1;
+        Urgent(self)
+    }
+
+    fn wait_for_none(&self) {
+        let (count, changed) = &*self.0;
+        drop(
+            changed
+                .wait_while(lock(count), |count| *count > 0)
+                .unwrap_or_else(PoisonError::into_inner),
+        );
+    }
+}
+
+impl Drop for Urgent<'_> {
+    fn drop(&mut self) {
+        let (count, changed) = &*self.0.0;
+        *lock(count) -= 1;
+        changed.notify_all();
+    }
+}
+
+/// The background work of [`Program::warm`](super::Program::warm).
+///
+/// Dropping it starts no further kernel, and waits for those under way. Drop it before the process
+/// ends, unless the link has a worker: exiting while NVIDIA's code runs can crash.
+#[derive(Debug)]
+#[must_use = "dropping it stops the work"]
+pub struct Warming {
+    stop: crate::CancelToken,
+    outcome: Receiver<Result<()>>,
+}
+
+impl Warming {
+    pub(super) fn start(
+        groups: usize,
+        threads: usize,
+        requests: Requests,
+        link: Box<dyn Fn(usize) -> Result<()> + Send + Sync>,
+    ) -> Result<Self> {
+        let (stop, (send, outcome)) = (crate::CancelToken::new(), channel());
+        let stopped = stop.clone();
+        let work = move || {
+            // One kernel's failure is no reason to leave the others cold.
+            let outcomes = cores::map(&Vec::from_iter(0..groups), threads, |&group| {
+                requests.wait_for_none();
+                Ok(if stopped.is_cancelled() { Ok(()) } else { link(group) })
+            });
+            send(outcomes.and_then(|all| all.into_iter().collect()));
+        };
+        spawn(DEEP, Box::new(work))?;
+        Ok(Self { stop, outcome })
+    }
+
+    /// Waits until every kernel is compiled.
+    ///
+    /// # Errors
+    ///
+    /// That of the first kernel that failed. The others are compiled all the same.
+    pub fn wait(mut self) -> Result<()> {
+        let lost =
+            || crate::Error::new(crate::ErrorKind::Crashed, "the background work ended early");
+        self.outcome.next().unwrap_or_else(|| Err(lost()))
+    }
+}
+
+impl Drop for Warming {
+    fn drop(&mut self) {
+        self.stop.cancel();
+        self.outcome.next();
+    }
+}

@@ -1,0 +1,199 @@
+//! What each kernel reaches, across modules, and which kernels must stay together.
+
+use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
+
+use super::provided::is_from_driver;
+use crate::link::format::{Code, Excerpt, Item, ItemKind, Linkage, Outline, Symbol, SymbolKind};
+
+/// A module, as closely as we can look at it.
+pub(crate) enum View {
+    Items(Arc<Outline>),
+    /// A cubin, or PTX that has no outline.
+    Whole(Code),
+}
+
+/// An item, or a module that is seen whole.
+#[derive(Default)]
+struct Node<'a> {
+    item: Option<&'a Item>,
+    uses: Vec<usize>,
+    kernels: Vec<&'a str>,
+    /// Whether there may be only one of it, as of a variable. A function can be copied.
+    is_state: bool,
+    uses_pointers: bool,
+}
+
+pub(crate) struct Graph<'a> {
+    views: &'a [View],
+    nodes: Vec<Node<'a>>,
+    /// The first node of each view, and the end of the last.
+    starts: Vec<usize>,
+    /// Whether some name is neither defined in a view nor the driver's.
+    pub(crate) is_open: bool,
+}
+
+/// Nodes that share state with each other, and with no other group.
+pub(crate) type Group = Vec<usize>;
+
+impl<'a> Graph<'a> {
+    pub(crate) fn new(views: &'a [View]) -> Self {
+        let mut graph = Self { views, nodes: Vec::new(), starts: vec![0], is_open: false };
+        let mut shared = Vec::new();
+        for view in views {
+            match view {
+                View::Items(outline) => graph.add_items(outline, &mut shared),
+                View::Whole(code) => graph.add_whole(code, &mut shared),
+            }
+            graph.starts.push(graph.nodes.len());
+        }
+        let mut definers: HashMap<&str, Vec<usize>> = HashMap::new();
+        for &(name, node, _) in shared.iter().filter(|(.., is_definition)| *is_definition) {
+            definers.entry(name).or_default().push(node);
+        }
+        for (name, node, _) in shared {
+            graph.nodes[node].uses.extend(definers.get(name).into_iter().flatten());
+            graph.is_open |= !definers.contains_key(name) && !is_from_driver(name);
+        }
+        // A function's address means something only in its own cubin, and travels through memory.
+        graph.tie(&|node| node.uses_pointers);
+        graph
+    }
+
+    /// Notes in `shared` each name that other modules see, its node, and whether that defines it.
+    fn add_items(&mut self, outline: &'a Outline, shared: &mut Vec<(&'a str, usize, bool)>) {
+        use ItemKind::{Constant, Global, Kernel, Setting};
+        let start = self.nodes.len();
+        for item @ Item { kind, content, .. } in &outline.items {
+            if item.linkage != Linkage::Local && *kind != Setting {
+                let node = self.nodes.len();
+                shared.extend(item.names.iter().map(|name| (&**name, node, item.is_definition)));
+            }
+            self.nodes.push(Node {
+                item: Some(item),
+                uses: content.uses.iter().map(|place| start + place).collect(),
+                kernels: item.is_kernel().then(|| item.name()).into_iter().collect(),
+                is_state: item.is_definition && matches!(kind, Kernel | Global | Constant)
+                    || content.has_own_globals
+                    || content.has_own_constants,
+                uses_pointers: content.uses_pointers,
+            });
+        }
+    }
+
+    fn add_whole(&mut self, code: &'a Code, shared: &mut Vec<(&'a str, usize, bool)>) {
+        let (symbols, node) = (code.symbols.as_deref().unwrap_or_default(), self.nodes.len());
+        let seen = symbols.iter().filter(|symbol| symbol.linkage != Linkage::Local);
+        shared.extend(seen.map(|it| (it.name(), node, it.linkage != Linkage::Undefined)));
+        let is_state =
+            |it: &Symbol| it.kind != SymbolKind::Function && it.linkage != Linkage::Undefined;
+        // PTX may have variables and textures that are no symbols.
+        let is_state = symbols.iter().any(is_state)
+            || code.ptx.as_ref().is_some_and(|ptx| ptx.has_textures || !ptx.other_names.is_empty());
+        let kernels =
+            symbols.iter().filter(|it| it.is_defined_kernel()).map(Symbol::name).collect();
+        let uses_pointers = !code.lacks_pointers;
+        self.nodes.push(Node { kernels, is_state, uses_pointers, ..Node::default() });
+    }
+
+    /// Puts everything that has `__constant__` data into one group.
+    pub(crate) fn tie_constants(&mut self) {
+        self.tie(&|node| node.item.is_some_and(Item::has_constants));
+    }
+
+    /// Makes whatever reaches one of these nodes reach them all, and be in their group.
+    fn tie(&mut self, is_tied: &dyn Fn(&Node) -> bool) {
+        let knot = self.nodes.len();
+        let uses = Vec::from_iter((0..knot).filter(|&node| is_tied(&self.nodes[node])));
+        uses.iter().for_each(|&node| self.nodes[node].uses.push(knot));
+        self.nodes.push(Node { uses, is_state: true, ..Node::default() });
+    }
+
+    /// The kernels, in groups that share state, each in the order of the inputs.
+    pub(crate) fn kernel_groups(&self) -> Vec<Group> {
+        self.groups(self.kernel_nodes(&|_| true))
+    }
+
+    /// The same, with the variables and functions that no kernel reaches.
+    pub(crate) fn all_groups(&self) -> Vec<Group> {
+        let kernels = self.kernel_nodes(&|_| true);
+        let reached = self.reach(&kernels);
+        let is_left = |node: &usize| {
+            let is_of_note = |item: &Item| {
+                item.is_definition && !matches!(item.kind, ItemKind::Setting | ItemKind::Literal)
+            };
+            !reached.contains(node) && self.nodes[*node].item.is_some_and(is_of_note)
+        };
+        self.groups([kernels, (0..self.nodes.len()).filter(is_left).collect()].concat())
+    }
+
+    fn groups(&self, roots: Vec<usize>) -> Vec<Group> {
+        // Indexed by root: an earlier root of its group, or itself.
+        let mut leaders = Vec::from_iter(0..roots.len());
+        let leader_of = |leaders: &mut [usize], mut root: usize| {
+            while leaders[root] != root {
+                leaders[root] = leaders[leaders[root]];
+                root = leaders[root];
+            }
+            root
+        };
+        let mut last_visitors = vec![None; self.nodes.len()];
+        for (root, &node) in roots.iter().enumerate() {
+            let mut pending = vec![node];
+            while let Some(node) = pending.pop() {
+                match last_visitors[node].replace(root) {
+                    Some(visitor) if visitor == root => {}
+                    // The other has been everywhere that this node leads.
+                    Some(other) if self.nodes[node].is_state => {
+                        let [a, b] = [root, other].map(|it| leader_of(&mut leaders, it));
+                        leaders[a.max(b)] = a.min(b);
+                    }
+                    _ => pending.extend(&self.nodes[node].uses),
+                }
+            }
+        }
+        let mut groups = vec![Group::new(); roots.len()];
+        for (root, &node) in roots.iter().enumerate() {
+            groups[leader_of(&mut leaders, root)].push(node);
+        }
+        groups.into_iter().filter(|group| !group.is_empty()).collect()
+    }
+
+    /// The nodes with a kernel that `is_wanted`.
+    pub(crate) fn kernel_nodes(&self, is_wanted: &dyn Fn(&str) -> bool) -> Vec<usize> {
+        let has_one = |node: &usize| self.nodes[*node].kernels.iter().any(|name| is_wanted(name));
+        (0..self.nodes.len()).filter(has_one).collect()
+    }
+
+    pub(crate) fn kernels<'g>(&'g self, nodes: &'g [usize]) -> impl Iterator<Item = &'a str> + 'g {
+        nodes.iter().flat_map(|&node| &self.nodes[node].kernels).copied()
+    }
+
+    /// `roots`, and all that they use.
+    pub(crate) fn reach(&self, roots: &[usize]) -> BTreeSet<usize> {
+        let (mut reached, mut pending) = (BTreeSet::new(), roots.to_vec());
+        while let Some(node) = pending.pop() {
+            if reached.insert(node) {
+                pending.extend(&self.nodes[node].uses);
+            }
+        }
+        reached
+    }
+
+    /// The items that `roots` reach.
+    pub(crate) fn items(&self, roots: &[usize]) -> Vec<&'a Item> {
+        self.reach(roots).into_iter().filter_map(|node| self.nodes[node].item).collect()
+    }
+
+    /// Whether any node of this view is among the `reached`.
+    pub(crate) fn touches(&self, view: usize, reached: &BTreeSet<usize>) -> bool {
+        reached.range(self.starts[view]..self.starts[view + 1]).next().is_some()
+    }
+
+    /// The `reached` items of this view, if it has an outline.
+    pub(crate) fn excerpt(&self, view: usize, reached: &BTreeSet<usize>) -> Option<Excerpt> {
+        let View::Items(outline) = &self.views[view] else { return None };
+        let nodes = reached.range(self.starts[view]..self.starts[view + 1]);
+        Some(Excerpt::new(outline, nodes.map(|node| node - self.starts[view])))
+    }
+}

@@ -1,0 +1,71 @@
+//! Kernels on demand: which ones come together, and what is left of a selection for some of them.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use super::{Graph, Module, Selection, View};
+use crate::engine::Executor;
+use crate::link::format::{self, InputKind, Outline};
+use crate::link::request::Settings;
+use crate::{Input, Result};
+
+impl Selection {
+    /// Every kernel, in groups that share state. `listing` is the IR as PTX, if it has a kernel.
+    pub(crate) fn kernel_groups(
+        &self,
+        listing: Option<&Input>,
+        executor: &Executor,
+    ) -> Result<Vec<Vec<String>>> {
+        let mut views = self.views(executor);
+        let mut names: HashSet<String> = self.kernels().map(String::from).collect();
+        if let Some(ptx) = listing {
+            let outline = Outline::read(ptx, executor.threads_to_read(ptx.bytes().len()));
+            let whole = || format::read(InputKind::Ptx, ptx.bytes()).map(View::Whole);
+            let listed = [outline.map_or_else(whole, |it| Ok(View::Items(Arc::new(it))))?];
+            let graph = Graph::new(&listed);
+            names.extend(graph.kernels(&graph.kernel_nodes(&|_| true)).map(String::from));
+            views.extend(listed);
+        }
+        let graph = Graph::new(&views);
+        let mut groups = graph.kernel_groups();
+        // What the code that we can't see does is not known.
+        if self.has_unseen_code() || self.lto && graph.is_open {
+            groups = vec![groups.concat()];
+        }
+        let kernels = |group: &Vec<usize>| {
+            graph.kernels(group).filter(|name| names.contains(*name)).map(String::from).collect()
+        };
+        Ok(groups.iter().map(kernels).collect())
+    }
+
+    /// Only what the kernels that were asked for by name reach. With LTO, the linker sees to that.
+    pub(super) fn narrowed(mut self, settings: &Settings, executor: &Executor) -> Result<Self> {
+        if settings.exact_kernels.is_empty() || self.lto || self.has_unseen_code() {
+            return Ok(self);
+        }
+        let views = self.views(executor);
+        let graph = Graph::new(&views);
+        let reached = graph.reach(&graph.kernel_nodes(&|name| settings.keeps_exactly(name)));
+        let needed =
+            self.modules().enumerate().filter(|(index, _)| graph.touches(*index, &reached));
+        let narrow = |(index, module): (usize, &Module)| match graph.excerpt(index, &reached) {
+            Some(excerpt) => module.narrowed_to(&excerpt),
+            None => Ok(module.clone()),
+        };
+        self.modules = needed.map(narrow).collect::<Result<_>>()?;
+        Ok(self)
+    }
+
+    /// One for each module but the IR.
+    fn views(&self, executor: &Executor) -> Vec<View> {
+        let view = |module: &Module| {
+            let whole = || View::Whole(module.picked.code.clone());
+            module.outline(executor).map_or_else(whole, View::Items)
+        };
+        self.modules().filter(|module| !module.is_ir).map(view).collect()
+    }
+
+    fn has_unseen_code(&self) -> bool {
+        self.modules().any(|module| !module.is_ir && module.picked.code.symbols.is_none())
+    }
+}
