@@ -1,6 +1,7 @@
 //! What the tests, benchmarks and GPU checks share.
 
 mod conv2d;
+mod cubin;
 mod gpu;
 pub mod measure;
 mod nvrtc;
@@ -14,11 +15,13 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 pub use conv2d::Conv2d;
+pub use cubin::{KernelImage, kernel_images, variables};
 pub use gpu::{gpu, has_gpu, launch};
 pub use nvrtc::{compile_cuda, compile_cuda_file, compiled_folder};
 pub use release::{RELEASES, Release, downloads, release, releases, some_releases};
 pub use samples::{
-    Shape, answer_lto_ir, answer_ptx, code_and_data, kernel_shapes, module_pair, ptx_module, sample,
+    Shape, answer_lto_ir, answer_ptx, code_and_data, heavy_kernels, kernel_shapes, module_pair,
+    ptx_module, sample,
 };
 pub use stand_in::{build_library, build_program, c_compiler};
 

@@ -39,6 +39,13 @@ pub fn module_pair(name: &str, options: &[&str]) -> Option<[Input; 2]> {
     Some([compile("")?, compile("_library")?])
 }
 
+/// `by-kernel/<name>.cu`, whose kernels are each large enough for a piece.
+pub fn heavy_kernels(name: &str, options: &[&str]) -> Option<Input> {
+    let read = |file: &str| std::fs::read_to_string(crate::input(&format!("by-kernel/{file}")));
+    let source = ["common.cuh", &format!("{name}.cu")].map(|file| read(file).expect("a source"));
+    compile_cuda(&format!("{name}.cu"), &source.concat(), options)
+}
+
 /// A cubin's sections, less the note that records which tool made it and how.
 pub fn code_and_data(cubin: &[u8]) -> BTreeMap<String, (u64, Vec<u8>)> {
     let file = object::File::parse(cubin).expect("an ELF file");

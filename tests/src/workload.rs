@@ -41,6 +41,15 @@ pub fn cub(lto: bool) -> Vec<PathBuf> {
     compile(shapes.map(module).collect())
 }
 
+/// One module of eight kernels that are slow to compile. As PTX, or as bare LTO-IR.
+pub fn eight_heavy(lto: bool) -> PathBuf {
+    fs::create_dir_all(crate::compiled_folder()).expect("a folder for the workload");
+    let mut command = Command::new(default_ptxas().with_file_name("nvcc"));
+    command.arg("-arch=sm_90").args(if lto { &["-dlto", "-ltoir"][..] } else { &["-ptx"] });
+    command.arg(crate::input("by-kernel/eight_heavy.cu"));
+    compile(vec![(crate::compiled_folder().join(format!("eight-heavy-{lto}")), command)]).remove(0)
+}
+
 /// One file of the crate candle-kernels, as PTX for `sm_90`. Skips if it is absent.
 pub fn candle_ptx(name: &str) -> Option<Input> {
     let found = Input::read(crate::downloads().join(format!("candle/{name}.ptx")));

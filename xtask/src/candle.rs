@@ -1,4 +1,4 @@
-//! A real workload: the kernels of the crate candle-kernels, as the PTX that its build makes.
+//! A real workload: the kernels of the crate candle-kernels, compiled as its build does.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -13,29 +13,30 @@ const CRATE: &str = "candle-kernels";
 const VERSION: &str = "0.11.1";
 const NVCC_RELEASE: &str = "13.0";
 /// Those of its build script, less the warnings.
-const NVCC_FLAGS: [&str; 6] =
-    ["-ptx", "-arch=sm_90", "--expt-relaxed-constexpr", "-std=c++17", "-O3", "-w"];
+const NVCC_FLAGS: [&str; 5] =
+    ["-arch=sm_90", "--expt-relaxed-constexpr", "-std=c++17", "-O3", "-w"];
 
 /// The files that compile in a moment, which the tests take.
-pub(crate) const SMALL: &[&str] = &["affine", "conv", "fill", "sort"];
+pub(crate) const SMALL: &[&str] = &["affine.ptx", "conv.ptx", "fill.ptx", "sort.ptx"];
 pub(crate) const ALL: &[&str] = &[
-    "affine",
-    "binary",
-    "cast",
-    "conv",
-    "fill",
-    "indexing",
-    "quantized",
-    "reduce",
-    "sort",
-    "ternary",
-    "unary",
+    "affine.ptx",
+    "binary.ptx",
+    "cast.ptx",
+    "conv.ptx",
+    "fill.ptx",
+    "indexing.ptx",
+    "quantized.ltoir",
+    "quantized.ptx",
+    "reduce.ptx",
+    "sort.ptx",
+    "ternary.ptx",
+    "unary.ptx",
 ];
 
-/// The PTX of these files, compiled unless it is already there.
-pub(crate) fn ptx(names: &[&str]) -> Result<Vec<PathBuf>> {
+/// These files of PTX or LTO-IR, compiled unless they are already there.
+pub(crate) fn compiled(names: &[&str]) -> Result<Vec<PathBuf>> {
     let folder = fetch::downloads().join("candle");
-    let files = Vec::from_iter(names.iter().map(|name| folder.join(format!("{name}.ptx"))));
+    let files = Vec::from_iter(names.iter().map(|name| folder.join(name)));
     if files.iter().all(|file| file.exists()) {
         return Ok(files);
     }
@@ -43,19 +44,21 @@ pub(crate) fn ptx(names: &[&str]) -> Result<Vec<PathBuf>> {
     let nvcc = fetch::release(NVCC_RELEASE, Platform::HOST)?.join("nvidia/cu13/bin/nvcc");
     let sources = sources()?;
     for (name, file) in names.iter().zip(&files).filter(|(_, file)| !file.exists()) {
-        eprintln!("Compiling {name}.cu of {CRATE} {VERSION}");
+        eprintln!("Compiling {name} of {CRATE} {VERSION}");
         let (source, unfinished) =
-            (sources.join(format!("{name}.cu")), file.with_extension("part"));
-        shell::run(Command::new(&nvcc).args(NVCC_FLAGS).arg(source).arg("-o").arg(&unfinished))?;
+            (sources.join(name).with_extension("cu"), file.with_extension("part"));
+        let mut nvcc = Command::new(&nvcc);
+        nvcc.args(if name.ends_with(".ptx") { &["-ptx"][..] } else { &["-dlto", "-ltoir"] });
+        shell::run(nvcc.args(NVCC_FLAGS).arg(source).arg("-o").arg(&unfinished))?;
         fs::rename(unfinished, file)?;
     }
     Ok(files)
 }
 
-/// Copies their PTX to where the tests look for it, if `downloads` is their download folder.
+/// Copies them to where the tests look for it, if `downloads` is their download folder.
 pub(crate) fn copy(names: &[&str], downloads: &Path) -> Result<()> {
     fs::create_dir_all(downloads.join("candle"))?;
-    for file in ptx(names)? {
+    for file in compiled(names)? {
         fs::copy(&file, downloads.join(file.strip_prefix(fetch::downloads())?))?;
     }
     Ok(())

@@ -30,7 +30,7 @@ pub(crate) struct Args {
 
 pub(crate) fn run(args: &Args) -> Result<()> {
     fetch::releases(&RELEASES.map(|(name, _)| name.into()), Platform::HOST)?;
-    candle::ptx(candle::SMALL)?;
+    candle::compiled(candle::SMALL)?;
     let examples = shell::executables("build --locked --workspace --all-features --bins")?;
     let test = "test --locked --workspace --all-features --test gpu";
     let Some(folder) = &args.bundle else {

@@ -30,7 +30,7 @@ pub(crate) fn run(args: &Args) -> Result<()> {
     fetch::releases(&[], Platform::HOST)?;
     // One test links its device runtime.
     fetch::release("13.0", Platform::Windows)?;
-    candle::ptx(candle::SMALL)?;
+    candle::compiled(candle::SMALL)?;
     cross::fetch_stubs()?;
     // Some tests run the examples.
     shell::run(&mut shell::cargo(

@@ -4,6 +4,7 @@
 
 use super::format::{self, InputKind, clean_text, demangle, kernels, parse, sniff};
 use super::select::Selection;
+pub use super::select::cut_check::cut;
 use super::verify::explain::{explain, log_failure};
 use super::verify::result::verify;
 use crate::{Arch, Error, ErrorKind, Input, Limits, Version};

@@ -1,6 +1,7 @@
 //! What needs a real GPU. Without one each test says that it was skipped; under
 //! `cargo xtask gpu-test` it fails.
 
+mod by_kernel;
 mod doctor;
 mod link;
 mod nvvm;

@@ -3,13 +3,16 @@
 #![cfg(target_os = "linux")]
 
 mod backends;
+mod by_kernel;
 mod cache;
 mod cache_sharing;
 mod command;
 mod damage;
 mod guest;
 mod hazards;
+mod lto_shares;
 mod matrix;
+mod on_demand;
 mod options;
 mod output;
 mod split;

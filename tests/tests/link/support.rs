@@ -6,7 +6,7 @@ use std::process::{Command, Output};
 use std::time::{Duration, Instant};
 
 use cuda_link::cuda_dyn::{Search, catalog};
-use cuda_link::link::{Emit, Linked, Linker};
+use cuda_link::link::{Emit, Linked, Linker, Progress};
 use cuda_link::{Arch, Error, ErrorKind, Input, Result, Toolchain};
 use serde_json::Value;
 use tempfile::TempDir;
@@ -68,6 +68,23 @@ pub(crate) fn padded(input: &Input) -> Input {
 /// A kernel that has the answer's name and needs no other module.
 pub(crate) fn whole_answer() -> Input {
     edited(&tests::sample("link/fusable.ptx"), "entry fusable", "entry answer")
+}
+
+/// The result, and each report of progress.
+pub(crate) fn observed<T>(linker: Linker, link: impl FnOnce(Linker) -> T) -> (T, Vec<Progress>) {
+    let (sender, reports) = std::sync::mpsc::channel();
+    let result = link(linker.on_progress(move |report| _ = sender.send(report)));
+    (result, reports.try_iter().collect())
+}
+
+/// Checks that each kernel of `linked` has the registers and code size that it has in `plain`.
+#[track_caller]
+pub(crate) fn assert_shapes_of(plain: &[u8], linked: &Linked) {
+    let plain = tests::kernel_shapes(plain);
+    assert!(!linked.kernels().is_empty());
+    for (name, shape) in tests::kernel_shapes(linked.bytes()) {
+        assert_eq!(shape, plain[&name], "{name} with CUDA {}", linked.plan().release());
+    }
 }
 
 pub(crate) fn wait_until(what: &str, mut condition: impl FnMut() -> bool) {

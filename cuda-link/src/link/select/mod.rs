@@ -2,6 +2,8 @@
 
 #![forbid(unsafe_code)]
 
+#[cfg(any(test, fuzzing))]
+pub(super) mod cut_check;
 mod graph;
 mod images;
 mod module;
@@ -12,6 +14,8 @@ mod resolve;
 mod selection;
 mod signatures;
 mod spelling;
+#[cfg(test)]
+mod tests;
 
 pub(crate) use self::graph::{Graph, Group, View};
 pub(crate) use self::module::Module;

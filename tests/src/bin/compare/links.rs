@@ -159,7 +159,7 @@ pub(crate) fn overhead(arena: &Arena) {
 }
 
 /// The most that a contestant and its children hold at once, in MiB.
-fn peak(mut command: Command, files: &[PathBuf]) -> f64 {
+pub(crate) fn peak(mut command: Command, files: &[PathBuf]) -> f64 {
     let mut contestant = Contestant::cold(&mut command);
     let process = contestant.process.id();
     std::thread::scope(|scope| {

@@ -2,10 +2,12 @@
 //!
 //! `compare FOLDER [SECTION...]` prints Markdown tables, and draws a chart in the folder.
 
+mod by_kernel;
 mod chart;
 mod contestant;
 mod kernels;
 mod links;
+mod loading;
 mod processes;
 mod threads;
 
@@ -18,6 +20,9 @@ type Section = (&'static str, fn(&Arena));
 const SECTIONS: &[Section] = &[
     ("links", links::workloads),
     ("kernels", kernels::run),
+    ("by-kernel", by_kernel::quantized),
+    ("loading", loading::run),
+    ("two-cores", by_kernel::eight_heavy),
     ("overhead", links::overhead),
     ("memory", links::memory),
     ("start-up", processes::start_up),
@@ -32,6 +37,9 @@ fn main() {
     let (first, rest) = arguments.split_first().expect("a folder for the chart");
     if first == contestant::OURS {
         return contestant::be_ours(rest);
+    }
+    if first == loading::LOADER {
+        return loading::be_loader(rest);
     }
     let arena = Arena::new(PathBuf::from(first));
     for (name, run) in SECTIONS {

@@ -1,0 +1,108 @@
+//! An LTO link whose kernels are shared among several gives what the one link gives.
+
+use cuda_link::link::Compilation;
+use cuda_link::{ErrorKind, Toolchain, Version};
+use tests::{answer_lto_ir, compile_cuda, heavy_kernels, release, releases, variables};
+
+use crate::support::{Scratch, assert_shapes_of, kernel_names, linker, need, observed, refused};
+
+#[test]
+fn the_kernels_and_variables_are_those_of_the_one_link() {
+    for (name, releases) in [("stateful", releases()), ("stateless", tests::some_releases())] {
+        let ir = need!(heavy_kernels(name, &["-dlto"]));
+        for release in releases {
+            let base = linker(&release).input(ir.clone());
+            let (shared, one) = (base.link().unwrap(), base.split(false).link().unwrap());
+            assert_eq!(
+                shared.plan().is_split(),
+                release.version >= Version::new(12, 8),
+                "{name}: {shared:?}"
+            );
+            assert_eq!(shared.plan().modules()[0].compilation(), Compilation::Lto);
+            assert_eq!(
+                (kernel_names(&shared), shared.warnings()),
+                (kernel_names(&one), one.warnings())
+            );
+            assert_shapes_of(one.bytes(), &shared);
+            assert_eq!(
+                variables(shared.bytes()),
+                variables(one.bytes()),
+                "{name} with {}",
+                release.name
+            );
+        }
+    }
+}
+
+#[test]
+fn each_option_still_takes_effect() {
+    let source = String::from_iter((0..3).map(|n| format!(
+        "__global__ void k{n}(float* v, int n) {{ float s[40];
+            _Pragma(\"unroll\") for (int i = 0; i < 40; i++) s[i] = v[i * n] / v[{n}];
+            for (int j = 0; j < n; j++) _Pragma(\"unroll\") for (int i = 0; i < 40; i++) s[i] = s[i] * s[(i + 7) % 40] + sinf(v[j]);
+            _Pragma(\"unroll\") for (int i = 0; i < 40; i++) v[i] = s[i]; }}"
+    )));
+    let (release, ir) = need!(release("13.0").zip(compile_cuda("options.cu", &source, &["-dlto"])));
+    let (base, float) = (linker(&release).input(ir), cuda_link::FloatOptions::new());
+    let mut seen = Vec::new();
+    for linker in [
+        base.clone(),
+        base.clone().max_registers(32),
+        base.clone().opt_level(0),
+        base.clone().opt_level(1),
+        base.clone().float(float.fma(false)),
+        base.clone().float(float.prec_div(false).ftz(true)),
+        base.clone().fast_compile(cuda_link::FastCompile::Max),
+        base.ptxas_option("--maxrregcount=40"),
+    ] {
+        let (shared, one) = (linker.link().unwrap(), linker.clone().split(false).link().unwrap());
+        assert!(shared.plan().is_split(), "{linker:?}");
+        assert_eq!(
+            tests::kernel_shapes(shared.bytes()),
+            tests::kernel_shapes(one.bytes()),
+            "{linker:?}"
+        );
+        seen.push(shared.into_bytes());
+    }
+    assert!(seen[1..].iter().all(|cubin| *cubin != seen[0]));
+}
+
+#[test]
+fn one_kernel_or_a_missing_ptxas_stays_one_link() {
+    let (release, scratch) = (need!(release("13.0")), Scratch::new());
+    let without_ptxas = Toolchain::new(&scratch.toolkit_with(&release.nvjitlink()));
+    let many = linker(&release).input(need!(heavy_kernels("stateless", &["-dlto"])));
+    let large =
+        "__global__ void k(double* v) { *v = pow(v[1], tan(*v)) + lgamma(v[2]) + j0(v[3]); }";
+    for linker in [
+        linker(&release).inputs(need!(answer_lto_ir())),
+        linker(&release).input(need!(compile_cuda("large.cu", large, &["-dlto"]))),
+        many.clone().toolchain(&without_ptxas),
+        many.clone().child_processes(false),
+        many.line_info(true),
+    ] {
+        let (linked, reports) = observed(linker, |it| it.link().unwrap());
+        assert_eq!(
+            (reports[0].total, linked.plan().is_split(), linked.plan().ptxas()),
+            (1, false, None)
+        );
+    }
+}
+
+#[test]
+fn faults_and_device_launches_are_left_to_the_one_link() {
+    let release = need!(release("13.0"));
+    let many = linker(&release).input(need!(heavy_kernels("stateless", &["-dlto"])));
+    for (source, words) in [
+        ("extern __device__ int gone; __global__ void k(int* v) { *v = gone; }", "`gone`"),
+        (
+            "extern \"C\" __device__ int lost(); __global__ void k(int* v) { *v = lost(); }",
+            "`lost`",
+        ),
+    ] {
+        let more = need!(compile_cuda("more.cu", source, &["-dlto"]));
+        refused(many.clone().input(more).link(), ErrorKind::UndefinedSymbol, &[words]);
+    }
+    let launching = linker(&release).input(need!(heavy_kernels("launching", &["-dlto"])));
+    assert!(kernel_names(&launching.link().unwrap()).contains(&"child"));
+}
