@@ -29,6 +29,11 @@ pub fn medians_in_turn<const N: usize>(
 
 /// A figure in KiB from `/proc/<pid>/status`, such as `VmRSS`, summed over a process and its children.
 pub fn memory_kib(process: u32, figure: &str) -> u64 {
+    memory_of_each_kib(process, figure).iter().sum()
+}
+
+/// The same, for each of them.
+pub fn memory_of_each_kib(process: u32, figure: &str) -> Vec<u64> {
     let field = |status: &str, name: &str| -> Option<u64> {
         let value = status.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(':'))?;
         value.split_whitespace().next()?.parse().ok()
@@ -39,5 +44,5 @@ pub fn memory_kib(process: u32, figure: &str) -> u64 {
     let is_ours = |status: &String| {
         ["Pid", "PPid"].iter().any(|name| field(status, name) == Some(process.into()))
     };
-    statuses.filter(is_ours).filter_map(|status| field(&status, figure)).sum()
+    statuses.filter(is_ours).filter_map(|status| field(&status, figure)).collect()
 }

@@ -11,6 +11,7 @@ use crate::support::{Scratch, assert_shapes_of, edited, linker, need, observed, 
 
 const RESERVED_SHARED_BYTES: u64 = 1024;
 const STACK_SIZES: [u8; 3] = [0x11, 0x12, 0x1e];
+const WORKAROUND_FLAGS: u8 = 0x36;
 
 /// The result, and how many runs of `ptxas` it was planned with.
 fn link_in_pieces(linker: Linker) -> (Linked, usize) {
@@ -54,6 +55,9 @@ fn assert_same_kernels(release: &Release, arch: Arch, ptx: &Input) -> usize {
         let only_reserved =
             images.values_mut().filter(|it| it.shared_bytes == RESERVED_SHARED_BYTES);
         only_reserved.for_each(|it| it.shared_bytes = 0);
+        // The pinned `ptxas` of 13.5 is an earlier build than its linker, which adds a flag.
+        let flagged = images.values_mut().filter(|_| release.name == "13.5");
+        flagged.for_each(|it| it.attributes.retain(|(key, _)| *key != WORKAROUND_FLAGS));
         images
     });
     assert!(ours.keys().eq(plain.keys()) && !ours.is_empty());
@@ -178,20 +182,15 @@ fn errors_and_warnings_keep_their_lines() {
     assert_eq!(program.kernel("c").unwrap_err().line(), Some(line_of(&broken)));
     assert_eq!(program.kernel("a").unwrap().kernels().len(), 1);
 
-    let odd = with("/* a\ncomment */ ld.u32 %r, [%r]; // here\n\tsetp");
+    let odd = with("/* a\ncomment */ setp");
     let odd = edited(&odd, "c(.param .u64 p)", "c(.param .u64 p) .minnctapersm 2");
     let moved = edited(&odd, ".address_size 64", ".address_size 64\n\n\n");
-    let base = Linker::new(Arch::SM_80).toolchain(&release.toolchain()).cache(&Cache::in_memory());
+    let base = linker(&release).cache(&Cache::in_memory());
     for ptx in [odd, moved] {
-        let (base, here) = (base.clone().input(ptx.clone()), format!("line '{}'", line_of(&ptx)));
+        let base = base.clone().input(ptx);
         let (whole, (cut, pieces)) =
             (base.clone().split(false).link().unwrap(), link_in_pieces(base.clone()));
-        assert!(
-            pieces == 3
-                && whole.info_log().contains(&here)
-                && whole.info_log().contains(", line 15"),
-            "{whole:?}"
-        );
+        assert!(pieces == 3 && whole.warnings()[0].contains("line 15"), "{whole:?}");
         for linked in [cut, base.program().unwrap().kernel("c").unwrap()] {
             assert_eq!(linked.warnings(), whole.warnings());
         }

@@ -282,7 +282,9 @@ fn late_missing_and_empty_inputs_crash() {
     refused(Input::read("absent.ptx"), ErrorKind::Io, &["absent.ptx"]);
 
     let (empty, empty_archive) = (Input::new("empty.o", []), Input::new("empty.a", "!<arch>\n"));
-    Plain::run(&old, "-arch=sm_90 object:{0} complete", &[&empty]).crashed();
+    // It reads past the end, so it depends on what lies there whether it crashes.
+    let plain = Plain::run(&old, "-arch=sm_90 object:{0} complete", &[&empty]);
+    assert!(plain.status.signal().is_some() || plain.stdout.contains("complete=0"), "{plain:?}");
     refused(linker(&old).input(empty).link(), ErrorKind::InvalidInput, &["empty.o"]);
     let linked = linker(&old).inputs(answer_ptx()).input(empty_archive).link().unwrap();
     assert_eq!(kernel_names(&linked), ["answer"]);

@@ -2,15 +2,17 @@
 
 use cuda_link::link::Compilation;
 use cuda_link::{ErrorKind, Toolchain, Version};
-use tests::{answer_lto_ir, compile_cuda, heavy_kernels, release, releases, variables};
+use tests::{answer_lto_ir, compile_cuda, heavy_kernels, release, variables};
 
 use crate::support::{Scratch, assert_shapes_of, kernel_names, linker, need, observed, refused};
 
 #[test]
 fn the_kernels_and_variables_are_those_of_the_one_link() {
-    for (name, releases) in [("stateful", releases()), ("stateless", tests::some_releases())] {
+    // 12.6 is the last release that stays one link.
+    let stateful = ["12.6", "12.8", "13.0", "13.2", "13.5"];
+    for (name, releases) in [("stateful", &stateful[..]), ("stateless", &["12.9", "13.4"])] {
         let ir = need!(heavy_kernels(name, &["-dlto"]));
-        for release in releases {
+        for release in releases.iter().copied().filter_map(release) {
             let base = linker(&release).input(ir.clone());
             let (shared, one) = (base.link().unwrap(), base.split(false).link().unwrap());
             assert_eq!(

@@ -106,9 +106,9 @@ fn a_large_whole_program_compiles_on_threads_that_leave_its_code_alone() {
     let [one, all] = [1, 0].map(|jobs| base.clone().jobs(jobs).link().unwrap().into_bytes());
     // CUDA 13 records the compiler's options in the cubin.
     let has_threads = |cubin| String::from_utf8_lossy(cubin).contains("split-compile");
-    let has_cores = std::thread::available_parallelism().unwrap().get() > 1;
-    assert_eq!([has_threads(&one), has_threads(&all)], [false, has_cores]);
-    assert!(without_symbol_numbers(&one) == without_symbol_numbers(&all));
+    let plain = base.split(false).link().unwrap().into_bytes();
+    assert_eq!([has_threads(&all), has_threads(&plain)], [true, false]);
+    assert!(one == all && without_symbol_numbers(&all) == without_symbol_numbers(&plain));
 }
 
 /// The threads of `ptxas` number its helper functions in the order in which they get to them.

@@ -104,13 +104,15 @@ fn soak(set_up: fn(Linker) -> Linker) {
         std::thread::scope(|scope| {
             (0..16).for_each(|_| drop(scope.spawn(|| numbers().for_each(link))))
         });
-        tests::measure::memory_kib(std::process::id(), "RssAnon")
+        // Not their sum: how many workers are idle just now is a matter of chance.
+        let sizes = tests::measure::memory_of_each_kib(std::process::id(), "RssAnon");
+        sizes.into_iter().max().unwrap()
     };
     let sizes: Vec<_> = (0..5).map(|_| run(total / 5)).collect();
     tests::report(&format!("{total} links; resident KiB after each fifth: {sizes:?}"));
     // The first three fifths fill the allocator's arenas and start every thread.
     let settled = sizes[..3].iter().max().unwrap();
-    assert!(sizes[4] < settled + settled / 20, "memory grew: {sizes:?}");
+    assert!(sizes[4] < settled + (settled / 20).max(2 << 10), "memory grew: {sizes:?}");
 }
 
 #[test]

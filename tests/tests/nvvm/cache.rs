@@ -85,7 +85,7 @@ fn a_link_compiles_only_the_module_that_changed() {
     let Some(release) = tests::release("13.0") else { return };
     let folder = tempfile::tempdir().unwrap();
     let cache = Cache::at(folder.path());
-    let linker = linker(&release).cache(&cache).lto(true).input(read(KERNEL));
+    let linker = linker(&release).cache(&cache).lto(true).split(false).input(read(KERNEL));
     let entries_after = |name| {
         linker.clone().input(edited("grow", name)).link().unwrap();
         cache.usage().unwrap().entries

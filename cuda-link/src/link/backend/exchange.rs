@@ -55,16 +55,14 @@ pub(crate) fn restore_names(text: &str, inputs: &[Input]) -> String {
     restored
 }
 
-/// Puts `original(line)` in place of each line number in `log`, as in `line 4` or `line '4'`.
+/// Puts `original(line)` in place of each line number that `ptxas` gives in `log`.
 pub(crate) fn restore_lines(log: &str, original: &dyn Fn(usize) -> Option<usize>) -> String {
     let restore = |text: &str| {
-        let number = text.trim_start_matches('\'');
-        let rest = number.trim_start_matches(|c: char| c.is_ascii_digit());
-        let line = original(number[..number.len() - rest.len()].parse().ok()?)?;
-        Some(format!("{}{line}{rest}", &text[..text.len() - number.len()]))
+        let (start, rest) = text.split_once(", line ")?;
+        let (line, end) = rest.split_once(';')?;
+        Some(format!("{start}, line {};{end}", original(line.parse().ok()?)?))
     };
-    let parts = log.split_inclusive(" line ");
-    parts.map(|text| restore(text).unwrap_or_else(|| text.into())).collect()
+    log.split_inclusive('\n').map(|text| restore(text).unwrap_or_else(|| text.into())).collect()
 }
 
 /// Text that C wrote into `buffer`, with or without a NUL after it.

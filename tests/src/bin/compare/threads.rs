@@ -41,16 +41,16 @@ pub(crate) fn run(arena: &Arena) {
     print_header(&["Link", "Time", "Kernel's run time"]);
     for (name, linker) in [
         ("Pipeline of 9 modules, LTO, one thread", lto.clone().split(false)),
-        ("with `ptxas`'s threads (our default)", lto.clone()),
-        ("and `split_compile(0)`", lto.clone().split_compile(0)),
+        ("by default", lto.clone()),
+        ("with `split_compile(0)`", lto.clone().split_compile(0)),
         ("with `split_compile_extended(0)`", lto.split_compile_extended(0).worker(&worker)),
         ("to PTX only", to_ptx),
         ("That PTX as one module, one thread", big.clone().split(false)),
-        ("with `ptxas`'s threads (our default)", big),
+        ("by default", big),
         ("The 9 modules as PTX, split", plain),
         ("CUB's 64 kernels, LTO, one thread", cub.clone().split(false)),
-        ("with `ptxas`'s threads (our default)", cub.clone()),
-        ("and `split_compile(0)`", cub.clone().split_compile(0)),
+        ("by default", cub.clone()),
+        ("with `split_compile(0)`", cub.clone().split_compile(0)),
         ("with `split_compile_extended(0)`", cub.split_compile_extended(0).worker(&worker)),
     ] {
         let mut results = Vec::new();
