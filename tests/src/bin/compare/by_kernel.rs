@@ -112,22 +112,6 @@ pub(crate) fn quantized(arena: &Arena) {
 
     let ir = ptx.with_extension("ltoir");
     cold(arena, ("`quantized` LTO-IR, cold", "One nvJitLink link"), Peer::lto(arena, &ir), &ir, 1);
-
-    let kernel = |n| {
-        format!(
-            ".visible .entry k{n}(.param .u64 p) {{ .reg .b64 %p; ld.param.u64 %p, [p]; st.u32 [%p], {n}; ret; }}\n"
-        )
-    };
-    let tiny = arena.scratch.path().join("tiny.ptx");
-    fs::write(&tiny, tests::ptx_module("", &String::from_iter((0..4000).map(kernel))).bytes())
-        .expect("room");
-    cold(
-        arena,
-        ("4,000 tiny kernels, cold", with_threads),
-        Peer::ptxas(arena, &tiny, &[&threads]),
-        &tiny,
-        3,
-    );
 }
 
 /// Meant for two cores: run it under `taskset -c 0,1` on a larger host.
@@ -136,6 +120,7 @@ pub(crate) fn eight_heavy(arena: &Arena) {
     print_titles();
     cold(arena, ("Eight heavy kernels, PTX", "`ptxas`"), Peer::ptxas(arena, &ptx, &[]), &ptx, 5);
     cold(arena, ("The same, LTO-IR", "One nvJitLink link"), Peer::lto(arena, &ir), &ir, 5);
+    many_tiny(arena);
     println!();
     print_header(&["Peak memory", "Plain tool", "cuda-link, one job", "Ratio"]);
     for (case, file, mut peer) in
@@ -149,4 +134,22 @@ pub(crate) fn eight_heavy(arena: &Arena) {
         let ours = peak(arena.ours(&["one-job"]), std::slice::from_ref(file));
         println!("| {case} | {theirs:.0} MiB | {ours:.0} MiB | {:.2} |", ours / theirs);
     }
+}
+
+fn many_tiny(arena: &Arena) {
+    let kernel = |n| {
+        format!(
+            ".visible .entry k{n}(.param .u64 p) {{ .reg .b64 %p; ld.param.u64 %p, [p]; st.u32 [%p], {n}; ret; }}\n"
+        )
+    };
+    let tiny = arena.scratch.path().join("tiny.ptx");
+    fs::write(&tiny, tests::ptx_module("", &String::from_iter((0..4000).map(kernel))).bytes())
+        .expect("room");
+    cold(
+        arena,
+        ("4,000 tiny kernels, cold", "`ptxas --split-compile`"),
+        Peer::ptxas(arena, &tiny, &[&format!("--split-compile={}", arena.cores)]),
+        &tiny,
+        3,
+    );
 }
