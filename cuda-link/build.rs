@@ -18,7 +18,9 @@ pub(crate) fn hash(path: &Path, before: u64) -> io::Result<u64> {
     }
     let mut paths = fs::read_dir(path)?.map(|it| Ok(it?.path())).collect::<io::Result<Vec<_>>>()?;
     // An editor's own files lie there too.
-    paths.retain(|it| it.is_dir() || it.is_file() && it.extension().is_some_and(|it| it == "rs"));
+    paths.retain(|it| {
+        it.is_dir() || it.is_file() && it.extension().is_some_and(|it| it == "rs" || it == "h")
+    });
     paths.sort();
     paths.iter().try_fold(before, |before, path| hash(path, before))
 }

@@ -74,6 +74,22 @@ pub const CUDADEVRT: Component =
 pub const PTXAS: Component = row("ptxas", Kind::Program, &["ptxas"], &["ptxas.exe"])
     .with_wheel("nvidia-cuda-nvcc", "cuda_nvcc");
 
+/// The runtime's headers. The file that is found is `cuda_fp16.h`, in the folder to include.
+pub const HEADERS: Component = row("headers", Kind::Header, &["cuda_fp16.h"], &["cuda_fp16.h"])
+    .with_wheel("nvidia-cuda-runtime", "cuda_runtime");
+
+/// The compiler's headers, which `mma.h` needs. The file that is found is `crt/mma.hpp`.
+pub const CRT_HEADERS: Component = {
+    let mut row = row("crt-headers", Kind::Header, &["mma.hpp"], &["mma.hpp"]);
+    let (package_12, folder_12) = ("nvidia-cuda-nvcc", "cuda_nvcc");
+    row.wheel = Some(Wheel { package: "nvidia-cuda-crt", package_12, folder_12 });
+    row
+};
+
+/// CCCL: the headers of CUB, Thrust and `cuda/std`. The file that is found is `cub/cub.cuh`.
+pub const CCCL: Component = row("cccl", Kind::Header, &["cub.cuh"], &["cub.cuh"])
+    .with_wheel("nvidia-cuda-cccl", "cuda_cccl");
+
 /// The driver's CUDA library. Once loaded, it stays for the life of the process.
 #[doc(alias = "libcuda", alias = "nvcuda")]
 pub const DRIVER: Component = driver("driver", &["libcuda.so.1", "libcuda.so"], &["nvcuda.dll"])
@@ -131,6 +147,9 @@ pub const ALL: &[Component] = &[
     DRIVER_NVVM70,
     DRIVER_GPUCOMP,
     DRIVER_TILEIRAS,
+    HEADERS,
+    CRT_HEADERS,
+    CCCL,
 ];
 
 /// The components that come with a toolkit, and not with the driver.

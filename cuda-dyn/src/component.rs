@@ -51,6 +51,8 @@ pub(crate) enum Kind {
     Program,
     Bitcode,
     Archive,
+    /// One header that stands for the rest of its folder.
+    Header,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

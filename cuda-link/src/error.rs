@@ -40,7 +40,7 @@ macro_rules! error_kinds {
             $($(#[$doc])* $name,)*
         }
 
-        #[cfg(any(feature = "link", feature = "nvvm"))]
+        #[cfg(any(feature = "link", feature = "nvrtc"))]
         impl ErrorKind {
             pub(crate) const ALL: &[Self] = &[$(Self::$name),*];
         }

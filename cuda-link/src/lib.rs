@@ -8,15 +8,17 @@ mod arch;
 #[cfg(all(feature = "link", feature = "nvvm", feature = "system"))]
 pub mod doctor;
 pub mod driver;
-#[cfg(any(feature = "link", feature = "nvvm"))]
+#[cfg(any(feature = "link", feature = "nvrtc"))]
 mod engine;
 mod error;
-#[cfg(any(feature = "link", feature = "nvvm"))]
+#[cfg(any(feature = "link", feature = "nvrtc"))]
 mod hook;
 #[cfg(feature = "link")]
 pub mod link;
 #[cfg(feature = "link")]
 mod loadable;
+#[cfg(feature = "nvrtc")]
+pub mod nvrtc;
 #[cfg(feature = "nvvm")]
 pub mod nvvm;
 pub mod runtime;
@@ -25,7 +27,7 @@ pub mod system;
 
 pub use arch::Arch;
 pub use cuda_dyn::{self, Version};
-#[cfg(any(feature = "link", feature = "nvvm"))]
+#[cfg(any(feature = "link", feature = "nvrtc"))]
 pub use engine::{
     cache::{Cache, CacheUsage},
     exec::{CancelToken, Worker},

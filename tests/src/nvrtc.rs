@@ -1,27 +1,10 @@
 //! CUDA C++ to PTX and LTO-IR, with the oldest NVRTC, so that every release can link the result.
 
-use std::ffi::{CString, c_char, c_int, c_void};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::PathBuf;
-use std::ptr;
 
-use cuda_dyn::{Search, catalog};
-use cuda_link::Input;
-
-type Program = *mut c_void;
-
-cuda_dyn::table! {
-    struct Nvrtc;
-    fn nvrtcCreateProgram(program: *mut Program, source: *const c_char, name: *const c_char, headers: c_int, texts: *const c_void, names: *const c_void) -> c_int;
-    fn nvrtcCompileProgram(program: Program, count: c_int, options: *const *const c_char) -> c_int;
-    fn nvrtcDestroyProgram(program: *mut Program) -> c_int;
-    fn nvrtcGetProgramLogSize(program: Program, size: *mut usize) -> c_int;
-    fn nvrtcGetProgramLog(program: Program, log: *mut u8) -> c_int;
-    fn nvrtcGetPTXSize(program: Program, size: *mut usize) -> c_int;
-    fn nvrtcGetPTX(program: Program, ptx: *mut u8) -> c_int;
-    fn nvrtcGetLTOIRSize(program: Program, size: *mut usize) -> c_int;
-    fn nvrtcGetLTOIR(program: Program, ir: *mut u8) -> c_int;
-}
+use cuda_link::nvrtc::{Compiler, Emit};
+use cuda_link::{Arch, Input};
 
 /// Where compiled inputs are kept. A GPU bundle brings this folder, and so needs no NVRTC.
 pub fn compiled_folder() -> PathBuf {
@@ -55,38 +38,14 @@ pub fn compile_cuda_file(name: &str, options: &[&str]) -> Option<Input> {
 }
 
 fn run_nvrtc(name: &str, source: &str, options: &[&str]) -> Option<Vec<u8>> {
-    // SAFETY: the folder holds NVIDIA's wheels.
-    let search = unsafe { Search::new().root(crate::release("12.0")?.root) };
-    let library = search.find(&catalog::NVRTC).and_then(|found| found.load()).expect("NVRTC");
-    library.keep_loaded();
-    let c = |text: &str| CString::new(text).expect("no NUL");
-    let arch = (!options.iter().any(|it| it.starts_with("-arch"))).then_some("-arch=compute_75");
-    let flags: Vec<_> = options.iter().copied().chain(arch).chain(["-rdc=true"]).map(c).collect();
-    let pointers: Vec<_> = flags.iter().map(|flag| flag.as_ptr()).collect();
-    let (source, name, mut program) = (c(source), c(name), ptr::null_mut());
-
-    // SAFETY: the library is NVRTC, the strings outlive the program, and each buffer has the
-    // size that NVRTC asked for.
-    unsafe {
-        let api = Nvrtc::new(library);
-        let create = api.nvrtcCreateProgram()?;
-        create.call(&mut program, source.as_ptr(), name.as_ptr(), 0, ptr::null(), ptr::null());
-        let result =
-            api.nvrtcCompileProgram()?.call(program, pointers.len() as c_int, pointers.as_ptr());
-        let (get_size, get) = match result {
-            0 if options.contains(&"-dlto") => (api.nvrtcGetLTOIRSize()?, api.nvrtcGetLTOIR()?),
-            0 => (api.nvrtcGetPTXSize()?, api.nvrtcGetPTX()?),
-            _ => (api.nvrtcGetProgramLogSize()?, api.nvrtcGetProgramLog()?),
-        };
-        let mut size = 0;
-        get_size.call(program, &mut size);
-        let mut bytes = vec![0; size];
-        get.call(program, bytes.as_mut_ptr());
-        api.nvrtcDestroyProgram()?.call(&mut program);
-        assert_eq!(result, 0, "{}", String::from_utf8_lossy(&bytes));
-        if !options.contains(&"-dlto") {
-            bytes.pop();
-        }
-        Some(bytes)
-    }
+    let arch = options.iter().find_map(|option| option.strip_prefix("-arch="));
+    let compiler =
+        Compiler::new(arch.map_or(Arch::SM_75, |it| it.parse().expect("an architecture")))
+            .toolchain(&crate::release("12.0")?.toolchain())
+            .input(Input::cuda_cpp(name, source))
+            .emit(if options.contains(&"-dlto") { Emit::LtoIr } else { Emit::Ptx })
+            .relocatable_code(true);
+    let raw = options.iter().filter(|option| **option != "-dlto" && !option.starts_with("-arch="));
+    let compiler = raw.fold(compiler, |compiler, option| compiler.raw_option(*option));
+    Some(compiler.compile().expect("a compile").into_bytes())
 }

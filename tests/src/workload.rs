@@ -68,6 +68,16 @@ pub fn candle() -> Vec<PathBuf> {
     files
 }
 
+/// The `.cu` files that its build compiles to PTX. Skips if they are absent.
+pub fn candle_sources() -> Option<Vec<Input>> {
+    let names = "affine binary cast conv fill indexing quantized reduce sort ternary unary";
+    let read = |name| Input::read(crate::downloads().join(format!("candle/src/{name}.cu")));
+    let found = names.split(' ').map(read).collect::<Result<_, _>>();
+    found
+        .map_err(|error| crate::skip_unless_strict(&format!("{error}: run `cargo xtask test`")))
+        .ok()
+}
+
 fn nvcc(source: &Path, lto: bool) -> Command {
     let flags = if lto {
         ["-fatbin", "-gencode=arch=compute_90,code=lto_90"]

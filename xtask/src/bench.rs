@@ -12,14 +12,15 @@ const RELEASE: &str = "13.0";
 
 const SCRIPT: &str = r#"# Runs cuda-link's benchmarks with this host's CUDA 13 toolkit, and draws the chart here.
 # Arguments choose among:
-# links kernels by-kernel loading two-cores overhead memory start-up ranks tiny threads.
+# links kernels by-kernel loading sources registers two-cores
+# overhead memory start-up ranks tiny threads.
 "$work/bin/compare" . "$@"
 "#;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// Only these parts of the comparison: links, kernels, by-kernel, loading, two-cores, overhead,
-    /// memory, start-up, ranks, tiny, threads
+    /// Only these parts of the comparison: links, kernels, by-kernel, loading, sources,
+    /// registers, two-cores, overhead, memory, start-up, ranks, tiny, threads
     sections: Vec<String>,
     /// Write the comparison to this folder, to run with its `run.sh` on a Linux host without Rust
     #[arg(long, value_name = "DIR")]

@@ -37,12 +37,8 @@ pub(crate) const ALL: &[&str] = &[
 pub(crate) fn compiled(names: &[&str]) -> Result<Vec<PathBuf>> {
     let folder = fetch::downloads().join("candle");
     let files = Vec::from_iter(names.iter().map(|name| folder.join(name)));
-    if files.iter().all(|file| file.exists()) {
-        return Ok(files);
-    }
-    fs::create_dir_all(&folder)?;
-    let nvcc = fetch::release(NVCC_RELEASE, Platform::HOST)?.join("nvidia/cu13/bin/nvcc");
     let sources = sources()?;
+    let nvcc = fetch::release(NVCC_RELEASE, Platform::HOST)?.join("nvidia/cu13/bin/nvcc");
     for (name, file) in names.iter().zip(&files).filter(|(_, file)| !file.exists()) {
         eprintln!("Compiling {name} of {CRATE} {VERSION}");
         let (source, unfinished) =
@@ -57,15 +53,37 @@ pub(crate) fn compiled(names: &[&str]) -> Result<Vec<PathBuf>> {
 
 /// Copies them to where the tests look for it, if `downloads` is their download folder.
 pub(crate) fn copy(names: &[&str], downloads: &Path) -> Result<()> {
-    fs::create_dir_all(downloads.join("candle"))?;
+    copy_sources(&sources()?, &downloads.join("candle/src"))?;
     for file in compiled(names)? {
         fs::copy(&file, downloads.join(file.strip_prefix(fetch::downloads())?))?;
     }
     Ok(())
 }
 
-/// Has Cargo download the crate, from whichever registry it is set up for. Nothing is built.
+/// The folder of its `.cu` files and headers, fetched unless it is already there.
 fn sources() -> Result<PathBuf> {
+    let folder = fetch::downloads().join("candle/src");
+    if !folder.exists() {
+        let unfinished = folder.with_extension("part");
+        copy_sources(&download()?, &unfinished)?;
+        fs::rename(unfinished, &folder)?;
+    }
+    Ok(folder)
+}
+
+fn copy_sources(from: &Path, to: &Path) -> Result<()> {
+    fs::create_dir_all(to)?;
+    for entry in fs::read_dir(from)? {
+        let entry = entry?;
+        if entry.file_type()?.is_file() {
+            fs::copy(entry.path(), to.join(entry.file_name()))?;
+        }
+    }
+    Ok(())
+}
+
+/// Has Cargo download the crate, from whichever registry it is set up for. Nothing is built.
+fn download() -> Result<PathBuf> {
     let project = tempfile::tempdir()?;
     let manifest = project.path().join("Cargo.toml");
     let package =

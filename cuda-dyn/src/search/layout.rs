@@ -78,6 +78,20 @@ impl Root {
     }
 }
 
+/// Where the headers that stand for the runtime, the compiler and CCCL lie.
+macro_rules! include_folders {
+    ($base:literal) => {
+        &[
+            concat!($base, "include"),
+            concat!($base, "include/crt"),
+            concat!($base, "include/cccl/cub"),
+            concat!($base, "include/cub"),
+        ]
+    };
+}
+
+const INCLUDE: &[&str] = include_folders!("");
+
 /// The folders of a tree that may hold a kind of file, best first.
 fn subfolders(kind: Kind, platform: Platform) -> Vec<&'static str> {
     let arm = platform.processor == Processor::Aarch64;
@@ -92,6 +106,16 @@ fn subfolders(kind: Kind, platform: Platform) -> Vec<&'static str> {
             &["lib"],
         ],
         (Kind::Bitcode, true) => &[&["nvvm/libdevice", "bin"]],
+        (Kind::Header, false) if arm => &[
+            INCLUDE,
+            include_folders!("targets/sbsa-linux/"),
+            include_folders!("targets/aarch64-linux/"),
+        ],
+        (Kind::Header, false) => &[INCLUDE, include_folders!("targets/x86_64-linux/")],
+        // The second is conda's.
+        (Kind::Header, true) => {
+            &[INCLUDE, &["include/targets/x64/cub", "include/targets/x64/cccl/cub"]]
+        }
         (Kind::Archive, true) if arm => &[&["lib/arm64", "lib"]],
         (Kind::Archive, true) => &[&["lib/x64", "lib"]],
         (_, true) if arm => &[&["bin/arm64", "bin", "nvvm/bin/arm64", "nvvm/bin"]],

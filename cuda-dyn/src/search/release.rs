@@ -8,7 +8,7 @@ use memchr::memmem;
 use crate::component::{Kind, Wheel};
 use crate::inspect::reader::Reader;
 use crate::inspect::{Image, version_in_name};
-use crate::{Found, Need, Version};
+use crate::{Found, Need, Version, catalog};
 
 impl Found {
     /// The CUDA release that the file belongs to, learnt without loading it, and remembered.
@@ -60,6 +60,7 @@ fn of(found: &Found) -> Option<Version> {
         .or_else(|| {
             version_in_name(path).filter(|_| component.release_in_name).and_then(Version::parse)
         })
+        .or_else(|| (*component == catalog::HEADERS).then(|| from_runtime_header(path))?)
         .or_else(|| from_wheel(path, component.wheel?))
         .or_else(|| from_toolkit(root.path()))
         .or_else(|| from_conda(root.path()))
@@ -81,6 +82,14 @@ fn from_description(found: &Found) -> Option<Version> {
         }
         None => None,
     }
+}
+
+/// From the `#define CUDART_VERSION 12090` of the header beside this one.
+fn from_runtime_header(header: &Path) -> Option<Version> {
+    let file = Reader::open(&header.with_file_name("cuda_runtime_api.h"), "a header").ok()?;
+    let start = String::from_utf8_lossy(&file.read_up_to(0, 32 << 10).ok()?).into_owned();
+    let value = start.split_once("#define CUDART_VERSION")?.1.split_whitespace().next()?;
+    value.parse().ok().map(|number: u32| Version::new(number / 1000, number % 1000 / 10))
 }
 
 /// The version of the installed wheel whose record lists this file at its present size.

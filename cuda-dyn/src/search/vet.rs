@@ -19,6 +19,7 @@ pub(super) fn vet(
         Kind::Program => program(path, platform, is_chosen),
         Kind::Bitcode => data(path, "LLVM bitcode", &[b"BC\xc0\xde", b"\xde\xc0\x17\x0b"]),
         Kind::Archive => data(path, "an archive", &[b"!<arch>\n"]),
+        Kind::Header => data(path, "a header", &[b""]),
     }
     .map(|()| None)
 }

@@ -6,7 +6,6 @@ use std::ptr;
 use cuda_dyn::{Search, catalog};
 
 use super::Gpu;
-use super::nvrtc::NvrtcJob;
 use crate::driver::sys::{CUdevice, CUfunction, CUmodule, CUresult};
 use crate::driver::{Context, Driver};
 use crate::engine::{Answer, Job, ToolFile, answer, wire_struct};
@@ -14,8 +13,7 @@ use crate::error::require;
 use crate::system::{Device, Session};
 use crate::{Error, ErrorKind, Result, Version};
 
-pub(crate) const JOBS: &[Answer] =
-    &[answer::<StartJob>, answer::<RunJob>, answer::<NvmlJob>, answer::<NvrtcJob>];
+pub(crate) const JOBS: &[Answer] = &[answer::<StartJob>, answer::<RunJob>, answer::<NvmlJob>];
 
 wire_struct!(Gpu { name, arch });
 

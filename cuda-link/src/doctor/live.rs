@@ -5,7 +5,6 @@ use std::thread::{self, Scope};
 use cuda_dyn::{ErrorKind as Miss, Found, Search, catalog};
 
 use super::jobs::{NvmlJob, RunJob, StartJob};
-use super::nvrtc::NvrtcJob;
 use super::toolkit::Toolkit;
 use super::{Ability, Check, Doctor, Gpu, Outcome};
 use crate::engine::{Deadline, Job, ToolFile, no_thread};
@@ -18,6 +17,8 @@ const VARIABLES: &[(&str, &str)] = &[("CUDA_CACHE_DISABLE", "1")];
 
 /// The target where there is no GPU. Every release knows it.
 const ANY_ARCH: Arch = Arch::SM_75;
+
+const CUDA_CPP: &str = r#"extern "C" __global__ void answer(int* out) { *out = 42; }"#;
 
 /// What the kernel `answer` stores, in each of its forms.
 const ANSWER: u32 = 42;
@@ -268,8 +269,7 @@ impl Bench<'_> {
                 _ => Tried::No("there is no libNVVM or NVRTC to make any"),
             })?;
         let (input, maker) = if *compiler.component() == catalog::NVRTC {
-            let (nvrtc, job) = (ToolFile::of(compiler.path()), NvrtcJob { arch: target.arch });
-            (Input::new("answer.ltoir", self.run(&self.worker()?, nvrtc, job)?), "NVRTC")
+            (Input::cuda_cpp("answer.cu", CUDA_CPP), "NVRTC")
         } else {
             (nvvm_ir(), "libNVVM")
         };

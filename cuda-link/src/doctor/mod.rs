@@ -19,7 +19,6 @@ mod findings;
 mod inventory;
 mod jobs;
 mod live;
-mod nvrtc;
 mod report;
 mod screen;
 mod toolkit;

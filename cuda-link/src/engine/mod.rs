@@ -4,6 +4,7 @@
 #![cfg_attr(not(feature = "cli"), allow(unused))]
 
 pub(crate) mod cache;
+pub(crate) mod cpp;
 pub(crate) mod exec;
 pub(crate) mod input;
 pub(crate) mod options;
@@ -15,6 +16,7 @@ pub(crate) mod temporary;
 pub(crate) mod tools;
 pub(crate) mod wire;
 
+pub(crate) use self::cache::Watched;
 pub(crate) use self::exec::cores::{self, Core};
 pub(crate) use self::exec::{Answer, Deadline, Job, answer, child};
 pub(crate) use self::exec::{PerProcess, Pool, Receiver, Thread, channel, no_thread};

@@ -1,4 +1,4 @@
-//! Options that the linker and the NVVM compiler share.
+//! Options that the linker and the compilers share.
 
 /// How floating-point arithmetic is compiled. What is not set keeps CUDA's default.
 ///
@@ -49,8 +49,18 @@ impl FloatOptions {
         Self { fma: Some(on), ..self }
     }
 
+    /// These, and `other` for what is not set here.
+    pub(crate) fn or(self, other: Self) -> Self {
+        Self {
+            ftz: self.ftz.or(other.ftz),
+            prec_div: self.prec_div.or(other.prec_div),
+            prec_sqrt: self.prec_sqrt.or(other.prec_sqrt),
+            fma: self.fma.or(other.fma),
+        }
+    }
+
     /// The options that are set, under the names that nvJitLink and libNVVM both use.
-    fn settings(self) -> impl Iterator<Item = (&'static str, bool)> {
+    pub(crate) fn settings(self) -> impl Iterator<Item = (&'static str, bool)> {
         let Self { ftz, prec_div, prec_sqrt, fma } = self;
         [("ftz", ftz), ("prec-div", prec_div), ("prec-sqrt", prec_sqrt), ("fma", fma)]
             .into_iter()

@@ -1,16 +1,18 @@
 //! Runs the jobs of one request: with which files, in which process, and through the cache.
 
-use std::sync::OnceLock;
+use std::path::PathBuf;
+use std::sync::{Mutex, OnceLock};
 use std::time::Duration;
 
-use super::cache::{Cache, Key, Lookup, Stored};
+use super::cache::{Cache, Key, Lookup, Stored, Watched};
 use super::exec::{CancelToken, Deadline, Job, Worker, cores};
 use super::input::{Input, Limits};
+use super::sync::lock;
 use super::tools::{Role, Tool, ToolFile, Toolchain, is_current};
 use super::wire::Wire;
 use crate::{Error, ErrorKind, Result};
 
-/// The settings that the linker and the NVVM compiler share.
+/// The settings that the linker and the compilers share.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Runner {
     pub(crate) toolchain: Toolchain,
@@ -21,6 +23,7 @@ pub(crate) struct Runner {
     pub(crate) cancel: Option<CancelToken>,
     /// 0 is one for each core.
     pub(crate) jobs: usize,
+    pub(crate) forbids_precompiling: bool,
 }
 
 impl Runner {
@@ -42,7 +45,8 @@ impl Runner {
         let deadline = Deadline::new(self.timeout, self.cancel.clone());
         deadline.check()?;
         let (compiler, cache_warning, has_met_fault) = Default::default();
-        Ok(Executor { runner: self, deadline, compiler, cache_warning, has_met_fault })
+        let watched = Mutex::new(Some(Watched::default()));
+        Ok(Executor { runner: self, deadline, compiler, cache_warning, has_met_fault, watched })
     }
 }
 
@@ -54,6 +58,8 @@ pub(crate) struct Executor<'a> {
     pub(crate) compiler: Option<Role>,
     cache_warning: OnceLock<String>,
     has_met_fault: OnceLock<()>,
+    /// What the steps so far depend on beyond their requests. `None` if that is not known.
+    watched: Mutex<Option<Watched>>,
 }
 
 /// A result, and whether the cache had it.
@@ -121,19 +127,73 @@ impl Executor<'_> {
         let Some((cache, request)) = self.runner.cache.as_ref().zip(request) else {
             return Ok(Cached { value: make()?, is_hit: false });
         };
-        let key = Key::new(&[files.to_vec().encode(), request].concat());
+        let key = key(files, &request);
         let _claim = match cache.look_up(key, &self.deadline)? {
             Lookup::Hit(value) => return Ok(Cached { value, is_hit: true }),
             Lookup::Miss(claim) => claim,
         };
         let value = make()?;
+        self.store(cache, key, &value, files);
+        Ok(Cached { value, is_hit: false })
+    }
+
+    /// The same for work that also depends on files which only doing it reveals, such as headers.
+    ///
+    /// `make` tells which, or `None` if it can't. One entry lists their paths, and the key of the
+    /// result has their content.
+    pub(crate) fn cached_with_headers<T: Stored>(
+        &self,
+        request: impl FnOnce() -> Option<Vec<u8>>,
+        files: &[ToolFile],
+        make: impl FnOnce() -> Result<(T, Option<Watched>)>,
+    ) -> Result<Cached<T>> {
+        let request = self.runner.cache.as_ref().and_then(|_| request());
+        let Some((cache, request)) = self.runner.cache.as_ref().zip(request) else {
+            *lock(&self.watched) = None;
+            return Ok(Cached { value: make()?.0, is_hit: false });
+        };
+        let list_key = key(files, &request);
+        let result_key =
+            |watched: &Watched| key(files, &[&request[..], &watched.encode()].concat());
+        let _claim = match cache.look_up::<Vec<PathBuf>>(list_key, &self.deadline)? {
+            Lookup::Miss(claim) => claim,
+            Lookup::Hit(paths) => {
+                let watched = Watched::read(paths, self.jobs());
+                match cache.look_up(result_key(&watched), &self.deadline)? {
+                    Lookup::Miss(claim) => claim,
+                    Lookup::Hit(value) => {
+                        self.watch(Some(watched));
+                        return Ok(Cached { value, is_hit: true });
+                    }
+                }
+            }
+        };
+        let (value, watched) = make()?;
+        if let Some(watched) = &watched {
+            self.store(cache, result_key(watched), &value, files);
+            self.store(cache, list_key, &watched.paths(), files);
+        }
+        self.watch(watched);
+        Ok(Cached { value, is_hit: false })
+    }
+
+    /// All that [`cached_with_headers`](Self::cached_with_headers) has learnt in this request.
+    pub(crate) fn watched(&self) -> Option<Watched> {
+        lock(&self.watched).clone()
+    }
+
+    fn watch(&self, more: Option<Watched>) {
+        let mut watched = lock(&self.watched);
+        *watched = watched.take().zip(more).map(|(all, more)| all.and(more));
+    }
+
+    fn store(&self, cache: &Cache, key: Key, value: &impl Stored, files: &[ToolFile]) {
         // A file that was replaced meanwhile may not be the one that did the work.
         let is_sound = files.iter().all(|file| self.is_current(file));
         let may_store = is_sound && self.has_met_fault.get().is_none();
-        if may_store && let Some(warning) = cache.store(key, &value) {
+        if may_store && let Some(warning) = cache.store(key, value) {
             self.cache_warning.get_or_init(|| warning);
         }
-        Ok(Cached { value, is_hit: false })
     }
 
     /// Ends the request, and tells its result what the cache had to do with it.
@@ -141,6 +201,10 @@ impl Executor<'_> {
         value.note_cache(is_hit, self.cache_warning.into_inner());
         value
     }
+}
+
+fn key(files: &[ToolFile], request: &[u8]) -> Key {
+    Key::new(&[&files.to_vec().encode(), request].concat())
 }
 
 /// The builder methods of a type with a `runner: Runner` field.
@@ -177,7 +241,7 @@ macro_rules! runner_methods {
         /// Gives up after `limit`. Needs a [`worker`](Self::worker).
         ///
         /// Without this, each step in a child process has one minute, plus one second for each
-        /// KiB of its input. [`Duration::MAX`](std::time::Duration::MAX) means no limit.
+        /// KiB of its input, and NVRTC four minutes more. [`Duration::MAX`](std::time::Duration::MAX) means no limit.
         pub fn timeout(mut self, limit: std::time::Duration) -> Self {
             self.runner.timeout = Some(limit);
             self

@@ -7,6 +7,7 @@ use super::plan::{self, Planner, Route};
 use super::request::{Backend, Emit, Recovery, Request, Tally};
 use super::shares::{self, Optimised};
 use super::{Compilation, Linked, Plan, assemble, front, select, verify};
+use crate::engine::cpp::SourceFacts;
 use crate::engine::{Executor, Role, Runner, ToolFile, Wire, cores};
 use crate::error::append_log;
 use crate::{Error, ErrorKind, Input, Result};
@@ -23,7 +24,11 @@ pub(super) fn link(
         Some(parsed) => run(request, parsed, &executor),
         None => run(request, &front::parse(request.inputs, &executor)?, &executor),
     };
-    let linked = executor.cached(|| key(request, &executor), &files, make)?;
+    let key = || key(request, &executor);
+    let linked = match front::has_cpp(request.inputs) {
+        true => executor.cached_with_headers(key, &files, || Ok((make()?, executor.watched())))?,
+        false => executor.cached(key, &files, make)?,
+    };
     Ok(executor.finish(linked))
 }
 
@@ -31,18 +36,20 @@ pub(super) fn link(
 pub(super) struct Survey {
     pub(super) parsed: Vec<Option<Parsed>>,
     pub(super) kernel_groups: Vec<Vec<String>>,
+    pub(super) facts: SourceFacts,
 }
 
 pub(super) fn survey(request: Request, runner: &Runner) -> Result<Survey> {
     let (executor, _) = &start(request, runner)?;
     require_inputs(request)?;
     let parsed = front::parse(request.inputs, executor)?;
-    let Planned { selection, route: Route { library, .. }, .. } =
+    let Planned { notes, selection, route: Route { library, .. }, .. } =
         &first_stages(request, &parsed, executor)?;
     let listing = selection.lto.then(|| library.listing(request, selection, executor)).transpose();
     let listing = listing.map_err(|error| library.blame(verify::explain(selection, error)))?;
     Ok(Survey {
         parsed,
+        facts: notes.facts.clone(),
         kernel_groups: selection.kernel_groups(listing.flatten().as_ref(), executor)?,
     })
 }
@@ -87,7 +94,8 @@ fn first_stages(
     front::check_calls(request, &selection, executor)?;
     let settings = front::settings_left(request, selection.lto);
     let request = Request { settings: &settings, ..request };
-    let route = Planner { request, selection: &selection, executor }.route()?;
+    let mut route = Planner { request, selection: &selection, executor }.route()?;
+    route.plan.warnings.extend_from_slice(&notes.warnings);
     Ok(Planned { notes, selection, settings, route })
 }
 
@@ -124,7 +132,15 @@ fn turn(
         return Err(Failure::of_constants(error, planned));
     }
     let Output { image, info_log, error_log, .. } = output;
-    Ok(Linked { image, kernels, info_log, error_log, plan, is_cached: false })
+    Ok(Linked {
+        image,
+        kernels,
+        info_log,
+        error_log,
+        plan,
+        facts: notes.facts.clone(),
+        is_cached: false,
+    })
 }
 
 /// The result, and the code that the backend made it of.
@@ -186,6 +202,7 @@ fn is_of_machine(error: &Error) -> bool {
 fn start<'a>(request: Request, runner: &'a Runner) -> Result<(Executor<'a>, Vec<ToolFile>)> {
     let settings = request.settings;
     settings.validate(request.arch)?;
+    front::check_options(request)?;
     if settings.split_compile_extended.is_some() && runner.worker.is_none() {
         let message = "split_compile_extended needs a worker, because it can crash nvJitLink";
         return Err(Error::new(ErrorKind::InvalidArgument, message).with_fix("call `worker` too"));
@@ -206,6 +223,6 @@ fn key(Request { arch, inputs, settings, .. }: Request, executor: &Executor) -> 
         return None;
     }
     let threads = executor.threads_to_read(inputs.iter().map(Input::unhashed_bytes).sum());
-    let digests = cores::map(inputs, threads, |it| Ok((it.name().to_owned(), it.digest())));
+    let digests = cores::map(inputs, threads, |it| Ok((it.label(), it.digest())));
     Some((format!("link {arch} {settings:?} {:?}", executor.runner.limits), digests).encode())
 }

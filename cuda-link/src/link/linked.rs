@@ -5,6 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::{Kernel, Plan};
+use crate::engine::cpp::SourceFacts;
 use crate::engine::{Outcome, output, wire_struct};
 use crate::{Input, Result};
 
@@ -16,10 +17,11 @@ pub struct Linked {
     pub(super) info_log: String,
     pub(super) error_log: String,
     pub(super) plan: Plan,
+    pub(super) facts: SourceFacts,
     pub(super) is_cached: bool,
 }
 
-wire_struct!(Linked { image, kernels, info_log, error_log, plan, is_cached });
+wire_struct!(Linked { image, kernels, info_log, error_log, plan, facts, is_cached });
 wire_struct!(Kernel { name, registers, stack_bytes, is_stack_known, shared_bytes });
 
 impl Linked {
@@ -51,6 +53,19 @@ impl Linked {
     /// The cubin's kernels, with what each one uses. Empty for PTX and LTO-IR.
     pub fn kernels(&self) -> &[Kernel] {
         &self.kernels
+    }
+
+    /// What an expression given to [`instantiate`](super::Linker::instantiate) is called in the code.
+    #[cfg(feature = "nvrtc")]
+    #[doc(alias = "nvrtcGetLoweredName", alias = "mangled")]
+    pub fn real_name(&self, expression: &str) -> Option<&str> {
+        self.facts.real_name(expression)
+    }
+
+    /// Every header that was read from a file, CUDA's own too. A build script should watch them.
+    #[cfg(feature = "nvrtc")]
+    pub fn included_files(&self) -> &[std::path::PathBuf] {
+        &self.facts.included_files
     }
 
     /// The compilers' and the linker's notes, and what they printed if they ran in a worker.

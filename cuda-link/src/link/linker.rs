@@ -62,7 +62,8 @@ impl Linker {
 
     /// Reads and checks the inputs, and lists their kernels, to compile each one when it is needed.
     ///
-    /// It compiles NVVM IR and reads LTO-IR, but optimises no LTO-IR and makes no machine code.
+    /// It compiles sources and reads LTO-IR, but optimises no LTO-IR and makes no machine code. So a
+    /// fault inside one kernel shows only when that kernel is asked for.
     ///
     /// # Errors
     ///
@@ -75,7 +76,7 @@ impl Linker {
 
     /// Tells how [`link`](Self::link) would go about it. Works before any input is added.
     ///
-    /// It compiles NVVM IR inputs, but does not link or initialise the driver. So a link can still
+    /// It compiles sources, but does not link or initialise the driver. So a link can still
     /// take the other backend, if this one's library won't load or finds no GPU.
     ///
     /// # Errors
@@ -137,6 +138,18 @@ impl Linker {
     fn request(&self) -> Request<'_> {
         let Self { arch, inputs, settings, observer, .. } = self;
         Request { arch: *arch, inputs, settings, observer, recoveries: &[] }
+    }
+}
+
+/// How CUDA C++ is read.
+#[cfg(feature = "nvrtc")]
+impl Linker {
+    crate::engine::cpp::cpp_methods!();
+
+    /// Passes one option to NVRTC as it is, such as `-restrict`.
+    pub fn nvrtc_option(mut self, option: impl Into<String>) -> Self {
+        self.settings.cpp.raw_options.push(option.into());
+        self
     }
 }
 

@@ -1,4 +1,4 @@
-//! Links PTX, cubins, fatbins, objects, archives, LTO-IR and NVVM IR into a loadable cubin.
+//! Links CUDA C++, PTX, cubins, fatbins, objects, archives, LTO-IR and NVVM IR into a loadable cubin.
 //!
 //! ```no_run
 //! use cuda_link::{Arch, Input, link::Linker};

@@ -46,7 +46,7 @@ pub(super) fn optimise(
     }
     let listing = library.listing(request, selection, executor)?;
     let Some(listing) = listing.and_then(|it| outline(&it, executor)) else { return Ok(None) };
-    let views = [View::Items(listing)];
+    let views = [View::Items(listing.clone())];
     let graph = Graph::new(&views);
     let mut groups = graph.kernel_groups();
     groups.retain(|group| graph.kernels(group).any(|name| request.settings.keeps_exactly(name)));
@@ -60,6 +60,7 @@ pub(super) fn optimise(
     let shares = Vec::from_iter(shares);
     let tally = Tally::start(request.observer, shares.len(), shares.iter().map(Vec::len).sum());
     let inputs = &Vec::from_iter(selection.modules().map(Module::code));
+    let unknown = || Error::new(ErrorKind::BadOutput, "the PTX of an LTO link can't be cut");
     let outputs = cores::map(&shares, executor.jobs(), |kernels| {
         let (emit, kernels_used) = (Emit::Ptx, kernels.clone());
         let settings = &Settings { emit, kernels_used, ..request.settings.clone() };
@@ -67,22 +68,17 @@ pub(super) fn optimise(
         let output = library.optimise(Request { inputs, settings, ..request }, executor)?;
         tally.step(kernels.len());
         let ptx = outline(&Input::shared(String::new(), output.image), executor);
-        let unknown = || Error::new(ErrorKind::BadOutput, "the PTX of an LTO link can't be cut");
         Ok((ptx.ok_or_else(unknown)?, [output.error_log, output.info_log]))
     })?;
 
     let mut log = String::new();
     outputs.iter().flat_map(|(_, logs)| logs).for_each(|more| append_log(&mut log, more));
     let parts = outputs.iter().zip(&shares).map(|((ptx, _), kernels)| own_part(ptx, kernels));
-    let mut parts = Vec::from_iter(parts.flatten());
-    parts.extend(outputs.first().filter(|_| is_all).and_then(|(ptx, _)| variables(ptx, &parts)));
+    let parts = Vec::from_iter(parts.flatten());
+    let rest = outputs.first().filter(|_| is_all).and_then(|(ptx, _)| variables(ptx, &parts));
+    let ptx = format::join(&listing, &parts, rest.as_ref()).ok_or_else(unknown)?;
     let name = selection.modules().next().map_or("", |module| &module.name);
-    Ok(Some(Optimised {
-        ptx: Input::new(name, format::join(&parts)),
-        log,
-        shares: shares.len(),
-        tally,
-    }))
+    Ok(Some(Optimised { ptx: Input::new(name, ptx), log, shares: shares.len(), tally }))
 }
 
 /// The options that are left for `ptxas`, once the IR is optimised.
@@ -163,7 +159,9 @@ fn own_part(ptx: &Arc<Outline>, kernels: &[String]) -> Option<Excerpt> {
 fn variables(ptx: &Arc<Outline>, parts: &[Excerpt]) -> Option<Excerpt> {
     let taken: HashSet<&str> = parts.iter().flat_map(Excerpt::items).map(|it| it.name()).collect();
     let left = ptx.items.iter().enumerate().filter(|(_, item)| {
-        matches!(item.kind, ItemKind::Global | ItemKind::Constant) && !taken.contains(item.name())
+        matches!(item.kind, ItemKind::Global | ItemKind::Constant)
+            && !item.is_unnamed()
+            && !taken.contains(item.name())
     });
     let views = [View::Items(ptx.clone())];
     let graph = Graph::new(&views);

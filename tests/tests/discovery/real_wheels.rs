@@ -38,6 +38,32 @@ fn every_component_is_found_with_its_release() {
 }
 
 #[test]
+fn a_source_with_headers_becomes_a_cubin_and_is_cached_until_one_changes() {
+    use cuda_link::{Arch, Cache, Input, link::Linker};
+    for release in TWO_MAJORS.into_iter().filter_map(tests::release) {
+        let folder = tempfile::tempdir().unwrap();
+        let (source, header) = (folder.path().join("k.cu"), folder.path().join("sub").join("n.h"));
+        let kernel = "extern \"C\" __global__ void k(half* p) { *p = N + INT8_MAX; }";
+        fs::create_dir(folder.path().join("sub")).unwrap();
+        fs::write(&source, format!("#include <cuda_fp16.h>\n#include \"sub/n.h\"\n{kernel}"))
+            .unwrap();
+        let linker =
+            Linker::new(Arch::SM_90).toolchain(&release.toolchain()).worker(&tests::worker());
+        let linker = linker.cache(&Cache::in_memory()).input(Input::read(&source).unwrap());
+        for (mark, number, is_cached) in
+            [("", 1, false), ("", 1, true), ("\u{feff}", 2, false), ("\u{feff}", 2, true)]
+        {
+            fs::write(&header, format!("{mark}#include <stdint.h>\r\n#define N {number}\r\n"))
+                .unwrap();
+            let linked = linker.link().unwrap();
+            assert_eq!((linked.is_cached(), linked.warnings()), (is_cached, &[][..]));
+            assert_eq!(linked.kernels()[0].name(), "k");
+            assert!(linked.included_files().iter().any(|file| file.ends_with("sub/n.h")));
+        }
+    }
+}
+
+#[test]
 fn a_file_away_from_its_package_still_tells_its_release() {
     for release in TWO_MAJORS.into_iter().filter_map(tests::release) {
         for component in [NVVM, PTXAS] {

@@ -214,6 +214,9 @@ fn we_share_cudarcs_driver_and_context_and_leave_the_thread_as_it_was() {
 fn the_demo_runs_its_kernel() {
     if has_gpu() {
         let output = std::process::Command::new(tests::built("demo")).output().unwrap();
-        assert!(String::from_utf8_lossy(&output.stdout).contains("twice(21) = 42"), "{output:?}");
+        assert!(
+            String::from_utf8_lossy(&output.stdout).contains("times<2> gives 42"),
+            "{output:?}"
+        );
     }
 }

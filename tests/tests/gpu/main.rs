@@ -2,6 +2,7 @@
 //! `cargo xtask gpu-test` it fails.
 
 mod by_kernel;
+mod cpp;
 mod doctor;
 mod link;
 mod nvvm;

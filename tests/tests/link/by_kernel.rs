@@ -182,6 +182,18 @@ fn errors_and_warnings_keep_their_lines() {
     assert_eq!(program.kernel("c").unwrap_err().line(), Some(line_of(&broken)));
     assert_eq!(program.kernel("a").unwrap().kernels().len(), 1);
 
+    for unused in [".extern .func f(.param .b33 x);", ".global .b8 $str[1] = {1, 2 3};"] {
+        let wrong = edited(
+            &three_heavy(),
+            ".address_size 64",
+            &format!(".address_size 64\n{unused} // here"),
+        );
+        assert_eq!(
+            linker(&release).input(wrong.clone()).link().unwrap_err().line(),
+            Some(line_of(&wrong))
+        );
+    }
+
     let odd = with("/* a\ncomment */ setp");
     let odd = edited(&odd, "c(.param .u64 p)", "c(.param .u64 p) .minnctapersm 2");
     let moved = edited(&odd, ".address_size 64", ".address_size 64\n\n\n");

@@ -108,3 +108,58 @@ fn faults_and_device_launches_are_left_to_the_one_link() {
     let launching = linker(&release).input(need!(heavy_kernels("launching", &["-dlto"])));
     assert!(kernel_names(&launching.link().unwrap()).contains(&"child"));
 }
+
+/// Two kernels that each start with one of `heads`, and are each worth a share.
+fn two_shares(top: &str, heads: [&str; 2]) -> Option<cuda_link::Input> {
+    let work = "for (int i = 0; i < n; i++) v = v * v + p[i];".repeat(12);
+    let kernel = |(name, head)| {
+        format!("__global__ void {name}(int* p, int n) {{ int v = n; {head}; {work} *p = v; }}\n")
+    };
+    let kernels = String::from_iter(["a", "b"].into_iter().zip(heads).map(kernel));
+    compile_cuda("two.cu", &format!("{top}\n{kernels}"), &["-dlto"])
+}
+
+#[test]
+fn arrays_of_dynamic_shared_memory_lie_where_the_one_link_puts_them() {
+    let top = "extern __shared__ __align__(1024) char wide[]; extern __shared__ int narrow[];";
+    let both = "__shared__ char own[3]; own[n] = 1; v += wide[n] + narrow[*p] + own[*p]";
+    let one = "__shared__ char own[3]; own[n] = 1; v += narrow[n] + own[*p]; for (int i = 0; i < n; i++) v = v * v / p[i]";
+    for heads in [[both, one], [one, both]] {
+        let (release, ir) = need!(release("13.0").zip(two_shares(top, heads)));
+        let base = linker(&release).input(ir);
+        let (shared, one) = (base.link().unwrap(), base.split(false).link().unwrap());
+        let code =
+            |cubin| Vec::from_iter(tests::kernel_images(cubin).into_values().map(|it| it.code));
+        assert!(shared.plan().is_split() && code(shared.bytes()) == code(one.bytes()));
+    }
+}
+
+#[test]
+fn variables_without_names_stay_apart() {
+    let release = need!(release("13.0"));
+    let head = String::from_utf8(tests::sample("unpinned-kernel.ll").bytes().into()).unwrap();
+    let mut ir = String::from_iter(
+        head.lines().filter(|it| it.starts_with("target")).map(|it| format!("{it}\n")),
+    );
+    for n in 0..2 {
+        let step = |at: usize| {
+            format!("%v{} = mul i32 %v{at}, %v{at}\nstore volatile i32 %v{at}, i32* %p\n", at + 1)
+        };
+        ir += &format!(
+            "@{n} = private addrspace(1) constant [2 x i32] [i32 {n}1, i32 {n}2]
+            define void @k{n}(i32* %p, i32 %i) {{
+            %at = getelementptr [2 x i32], [2 x i32] addrspace(1)* @{n}, i32 0, i32 %i
+            %v0 = load i32, i32 addrspace(1)* %at
+            {}ret void }}
+            !{n} = !{{void (i32*, i32)* @k{n}, !\"kernel\", i32 1}}\n",
+            String::from_iter((0..400).map(step))
+        );
+    }
+    ir += "!nvvm.annotations = !{!0, !1}\n!nvvmir.version = !{!2}\n!2 = !{i32 2, i32 0}\n";
+    let linked =
+        linker(&release).input(cuda_link::Input::new("two.ll", ir)).lto(true).link().unwrap();
+    let data = tests::code_and_data(linked.bytes()).remove(".nv.global.init").unwrap().1;
+    let mut numbers = Vec::from_iter(data.into_iter().filter(|&byte| byte != 0));
+    numbers.sort_unstable();
+    assert_eq!((linked.plan().is_split(), numbers), (true, vec![1, 2, 11, 12]));
+}

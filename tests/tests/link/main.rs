@@ -7,6 +7,7 @@ mod by_kernel;
 mod cache;
 mod cache_sharing;
 mod command;
+mod cpp;
 mod damage;
 mod guest;
 mod hazards;

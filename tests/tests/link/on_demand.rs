@@ -306,3 +306,15 @@ fn the_command_compiles_the_named_kernels() {
     let (report, output) = link(&["--kernel", "abb"]);
     assert!(!output.status.success() && report.to_string().contains("names are `ab`"), "{report}");
 }
+
+#[test]
+fn a_variable_that_only_looks_like_a_literal_is_state() {
+    let release = need!(release("13.0"));
+    for (name, kind) in [("$stride", ".b8"), ("$str", ".u32"), ("__unnamed_1", ".b8")] {
+        let user =
+            |kernel| format!(".visible .entry {kernel}() {{ st.global.u8 [{name}], 1; ret; }}\n");
+        let text = format!(".global {kind} {name}[2] = {{100, 100}};\n{}{}", user("a"), user("b"));
+        let program = linker(&release).input(ptx_module("m.ptx", &text)).program().unwrap();
+        assert_eq!(groups(&program), "a b", "{name}");
+    }
+}

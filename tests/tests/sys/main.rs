@@ -6,6 +6,7 @@ mod cudart;
 mod layouts;
 mod nvjitlink;
 mod nvml;
+mod nvrtc;
 mod nvvm;
 mod slots;
 

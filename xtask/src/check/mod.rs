@@ -9,19 +9,20 @@ use anyhow::Result;
 use crate::{codegen, nvml_coverage, shell};
 
 /// The published packages, by folder.
-pub(crate) const PUBLISHED: [(&str, &str); 6] = [
+pub(crate) const PUBLISHED: [(&str, &str); 7] = [
     ("cuda-dyn", "cuda-dyn"),
     ("cuda-link", "cuda-link"),
     ("cudart-sys", "cudart-sys"),
     ("nvjitlink-sys", "nvjitlink-sys"),
     ("nvml-sys", "nvidia-ml-sys"),
+    ("nvrtc-sys", "nvrtc-sys"),
     ("nvvm-sys", "nvvm-sys"),
 ];
 
 /// Each feature alone. `cli` turns on all the others.
 const FEATURES: [(&str, &[&str]); 3] = [
     ("cuda-dyn", &["", "serde"]),
-    ("cuda-link", &["", "link", "nvvm", "system", "serde", "link,nvvm,system"]),
+    ("cuda-link", &["", "link", "nvrtc", "nvvm", "system", "serde", "link,nvvm,system"]),
     ("cudart-sys", &["", "v12", "v13"]),
 ];
 

@@ -76,6 +76,17 @@ pub(super) const SPECS: &[Spec] = &[
         ..NEWEST
     },
     Spec {
+        output: "nvrtc-sys/src/generated.rs",
+        source: "#include <nvrtc.h>",
+        functions: "nvrtc.*",
+        whole_headers: &["nvrtc.h"],
+        constant_prefixes: &["NVRTC_INSTALL_"],
+        table: "/// NVRTC's functions.
+                pub struct Nvrtc;
+                shared = &cuda_dyn::catalog::NVRTC;",
+        ..NEWEST
+    },
+    Spec {
         output: "cuda-link/src/driver/generated.rs",
         source: "#include <cuda.h>\n#undef cuDeviceGetUuid",
         functions: "cuInit|cuDriverGetVersion|cuGetError(Name|String)\

@@ -1,4 +1,4 @@
-//! `cargo xtask packages`: builds the six packages, and uses them as a stranger would.
+//! `cargo xtask packages`: builds the packages, and uses them as a stranger would.
 
 mod snippets;
 
@@ -18,8 +18,9 @@ const VERSION: &str = env!("CARGO_PKG_VERSION");
 const RELEASE: &str = "13.1";
 
 /// Each example, and what it must print with no GPU.
-const EXAMPLES: [(&str, &str); 4] = [
-    ("demo", "kernel answer"),
+const EXAMPLES: [(&str, &str); 5] = [
+    ("demo", "kernel _Z5timesILi2EEvPj"),
+    ("tensor", "fused<int16_t> is _Z5fusedIsE"),
     ("jit", "skipped"),
     ("build-script", "Embedded a cubin"),
     ("own-sys-crate", "nvFatbin 13.1"),
@@ -81,8 +82,9 @@ impl Outside {
                 let endings = [
                     ".rs", ".md", ".toml", ".orig", ".lock", ".json", "/NOTICE", "-MIT", "-APACHE",
                 ];
-                let is_the_doctors_kernel = file.contains("/src/doctor/answer.");
-                is_the_doctors_kernel || endings.iter().any(|ending| file.ends_with(ending))
+                let our_gpu_code = ["/src/doctor/answer.", "/src/nvrtc/headers/include/"];
+                our_gpu_code.iter().any(|place| file.contains(place))
+                    || endings.iter().any(|ending| file.ends_with(ending))
             };
             let strangers: Vec<_> = files.lines().filter(|file| !is_ours(file)).collect();
             ensure!(
@@ -143,6 +145,6 @@ impl Outside {
         )?;
         let mut link = self.with_cuda(Command::new(self.path("bin/cuda-link")));
         link.current_dir(self.path("user/tests/inputs"));
-        shell::run(link.args("link --arch sm_90 -o answer.cubin kernel.ptx twice.ptx".split(' ')))
+        shell::run(link.args("link --arch sm_90 -o answer.cubin scale.cu".split(' ')))
     }
 }

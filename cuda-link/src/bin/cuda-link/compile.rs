@@ -1,12 +1,13 @@
 //! `cuda-link compile`.
 
 use clap::ValueEnum;
-use cuda_link::nvvm::{Compiled, Compiler, Emit};
-use cuda_link::{Arch, Cache, Result, Version, Worker};
+use cuda_link::nvvm::{Compiler, Emit};
+use cuda_link::{Cache, Input, InputKind, Result, Version, Worker, nvrtc};
 use serde_json::{Value, json};
 
+use crate::cpp::{self, CppFlags};
 use crate::output::{self, Output};
-use crate::shared::{CommonCodeFlags, FloatFlags, Job, Optionally};
+use crate::shared::{CommonCodeFlags, FloatFlags, Job, Optionally, misuse};
 
 #[derive(clap::Args)]
 #[command(args_override_self = true)]
@@ -25,6 +26,8 @@ pub(crate) struct Args {
     #[command(flatten)]
     code: CodeFlags,
     #[command(flatten)]
+    cpp: CppFlags,
+    #[command(flatten)]
     float: FloatFlags,
 }
 
@@ -33,16 +36,22 @@ pub(crate) struct Args {
 struct CodeFlags {
     #[command(flatten)]
     common: CommonCodeFlags,
+    /// For C++: make code for a later link with other modules
+    #[arg(long)]
+    relocatable_code: bool,
+    /// For a cubin: the most registers that a thread may use
+    #[arg(long, value_name = "N", alias = "maxrregcount", value_parser = clap::value_parser!(u32).range(1..=255))]
+    max_registers: Option<u32>,
     /// With -g, do not add -numba-debug where libNVVM has it
     #[arg(long)]
     no_numba_debug: bool,
     /// Write an older PTX version, such as 9.0
     #[arg(long, value_name = "VERSION")]
     ptx_version: Option<Version>,
-    /// An option for libNVVM itself; may be repeated
+    /// An option for libNVVM or NVRTC itself; may be repeated
     #[arg(long, value_name = "OPTION", allow_hyphen_values = true)]
     raw_option: Vec<String>,
-    /// The same, but left out if libNVVM lacks it; may be repeated
+    /// The same, but left out if the library lacks it; may be repeated
     #[arg(long, value_name = "OPTION", allow_hyphen_values = true)]
     option_if_supported: Vec<String>,
 }
@@ -51,6 +60,10 @@ struct CodeFlags {
 enum EmitFlag {
     Ptx,
     Ltoir,
+    /// From C++ only
+    Cubin,
+    /// From C++ only
+    Optixir,
 }
 
 impl CodeFlags {
@@ -69,15 +82,56 @@ impl CodeFlags {
     }
 }
 
+/// Writes the result of either compiler, and tells of it. `extend` adds to its JSON.
+macro_rules! finish {
+    ($compiled:ident, $maker:literal, $job:ident, $arch:ident, $output:ident, $extend:ident) => {
+        $compiled.write(&$job.output)?;
+        $output.warn($compiled.warnings());
+        if !$output.is_json() {
+            let (path, bytes, release) = ($job.output.display(), $compiled.bytes().len(), $compiled.release());
+            let cached = if $compiled.is_cached() { ", from the cache" } else { "" };
+            let without = if $compiled.left_out().is_empty() { "" } else { ", without " };
+            let left_out = $compiled.left_out().join(" ");
+            // On stderr, so that `-o /dev/stdout` gives the result alone.
+            $output.note($compiled.log());
+            $output.note(&format!("{path}: {bytes} bytes, by {} (CUDA {release}){cached}{without}{left_out}", $maker));
+        }
+        let json = || {
+            $extend(json!({
+                "library": output::path($compiled.library()),
+                "version": $compiled.release().to_string(),
+                "options": $compiled.options(),
+                "left_out": $compiled.left_out(),
+                "cached": $compiled.is_cached(),
+                "arch": $arch,
+                "output": output::path(&$job.output),
+                "bytes": $compiled.bytes().len(),
+                "warnings": $compiled.warnings(),
+                "log": $compiled.log(),
+            }))
+        };
+        $output.report(json, String::new);
+    };
+}
+
 pub(crate) fn run(args: Args, output: &Output) -> Result<()> {
-    let job = &args.job;
-    let inputs = job.read_inputs()?;
+    let inputs = args.job.read_inputs()?;
+    if inputs.iter().any(|input| input.kind() == InputKind::CudaCpp) {
+        return compile_cpp(args, inputs, output);
+    }
+    let (job, code) = (&args.job, &args.code);
+    if args.cpp.is_set() || code.relocatable_code || code.max_registers.is_some() {
+        misuse("a flag for CUDA C++ is given, but no input's name ends in .cu");
+    }
     let arch = job.arch()?;
     let compiler = Compiler::new(arch)
         .inputs(inputs)
         .emit(match args.emit {
             EmitFlag::Ptx => Emit::Ptx,
             EmitFlag::Ltoir => Emit::LtoIr,
+            EmitFlag::Cubin | EmitFlag::Optixir => {
+                misuse("NVVM IR compiles to PTX or LTO-IR; `link` makes a cubin")
+            }
         })
         .worker(&Worker::current_exe()?)
         .limits(job.limits.get())
@@ -87,44 +141,48 @@ pub(crate) fn run(args: Args, output: &Output) -> Result<()> {
         .verify_first(!args.no_verify)
         .float(args.float.get());
     let compiled = args.code.apply(compiler).compile()?;
-    compiled.write(&job.output)?;
-
-    output.warn(compiled.warnings());
-    if !output.is_json() {
-        // On stderr, so that `-o /dev/stdout` gives the result alone.
-        output.note(compiled.log());
-        output.note(&summary(&compiled, job));
-    }
-    output.report(|| describe(&compiled, job, arch), String::new);
+    let with_kernels = |mut json: Value| {
+        json["kernels"] = compiled.kernels().into();
+        json
+    };
+    finish!(compiled, "libNVVM", job, arch, output, with_kernels);
     Ok(())
 }
 
-fn summary(compiled: &Compiled, job: &Job) -> String {
-    let mut text = format!(
-        "{}: {} bytes, by libNVVM (CUDA {}){}",
-        job.output.display(),
-        compiled.bytes().len(),
-        compiled.release(),
-        if compiled.is_cached() { ", from the cache" } else { "" },
-    );
-    if !compiled.left_out().is_empty() {
-        text += &format!(", without {}", compiled.left_out().join(" "));
+fn compile_cpp(args: Args, inputs: Vec<Input>, output: &Output) -> Result<()> {
+    use nvrtc::{Compiler, Emit};
+    let (Args { job, code, cpp, .. }, common) = (&args, &args.code.common);
+    let is_for_ir = [args.no_libdevice, args.no_verify, code.no_numba_debug, common.nvvm_latest];
+    if is_for_ir.contains(&true) || code.ptx_version.is_some() || common.opt_level.is_some() {
+        misuse("a flag for NVVM IR is given, but the input is CUDA C++");
     }
-    text
-}
-
-fn describe(compiled: &Compiled, job: &Job, arch: Arch) -> Value {
-    json!({
-        "library": output::path(compiled.library()),
-        "version": compiled.release().to_string(),
-        "options": compiled.options(),
-        "left_out": compiled.left_out(),
-        "cached": compiled.is_cached(),
-        "arch": arch,
-        "output": output::path(&job.output),
-        "bytes": compiled.bytes().len(),
-        "kernels": compiled.kernels(),
-        "warnings": compiled.warnings(),
-        "log": compiled.log(),
-    })
+    let arch = job.arch()?;
+    let compiler = Compiler::new(arch)
+        .inputs(inputs)
+        .emit(match args.emit {
+            EmitFlag::Ptx => Emit::Ptx,
+            EmitFlag::Ltoir => Emit::LtoIr,
+            EmitFlag::Cubin => Emit::Cubin,
+            EmitFlag::Optixir => Emit::OptixIr,
+        })
+        .worker(&Worker::current_exe()?)
+        .limits(job.limits.get())
+        .optionally((!job.no_cache).then(Cache::user).as_ref(), Compiler::cache)
+        .optionally(job.timeout, Compiler::timeout)
+        .float(args.float.get())
+        .debug(common.debug)
+        .line_info(common.line_info)
+        .relocatable_code(code.relocatable_code)
+        .optionally(code.max_registers, Compiler::max_registers)
+        .optionally(common.fast_compile.map(Into::into), Compiler::fast_compile)
+        .optionally(common.jump_table_density.map(|it| format!("-jtd={it}")), Compiler::raw_option)
+        .optionally(code.raw_option.iter().chain(&cpp.nvrtc_option), Compiler::raw_option)
+        .optionally(&code.option_if_supported, Compiler::option_if_supported);
+    let compiled = cpp::apply!(cpp, Compiler, compiler).compile()?;
+    job.spare(compiled.included_files());
+    let names = cpp.real_names(|expression| compiled.real_name(expression));
+    let json = |json| cpp::described(json, &names, compiled.included_files());
+    finish!(compiled, "NVRTC", job, arch, output, json);
+    cpp::show(&names, output);
+    Ok(())
 }

@@ -9,6 +9,7 @@ use cuda_link::{Cache, Result, Worker};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use serde_json::{Value, json};
 
+use crate::cpp::{self, CppFlags};
 use crate::output::{self, Output};
 use crate::shared::{CommonCodeFlags, FloatFlags, Job, Optionally, three_way};
 
@@ -43,6 +44,8 @@ pub(crate) struct Args {
     job: Job,
     #[command(flatten)]
     code: CodeFlags,
+    #[command(flatten)]
+    cpp: CppFlags,
     #[command(flatten)]
     float: FloatFlags,
 }
@@ -157,7 +160,11 @@ pub(crate) fn run(args: Args, output: &Output) -> Result<()> {
         .verbose(args.verbose)
         .time(args.time)
         .float(args.float.get());
+    let linker = cpp::apply!(args.cpp, Linker, linker)
+        .optionally(&args.cpp.nvrtc_option, Linker::nvrtc_option);
     let linked = link_with_progress(args.code.apply(linker), &args.kernel)?;
+    job.spare(linked.included_files());
+    let names = args.cpp.real_names(|expression| linked.real_name(expression));
     linked.write(&job.output)?;
 
     output.warn(linked.warnings());
@@ -165,16 +172,18 @@ pub(crate) fn run(args: Args, output: &Output) -> Result<()> {
         output.note(linked.error_log());
         // NVIDIA's warnings were shown with ours.
         let is_noise = |line: &str| {
-            line.starts_with("INFO: ")
+            ["INFO: ", "Remark: ", "  "].iter().any(|start| line.starts_with(start))
                 || line.contains("warning")
                 || line.contains("Performance Loss")
         };
         let is_shown = |line: &&str| args.verbose || args.time || !is_noise(line);
         linked.info_log().lines().filter(is_shown).for_each(|line| output.note(line));
         // On stderr, so that `-o /dev/stdout` gives the result alone.
+        cpp::show(&names, output);
         output.note(&summary(&linked, job));
     }
-    output.report(|| describe(&linked, job, arch), String::new);
+    let describe = || cpp::described(describe(&linked, job, arch), &names, linked.included_files());
+    output.report(describe, String::new);
     Ok(())
 }
 

@@ -2,6 +2,7 @@
 
 mod cache;
 mod compile;
+mod cpp;
 mod devices;
 mod doctor;
 mod inspect;
@@ -32,11 +33,11 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Link PTX, cubins, fatbins, objects, archives, LTO-IR and NVVM IR
+    /// Link CUDA C++, PTX, cubins, fatbins, objects, archives, LTO-IR and NVVM IR
     Link(Box<link::Args>),
-    /// Compile NVVM IR to PTX or LTO-IR
+    /// Compile CUDA C++ with NVRTC, or NVVM IR with libNVVM, and link nothing
     Compile(Box<compile::Args>),
-    /// Ask whether libNVVM accepts some options together
+    /// Ask whether libNVVM or NVRTC accepts some options together
     Probe(probe::Args),
     /// Show an input's kind, architectures, versions, kernels and symbols
     Inspect(inspect::Args),

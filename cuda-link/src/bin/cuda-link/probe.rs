@@ -4,7 +4,7 @@ use std::fmt::Write;
 use std::time::Duration;
 
 use cuda_link::nvvm::Probe;
-use cuda_link::{Result, Toolchain, Worker};
+use cuda_link::{Result, Toolchain, Worker, nvrtc};
 use serde_json::json;
 
 use crate::output::{self, Output};
@@ -12,31 +12,40 @@ use crate::shared::{Optionally, seconds};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// libNVVM's options, after `--`. "Unsupported" is an answer too, so the exit status is 0
+    /// The library's options, after `--`. "Unsupported" is an answer too, so the exit status is 0
     #[arg(value_name = "OPTION", required_unless_present = "capabilities")]
     options: Vec<String>,
     /// Show its release, versions and architectures instead
     #[arg(long, conflicts_with = "options")]
     capabilities: bool,
+    /// Ask NVRTC in place of libNVVM
+    #[arg(long, conflicts_with = "capabilities")]
+    nvrtc: bool,
     /// Give up after this long
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     timeout: Option<Duration>,
 }
 
 pub(crate) fn run(args: Args, output: &Output) -> Result<()> {
-    let library = Probe::find(&Toolchain::default())?
-        .worker(&Worker::current_exe()?)
-        .optionally(args.timeout, Probe::timeout);
-    if args.capabilities {
-        return capabilities(&library, output);
-    }
-    let is_supported = library.supports_all(&args.options)?;
+    let (toolchain, worker) = (Toolchain::default(), Worker::current_exe()?);
+    let (is_supported, path, release) = if args.nvrtc {
+        let library = nvrtc::Probe::find(&toolchain)?.worker(&worker);
+        let library = library.optionally(args.timeout, nvrtc::Probe::timeout);
+        (library.supports_all(&args.options)?, output::path(library.path()), library.release())
+    } else {
+        let library =
+            Probe::find(&toolchain)?.worker(&worker).optionally(args.timeout, Probe::timeout);
+        if args.capabilities {
+            return capabilities(&library, output);
+        }
+        (library.supports_all(&args.options)?, output::path(library.path()), library.release())
+    };
     let json = || {
         json!({
             "supported": is_supported,
             "options": args.options,
-            "library": output::path(library.path()),
-            "version": library.release().ok().map(|release| release.to_string()),
+            "library": path,
+            "version": release.ok().map(|release| release.to_string()),
         })
     };
     output.report(json, || if is_supported { "supported" } else { "unsupported" }.into());

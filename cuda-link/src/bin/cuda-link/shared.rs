@@ -24,7 +24,7 @@ impl<T> Optionally for T {}
 /// What to work on, and how.
 #[derive(clap::Args)]
 pub(crate) struct Job {
-    /// Input files; their kinds come from their content
+    /// Input files; their kinds come from their content, and for CUDA C++ from `.cu`
     #[arg(required = true, value_name = "INPUT")]
     inputs: Vec<PathBuf>,
     /// Where to write the result
@@ -53,19 +53,30 @@ impl Job {
         let limits = self.limits.get();
         let read = |path: &PathBuf| {
             let input = Input::read_within(path, &limits)?;
-            let is_source = matches!(input.kind(), InputKind::Ptx | InputKind::NvvmIr);
-            // Comparing opens both, which a pipe would notice.
-            let are_files = path.is_file() && self.output.is_file();
-            if is_source && are_files && is_same_file(path, &self.output).is_ok_and(|it| it) {
-                let message = format!(
-                    "the output would replace the input {path:?}: name another file with -o\n"
-                );
-                clap::Error::raw(clap::error::ErrorKind::ArgumentConflict, message).exit();
-            }
+            let is_source =
+                matches!(input.kind(), InputKind::Ptx | InputKind::NvvmIr | InputKind::CudaCpp);
+            self.spare(is_source.then_some(path));
             Ok(input)
         };
         self.inputs.iter().map(read).collect()
     }
+
+    /// Ends with a usage error if writing the result would destroy one of these.
+    pub(crate) fn spare<'a>(&self, sources: impl IntoIterator<Item = &'a PathBuf>) {
+        for path in sources.into_iter().filter(|_| self.output.is_file()) {
+            // Comparing opens both, which a pipe would notice.
+            if path.is_file() && is_same_file(path, &self.output).is_ok_and(|it| it) {
+                misuse(&format!(
+                    "the output would replace the input {path:?}: name another file with -o"
+                ));
+            }
+        }
+    }
+}
+
+/// Ends the command with a usage error.
+pub(crate) fn misuse(message: &str) -> ! {
+    clap::Error::raw(clap::error::ErrorKind::ArgumentConflict, format!("{message}\n")).exit()
 }
 
 fn output_file(path: PathBuf) -> Result<PathBuf, &'static str> {
@@ -94,6 +105,9 @@ pub(crate) struct LimitFlags {
     /// The deepest nesting of containers
     #[arg(long, value_name = "N")]
     max_nesting: Option<u32>,
+    /// The longest chain of headers
+    #[arg(long, value_name = "N")]
+    max_include_depth: Option<u32>,
 }
 
 impl LimitFlags {
@@ -103,6 +117,7 @@ impl LimitFlags {
             .optionally(self.max_input_count, Limits::max_input_count)
             .optionally(self.max_decompressed_size, Limits::max_decompressed_size)
             .optionally(self.max_nesting, Limits::max_nesting)
+            .optionally(self.max_include_depth, Limits::max_include_depth)
     }
 }
 

@@ -64,6 +64,9 @@ fn find(component: &Component) -> Result<Found, cuda_link::cuda_dyn::Error> {
     let served = match component {
         _ if *component == catalog::CUDART => return search.find(component),
         _ if *component == catalog::LIBDEVICE => &catalog::NVVM,
+        _ if [catalog::HEADERS, catalog::CRT_HEADERS, catalog::CCCL].contains(component) => {
+            &catalog::NVRTC
+        }
         _ if [catalog::PTXAS, catalog::CUDADEVRT].contains(component) => &catalog::NVJITLINK,
         _ => return alone(component),
     };

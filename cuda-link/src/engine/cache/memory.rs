@@ -29,7 +29,8 @@ impl Memory {
     }
 
     pub(super) fn insert(&mut self, key: Key, value: impl Any + Send + Sync, bytes: u64, cap: u64) {
-        if bytes > cap || self.values.contains_key(&key) {
+        self.bytes -= self.values.remove(&key).map_or(0, |kept| kept.bytes);
+        if bytes > cap {
             return;
         }
         self.clock += 1;

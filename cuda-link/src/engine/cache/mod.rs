@@ -5,6 +5,7 @@ mod entry;
 mod evict;
 mod key;
 mod memory;
+mod watched;
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -13,6 +14,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 use self::disk::{Claim, Disk};
 pub(crate) use self::key::Key;
 use self::memory::Memory;
+pub(crate) use self::watched::Watched;
 use crate::engine::exec::Deadline;
 use crate::engine::os;
 use crate::engine::sync::lock;
@@ -22,7 +24,7 @@ use crate::{Error, Result};
 const DEFAULT_DISK_BYTES: u64 = 1 << 30;
 const DEFAULT_MEMORY_BYTES: u64 = 128 << 20;
 
-/// Remembers whole links, single modules and NVVM compiles, in memory and on disk.
+/// Remembers whole links, single modules and compiles, in memory and on disk.
 ///
 /// A result is reused only for the same inputs, options and CUDA files. Any number of threads
 /// and processes can share a folder, and each result is then made about once. Trouble with the

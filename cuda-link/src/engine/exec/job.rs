@@ -11,6 +11,9 @@ pub(crate) trait Job: Wire + Send + Sync + 'static {
     /// Tells the worker which job follows. List the job in its module's `JOBS` too.
     const NAME: &'static str;
 
+    /// How much input its default time limit should allow for, beyond what it carries.
+    const UNSEEN_BYTES: usize = 0;
+
     /// Whether it must be the only job that its worker process ever runs.
     fn needs_own_process(&self) -> bool {
         false

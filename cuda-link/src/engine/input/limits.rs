@@ -1,5 +1,6 @@
 //! Limits on inputs.
 
+use crate::engine::wire::wire_struct;
 use crate::{Error, ErrorKind, Result};
 
 /// How much input a job accepts. Past a limit, it fails at once with
@@ -13,14 +14,23 @@ use crate::{Error, ErrorKind, Result};
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Limits {
     pub(super) input_size: u64,
-    input_count: usize,
+    input_count: u64,
     decompressed_size: u64,
     nesting: u32,
+    include_depth: u32,
 }
+
+wire_struct!(Limits { input_size, input_count, decompressed_size, nesting, include_depth });
 
 impl Default for Limits {
     fn default() -> Self {
-        Self { input_size: 2 << 30, input_count: 65_536, decompressed_size: 2 << 30, nesting: 8 }
+        Self {
+            input_size: 2 << 30,
+            input_count: 65_536,
+            decompressed_size: 2 << 30,
+            nesting: 8,
+            include_depth: 200,
+        }
     }
 }
 
@@ -30,7 +40,7 @@ impl Limits {
         Self::default()
     }
 
-    /// The most bytes in one input. The default is 2 GiB.
+    /// The most bytes in one input, or in one header. The default is 2 GiB.
     #[must_use]
     pub fn max_input_size(self, bytes: u64) -> Self {
         Self { input_size: bytes, ..self }
@@ -39,7 +49,7 @@ impl Limits {
     /// The most inputs in one job, and the most modules in one input. The default is 65,536.
     #[must_use]
     pub fn max_input_count(self, count: usize) -> Self {
-        Self { input_count: count, ..self }
+        Self { input_count: count as u64, ..self }
     }
 
     /// The most bytes that the compressed images of one input hold, over all of its
@@ -56,8 +66,18 @@ impl Limits {
         Self { nesting: depth, ..self }
     }
 
+    /// The longest chain of headers that include each other. The default is 200.
+    #[must_use]
+    pub fn max_include_depth(self, depth: u32) -> Self {
+        Self { include_depth: depth, ..self }
+    }
+
+    pub(crate) fn check_include_depth(&self, depth: usize) -> Result<()> {
+        check(depth as u64, self.include_depth.into(), "nested headers", "include_depth")
+    }
+
     pub(crate) fn check_count(&self, count: usize) -> Result<()> {
-        check(count as u64, self.input_count as u64, "inputs or modules", "input_count")
+        check(count as u64, self.input_count, "inputs or modules", "input_count")
     }
 
     pub(crate) fn check_size(&self, name: &str, bytes: u64) -> Result<()> {

@@ -12,7 +12,7 @@ use std::borrow::Cow;
 use std::fmt;
 use std::fs::File;
 use std::io::{self, Read};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 pub use self::limits::Limits;
@@ -22,7 +22,8 @@ pub(crate) use self::sniff::sniff;
 pub(crate) use self::text::clean_text;
 use crate::{Error, ErrorKind, Result};
 
-/// One named piece of GPU code. Its kind comes from its content, never from its name.
+/// One named piece of GPU code. Its kind comes from its content. What has no other kind is CUDA C++
+/// if its name ends in `.cu`.
 ///
 /// Clones share their bytes, so one input can cheaply join many links.
 #[derive(Clone)]
@@ -33,6 +34,8 @@ struct Inner {
     kind: InputKind,
     bytes: Arc<Vec<u8>>,
     digest: OnceLock<[u8; 32]>,
+    /// The absolute path of the file that a C++ source was read from. Its headers may lie beside it.
+    file: OnceLock<PathBuf>,
 }
 
 impl Input {
@@ -57,7 +60,12 @@ impl Input {
     /// [`ErrorKind::Io`] or [`ErrorKind::LimitExceeded`].
     pub fn read_within(path: impl AsRef<Path>, limits: &Limits) -> Result<Self> {
         let path = path.as_ref();
-        Ok(Self::new(path.to_string_lossy(), read(path, limits)?))
+        let input = Self::new(path.to_string_lossy(), read(path, limits)?);
+        if input.kind() == InputKind::CudaCpp {
+            let file = std::path::absolute(path).map_err(|it| Error::io("locate", path, &it))?;
+            input.0.file.get_or_init(|| file);
+        }
+        Ok(input)
     }
 
     /// A copy of PTX text.
@@ -76,12 +84,21 @@ impl Input {
             .with_fix("PTX starts with a `.version` line; `Input::new` takes every kind"))
     }
 
+    /// CUDA C++, whatever its name.
+    ///
+    /// Its `#include` lines are not looked for in the working directory, as those of a file that was
+    /// [read](Self::read) are beside that file.
+    #[doc(alias = "cu", alias = "source")]
+    pub fn cuda_cpp(name: impl Into<String>, text: impl AsRef<[u8]>) -> Self {
+        Self::of_kind(name.into(), InputKind::CudaCpp, Arc::new(text.as_ref().into()))
+    }
+
     /// The name given to it, or its path.
     pub fn name(&self) -> &str {
         &self.0.name
     }
 
-    /// What its first bytes say that it is.
+    /// What its first bytes, or for CUDA C++ its name, say that it is.
     pub fn kind(&self) -> InputKind {
         self.0.kind
     }
@@ -92,7 +109,25 @@ impl Input {
     }
 
     pub(crate) fn shared(name: String, bytes: Arc<Vec<u8>>) -> Self {
-        Self(Arc::new(Inner { name, kind: sniff(&bytes), bytes, digest: OnceLock::new() }))
+        match sniff(&bytes) {
+            InputKind::Unknown if name.ends_with(".cu") => {
+                Self::of_kind(name, InputKind::CudaCpp, bytes)
+            }
+            kind => Self::of_kind(name, kind, bytes),
+        }
+    }
+
+    fn of_kind(name: String, kind: InputKind, bytes: Arc<Vec<u8>>) -> Self {
+        Self(Arc::new(Inner { name, kind, bytes, digest: OnceLock::new(), file: OnceLock::new() }))
+    }
+
+    pub(crate) fn file(&self) -> Option<&Path> {
+        self.0.file.get().map(PathBuf::as_path)
+    }
+
+    /// All that a cache key needs of it but its bytes.
+    pub(crate) fn label(&self) -> String {
+        format!("{:?} {} {:?}", self.name(), self.kind(), self.file())
     }
 
     pub(crate) fn shared_bytes(&self) -> Arc<Vec<u8>> {

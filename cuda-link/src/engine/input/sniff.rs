@@ -30,6 +30,9 @@ pub enum InputKind {
     NvvmIr,
     /// Nothing that this crate recognises.
     Unknown,
+    /// CUDA C++. Its content can't tell, so it is known by a name that ends in `.cu`.
+    #[cfg_attr(feature = "serde", serde(rename = "cuda_cpp"))]
+    CudaCpp,
 }
 
 impl fmt::Display for InputKind {
@@ -42,6 +45,7 @@ impl fmt::Display for InputKind {
             Self::Archive => "archive",
             Self::LtoIr => "LTO-IR",
             Self::NvvmIr => "NVVM IR",
+            Self::CudaCpp => "CUDA C++",
             Self::Unknown => "unknown",
         })
     }

@@ -10,14 +10,15 @@ use crate::{Error, ErrorKind, Result};
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 const NO_BREAK_SPACE: &[u8] = "\u{a0}".as_bytes();
 
-/// PTX or text IR with Unix line ends, a last newline, ASCII comments and no NUL. Lines keep their
-/// numbers. Other kinds pass unchanged.
+/// Text as UTF-8, with Unix line ends, a last newline, and no mark or NUL. Comments of PTX and IR
+/// are ASCII. Lines keep their numbers. Other kinds pass unchanged.
 pub(crate) fn clean_text<'a>(
     name: &str,
     kind: InputKind,
     bytes: &'a [u8],
 ) -> Result<Cow<'a, [u8]>> {
-    if !matches!(kind, InputKind::Ptx | InputKind::NvvmIr) || is_bitcode(bytes) {
+    if !matches!(kind, InputKind::Ptx | InputKind::NvvmIr | InputKind::CudaCpp) || is_bitcode(bytes)
+    {
         return Ok(bytes.into());
     }
     let cleaned = match Encoding::of(bytes).to_utf8(bytes) {
@@ -28,6 +29,8 @@ pub(crate) fn clean_text<'a>(
 }
 
 fn clean(kind: InputKind, text: &[u8]) -> Result<Cow<'_, [u8]>> {
+    let text =
+        text.strip_prefix(BYTE_ORDER_MARK).filter(|_| kind == InputKind::CudaCpp).unwrap_or(text);
     let mut text = Cow::Borrowed(without_terminator(text));
     if memchr::memchr(b'\r', &text).is_some() {
         text = unix_line_ends(&text).into();
@@ -37,7 +40,7 @@ fn clean(kind: InputKind, text: &[u8]) -> Result<Cow<'_, [u8]>> {
         return Err(error_at(&text, offset, message)
             .with_fix("remove the NUL; if two modules were joined, pass each on its own"));
     }
-    if !text.is_ascii() {
+    if kind != InputKind::CudaCpp && !text.is_ascii() {
         text = plain_letters(kind, &text)?.into();
     }
     if !text.ends_with(b"\n") {

@@ -2,7 +2,7 @@
 
 use std::sync::Mutex;
 
-use cuda_dyn::Library;
+use cuda_dyn::{Component, Library, Search};
 
 use super::{Memo, ToolFile};
 use crate::Result;
@@ -25,9 +25,29 @@ impl<T: Send + Sync> Loaded<T> {
         file: &ToolFile,
         make: impl FnOnce(Library) -> T,
     ) -> Result<&'static T> {
+        // SAFETY: a job's file comes from discovery, here or in the parent, and so is trusted.
+        self.load(file, &|| Ok(unsafe { Library::open(&file.path) }?), make)
+    }
+
+    /// The same for a library whose siblings must be loaded first.
+    pub(crate) fn get_with_siblings(
+        &self,
+        (component, file): (&Component, &ToolFile),
+        make: impl FnOnce(Library) -> T,
+    ) -> Result<&'static T> {
+        // SAFETY: as above.
+        let search = || unsafe { Search::new().file(component, &file.path) };
+        self.load(file, &|| Ok(search().find(component)?.load()?), make)
+    }
+
+    fn load(
+        &self,
+        file: &ToolFile,
+        open: &dyn Fn() -> Result<Library>,
+        make: impl FnOnce(Library) -> T,
+    ) -> Result<&'static T> {
         self.0.get(file, || {
-            // SAFETY: a job's file comes from discovery, here or in the parent, and so is trusted.
-            let library = unsafe { Library::open(&file.path) }?;
+            let library = open()?;
             lock(&FILES).push(file.clone());
             Ok(Box::leak(Box::new(make(library))))
         })

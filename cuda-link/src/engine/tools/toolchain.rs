@@ -8,7 +8,7 @@ use cuda_dyn::{Found, Search, catalog};
 
 use super::ToolFile;
 use crate::engine::sync::lock;
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, ErrorKind, Result, Version};
 
 /// How long a file counts as absent before it is looked for again.
 const MISS_LIFETIME: Duration = Duration::from_secs(1);
@@ -53,6 +53,10 @@ pub(crate) enum Role {
     Driver,
     Nvvm,
     Libdevice,
+    Nvrtc,
+    Headers,
+    CrtHeaders,
+    Cccl,
 }
 
 /// A file that discovery chose.
@@ -110,9 +114,14 @@ impl Toolchain {
         let search = &self.0.search;
         let pair = || match compiler? {
             Role::Nvvm => search.find_set([&catalog::NVJITLINK, &catalog::NVVM]).ok(),
+            Role::Nvrtc => search.find_set([&catalog::NVJITLINK, &catalog::NVRTC]).ok(),
             _ => None,
         };
         let alone = |component| search.find_set([component]).map(|[found]| found);
+        let as_compiler = |component| match (compiler == Some(role)).then(pair).flatten() {
+            Some([_, paired]) => Ok(paired),
+            None => alone(component),
+        };
         let beside = |role, component| -> Result<_> {
             Ok(self.find(role, compiler)?.found.beside(component)?)
         };
@@ -124,9 +133,11 @@ impl Toolchain {
             Role::Linker => {
                 pair().map_or_else(|| alone(&catalog::NVJITLINK), |[linker, _]| Ok(linker))?
             }
-            Role::Nvvm => {
-                pair().map_or_else(|| alone(&catalog::NVVM), |[_, compiler]| Ok(compiler))?
-            }
+            Role::Nvvm => as_compiler(&catalog::NVVM)?,
+            Role::Nvrtc => as_compiler(&catalog::NVRTC)?,
+            Role::Headers => headers_for(&self.find(Role::Nvrtc, compiler)?.found, search)?,
+            Role::CrtHeaders => beside(Role::Headers, &catalog::CRT_HEADERS)?,
+            Role::Cccl => beside(Role::Headers, &catalog::CCCL)?,
             // A lone module needs no linker.
             Role::Ptxas => match self.find(Role::Linker, compiler) {
                 Err(error) if error.kind() == ErrorKind::MissingLibrary => alone(&catalog::PTXAS)?,
@@ -139,4 +150,15 @@ impl Toolchain {
             },
         })
     }
+}
+
+/// Those of NVRTC's own release, from its install or another. Failing that, those of its install.
+fn headers_for(nvrtc: &Found, search: &Search) -> Result<Found, cuda_dyn::Error> {
+    let release = |found: &Found| found.release().map(Version::without_patch);
+    let suits = |headers: &Found| release(headers) == release(nvrtc);
+    let beside = nvrtc.beside(&catalog::HEADERS);
+    if beside.as_ref().map_or_else(|it| it.kind() == cuda_dyn::ErrorKind::WrongChoice, suits) {
+        return beside;
+    }
+    search.find_all(&catalog::HEADERS).into_iter().find(suits).map_or(beside, Ok)
 }

@@ -73,8 +73,9 @@ pub(super) fn c_text(buffer: &[u8]) -> String {
 
 pub(crate) fn unknown_kind() -> Error {
     let message = "not PTX, a cubin, a fatbin, an object, an archive, LTO-IR or NVVM IR";
-    Error::new(ErrorKind::InvalidInput, message)
-        .with_fix("compile source code first, as with `nvcc -rdc=true -ptx` or NVRTC")
+    Error::new(ErrorKind::InvalidInput, message).with_fix(
+        "if it is CUDA C++, end its name in `.cu`; compile other source code to PTX first",
+    )
 }
 
 /// Puts the inputs' own names in `error`, and adds the line that the PTX compiler's log names.

@@ -163,7 +163,9 @@ impl Link<'_> {
             InputKind::Object => nvJitLinkInputType::NVJITLINK_INPUT_OBJECT,
             InputKind::Archive => nvJitLinkInputType::NVJITLINK_INPUT_LIBRARY,
             InputKind::LtoIr => nvJitLinkInputType::NVJITLINK_INPUT_LTOIR,
-            InputKind::NvvmIr | InputKind::Unknown => nvJitLinkInputType::NVJITLINK_INPUT_ANY,
+            InputKind::NvvmIr | InputKind::CudaCpp | InputKind::Unknown => {
+                nvJitLinkInputType::NVJITLINK_INPUT_ANY
+            }
         };
         let data = bytes.as_mut_ptr().cast();
         // SAFETY: the handle is live and not yet complete. The bytes are writable, have a NUL

@@ -1,5 +1,6 @@
 //! What the link asks of each language.
 
+use crate::engine::cpp::SourceFacts;
 use crate::engine::{Executor, Role};
 use crate::link::format::Parsed;
 use crate::link::request::{Request, Settings};
@@ -13,8 +14,13 @@ pub(super) trait Language: Sync {
     /// The files that shape its result, its compiler first.
     fn tools(&self) -> &'static [Role];
 
-    /// Takes out the options that it has applied, on the way to PTX.
-    fn take_options(&self, settings: &mut Settings);
+    /// Whether its sources should become LTO-IR even if nothing asks for LTO.
+    fn is_best_as_lto_ir(&self, _request: Request, _executor: &Executor) -> bool {
+        false
+    }
+
+    /// Takes out the options that it has applied, and adds those that it leaves to LTO.
+    fn take_options(&self, settings: &mut Settings, lto: bool);
 
     /// Gives one result for each source, in the same order.
     fn compile(
@@ -26,7 +32,9 @@ pub(super) trait Language: Sync {
     ) -> Result<Vec<Parsed>>;
 
     /// Whether the source calls the function `name`, and does not just declare it.
-    fn may_call(&self, source: &Input, name: &str, request: Request, executor: &Executor) -> bool;
+    fn may_call(&self, _source: &Input, _name: &str, _: Request, _: &Executor) -> bool {
+        true
+    }
 }
 
 #[cfg_attr(not(feature = "nvvm"), allow(dead_code))]
@@ -43,6 +51,8 @@ pub(super) struct Order<'a> {
 #[derive(Default)]
 pub(crate) struct Notes {
     pub(crate) log: String,
+    pub(crate) warnings: Vec<String>,
+    pub(crate) facts: SourceFacts,
     /// Whether a source had weak functions that nothing is known to need, and that may be gone.
     pub(crate) may_lack_weak_functions: bool,
 }

@@ -1,6 +1,8 @@
 //! From inputs to parsed code. A new language is one file here, and a line in [`LANGUAGES`].
 
 mod language;
+#[cfg(feature = "nvrtc")]
+mod nvrtc;
 #[cfg(feature = "nvvm")]
 mod nvvm;
 
@@ -15,9 +17,12 @@ use crate::{Error, ErrorKind, Input, Result};
 const LANGUAGES: &[&dyn Language] = &[
     #[cfg(feature = "nvvm")]
     &nvvm::NvvmIr,
+    #[cfg(feature = "nvrtc")]
+    &nvrtc::CudaCpp,
 ];
 
 const NO_NVVM: &str = "linking NVVM IR needs cuda-link's `nvvm` feature";
+const NO_NVRTC: &str = "linking CUDA C++ needs cuda-link's `nvrtc` feature";
 
 fn language_of(input: &Input) -> Option<&'static dyn Language> {
     LANGUAGES.iter().copied().find(|language| language.reads(input))
@@ -32,10 +37,27 @@ pub(super) fn tools(inputs: &[Input]) -> Vec<Role> {
     languages(inputs).flat_map(|language| language.tools()).copied().collect()
 }
 
+/// Whether the result depends on headers, which only compiling reveals.
+pub(super) fn has_cpp(inputs: &[Input]) -> bool {
+    inputs.iter().any(|input| input.kind() == InputKind::CudaCpp)
+}
+
+/// Refuses an option for C++ where there is none.
+pub(super) fn check_options(Request { settings, inputs, .. }: Request) -> Result<()> {
+    match settings.cpp.some_option().filter(|_| !inputs.is_empty() && !has_cpp(inputs)) {
+        Some(name) => {
+            let message = format!("the option {name} can't take effect: no input is CUDA C++");
+            Err(Error::new(ErrorKind::InvalidArgument, message)
+                .with_fix("end a source's name in `.cu`, or use `Input::cuda_cpp`"))
+        }
+        None => Ok(()),
+    }
+}
+
 /// The settings that are left for the later stages.
 pub(super) fn settings_left(request: Request, lto: bool) -> Settings {
     let mut settings = request.settings.clone();
-    languages(request.inputs).filter(|_| !lto).for_each(|it| it.take_options(&mut settings));
+    languages(request.inputs).for_each(|it| it.take_options(&mut settings, lto));
     settings
 }
 
@@ -45,6 +67,7 @@ pub(super) fn parse(inputs: &[Input], executor: &Executor) -> Result<Vec<Option<
     cores::map(inputs, threads, |input| match input.kind() {
         _ if language_of(input).is_some() => Ok(None),
         InputKind::NvvmIr => Err(Error::new(ErrorKind::NotSupported, NO_NVVM)),
+        InputKind::CudaCpp => Err(Error::new(ErrorKind::NotSupported, NO_NVRTC)),
         _ => format::parse(input, &executor.runner.limits).map(Some),
     })
 }
@@ -59,20 +82,27 @@ pub(super) fn compile(
     for language in languages(request.inputs) {
         let (places, sources): (Vec<_>, Vec<_>) =
             all.iter_mut().zip(request.inputs).filter(|(_, input)| language.reads(input)).unzip();
-        let compiled = language.compile(&sources, &order(request, parsed), &mut notes, executor)?;
+        let compiled =
+            language.compile(&sources, &order(request, parsed, executor), &mut notes, executor)?;
         places.into_iter().zip(compiled).for_each(|(place, parsed)| *place = Some(parsed));
     }
     Ok((all.into_iter().flatten().collect(), notes))
 }
 
-fn order<'a>(request: Request<'a>, parsed: &[Option<Parsed>]) -> Order<'a> {
+fn order<'a>(request: Request<'a>, parsed: &[Option<Parsed>], executor: &Executor) -> Order<'a> {
     // Faults in the other inputs are reported with the whole link's.
     let others = Vec::from_iter(parsed.iter().flatten().cloned());
     let others = Selection::new(&others, request.arch).unwrap_or_default();
     let settings = request.settings;
     // A relocatable cubin is for links that are yet to come.
     let is_relocatable = settings.emit == Emit::Relocatable;
-    let wants_lto = settings.prefers_lto() || settings.lto.is_none() && others.needs_lto();
+    // LTO can't see what PTX and cubins call, and would remove it.
+    let suits_sources = || {
+        others.all_lto_ir()
+            && languages(request.inputs).any(|it| it.is_best_as_lto_ir(request, executor))
+    };
+    let wants_lto =
+        settings.prefers_lto() || settings.lto.is_none() && (others.needs_lto() || suits_sources());
     let keeps_weak = is_relocatable || Recovery::KeepWeakFunctions.is_in(request.recoveries);
     Order { request, to_lto_ir: wants_lto && !is_relocatable, keeps_weak, others }
 }

@@ -25,9 +25,11 @@ impl Language for NvvmIr {
         flow::TOOLS
     }
 
-    fn take_options(&self, settings: &mut Settings) {
-        settings.float = FloatOptions { fma: settings.float.fma, ..FloatOptions::new() };
-        (settings.jump_table_density, settings.nvvm_latest) = (None, false);
+    fn take_options(&self, settings: &mut Settings, lto: bool) {
+        if !lto {
+            settings.float = FloatOptions { fma: settings.float.fma, ..FloatOptions::new() };
+            (settings.jump_table_density, settings.nvvm_latest) = (None, false);
+        }
     }
 
     fn compile(

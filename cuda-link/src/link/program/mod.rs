@@ -19,7 +19,9 @@ use crate::{Arch, Cache, Error, ErrorKind, Input, Result};
 
 /// Checked inputs, whose kernels are compiled on demand. From [`Linker::program`](super::Linker::program).
 ///
-/// Clones and threads share one program, and each result is made once.
+/// Clones and threads share one program. Each result is made once, and kept as long as the program.
+/// The time limit and the progress reports are for each compile, and a cancelled token stops every
+/// later one. An observer must not ask for the kernel that it is told about, or it waits for itself.
 ///
 /// ```no_run
 /// use cuda_link::{Arch, Cache, Input, link::Linker};
@@ -67,9 +69,9 @@ impl Program {
         // What all kernels need, such as a compiled source, must not be made again for each.
         let mut runner = runner.clone();
         runner.cache.get_or_insert_with(Cache::in_memory);
-        let Survey { parsed, kernel_groups } = flow::survey(request, &runner)?;
+        let Survey { parsed, kernel_groups, facts } = flow::survey(request, &runner)?;
         let (inputs, settings, observer) = (inputs.to_vec(), settings.clone(), observer.clone());
-        let (names, (results, requests)) = (Names::new(kernel_groups), Default::default());
+        let (names, (results, requests)) = (Names::new(kernel_groups, facts), Default::default());
         let inner =
             Inner { arch, inputs, parsed, settings, runner, observer, names, results, requests };
         Ok(Self(Arc::new(inner)))
@@ -96,6 +98,8 @@ impl Program {
 
     /// A cubin with the kernel of exactly this name, and with the rest of its [group](Self::group_of).
     ///
+    /// An expression that the linker was given to instantiate serves as a name too.
+    ///
     /// # Errors
     ///
     /// As for [`group_of`](Self::group_of) and [`Linker::link`](super::Linker::link). A failure is
@@ -106,7 +110,7 @@ impl Program {
 
     /// One cubin with these kernels and their groups, compiled on all cores.
     ///
-    /// It shares no variable with the cubin of another call, even where both have one kernel.
+    /// Once loaded it has its own variables, even those of a kernel that another cubin has too.
     ///
     /// # Errors
     ///
@@ -119,6 +123,27 @@ impl Program {
         }
         let _urgent = self.0.requests.begin();
         self.0.link(groups)
+    }
+
+    /// A cubin with one more instance of a C++ template, such as `scale<float, 4>`.
+    ///
+    /// [`Linked::real_name`] tells what to load. It reads the source again, but optimises only that
+    /// kernel and its group. The cubin has its own copy of any variable that it uses.
+    ///
+    /// # Errors
+    ///
+    /// As for [`kernel`](Self::kernel), and if the expression does not compile.
+    #[cfg(feature = "nvrtc")]
+    pub fn instantiate(&self, expression: &str) -> Result<Linked> {
+        let Inner { arch, inputs, runner, observer, names, requests, .. } = &*self.0;
+        if names.facts.real_name(expression).is_some() {
+            return self.kernel(expression);
+        }
+        let _urgent = requests.begin();
+        let settings = &mut self.0.settings.clone();
+        settings.cpp.expressions = vec![expression.into()];
+        let request = Request { arch: *arch, inputs, settings, observer, recoveries: &[] };
+        Self::new(request, runner)?.kernel(expression)
     }
 
     /// Starts to compile each group in the background, so that later requests need not wait.

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use crate::engine::cores;
+use crate::engine::cpp::SourceFacts;
 use crate::link::format::demangle;
 use crate::link::select::spell;
 use crate::{Error, ErrorKind, Result};
@@ -14,12 +15,13 @@ const LONGEST_COMPARED: usize = 256;
 
 pub(super) struct Names {
     pub(super) groups: Vec<Vec<String>>,
+    pub(super) facts: SourceFacts,
     places: HashMap<String, usize>,
 }
 
 impl Names {
     /// Of static kernels that have one name, the first keeps it.
-    pub(super) fn new(mut groups: Vec<Vec<String>>) -> Self {
+    pub(super) fn new(mut groups: Vec<Vec<String>>, facts: SourceFacts) -> Self {
         let (mut places, mut kept) = (HashMap::new(), 0);
         groups.retain_mut(|group| {
             group.retain(|name| {
@@ -28,11 +30,11 @@ impl Names {
             kept += usize::from(!group.is_empty());
             !group.is_empty()
         });
-        Self { groups, places }
+        Self { groups, facts, places }
     }
 
     pub(super) fn find(&self, name: &str) -> Result<usize> {
-        self.places.get(name).copied().ok_or_else(|| {
+        self.places.get(self.facts.real_name(name).unwrap_or(name)).copied().ok_or_else(|| {
             let error =
                 Error::new(ErrorKind::InvalidArgument, format!("no kernel is called {name:?}"));
             match &self.nearest(name)[..] {

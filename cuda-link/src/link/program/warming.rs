@@ -45,7 +45,8 @@ impl Drop for Urgent<'_> {
 #[must_use = "dropping it stops the work"]
 pub struct Warming {
     stop: crate::CancelToken,
-    outcome: Receiver<Result<()>>,
+    /// The lock only makes this type `Sync`.
+    outcome: Mutex<Receiver<Result<()>>>,
 }
 
 impl Warming {
@@ -66,7 +67,7 @@ impl Warming {
             send(outcomes.and_then(|all| all.into_iter().collect()));
         };
         spawn(DEEP, Box::new(work))?;
-        Ok(Self { stop, outcome })
+        Ok(Self { stop, outcome: Mutex::new(outcome) })
     }
 
     /// Waits until every kernel is compiled.
@@ -74,16 +75,16 @@ impl Warming {
     /// # Errors
     ///
     /// That of the first kernel that failed. The others are compiled all the same.
-    pub fn wait(mut self) -> Result<()> {
+    pub fn wait(self) -> Result<()> {
         let lost =
             || crate::Error::new(crate::ErrorKind::Crashed, "the background work ended early");
-        self.outcome.next().unwrap_or_else(|| Err(lost()))
+        lock(&self.outcome).next().unwrap_or_else(|| Err(lost()))
     }
 }
 
 impl Drop for Warming {
     fn drop(&mut self) {
         self.stop.cancel();
-        self.outcome.next();
+        lock(&self.outcome).next();
     }
 }

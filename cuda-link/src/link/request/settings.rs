@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use super::{Backend, Feature};
+use crate::engine::cpp::CppSettings;
 use crate::engine::wire_enum;
 use crate::{Arch, Error, ErrorKind, FastCompile, FloatOptions, Result};
 
@@ -62,6 +63,7 @@ pub(crate) struct Settings {
     pub(crate) verbose: bool,
     pub(crate) time: bool,
     pub(crate) raw_options: Vec<String>,
+    pub(crate) cpp: CppSettings,
 }
 
 /// Raw options that would get past our guards, and the typed option for each.

@@ -32,5 +32,5 @@ pub fn cut(text: &[u8]) {
         assert!(again.items.iter().map(|it| &it.names).eq(excerpt.items().map(|it| &it.names)));
         excerpt.canonical();
     }
-    format::join(&excerpts);
+    format::join(&outline, &excerpts, None);
 }

@@ -114,13 +114,14 @@ impl<'a> Graph<'a> {
         self.groups(self.kernel_nodes(&|_| true))
     }
 
-    /// The same, with the variables and functions that no kernel reaches.
+    /// The same, with all that no kernel reaches: `ptxas` must see even a declaration, to refuse it.
     pub(crate) fn all_groups(&self) -> Vec<Group> {
         let kernels = self.kernel_nodes(&|_| true);
         let reached = self.reach(&kernels);
         let is_left = |node: &usize| {
             let is_of_note = |item: &Item| {
-                item.is_definition && !matches!(item.kind, ItemKind::Setting | ItemKind::Literal)
+                (item.is_definition || item.linkage == Linkage::Undefined)
+                    && !matches!(item.kind, ItemKind::Setting | ItemKind::Literal)
             };
             !reached.contains(node) && self.nodes[*node].item.is_some_and(is_of_note)
         };

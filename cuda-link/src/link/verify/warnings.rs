@@ -36,11 +36,15 @@ pub(crate) fn in_log(log: &str, told: &[String]) -> Vec<String> {
     warnings.filter(|text| seen.insert(text.clone())).take(MOST_FROM_A_LOG).collect()
 }
 
-/// As in `ptxas a.ptx, line 4; warning : ...`, or libNVVM's `a.ll: warning: ...`.
+/// As in `ptxas a.ptx, line 4; warning : ...`, libNVVM's `a.ll: warning: ...`, or NVRTC's
+/// `a.cu(4): warning #177-D: ...`.
 fn warning_in(line: &str) -> Option<String> {
     let (place, text) = match severity(line) {
         Some("warning") => {
             line.split_once("warning").map(|(it, text)| (it, text.split_once(": ")))?
+        }
+        _ if line.contains("): warning #") => {
+            line.split_once("warning #").map(|(it, text)| (it, text.split_once(": ")))?
         }
         Some("info") if line.contains("Potential Performance Loss") => ("", line.split_once(" : ")),
         _ => line.split_once("warning: ").map(|(place, text)| (place, Some(("", text))))?,

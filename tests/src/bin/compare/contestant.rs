@@ -20,7 +20,7 @@ pub(crate) struct Arena {
     pub(crate) arch: Arch,
     pub(crate) cores: usize,
     pub(crate) has_gpu: bool,
-    has_cuda_core: bool,
+    pub(crate) has_cuda_core: bool,
 }
 
 impl Arena {

@@ -36,7 +36,11 @@ pub(crate) fn run(arena: &Arena) {
         serde_json::from_slice(&output.stdout).unwrap_or_else(|_| panic!("{output:?}"))
     };
     let (all, quantized) = (workload::candle(), [tests::downloads().join("candle/quantized.ptx")]);
-    let (jit_all, jit_one) = (load("jit", &all), load("jit-launch", &quantized));
+    // Each uses one core.
+    let (jit_all, jit_one) = std::thread::scope(|scope| {
+        let one = scope.spawn(|| load("jit-launch", &quantized));
+        (load("jit", &all), one.join().expect("its outcome"))
+    });
     print_header(&["Case", "The driver's JIT", "cuda-link", "Ratio", "Kernels with its registers"]);
     for (case, (theirs, registers), way, files) in [
         ("All of candle, to loaded modules, file after file", &jit_all, "in-turn", &all[..]),

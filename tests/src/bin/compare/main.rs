@@ -8,7 +8,9 @@ mod contestant;
 mod kernels;
 mod links;
 mod loading;
+mod plain_nvrtc;
 mod processes;
+mod sources;
 mod threads;
 
 use std::path::PathBuf;
@@ -22,6 +24,8 @@ const SECTIONS: &[Section] = &[
     ("kernels", kernels::run),
     ("by-kernel", by_kernel::quantized),
     ("loading", loading::run),
+    ("sources", sources::run),
+    ("registers", sources::registers),
     ("two-cores", by_kernel::eight_heavy),
     ("overhead", links::overhead),
     ("memory", links::memory),
@@ -40,6 +44,9 @@ fn main() {
     }
     if first == loading::LOADER {
         return loading::be_loader(rest);
+    }
+    if first == plain_nvrtc::PEER {
+        return plain_nvrtc::be_peer(rest);
     }
     let arena = Arena::new(PathBuf::from(first));
     for (name, run) in SECTIONS {

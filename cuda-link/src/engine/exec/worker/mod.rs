@@ -71,7 +71,7 @@ impl Worker {
     ) -> Result<(J::Output, String)> {
         let mut request = (J::NAME.to_owned(), library.clone()).encode();
         job.put(&mut request);
-        let deadline = deadline.for_step(request.len());
+        let deadline = deadline.for_step(request.len() + J::UNSEEN_BYTES);
         let attempt = |mut process: Process| {
             let (reply, printed) = process.call(library, &request, &deadline)?;
             let result = Result::<J::Output>::decode(&reply).unwrap_or_else(|| {

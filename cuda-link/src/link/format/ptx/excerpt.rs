@@ -7,6 +7,7 @@ use memchr::{memchr, memchr_iter};
 
 use super::outline::{FRESH_NAME, Item, ItemKind, Outline};
 use super::tokens::{NameFilter, Tokens};
+use crate::link::format::Linkage;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Excerpt {
@@ -85,31 +86,50 @@ impl Excerpt {
     }
 }
 
-/// One module, of excerpts that one compiler made of one program.
+/// One module, of `parts` that one compiler made of the `whole` program, and that share no state.
+/// `rest` has the variables that only the host uses, and may repeat those that they point to.
 ///
-/// What several of them have is written once if it is the program's own, such as a variable.
-/// A function or a literal may differ between them, and so each keeps its copy under a new name.
-pub(crate) fn join(excerpts: &[Excerpt]) -> Vec<u8> {
+/// The compiler may give one name to different things in two parts, so each part keeps its own
+/// under a new name. `None` if a name can't be told apart in that way.
+pub(crate) fn join(whole: &Outline, parts: &[Excerpt], rest: Option<&Excerpt>) -> Option<Vec<u8>> {
     let (mut text, mut taken) = (Vec::new(), HashSet::new());
-    for (index, excerpt) in excerpts.iter().enumerate() {
-        let is_copied = |item: &&Item| {
-            matches!(item.kind, ItemKind::Function | ItemKind::Literal | ItemKind::Shared)
-                && item.is_definition
-        };
-        let clashes = excerpt.items().filter(is_copied).flat_map(|item| &item.names);
-        let clashes = clashes.filter(|name| taken.contains(name));
-        let names = clashes.map(|name| (name.as_bytes(), format!("{name}$share{index}")));
-        let names: HashMap<&[u8], String> = names.collect();
-        let is_new = |item: &&Item| match item.names.first() {
-            Some(name) => !taken.contains(name) || names.contains_key(name.as_bytes()),
-            None => index == 0,
-        };
-        let mut writer = Writer::new(excerpt.outline.text.bytes());
-        excerpt.items().filter(is_new).for_each(|item| writer.write(item, &names));
+    let mut write = |part: &Excerpt, item: &Item, names: &HashMap<&[u8], String>| {
+        let mut writer = Writer::new(part.outline.text.bytes());
+        writer.write(item, names);
         text.extend(writer.text);
-        taken.extend(excerpt.items().flat_map(|item| &item.names));
+    };
+    let first = parts.first()?;
+    first.items().filter(|it| it.names.is_empty()).for_each(|it| write(first, it, &HashMap::new()));
+    // Their order decides where `ptxas` puts the arrays of dynamic shared memory.
+    for array in
+        whole.items.iter().filter(|it| it.kind == ItemKind::Setting && !it.names.is_empty())
+    {
+        let mut all = parts.iter().flat_map(|part| part.items().map(move |item| (part, item)));
+        if let Some((part, item)) = all.find(|(_, item)| item.names == array.names) {
+            write(part, item, &HashMap::new());
+            taken.extend(&item.names);
+        }
     }
-    text
+
+    for (index, part) in parts.iter().chain(rest).enumerate() {
+        let mut names = HashMap::new();
+        for item in part.items().filter(|item| item.is_definition) {
+            let is_state = matches!(item.kind, ItemKind::Global | ItemKind::Constant);
+            for name in item.names.iter().filter(|name| taken.contains(name)) {
+                match (is_state, index == parts.len()) {
+                    (true, true) if !item.is_unnamed() => continue,
+                    (true, true) => return None,
+                    (true, false) if item.linkage != Linkage::Local => return None,
+                    _ => names.insert(name.as_bytes(), format!("{name}$share{index}")),
+                };
+            }
+        }
+        let is_new = |name: &String| !taken.contains(name) || names.contains_key(name.as_bytes());
+        let new = part.items().filter(|item| item.names.first().is_some_and(is_new));
+        new.for_each(|item| write(part, item, &names));
+        taken.extend(part.items().flat_map(|item| &item.names));
+    }
+    Some(text)
 }
 
 struct Writer<'a> {

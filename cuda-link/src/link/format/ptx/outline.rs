@@ -11,8 +11,13 @@ use crate::link::format::Linkage;
 /// What an excerpt's own names start with.
 pub(super) const FRESH_NAME: &str = "$cut";
 
-/// How compilers name data that no one writes and whose address means nothing.
-const LITERALS: [&str; 5] = ["$str", "_$_str", "__cudart_", "__const_$_", "__PRETTY_FUNCTION__"];
+/// How compilers name data that no one writes and whose address means nothing. Strings have only a
+/// number after these.
+const STRINGS: [&str; 2] = ["$str", "_$_str"];
+const TABLES: [&str; 3] = ["__cudart_", "__const_$_", "__PRETTY_FUNCTION__"];
+
+/// LLVM numbers every variable without a name so, and `assert` puts its function's name in one.
+const UNNAMED: &str = "__unnamed_";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum ItemKind {
@@ -77,7 +82,26 @@ impl Outline {
         let scope = Scope::of(&items)?;
         let contents = cores::map(&items, threads, |item| Ok(scope.read(item, bytes))).ok()?;
         items.iter_mut().zip(contents).for_each(|(item, content)| item.content = content);
+        demote_doubtful_literals(&mut items);
         Some(Self { text: text.clone(), items })
+    }
+}
+
+/// An unnamed variable may be written to, unless only `assert` uses it. An unused literal would
+/// reach no piece.
+fn demote_doubtful_literals(items: &mut [Item]) {
+    let mut is_sure = vec![None; items.len()];
+    for (user, item) in items.iter().enumerate() {
+        let uses = || item.content.uses.iter().copied().filter(|&used| used != user);
+        let asserts = uses().any(|used| items[used].name() == "__assertfail");
+        for used in uses() {
+            *is_sure[used].get_or_insert(true) &= asserts || !items[used].is_unnamed();
+        }
+    }
+    for (item, is_sure) in items.iter_mut().zip(is_sure) {
+        if item.kind == ItemKind::Literal && is_sure != Some(true) {
+            item.kind = ItemKind::Global;
+        }
     }
 }
 
@@ -88,6 +112,11 @@ impl Item {
 
     pub(crate) fn name(&self) -> &str {
         self.names.first().map_or("", String::as_str)
+    }
+
+    /// Whether its name is only a number, which another module gives to something else.
+    pub(crate) fn is_unnamed(&self) -> bool {
+        self.name().starts_with(UNNAMED)
     }
 
     pub(crate) fn has_constants(&self) -> bool {
@@ -147,11 +176,13 @@ impl Item {
     fn read_variables(&mut self, kind: ItemKind, tokens: &mut Tokens) -> Option<()> {
         (self.kind, self.body) = (kind, tokens.offset());
         let (mut expects_name, mut has_value, mut is_text) = (true, false, true);
+        let mut is_bytes = false;
         loop {
             match tokens.next()? {
                 b";" => break,
                 b"," => expects_name = true,
                 b"=" => has_value = true,
+                b".b8" => is_bytes = true,
                 b"(" => tokens.enclosed(*b"()", drop).ok()?,
                 b"{" => tokens.enclosed(*b"{}", |it| is_text &= is_of_text(it)).ok()?,
                 // Textures of one name merge in a link.
@@ -165,11 +196,13 @@ impl Item {
                 _ => is_text &= !has_value,
             }
         }
-        // LLVM calls every variable without a name so, and `assert` puts its function's name in one.
-        let is_literal = LITERALS.iter().any(|prefix| self.name().starts_with(prefix))
-            || self.name().starts_with("__unnamed_") && is_text;
+        let is_number = |rest: &str| rest.bytes().all(|it| matches!(it, b'0'..=b'9' | b'$' | b'_'));
+        let is_literal =
+            STRINGS.iter().any(|it| self.name().strip_prefix(it).is_some_and(is_number))
+                || TABLES.iter().any(|prefix| self.name().starts_with(prefix))
+                || self.is_unnamed() && is_text;
         let is_private = (kind, self.linkage) == (ItemKind::Global, Linkage::Local);
-        if is_literal && is_private && has_value && self.names.len() == 1 {
+        if is_literal && is_private && has_value && is_bytes && self.names.len() == 1 {
             self.kind = ItemKind::Literal;
         }
         (!self.names.is_empty()).then_some(())

@@ -1,0 +1,183 @@
+//! What the linker and the C++ compiler share: how a source is read, and what is learnt of it.
+
+use std::fmt;
+use std::path::PathBuf;
+
+use super::input::Input;
+use super::wire::wire_struct;
+
+/// An edition of C++.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+#[cfg_attr(not(feature = "nvrtc"), allow(unreachable_pub))]
+pub enum CppStandard {
+    /// C++11.
+    Cpp11,
+    /// C++14.
+    Cpp14,
+    /// C++17, which is NVRTC's default.
+    Cpp17,
+    /// C++20.
+    Cpp20,
+    /// C++23, which only the newest releases have.
+    Cpp23,
+}
+
+impl CppStandard {
+    pub(crate) fn year(self) -> u32 {
+        match self {
+            Self::Cpp11 => 11,
+            Self::Cpp14 => 14,
+            Self::Cpp17 => 17,
+            Self::Cpp20 => 20,
+            Self::Cpp23 => 23,
+        }
+    }
+}
+
+/// A cache key has it as `Debug` prints it.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct CppSettings {
+    pub(crate) folders: Vec<PathBuf>,
+    pub(crate) headers: Vec<Header>,
+    pub(crate) pre_includes: Vec<String>,
+    /// Names and values.
+    pub(crate) defines: Vec<(String, String)>,
+    pub(crate) standard: Option<CppStandard>,
+    pub(crate) fast_math: bool,
+    pub(crate) expressions: Vec<String>,
+    pub(crate) raw_options: Vec<String>,
+}
+
+impl CppSettings {
+    /// The name of an option that is set.
+    pub(crate) fn some_option(&self) -> Option<&'static str> {
+        let options = [
+            (!self.folders.is_empty(), "include_folder"),
+            (!self.headers.is_empty(), "header"),
+            (!self.pre_includes.is_empty(), "pre_include"),
+            (!self.defines.is_empty(), "define"),
+            (self.standard.is_some(), "cpp_standard"),
+            (self.fast_math, "fast_math"),
+            (!self.expressions.is_empty(), "instantiate"),
+            (!self.raw_options.is_empty(), "nvrtc_option"),
+        ];
+        options.into_iter().find_map(|(is_set, name)| is_set.then_some(name))
+    }
+}
+
+/// A header in memory.
+#[derive(Clone)]
+pub(crate) struct Header(pub(crate) Input);
+
+impl fmt::Debug for Header {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:?} {}", self.0.name(), blake3::Hash::from_bytes(self.0.digest()))
+    }
+}
+
+/// What compiling some sources has told of them.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct SourceFacts {
+    /// Each expression, with its name in the code.
+    pub(crate) real_names: Vec<(String, String)>,
+    pub(crate) included_files: Vec<PathBuf>,
+}
+
+wire_struct!(SourceFacts { real_names, included_files });
+
+impl SourceFacts {
+    pub(crate) fn real_name(&self, expression: &str) -> Option<&str> {
+        let letters = |text: &str| text.replace(char::is_whitespace, "");
+        let is_it = |(known, _): &&(String, String)| letters(known) == letters(expression);
+        self.real_names.iter().find(is_it).map(|(_, name)| &**name)
+    }
+
+    pub(crate) fn add(&mut self, more: &Self) {
+        self.real_names.extend_from_slice(&more.real_names);
+        self.included_files.extend_from_slice(&more.included_files);
+        self.included_files.sort();
+        self.included_files.dedup();
+    }
+}
+
+/// The builder methods of a type with `settings.cpp` and `runner` fields.
+macro_rules! cpp_methods {
+    () => {
+        /// Looks for headers in `folder`, after those in memory and before CUDA's own.
+        #[doc(alias = "include-path", alias = "include_dir")]
+        pub fn include_folder(mut self, folder: impl Into<std::path::PathBuf>) -> Self {
+            let folder = folder.into();
+            self.settings.cpp.folders.push(std::path::absolute(&folder).unwrap_or(folder));
+            self
+        }
+
+        /// Adds a header from memory, or replaces the one of this name.
+        ///
+        /// `name` is what `#include` spells, such as `util/math.cuh`. Such headers find each other
+        /// by relative names too.
+        pub fn header(mut self, name: impl Into<String>, text: impl AsRef<[u8]>) -> Self {
+            let header = $crate::Input::cuda_cpp(name, text);
+            self.settings.cpp.headers.retain(|old| old.0.name() != header.name());
+            self.settings.cpp.headers.push($crate::engine::cpp::Header(header));
+            self
+        }
+
+        /// Adds several, such as a set that is embedded with `include_str!`.
+        pub fn headers(
+            self,
+            headers: impl IntoIterator<Item = (impl Into<String>, impl AsRef<[u8]>)>,
+        ) -> Self {
+            headers.into_iter().fold(self, |builder, (name, text)| builder.header(name, text))
+        }
+
+        /// Acts as if each source started with `#include <name>`.
+        pub fn pre_include(mut self, name: impl Into<String>) -> Self {
+            self.settings.cpp.pre_includes.push(name.into());
+            self
+        }
+
+        /// Defines a macro, as `-Dname=value` does, or replaces the one of this name.
+        pub fn define(mut self, name: impl Into<String>, value: impl ToString) -> Self {
+            let name = name.into();
+            self.settings.cpp.defines.retain(|(old, _)| *old != name);
+            self.settings.cpp.defines.push((name, value.to_string()));
+            self
+        }
+
+        /// The edition of C++. The default is C++17.
+        #[doc(alias = "std")]
+        pub fn cpp_standard(mut self, standard: $crate::nvrtc::CppStandard) -> Self {
+            self.settings.cpp.standard = Some(standard);
+            self
+        }
+
+        /// Uses approximate forms of `sinf` and the like, and
+        /// [`FloatOptions::fast`](crate::FloatOptions::fast) for what [`float`](Self::float) leaves unset.
+        #[doc(alias = "use_fast_math")]
+        pub fn fast_math(mut self, on: bool) -> Self {
+            self.settings.cpp.fast_math = on;
+            self
+        }
+
+        /// Instantiates a kernel such as `scale<float, 4>`, or a variable such as `&table<int>`.
+        ///
+        /// The result's `real_name` tells what it is called in the code. That works for a kernel
+        /// that is no template too.
+        #[doc(alias = "nvrtcAddNameExpression")]
+        pub fn instantiate(mut self, expression: impl Into<String>) -> Self {
+            self.settings.cpp.expressions.push(expression.into());
+            self
+        }
+
+        /// Whether headers that several sources start with are parsed only once. By default they are,
+        /// on Linux from CUDA 12.8. Turn it off where a process compiles only one source.
+        #[doc(alias = "pch")]
+        pub fn precompiled_headers(mut self, on: bool) -> Self {
+            self.runner.forbids_precompiling = !on;
+            self
+        }
+    };
+}
+
+pub(crate) use cpp_methods;

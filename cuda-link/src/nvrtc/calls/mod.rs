@@ -1,0 +1,15 @@
+//! Every call into NVRTC, as jobs that can run in a worker.
+
+mod compile;
+mod precompiled;
+mod program;
+mod questions;
+mod run;
+
+pub(super) use self::compile::{CompileJob, Made};
+pub(super) use self::program::Unit;
+pub(super) use self::questions::{AcceptsJob, FactsJob, InstallHeadersJob};
+use crate::engine::{Answer, answer};
+
+pub(crate) const JOBS: &[Answer] =
+    &[answer::<CompileJob>, answer::<AcceptsJob>, answer::<FactsJob>, answer::<InstallHeadersJob>];

@@ -1,0 +1,135 @@
+//! The result of a compile.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use crate::engine::cpp::SourceFacts;
+use crate::engine::{Outcome, output, wire_struct};
+use crate::{Input, Result, Version};
+
+/// A result of [`Compiler::compile`](super::Compiler::compile).
+#[derive(Clone)]
+pub struct Compiled {
+    pub(super) image: Arc<Vec<u8>>,
+    pub(crate) facts: SourceFacts,
+    pub(super) log: String,
+    pub(super) options: Vec<String>,
+    pub(super) left_out: Vec<String>,
+    pub(super) library: PathBuf,
+    pub(super) release: Version,
+    pub(super) warnings: Vec<String>,
+    pub(super) is_cached: bool,
+}
+
+wire_struct!(Compiled {
+    image,
+    facts,
+    log,
+    options,
+    left_out,
+    library,
+    release,
+    warnings,
+    is_cached
+});
+
+impl Compiled {
+    /// The PTX, LTO-IR, cubin or OptiX IR. PTX has no NUL at its end.
+    #[doc(alias = "nvrtcGetPTX", alias = "nvrtcGetCUBIN", alias = "nvrtcGetLTOIR")]
+    pub fn bytes(&self) -> &[u8] {
+        &self.image
+    }
+
+    /// The same, owned.
+    pub fn into_bytes(self) -> Vec<u8> {
+        Arc::unwrap_or_clone(self.image)
+    }
+
+    /// The result as an input to links.
+    pub fn into_input(self, name: impl Into<String>) -> Input {
+        Input::shared(name.into(), self.image)
+    }
+
+    /// Writes a file that appears whole or not at all. A device, a descriptor such as
+    /// `/dev/stdout`, a hard link and a file that can't be replaced are written in place.
+    ///
+    /// # Errors
+    ///
+    /// [`ErrorKind::Io`](crate::ErrorKind::Io). A file that was to be replaced is then untouched.
+    pub fn write(&self, path: impl AsRef<Path>) -> Result<()> {
+        output::write_whole(path.as_ref(), self.bytes())
+    }
+
+    /// What an expression given to [`instantiate`](super::Compiler::instantiate) is called in the code.
+    #[doc(alias = "nvrtcGetLoweredName", alias = "mangled")]
+    pub fn real_name(&self, expression: &str) -> Option<&str> {
+        self.facts.real_name(expression)
+    }
+
+    /// Every header that was read from a file, CUDA's own too. A build script should watch them.
+    pub fn included_files(&self) -> &[PathBuf] {
+        &self.facts.included_files
+    }
+
+    /// NVRTC's warnings, and what it printed if it ran in a worker.
+    #[doc(alias = "nvrtcGetProgramLog")]
+    pub fn log(&self) -> &str {
+        &self.log
+    }
+
+    /// The options that NVRTC got.
+    pub fn options(&self) -> &[String] {
+        &self.options
+    }
+
+    /// The optional ones that it did not get.
+    pub fn left_out(&self) -> &[String] {
+        &self.left_out
+    }
+
+    /// The NVRTC that compiled it.
+    pub fn library(&self) -> &Path {
+        &self.library
+    }
+
+    /// The CUDA release of that library.
+    pub fn release(&self) -> Version {
+        self.release
+    }
+
+    /// What the user may want to change, such as why the result is not cached.
+    pub fn warnings(&self) -> &[String] {
+        &self.warnings
+    }
+
+    /// Whether the result came from the cache.
+    pub fn is_cached(&self) -> bool {
+        self.is_cached
+    }
+}
+
+impl Outcome for Compiled {
+    fn note_cache(&mut self, is_hit: bool, warning: Option<String>) {
+        self.is_cached = is_hit;
+        self.warnings.extend(warning);
+    }
+}
+
+impl AsRef<[u8]> for Compiled {
+    fn as_ref(&self) -> &[u8] {
+        self.bytes()
+    }
+}
+
+impl fmt::Debug for Compiled {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Compiled")
+            .field("bytes", &self.image.len())
+            .field("real_names", &self.facts.real_names)
+            .field("options", &self.options())
+            .field("library", &self.library)
+            .field("is_cached", &self.is_cached)
+            .finish_non_exhaustive()
+    }
+}

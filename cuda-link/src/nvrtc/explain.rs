@@ -1,0 +1,142 @@
+//! Turning NVRTC's log into an error that says where, why and what to do.
+
+use crate::{Error, ErrorKind, Version};
+
+/// How the names of CUDA's headers start, and their wheels from CUDA 13 and in CUDA 12.
+const WHEELS: &[(&[&str], &str, &str)] = &[
+    (&["cub/", "thrust/", "cuda/", "nv/"], "nvidia-cuda-cccl", "nvidia-cuda-cccl-cu12"),
+    (&["crt/"], "nvidia-cuda-crt", "nvidia-cuda-nvcc-cu12"),
+    (
+        &[
+            "cuda_fp",
+            "cuda_bf16",
+            "cuda_awbarrier",
+            "cuda_pipeline",
+            "cooperative_groups",
+            "mma.h",
+            "cuComplex.h",
+            "vector_types.h",
+            "math_constants.h",
+        ],
+        "nvidia-cuda-runtime",
+        "nvidia-cuda-runtime-cu12",
+    ),
+];
+
+const HOST_HEADERS: &[&str] = &[
+    "chrono",
+    "fstream",
+    "iomanip",
+    "iostream",
+    "map",
+    "memory",
+    "mutex",
+    "random",
+    "sstream",
+    "stdexcept",
+    "string",
+    "thread",
+    "unistd.h",
+    "unordered_map",
+    "vector",
+];
+
+/// Parts of messages that only host code causes.
+const OF_HOST_CODE: &[&str] = &[
+    "not allowed in JIT mode",
+    "\"main\" has already been declared",
+    "kernel launch",
+    "identifier \"cudaMalloc",
+    "identifier \"cudaMemcpy",
+    "identifier \"cudaDeviceSynchronize",
+    "identifier \"cudaFree",
+];
+
+/// The log without the characters that a terminal would obey. It quotes the user's source.
+pub(super) fn as_text(log: &str) -> String {
+    log.replace(|it: char| it.is_control() && !matches!(it, '\n' | '\t'), "\u{fffd}")
+}
+
+/// The file, line and message of `k.cu(3): error #20: message`.
+fn fault(line: &str) -> Option<(&str, u32, &str)> {
+    let (place, rest) =
+        line.split_once("): error").or_else(|| line.split_once("): catastrophic error"))?;
+    let (file, number) = place.rsplit_once('(')?;
+    Some((file, number.parse().ok()?, rest.split_once(": ")?.1))
+}
+
+/// `column` is that of the first fault, and `line_of` gives a line of a file.
+pub(super) fn failure(
+    error: Error,
+    release: Version,
+    column: Option<u32>,
+    line_of: &dyn Fn(&str, u32) -> Option<String>,
+) -> Error {
+    let log = error.log().to_owned();
+    let Some((file, line, message)) = log.lines().find_map(fault) else {
+        return match log.lines().find_map(|line| line.strip_prefix("nvrtc: error: ")) {
+            Some(refusal) => error.with_message(format!("NVRTC refuses an option: {refusal}")),
+            None => error,
+        };
+    };
+    let mut error = error.with_message(message).with_input(file).with_position(line, column);
+    // Older releases don't show the line.
+    if let Some(text) = line_of(file, line).filter(|_| !log.lines().any(|it| it.trim() == "^")) {
+        let before = text.chars().take(column.unwrap_or(1).saturating_sub(1) as usize);
+        let indent = String::from_iter(before.map(|it| if it == '\t' { it } else { ' ' }));
+        error = error.with_log(&as_text(&format!("{file}({line}):\n  {text}\n  {indent}^")));
+    }
+
+    let missing =
+        message.split_once("open source file \"").and_then(|(_, it)| it.split('"').next());
+    let is_host_code = missing.is_some_and(|header| HOST_HEADERS.contains(&header))
+        || log
+            .lines()
+            .filter_map(fault)
+            .any(|(.., it)| OF_HOST_CODE.iter().any(|part| it.contains(part)));
+    if is_host_code {
+        let for_launches = if log.contains("kernel launch") {
+            "; a launch from the device needs relocatable_code, and the runtime's and crt headers"
+        } else {
+            ""
+        };
+        return host_code(error, for_launches);
+    }
+    match missing {
+        Some(header) => missing_header(error, header, release),
+        None if message.ends_with("includes itself") => {
+            error.with_fix("break the cycle, or start each of its headers with `#pragma once`")
+        }
+        None => error,
+    }
+}
+
+pub(super) fn host_code(error: Error, more_advice: &str) -> Error {
+    let fix =
+        "move the host code and its headers to another file, or inside `#ifndef __CUDACC_RTC__`";
+    error
+        .prefixed("the source has host code, and NVRTC compiles only device code")
+        .with_fix(format!("{fix}{more_advice}"))
+}
+
+fn missing_header(error: Error, header: &str, release: Version) -> Error {
+    let error = error.with_message(format!("the header {header} was not found"));
+    let is_its = |starts: &[&str]| starts.iter().any(|start| header.starts_with(start));
+    let (major, release) = (release.major(), release.without_patch());
+    let fix = match WHEELS.iter().find(|(starts, ..)| is_its(starts)) {
+        // CCCL's wheels have numbers of their own from 13.3, and NVRTC then bundles it.
+        Some((_, _, wheel)) if major == 12 => {
+            format!("pip install \"{wheel}=={release}.*\" beside NVRTC")
+        }
+        Some((_, wheel, _)) => format!("pip install \"{wheel}=={release}.*\" beside NVRTC"),
+        None if header.starts_with("curand") => {
+            let suffix = if major == 12 { "-cu12" } else { "" };
+            format!("pip install nvidia-curand{suffix}, and add its `include` folder")
+        }
+        None => {
+            return error
+                .with_fix("add its folder with `include_folder` or -I, or its text with `header`");
+        }
+    };
+    error.with_kind(ErrorKind::MissingLibrary).with_fix(fix)
+}

@@ -1,0 +1,141 @@
+//! One compile from end to end: checks, headers, cache, options, NVRTC.
+
+use std::sync::Arc;
+
+use super::calls::{CompileJob, InstallHeadersJob, Made, Unit};
+use super::headers::{Headers, Toolkit};
+use super::{Compiled, Emit, Settings, probe};
+use crate::engine::input::clean_text;
+use crate::engine::{Cached, Core, Executor, Role, Tool, Watched, Wire};
+use crate::error::append_log;
+use crate::{Arch, Error, ErrorKind, Input, InputKind, Result, Version};
+
+#[derive(Clone, Copy)]
+pub(crate) struct Request<'a> {
+    pub(crate) arch: Arch,
+    pub(crate) source: &'a Input,
+    pub(crate) settings: &'a Settings,
+}
+
+/// The files that shape a compile, the compiler first. Each header stands for its folder.
+pub(crate) const TOOLS: &[Role] = &[Role::Nvrtc, Role::Headers, Role::CrtHeaders, Role::Cccl];
+
+pub(crate) fn compile(request: Request, executor: &Executor) -> Result<Cached<Compiled>> {
+    request.check(executor)?;
+    let (nvrtc, files) = (executor.tool(Role::Nvrtc)?, executor.identify(TOOLS)?);
+    let make = || make(request, &nvrtc, executor).map_err(|error| nvrtc.blame(error));
+    executor.cached_with_headers(|| Some(request.key(executor)), &files, make)
+}
+
+/// The release of the NVRTC that this request would use.
+pub(crate) fn release(executor: &Executor) -> Result<Version> {
+    probe::release(&executor.tool(Role::Nvrtc)?, executor)
+}
+
+impl Request<'_> {
+    fn check(self, executor: &Executor) -> Result<()> {
+        self.settings.validate(self.arch)?;
+        let (limits, mut headers) = (&executor.runner.limits, self.settings.cpp.headers.iter());
+        headers.try_for_each(|it| limits.check_size(it.0.name(), it.0.bytes().len() as u64))?;
+        if self.source.kind() == InputKind::CudaCpp {
+            return Ok(());
+        }
+        let message = format!("expected CUDA C++, but its kind is {}", self.source.kind());
+        Err(Error::new(ErrorKind::InvalidInput, message)
+            .with_input(self.source.name())
+            .with_fix("end a source's name in `.cu`, or use `Input::cuda_cpp`"))
+    }
+
+    fn key(self, executor: &Executor) -> Vec<u8> {
+        let Self { arch, source, settings } = self;
+        let (limits, source_label) = (&executor.runner.limits, source.label());
+        (format!("nvrtc {arch} {settings:?} {limits:?} {source_label}"), source.digest()).encode()
+    }
+}
+
+/// The result, and the headers that it depends on if they are known.
+fn make(
+    request: Request,
+    nvrtc: &Tool,
+    executor: &Executor,
+) -> Result<(Compiled, Option<Watched>)> {
+    let Request { arch, source, settings } = request;
+    let release = probe::release(nvrtc, executor)?;
+    let install = |folder: &std::path::Path| {
+        executor.run(&nvrtc.file, InstallHeadersJob { folder: folder.into() }).map(drop)
+    };
+    let toolkit = Toolkit::find(release, executor, &install)?;
+    let text = clean_text(source.name(), InputKind::CudaCpp, source.bytes())?;
+    let headers = Headers::new(settings, &text, toolkit)?;
+
+    let (mut flags, mut left_out) = (settings.flags(arch, release), Vec::new());
+    for option in &settings.optional {
+        let with_it = [&flags[..], std::slice::from_ref(option)].concat();
+        let list =
+            if probe::accepts(nvrtc, with_it, executor)? { &mut flags } else { &mut left_out };
+        list.push(option.clone());
+    }
+    flags.extend(headers.flags()?);
+
+    let (path, text) = match source.file() {
+        Some(file) => (file.to_string_lossy().into_owned(), text.into_owned()),
+        None => (source.name().replace('\0', "?"), headers.anchored(source.name(), &text)),
+    };
+    let job = CompileJob {
+        name: source.name().into(),
+        unit: Unit {
+            path,
+            text,
+            flags: flags.clone(),
+            expressions: settings.cpp.expressions.clone(),
+        },
+        headers,
+        emit: settings.emit,
+        limits: executor.runner.limits.clone(),
+        may_precompile: !(executor.runner.forbids_precompiling
+            || settings.debug
+            || settings.line_info),
+    };
+    let _core = Core::acquire(&executor.deadline)?;
+    let (Made { mut image, mut log, facts, watched }, printed) =
+        executor.run(&nvrtc.file, job).map_err(|error| stopped(error, source))?;
+    append_log(&mut log, &printed);
+    if settings.emit == Emit::Ptx {
+        image.pop_if(|last| *last == 0);
+    }
+
+    let watched = match settings.uncacheable_option() {
+        Some(option) => {
+            Err(Error::new(ErrorKind::NotSupported, format!("it has the option {option}")))
+        }
+        None => watched,
+    };
+    let why_not = watched.as_ref().err().filter(|_| executor.runner.cache.is_some());
+    let warning = why_not.map(|why| format!("{} is not cached: {}", source.name(), why.message()));
+    let compiled = Compiled {
+        image: Arc::new(image),
+        facts,
+        log,
+        options: flags,
+        left_out,
+        library: nvrtc.file.path.clone(),
+        release,
+        warnings: warning.into_iter().collect(),
+        is_cached: false,
+    };
+    Ok((compiled, watched.ok()))
+}
+
+/// The usual advice is about damaged files, which a source is not.
+fn stopped(error: Error, source: &Input) -> Error {
+    let fix = match error.kind() {
+        ErrorKind::Crashed => {
+            "this is a fault in NVRTC: try another release, or simplify the source"
+        }
+        ErrorKind::TimedOut => {
+            "raise the time limit, or look for a template or macro that never ends"
+        }
+        _ => return error,
+    };
+    error.with_input(source.name()).with_fix(fix)
+}

@@ -1,0 +1,65 @@
+//! Our own small versions of the standard headers, of which NVRTC has none.
+
+use super::Toolkit;
+use crate::nvrtc::Settings;
+
+/// Each text, under the name that the others include it by, and its further names.
+const STANDARD: &[(&str, &str, &[&str])] = &[
+    ("float.h", include_str!("include/float.h"), &["cfloat"]),
+    ("limits", include_str!("include/numeric_limits.h"), &[]),
+    ("limits.h", include_str!("include/limits.h"), &["climits"]),
+    ("math.h", include_str!("include/math.h"), &["cmath"]),
+    ("stddef.h", include_str!("include/stddef.h"), &["cstddef"]),
+    ("stdint.h", include_str!("include/stdint.h"), &["cstdint", "inttypes.h", "cinttypes"]),
+    (
+        "stdlib.h",
+        include_str!("include/stdlib.h"),
+        &["cstdlib", "stdio.h", "cstdio", "string.h", "cstring"],
+    ),
+    ("type_traits", include_str!("include/type_traits.h"), &[]),
+    ("utility", include_str!("include/utility.h"), &["algorithm", "array"]),
+];
+
+/// NVRTC has built in what device code takes from these.
+const BUILT_IN: &[&str] =
+    &["assert.h", "cassert", "initializer_list", "new", "stdbool.h", "time.h", "ctime"];
+
+/// The same, but CUDA's own are used where they are complete.
+const OF_THE_RUNTIME: &[&str] =
+    &["cuda_runtime.h", "cuda_runtime_api.h", "device_launch_parameters.h", "device_functions.h"];
+
+const DEVICE_RUNTIME: &str = "cuda_device_runtime_api.h";
+
+/// Names and texts.
+pub(super) fn stand_ins(toolkit: &Toolkit) -> Vec<(&'static str, String)> {
+    let mut all = Vec::new();
+    for &(name, text, other_names) in STANDARD {
+        all.push((name, text.into()));
+        all.extend(other_names.iter().map(|&other| (other, text.into())));
+    }
+    let lacking = OF_THE_RUNTIME.iter().filter(|name| !(toolkit.has(name) && toolkit.has_crt()));
+    let empty = BUILT_IN.iter().chain(lacking).chain(Some(&"cuda.h").filter(|it| !toolkit.has(it)));
+    all.extend(empty.map(|&name| (name, String::new())));
+    all
+}
+
+/// What comes before the source. It has the texts themselves, which no file of the caller's can hide.
+pub(super) fn prelude(settings: &Settings, source: &[u8], toolkit: &Toolkit) -> String {
+    let implied = ["limits.h", "math.h", "stddef.h", "stdlib.h"];
+    let texts = STANDARD.iter().filter(|(name, ..)| implied.contains(name));
+    let mut prelude = String::from_iter(texts.map(|(_, text, _)| *text));
+    // A `main` clashes with this, and so is refused as host code.
+    prelude += "namespace main {}\n";
+    if settings.stands_alone {
+        prelude += "#undef __CUDACC_RDC__\n";
+    }
+    let launches = launches_kernels(source) && toolkit.has(DEVICE_RUNTIME) && toolkit.has_crt();
+    let names = settings.cpp.pre_includes.iter().map(String::as_str);
+    let names = launches.then_some(DEVICE_RUNTIME).into_iter().chain(names);
+    prelude.extend(names.map(|name| format!("#include <{name}>\n")));
+    prelude
+}
+
+pub(crate) fn launches_kernels(source: &[u8]) -> bool {
+    memchr::memmem::find(source, b"<<<").is_some()
+}

@@ -1,0 +1,45 @@
+//! Compiles CUDA C++ to PTX, LTO-IR, a cubin or OptiX IR, with its headers found and cached soundly.
+//!
+//! ```no_run
+//! use cuda_link::nvrtc::{Compiler, Emit};
+//! use cuda_link::{Arch, Cache, Input};
+//!
+//! let source = "#include <cuda_fp16.h>
+//!     template <class T> __global__ void halve(T* value) { *value /= T(2); }";
+//! let compiled = Compiler::new(Arch::SM_90)
+//!     .input(Input::cuda_cpp("halve.cu", source))
+//!     .instantiate("halve<half>")
+//!     .emit(Emit::Cubin)
+//!     .cache(&Cache::user())
+//!     .compile()?;
+//! println!("load {:?}", compiled.real_name("halve<half>"));
+//! # Ok::<(), cuda_link::Error>(())
+//! ```
+//!
+//! NVRTC compiles one source on one core. For a source with many kernels, give it to the linker,
+//! which spreads them over the cores or compiles only those that you ask for.
+
+#![warn(clippy::indexing_slicing)]
+#![cfg_attr(test, allow(clippy::indexing_slicing))]
+
+mod calls;
+mod compiled;
+mod compiler;
+mod explain;
+pub(crate) mod flow;
+mod headers;
+mod listing;
+mod probe;
+mod settings;
+
+pub use self::compiled::Compiled;
+pub use self::compiler::Compiler;
+pub use self::probe::Probe;
+pub use self::settings::Emit;
+pub use crate::engine::cpp::CppStandard;
+
+pub(crate) use self::calls::JOBS;
+pub(crate) use self::headers::launches_kernels;
+#[cfg(fuzzing)]
+pub use self::listing::fuzz;
+pub(crate) use self::settings::Settings;

@@ -1,0 +1,153 @@
+//! The options of one compile, and how NVRTC spells them.
+
+use crate::engine::cpp::CppSettings;
+use crate::engine::wire_enum;
+use crate::{Arch, Error, ErrorKind, FastCompile, FloatOptions, Result, Version};
+
+/// What a compile produces.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Emit {
+    /// PTX, for a link or the driver.
+    #[default]
+    Ptx,
+    /// LTO-IR, for a link with LTO.
+    LtoIr,
+    /// A cubin. The driver can load it, unless the code is relocatable.
+    Cubin,
+    /// OptiX IR, which only OptiX reads.
+    OptixIr,
+}
+
+wire_enum!(Emit { Ptx = 0, LtoIr = 1, Cubin = 2, OptixIr = 3 });
+
+/// Everything about a compile that shapes its result, besides its source and CUDA's files.
+/// A cache key has it as `Debug` prints it.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Settings {
+    pub(crate) emit: Emit,
+    pub(crate) cpp: CppSettings,
+    pub(crate) relocatable_code: bool,
+    /// From a link: nothing else will join this LTO-IR, so it should read as a whole program does.
+    pub(crate) stands_alone: bool,
+    pub(crate) max_registers: Option<u32>,
+    pub(crate) debug: bool,
+    pub(crate) line_info: bool,
+    pub(crate) float: FloatOptions,
+    pub(crate) fast_compile: Option<FastCompile>,
+    pub(crate) optional: Vec<String>,
+}
+
+/// From this release NVRTC starts the driver for its cache, unless it is told not to.
+const HAS_DRIVER_CACHE: Version = Version::new(12, 9);
+
+/// `cuda/std` defines the macros of the C headers again, in other words.
+const NO_REDEFINITION_WARNING: &str = "-diag-suppress=47";
+
+/// Raw options that would get past the cache or the checks, and what to set in their place.
+const RESERVED: &[(&[&str], &str)] = &[
+    (&["arch", "gpu-architecture"], "the architecture"),
+    (&["dlto", "dlink-time-opt", "optix-ir"], "emit"),
+    (&["include-path", "use-bundled-headers", "no-source-include"], "include_folder"),
+    (&["include", "pre-include"], "pre_include"),
+    (&["pch", "create-pch", "use-pch", "pch-dir"], "precompiled_headers"),
+];
+
+/// Options that write a file, or that can make NVRTC read one without telling.
+const UNCACHEABLE: &[&str] = &["time", "fdevice-time-trace", "Xcudafe"];
+
+fn name_of(option: &str) -> &str {
+    option.trim().trim_start_matches('-').split(['=', ' ']).next().unwrap_or_default()
+}
+
+fn invalid(message: impl Into<String>) -> Error {
+    Error::new(ErrorKind::InvalidArgument, message)
+}
+
+/// Refuses an option that must not be passed as it is.
+pub(super) fn check_raw(option: &str) -> Result<()> {
+    let name = if option.trim().starts_with("-I") { "include-path" } else { name_of(option) };
+    match RESERVED.iter().find(|(names, _)| names.contains(&name)) {
+        Some((_, typed)) => Err(invalid(format!("{option} can't be passed through"))
+            .with_fix(format!("set {typed} instead"))),
+        None => Ok(()),
+    }
+}
+
+/// What every compile gets.
+pub(super) fn base_flags(release: Version) -> Vec<String> {
+    // Without the first, NVRTC raises the stack limit of the whole process.
+    let flags = ["-modify-stack-limit=false", "-default-device", NO_REDEFINITION_WARNING];
+    let no_cache = (release >= HAS_DRIVER_CACHE).then_some("-no-cache");
+    flags.into_iter().chain(no_cache).map(String::from).collect()
+}
+
+impl Settings {
+    fn passed_through(&self) -> impl Iterator<Item = &String> + Clone {
+        self.cpp.raw_options.iter().chain(&self.optional)
+    }
+
+    pub(super) fn validate(&self, arch: Arch) -> Result<()> {
+        let cpp = &self.cpp;
+        let names = cpp.defines.iter().map(|(name, _)| name);
+        let texts = self.passed_through().chain(&cpp.expressions).chain(&cpp.pre_includes);
+        let is_broken = |text: &&String| text.contains(['\0', '\n', '\r']);
+        let values = cpp.defines.iter().map(|(_, value)| value).filter(is_broken);
+        if let Some(text) =
+            texts.chain(names).find(|it| it.is_empty() || is_broken(it)).or(values.last())
+        {
+            return Err(invalid(format!("{text:?} is empty, or holds a NUL or a line break")));
+        }
+        let is_in_name = |letter: char| letter.is_alphanumeric() || "_$(),. ".contains(letter);
+        if let Some((name, _)) = cpp.defines.iter().find(|(name, _)| !name.chars().all(is_in_name))
+        {
+            return Err(invalid(format!("{name:?} can't be the name of a macro")));
+        }
+        let headers = cpp.headers.iter().map(|header| header.0.name());
+        let is_unfit = |name: &&str| name.is_empty() || name.contains(['"', '>', '\0', '\n', '\r']);
+        if let Some(name) = headers.chain(cpp.pre_includes.iter().map(|it| &**it)).find(is_unfit) {
+            return Err(invalid(format!("{name:?} can't be the name of a header")));
+        }
+        self.passed_through().try_for_each(|option| check_raw(option))?;
+        if let Some(count @ (0 | 256..)) = self.max_registers {
+            return Err(invalid(format!("max_registers must be 1 to 255, not {count}")));
+        }
+        if self.max_registers.is_some() && self.emit != Emit::Cubin {
+            return Err(invalid("max_registers shapes machine code, so it needs a cubin"));
+        }
+        if arch.is_virtual() && self.emit == Emit::Cubin {
+            return Err(invalid(format!("a cubin can't be made for the virtual {arch}"))
+                .with_fix(format!("compile for {}, or emit PTX", arch.to_real())));
+        }
+        Ok(())
+    }
+
+    /// The option for which the result must not be cached, if there is one.
+    pub(super) fn uncacheable_option(&self) -> Option<&String> {
+        self.passed_through().find(|option| UNCACHEABLE.contains(&name_of(option)))
+    }
+
+    /// All but the folders and the optional ones.
+    pub(super) fn flags(&self, arch: Arch, release: Version) -> Vec<String> {
+        let arch = if self.emit == Emit::Cubin { arch } else { arch.to_virtual() };
+        let switches = [
+            (self.emit == Emit::LtoIr, "-dlto"),
+            (self.emit == Emit::OptixIr, "-optix-ir"),
+            (self.relocatable_code, "-rdc=true"),
+            (self.debug, "-G"),
+            (self.line_info && !self.debug, "-lineinfo"),
+            (self.cpp.fast_math, "-use_fast_math"),
+        ];
+        let mut flags = vec![format!("-arch={arch}")];
+        flags.extend(base_flags(release));
+        flags.extend(switches.into_iter().filter(|(is_on, _)| *is_on).map(|(_, it)| it.into()));
+        let float = self.float.settings().map(|(name, on)| (name.replace("fma", "fmad"), on));
+        flags.extend(float.map(|(name, on)| format!("-{name}={on}")));
+        flags.extend(self.max_registers.map(|count| format!("-maxrregcount={count}")));
+        flags.extend(self.fast_compile.map(|level| format!("-Ofc={}", level.name())));
+        flags.extend(self.cpp.standard.map(|it| format!("-std=c++{}", it.year())));
+        flags.extend(self.cpp.defines.iter().map(|(name, value)| format!("-D{name}={value}")));
+        flags.extend(self.cpp.raw_options.iter().cloned());
+        flags
+    }
+}

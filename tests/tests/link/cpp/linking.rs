@@ -1,0 +1,114 @@
+//! Source in, cubin out.
+
+use cuda_link::link::{Compilation, Emit};
+use cuda_link::nvrtc::Emit as Compile;
+use cuda_link::{ErrorKind, Input};
+use tests::{kernel_shapes, release, some_releases, workload};
+
+use super::{compiler, linker, read};
+use crate::support::{assert_shapes_of, kernel_names, need, refused};
+
+#[test]
+fn a_source_gets_the_kernels_of_nvrtcs_own_cubin_by_each_route() {
+    let code = "#ifdef __CUDACC_RDC__\n#error a lone source is a whole program\n#endif
+        __global__ void k(float* v) { v[0] = sinf(v[1]) / v[2] + sqrtf(v[4]); }";
+    let source = Input::cuda_cpp("k.cu", code);
+    for release in ["12.0", "12.1", "12.4", "13.5"].into_iter().filter_map(release) {
+        for fast in [false, true] {
+            let plain =
+                compiler(&release).input(source.clone()).fast_math(fast).emit(Compile::Cubin);
+            let base = linker(&release).input(source.clone()).fast_math(fast);
+            for (linker, is_lto) in
+                [(base.clone(), release.name != "12.1"), (base.lto(false), false)]
+            {
+                let linked = linker.link().unwrap();
+                assert_eq!((linked.plan().is_lto(), linked.warnings()), (is_lto, &[][..]));
+                assert_shapes_of(plain.compile().unwrap().bytes(), &linked);
+            }
+        }
+    }
+}
+
+#[test]
+fn no_kernel_of_candles_has_more_registers_than_in_nvrtcs_own_cubin() {
+    let sources = need!(workload::candle_sources());
+    for release in ["12.9", "13.0"].into_iter().filter_map(release) {
+        for source in sources
+            .iter()
+            .filter(|it| ["affine.cu", "fill.cu"].iter().any(|end| it.name().ends_with(end)))
+        {
+            let plain =
+                compiler(&release).input(source.clone()).emit(Compile::Cubin).compile().unwrap();
+            let ours =
+                kernel_shapes(linker(&release).input(source.clone()).link().unwrap().bytes());
+            for (name, shape) in kernel_shapes(plain.bytes()) {
+                assert!(ours[&name].registers <= shape.registers, "{name} with {}", release.name);
+            }
+        }
+    }
+}
+
+#[test]
+fn sources_link_with_each_other_and_with_every_other_kind() {
+    let twice =
+        Input::cuda_cpp("twice.cu", "extern \"C\" __device__ int twice(int x) { return 2 * x; }");
+    let kernel = "extern \"C\" __device__ int twice(int);
+        extern \"C\" __global__ void answer(int* out) { *out = twice(21); }";
+    let kernel = Input::cuda_cpp("kernel.cu", kernel);
+    let ([kernel_ptx, twice_ptx], [_, twice_ir]) =
+        (tests::answer_ptx(), need!(tests::answer_lto_ir()));
+    for release in some_releases() {
+        let compiled =
+            linker(&release).input(twice.clone()).emit(Emit::Relocatable).link().unwrap();
+        for (inputs, compilation) in [
+            ([kernel.clone(), twice.clone()], Compilation::Lto),
+            ([kernel.clone(), twice_ir.clone()], Compilation::Lto),
+            ([kernel.clone(), twice_ptx.clone()], Compilation::Relocatable),
+            ([twice.clone(), kernel_ptx.clone()], Compilation::Relocatable),
+            ([kernel.clone(), compiled.into_input("twice.cubin")], Compilation::Relocatable),
+        ] {
+            let linked = linker(&release).inputs(inputs).link().unwrap();
+            assert_eq!(kernel_names(&linked), ["answer"]);
+            assert_eq!(linked.plan().modules()[0].compilation(), compilation);
+        }
+        let with_ir = linker(&release).inputs([read("scale.cu"), read("unpinned-kernel.ll")]);
+        assert_eq!(kernel_names(&with_ir.link().unwrap()), ["answer", "grow"]);
+        let result = linker(&release).input(kernel.clone()).link();
+        assert!(result.unwrap_err().to_string().contains("twice"));
+    }
+}
+
+#[test]
+fn a_kernel_that_launches_another_compiles_unchanged() {
+    let code = "extern \"C\" __global__ void child(int* out) { *out = 1; }
+        extern \"C\" __global__ void parent(int* out) { child<<<1, 1>>>(out); }";
+    for release in ["13.0", "13.5"].into_iter().filter_map(release) {
+        let linked = linker(&release).input(Input::cuda_cpp("k.cu", code)).link().unwrap();
+        assert!(["child", "parent"].iter().all(|it| kernel_names(&linked).contains(it)));
+    }
+}
+
+#[test]
+fn a_program_instantiates_more_later_and_each_expression_goes_to_its_source() {
+    let release = need!(release("13.0"));
+    let other =
+        Input::cuda_cpp("other.cu", "template <int N> __global__ void fill(int* p) { *p = N; }");
+    let base = linker(&release).inputs([read("scale.cu"), other]);
+    let program = base.instantiate("fill<1>").instantiate("scale<int, 2>").program().unwrap();
+    assert_eq!(program.kernel_names().count(), 3);
+    assert_eq!(kernel_names(&program.kernel("fill<1>").unwrap()), ["_Z4fillILi1EEvPi"]);
+    for is_cached in [false, true] {
+        let later = program.instantiate("scale<half, 8>").unwrap();
+        assert_eq!(kernel_names(&later), [later.real_name("scale<half, 8>").unwrap()]);
+        assert_eq!(later.is_cached(), is_cached);
+    }
+    refused(program.instantiate("fill<float>"), ErrorKind::Rejected, &["fill"]);
+}
+
+#[test]
+fn nvrtcs_warnings_are_the_links() {
+    let release = need!(release("13.0"));
+    let source = Input::cuda_cpp("k.cu", "__global__ void k() {\n int idle; }");
+    let linked = linker(&release).input(source).link().unwrap();
+    assert_eq!(linked.warnings(), ["k.cu(2): variable \"idle\" was declared but never referenced"]);
+}
