@@ -7,7 +7,7 @@ use super::input::Input;
 use super::wire::wire_struct;
 
 /// An edition of C++.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
 #[cfg_attr(not(feature = "nvrtc"), allow(unreachable_pub))]
 pub enum CppStandard {
@@ -138,10 +138,10 @@ macro_rules! cpp_methods {
         }
 
         /// Defines a macro, as `-Dname=value` does, or replaces the one of this name.
-        pub fn define(mut self, name: impl Into<String>, value: impl ToString) -> Self {
+        pub fn define(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
             let name = name.into();
             self.settings.cpp.defines.retain(|(old, _)| *old != name);
-            self.settings.cpp.defines.push((name, value.to_string()));
+            self.settings.cpp.defines.push((name, value.into()));
             self
         }
 

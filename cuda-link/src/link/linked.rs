@@ -62,7 +62,9 @@ impl Linked {
         self.facts.real_name(expression)
     }
 
-    /// Every header that was read from a file, CUDA's own too. A build script should watch them.
+    /// Every header that was read from a file, CUDA's own too.
+    ///
+    /// A build script should watch these and the source, and the include folders for new files.
     #[cfg(feature = "nvrtc")]
     pub fn included_files(&self) -> &[std::path::PathBuf] {
         &self.facts.included_files

@@ -67,7 +67,9 @@ impl Compiled {
         self.facts.real_name(expression)
     }
 
-    /// Every header that was read from a file, CUDA's own too. A build script should watch them.
+    /// Every header that was read from a file, CUDA's own too.
+    ///
+    /// A build script should watch these and the source, and the include folders for new files.
     pub fn included_files(&self) -> &[PathBuf] {
         &self.facts.included_files
     }

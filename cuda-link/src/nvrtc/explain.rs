@@ -1,6 +1,6 @@
 //! Turning NVRTC's log into an error that says where, why and what to do.
 
-use crate::{Error, ErrorKind, Version};
+use crate::{Error, ErrorKind, Result, Version};
 
 /// How the names of CUDA's headers start, and their wheels from CUDA 13 and in CUDA 12.
 const WHEELS: &[(&[&str], &str, &str)] = &[
@@ -63,6 +63,17 @@ fn fault(line: &str) -> Option<(&str, u32, &str)> {
         line.split_once("): error").or_else(|| line.split_once("): catastrophic error"))?;
     let (file, number) = place.rsplit_once('(')?;
     Some((file, number.parse().ok()?, rest.split_once(": ")?.1))
+}
+
+/// Fails with an error whose input is the expression at fault, if one is.
+pub(super) fn of_expression(error: Error, expressions: &[String]) -> Result<Error> {
+    // NVRTC makes a header of them, with one on each line after the first.
+    let found = error.log().lines().find_map(fault).filter(|(file, ..)| *file == "__nv_name_map");
+    let Some((_, line, message)) = found else { return Ok(error) };
+    match line.checked_sub(2).and_then(|index| expressions.get(index as usize)) {
+        Some(expression) => Err(error.clone().with_message(message).with_input(expression)),
+        None => Ok(error),
+    }
 }
 
 /// `column` is that of the first fault, and `line_of` gives a line of a file.
@@ -129,6 +140,10 @@ fn missing_header(error: Error, header: &str, release: Version) -> Error {
             format!("pip install \"{wheel}=={release}.*\" beside NVRTC")
         }
         Some((_, wheel, _)) => format!("pip install \"{wheel}=={release}.*\" beside NVRTC"),
+        None if !header.contains(['.', '/']) => {
+            return error
+                .with_fix(format!("if it is a standard header, use CCCL's <cuda/std/{header}>"));
+        }
         None if header.starts_with("curand") => {
             let suffix = if major == 12 { "-cu12" } else { "" };
             format!("pip install nvidia-curand{suffix}, and add its `include` folder")

@@ -1,5 +1,8 @@
 // What device code commonly takes from the standard headers, or gets from nvcc without asking.
 __device__ float implied = INFINITY + M_PI + INT_MAX + sizeof(std::size_t);
+static_assert(sizeof(uint) + sizeof(ushort) + sizeof(int32_t) == 10, "");
+static_assert(__BYTE_ORDER__ != __ORDER_BIG_ENDIAN__, "");
+__device__ double mixed(int n, float x) { __asm__ __volatile__(""); return sqrt(n) + pow(x, 2.0) + pow(2, n); }
 
 #include <algorithm>
 #include <array>
@@ -36,6 +39,9 @@ static_assert(std::is_same_v<std::make_unsigned_t<short>, uint16_t> && std::is_p
 static_assert(std::is_signed_v<float> && std::is_unsigned_v<const bool> && !std::is_signed_v<Pair>, "");
 static_assert(std::is_integral_v<char> && !std::is_integral_v<double> && std::is_class_v<Pair>, "");
 static_assert(std::is_convertible_v<int, float> && !std::is_convertible_v<Pair, int>, "");
+static_assert(std::is_same_v<std::remove_pointer_t<char* volatile>, char> && std::is_integral_v<wchar_t>, "");
+static_assert(std::is_same_v<std::decay_t<const int (&)[2]>, const int*>, "");
+static_assert(std::is_same_v<decltype(pow(1.0f, 1.0f) + sqrt(1.0f) + fmax(1.0f, 1.0f)), float>, "");
 static_assert(std::make_index_sequence<3>::size() == 3, "");
 
 extern "C" __global__ void standard(float* values) {

@@ -69,7 +69,10 @@ macro_rules! apply {
                 let (name, value) = definition.split_once('=').unwrap_or((definition, "1"));
                 builder.define(name, value)
             })
-            .optionally(&$flags.pre_include, <$Builder>::pre_include)
+            .optionally(
+                $flags.pre_include.iter().map(|it| $crate::cpp::anchored(it)),
+                <$Builder>::pre_include,
+            )
             .optionally($flags.std.map(Into::into), <$Builder>::cpp_standard)
             .fast_math($flags.fast_math)
             .optionally(&$flags.instantiate, <$Builder>::instantiate)
@@ -78,6 +81,12 @@ macro_rules! apply {
 }
 
 pub(crate) use apply;
+
+/// The absolute path of a header that is named from the working directory, or else its `name`.
+pub(crate) fn anchored(name: &str) -> String {
+    let file = std::path::absolute(name).ok().filter(|file| file.is_file());
+    file.map_or(name.into(), |file| file.to_string_lossy().into())
+}
 
 /// Expressions, each with its name in the code.
 type Names<'a> = Vec<(&'a str, &'a str)>;

@@ -42,6 +42,10 @@ impl Watched {
         self.files.iter().map(|(path, _)| path.clone()).collect()
     }
 
+    pub(crate) fn has(&self, path: &Path) -> bool {
+        self.files.binary_search_by(|(known, _)| known.as_os_str().cmp(path.as_os_str())).is_ok()
+    }
+
     /// Those at which there was a file.
     pub(crate) fn present(&self) -> impl Iterator<Item = &Path> {
         self.files.iter().filter(|(_, hash)| hash.is_some()).map(|(path, _)| &**path)

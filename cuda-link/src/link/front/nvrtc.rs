@@ -4,9 +4,57 @@ use super::language::{Language, Notes, Order};
 use crate::engine::{Executor, Role, cores};
 use crate::error::append_log;
 use crate::link::format::{self, InputKind, Parsed};
-use crate::link::request::{Backend, Emit, Feature, Recovery, Request, Settings};
+use crate::link::request::{Backend, Emit, Feature, Recovery, Request, Settings, option_name};
 use crate::nvrtc::{self, Compiled, flow, launches_kernels};
-use crate::{FloatOptions, Input, Result};
+use crate::{Error, ErrorKind, FloatOptions, Input, Result};
+
+/// How the names of the NVRTC options start that have done their work once there is LTO-IR.
+const FOR_FRONT_END: &[&str] = &[
+    "D",
+    "U",
+    "W",
+    "builtin-",
+    "default-device",
+    "define-",
+    "device-float128",
+    "device-int128",
+    "diag-",
+    "disable-warnings",
+    "minimal",
+    "restrict",
+    "std",
+    "undefine-",
+    "w",
+];
+
+/// NVRTC options that the link's later stages must know of too, and what to set in their place.
+const TYPED: &[(&[&str], &str)] = &[
+    (&["fmad", "ftz", "prec-div", "prec-sqrt"], "float"),
+    (&["use_fast_math"], "fast_math"),
+    (&["maxrregcount"], "max_registers"),
+    (&["G", "device-debug"], "debug"),
+    (&["lineinfo", "generate-line-info"], "line_info"),
+    (&["Xptxas", "ptxas-options"], "ptxas_option"),
+    (&["Ofc", "Ofast-compile"], "fast_compile"),
+    (&["device-stack-protector"], "stack_protector"),
+    (&["split-compile"], "split_compile"),
+];
+
+fn is_for_front_end(option: &str) -> bool {
+    FOR_FRONT_END.iter().any(|start| option_name(option).starts_with(start))
+}
+
+/// Refuses an option that NVRTC would accept, and that would not reach the machine code.
+fn check_reach(option: &str, to_lto_ir: bool) -> Result<()> {
+    let name = option_name(option.split(' ').next().unwrap_or_default());
+    let fix = match TYPED.iter().find(|(names, _)| names.contains(&name)) {
+        Some((_, typed)) => format!("set {typed} instead"),
+        None if to_lto_ir && !is_for_front_end(option) => "turn lto off".into(),
+        None => return Ok(()),
+    };
+    let message = format!("the NVRTC option {option} would not take effect in this link");
+    Err(Error::new(ErrorKind::InvalidArgument, message).with_fix(fix))
+}
 
 pub(super) struct CudaCpp;
 
@@ -25,6 +73,7 @@ impl Language for CudaCpp {
         let may_use_lto = settings.emit == Emit::Cubin
             && settings.backend != Some(Backend::Driver)
             && !(settings.must_split() || settings.relocatable_code)
+            && settings.cpp.raw_options.iter().all(|option| is_for_front_end(option))
             && !(settings.debug || settings.stack_protector)
             && !request.recoveries.iter().any(|it| Recovery::failed_backend(it).is_some());
         let linker = || executor.tool(Role::Linker).ok()?.found.release();
@@ -51,15 +100,9 @@ impl Language for CudaCpp {
         notes: &mut Notes,
         executor: &Executor,
     ) -> Result<Vec<Parsed>> {
-        let size = |source: &&Input| source.bytes().len();
-        let compiled = cores::map_largest_first(sources, executor.jobs(), &size, |&source| {
-            let settings = &settings_for(source, sources, order);
-            Ok(flow::compile(
-                flow::Request { arch: order.request.arch, source, settings },
-                executor,
-            )?
-            .value)
-        })?;
+        let mut raw_options = order.request.settings.cpp.raw_options.iter();
+        raw_options.try_for_each(|option| check_reach(option, order.to_lto_ir))?;
+        let compiled = compile_all(sources, order, executor)?;
         let parse = |(compiled, source): (Compiled, &&Input)| {
             append_log(&mut notes.log, compiled.log());
             notes.warnings.extend_from_slice(compiled.warnings());
@@ -70,18 +113,45 @@ impl Language for CudaCpp {
     }
 }
 
-fn settings_for(source: &Input, sources: &[&Input], order: &Order) -> nvrtc::Settings {
+/// An expression is tried in one source after another, until one knows it.
+fn compile_all(sources: &[&Input], order: &Order, executor: &Executor) -> Result<Vec<Compiled>> {
+    let Request { arch, settings, .. } = order.request;
+    let expressions = settings.cpp.expressions.iter();
+    let mut homes = Vec::from_iter(expressions.map(|it| (it, possible_homes(it, sources))));
+    let mut first_error = None;
+    loop {
+        let size = |source: &&Input| source.bytes().len();
+        let result = cores::map_largest_first(sources, executor.jobs(), &size, |&source| {
+            let mut settings = settings_for(source, order);
+            let own = homes
+                .iter()
+                .filter(|(_, homes)| homes.last().is_some_and(|it| std::ptr::eq(*it, source)));
+            settings.cpp.expressions = own.map(|(expression, _)| (*expression).clone()).collect();
+            Ok(flow::compile(flow::Request { arch, source, settings: &settings }, executor)?.value)
+        });
+        let Err(error) = &result else { return result };
+        match homes.iter_mut().find(|(expression, _)| error.input() == Some(expression)) {
+            Some((_, homes)) if homes.len() > 1 => drop(homes.pop()),
+            Some(_) => {
+                return Err(first_error
+                    .filter(|it: &Error| it.input() == error.input())
+                    .unwrap_or(error.clone()));
+            }
+            None => return result,
+        }
+        first_error.get_or_insert(error.clone());
+    }
+}
+
+fn settings_for(source: &Input, order: &Order) -> nvrtc::Settings {
     let Request { settings, inputs, .. } = order.request;
     let stands_alone = inputs.len() == 1
         && matches!(settings.emit, Emit::Cubin | Emit::Ptx)
         && !settings.relocatable_code
         && !launches_kernels(source.bytes());
-    let mut cpp = settings.cpp.clone();
-    cpp.expressions
-        .retain(|it| home_of(it, sources).is_some_and(|home| std::ptr::eq(home, source)));
     nvrtc::Settings {
         emit: if order.to_lto_ir { nvrtc::Emit::LtoIr } else { nvrtc::Emit::Ptx },
-        cpp,
+        cpp: settings.cpp.clone(),
         relocatable_code: !stands_alone,
         stands_alone: stands_alone && order.to_lto_ir,
         debug: settings.debug,
@@ -92,12 +162,11 @@ fn settings_for(source: &Input, sources: &[&Input], order: &Order) -> nvrtc::Set
     }
 }
 
-/// The first source that has the name which this expression instantiates, or else the first of all.
-fn home_of<'a>(expression: &str, sources: &[&'a Input]) -> Option<&'a Input> {
-    let parts_words = |letter: char| !(letter.is_alphanumeric() || letter == '_');
-    let name = expression.split('<').next()?.split(parts_words).rfind(|word| !word.is_empty());
-    let has_it = |source: &&&Input| {
-        String::from_utf8_lossy(source.bytes()).split(parts_words).any(|word| Some(word) == name)
-    };
-    sources.iter().filter(|_| sources.len() > 1).find(has_it).or(sources.first()).copied()
+/// The sources, the likeliest last: those that have the name which this expression instantiates.
+fn possible_homes<'a>(expression: &str, sources: &[&'a Input]) -> Vec<&'a Input> {
+    let head = expression.split('<').next().unwrap_or_default();
+    let name = head.rsplit([':', '&']).next().unwrap_or_default().trim().as_bytes();
+    let has_it = |source: &&Input| memchr::memmem::find(source.bytes(), name).is_some();
+    let (likely, others): (Vec<_>, Vec<_>) = sources.iter().copied().rev().partition(has_it);
+    [others, likely].concat()
 }

@@ -34,6 +34,9 @@ use crate::{Arch, Cache, Error, ErrorKind, Input, Result};
 /// # Ok::<(), cuda_link::Error>(())
 /// ```
 ///
+/// Each compile reads the headers of a C++ source as they are then, so make a new program after
+/// editing one.
+///
 /// # Kernels that share state
 ///
 /// Each cubin that you load has its own copy of its variables. So kernels that reach one variable,
@@ -125,7 +128,7 @@ impl Program {
         self.0.link(groups)
     }
 
-    /// A cubin with one more instance of a C++ template, such as `scale<float, 4>`.
+    /// A cubin with one more instance of a C++ kernel template, such as `scale<float, 4>`.
     ///
     /// [`Linked::real_name`] tells what to load. It reads the source again, but optimises only that
     /// kernel and its group. The cubin has its own copy of any variable that it uses.

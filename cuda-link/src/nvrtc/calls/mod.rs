@@ -4,6 +4,7 @@ mod compile;
 mod precompiled;
 mod program;
 mod questions;
+mod redirect;
 mod run;
 
 pub(super) use self::compile::{CompileJob, Made};

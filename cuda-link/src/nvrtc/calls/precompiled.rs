@@ -1,6 +1,7 @@
 //! Precompiled headers. One is valid only in the process that made it, and NVRTC does not check
 //! that its files are unchanged.
 
+use std::collections::HashSet;
 use std::fs::File;
 use std::sync::Arc;
 
@@ -9,13 +10,11 @@ use nvrtc_sys::Nvrtc;
 use super::program::Unit;
 use super::run::Run;
 use crate::engine::{PerProcess, Temporary, ToolFile, Watched, Wire};
-use crate::nvrtc::headers::Headers;
+use crate::nvrtc::headers::{Headers, names_heavy_headers};
 use crate::nvrtc::listing::{Listing, operand_of};
 
-/// These take so long to parse that precompiling adds little, even if it is never used.
-const HEAVY: [&str; 5] = ["cub/", "thrust/", "cuda/", "cutlass/", "cute/"];
-
-/// For other headers it pays only where many sources will follow.
+/// Precompiling adds little to heavy headers, even if it is never used. For others it pays only
+/// where many sources will follow.
 const LIGHT_USES: u32 = 5;
 
 /// CUB's takes 180 MB of the temporary folder.
@@ -29,7 +28,9 @@ pub(super) struct Precompiled {
     file: File,
     pub(super) listing: Listing,
     pub(super) log: String,
-    watched: Watched,
+    pub(super) watched: Watched,
+    /// Of the same paths. They are quicker to check than the content.
+    stamps: Vec<ToolFile>,
 }
 
 /// One way for sources to start.
@@ -84,10 +85,9 @@ impl Precompiled {
         ];
         let key = blake3::hash(&parts.concat());
         let (uses, known) = count_use(key);
-        let is_heavy =
-            HEAVY.iter().any(|name| memchr::memmem::find(&text, name.as_bytes()).is_some());
+        let is_heavy = names_heavy_headers(&text);
         match known {
-            Some(known) if Watched::read(known.watched.paths(), 1) == known.watched => {
+            Some(known) if known.stamps.iter().all(ToolFile::is_on_disk) => {
                 return Some(known);
             }
             Some(_) => {}
@@ -104,10 +104,18 @@ impl Precompiled {
         let scratch = Temporary::folder().ok()?;
         let path = scratch.0.join("headers.pch");
         let flags = [format!("--create-pch={}", path.to_str()?), QUIET.into()];
-        let run = Run::new(api, (unit, headers), &flags, Listing::new(&unit.flags)).ok()?;
-        let watched = run.watched(headers, Vec::new()).ok()?;
-        let log = run.outcome.ok().filter(|_| run.program.has_precompiled())?;
-        Some(Self { file: File::open(path).ok()?, listing: run.listing, log, watched })
+        let start = std::time::SystemTime::now();
+        let run = Run::new(api, (unit, headers), &flags, &Listing::default()).ok()?;
+        // Taken first, so that a later change can't go unseen by both.
+        let places = run.listing.includes.iter().flat_map(|include| headers.places(include));
+        let stamps =
+            HashSet::<_>::from_iter(places).iter().map(|path| ToolFile::of(path)).collect();
+        let watched = run.watched(headers, start, Watched::default(), Vec::new()).ok()?;
+        let log = run
+            .outcome
+            .ok()
+            .filter(|_| run.program.has_precompiled() && run.listing.host_launcher.is_none())?;
+        Some(Self { file: File::open(path).ok()?, listing: run.listing, log, watched, stamps })
     }
 
     pub(super) fn flags(&self) -> Vec<String> {

@@ -17,18 +17,17 @@ pub(super) struct Run<'a> {
     /// The log, or why it failed.
     pub(super) outcome: Result<String>,
     pub(super) listing: Listing,
-    start: SystemTime,
 }
 
 impl<'a> Run<'a> {
-    /// Compiles, with `more_flags` too, and adds what it read to `listing`.
+    /// Compiles, with `more_flags` too, after the precompiled headers that `earlier` lists.
     pub(super) fn new(
         api: &'a Nvrtc,
         (unit, headers): (&Unit, &Headers),
         more_flags: &[String],
-        mut listing: Listing,
+        earlier: &Listing,
     ) -> Result<Self> {
-        let (start, scratch) = (SystemTime::now(), Temporary::folder().ok());
+        let scratch = Temporary::folder().ok();
         let file = scratch.as_ref().map(|folder| folder.0.join("listing"));
         let to_list =
             file.as_ref().and_then(|it| it.to_str()).map(|it| format!("{}{it}", listing::OPTION));
@@ -50,16 +49,11 @@ impl<'a> Run<'a> {
             // A full disk, or a release that lacks the option, must not fail the compile.
             (program, outcome) = compile(None)?;
         }
-        listing.read(&text);
+        let mut listing = Listing::read(&text, &unit.flags, earlier);
         if !is_whole {
-            listing.doubt = Some("NVRTC could not list its headers in the temporary folder".into());
+            listing.doubt = Some("NVRTC could not list its headers in the temporary folder");
         }
-        Ok(Self { program, outcome, listing, start })
-    }
-
-    /// As if it had begun at `start`, when some of its headers were read for it.
-    pub(super) fn since(self, start: SystemTime) -> Self {
-        Self { start, ..self }
+        Ok(Self { program, outcome, listing })
     }
 
     /// The headers that were read from files.
@@ -68,23 +62,33 @@ impl<'a> Run<'a> {
         files.filter_map(|file| std::path::absolute(file).ok()).collect()
     }
 
-    /// Every path at which a change could change the result, and `more`. An error says why that
-    /// is not known.
-    pub(super) fn watched(&self, headers: &Headers, more: Vec<PathBuf>) -> Result<Watched> {
+    /// Every path at which a change could change the result, and `more`. What is `known` is not
+    /// read again. An error says why there is no such list.
+    pub(super) fn watched(
+        &self,
+        headers: &Headers,
+        start: SystemTime,
+        known: Watched,
+        more: Vec<PathBuf>,
+    ) -> Result<Watched> {
         let unknown = |why: String| Err(Error::new(ErrorKind::NotSupported, why));
-        if let Some(doubt) = &self.listing.doubt {
-            return unknown(doubt.clone());
+        if let Some(doubt) = self.listing.doubt {
+            return unknown(doubt.into());
         }
         let places = self.listing.includes.iter().flat_map(|include| headers.places(include));
-        let watched = Watched::read(BTreeSet::from_iter(places.chain(more)), 1);
+        let new = Watched::read(
+            HashSet::<_>::from_iter(places.chain(more).filter(|it| !known.has(it))),
+            1,
+        );
+        if let Some(file) = new.changed_since(start) {
+            return unknown(format!("{} changed during the compile", file.display()));
+        }
+        let watched = known.and(new);
         let present: HashSet<&Path> = watched.present().collect();
         if let Some(file) =
             self.files(headers).iter().find(|file| !present.contains(file.as_path()))
         {
             return unknown(format!("it is not known how NVRTC came to read {}", file.display()));
-        }
-        if let Some(file) = watched.changed_since(self.start) {
-            return unknown(format!("{} changed during the compile", file.display()));
         }
         Ok(watched)
     }

@@ -9,9 +9,10 @@ mod toolkit;
 use std::path::{Path, PathBuf};
 
 pub(crate) use self::standard::launches_kernels;
+pub(super) use self::standard::names_heavy_headers;
 pub(super) use self::toolkit::Toolkit;
 use super::Settings;
-use super::listing::{Include, operand_of};
+use super::listing::{Include, Listing, operand_of};
 use crate::engine::input::clean_text;
 use crate::engine::wire_struct;
 use crate::{Error, ErrorKind, InputKind, Result};
@@ -103,9 +104,31 @@ impl Headers {
 
     /// The file of the caller's that a stand-in has hidden from this directive, if there is one.
     pub(super) fn hidden_file(&self, include: &Include) -> Option<PathBuf> {
-        let is_cudas = |file: &Path| self.cuda_folders.iter().any(|it| file.starts_with(it));
         let places = self.stand_ins.contains(&include.name).then(|| self.places(include))?;
-        places.into_iter().find(|place| place.is_file() && !is_cudas(place))
+        places.into_iter().find(|place| place.is_file() && !self.is_cudas(place))
+    }
+
+    pub(super) fn is_cudas(&self, file: &Path) -> bool {
+        self.cuda_folders.iter().any(|folder| file.starts_with(folder))
+    }
+
+    /// Makes our headers agree with `cuda/std`, if the run had it and they may differ. Tells whether
+    /// that is new.
+    pub(super) fn agree_with_cccl(&mut self, listing: &Listing, has_failed: bool) -> bool {
+        let has = |end: &str| {
+            listing
+                .includes
+                .iter()
+                .any(|it| it.opened.as_deref().is_some_and(|it| it.ends_with(end)))
+        };
+        let has_both = (has("/cstdint") || has("\\cstdint"))
+            && (has_failed || listing.includes.iter().any(|it| standard::is_stdint(&it.name)));
+        let prelude = self.text_of(PRELUDE).unwrap_or_default();
+        let is_new = has_both && !prelude.starts_with(standard::AS_CCCL.as_bytes());
+        if is_new {
+            self.replace(PRELUDE, [standard::AS_CCCL.as_bytes(), prelude].concat());
+        }
+        is_new
     }
 
     /// Makes `name` mean the file at `path`, and with `keeps_stand_in` what it meant so far too.

@@ -2,6 +2,7 @@
 
 use super::Toolkit;
 use crate::nvrtc::Settings;
+use crate::nvrtc::listing::operand_of;
 
 /// Each text, under the name that the others include it by, and its further names.
 const STANDARD: &[(&str, &str, &[&str])] = &[
@@ -14,7 +15,7 @@ const STANDARD: &[(&str, &str, &[&str])] = &[
     (
         "stdlib.h",
         include_str!("include/stdlib.h"),
-        &["cstdlib", "stdio.h", "cstdio", "string.h", "cstring"],
+        &["cstdlib", "sys/types.h", "stdio.h", "cstdio", "string.h", "cstring"],
     ),
     ("type_traits", include_str!("include/type_traits.h"), &[]),
     ("utility", include_str!("include/utility.h"), &["algorithm", "array"]),
@@ -28,7 +29,28 @@ const BUILT_IN: &[&str] =
 const OF_THE_RUNTIME: &[&str] =
     &["cuda_runtime.h", "cuda_runtime_api.h", "device_launch_parameters.h", "device_functions.h"];
 
-const DEVICE_RUNTIME: &str = "cuda_device_runtime_api.h";
+const DEVICE_RUNTIME: &str = "cuda_runtime_api.h";
+
+/// Libraries that take long to parse. Each brings in `cuda/std`.
+const HEAVY: [&str; 6] = ["cub/", "thrust/", "cuda/", "cutlass/", "cute/", "cooperative_groups"];
+
+/// Under NVRTC, `cuda/std` makes `int64_t` a `long long`, where nvcc on Linux has `long`. It also
+/// has its own maths functions for integers.
+pub(super) const AS_CCCL: &str = "#define __CUDA_LINK_AS_CCCL\n";
+
+pub(super) fn is_stdint(name: &str) -> bool {
+    STANDARD.iter().any(|(first, _, others)| {
+        *first == "stdint.h" && (*first == name || others.contains(&name))
+    })
+}
+
+/// Whether it has an `#include` of such a library.
+pub(crate) fn names_heavy_headers(source: &[u8]) -> bool {
+    let operands = source
+        .split(|&byte| byte == b'\n')
+        .filter_map(|line| operand_of(line, b"include")?.get(1..));
+    operands.into_iter().any(|name| HEAVY.iter().any(|start| name.starts_with(start.as_bytes())))
+}
 
 /// Names and texts.
 pub(super) fn stand_ins(toolkit: &Toolkit) -> Vec<(&'static str, String)> {
@@ -47,7 +69,9 @@ pub(super) fn stand_ins(toolkit: &Toolkit) -> Vec<(&'static str, String)> {
 pub(super) fn prelude(settings: &Settings, source: &[u8], toolkit: &Toolkit) -> String {
     let implied = ["limits.h", "math.h", "stddef.h", "stdlib.h"];
     let texts = STANDARD.iter().filter(|(name, ..)| implied.contains(name));
-    let mut prelude = String::from_iter(texts.map(|(_, text, _)| *text));
+    // The guess spares such a source a second run.
+    let mut prelude = String::from(if names_heavy_headers(source) { AS_CCCL } else { "" });
+    prelude.extend(texts.map(|(_, text, _)| *text));
     // A `main` clashes with this, and so is refused as host code.
     prelude += "namespace main {}\n";
     if settings.stands_alone {

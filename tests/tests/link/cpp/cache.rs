@@ -48,6 +48,8 @@ fn a_header_that_was_only_asked_about_or_skipped_for_its_guard_counts() {
         "#if 0\n#elif 1 && \\\n __has_include ( \"new.h\" )",
         "#define HAS(x) __has_include(x)\n#define HAS_NEW HAS(<new.h>)\n#if defined(__has_include) && HAS_NEW",
         "#if FROM_A_FLAG",
+        "/* a */ #if /* is defined */ __has_include /* b\n# c */ (<new.h>)",
+        "#define HAS /* a\n b */ __has_include(<new.h>)\n#if HAS",
         "#include <lib/new.h>\n#include <new.h>\n#include <lib/again.h>\n#ifdef NEW",
     ] {
         let scratch = Scratch::new();
@@ -71,7 +73,7 @@ fn a_header_that_was_only_asked_about_or_skipped_for_its_guard_counts() {
 #[test]
 fn what_cannot_be_known_is_not_cached_and_says_why() {
     let release = need!(release("13.0"));
-    let base = compiler(&release).cache(&Cache::in_memory()).define("VALUE", 1);
+    let base = compiler(&release).cache(&Cache::in_memory()).define("VALUE", "1");
     for (compiler, why) in [
         (base.clone().input(source("__device__ char built[] = __DATE__;")), "__DATE__"),
         (
@@ -80,6 +82,11 @@ fn what_cannot_be_known_is_not_cached_and_says_why() {
         ),
         (
             base.clone().input(source("#define N <a.h>\n#if __has_include(N)\n#endif")),
+            "__has_include",
+        ),
+        (
+            base.clone()
+                .input(source("#define HAS(x) __has_include(x)\n#if HAS(<VALUE/a.h>)\n#endif")),
             "__has_include",
         ),
         (base.clone().raw_option("-Xcudafe=--no_wrap_diagnostics").input(source("")), "-Xcudafe"),

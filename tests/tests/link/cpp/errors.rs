@@ -42,17 +42,20 @@ fn host_code_is_named_as_that() {
             "void copy(void* a) { cudaMemcpy(a, a, 4, cudaMemcpyHostToDevice); }",
             "__global__ void k() {}\nvoid go() { k<<<1, 1>>>(); }",
         ] {
-            let result = compiler(&release).define("VALUE", 1).input(source(text)).compile();
+            let result = compiler(&release).define("VALUE", "1").input(source(text)).compile();
             refused(result, ErrorKind::Rejected, &["host code", "__CUDACC_RTC__"]);
         }
         let launcher = "extern \"C\" void go(int* p)\n{\n    store<<<1, 1>>>(p);\n}\n";
         let link = |tail: &str| {
             linker(&release)
-                .define("VALUE", 1)
+                .define("VALUE", "1")
                 .input(Input::cuda_cpp("k.cu", storing("") + tail))
                 .link()
         };
         refused(link(launcher), ErrorKind::Rejected, &["host code", "`go` launches"]);
+        let generic = "namespace n {\ntemplate <class T>\nint go(T* p) {\n  store<<<1, 1>>>(p);\n  return 0;\n}\n}";
+        refused(link(generic), ErrorKind::Rejected, &["host code", "`go` launches"]);
+        assert!(link(&format!("/* As in:\n{launcher}*/")).is_ok());
         assert!(link(&format!("#ifndef __CUDACC_RTC__\n{launcher}#endif")).is_ok());
     }
 }
@@ -60,7 +63,7 @@ fn host_code_is_named_as_that() {
 #[test]
 fn cycles_depth_and_size_have_limits() {
     let (release, scratch) = (need!(release("13.0")), Scratch::new());
-    let base = compiler(&release).include_folder(scratch.path("")).define("VALUE", 1);
+    let base = compiler(&release).include_folder(scratch.path("")).define("VALUE", "1");
     scratch.write("a.h", "#include \"b.h\"\n");
     scratch.write("b.h", "#include \"a.h\"\n");
     let cycle = base.clone().input(source("#include <a.h>")).compile();
@@ -113,13 +116,13 @@ fn a_compile_that_never_ends_or_crashes_is_an_error() {
 #[test]
 fn a_wrong_request_is_refused() {
     let release = need!(release("13.0"));
-    let base = compiler(&release).define("VALUE", 1).input(source(""));
+    let base = compiler(&release).define("VALUE", "1").input(source(""));
     for (compiler, kind, word) in [
         (base.clone().input(source("")), ErrorKind::InvalidArgument, "one source"),
         (base.clone().raw_option("-I/usr/include"), ErrorKind::InvalidArgument, "include_folder"),
         (base.clone().raw_option("-arch=sm_80"), ErrorKind::InvalidArgument, "architecture"),
         (base.clone().define("A", "1\n#error"), ErrorKind::InvalidArgument, "line break"),
-        (base.clone().define("A=B", 1), ErrorKind::InvalidArgument, "macro"),
+        (base.clone().define("A=B", "1"), ErrorKind::InvalidArgument, "macro"),
         (base.clone().pre_include("a>\n#error"), ErrorKind::InvalidArgument, "line break"),
         (base.clone().max_registers(32), ErrorKind::InvalidArgument, "cubin"),
         (base.clone().raw_option("-nonsense"), ErrorKind::NotSupported, "-nonsense"),
@@ -128,6 +131,15 @@ fn a_wrong_request_is_refused() {
     ] {
         refused(compiler.compile(), kind, &[word]);
     }
-    let result = linker(&release).inputs(tests::answer_ptx()).define("A", 1).link();
+    let base = linker(&release).define("VALUE", "1").input(source(""));
+    refused(
+        base.clone().nvrtc_option("--fmad=false").link(),
+        ErrorKind::InvalidArgument,
+        &["set float"],
+    );
+    let vectorised = base.nvrtc_option("-extra-device-vectorization");
+    assert!(!vectorised.link().unwrap().plan().is_lto());
+    refused(vectorised.lto(true).link(), ErrorKind::InvalidArgument, &["lto off"]);
+    let result = linker(&release).inputs(tests::answer_ptx()).define("A", "1").link();
     refused(result, ErrorKind::InvalidArgument, &["define", "no input is CUDA C++"]);
 }

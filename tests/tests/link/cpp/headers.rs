@@ -184,7 +184,8 @@ fn sources_and_headers_as_people_save_them_give_the_same_cubin() {
         ("sub/b.h", "#pragma once\nconstexpr int B = 5;\n".into()),
     ];
     let marked = |text: &str| format!("\u{feff}{}", text.replace('\n', "\r\n"));
-    let ways: [&dyn Fn(&str) -> Vec<u8>; 6] = [
+    let ways: [&dyn Fn(&str) -> Vec<u8>; 7] = [
+        &|text| text.replace('\n', "\r").into(),
         &|text| text.into(),
         &|text| text.replace('\n', "\r\n").into(),
         &|text| marked(text).into(),
@@ -204,4 +205,19 @@ fn sources_and_headers_as_people_save_them_give_the_same_cubin() {
     let file = scratch.write("k.cu", storing("#include \"sub/a.h\"\n#include \"other/a.h\""));
     let result = compiler(&release).input(Input::read(file).unwrap()).compile();
     refused(result, ErrorKind::InvalidInput, &["b.h means both", "byte-order mark", "UTF-8"]);
+}
+
+#[test]
+fn a_64_bit_integer_has_nvccs_type_unless_cccl_gives_it_another() {
+    let release = need!(release("13.0"));
+    let base = linker(&release).header("indirect.h", "#include <cuda/std/cstdint>");
+    for (head, name) in [("", "_Z1kPl"), ("#include <indirect.h>", "_Z1kPx")] {
+        let text = format!(
+            "#include <stdint.h>\n{head}\n__global__ void k(int64_t* p) {{ *p = INT64_MAX; }}"
+        );
+        assert_eq!(
+            kernel_names(&base.clone().input(Input::cuda_cpp("k.cu", text)).link().unwrap()),
+            [name]
+        );
+    }
 }

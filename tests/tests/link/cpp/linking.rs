@@ -102,7 +102,13 @@ fn a_program_instantiates_more_later_and_each_expression_goes_to_its_source() {
         assert_eq!(kernel_names(&later), [later.real_name("scale<half, 8>").unwrap()]);
         assert_eq!(later.is_cached(), is_cached);
     }
-    refused(program.instantiate("fill<float>"), ErrorKind::Rejected, &["fill"]);
+    let error = refused(program.instantiate("fill<float>"), ErrorKind::Rejected, &["fill"]);
+    assert_eq!(error.input(), Some("fill<float>"));
+
+    let sources = [("a.cu", "// fill is elsewhere"), ("b.cu", "#include <fill.h>")];
+    let base = linker(&release).inputs(sources.map(|(name, text)| Input::cuda_cpp(name, text)));
+    let base = base.header("fill.h", "template <int N> __global__ void fill() {}");
+    assert_eq!(kernel_names(&base.instantiate("fill<1>").link().unwrap()), ["_Z4fillILi1EEvv"]);
 }
 
 #[test]

@@ -17,6 +17,30 @@
 #define M_2_SQRTPI 1.1283791670955126
 #define M_SQRT2 1.4142135623730951
 #define M_SQRT1_2 0.7071067811865476
+// An integer argument makes the function work on doubles.
+namespace __cuda_link {
+template <class T> struct integer {};
+#define __CUDA_LINK_INTEGERS(T) \
+    template <> struct integer<T> { typedef double real; }; \
+    template <> struct integer<unsigned T> { typedef double real; };
+__CUDA_LINK_INTEGERS(char) __CUDA_LINK_INTEGERS(short) __CUDA_LINK_INTEGERS(int)
+__CUDA_LINK_INTEGERS(long) __CUDA_LINK_INTEGERS(long long)
+template <class T> struct number : integer<T> {};
+template <> struct number<float> { typedef double real; };
+template <> struct number<double> { typedef double real; };
+}
+#ifndef __CUDA_LINK_AS_CCCL
+#define __CUDA_LINK_UNARY(name) \
+    template <class T> __device__ typename __cuda_link::integer<T>::real name(T x) { return name(double(x)); }
+#define __CUDA_LINK_BINARY(name) \
+    template <class A, class B, class = typename __cuda_link::number<B>::real> \
+    __device__ typename __cuda_link::number<A>::real name(A a, B b) { return name(double(a), double(b)); }
+__CUDA_LINK_UNARY(ceil) __CUDA_LINK_UNARY(cos) __CUDA_LINK_UNARY(exp) __CUDA_LINK_UNARY(exp2)
+__CUDA_LINK_UNARY(fabs) __CUDA_LINK_UNARY(floor) __CUDA_LINK_UNARY(log) __CUDA_LINK_UNARY(log10)
+__CUDA_LINK_UNARY(log2) __CUDA_LINK_UNARY(sin) __CUDA_LINK_UNARY(sqrt)
+__CUDA_LINK_BINARY(atan2) __CUDA_LINK_BINARY(fmax) __CUDA_LINK_BINARY(fmin)
+__CUDA_LINK_BINARY(fmod) __CUDA_LINK_BINARY(pow)
+#endif
 #define __CUDA_LINK_BOTH(name) using ::name; using ::name##f;
 namespace std {
 using ::abs; using ::isfinite; using ::isinf; using ::isnan; using ::signbit;

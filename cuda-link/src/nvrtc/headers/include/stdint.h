@@ -1,7 +1,15 @@
-// The 64-bit types are `long long`, as cuda/std has them under NVRTC.
 #ifndef __CUDA_LINK_STDINT
 #define __CUDA_LINK_STDINT
 #include <limits.h>
+#if defined(__LP64__) && !defined(__CUDA_LINK_AS_CCCL)
+#define __CUDA_LINK_64 long
+#define INT64_C(value) value##L
+#define UINT64_C(value) value##UL
+#else
+#define __CUDA_LINK_64 long long
+#define INT64_C(value) value##LL
+#define UINT64_C(value) value##ULL
+#endif
 #define __CUDA_LINK_INTEGER(name, base) \
     typedef signed base name; \
     typedef unsigned base u##name; \
@@ -9,8 +17,8 @@
 __CUDA_LINK_INTEGER(int8_t, char) __CUDA_LINK_INTEGER(int_least8_t, char)
 __CUDA_LINK_INTEGER(int16_t, short) __CUDA_LINK_INTEGER(int_least16_t, short)
 __CUDA_LINK_INTEGER(int32_t, int) __CUDA_LINK_INTEGER(int_least32_t, int)
-__CUDA_LINK_INTEGER(int64_t, long long) __CUDA_LINK_INTEGER(int_least64_t, long long)
-__CUDA_LINK_INTEGER(intptr_t, long long) __CUDA_LINK_INTEGER(intmax_t, long long)
+__CUDA_LINK_INTEGER(int64_t, __CUDA_LINK_64) __CUDA_LINK_INTEGER(int_least64_t, __CUDA_LINK_64)
+__CUDA_LINK_INTEGER(intptr_t, __CUDA_LINK_64) __CUDA_LINK_INTEGER(intmax_t, __CUDA_LINK_64)
 #define INT8_MIN SCHAR_MIN
 #define INT8_MAX SCHAR_MAX
 #define UINT8_MAX UCHAR_MAX
@@ -26,14 +34,12 @@ __CUDA_LINK_INTEGER(intptr_t, long long) __CUDA_LINK_INTEGER(intmax_t, long long
 #define UINT32_MAX UINT_MAX
 #define INT32_C(value) value
 #define UINT32_C(value) value##U
-#define INT64_MIN LLONG_MIN
-#define INT64_MAX LLONG_MAX
-#define UINT64_MAX ULLONG_MAX
-#define INT64_C(value) value##LL
-#define UINT64_C(value) value##ULL
-#define INTPTR_MIN LLONG_MIN
-#define INTPTR_MAX LLONG_MAX
-#define UINTPTR_MAX ULLONG_MAX
-#define PTRDIFF_MAX LLONG_MAX
-#define SIZE_MAX ULLONG_MAX
+#define INT64_MIN (-INT64_MAX - 1)
+#define INT64_MAX INT64_C(9223372036854775807)
+#define UINT64_MAX UINT64_C(18446744073709551615)
+#define INTPTR_MIN INT64_MIN
+#define INTPTR_MAX INT64_MAX
+#define UINTPTR_MAX UINT64_MAX
+#define PTRDIFF_MAX INT64_MAX
+#define SIZE_MAX UINT64_MAX
 #endif

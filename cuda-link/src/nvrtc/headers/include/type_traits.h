@@ -33,11 +33,17 @@ __CUDA_LINK_CHANGE(remove_reference, T&, T)
 __CUDA_LINK_CHANGE(remove_pointer, T*, T)
 template <class T> struct remove_reference<T&&> : __gives<T> {};
 template <class T> struct remove_pointer<T* const> : __gives<T> {};
+template <class T> struct remove_pointer<T* volatile> : __gives<T> {};
+template <class T> struct remove_pointer<T* const volatile> : __gives<T> {};
 template <class T> struct remove_cv : remove_const<remove_volatile_t<T>> {};
 template <class T> using remove_cv_t = typename remove_cv<T>::type;
-template <class T> remove_cv_t<T> __by_value(T);
-template <class T> struct decay : __gives<decltype(__by_value(declval<T>()))> {};
-template <> struct decay<void> : __gives<void> {};
+template <class T> struct __decay : remove_cv<T> {};
+template <class T> struct __decay<T[]> : __gives<T*> {};
+template <class T, size_t N> struct __decay<T[N]> : __gives<T*> {};
+template <class R, class... A> struct __decay<R(A...)> : __gives<R (*)(A...)> {};
+template <class T> struct decay : __decay<remove_reference_t<T>> {};
+template <class T> struct underlying_type : __gives<__underlying_type(T)> {};
+template <class T> using underlying_type_t = typename underlying_type<T>::type;
 template <class T> using decay_t = typename decay<T>::type;
 template <class A, class B> struct common_type : decay<decltype(true ? declval<A>() : declval<B>())> {};
 template <class A, class B> using common_type_t = typename common_type<A, B>::type;
@@ -53,6 +59,13 @@ __CUDA_LINK_WIDTH(int) __CUDA_LINK_WIDTH(long) __CUDA_LINK_WIDTH(long long)
 template <class T> using make_signed_t = typename make_signed<T>::type;
 template <class T> using make_unsigned_t = typename make_unsigned<T>::type;
 
+#ifdef __SIZEOF_INT128__
+typedef __int128 __widest;
+typedef unsigned __int128 __widest_unsigned;
+#else
+typedef int __widest;
+typedef unsigned __widest_unsigned;
+#endif
 template <class A, class B> struct is_same : false_type {};
 template <class T> struct is_same<T, T> : true_type {};
 template <class T, class... Others> struct __is_among : false_type {};
@@ -78,9 +91,11 @@ template <class A, class B> constexpr bool is_convertible_v = is_convertible<A, 
 __CUDA_LINK_TRAIT(is_void, __is_among<T, void>::value)
 __CUDA_LINK_TRAIT(is_floating_point, __is_among<T, float, double, long double>::value)
 __CUDA_LINK_TRAIT(is_signed, is_floating_point<T>::value || (char(-1) < 0 && __is_among<T, char>::value)
-    || __is_among<T, signed char, short, int, long, long long>::value)
+    || __is_among<T, signed char, short, int, long, long long, __widest>::value
+    || (wchar_t(-1) < 0 && __is_among<T, wchar_t>::value))
 __CUDA_LINK_TRAIT(is_unsigned, (char(-1) > 0 && __is_among<T, char>::value) || __is_among<T, bool, char16_t,
-    char32_t, unsigned char, unsigned short, unsigned, unsigned long, unsigned long long>::value)
+    char32_t, unsigned char, unsigned short, unsigned, unsigned long, unsigned long long,
+    __widest_unsigned>::value || (wchar_t(-1) > 0 && __is_among<T, wchar_t>::value))
 __CUDA_LINK_TRAIT(is_arithmetic, is_signed<T>::value || is_unsigned<T>::value)
 __CUDA_LINK_TRAIT(is_integral, is_arithmetic<T>::value && !is_floating_point<T>::value)
 __CUDA_LINK_TRAIT(is_const, !is_same<T, remove_const_t<T>>::value)
