@@ -92,9 +92,9 @@ impl Settings {
         let names = cpp.defines.iter().map(|(name, _)| name);
         let texts = self.passed_through().chain(&cpp.expressions).chain(&cpp.pre_includes);
         let is_broken = |text: &&String| text.contains(['\0', '\n', '\r']);
-        let values = cpp.defines.iter().map(|(_, value)| value).filter(is_broken);
+        let mut values = cpp.defines.iter().map(|(_, value)| value).filter(is_broken);
         if let Some(text) =
-            texts.chain(names).find(|it| it.is_empty() || is_broken(it)).or(values.last())
+            texts.chain(names).find(|it| it.is_empty() || is_broken(it)).or(values.next())
         {
             return Err(invalid(format!("{text:?} is empty, or holds a NUL or a line break")));
         }

@@ -15,7 +15,7 @@ use crate::nvrtc::listing::{Listing, operand_of};
 
 /// Precompiling adds little to heavy headers, even if it is never used. For others it pays only
 /// where many sources will follow.
-const LIGHT_USES: u32 = 5;
+const LIGHT_USES: u32 = 8;
 
 /// CUB's takes 180 MB of the temporary folder.
 const MOST_KEPT: usize = 2;
