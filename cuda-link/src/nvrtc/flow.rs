@@ -8,7 +8,7 @@ use super::{Compiled, Emit, Settings, probe};
 use crate::engine::input::clean_text;
 use crate::engine::{Cached, Core, Executor, Role, Tool, Watched, Wire};
 use crate::error::append_log;
-use crate::{Arch, Error, ErrorKind, Input, InputKind, Result, Version};
+use crate::{Arch, Error, ErrorKind, Input, InputKind, Result};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Request<'a> {
@@ -28,7 +28,8 @@ pub(crate) fn compile(request: Request, executor: &Executor) -> Result<Cached<Co
 }
 
 /// The release of the NVRTC that this request would use.
-pub(crate) fn release(executor: &Executor) -> Result<Version> {
+#[cfg(feature = "link")]
+pub(crate) fn release(executor: &Executor) -> Result<crate::Version> {
     probe::release(&executor.tool(Role::Nvrtc)?, executor)
 }
 

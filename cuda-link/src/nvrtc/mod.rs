@@ -39,6 +39,7 @@ pub use self::settings::Emit;
 pub use crate::engine::cpp::CppStandard;
 
 pub(crate) use self::calls::JOBS;
+#[cfg(feature = "link")]
 pub(crate) use self::headers::launches_kernels;
 #[cfg(fuzzing)]
 pub use self::listing::fuzz;

@@ -8,6 +8,7 @@ mod toolkit;
 
 use std::path::{Path, PathBuf};
 
+#[cfg(feature = "link")]
 pub(crate) use self::standard::launches_kernels;
 pub(super) use self::standard::names_heavy_headers;
 pub(super) use self::toolkit::Toolkit;

@@ -184,7 +184,8 @@ fn sources_and_headers_as_people_save_them_give_the_same_cubin() {
         ("sub/b.h", "#pragma once\nconstexpr int B = 5;\n".into()),
     ];
     let marked = |text: &str| format!("\u{feff}{}", text.replace('\n', "\r\n"));
-    let ways: [&dyn Fn(&str) -> Vec<u8>; 7] = [
+    type Save<'a> = &'a dyn Fn(&str) -> Vec<u8>;
+    let ways: [Save; 7] = [
         &|text| text.replace('\n', "\r").into(),
         &|text| text.into(),
         &|text| text.replace('\n', "\r\n").into(),
