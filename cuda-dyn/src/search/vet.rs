@@ -19,7 +19,7 @@ pub(super) fn vet(
         Kind::Program => program(path, platform, is_chosen),
         Kind::Bitcode => data(path, "LLVM bitcode", &[b"BC\xc0\xde", b"\xde\xc0\x17\x0b"]),
         Kind::Archive => data(path, "an archive", &[b"!<arch>\n"]),
-        Kind::Header => data(path, "a header", &[b""]),
+        Kind::Header => header(component, path, platform),
     }
     .map(|()| None)
 }
@@ -55,6 +55,14 @@ fn program(path: &Path, platform: Platform, is_chosen: bool) -> Result<(), Reaso
         built_for if built_for == platform => Ok(()),
         built_for => Err(Reason::WrongPlatform(built_for)),
     }
+}
+
+/// Its content can't tell, but its name does.
+fn header(component: &Component, path: &Path, platform: Platform) -> Result<(), Reason> {
+    const KIND: &str = "the header that stands for this folder";
+    Reader::open(path, KIND)?;
+    let is_right = component.file_names(platform).iter().any(|name| path.ends_with(name));
+    if is_right { Ok(()) } else { Err(Reason::WrongKind(KIND)) }
 }
 
 fn data(path: &Path, kind: &'static str, magics: &[&[u8]]) -> Result<(), Reason> {
