@@ -19,7 +19,9 @@ pub(crate) mod wire;
 pub(crate) use self::cache::Watched;
 pub(crate) use self::exec::cores::{self, Core};
 pub(crate) use self::exec::{Answer, Deadline, Job, answer, child};
-pub(crate) use self::exec::{PerProcess, Pool, Receiver, Thread, channel, no_thread};
+pub(crate) use self::exec::{
+    PerProcess, Pool, Receiver, Thread, channel, no_thread, on_deep_stack,
+};
 pub(crate) use self::runner::{Cached, Executor, Outcome, Runner, runner_methods};
 pub(crate) use self::sync::lock;
 pub(crate) use self::temporary::Temporary;

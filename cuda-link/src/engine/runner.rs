@@ -149,7 +149,7 @@ impl Executor<'_> {
     ) -> Result<Cached<T>> {
         let request = self.runner.cache.as_ref().and_then(|_| request());
         let Some((cache, request)) = self.runner.cache.as_ref().zip(request) else {
-            *lock(&self.watched) = None;
+            self.watch(None);
             return Ok(Cached { value: make()?.0, is_hit: false });
         };
         let list_key = key(files, &request);

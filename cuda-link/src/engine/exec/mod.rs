@@ -12,5 +12,7 @@ pub use self::deadline::CancelToken;
 pub(crate) use self::deadline::Deadline;
 pub(crate) use self::fork::PerProcess;
 pub(crate) use self::job::{Answer, Job, answer};
-pub(crate) use self::threads::{DEEP, Pool, Receiver, SHALLOW, Thread, channel, no_thread, spawn};
+pub(crate) use self::threads::{
+    DEEP, Pool, Receiver, SHALLOW, Thread, channel, no_thread, on_deep_stack, spawn,
+};
 pub use self::worker::Worker;

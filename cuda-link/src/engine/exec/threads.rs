@@ -107,3 +107,12 @@ impl Pool {
         Ok(result)
     }
 }
+
+/// Runs a compiler, which recurses deeply, where the caller's thread may have a small stack.
+pub(crate) fn on_deep_stack<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T> + Send + 'static,
+) -> Result<T> {
+    static THREADS: Pool = Pool::new();
+    let ended = || Error::new(ErrorKind::Crashed, "the compiler's thread ended");
+    THREADS.start(work)?.next().ok_or_else(ended)?
+}

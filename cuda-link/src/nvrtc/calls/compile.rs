@@ -7,11 +7,11 @@ use std::time::SystemTime;
 use nvrtc_sys::Nvrtc;
 
 use super::precompiled::Precompiled;
-use super::program::{Unit, load, on_deep_stack, release};
+use super::program::{Unit, load, release};
 use super::redirect::Redirects;
 use super::run::Run;
 use crate::engine::cpp::SourceFacts;
-use crate::engine::{Job, ToolFile, Watched, wire_struct};
+use crate::engine::{Job, ToolFile, Watched, on_deep_stack, wire_struct};
 use crate::nvrtc::headers::Headers;
 use crate::nvrtc::listing::Listing;
 use crate::nvrtc::{Emit, explain};

@@ -6,7 +6,7 @@ use std::ptr;
 use cuda_dyn::{Function, catalog};
 use nvrtc_sys::{Nvrtc, nvrtcProgram, nvrtcResult};
 
-use crate::engine::{Loaded, Pool, ToolFile, wire_struct};
+use crate::engine::{Loaded, ToolFile, wire_struct};
 use crate::error::require;
 use crate::nvrtc::Emit;
 use crate::{Error, ErrorKind, Result, Version};
@@ -15,15 +15,6 @@ pub(super) fn load(library: &ToolFile) -> Result<&'static Nvrtc> {
     static LOADED: Loaded<Nvrtc> = Loaded::new();
     // SAFETY: discovery chose this file as NVRTC.
     LOADED.get_with_siblings((&catalog::NVRTC, library), |library| unsafe { Nvrtc::new(library) })
-}
-
-/// NVRTC recurses deeply, and the caller's thread may have a small stack.
-pub(super) fn on_deep_stack<T: Send + 'static>(
-    work: impl FnOnce() -> Result<T> + Send + 'static,
-) -> Result<T> {
-    static THREADS: Pool = Pool::new();
-    let ended = || Error::new(ErrorKind::Crashed, "the compiler's thread ended");
-    THREADS.start(work)?.next().ok_or_else(ended)?
 }
 
 pub(super) fn release(api: &Nvrtc) -> Result<Version> {

@@ -5,8 +5,8 @@ use std::ptr;
 
 use nvrtc_sys::NVRTC_INSTALL_HEADERS_SKIP_IF_EXISTS;
 
-use super::program::{Program, Unit, c_string, check, load, on_deep_stack, release};
-use crate::engine::{Job, ToolFile, wire_struct};
+use super::program::{Program, Unit, c_string, check, load, release};
+use crate::engine::{Job, ToolFile, on_deep_stack, wire_struct};
 use crate::error::require;
 use crate::{Result, Version};
 

@@ -53,15 +53,16 @@ pub(crate) fn names_heavy_headers(source: &[u8]) -> bool {
 }
 
 /// Names and texts.
-pub(super) fn stand_ins(toolkit: &Toolkit) -> Vec<(&'static str, String)> {
+pub(super) fn stand_ins(toolkit: &Toolkit) -> Vec<(&'static str, &'static str)> {
     let mut all = Vec::new();
     for &(name, text, other_names) in STANDARD {
-        all.push((name, text.into()));
-        all.extend(other_names.iter().map(|&other| (other, text.into())));
+        all.push((name, text));
+        all.extend(other_names.iter().map(|&other| (other, text)));
     }
-    let lacking = OF_THE_RUNTIME.iter().filter(|name| !(toolkit.has(name) && toolkit.has_crt()));
+    let has_crt = toolkit.has_crt();
+    let lacking = OF_THE_RUNTIME.iter().filter(|name| !(has_crt && toolkit.has(name)));
     let empty = BUILT_IN.iter().chain(lacking).chain(Some(&"cuda.h").filter(|it| !toolkit.has(it)));
-    all.extend(empty.map(|&name| (name, String::new())));
+    all.extend(empty.map(|&name| (name, "")));
     all
 }
 

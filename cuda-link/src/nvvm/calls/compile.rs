@@ -5,7 +5,7 @@ use std::fmt::Write;
 use nvvm_sys::Nvvm;
 
 use super::program::{Buffer, Program, load};
-use crate::engine::{Job, Memo, Pool, ToolFile, wire_struct};
+use crate::engine::{Job, Memo, ToolFile, on_deep_stack, wire_struct};
 use crate::error::append_log;
 use crate::nvvm::outline::{self, Outline};
 use crate::{Error, ErrorKind, Input, Result};
@@ -52,9 +52,7 @@ impl Job for CompileJob {
     }
 
     fn run_in_host(self, library: ToolFile) -> Result<Self::Output> {
-        static THREADS: Pool = Pool::new();
-        let ended = || Error::new(ErrorKind::Crashed, "the compiler's thread ended");
-        THREADS.start(move || self.run(&library))?.next().ok_or_else(ended)?
+        on_deep_stack(move || self.run(&library))
     }
 }
 
