@@ -54,9 +54,16 @@ pub const NVRTC: Component = {
         .with_siblings(&[NVRTC_BUILTINS])
 };
 
-const NVRTC_BUILTINS: Component =
+/// The library that NVRTC loads, and that holds its built-in functions. [`ALL`] leaves it out.
+pub const NVRTC_BUILTINS: Component =
     row("nvrtc-builtins", Kind::Library, &["libnvrtc-builtins.so.*"], &["nvrtc-builtins64_*.dll"])
         .with_wheel("nvidia-cuda-nvrtc", "cuda_nvrtc");
+
+/// nvFatbin, which packs the code for several GPUs into one file. It came with CUDA 12.4.
+pub const NVFATBIN: Component =
+    row("nvfatbin", Kind::Library, &["libnvfatbin.so.*", "libnvfatbin.so"], &["nvfatbin_*.dll"])
+        .with_wheel("nvidia-nvfatbin", "nvfatbin")
+        .with_export_prefixes(&["nvFatbin"]);
 
 /// libdevice, the maths library that NVVM IR calls into.
 pub const LIBDEVICE: Component = {
@@ -150,6 +157,7 @@ pub const ALL: &[Component] = &[
     HEADERS,
     CRT_HEADERS,
     CCCL,
+    NVFATBIN,
 ];
 
 /// The components that come with a toolkit, and not with the driver.

@@ -29,7 +29,7 @@ pub use arch::Arch;
 pub use cuda_dyn::{self, Version};
 #[cfg(any(feature = "link", feature = "nvrtc"))]
 pub use engine::{
-    cache::{Cache, CacheUsage},
+    cache::{Cache, CacheCounters, CacheUsage, Store},
     exec::{CancelToken, Worker},
     input::{Input, InputKind, Limits},
     options::{FastCompile, FloatOptions},

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::path::PathBuf;
 
+use super::cache::Moves;
 use super::input::Input;
 use super::wire::wire_struct;
 
@@ -38,7 +39,7 @@ impl CppStandard {
 /// A cache key has it as `Debug` prints it.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct CppSettings {
-    pub(crate) folders: Vec<PathBuf>,
+    pub(crate) folders: Folders,
     pub(crate) headers: Vec<Header>,
     pub(crate) pre_includes: Vec<String>,
     /// Names and values.
@@ -53,7 +54,7 @@ impl CppSettings {
     /// The name of an option that is set.
     pub(crate) fn some_option(&self) -> Option<&'static str> {
         let options = [
-            (!self.folders.is_empty(), "include_folder"),
+            (!self.folders.0.is_empty(), "include_folder"),
             (!self.headers.is_empty(), "header"),
             (!self.pre_includes.is_empty(), "pre_include"),
             (!self.defines.is_empty(), "define"),
@@ -63,6 +64,16 @@ impl CppSettings {
             (!self.raw_options.is_empty(), "nvrtc_option"),
         ];
         options.into_iter().find_map(|(is_set, name)| is_set.then_some(name))
+    }
+}
+
+/// The caller's include folders. A key has what is read from them, and not where they are.
+#[derive(Clone, Default)]
+pub(crate) struct Folders(pub(crate) Vec<PathBuf>);
+
+impl fmt::Debug for Folders {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} folders", self.0.len())
     }
 }
 
@@ -93,6 +104,11 @@ impl SourceFacts {
         self.real_names.iter().find(is_it).map(|(_, name)| &**name)
     }
 
+    pub(crate) fn relocate(&mut self, moves: &Moves) {
+        self.included_files.iter_mut().for_each(|file| moves.path(file));
+        self.included_files.sort();
+    }
+
     pub(crate) fn add(&mut self, more: &Self) {
         self.real_names.extend_from_slice(&more.real_names);
         self.included_files.extend_from_slice(&more.included_files);
@@ -108,7 +124,7 @@ macro_rules! cpp_methods {
         #[doc(alias = "include-path", alias = "include_dir")]
         pub fn include_folder(mut self, folder: impl Into<std::path::PathBuf>) -> Self {
             let folder = folder.into();
-            self.settings.cpp.folders.push(std::path::absolute(&folder).unwrap_or(folder));
+            self.settings.cpp.folders.0.push(std::path::absolute(&folder).unwrap_or(folder));
             self
         }
 

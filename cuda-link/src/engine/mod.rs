@@ -4,6 +4,7 @@
 #![cfg_attr(not(feature = "cli"), allow(unused))]
 
 pub(crate) mod cache;
+mod caching;
 pub(crate) mod cpp;
 pub(crate) mod exec;
 pub(crate) mod input;
@@ -16,13 +17,14 @@ pub(crate) mod temporary;
 pub(crate) mod tools;
 pub(crate) mod wire;
 
-pub(crate) use self::cache::Watched;
+pub(crate) use self::cache::{Moves, Roots, Stored, Watched};
+pub(crate) use self::caching::{Cached, Recipe};
 pub(crate) use self::exec::cores::{self, Core};
 pub(crate) use self::exec::{Answer, Deadline, Job, answer, child};
 pub(crate) use self::exec::{
     PerProcess, Pool, Receiver, Thread, channel, no_thread, on_deep_stack,
 };
-pub(crate) use self::runner::{Cached, Executor, Outcome, Runner, runner_methods};
+pub(crate) use self::runner::{Executor, Outcome, Runner, runner_methods};
 pub(crate) use self::sync::lock;
 pub(crate) use self::temporary::Temporary;
 pub(crate) use self::tools::{Loaded, Memo, Role, Tool, ToolFile};

@@ -96,3 +96,30 @@ impl FastCompile {
         }
     }
 }
+
+/// Whether an option that is passed through has a tool read or write a file, whose content no cache
+/// key covers. It goes by the option alone: which files exist differs from one moment to the next.
+pub(crate) fn names_a_file(option: &str) -> bool {
+    let is_macro = ["-D", "-U", "--define-macro"].iter().any(|it| option.trim().starts_with(it));
+    let mut words = option.split(['=', ',', '"', '\'', ' ', '\t', '\n']);
+    let names_one = |word: &str| match word.strip_prefix('-') {
+        Some(name) if name.contains("file") || name.ends_with("optf") => true,
+        _ => {
+            let extension = word.rsplit_once('.').map_or("", |(_, extension)| extension);
+            word.contains(['@', '/', '\\']) || extension.starts_with(char::is_alphabetic)
+        }
+    };
+    !is_macro && words.any(names_one)
+}
+
+#[test]
+fn an_option_names_a_file_by_its_form() {
+    for option in
+        ["--options-file=o", "-optf o", "-Xptxas=--optf,\"a=b\"", "@o", "-x=a/b", "-x=a.acf"]
+    {
+        assert!(names_a_file(option), "{option}");
+    }
+    for option in ["--maxrregcount=64", "64", "-ptx-version-target=8.5", "-DA=a/b.h", "-O1"] {
+        assert!(!names_a_file(option), "{option}");
+    }
+}

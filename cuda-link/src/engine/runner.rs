@@ -1,15 +1,14 @@
-//! Runs the jobs of one request: with which files, in which process, and through the cache.
+//! Runs the jobs of one request: with which files, and in which process.
 
-use std::path::PathBuf;
+use std::collections::HashMap;
 use std::sync::{Mutex, OnceLock};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use super::cache::{Cache, Key, Lookup, Stored, Watched};
+use super::cache::{Cache, CacheCounters, Visit, Watched};
 use super::exec::{CancelToken, Deadline, Job, Worker, cores};
 use super::input::{Input, Limits};
 use super::sync::lock;
 use super::tools::{Role, Tool, ToolFile, Toolchain, is_current};
-use super::wire::Wire;
 use crate::{Error, ErrorKind, Result};
 
 /// The settings that the linker and the compilers share.
@@ -44,9 +43,10 @@ impl Runner {
         }
         let deadline = Deadline::new(self.timeout, self.cancel.clone());
         deadline.check()?;
-        let (compiler, cache_warning, has_met_fault) = Default::default();
-        let watched = Mutex::new(Some(Watched::default()));
-        Ok(Executor { runner: self, deadline, compiler, cache_warning, has_met_fault, watched })
+        let (compiler, tools, used, fault) = Default::default();
+        let visit = self.cache.as_ref().map(|cache| Visit::new(cache, deadline.clone()));
+        let (watched, start) = (Mutex::new(Some(Watched::default())), Instant::now());
+        Ok(Executor { runner: self, deadline, compiler, visit, start, tools, used, fault, watched })
     }
 }
 
@@ -56,26 +56,25 @@ pub(crate) struct Executor<'a> {
     pub(crate) deadline: Deadline,
     /// The compiler whose output the linker must read. The two are then chosen together.
     pub(crate) compiler: Option<Role>,
-    cache_warning: OnceLock<String>,
-    has_met_fault: OnceLock<()>,
+    pub(super) visit: Option<Visit<'a>>,
+    start: Instant,
+    /// The first answer for each role. A second search might give what the key does not have.
+    tools: Mutex<HashMap<Role, Result<Tool>>>,
+    used: Mutex<Vec<ToolFile>>,
+    fault: OnceLock<()>,
     /// What the steps so far depend on beyond their requests. `None` if that is not known.
     watched: Mutex<Option<Watched>>,
 }
 
-/// A result, and whether the cache had it.
-pub(crate) struct Cached<T> {
-    pub(crate) value: T,
-    pub(crate) is_hit: bool,
-}
-
 /// What a whole request gives to the caller.
 pub(crate) trait Outcome {
-    fn note_cache(&mut self, is_hit: bool, warning: Option<String>);
+    fn note_cache(&mut self, is_hit: bool, warnings: Vec<String>);
 }
 
 impl Executor<'_> {
     pub(crate) fn tool(&self, role: Role) -> Result<Tool> {
-        self.runner.toolchain.find(role, self.compiler)
+        let find = || self.runner.toolchain.find(role, self.compiler);
+        lock(&self.tools).entry(role).or_insert_with(find).clone()
     }
 
     /// The identities of those files that are present, for a cache key.
@@ -103,108 +102,61 @@ impl Executor<'_> {
 
     /// Runs a job. Also returns what NVIDIA's code printed, which only a worker can capture.
     pub(crate) fn run<J: Job>(&self, library: &ToolFile, job: J) -> Result<(J::Output, String)> {
-        match &self.runner.worker {
+        let result = match &self.runner.worker {
             Some(worker) => worker.run(library, &job, &self.deadline),
             None => job.run_in_host(library.clone()).map(|output| (output, String::new())),
-        }
+        };
+        result.inspect_err(|error| self.note_if_fault(error))
     }
 
     /// Stores nothing from here on, because no key covers the state of the machine.
     pub(crate) fn note_fault(&self) {
-        self.has_met_fault.get_or_init(|| ());
+        self.fault.get_or_init(|| ());
     }
 
-    /// The cached result of a request, or else what `make` gives.
-    ///
-    /// `request` must encode everything but `files` that could shape the result, or give `None`.
-    pub(crate) fn cached<T: Stored>(
-        &self,
-        request: impl FnOnce() -> Option<Vec<u8>>,
-        files: &[ToolFile],
-        make: impl FnOnce() -> Result<T>,
-    ) -> Result<Cached<T>> {
-        let request = self.runner.cache.as_ref().and_then(|_| request());
-        let Some((cache, request)) = self.runner.cache.as_ref().zip(request) else {
-            return Ok(Cached { value: make()?, is_hit: false });
-        };
-        let key = key(files, &request);
-        let _claim = match cache.look_up(key, &self.deadline)? {
-            Lookup::Hit(value) => return Ok(Cached { value, is_hit: true }),
-            Lookup::Miss(claim) => claim,
-        };
-        let value = make()?;
-        self.store(cache, key, &value, files);
-        Ok(Cached { value, is_hit: false })
-    }
-
-    /// The same for work that also depends on files which only doing it reveals, such as headers.
-    ///
-    /// `make` tells which, or `None` if it can't. One entry lists their paths, and the key of the
-    /// result has their content.
-    pub(crate) fn cached_with_headers<T: Stored>(
-        &self,
-        request: impl FnOnce() -> Option<Vec<u8>>,
-        files: &[ToolFile],
-        make: impl FnOnce() -> Result<(T, Option<Watched>)>,
-    ) -> Result<Cached<T>> {
-        let request = self.runner.cache.as_ref().and_then(|_| request());
-        let Some((cache, request)) = self.runner.cache.as_ref().zip(request) else {
-            self.watch(None);
-            return Ok(Cached { value: make()?.0, is_hit: false });
-        };
-        let list_key = key(files, &request);
-        let result_key =
-            |watched: &Watched| key(files, &[&request[..], &watched.encode()].concat());
-        let _claim = match cache.look_up::<Vec<PathBuf>>(list_key, &self.deadline)? {
-            Lookup::Miss(claim) => claim,
-            Lookup::Hit(paths) => {
-                let watched = Watched::read(paths, self.jobs());
-                match cache.look_up(result_key(&watched), &self.deadline)? {
-                    Lookup::Miss(claim) => claim,
-                    Lookup::Hit(value) => {
-                        self.watch(Some(watched));
-                        return Ok(Cached { value, is_hit: true });
-                    }
-                }
-            }
-        };
-        let (value, watched) = make()?;
-        if let Some(watched) = &watched {
-            self.store(cache, result_key(watched), &value, files);
-            self.store(cache, list_key, &watched.paths(), files);
+    /// The same, if `error` tells of the machine and not of the request. The caller may get past it.
+    pub(crate) fn note_if_fault(&self, error: &Error) {
+        use ErrorKind::{Crashed, Driver, Io, MissingLibrary, TimedOut, Worker};
+        if matches!(error.kind(), Crashed | Driver | Io | MissingLibrary | TimedOut | Worker) {
+            self.note_fault();
         }
-        self.watch(watched);
-        Ok(Cached { value, is_hit: false })
     }
 
-    /// All that [`cached_with_headers`](Self::cached_with_headers) has learnt in this request.
+    pub(super) fn has_met_fault(&self) -> bool {
+        self.fault.get().is_some()
+    }
+
+    /// Makes the result depend on all of this tool's content.
+    pub(crate) fn note_use(&self, file: &ToolFile) {
+        if !self.has_used(file) {
+            lock(&self.used).push(file.clone());
+        }
+    }
+
+    pub(super) fn has_used(&self, file: &ToolFile) -> bool {
+        lock(&self.used).contains(file)
+    }
+
+    /// The headers that the steps so far depend on, if they are known.
     pub(crate) fn watched(&self) -> Option<Watched> {
         lock(&self.watched).clone()
     }
 
-    fn watch(&self, more: Option<Watched>) {
-        let mut watched = lock(&self.watched);
-        *watched = watched.take().zip(more).map(|(all, more)| all.and(more));
-    }
-
-    fn store(&self, cache: &Cache, key: Key, value: &impl Stored, files: &[ToolFile]) {
-        // A file that was replaced meanwhile may not be the one that did the work.
-        let is_sound = files.iter().all(|file| self.is_current(file));
-        let may_store = is_sound && self.has_met_fault.get().is_none();
-        if may_store && let Some(warning) = cache.store(key, value) {
-            self.cache_warning.get_or_init(|| warning);
+    pub(super) fn watch(&self, more: Option<Watched>) {
+        if more != Some(Watched::default()) {
+            let mut watched = lock(&self.watched);
+            *watched = watched.take().zip(more).map(|(all, more)| all.and(more));
         }
     }
 
-    /// Ends the request, and tells its result what the cache had to do with it.
-    pub(crate) fn finish<T: Outcome>(self, Cached { mut value, is_hit }: Cached<T>) -> T {
-        value.note_cache(is_hit, self.cache_warning.into_inner());
+    /// Ends the request, and tells its result what the cache had to do with it. A hit has a `cost`.
+    pub(crate) fn finish<T: Outcome>(self, mut value: T, cost: Option<Duration>) -> T {
+        let hits = u64::from(cost.is_some());
+        let time_saved = cost.unwrap_or_default().saturating_sub(self.start.elapsed());
+        let counts = CacheCounters { hits, misses: 1 - hits, time_saved };
+        value.note_cache(hits == 1, self.visit.map(|visit| visit.end(counts)).unwrap_or_default());
         value
     }
-}
-
-fn key(files: &[ToolFile], request: &[u8]) -> Key {
-    Key::new(&[&files.to_vec().encode(), request].concat())
 }
 
 /// The builder methods of a type with a `runner: Runner` field.

@@ -5,6 +5,7 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
 use crate::error::Details;
 use crate::{Arch, Error, ErrorKind, Version};
@@ -143,6 +144,16 @@ impl<T: Wire> Wire for Vec<T> {
     fn take(bytes: &mut &[u8]) -> Option<Self> {
         let count = usize::try_from(u64::take(bytes)?).ok()?;
         T::take_all(count, bytes)
+    }
+}
+
+impl Wire for Duration {
+    fn put(&self, out: &mut Vec<u8>) {
+        u64::try_from(self.as_micros()).unwrap_or(u64::MAX).put(out);
+    }
+
+    fn take(bytes: &mut &[u8]) -> Option<Self> {
+        u64::take(bytes).map(Self::from_micros)
     }
 }
 

@@ -4,11 +4,11 @@ use super::backend::{self, Output};
 use super::failure::{Failure, Planned};
 use super::format::Parsed;
 use super::plan::{self, Planner, Route};
-use super::request::{Backend, Emit, Recovery, Request, Tally};
+use super::request::{Emit, Recovery, Request, Tally};
 use super::shares::{self, Optimised};
-use super::{Compilation, Linked, Plan, assemble, front, select, verify};
+use super::{Compilation, Linked, Plan, assemble, front, recipe, select, verify};
 use crate::engine::cpp::SourceFacts;
-use crate::engine::{Executor, Role, Runner, ToolFile, Wire, cores};
+use crate::engine::{Cached, Executor, Runner};
 use crate::error::append_log;
 use crate::{Error, ErrorKind, Input, Result};
 
@@ -18,18 +18,16 @@ pub(super) fn link(
     runner: &Runner,
     parsed: Option<&[Option<Parsed>]>,
 ) -> Result<Linked> {
-    let (executor, files) = start(request, runner)?;
+    let executor = start(request, runner)?;
     require_inputs(request)?;
     let make = || match parsed {
         Some(parsed) => run(request, parsed, &executor),
         None => run(request, &front::parse(request.inputs, &executor)?, &executor),
     };
-    let key = || key(request, &executor);
-    let linked = match front::has_cpp(request.inputs) {
-        true => executor.cached_with_headers(key, &files, || Ok((make()?, executor.watched())))?,
-        false => executor.cached(key, &files, make)?,
-    };
-    Ok(executor.finish(linked))
+    let recipe = || recipe::of(request, &executor);
+    let Cached { value, cost } =
+        executor.cached_with_headers(recipe, || Ok((make()?, executor.watched())))?;
+    Ok(executor.finish(value, cost))
 }
 
 /// What a program knows before it compiles anything.
@@ -40,7 +38,7 @@ pub(super) struct Survey {
 }
 
 pub(super) fn survey(request: Request, runner: &Runner) -> Result<Survey> {
-    let (executor, _) = &start(request, runner)?;
+    let executor = &start(request, runner)?;
     require_inputs(request)?;
     let parsed = front::parse(request.inputs, executor)?;
     let Planned { notes, selection, route: Route { library, .. }, .. } =
@@ -55,7 +53,7 @@ pub(super) fn survey(request: Request, runner: &Runner) -> Result<Survey> {
 }
 
 pub(super) fn plan(request: Request, runner: &Runner) -> Result<Plan> {
-    let (executor, _) = &start(request, runner)?;
+    let executor = &start(request, runner)?;
     Ok(first_stages(request, &front::parse(request.inputs, executor)?, executor)?.route.plan)
 }
 
@@ -71,7 +69,8 @@ fn run(request: Request, parsed: &[Option<Parsed>], executor: &Executor) -> Resu
             };
         match (ways_out.into_iter().find(|recovery| !recovery.is_in(&made)), left) {
             (Some(recovery), _) => {
-                if recovery.failed_backend().is_some() || is_of_machine(&error) {
+                executor.note_if_fault(&error);
+                if recovery.failed_backend().is_some() {
                     executor.note_fault();
                 }
                 made.push(recovery);
@@ -192,14 +191,8 @@ fn require_inputs(request: Request) -> Result<()> {
     request.inputs.first().map(drop).ok_or_else(error)
 }
 
-/// Whether it tells of the state of the machine, and not of the request.
-fn is_of_machine(error: &Error) -> bool {
-    matches!(error.kind(), ErrorKind::Io | ErrorKind::Crashed | ErrorKind::MissingLibrary)
-}
-
-/// The checks that cost next to nothing, and every file that could shape the result. Which ones do
-/// is not known before parsing. A wrong choice of any file is found here.
-fn start<'a>(request: Request, runner: &'a Runner) -> Result<(Executor<'a>, Vec<ToolFile>)> {
+/// The checks that cost next to nothing. A wrong choice of any file is found here.
+fn start<'a>(request: Request, runner: &'a Runner) -> Result<Executor<'a>> {
     let settings = request.settings;
     settings.validate(request.arch)?;
     front::check_options(request)?;
@@ -207,22 +200,8 @@ fn start<'a>(request: Request, runner: &'a Runner) -> Result<(Executor<'a>, Vec<
         let message = "split_compile_extended needs a worker, because it can crash nvJitLink";
         return Err(Error::new(ErrorKind::InvalidArgument, message).with_fix("call `worker` too"));
     }
-    let (mut executor, mut roles) = (runner.start(request.inputs)?, front::tools(request.inputs));
-    executor.compiler = roles.first().copied();
-    roles.extend([Role::Driver, Role::DeviceRuntime]);
-    if settings.backend != Some(Backend::Driver) {
-        roles.extend([Role::Linker, Role::Ptxas]);
-    }
-    let files = executor.identify(&roles)?;
-    Ok((executor, files))
-}
-
-/// `None` if an option names a file, whose content no key would cover.
-fn key(Request { arch, inputs, settings, .. }: Request, executor: &Executor) -> Option<Vec<u8>> {
-    if settings.names_a_file() {
-        return None;
-    }
-    let threads = executor.threads_to_read(inputs.iter().map(Input::unhashed_bytes).sum());
-    let digests = cores::map(inputs, threads, |it| Ok((it.label(), it.digest())));
-    Some((format!("link {arch} {settings:?} {:?}", executor.runner.limits), digests).encode())
+    let mut executor = runner.start(request.inputs)?;
+    executor.compiler = front::tools(request.inputs).first().copied();
+    executor.identify(&recipe::roles(request))?;
+    Ok(executor)
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::{Kernel, Plan};
 use crate::engine::cpp::SourceFacts;
-use crate::engine::{Outcome, output, wire_struct};
+use crate::engine::{Moves, Outcome, Stored, output, wire_struct};
 use crate::{Input, Result};
 
 /// A checked result of [`Linker::link`](super::Linker::link).
@@ -99,9 +99,19 @@ impl Linked {
 }
 
 impl Outcome for Linked {
-    fn note_cache(&mut self, is_hit: bool, warning: Option<String>) {
+    fn note_cache(&mut self, is_hit: bool, warnings: Vec<String>) {
         self.is_cached = is_hit;
-        self.plan.warnings.extend(warning);
+        self.plan.warnings.extend(warnings);
+    }
+}
+
+impl Stored for Linked {
+    fn relocate(&mut self, moves: &Moves) -> Option<()> {
+        let Plan { library, ptxas, modules, reason, warnings, .. } = &mut self.plan;
+        ptxas.iter_mut().chain([library]).for_each(|path| moves.path(path));
+        modules.iter_mut().for_each(|module| moves.name(&mut module.name));
+        self.facts.relocate(moves);
+        moves.texts(warnings.iter_mut().chain([reason, &mut self.info_log, &mut self.error_log]))
     }
 }
 

@@ -28,6 +28,7 @@ mod linked;
 mod linker;
 mod plan;
 mod program;
+mod recipe;
 mod request;
 mod select;
 mod shares;

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crate::engine::cpp::SourceFacts;
-use crate::engine::{Outcome, output, wire_struct};
+use crate::engine::{Moves, Outcome, Stored, output, wire_struct};
 use crate::{Input, Result, Version};
 
 /// A result of [`Compiler::compile`](super::Compiler::compile).
@@ -112,9 +112,17 @@ impl Compiled {
 }
 
 impl Outcome for Compiled {
-    fn note_cache(&mut self, is_hit: bool, warning: Option<String>) {
+    fn note_cache(&mut self, is_hit: bool, warnings: Vec<String>) {
         self.is_cached = is_hit;
-        self.warnings.extend(warning);
+        self.warnings.extend(warnings);
+    }
+}
+
+impl Stored for Compiled {
+    fn relocate(&mut self, moves: &Moves) -> Option<()> {
+        moves.path(&mut self.library);
+        self.facts.relocate(moves);
+        moves.texts(self.options.iter_mut().chain(&mut self.warnings).chain([&mut self.log]))
     }
 }
 

@@ -77,7 +77,7 @@ impl Compiler {
         let executor = self.runner.start(std::slice::from_ref(source))?;
         let request = flow::Request { arch: self.arch, source, settings: &self.settings };
         let compiled = flow::compile(request, &executor)?;
-        Ok(executor.finish(compiled))
+        Ok(executor.finish(compiled.value, compiled.cost))
     }
 }
 

@@ -1,12 +1,13 @@
 //! One compile from end to end: checks, headers, cache, options, NVRTC.
 
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::calls::{CompileJob, InstallHeadersJob, Made, Unit};
 use super::headers::{Headers, Toolkit};
 use super::{Compiled, Emit, Settings, probe};
 use crate::engine::input::clean_text;
-use crate::engine::{Cached, Core, Executor, Role, Tool, Watched, Wire};
+use crate::engine::{Cached, Core, Executor, Recipe, Role, Roots, Tool, ToolFile, Watched, Wire};
 use crate::error::append_log;
 use crate::{Arch, Error, ErrorKind, Input, InputKind, Result};
 
@@ -18,13 +19,45 @@ pub(crate) struct Request<'a> {
 }
 
 /// The files that shape a compile, the compiler first. Each header stands for its folder.
-pub(crate) const TOOLS: &[Role] = &[Role::Nvrtc, Role::Headers, Role::CrtHeaders, Role::Cccl];
+pub(crate) const TOOLS: &[Role] =
+    &[Role::Nvrtc, Role::NvrtcBuiltins, Role::Headers, Role::CrtHeaders, Role::Cccl];
 
 pub(crate) fn compile(request: Request, executor: &Executor) -> Result<Cached<Compiled>> {
     request.check(executor)?;
-    let (nvrtc, files) = (executor.tool(Role::Nvrtc)?, executor.identify(TOOLS)?);
+    let (nvrtc, tools) = (executor.tool(Role::Nvrtc)?, executor.identify(TOOLS)?);
     let make = || make(request, &nvrtc, executor).map_err(|error| nvrtc.blame(error));
-    executor.cached_with_headers(|| Some(request.key(executor)), &files, make)
+    executor.cached_with_headers(|| request.recipe(tools, executor), make)
+}
+
+/// Tells a recipe where the headers of these sources come from, and which paths its result will have.
+pub(crate) fn add_headers(
+    recipe: &mut Recipe,
+    sources: &[Input],
+    settings: &Settings,
+    executor: &Executor,
+) -> Result<()> {
+    let roots = roots(sources, settings, &toolkit(&executor.tool(Role::Nvrtc)?, executor)?);
+    if settings.records_paths() {
+        recipe.request.extend(roots.whereabouts());
+    } else if matches!(settings.emit, Emit::LtoIr | Emit::OptixIr) {
+        let files = sources.iter().filter_map(Input::file);
+        Vec::from_iter(files.map(|file| roots.spell(file))).put(&mut recipe.request);
+    }
+    recipe.roots = Some(roots);
+    Ok(())
+}
+
+fn toolkit(nvrtc: &Tool, executor: &Executor) -> Result<Toolkit> {
+    let install = |folder: &Path| {
+        executor.run(&nvrtc.file, InstallHeadersJob { folder: folder.into() }).map(drop)
+    };
+    Toolkit::find(probe::release(nvrtc, executor)?, executor, &install)
+}
+
+fn roots(sources: &[Input], settings: &Settings, toolkit: &Toolkit) -> Roots {
+    let beside = sources.iter().filter_map(|source| source.file()?.parent().map(PathBuf::from));
+    let own = beside.chain(settings.cpp.folders.0.iter().cloned()).collect();
+    Roots::new(own, toolkit.folders.clone())
 }
 
 /// The release of the NVRTC that this request would use.
@@ -47,10 +80,13 @@ impl Request<'_> {
             .with_fix("end a source's name in `.cu`, or use `Input::cuda_cpp`"))
     }
 
-    fn key(self, executor: &Executor) -> Vec<u8> {
+    fn recipe(self, tools: Vec<ToolFile>, executor: &Executor) -> Option<Recipe> {
         let Self { arch, source, settings } = self;
-        let (limits, source_label) = (&executor.runner.limits, source.label());
-        (format!("nvrtc {arch} {settings:?} {limits:?} {source_label}"), source.digest()).encode()
+        let options = format!("nvrtc {arch} {settings:?} {:?}", executor.runner.limits);
+        let (request, names) = ((options, source.key()).encode(), vec![source.name().into()]);
+        let mut recipe = Recipe { request, names, tools, ..Recipe::default() };
+        add_headers(&mut recipe, std::slice::from_ref(source), settings, executor).ok()?;
+        Some(recipe)
     }
 }
 
@@ -62,10 +98,8 @@ fn make(
 ) -> Result<(Compiled, Option<Watched>)> {
     let Request { arch, source, settings } = request;
     let release = probe::release(nvrtc, executor)?;
-    let install = |folder: &std::path::Path| {
-        executor.run(&nvrtc.file, InstallHeadersJob { folder: folder.into() }).map(drop)
-    };
-    let toolkit = Toolkit::find(release, executor, &install)?;
+    let toolkit = toolkit(nvrtc, executor)?;
+    let base = roots(&[], settings, &toolkit).base;
     let text = clean_text(source.name(), InputKind::CudaCpp, source.bytes())?;
     let headers = Headers::new(settings, &text, toolkit)?;
 
@@ -76,7 +110,8 @@ fn make(
             if probe::accepts(nvrtc, with_it, executor)? { &mut flags } else { &mut left_out };
         list.push(option.clone());
     }
-    flags.extend(headers.flags()?);
+    flags.extend(settings.seed(source, &flags, release));
+    let reported = [flags.clone(), headers.flags(None)?].concat();
 
     let (path, text) = match source.file() {
         Some(file) => (file.to_string_lossy().into_owned(), text.into_owned()),
@@ -84,13 +119,10 @@ fn make(
     };
     let job = CompileJob {
         name: source.name().into(),
-        unit: Unit {
-            path,
-            text,
-            flags: flags.clone(),
-            expressions: settings.cpp.expressions.clone(),
-        },
+        unit: Unit { path, text, flags, expressions: settings.cpp.expressions.clone() },
         headers,
+        is_file: source.file().is_some(),
+        base,
         emit: settings.emit,
         limits: executor.runner.limits.clone(),
         may_precompile: !(executor.runner.forbids_precompiling
@@ -117,7 +149,7 @@ fn make(
         image: Arc::new(image),
         facts,
         log,
-        options: flags,
+        options: reported,
         left_out,
         library: nvrtc.file.path.clone(),
         release,

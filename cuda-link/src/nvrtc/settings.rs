@@ -1,8 +1,9 @@
 //! The options of one compile, and how NVRTC spells them.
 
 use crate::engine::cpp::CppSettings;
-use crate::engine::wire_enum;
-use crate::{Arch, Error, ErrorKind, FastCompile, FloatOptions, Result, Version};
+use crate::engine::options::names_a_file;
+use crate::engine::{Wire, wire_enum};
+use crate::{Arch, Error, ErrorKind, FastCompile, FloatOptions, Input, Result, Version};
 
 /// What a compile produces.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -41,6 +42,8 @@ pub(crate) struct Settings {
 /// From this release NVRTC starts the driver for its cache, unless it is told not to.
 const HAS_DRIVER_CACHE: Version = Version::new(12, 9);
 
+const HAS_SEED: Version = Version::new(12, 9);
+
 /// `cuda/std` defines the macros of the C headers again, in other words.
 const NO_REDEFINITION_WARNING: &str = "-diag-suppress=47";
 
@@ -55,6 +58,8 @@ const RESERVED: &[(&[&str], &str)] = &[
 
 /// Options that write a file, or that can make NVRTC read one without telling.
 const UNCACHEABLE: &[&str] = &["time", "fdevice-time-trace", "Xcudafe"];
+
+const RECORD_PATHS: &[&str] = &["G", "device-debug", "lineinfo", "generate-line-info"];
 
 fn name_of(option: &str) -> &str {
     option.trim().trim_start_matches('-').split(['=', ' ']).next().unwrap_or_default()
@@ -124,7 +129,29 @@ impl Settings {
 
     /// The option for which the result must not be cached, if there is one.
     pub(super) fn uncacheable_option(&self) -> Option<&String> {
-        self.passed_through().find(|option| UNCACHEABLE.contains(&name_of(option)))
+        self.passed_through().find(|it| UNCACHEABLE.contains(&name_of(it)) || names_a_file(it))
+    }
+
+    /// Whether the result may have the path of each header, and of the working directory.
+    pub(super) fn records_paths(&self) -> bool {
+        let mut names = self.passed_through().map(|option| name_of(option));
+        self.debug
+            || self.line_info
+            || names.any(|name| RECORD_PATHS.contains(&name))
+            || std::env::var_os("NVRTC_APPEND_FLAGS").is_some()
+    }
+
+    /// NVRTC makes up a random name for a source that exports no symbol, unless it gets a seed.
+    pub(super) fn seed(
+        &self,
+        source: &Input,
+        flags: &[String],
+        release: Version,
+    ) -> Option<String> {
+        let has_one = self.passed_through().any(|option| name_of(option) == "frandom-seed");
+        let hash = blake3::hash(&(source.key(), flags.to_vec()).encode());
+        let seed = u32::take(&mut &hash.as_bytes()[..])?;
+        (release >= HAS_SEED && !has_one).then(|| format!("-frandom-seed={}", seed >> 1))
     }
 
     /// All but the folders and the optional ones.

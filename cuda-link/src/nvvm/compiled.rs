@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::settings::Flags;
-use crate::engine::{Outcome, output, wire_struct};
+use crate::engine::{Moves, Outcome, Stored, output, wire_struct};
 use crate::{Input, Result, Version};
 
 /// A checked result of [`Compiler::compile`](super::Compiler::compile).
@@ -93,9 +93,16 @@ impl Compiled {
 }
 
 impl Outcome for Compiled {
-    fn note_cache(&mut self, is_hit: bool, warning: Option<String>) {
+    fn note_cache(&mut self, is_hit: bool, warnings: Vec<String>) {
         self.is_cached = is_hit;
-        self.warnings.extend(warning);
+        self.warnings.extend(warnings);
+    }
+}
+
+impl Stored for Compiled {
+    fn relocate(&mut self, moves: &Moves) -> Option<()> {
+        moves.path(&mut self.library);
+        moves.texts(self.warnings.iter_mut().chain([&mut self.log]))
     }
 }
 

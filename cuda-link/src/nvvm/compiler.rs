@@ -70,7 +70,7 @@ impl Compiler {
     pub fn compile(&self) -> Result<Compiled> {
         let executor = self.start()?;
         let compiled = flow::compile(self.request(), &executor)?;
-        Ok(executor.finish(compiled))
+        Ok(executor.finish(compiled.value, compiled.cost))
     }
 
     fn start(&self) -> Result<Executor<'_>> {

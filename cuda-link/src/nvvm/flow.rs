@@ -6,7 +6,8 @@ use super::calls::CompileJob;
 use super::settings::{Flags, Settings};
 use super::sources::Sources;
 use super::{Compiled, Emit, Probe, explain};
-use crate::engine::{Cached, Executor, Role, ToolFile, Wire};
+use crate::engine::options::names_a_file;
+use crate::engine::{Cached, Executor, Recipe, Role, ToolFile, Wire};
 use crate::error::append_log;
 use crate::{Arch, Error, ErrorKind, Input, Result};
 
@@ -23,9 +24,9 @@ pub(crate) const TOOLS: &[Role] = &[Role::Nvvm, Role::Libdevice];
 
 pub(crate) fn compile(request: Request, executor: &Executor) -> Result<Cached<Compiled>> {
     request.check()?;
-    let files =
+    let tools =
         if executor.runner.cache.is_some() { executor.identify(TOOLS)? } else { Vec::new() };
-    executor.cached(|| Some(request.key()), &files, || Prepared::new(request, executor)?.compile())
+    executor.cached(|| request.recipe(tools), || Prepared::new(request, executor)?.compile())
 }
 
 pub(super) fn verify(request: Request, executor: &Executor) -> Result<String> {
@@ -54,12 +55,17 @@ impl Request<'_> {
         Ok(())
     }
 
-    fn key(self) -> Vec<u8> {
-        let mut key = format!("nvvm {} {:?}", self.arch.to_virtual(), self.settings).encode();
-        for (input, is_lazy) in self.inputs {
-            (input.name().to_owned(), (input.digest(), *is_lazy)).put(&mut key);
+    fn recipe(self, tools: Vec<ToolFile>) -> Option<Recipe> {
+        let Self { arch, inputs, settings } = self;
+        let mut passed_through = settings.raw_options.iter().chain(&settings.optional);
+        if passed_through.any(|option| names_a_file(option)) {
+            return None;
         }
-        key
+        let contents =
+            Vec::from_iter(inputs.iter().map(|(input, is_lazy)| (input.key(), *is_lazy)));
+        let request = (format!("nvvm {} {settings:?}", arch.to_virtual()), contents).encode();
+        let names = inputs.iter().map(|(input, _)| input.name().into()).collect();
+        Some(Recipe { request, names, tools, ..Recipe::default() })
     }
 }
 

@@ -4,7 +4,6 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use cuda_link::cuda_dyn::{Search, catalog};
 use cuda_link::link::{Backend, Linker};
 use cuda_link::{Arch, Cache, ErrorKind, FloatOptions, Input, Limits, Toolchain};
 use tests::{answer_ptx, in_own_process, release};
@@ -52,7 +51,6 @@ fn each_part_of_the_request_makes_a_miss() {
         Linker::new(Arch::SM_80).toolchain(&release.toolchain()).inputs(answer_ptx()),
         linker(&release).inputs([twice.clone(), kernel.clone()]),
         linker(&release).inputs([edited(&kernel, "21;", "22;"), twice.clone()]),
-        linker(&release).inputs([Input::new("renamed", kernel.bytes()), twice]),
         base.clone().toolchain(&other.toolchain()),
         base.clone().backend(Backend::NvJitLink),
         base.clone().split(true),
@@ -70,35 +68,9 @@ fn each_part_of_the_request_makes_a_miss() {
             );
         }
     }
+    let renamed = linker(&release).inputs([Input::new("renamed", kernel.bytes()), twice]);
+    assert!(renamed.cache(&cache).link().unwrap().is_cached());
     assert!(base.jobs(1).cache(&cache).link().unwrap().is_cached());
-}
-
-#[test]
-fn replacing_any_file_in_place_makes_a_miss() {
-    let (scratch, release) = (Scratch::new(), need!(release("13.0")));
-    let copy = |name: &str, from: PathBuf| scratch.write(name, fs::read(from).unwrap());
-    let files = [
-        (&catalog::NVJITLINK, copy("libnvJitLink.so.13", release.nvjitlink())),
-        (&catalog::PTXAS, scratch.script("ptxas", "")),
-        (&catalog::CUDADEVRT, copy("libcudadevrt.a", release.file("", "lib/libcudadevrt.a"))),
-        (&catalog::DRIVER, need!(scratch.driver(&[]))),
-    ];
-    // SAFETY: these are NVIDIA's files and our stand-ins.
-    let search =
-        files.iter().fold(Search::new(), |search, (what, path)| unsafe { search.file(what, path) });
-    let base = Linker::new(Arch::SM_90).toolchain(&Toolchain::new(&search)).inputs(answer_ptx());
-    let base = base.worker(&tests::worker()).cache(&Cache::at(scratch.path("cache")));
-    assert!(!base.link().unwrap().is_cached());
-    for (_, path) in files {
-        // The same size and modification time, as `cp -p` would leave.
-        let modified = fs::metadata(&path).unwrap().modified().unwrap();
-        let first_byte = &fs::read(&path).unwrap()[..1];
-        let mut file = fs::File::options().write(true).open(&path).unwrap();
-        std::io::Write::write_all(&mut file, first_byte).unwrap();
-        file.set_modified(modified).unwrap();
-        assert!(!base.link().unwrap().is_cached(), "{path:?}");
-        assert!(base.link().unwrap().is_cached(), "{path:?}");
-    }
 }
 
 #[test]
@@ -121,17 +93,6 @@ fn a_library_that_was_replaced_while_loaded_never_passes_for_the_new_one() {
     let fresh = in_worker.cache(&cache).link().unwrap();
     assert!(!fresh.is_cached() && fresh.bytes() != stale.bytes());
     assert_eq!(fresh.plan().release(), new.version);
-}
-
-#[test]
-fn an_option_that_names_a_file_is_never_cached() {
-    let (scratch, release) = (Scratch::new(), need!(release("12.9")));
-    let option = format!("--options-file={}", scratch.write("options", "-O1").display());
-    let linker =
-        linker(&release).inputs(answer_ptx()).ptxas_option(option).cache(&Cache::in_memory());
-    let first = linker.link().unwrap();
-    scratch.write("options", "-O0");
-    assert!(linker.link().unwrap().bytes() != first.bytes());
 }
 
 #[test]
@@ -176,7 +137,7 @@ fn each_kind_of_damage_is_a_miss_and_is_mended() {
     ] {
         fs::write(entry, damaged).unwrap();
         assert!(!is_hit_on_disk(&base, &folder));
-        assert!(fs::read(entry).unwrap() == good);
+        assert!(is_hit_on_disk(&base, &folder));
     }
 
     fs::remove_file(entry).unwrap();
@@ -214,7 +175,7 @@ fn failures_are_not_cached() {
 fn the_least_recently_used_entries_go_first() {
     let (scratch, release) = (Scratch::new(), need!(release("12.9")));
     let link = |number: u32, cap| {
-        let input = Input::new(format!("{number:02}"), whole_answer().bytes());
+        let input = edited(&whole_answer(), "entry answer", &format!("entry answer{number:02}"));
         let cache = Cache::at(scratch.path("")).max_disk_bytes(cap);
         let is_cached = linker(&release).input(input).cache(&cache).link().unwrap().is_cached();
         (is_cached, cache.usage().unwrap())

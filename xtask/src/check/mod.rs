@@ -9,10 +9,11 @@ use anyhow::Result;
 use crate::{codegen, nvml_coverage, shell};
 
 /// The published packages, by folder.
-pub(crate) const PUBLISHED: [(&str, &str); 7] = [
+pub(crate) const PUBLISHED: [(&str, &str); 8] = [
     ("cuda-dyn", "cuda-dyn"),
     ("cuda-link", "cuda-link"),
     ("cudart-sys", "cudart-sys"),
+    ("nvfatbin-sys", "nvfatbin-sys"),
     ("nvjitlink-sys", "nvjitlink-sys"),
     ("nvml-sys", "nvidia-ml-sys"),
     ("nvrtc-sys", "nvrtc-sys"),

@@ -87,6 +87,15 @@ pub(super) const SPECS: &[Spec] = &[
         ..NEWEST
     },
     Spec {
+        output: "nvfatbin-sys/src/generated.rs",
+        source: "#include <nvFatbin.h>",
+        functions: "nvFatbin.*",
+        table: "/// nvFatbin's functions.
+                pub struct NvFatbin;
+                shared = &cuda_dyn::catalog::NVFATBIN;",
+        ..NEWEST
+    },
+    Spec {
         output: "cuda-link/src/driver/generated.rs",
         source: "#include <cuda.h>\n#undef cuDeviceGetUuid",
         functions: "cuInit|cuDriverGetVersion|cuGetError(Name|String)\

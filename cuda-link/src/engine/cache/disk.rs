@@ -18,6 +18,9 @@ pub(super) const UNFINISHED: &str = "part";
 /// How long to wait for another process's result. A process that is stopped keeps its claim.
 const PATIENCE: Duration = Duration::from_secs(300);
 
+/// Room for the hashes of about 600 files.
+const LOCAL_BYTES: u64 = 64 << 10;
+
 pub(super) struct Disk {
     pub(super) folder: PathBuf,
     pub(super) cap: u64,
@@ -51,15 +54,20 @@ impl Disk {
         Self { folder: root.join(format!("v{}", entry::VERSION)), cap }
     }
 
-    pub(super) fn folder(&self) -> &Path {
-        &self.folder
+    pub(super) fn layer(root: &Path) -> Self {
+        Self::new(root, u64::MAX)
+    }
+
+    /// What holds only where it was written: the hashes of tools by their stamps, and the counters.
+    pub(super) fn local(root: &Path) -> Self {
+        Self { folder: root.join("local"), cap: LOCAL_BYTES }
     }
 
     fn path(&self, key: Key, extension: &str) -> PathBuf {
         self.folder.join(format!("{}.{extension}", key.to_hex()))
     }
 
-    fn create_folder(&self) -> io::Result<()> {
+    pub(super) fn create_folder(&self) -> io::Result<()> {
         private_folders().recursive(true).create(&self.folder)?;
         if os::is_ours(&fs::metadata(&self.folder)?) {
             Ok(())
@@ -69,7 +77,7 @@ impl Disk {
     }
 
     /// Decodes the entry for `key`, if there is a whole one that this user wrote.
-    pub(super) fn read<T>(&self, key: Key, decode: impl FnOnce(&[u8]) -> Option<T>) -> Option<T> {
+    pub(super) fn read<T>(&self, key: Key, decode: &dyn Fn(&[u8]) -> Option<T>) -> Option<T> {
         let path = self.path(key, ENTRY);
         // Before opening, which would block on a pipe.
         fs::symlink_metadata(&path)
@@ -89,6 +97,22 @@ impl Disk {
         // The modification time is the last use. A read-only cache still serves hits.
         let _ = file.set_modified(SystemTime::now());
         Some(value)
+    }
+
+    /// The same, whoever wrote it, and changing nothing. An error is a folder that is of no use.
+    pub(super) fn read_shared<T>(
+        &self,
+        key: Key,
+        decode: &dyn Fn(&[u8]) -> Option<T>,
+    ) -> io::Result<Option<T>> {
+        let path = self.path(key, ENTRY);
+        match fs::metadata(&path) {
+            Ok(found) if found.is_file() => {
+                Ok(entry::payload(key, &fs::read(path)?).and_then(decode))
+            }
+            Err(cause) if cause.kind() != io::ErrorKind::NotFound => Err(cause),
+            _ => self.folder.parent().map(fs::metadata).transpose().map(|_| None),
+        }
     }
 
     pub(super) fn write(&self, key: Key, payload: &[u8]) -> io::Result<()> {

@@ -9,7 +9,7 @@ mod threads;
 pub(crate) mod worker;
 
 pub use self::deadline::CancelToken;
-pub(crate) use self::deadline::Deadline;
+pub(crate) use self::deadline::{Deadline, POLL};
 pub(crate) use self::fork::PerProcess;
 pub(crate) use self::job::{Answer, Job, answer};
 pub(crate) use self::threads::{

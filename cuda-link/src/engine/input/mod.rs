@@ -125,9 +125,14 @@ impl Input {
         self.0.file.get().map(PathBuf::as_path)
     }
 
-    /// All that a cache key needs of it but its bytes.
-    pub(crate) fn label(&self) -> String {
-        format!("{:?} {} {:?}", self.name(), self.kind(), self.file())
+    /// All that a cache key needs of it. A C++ source's own name is in the symbols that it makes.
+    pub(crate) fn key(&self) -> (String, [u8; 32]) {
+        let name = match self.file() {
+            Some(file) => format!("{:?}", file.file_name()),
+            None if self.kind() == InputKind::CudaCpp => self.name().into(),
+            None => String::new(),
+        };
+        (format!("{} {} {name}", self.kind(), self.file().is_some()), self.digest())
     }
 
     pub(crate) fn shared_bytes(&self) -> Arc<Vec<u8>> {

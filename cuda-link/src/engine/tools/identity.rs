@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use crate::engine::wire::wire_struct;
 
-/// A file's identity, which changes when the file is replaced or written to.
+/// A file's identity on this machine, which changes when the file is replaced or written to.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct ToolFile {
     pub(crate) path: PathBuf,
@@ -47,6 +47,10 @@ impl Stamp {
 impl ToolFile {
     pub(crate) fn of(path: &Path) -> Self {
         Self { path: path.into(), stamp: Stamp::of(path) }
+    }
+
+    pub(super) fn len(&self) -> u64 {
+        self.stamp.map_or(0, |stamp| stamp.bytes)
     }
 
     /// Whether a library loaded from `self` has the code of `other`.

@@ -4,11 +4,12 @@ use std::sync::Mutex;
 
 use cuda_dyn::{Component, Library, Search};
 
-use super::{Memo, ToolFile};
+use super::{Memo, ToolFile, Variables, variables};
 use crate::Result;
 use crate::engine::sync::lock;
 
-static FILES: Mutex<Vec<ToolFile>> = Mutex::new(Vec::new());
+/// Each with the variables as they were then. A library may read one only once.
+static FILES: Mutex<Vec<(ToolFile, Variables)>> = Mutex::new(Vec::new());
 
 /// The table of functions of each loaded copy of one library.
 pub(crate) struct Loaded<T: 'static>(Memo<&'static T>);
@@ -48,14 +49,18 @@ impl<T: Send + Sync> Loaded<T> {
     ) -> Result<&'static T> {
         self.0.get(file, || {
             let library = open()?;
-            lock(&FILES).push(file.clone());
+            lock(&FILES).push((file.clone(), variables()));
             Ok(Box::leak(Box::new(make(library))))
         })
     }
 }
 
-/// Whether `file` is still the one on disk and, `in_process`, the one that runs.
+/// Whether `file` is still the one on disk and, `in_process`, the one that runs, under
+/// today's variables.
 pub(crate) fn is_current(file: &ToolFile, in_process: bool) -> bool {
-    let is_earlier = |known: &ToolFile| known.path == file.path && !known.loads_as(file);
+    let is_earlier = |(known, then): &(ToolFile, Variables)| {
+        (known.path == file.path && !known.loads_as(file))
+            || (known.loads_as(file) && *then != variables())
+    };
     file.is_on_disk() && !(in_process && lock(&FILES).iter().any(is_earlier))
 }

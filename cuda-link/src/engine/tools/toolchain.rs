@@ -54,6 +54,8 @@ pub(crate) enum Role {
     Nvvm,
     Libdevice,
     Nvrtc,
+    NvrtcBuiltins,
+    Packer,
     Headers,
     CrtHeaders,
     Cccl,
@@ -135,6 +137,14 @@ impl Toolchain {
             }
             Role::Nvvm => as_compiler(&catalog::NVVM)?,
             Role::Nvrtc => as_compiler(&catalog::NVRTC)?,
+            Role::NvrtcBuiltins => beside(Role::Nvrtc, &catalog::NVRTC_BUILTINS)?,
+            // The first releases of CUDA 12 have none, and any later one packs their code.
+            Role::Packer => match beside(Role::Linker, &catalog::NVFATBIN) {
+                Err(error) if error.kind() == ErrorKind::MissingLibrary => {
+                    alone(&catalog::NVFATBIN)?
+                }
+                found => found?,
+            },
             Role::Headers => headers_for(&self.find(Role::Nvrtc, compiler)?.found, search)?,
             Role::CrtHeaders => beside(Role::Headers, &catalog::CRT_HEADERS)?,
             Role::Cccl => beside(Role::Headers, &catalog::CCCL)?,

@@ -8,7 +8,7 @@ use super::format::forget_thread_count;
 use super::plan::{Piece, Route};
 use super::request::{Mode, Request, Tally, flags};
 use super::select::Selection;
-use crate::engine::{Executor, Wire, cores};
+use crate::engine::{Executor, Recipe, Stored, Wire, cores};
 use crate::error::append_log;
 use crate::{Error, Input, Result};
 
@@ -71,6 +71,9 @@ fn assemble(
     Ok((Input::shared(sources[0].name().into(), cubin), restore_names(&log, &sources)))
 }
 
+/// A cubin and its log, which has aliases in place of names.
+impl Stored for (Arc<Vec<u8>>, String) {}
+
 /// A piece that wants threads gets its `share` of the jobs.
 fn compile(
     Request { arch, settings, .. }: Request,
@@ -94,12 +97,15 @@ fn compile(
         Ok((Arc::new(cubin), log))
     };
     // The cache holds a finished module already, as the result of the whole link.
-    let key = || {
-        let digests = || Vec::from_iter(sources.iter().map(Input::digest));
-        (piece.mode != Mode::Finished || piece.excerpt.is_some())
-            .then(|| (("ptxas".to_owned(), flags.clone()), (has_threads, digests())).encode())
+    let recipe = || {
+        (piece.mode != Mode::Finished || piece.excerpt.is_some()).then(|| {
+            let digests = Vec::from_iter(sources.iter().map(Input::digest));
+            let request = (("ptxas".to_owned(), flags.clone()), (has_threads, digests)).encode();
+            Recipe { request, tools: vec![ptxas.file.clone()], ..Recipe::default() }
+        })
     };
+    executor.note_use(&ptxas.file);
     let blame = |error: Error| error.with_library(&ptxas.file.path, Some(ptxas.release));
-    let cached = executor.cached(key, std::slice::from_ref(&ptxas.file), make).map_err(blame);
+    let cached = executor.cached(recipe, make).map_err(blame);
     Ok(cached.map_err(|error| locate(error.with_input(sources[0].name()), sources))?.value)
 }

@@ -3,7 +3,7 @@
 use std::ffi::CString;
 use std::sync::Arc;
 
-use crate::engine::wire_struct;
+use crate::engine::{Moves, Stored, wire_struct};
 use crate::link::format::{InputKind, sniff};
 use crate::{Error, ErrorKind, Input};
 
@@ -34,6 +34,12 @@ pub(crate) struct Output {
 }
 
 wire_struct!(Output { image, info_log, error_log, warning, undefined });
+
+impl Stored for Output {
+    fn relocate(&mut self, moves: &Moves) -> Option<()> {
+        moves.texts(self.warning.iter_mut().chain([&mut self.info_log, &mut self.error_log]))
+    }
+}
 
 /// NVIDIA's code never sees a caller's name, so no name can act as an option or shape the result.
 const ALIAS: &str = "cuda_link_input_";

@@ -3,7 +3,7 @@
 use super::culink::{self, CuLinkJob, driver_release};
 use super::exchange::{Output, locate, restore_names};
 use super::nvjitlink::{NvJitLinkJob, nvjitlink_release};
-use crate::engine::{Executor, Role, ToolFile, Wire};
+use crate::engine::{Executor, Recipe, Role, ToolFile, Wire};
 use crate::error::append_log;
 use crate::link::request::{Backend, Emit, Feature, Request, Settings, flags};
 use crate::link::select::{Module, Selection};
@@ -59,14 +59,18 @@ impl Library {
 
     /// One LTO link that is a part of the work, through the cache.
     pub(crate) fn optimise(&self, request: Request, executor: &Executor) -> Result<Output> {
-        let key = || {
+        let recipe = || {
             let flags =
                 flags::for_nvjitlink(request.arch, request.settings, self.release, true, None);
-            let inputs = request.inputs.iter().map(|it| (it.name().to_owned(), it.digest()));
-            Some((("lto".to_owned(), flags), Vec::from_iter(inputs)).encode())
+            let digests = Vec::from_iter(request.inputs.iter().map(Input::digest));
+            Some(Recipe {
+                request: (("lto".to_owned(), flags), digests).encode(),
+                names: request.inputs.iter().map(|input| input.name().into()).collect(),
+                tools: vec![self.file.clone()],
+                ..Recipe::default()
+            })
         };
-        let make = || self.call(request, true, None, executor);
-        Ok(executor.cached(key, std::slice::from_ref(&self.file), make)?.value)
+        Ok(executor.cached(recipe, || self.call(request, true, None, executor))?.value)
     }
 
     /// Links the request's inputs as they are. `threads` are for what it has to compile itself.
@@ -78,6 +82,7 @@ impl Library {
         executor: &Executor,
     ) -> Result<Output> {
         let (library, release) = (&self.file, self.release);
+        executor.note_use(library);
         let code = inputs.iter().map(Input::shared_bytes).collect();
         let result = match self.backend {
             Backend::NvJitLink => {

@@ -29,7 +29,6 @@ impl Ptxas {
             command.arg("--version");
             let banner = match child::run(command, &executor.deadline.for_step(0)) {
                 Err(error) if error.kind() == ErrorKind::Io => {
-                    executor.note_fault();
                     return Err(unusable(error.message()));
                 }
                 result => result?.1,
@@ -37,7 +36,9 @@ impl Ptxas {
             let after = banner.split_once(" release ").and_then(|(_, it)| it.split(',').next());
             let silent = || unusable(&format!("{} does not tell its release", file.path.display()));
             after.and_then(|text| text.parse().ok()).ok_or_else(silent)
-        })?;
+        });
+        // The same file may well run next time.
+        let release = release.inspect_err(|_| executor.note_fault())?;
         Ok(Self { file, release })
     }
 

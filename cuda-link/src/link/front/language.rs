@@ -1,7 +1,7 @@
 //! What the link asks of each language.
 
 use crate::engine::cpp::SourceFacts;
-use crate::engine::{Executor, Role};
+use crate::engine::{Executor, Recipe, Role};
 use crate::link::format::Parsed;
 use crate::link::request::{Request, Settings};
 use crate::link::select::Selection;
@@ -13,6 +13,11 @@ pub(super) trait Language: Sync {
 
     /// The files that shape its result, its compiler first.
     fn tools(&self) -> &'static [Role];
+
+    /// Adds what its sources depend on beyond their text and its tools.
+    fn add_to_recipe(&self, _: Request, _: &mut Recipe, _: &Executor) -> Result<()> {
+        Ok(())
+    }
 
     /// Whether its sources should become LTO-IR even if nothing asks for LTO.
     fn is_best_as_lto_ir(&self, _request: Request, _executor: &Executor) -> bool {

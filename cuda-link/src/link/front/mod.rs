@@ -11,7 +11,7 @@ use self::language::{Language, Order};
 use super::format::{self, InputKind, Parsed};
 use super::request::{Emit, Recovery, Request, Settings};
 use super::select::{Selection, wrong_calls};
-use crate::engine::{Executor, Role, cores};
+use crate::engine::{Executor, Recipe, Role, cores};
 use crate::{Error, ErrorKind, Input, Result};
 
 const LANGUAGES: &[&dyn Language] = &[
@@ -37,14 +37,19 @@ pub(super) fn tools(inputs: &[Input]) -> Vec<Role> {
     languages(inputs).flat_map(|language| language.tools()).copied().collect()
 }
 
-/// Whether the result depends on headers, which only compiling reveals.
-pub(super) fn has_cpp(inputs: &[Input]) -> bool {
-    inputs.iter().any(|input| input.kind() == InputKind::CudaCpp)
+/// Adds what the sources depend on beyond their text and their tools.
+pub(super) fn add_to_recipe(
+    request: Request,
+    recipe: &mut Recipe,
+    executor: &Executor,
+) -> Result<()> {
+    languages(request.inputs).try_for_each(|it| it.add_to_recipe(request, recipe, executor))
 }
 
 /// Refuses an option for C++ where there is none.
 pub(super) fn check_options(Request { settings, inputs, .. }: Request) -> Result<()> {
-    match settings.cpp.some_option().filter(|_| !inputs.is_empty() && !has_cpp(inputs)) {
+    let has_cpp = inputs.iter().any(|input| input.kind() == InputKind::CudaCpp);
+    match settings.cpp.some_option().filter(|_| !inputs.is_empty() && !has_cpp) {
         Some(name) => {
             let message = format!("the option {name} can't take effect: no input is CUDA C++");
             Err(Error::new(ErrorKind::InvalidArgument, message)

@@ -1,7 +1,7 @@
 //! CUDA C++ as an input to a link.
 
 use super::language::{Language, Notes, Order};
-use crate::engine::{Executor, Role, cores};
+use crate::engine::{Executor, Recipe, Role, cores};
 use crate::error::append_log;
 use crate::link::format::{self, InputKind, Parsed};
 use crate::link::request::{Backend, Emit, Feature, Recovery, Request, Settings, option_name};
@@ -65,6 +65,19 @@ impl Language for CudaCpp {
 
     fn tools(&self) -> &'static [Role] {
         flow::TOOLS
+    }
+
+    fn add_to_recipe(
+        &self,
+        request: Request,
+        recipe: &mut Recipe,
+        executor: &Executor,
+    ) -> Result<()> {
+        let Request { inputs, settings, .. } = request;
+        let (debug, line_info, cpp) = (settings.debug, settings.line_info, settings.cpp.clone());
+        let emit = if settings.emit == Emit::LtoIr { nvrtc::Emit::LtoIr } else { nvrtc::Emit::Ptx };
+        let settings = nvrtc::Settings { emit, debug, line_info, cpp, ..Default::default() };
+        flow::add_headers(recipe, inputs, &settings, executor)
     }
 
     /// NVRTC's front end is quick and its optimiser slow. LTO-IR lets the link spread the second.

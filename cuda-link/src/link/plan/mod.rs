@@ -11,4 +11,4 @@ mod warnings;
 
 pub(crate) use self::piece::Piece;
 pub use self::report::{Compilation, Plan, PlannedModule};
-pub(crate) use self::route::{Planner, Route, allows_fallback, neither};
+pub(crate) use self::route::{Planner, Route, allows_fallback, neither, surely_loads};

@@ -3,7 +3,7 @@
 use super::divide::Divider;
 use super::options::{check_reach, check_support};
 use super::{Piece, Plan, warnings};
-use crate::engine::{Executor, Role};
+use crate::engine::{Executor, Role, Tool};
 use crate::link::backend::{Library, Ptxas};
 use crate::link::request::{Backend, Emit, Mode, Recovery, Request};
 use crate::link::select::Selection;
@@ -33,6 +33,14 @@ pub(crate) struct Planner<'a> {
     pub(crate) request: Request<'a>,
     pub(crate) selection: &'a Selection,
     pub(crate) executor: &'a Executor<'a>,
+}
+
+/// Whether the driver's name shows that it loads the cubins of this major release. That spares loading it.
+pub(crate) fn surely_loads(driver: &Tool, major: u32) -> bool {
+    let version = driver.found.file().and_then(|file| file.driver_version());
+    let branch = version.and_then(|it| it.split('.').next()?.parse().ok());
+    let lowest = cuda_dyn::catalog::lowest_driver(major);
+    branch.zip(lowest).is_some_and(|(branch, lowest): (u32, _)| branch >= lowest)
 }
 
 /// Whether the other backend may still succeed after this error.
@@ -147,13 +155,10 @@ impl Planner<'_> {
             return None;
         }
         let driver = self.executor.tool(Role::Driver).ok()?;
-        // The file's name usually settles it, and spares loading the driver.
-        let branch =
-            driver.found.file()?.driver_version().and_then(|it| it.split('.').next()?.parse().ok());
-        let lowest = cuda_dyn::catalog::lowest_driver(linker.release.major());
-        if branch.zip(lowest).is_some_and(|(branch, lowest): (u32, _)| branch >= lowest) {
+        if surely_loads(&driver, linker.release.major()) {
             return None;
         }
+        self.executor.note_use(&driver.file);
         let runs = self.library(Backend::Driver).ok()?.release;
         let problem = format!(
             "the installed driver runs CUDA {runs} and can't load cubins from nvJitLink {}; update \

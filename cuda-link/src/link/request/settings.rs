@@ -1,10 +1,10 @@
 //! The options of one link, and what they ask of a backend.
 
 use std::collections::BTreeSet;
-use std::path::Path;
 
 use super::{Backend, Feature};
 use crate::engine::cpp::CppSettings;
+use crate::engine::options::names_a_file;
 use crate::engine::wire_enum;
 use crate::{Arch, Error, ErrorKind, FastCompile, FloatOptions, Result};
 
@@ -265,9 +265,8 @@ impl Settings {
 
     /// Whether a passed-through option names a file, whose content no cache key would cover.
     pub(crate) fn names_a_file(&self) -> bool {
-        let options = self.ptxas_options.iter().chain(&self.nvvm_options).chain(&self.raw_options);
-        options
-            .flat_map(|option| option.split(['=', ',', '@']))
-            .any(|word| Path::new(word).is_file())
+        let mut options =
+            self.ptxas_options.iter().chain(&self.nvvm_options).chain(&self.raw_options);
+        options.any(|option| names_a_file(option))
     }
 }

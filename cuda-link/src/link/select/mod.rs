@@ -69,6 +69,7 @@ fn all_modules(
             error.prefixed("an input launches kernels from the device, which needs libcudadevrt")
         })?,
     };
+    executor.note_use(&library.file);
     inputs.push(parse(&Input::read(&library.file.path)?, &Limits::default())?);
     let with_runtime = Selection::new(&inputs, arch)?.with_lto_decided(settings)?;
     let is_needed = is_certain || with_runtime.device_runtime_calls() != calls;

@@ -1,7 +1,7 @@
 //! One source through NVRTC, again and again until each `#include` means what it would to nvcc.
 
 use std::collections::BTreeSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use nvrtc_sys::Nvrtc;
@@ -10,6 +10,7 @@ use super::precompiled::Precompiled;
 use super::program::{Unit, load, release};
 use super::redirect::Redirects;
 use super::run::Run;
+use crate::engine::cache::{replace_words, spell};
 use crate::engine::cpp::SourceFacts;
 use crate::engine::{Job, ToolFile, Watched, on_deep_stack, wire_struct};
 use crate::nvrtc::headers::Headers;
@@ -20,14 +21,19 @@ use crate::{Error, ErrorKind, Limits, Result};
 pub(crate) struct CompileJob {
     /// What the caller calls the source.
     pub(crate) name: String,
+    /// Its path is absolute, and its flags lack the folders.
     pub(crate) unit: Unit,
     pub(crate) headers: Headers,
+    pub(crate) is_file: bool,
+    /// The caller's working directory. NVRTC gets paths relative to it, so that the result is the
+    /// same wherever a project lies.
+    pub(crate) base: Option<PathBuf>,
     pub(crate) emit: Emit,
     pub(crate) limits: Limits,
     pub(crate) may_precompile: bool,
 }
 
-wire_struct!(CompileJob { name, unit, headers, emit, limits, may_precompile });
+wire_struct!(CompileJob { name, unit, headers, is_file, base, emit, limits, may_precompile });
 
 pub(crate) struct Made {
     pub(crate) image: Vec<u8>,
@@ -46,8 +52,37 @@ impl Job for CompileJob {
     const UNSEEN_BYTES: usize = 240 << 10;
 
     fn run(&self, library: &ToolFile) -> Result<Made> {
-        let rename = |text: &str| explain::as_text(&text.replace(&self.unit.path, &self.name));
-        let made = self.compile(load(library)?, library).map_err(|error| {
+        // This is a worker, which runs one job at a time.
+        let _ = self.base.as_ref().map(std::env::set_current_dir);
+        self.run_here(library)
+    }
+
+    fn run_in_host(self, library: ToolFile) -> Result<Made> {
+        on_deep_stack(move || self.run_here(&library))
+    }
+}
+
+impl CompileJob {
+    fn run_here(&self, library: &ToolFile) -> Result<Made> {
+        let is_at_base = || self.base.is_none() || std::env::current_dir().ok() == self.base;
+        let made = is_at_base().then(|| self.run_from(self.base.as_deref(), library));
+        made.filter(|_| is_at_base()).unwrap_or_else(|| {
+            let moved = Error::new(ErrorKind::NotSupported, "the working directory changed");
+            Ok(Made { watched: Err(moved), ..self.run_from(None, library)? })
+        })
+    }
+
+    fn run_from(&self, base: Option<&Path>, library: &ToolFile) -> Result<Made> {
+        let mut unit = self.unit.clone();
+        unit.flags.extend(self.headers.flags(base)?);
+        if self.is_file {
+            unit.path = spell(base, unit.path.as_ref()).to_string_lossy().into();
+        }
+        // The log has the caller's name for the source, and absolute paths for the headers.
+        let mut names = vec![(unit.path.clone(), self.name.clone())];
+        let made = self.compile((load(library)?, library), &unit, &mut names);
+        let rename = |text: &str| explain::as_text(&replace_words(text, &names));
+        let made = made.map_err(|error| {
             let error = error.with_names(rename).with_input(&self.name);
             let message = rename(error.message());
             error.with_message(message)
@@ -55,14 +90,13 @@ impl Job for CompileJob {
         Ok(Made { log: rename(&made.log), ..made })
     }
 
-    fn run_in_host(self, library: ToolFile) -> Result<Made> {
-        on_deep_stack(move || self.run(&library))
-    }
-}
-
-impl CompileJob {
-    fn compile(&self, api: &Nvrtc, library: &ToolFile) -> Result<Made> {
-        let (unit, mut headers, start) = (&self.unit, self.headers.clone(), SystemTime::now());
+    fn compile(
+        &self,
+        (api, library): (&Nvrtc, &ToolFile),
+        unit: &Unit,
+        names: &mut Vec<(String, String)>,
+    ) -> Result<Made> {
+        let (mut headers, start) = (self.headers.clone(), SystemTime::now());
         let mut redirects = Redirects::new(&self.headers, &self.limits);
         let (run, precompiled) = loop {
             // It would not notice an edit to a redirected file.
@@ -80,6 +114,7 @@ impl CompileJob {
             }
         };
 
+        names.extend(run.relative_names(&headers));
         self.limits.check_include_depth(run.listing.depth)?;
         if let Some(function) = &run.listing.host_launcher {
             let message = format!("`{function}` launches a kernel");
@@ -89,7 +124,7 @@ impl CompileJob {
             precompiled.as_ref().map(|it| (it.log.clone(), it.watched.clone())).unwrap_or_default();
         let log = log
             + &run.outcome.clone().or_else(|error| {
-                let line_of = |file: &str, line| self.line_of(&headers, file, line);
+                let line_of = |file: &str, line| line_of(unit, &headers, file, line);
                 let error = explain::of_expression(error, &unit.expressions)?;
                 Err(explain::failure(error, release(api)?, run.listing.column, &line_of))
             })?;
@@ -106,12 +141,11 @@ impl CompileJob {
             log,
         })
     }
+}
 
-    fn line_of(&self, headers: &Headers, file: &str, line: u32) -> Option<String> {
-        let in_memory =
-            if file == self.unit.path { Some(&*self.unit.text) } else { headers.text_of(file) };
-        let read = || Path::new(file).is_file().then(|| std::fs::read(file).ok())?;
-        let text = in_memory.map(<[u8]>::to_vec).or_else(read)?;
-        String::from_utf8_lossy(&text).lines().nth(line.checked_sub(1)? as usize).map(Into::into)
-    }
+fn line_of(unit: &Unit, headers: &Headers, file: &str, line: u32) -> Option<String> {
+    let in_memory = if file == unit.path { Some(&*unit.text) } else { headers.text_of(file) };
+    let read = || Path::new(file).is_file().then(|| std::fs::read(file).ok())?;
+    let text = in_memory.map(<[u8]>::to_vec).or_else(read)?;
+    String::from_utf8_lossy(&text).lines().nth(line.checked_sub(1)? as usize).map(Into::into)
 }

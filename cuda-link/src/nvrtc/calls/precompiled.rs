@@ -75,7 +75,7 @@ impl Precompiled {
         {
             return None;
         }
-        let folder = std::path::Path::new(&unit.path).parent()?.to_path_buf();
+        let folder = std::path::absolute(&unit.path).ok()?.parent()?.to_path_buf();
         let parts = [
             library.encode(),
             folder.encode(),

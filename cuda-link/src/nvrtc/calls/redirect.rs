@@ -32,8 +32,8 @@ impl<'a> Redirects<'a> {
                 continue;
             }
             let hidden = self.original.hidden_file(include);
-            let opened =
-                headers.file_of(include).map(PathBuf::from).filter(|it| !headers.is_cudas(it));
+            let opened = headers.file_of(include).and_then(|it| std::path::absolute(it).ok());
+            let opened = opened.filter(|it| !headers.is_cudas(it));
             let Some(file) = hidden.clone().or(opened).filter(|it| it.is_file()) else { continue };
             let (path, saved) = (file.to_string_lossy(), Input::read_within(&file, self.limits)?);
             if hidden.is_none() && is_readable(saved.bytes()) {

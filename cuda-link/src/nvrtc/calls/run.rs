@@ -62,6 +62,14 @@ impl<'a> Run<'a> {
         files.filter_map(|file| std::path::absolute(file).ok()).collect()
     }
 
+    /// Those that NVRTC knows by a relative path, each with its absolute one.
+    pub(super) fn relative_names(&self, headers: &Headers) -> Vec<(String, String)> {
+        let files = self.listing.includes.iter().filter_map(|include| headers.file_of(include));
+        let absolute = |file: &str| Some(std::path::absolute(file).ok()?.to_str()?.into());
+        let relative = files.filter(|file| file.starts_with('.'));
+        relative.filter_map(|file| Some((file.into(), absolute(file)?))).collect()
+    }
+
     /// Every path at which a change could change the result, and `more`. What is `known` is not
     /// read again. An error says why there is no such list.
     pub(super) fn watched(
@@ -76,10 +84,16 @@ impl<'a> Run<'a> {
             return unknown(doubt.into());
         }
         let places = self.listing.includes.iter().flat_map(|include| headers.places(include));
-        let new = Watched::read(
-            HashSet::<_>::from_iter(places.chain(more).filter(|it| !known.has(it))),
-            1,
-        );
+        let paths = HashSet::<_>::from_iter(places.chain(more).filter(|it| !known.has(it)));
+        let mut new = Watched::read(paths);
+        let named = self.listing.named.iter().filter(|name| headers.text_of(name).is_none());
+        new.named = named.filter_map(|name| std::path::absolute(name).ok()).collect();
+        new.is_pinned = self.listing.includes.iter().any(|include| headers.is_fixed(include))
+            || self
+                .listing
+                .named
+                .iter()
+                .any(|it| headers.text_of(it).is_some() && Path::new(it).has_root());
         if let Some(file) = new.changed_since(start) {
             return unknown(format!("{} changed during the compile", file.display()));
         }

@@ -14,6 +14,7 @@ pub(super) use self::standard::names_heavy_headers;
 pub(super) use self::toolkit::Toolkit;
 use super::Settings;
 use super::listing::{Include, Listing, operand_of};
+use crate::engine::cache::spell;
 use crate::engine::input::clean_text;
 use crate::engine::wire_struct;
 use crate::{Error, ErrorKind, InputKind, Result};
@@ -37,7 +38,7 @@ impl Headers {
     pub(super) fn new(settings: &Settings, source: &[u8], toolkit: Toolkit) -> Result<Self> {
         let (cpp, stand_ins) = (&settings.cpp, Vec::new());
         let names = cpp.headers.iter().map(|header| (header.0.name().into(), Vec::new()));
-        let (own_folders, cuda_folders) = (cpp.folders.clone(), toolkit.folders.clone());
+        let (own_folders, cuda_folders) = (cpp.folders.0.clone(), toolkit.folders.clone());
         let mut headers = Self { in_memory: names.collect(), stand_ins, own_folders, cuda_folders };
         let texts = cpp.headers.iter().map(|header| {
             let (name, bytes) = (header.0.name(), header.0.bytes());
@@ -56,8 +57,9 @@ impl Headers {
         Ok(headers)
     }
 
-    pub(super) fn flags(&self) -> Result<Vec<String>> {
-        let flag = |folder: &PathBuf| match folder.to_str() {
+    /// Folders under `base` are given relative to it.
+    pub(super) fn flags(&self, base: Option<&Path>) -> Result<Vec<String>> {
+        let flag = |folder: &PathBuf| match spell(base, folder).to_str() {
             Some(folder) => Ok(format!("--include-path={folder}")),
             None => Err(Error::new(ErrorKind::InvalidArgument, format!("{folder:?} is not UTF-8"))),
         };
@@ -101,6 +103,12 @@ impl Headers {
         let folders = include.beside.iter().chain(&self.own_folders).chain(cuda_folders);
         let place = |folder: &PathBuf| std::path::absolute(folder.join(&include.name)).ok();
         folders.filter_map(place).collect()
+    }
+
+    /// Whether this directive would not move with the folders. Windows resolves `..` in a path.
+    pub(super) fn is_fixed(&self, Include { name, .. }: &Include) -> bool {
+        self.text_of(name).is_none()
+            && (Path::new(name).has_root() || cfg!(windows) && name.contains(".."))
     }
 
     /// The file of the caller's that a stand-in has hidden from this directive, if there is one.

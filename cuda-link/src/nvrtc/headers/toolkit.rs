@@ -10,7 +10,7 @@ use crate::{Cache, ErrorKind, Result, Version};
 const BUNDLES_HEADERS: Version = Version::new(13, 3);
 
 pub(crate) struct Toolkit {
-    pub(super) folders: Vec<PathBuf>,
+    pub(crate) folders: Vec<PathBuf>,
 }
 
 impl Toolkit {

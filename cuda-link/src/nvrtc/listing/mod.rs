@@ -39,6 +39,8 @@ pub(super) struct Include {
 #[derive(Debug, Default)]
 pub(super) struct Listing {
     pub(super) includes: BTreeSet<Include>,
+    /// The files whose own names may be in the result.
+    pub(super) named: BTreeSet<String>,
     /// The longest chain of headers.
     pub(super) depth: usize,
     /// That of the first error.
@@ -72,6 +74,7 @@ impl Listing {
             |text: &[u8]| [&b"__DA"[..], b"__TI"].iter().any(|it| memmem::find(text, it).is_some());
         let mut listing = Self {
             includes: earlier.includes.clone(),
+            named: earlier.named.clone(),
             depth: earlier.depth,
             names_the_clock: earlier.names_the_clock
                 || names_the_clock(text)
@@ -135,6 +138,7 @@ impl Reader<'_> {
         } else if operand_of(line, b"").is_some() {
             self.include(line);
         } else {
+            self.note_own_name(line);
             let launcher = self.launchers.read(line);
             self.listing.host_launcher = self.listing.host_launcher.take().or(launcher);
             if memchr::memchr(b'h', line).is_some()
@@ -147,6 +151,7 @@ impl Reader<'_> {
 
     fn expansion(&mut self, line: &[u8]) {
         if operand_of(line, b"").is_none() {
+            self.note_own_name(line);
             if self.listing.names_the_clock && shows_a_time(line) {
                 self.listing.doubt = Some("it uses __DATE__ or __TIME__");
             }
@@ -159,6 +164,23 @@ impl Reader<'_> {
                 self.listing.includes.extend(names.into_iter().map(|it| include(it, &self.files)))
             }
             None => self.listing.doubt = Some(UNKNOWN_PROBE),
+        }
+    }
+
+    /// `__FILE__` shows as a string. The built-ins don't, so their mention has to do.
+    fn note_own_name(&mut self, line: &[u8]) {
+        let Some(file) = self.files.last() else { return };
+        let name = file.rsplit(['/', '\\']).next().unwrap_or_default().as_bytes();
+        let is_spelled = memchr::memchr_iter(b'"', line).any(|at| line[..at].ends_with(name));
+        let is_asked_for = |at: usize| {
+            line[at..].starts_with(b"FILE(") && line[..at].ends_with(b"__builtin_")
+                || line[at..].starts_with(b"::current(") && line[..at].ends_with(b"source_location")
+        };
+        if is_spelled || memchr::memchr2_iter(b'F', b':', line).any(is_asked_for) {
+            // A default argument names its caller, and `__BASE_FILE__` the source.
+            self.listing
+                .named
+                .extend([file.clone()].into_iter().chain(self.files.first().cloned()));
         }
     }
 

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use super::frame::{self, ARGUMENT, Reply};
 use crate::engine::exec::child::{self, Owned};
 use crate::engine::exec::{Deadline, Receiver, SHALLOW, channel, no_thread, spawn};
-use crate::engine::tools::ToolFile;
+use crate::engine::tools::{self, ToolFile};
 use crate::{Error, ErrorKind, Result};
 
 /// What a worker's environment has beyond its parent's.
@@ -41,6 +41,7 @@ pub(super) struct Process {
     replies: Receiver<Reply>,
     jobs: u32,
     libraries: Vec<ToolFile>,
+    inherited: tools::Variables,
 }
 
 impl Process {
@@ -58,7 +59,7 @@ impl Process {
         };
         let not_started = |cause: io::Error| unusable(format!("did not start: {cause}"));
 
-        let marker = frame::new_marker();
+        let (marker, inherited) = (frame::new_marker(), tools::variables());
         let (requests, stdin) = request_channel().map_err(not_started)?;
         let mut command = Command::new(executable);
         command.args([ARGUMENT, &marker]).envs(variables.iter().copied()).stdin(stdin);
@@ -77,7 +78,8 @@ impl Process {
         spawn(SHALLOW, Box::new(read))?;
 
         let requests = Arc::new(requests);
-        let mut process = Self { child, requests, replies, jobs: 0, libraries: Vec::new() };
+        let mut process =
+            Self { child, requests, replies, jobs: 0, libraries: Vec::new(), inherited };
         match process.receive(deadline) {
             Ok((greeting, _)) if greeting == ours.as_bytes() => Ok(process),
             Ok((other, _)) => Err(unusable(format!("is {}", String::from_utf8_lossy(&other)))),
@@ -88,9 +90,13 @@ impl Process {
         }
     }
 
-    /// `false` if the process holds an earlier file from that path.
+    /// `false` if the process holds an earlier file from that path, or NVIDIA's variables have changed.
     pub(super) fn can_load(&self, library: &ToolFile) -> bool {
-        self.libraries.iter().all(|loaded| loaded.path != library.path || loaded.loads_as(library))
+        self.inherited == tools::variables()
+            && self
+                .libraries
+                .iter()
+                .all(|loaded| loaded.path != library.path || loaded.loads_as(library))
     }
 
     pub(super) fn is_worn(&self) -> bool {

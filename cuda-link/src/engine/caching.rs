@@ -1,0 +1,189 @@
+//! Doing a step through the cache: its key, and whether an entry holds on this machine.
+
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use super::cache::{Key, Labels, Lookup, Manifest, Moves, Roots, Stored, Visit, Watched};
+use super::runner::Executor;
+use super::tools::{Digest, ToolFile, variables};
+use super::wire::Wire;
+use crate::Result;
+
+/// All that could shape a step's result.
+#[derive(Default)]
+pub(crate) struct Recipe {
+    /// The options and the inputs' content, with no name or path that the result does not depend on.
+    pub(crate) request: Vec<u8>,
+    /// What the inputs are called.
+    pub(crate) names: Vec<String>,
+    pub(crate) tools: Vec<ToolFile>,
+    /// Large tools that the step may do without. All of their content counts only if it runs them.
+    pub(crate) standby: Vec<ToolFile>,
+    /// The same for one whose mere presence changes nothing, and that no key has.
+    pub(crate) spare: Option<ToolFile>,
+    /// Where its headers come from, if it has any. Only doing the step reveals which ones.
+    pub(crate) roots: Option<Roots>,
+}
+
+/// A result, and for a hit the time that making it took.
+pub(crate) struct Cached<T> {
+    pub(crate) value: T,
+    pub(crate) cost: Option<Duration>,
+}
+
+/// What an entry holds.
+#[derive(Clone)]
+struct Record<T> {
+    /// The fingerprint and the digest of each tool that made it.
+    makers: Vec<(Digest, Digest)>,
+    labels: Labels,
+    cost: Duration,
+    value: T,
+}
+
+impl<T: Wire> Wire for Record<T> {
+    fn put(&self, out: &mut Vec<u8>) {
+        self.makers.put(out);
+        self.labels.put(out);
+        self.cost.put(out);
+        self.value.put(out);
+    }
+
+    fn take(bytes: &mut &[u8]) -> Option<Self> {
+        let ((makers, labels), (cost, value)) = Wire::take(bytes)?;
+        Some(Self { makers, labels, cost, value })
+    }
+}
+
+impl<T: Stored> Stored for Record<T> {}
+
+impl Recipe {
+    fn keyed_tools(&self) -> impl Iterator<Item = &ToolFile> {
+        self.tools.iter().chain(&self.standby)
+    }
+
+    fn all_tools(&self) -> impl Iterator<Item = &ToolFile> {
+        self.keyed_tools().chain(&self.spare)
+    }
+
+    /// What its keys start with. `None` if a tool can't be read.
+    fn stem(&self) -> Option<Vec<u8>> {
+        let tools: Option<Vec<_>> = self.keyed_tools().map(ToolFile::fingerprint).collect();
+        let shape = self.roots.as_ref().map(Roots::shape);
+        Some([&((tools?, variables()), shape).encode()[..], &self.request.encode()].concat())
+    }
+
+    fn labels(&self) -> Labels {
+        let tools = self.all_tools().map(|file| &file.path);
+        let paths: Vec<PathBuf> =
+            self.roots.iter().flat_map(Roots::all).chain(tools).cloned().collect();
+        Labels { names: self.names.clone(), paths }
+    }
+}
+
+/// One step's way through the cache.
+struct Step<'a> {
+    executor: &'a Executor<'a>,
+    visit: &'a Visit<'a>,
+    recipe: Recipe,
+    stem: Vec<u8>,
+}
+
+impl Executor<'_> {
+    /// The cached result of a step, or else what `make` gives. Without a recipe it is not cached.
+    pub(crate) fn cached<T: Stored>(
+        &self,
+        recipe: impl FnOnce() -> Option<Recipe>,
+        make: impl FnOnce() -> Result<T>,
+    ) -> Result<Cached<T>> {
+        self.cached_with_headers(recipe, || Ok((make()?, Some(Watched::default()))))
+    }
+
+    /// The same, where `make` also tells which headers it depended on, or `None` if it can't.
+    pub(crate) fn cached_with_headers<T: Stored>(
+        &self,
+        recipe: impl FnOnce() -> Option<Recipe>,
+        make: impl FnOnce() -> Result<(T, Option<Watched>)>,
+    ) -> Result<Cached<T>> {
+        let step = self.visit.as_ref().and_then(|visit| {
+            let recipe = recipe()?;
+            Some(Step { executor: self, visit, stem: recipe.stem()?, recipe })
+        });
+        let _claim = match step.as_ref().map(Step::look_up).transpose()? {
+            Some(Lookup::Hit(cached)) => return Ok(cached),
+            Some(Lookup::Miss(claim)) => claim,
+            None => None,
+        };
+        let start = Instant::now();
+        let (value, watched) = make()?;
+        if let Some((step, watched)) = step.as_ref().zip(watched.as_ref()) {
+            step.keep(&value, watched, start.elapsed());
+        }
+        self.watch(watched);
+        Ok(Cached { value, cost: None })
+    }
+}
+
+impl Step<'_> {
+    fn key(&self, headers: &[u8]) -> Key {
+        Key::new(&[&self.stem, headers].concat())
+    }
+
+    /// With headers, one entry lists them, and the key of the result has their content.
+    fn look_up<T: Stored>(&self) -> Result<Lookup<Cached<T>>> {
+        let accept = |record| self.accept(record);
+        let Some(roots) = &self.recipe.roots else {
+            return self.visit.look_up(self.key(&[]), &accept);
+        };
+        let manifest: Manifest = match self.visit.look_up(self.key(&[]), &Some)? {
+            Lookup::Hit(manifest) => manifest,
+            Lookup::Miss(claim) => return Ok(Lookup::Miss(claim)),
+        };
+        let (watched, headers) = manifest.read(roots, self.executor.jobs());
+        let found = self.visit.look_up(self.key(&headers), &accept)?;
+        if matches!(found, Lookup::Hit(_)) {
+            self.executor.watch(Some(watched));
+        }
+        Ok(found)
+    }
+
+    /// Its result under today's names, if the tools that made it are here, byte for byte.
+    fn accept<T: Stored>(&self, record: Record<T>) -> Option<Cached<T>> {
+        let Record { makers, labels, cost, mut value } = record;
+        let here = |maker: &_| self.recipe.all_tools().find(|file| self.is(file, maker));
+        let makers: Vec<_> = makers.iter().map(here).collect::<Option<_>>()?;
+        let now = self.recipe.labels();
+        if labels != now {
+            value.relocate(&Moves::between(&labels, &now)?)?;
+        }
+        makers.into_iter().for_each(|file| self.executor.note_use(file));
+        Some(Cached { value, cost: Some(cost) })
+    }
+
+    fn is(&self, file: &ToolFile, &(fingerprint, digest): &(Digest, Digest)) -> bool {
+        file.fingerprint() == Some(fingerprint) && self.digest(file) == Some(digest)
+    }
+
+    fn digest(&self, file: &ToolFile) -> Option<Digest> {
+        self.visit.digest(file, self.executor.jobs())
+    }
+
+    fn keep<T: Stored>(&self, value: &T, watched: &Watched, cost: Duration) -> Option<()> {
+        let (Recipe { tools, standby, spare, roots, .. }, executor) = (&self.recipe, self.executor);
+        let used = standby.iter().chain(spare).filter(|file| executor.has_used(file));
+        let makers = tools.iter().chain(used).map(|file| file.fingerprint().zip(self.digest(file)));
+        let makers = makers.collect::<Option<_>>()?;
+        // A file that was replaced meanwhile may not be the one that did the work.
+        let is_sound = self.recipe.all_tools().all(|file| executor.is_current(file));
+        (is_sound && !executor.has_met_fault() && self.recipe.stem()? == self.stem).then_some(())?;
+        let record = Record { makers, labels: self.recipe.labels(), cost, value: value.clone() };
+        let Some(roots) = roots else {
+            self.visit.keep(self.key(&[]), record);
+            return Some(());
+        };
+        let (manifest, headers) = watched.manifest(roots);
+        self.visit.keep(self.key(&headers), record);
+        self.visit.keep(self.key(&[]), manifest);
+        Some(())
+    }
+}

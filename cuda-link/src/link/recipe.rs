@@ -1,0 +1,56 @@
+//! All that could shape a whole link, for the cache.
+
+use cuda_dyn::FoundVia;
+
+use super::front;
+use super::plan::surely_loads;
+use super::request::{Backend, Request};
+use crate::engine::{Executor, Recipe, Role, Wire, cores};
+use crate::{Input, Version};
+
+/// The tools that run only in some links. Which ones do is not known before parsing.
+fn backends(request: Request) -> &'static [Role] {
+    match request.settings.backend {
+        Some(Backend::Driver) => &[],
+        _ => &[Role::Linker, Role::Ptxas],
+    }
+}
+
+/// Every file that could shape the result.
+pub(super) fn roles(request: Request) -> Vec<Role> {
+    [&front::tools(request.inputs), &[Role::Driver, Role::DeviceRuntime][..], backends(request)]
+        .concat()
+}
+
+/// `None` if it can't be cached, as when an option names a file.
+pub(super) fn of(request: Request, executor: &Executor) -> Option<Recipe> {
+    let Request { arch, inputs, settings, .. } = request;
+    if settings.names_a_file() {
+        return None;
+    }
+    let threads = executor.threads_to_read(inputs.iter().map(Input::unhashed_bytes).sum());
+    let keys = cores::map(inputs, threads, |input| Ok(input.key()));
+    let options = format!("link {arch} {settings:?} {:?}", executor.runner.limits);
+    let mut recipe = Recipe {
+        request: (options, keys).encode(),
+        names: inputs.iter().map(|input| input.name().into()).collect(),
+        tools: executor.identify(&front::tools(inputs)).ok()?,
+        standby: executor.identify(&[backends(request), &[Role::DeviceRuntime]].concat()).ok()?,
+        ..Recipe::default()
+    };
+    if let Ok(driver) = executor.tool(Role::Driver) {
+        // So a cache that was filled with no driver, as in an image's build, serves where there is one.
+        match newest_major(request, executor).is_some_and(|major| surely_loads(&driver, major)) {
+            true => recipe.spare = Some(driver.file),
+            false => recipe.standby.push(driver.file),
+        }
+    }
+    front::add_to_recipe(request, &mut recipe, executor).ok().map(|()| recipe)
+}
+
+/// Of the tools that may make the cubin. A `ptxas` beside nvJitLink is not asked, which is slow.
+fn newest_major(request: Request, executor: &Executor) -> Option<u32> {
+    let tools = backends(request).iter().filter_map(|&role| executor.tool(role).ok());
+    let apart = tools.filter(|tool| *tool.found.found_via() != FoundVia::SameInstall);
+    apart.map(|tool| tool.found.release().map_or(u32::MAX, Version::major)).max()
+}
