@@ -11,6 +11,8 @@ const JOBS: &[&[Answer]] = &[
     crate::doctor::JOBS,
     #[cfg(feature = "link")]
     crate::link::JOBS,
+    #[cfg(feature = "link")]
+    crate::link::FATBIN_JOBS,
     #[cfg(feature = "nvrtc")]
     crate::nvrtc::JOBS,
     #[cfg(feature = "nvvm")]

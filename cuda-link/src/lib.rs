@@ -5,6 +5,8 @@
 #![cfg_attr(test, allow(clippy::unwrap_used, clippy::expect_used, clippy::panic))]
 
 mod arch;
+#[cfg(feature = "build")]
+pub mod build;
 #[cfg(all(feature = "link", feature = "nvvm", feature = "system"))]
 pub mod doctor;
 pub mod driver;

@@ -6,9 +6,31 @@ use super::layout::Root;
 use super::place::{Location, Place};
 use super::{loader, pattern};
 use crate::component::Kind;
-use crate::{Candidate, Component, Environment, FoundVia, catalog, process};
+use crate::{Candidate, Component, Environment, FoundVia, Search, catalog, process};
 
 const TOOLKIT_VARIABLES: [&str; 4] = ["CUDA_PATH", "CUDA_HOME", "CUDA_ROOT", "CUDA_TOOLKIT_PATH"];
+
+impl Search {
+    /// The name of each environment variable that can steer a search of this machine for a part of
+    /// the [`catalog`]. A build script should watch them.
+    pub fn variables() -> Vec<String> {
+        let of_system: &[&str] = match cfg!(windows) {
+            true => {
+                &["PATH", "SystemDrive", "SystemRoot", "ProgramFiles", "APPDATA", "LOCALAPPDATA"]
+            }
+            false => &["LD_LIBRARY_PATH", "HOME", "PYTHONUSERBASE"],
+        };
+        let names =
+            [&["CUDA_DYN_ROOT", "VIRTUAL_ENV", "CONDA_PREFIX"][..], &TOOLKIT_VARIABLES, of_system];
+        let components = catalog::ALL.iter().chain([&catalog::NVRTC_BUILTINS]);
+        names
+            .concat()
+            .into_iter()
+            .map(Into::into)
+            .chain(components.map(Component::variable))
+            .collect()
+    }
+}
 
 impl Place {
     /// The files here that match a name, usable or not.

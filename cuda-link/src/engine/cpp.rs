@@ -110,7 +110,8 @@ impl SourceFacts {
     }
 
     pub(crate) fn add(&mut self, more: &Self) {
-        self.real_names.extend_from_slice(&more.real_names);
+        let new = more.real_names.iter().filter(|it| !self.real_names.contains(it));
+        self.real_names.extend(Vec::from_iter(new.cloned()));
         self.included_files.extend_from_slice(&more.included_files);
         self.included_files.sort();
         self.included_files.dedup();

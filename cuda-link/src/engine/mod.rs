@@ -1,7 +1,7 @@
 //! What links and compiles share: which files are used, in which process, and whether at all.
 
 // Only a build with every feature uses all of it.
-#![cfg_attr(not(feature = "cli"), allow(unused))]
+#![cfg_attr(not(all(feature = "build", feature = "cli")), allow(unused))]
 
 pub(crate) mod cache;
 mod caching;

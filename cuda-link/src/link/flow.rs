@@ -6,11 +6,11 @@ use super::format::Parsed;
 use super::plan::{self, Planner, Route};
 use super::request::{Emit, Recovery, Request, Tally};
 use super::shares::{self, Optimised};
-use super::{Compilation, Linked, Plan, assemble, front, recipe, select, verify};
+use super::{Compilation, Linked, Plan, assemble, front, kept, recipe, select, verify};
 use crate::engine::cpp::SourceFacts;
 use crate::engine::{Cached, Executor, Runner};
 use crate::error::append_log;
-use crate::{Error, ErrorKind, Input, Result};
+use crate::{Error, ErrorKind, Input, InputKind, Result};
 
 /// `parsed` is what an earlier [`survey`] made of the inputs.
 pub(super) fn link(
@@ -20,14 +20,21 @@ pub(super) fn link(
 ) -> Result<Linked> {
     let executor = start(request, runner)?;
     require_inputs(request)?;
-    let make = || match parsed {
-        Some(parsed) => run(request, parsed, &executor),
-        None => run(request, &front::parse(request.inputs, &executor)?, &executor),
-    };
-    let recipe = || recipe::of(request, &executor);
-    let Cached { value, cost } =
-        executor.cached_with_headers(recipe, || Ok((make()?, executor.watched())))?;
+    let Cached { value, cost } = through_cache(request, parsed, &executor)?;
     Ok(executor.finish(value, cost))
+}
+
+pub(super) fn through_cache(
+    request: Request,
+    parsed: Option<&[Option<Parsed>]>,
+    executor: &Executor,
+) -> Result<Cached<Linked>> {
+    let make = || match parsed {
+        Some(parsed) => run(request, parsed, executor),
+        None => run(request, &front::parse(request.inputs, executor)?, executor),
+    };
+    executor
+        .cached_with_headers(|| recipe::of(request, executor), || Ok((make()?, executor.watched())))
 }
 
 /// What a program knows before it compiles anything.
@@ -109,12 +116,16 @@ fn turn(
     let request = Request { settings, ..request };
     let mut plan = route.plan.clone();
 
+    let kept = settings.image.filter(|&kind| kind != InputKind::Cubin);
     let optimised = shares::optimise(request, &route.library, selection, executor);
-    let (mut output, code) = match optimised.map_err(Failure::of_parts)? {
-        Some(optimised) => {
+    let (mut output, code) = match (optimised.map_err(Failure::of_parts)?, kept) {
+        (optimised, Some(kind)) => {
+            (kept::code(request, kind, planned, optimised, executor)?, Vec::new())
+        }
+        (Some(optimised), None) => {
             (compile_optimised(request, optimised, &mut plan, executor)?, Vec::new())
         }
-        None => assemble_and_link(request, planned, executor)?,
+        (None, None) => assemble_and_link(request, planned, executor)?,
     };
     let later_log = std::mem::replace(&mut output.info_log, notes.log.clone());
     append_log(&mut output.info_log, &later_log);
@@ -186,13 +197,13 @@ fn compile_optimised(
     Ok(Output { image, info_log: log, error_log, ..Output::default() })
 }
 
-fn require_inputs(request: Request) -> Result<()> {
+pub(super) fn require_inputs(request: Request) -> Result<()> {
     let error = || Error::new(ErrorKind::InvalidArgument, "there is no input to link");
     request.inputs.first().map(drop).ok_or_else(error)
 }
 
 /// The checks that cost next to nothing. A wrong choice of any file is found here.
-fn start<'a>(request: Request, runner: &'a Runner) -> Result<Executor<'a>> {
+pub(super) fn start<'a>(request: Request, runner: &'a Runner) -> Result<Executor<'a>> {
     let settings = request.settings;
     settings.validate(request.arch)?;
     front::check_options(request)?;

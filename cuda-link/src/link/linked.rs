@@ -25,7 +25,7 @@ wire_struct!(Linked { image, kernels, info_log, error_log, plan, facts, is_cache
 wire_struct!(Kernel { name, registers, stack_bytes, is_stack_known, shared_bytes });
 
 impl Linked {
-    /// The cubin, LTO-IR or PTX. PTX has no NUL at its end.
+    /// The cubin, fatbin, LTO-IR or PTX. PTX has no NUL at its end.
     pub fn bytes(&self) -> &[u8] {
         &self.image
     }
@@ -51,6 +51,8 @@ impl Linked {
     }
 
     /// The cubin's kernels, with what each one uses. Empty for PTX and LTO-IR.
+    ///
+    /// Those of a fatbin are as in the first of its architectures that has them.
     pub fn kernels(&self) -> &[Kernel] {
         &self.kernels
     }
@@ -60,6 +62,11 @@ impl Linked {
     #[doc(alias = "nvrtcGetLoweredName", alias = "mangled")]
     pub fn real_name(&self, expression: &str) -> Option<&str> {
         self.facts.real_name(expression)
+    }
+
+    #[cfg(feature = "build")]
+    pub(crate) fn real_names(&self) -> &[(String, String)] {
+        &self.facts.real_names
     }
 
     /// Every header that was read from a file, CUDA's own too.

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::request::{Observer, Request, Settings};
-use super::{Backend, Emit, Linked, Plan, Program, Progress, flow};
+use super::{Backend, Compression, Emit, Linked, Plan, Program, Progress, fatbin, flow};
 use crate::engine::{Runner, runner_methods};
 use crate::{Arch, FastCompile, FloatOptions, Input, Result};
 
@@ -57,7 +57,10 @@ impl Linker {
     /// its result lacks a kernel. [`Error::kind`](crate::Error::kind) tells which.
     #[doc(alias = "nvJitLinkComplete", alias = "cuLinkComplete")]
     pub fn link(&self) -> Result<Linked> {
-        flow::link(self.request(), &self.runner, None)
+        match self.settings.emit {
+            Emit::Fatbin => fatbin::link(self.request(), &self.runner),
+            _ => flow::link(self.request(), &self.runner, None),
+        }
     }
 
     /// Reads and checks the inputs, and lists their kernels, to compile each one when it is needed.
@@ -77,13 +80,66 @@ impl Linker {
     /// Tells how [`link`](Self::link) would go about it. Works before any input is added.
     ///
     /// It compiles sources, but does not link or initialise the driver. So a link can still
-    /// take the other backend, if this one's library won't load or finds no GPU.
+    /// take the other backend, if this one's library won't load or finds no GPU. The plan of a
+    /// fatbin is that of its first architecture.
     ///
     /// # Errors
     ///
     /// When an input or option is wrong, or no backend can do the link.
     pub fn plan(&self) -> Result<Plan> {
-        flow::plan(self.request(), &self.runner)
+        match self.settings.emit {
+            Emit::Fatbin => fatbin::plan(self.request(), &self.runner),
+            _ => flow::plan(self.request(), &self.runner),
+        }
+    }
+
+    /// The files and folders that the request names, and the tools that it would use.
+    #[cfg(feature = "build")]
+    pub(crate) fn files(&self) -> Vec<std::path::PathBuf> {
+        let mut roles = super::recipe::roles(self.request());
+        roles.retain(|&role| role != crate::engine::Role::Driver);
+        let tools = flow::start(self.request(), &self.runner).and_then(|it| it.identify(&roles));
+        let named = self.inputs.iter().map(|input| std::path::PathBuf::from(input.name()));
+        let named = named.chain(self.settings.cpp.folders.0.clone()).filter(|path| path.exists());
+        named.chain(tools.into_iter().flatten().map(|file| file.path)).collect()
+    }
+}
+
+/// What a fatbin holds. These need [`Emit::Fatbin`].
+impl Linker {
+    /// Adds a cubin for each `sm_` architecture, and PTX for each `compute_` one.
+    ///
+    /// The driver compiles the PTX where no cubin fits, as on a GPU that is yet to come.
+    ///
+    /// ```no_run
+    /// use cuda_link::link::{Emit, Linker};
+    /// use cuda_link::{Arch, Input};
+    ///
+    /// Linker::new(Arch::SM_80)
+    ///     .also_for([Arch::SM_90, Arch::SM_90.to_virtual()])
+    ///     .emit(Emit::Fatbin)
+    ///     .input(Input::read("scale.cu")?)
+    ///     .link()?
+    ///     .write("scale.fatbin")?;
+    /// # Ok::<(), cuda_link::Error>(())
+    /// ```
+    #[doc(alias = "gencode", alias = "nvFatbinAddCubin", alias = "nvFatbinAddPTX")]
+    pub fn also_for(mut self, architectures: impl IntoIterator<Item = Arch>) -> Self {
+        self.settings.also_for.extend(architectures);
+        self
+    }
+
+    /// Adds LTO-IR for `arch`, so that a later link can optimise it together with other code.
+    #[doc(alias = "nvFatbinAddLTOIR")]
+    pub fn keep_lto_ir(mut self, arch: Arch) -> Self {
+        self.settings.lto_ir_for.push(arch);
+        self
+    }
+
+    /// How the images are stored. By default with LZ4, which every driver reads.
+    pub fn compression(mut self, compression: Compression) -> Self {
+        self.settings.compression = Some(compression);
+        self
     }
 }
 

@@ -12,6 +12,7 @@
 //! ```
 //!
 //! [`Linker::program`] compiles only the kernels that you ask for, when you ask.
+//! [`Linker::also_for`] makes one fatbin for several GPUs.
 //!
 //! Each link chooses between two backends, nvJitLink and the driver. [`Linker::plan`] tells which
 //! one beforehand, and [`Linked::plan`] afterwards.
@@ -19,11 +20,13 @@
 mod assemble;
 mod backend;
 mod failure;
+mod fatbin;
 mod flow;
 pub(crate) mod format;
 mod front;
 #[cfg(fuzzing)]
 pub mod fuzz;
+mod kept;
 mod linked;
 mod linker;
 mod plan;
@@ -35,9 +38,10 @@ mod shares;
 mod verify;
 
 pub(crate) use self::backend::JOBS;
+pub(crate) use self::fatbin::JOBS as FATBIN_JOBS;
 pub use self::format::{ImageInfo, Inspection, Kernel, Linkage, Symbol, SymbolKind};
 pub use self::linked::Linked;
 pub use self::linker::Linker;
 pub use self::plan::{Compilation, Plan, PlannedModule};
 pub use self::program::{Program, Warming};
-pub use self::request::{Backend, Emit, Feature, Progress};
+pub use self::request::{Backend, Compression, Emit, Feature, Progress};

@@ -4,7 +4,7 @@ use cuda_dyn::FoundVia;
 
 use super::front;
 use super::plan::surely_loads;
-use super::request::{Backend, Request};
+use super::request::{Backend, Emit, Request};
 use crate::engine::{Executor, Recipe, Role, Wire, cores};
 use crate::{Input, Version};
 
@@ -16,10 +16,15 @@ fn backends(request: Request) -> &'static [Role] {
     }
 }
 
+/// Those that every link with these inputs and this output runs.
+fn makers(request: Request) -> Vec<Role> {
+    let packer = (request.settings.emit == Emit::Fatbin).then_some(Role::Packer);
+    front::tools(request.inputs).into_iter().chain(packer).collect()
+}
+
 /// Every file that could shape the result.
 pub(super) fn roles(request: Request) -> Vec<Role> {
-    [&front::tools(request.inputs), &[Role::Driver, Role::DeviceRuntime][..], backends(request)]
-        .concat()
+    [&makers(request), &[Role::Driver, Role::DeviceRuntime][..], backends(request)].concat()
 }
 
 /// `None` if it can't be cached, as when an option names a file.
@@ -34,13 +39,14 @@ pub(super) fn of(request: Request, executor: &Executor) -> Option<Recipe> {
     let mut recipe = Recipe {
         request: (options, keys).encode(),
         names: inputs.iter().map(|input| input.name().into()).collect(),
-        tools: executor.identify(&front::tools(inputs)).ok()?,
+        tools: executor.identify(&makers(request)).ok()?,
         standby: executor.identify(&[backends(request), &[Role::DeviceRuntime]].concat()).ok()?,
         ..Recipe::default()
     };
     if let Ok(driver) = executor.tool(Role::Driver) {
         // So a cache that was filled with no driver, as in an image's build, serves where there is one.
-        match newest_major(request, executor).is_some_and(|major| surely_loads(&driver, major)) {
+        let has_no_say = |major| settings.is_to_ship() || surely_loads(&driver, major);
+        match newest_major(request, executor).is_some_and(has_no_say) {
             true => recipe.spare = Some(driver.file),
             false => recipe.standby.push(driver.file),
         }

@@ -7,7 +7,7 @@ use super::backend::{Library, Ptxas};
 use super::format::{self, Excerpt, ItemKind, Outline};
 use super::request::{Backend, Emit, Feature, Recovery, Request, Settings, Tally, feature};
 use super::select::{Graph, Group, Module, Selection, View};
-use crate::engine::{Core, Executor, cores};
+use crate::engine::{Executor, cores};
 use crate::error::append_log;
 use crate::{Error, ErrorKind, Input, Result};
 
@@ -64,7 +64,6 @@ pub(super) fn optimise(
     let outputs = cores::map(&shares, executor.jobs(), |kernels| {
         let (emit, kernels_used) = (Emit::Ptx, kernels.clone());
         let settings = &Settings { emit, kernels_used, ..request.settings.clone() };
-        let _core = Core::acquire(&executor.deadline)?;
         let output = library.optimise(Request { inputs, settings, ..request }, executor)?;
         tally.step(kernels.len());
         let ptx = outline(&Input::shared(String::new(), output.image), executor);
@@ -83,7 +82,8 @@ pub(super) fn optimise(
 
 /// The options that are left for `ptxas`, once the IR is optimised.
 pub(super) fn settings_left(settings: &Settings) -> Settings {
-    let Settings { max_registers, opt_level, fast_compile, verbose, time, backend, .. } = *settings;
+    let Settings { max_registers, opt_level, fast_compile, verbose, time, backend, image, .. } =
+        *settings;
     Settings {
         ptxas_options: settings.ptxas_options.clone(),
         float: crate::FloatOptions { fma: settings.float.fma, ..crate::FloatOptions::new() },
@@ -95,6 +95,7 @@ pub(super) fn settings_left(settings: &Settings) -> Settings {
             verbose,
             time,
             backend,
+            image,
             ..Settings::default()
         }
     }
@@ -104,6 +105,7 @@ pub(super) fn settings_left(settings: &Settings) -> Settings {
 fn most_shares(request: Request, library: &Library, selection: &Selection) -> usize {
     let settings = request.settings;
     let is_plain = settings.emit == Emit::Cubin
+        && !settings.gives_lto_ir()
         && (settings.split, settings.split_compile, settings.split_compile_extended)
             == (None, None, None)
         && !(settings.debug || settings.line_info || settings.stack_protector)

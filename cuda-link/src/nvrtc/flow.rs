@@ -110,7 +110,7 @@ fn make(
             if probe::accepts(nvrtc, with_it, executor)? { &mut flags } else { &mut left_out };
         list.push(option.clone());
     }
-    flags.extend(settings.seed(source, &flags, release));
+    flags.extend(settings.seed(source, release));
     let reported = [flags.clone(), headers.flags(None)?].concat();
 
     let (path, text) = match source.file() {

@@ -142,14 +142,9 @@ impl Settings {
     }
 
     /// NVRTC makes up a random name for a source that exports no symbol, unless it gets a seed.
-    pub(super) fn seed(
-        &self,
-        source: &Input,
-        flags: &[String],
-        release: Version,
-    ) -> Option<String> {
+    pub(super) fn seed(&self, source: &Input, release: Version) -> Option<String> {
         let has_one = self.passed_through().any(|option| name_of(option) == "frandom-seed");
-        let hash = blake3::hash(&(source.key(), flags.to_vec()).encode());
+        let hash = blake3::hash(&(source.key(), format!("{:?}", self.cpp)).encode());
         let seed = u32::take(&mut &hash.as_bytes()[..])?;
         (release >= HAS_SEED && !has_one).then(|| format!("-frandom-seed={}", seed >> 1))
     }

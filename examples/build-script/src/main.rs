@@ -1,10 +1,19 @@
-//! Embeds the cubin that `build.rs` linked. At run time it needs neither cuda-link nor nvJitLink.
+//! Embeds the fatbins that `build.rs` made. At run time it needs no part of CUDA but the driver.
 
-const CUBIN: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/kernels.cubin"));
+#[cfg(has_kernels)]
+mod kernels {
+    include!(concat!(env!("OUT_DIR"), "/kernels.rs"));
+}
 
+#[cfg(has_kernels)]
 fn main() {
-    match CUBIN {
-        [0x7f, b'E', b'L', b'F', ..] => println!("Embedded a cubin of {} bytes", CUBIN.len()),
-        _ => println!("Built without GPU code"),
+    // With cudarc: `context.load_module(Ptx::from_binary(kernels::SCALE.fatbin.into()))`.
+    for module in kernels::ALL {
+        println!("{} has {:?} in {} bytes", module.name, module.kernels, module.fatbin.len());
     }
+}
+
+#[cfg(not(has_kernels))]
+fn main() {
+    println!("Built without GPU code");
 }

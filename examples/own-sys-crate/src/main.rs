@@ -1,5 +1,5 @@
-//! A little of nvFatbin, a library that cuda-dyn does not know. It gets the same search as the
-//! others, `CUDA_DYN_NVFATBIN` included.
+//! How a crate describes a CUDA library of its own to cuda-dyn, with a little of nvFatbin as the
+//! example. It gets the same search as those in the catalog, `CUDA_DYN_NVFATBIN` included.
 
 use std::ffi::{c_int, c_uint};
 

@@ -22,7 +22,7 @@ const EXAMPLES: [(&str, &str); 5] = [
     ("demo", "kernel _Z5timesILi2EEvPj"),
     ("tensor", "fused<int16_t> is _Z5fusedIsE"),
     ("jit", "skipped"),
-    ("build-script", "Embedded a cubin"),
+    ("build-script", r#"scale has ["scale"]"#),
     ("own-sys-crate", "nvFatbin 13.1"),
 ];
 

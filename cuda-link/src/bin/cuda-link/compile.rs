@@ -123,7 +123,7 @@ pub(crate) fn run(args: Args, output: &Output) -> Result<()> {
     if args.cpp.is_set() || code.relocatable_code || code.max_registers.is_some() {
         misuse("a flag for CUDA C++ is given, but no input's name ends in .cu");
     }
-    let arch = job.arch()?;
+    let arch = job.arch(output)?;
     let compiler = Compiler::new(arch)
         .inputs(inputs)
         .emit(match args.emit {
@@ -156,7 +156,7 @@ fn compile_cpp(args: Args, inputs: Vec<Input>, output: &Output) -> Result<()> {
     if is_for_ir.contains(&true) || code.ptx_version.is_some() || common.opt_level.is_some() {
         misuse("a flag for NVVM IR is given, but the input is CUDA C++");
     }
-    let arch = job.arch()?;
+    let arch = job.arch(output)?;
     let compiler = Compiler::new(arch)
         .inputs(inputs)
         .emit(match args.emit {

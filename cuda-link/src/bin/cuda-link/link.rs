@@ -4,8 +4,8 @@ use std::io::IsTerminal;
 use std::time::Duration;
 
 use clap::ValueEnum;
-use cuda_link::link::{Backend, Compilation, Emit, Linked, Linker, Progress};
-use cuda_link::{Cache, Result, Worker};
+use cuda_link::link::{Backend, Compilation, Compression, Emit, Linked, Linker, Progress};
+use cuda_link::{Arch, Cache, Result, Worker};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use serde_json::{Value, json};
 
@@ -22,6 +22,12 @@ pub(crate) struct Args {
     /// What to write
     #[arg(long, default_value = "cubin")]
     emit: EmitFlag,
+    /// Keep LTO-IR for this architecture in the fatbin; may be repeated
+    #[arg(long, value_name = "ARCH")]
+    keep_lto_ir: Vec<Arch>,
+    /// How the fatbin's images are stored [default: lz4]
+    #[arg(long)]
+    compression: Option<CompressionFlag>,
     /// Compile only the kernel of exactly this name, and those that share its state; may be repeated
     #[arg(long, value_name = "NAME", conflicts_with = "kernel_used")]
     kernel: Vec<String>,
@@ -106,6 +112,27 @@ enum EmitFlag {
     Ptx,
     Ltoir,
     Relocatable,
+    /// A cubin for each sm_ architecture and PTX for each compute_ one
+    Fatbin,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum CompressionFlag {
+    /// Every driver reads it
+    Lz4,
+    /// Smaller, for driver 550 and later
+    Zstd,
+    None,
+}
+
+impl From<CompressionFlag> for Compression {
+    fn from(flag: CompressionFlag) -> Self {
+        match flag {
+            CompressionFlag::Lz4 => Self::Lz4,
+            CompressionFlag::Zstd => Self::Zstd,
+            CompressionFlag::None => Self::None,
+        }
+    }
 }
 
 impl CodeFlags {
@@ -135,19 +162,26 @@ impl CodeFlags {
 pub(crate) fn run(args: Args, output: &Output) -> Result<()> {
     let job = &args.job;
     let inputs = job.read_inputs()?;
-    let arch = job.arch()?;
+    let (arch, others) = match (args.emit, &job.arch[..]) {
+        (EmitFlag::Fatbin, [first, others @ ..]) => (*first, others),
+        _ => (job.arch(output)?, &[][..]),
+    };
     let backend = match args.backend {
         BackendFlag::Auto => None,
         BackendFlag::Nvjitlink => Some(Backend::NvJitLink),
         BackendFlag::Driver => Some(Backend::Driver),
     };
     let linker = Linker::new(arch)
+        .also_for(others.iter().copied())
+        .optionally(args.keep_lto_ir, Linker::keep_lto_ir)
+        .optionally(args.compression.map(Into::into), Linker::compression)
         .inputs(inputs)
         .emit(match args.emit {
             EmitFlag::Cubin => Emit::Cubin,
             EmitFlag::Ptx => Emit::Ptx,
             EmitFlag::Ltoir => Emit::LtoIr,
             EmitFlag::Relocatable => Emit::Relocatable,
+            EmitFlag::Fatbin => Emit::Fatbin,
         })
         .worker(&Worker::current_exe()?)
         .limits(job.limits.get())
@@ -182,7 +216,8 @@ pub(crate) fn run(args: Args, output: &Output) -> Result<()> {
         cpp::show(&names, output);
         output.note(&summary(&linked, job));
     }
-    let describe = || cpp::described(describe(&linked, job, arch), &names, linked.included_files());
+    let describe =
+        || cpp::described(describe(&linked, job, arch, others), &names, linked.included_files());
     output.report(describe, String::new);
     Ok(())
 }
@@ -248,7 +283,7 @@ fn summary(linked: &Linked, job: &Job) -> String {
     text
 }
 
-fn describe(linked: &Linked, job: &Job, arch: cuda_link::Arch) -> Value {
+fn describe(linked: &Linked, job: &Job, arch: Arch, others: &[Arch]) -> Value {
     let plan = linked.plan();
     json!({
         "backend": plan.backend(),
@@ -257,6 +292,7 @@ fn describe(linked: &Linked, job: &Job, arch: cuda_link::Arch) -> Value {
         "cached": linked.is_cached(),
         "reason": plan.reason(),
         "arch": arch,
+        "also_for": others,
         "lto": plan.is_lto(),
         "split": plan.is_split(),
         "ptxas": plan.ptxas().map(output::path),

@@ -8,6 +8,8 @@ use clap::builder::{BoolishValueParser, PathBufValueParser, TypedValueParser};
 use cuda_link::{Arch, FastCompile, FloatOptions, Input, InputKind, Limits, Result};
 use same_file::is_same_file;
 
+use crate::output::Output;
+
 /// Calls a builder's method if the flag was given.
 pub(crate) trait Optionally: Sized {
     fn optionally<T>(
@@ -30,9 +32,9 @@ pub(crate) struct Job {
     /// Where to write the result
     #[arg(short, long, value_name = "OUT", value_parser = PathBufValueParser::new().try_map(output_file))]
     pub(crate) output: PathBuf,
-    /// The architecture, such as sm_90 [default: the GPU's]
+    /// The architecture, such as sm_90; for a fatbin it may be repeated [default: the GPU's]
     #[arg(long)]
-    arch: Option<Arch>,
+    pub(crate) arch: Vec<Arch>,
     /// Neither read nor write the cache
     #[arg(long)]
     pub(crate) no_cache: bool,
@@ -44,8 +46,14 @@ pub(crate) struct Job {
 }
 
 impl Job {
-    pub(crate) fn arch(&self) -> Result<Arch> {
-        self.arch.map_or_else(Arch::current, Ok)
+    /// For a result that has one architecture.
+    pub(crate) fn arch(&self, output: &Output) -> Result<Arch> {
+        let Some(&last) = self.arch.last() else { return Arch::current() };
+        if self.arch.iter().any(|&arch| arch != last) {
+            let fix = "to have them all, use `link --emit fatbin`";
+            output.warn(&[format!("only the last --arch counts, which is {last} (fix: {fix})")]);
+        }
+        Ok(last)
     }
 
     /// Ends with a usage error if writing the result would destroy a source.

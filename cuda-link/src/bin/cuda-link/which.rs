@@ -67,7 +67,9 @@ fn find(component: &Component) -> Result<Found, cuda_link::cuda_dyn::Error> {
         _ if [catalog::HEADERS, catalog::CRT_HEADERS, catalog::CCCL].contains(component) => {
             &catalog::NVRTC
         }
-        _ if [catalog::PTXAS, catalog::CUDADEVRT].contains(component) => &catalog::NVJITLINK,
+        _ if [catalog::PTXAS, catalog::CUDADEVRT, catalog::NVFATBIN].contains(component) => {
+            &catalog::NVJITLINK
+        }
         _ => return alone(component),
     };
     search.find_set([served, component]).map(|[_, found]| found).or_else(|_| alone(component))

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::num::NonZero;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Condvar, LazyLock, Mutex, PoisonError};
+use std::sync::{Condvar, LazyLock, Mutex, OnceLock, PoisonError};
 
 use super::PerProcess;
 use super::deadline::{Deadline, POLL};
@@ -20,7 +20,21 @@ pub(crate) fn count() -> usize {
 /// As much as a main thread has, because the driver's compiler may run on it.
 const STACK_BYTES: usize = 8 << 20;
 
-static BUSY: PerProcess<usize> = PerProcess::new(0);
+/// The right to one core beyond the first, which goes back when dropped.
+type Token = Box<dyn Send>;
+
+/// Gives a token if it has one to spare. It is told how many cores are in use.
+pub(crate) type Lender = Box<dyn Fn(usize) -> Option<Token> + Send + Sync>;
+
+static LENDER: OnceLock<Lender> = OnceLock::new();
+
+/// From now on, each core but the first must be borrowed, as from a jobserver.
+pub(crate) fn borrow_from(lender: Lender) {
+    LENDER.get_or_init(|| lender);
+}
+
+/// The cores in use, and the tokens for them.
+static BUSY: PerProcess<(usize, Vec<Token>)> = PerProcess::new((0, Vec::new()));
 static FREED: Condvar = Condvar::new();
 
 /// The use of one core, until dropped.
@@ -28,20 +42,25 @@ pub(crate) struct Core(());
 
 impl Core {
     pub(crate) fn acquire(deadline: &Deadline) -> Result<Self> {
-        let mut busy = BUSY.lock();
-        while **busy >= count() {
+        let mut state = BUSY.lock();
+        loop {
+            let (busy, tokens) = &mut **state;
+            let mut borrow = |lender: &Lender| lender(*busy).map(|it| tokens.push(it)).is_some();
+            if *busy == 0 || *busy < count() && LENDER.get().is_none_or(&mut borrow) {
+                *busy += 1;
+                return Ok(Self(()));
+            }
             deadline.check()?;
-            busy = FREED.wait_timeout(busy, POLL).unwrap_or_else(PoisonError::into_inner).0;
+            state = FREED.wait_timeout(state, POLL).unwrap_or_else(PoisonError::into_inner).0;
         }
-        **busy += 1;
-        Ok(Self(()))
     }
 }
 
 impl Drop for Core {
     fn drop(&mut self) {
-        let mut busy = BUSY.lock();
-        **busy = busy.saturating_sub(1);
+        let (busy, tokens) = &mut **BUSY.lock();
+        *busy = busy.saturating_sub(1);
+        tokens.pop();
         FREED.notify_one();
     }
 }

@@ -35,6 +35,8 @@ pub enum InputKind {
     CudaCpp,
 }
 
+crate::engine::wire::wire_enum!(InputKind { Ptx = 0, Cubin = 1, Fatbin = 2, Object = 3, Archive = 4, LtoIr = 5, NvvmIr = 6, Unknown = 7, CudaCpp = 8 });
+
 impl fmt::Display for InputKind {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(match self {

@@ -18,7 +18,7 @@ use crate::{Error, ErrorKind, Result, Version};
 /// The release of a library that has every function that a link needs. Does not load it.
 pub(crate) fn nvjitlink_release(library: &Tool, emit: Emit) -> Result<Version> {
     let result = match emit {
-        Emit::Cubin | Emit::Relocatable => ["GetLinkedCubin", "GetLinkedCubinSize"],
+        Emit::Cubin | Emit::Relocatable | Emit::Fatbin => ["GetLinkedCubin", "GetLinkedCubinSize"],
         Emit::Ptx => ["GetLinkedPtx", "GetLinkedPtxSize"],
         // The table of features tells better why this one is absent.
         Emit::LtoIr => ["Create"; 2],
@@ -182,7 +182,7 @@ impl Link<'_> {
         let result = unsafe { require!(api, nvJitLinkComplete)?.call(self.handle) };
         check(result, ErrorKind::Rejected, "could not link the inputs")?;
         let image = match emit {
-            Emit::Cubin | Emit::Relocatable => self.read(
+            Emit::Cubin | Emit::Relocatable | Emit::Fatbin => self.read(
                 require!(api, nvJitLinkGetLinkedCubinSize)?,
                 require!(api, nvJitLinkGetLinkedCubin)?,
             ),

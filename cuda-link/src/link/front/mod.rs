@@ -106,8 +106,11 @@ fn order<'a>(request: Request<'a>, parsed: &[Option<Parsed>], executor: &Executo
         others.all_lto_ir()
             && languages(request.inputs).any(|it| it.is_best_as_lto_ir(request, executor))
     };
-    let wants_lto =
-        settings.prefers_lto() || settings.lto.is_none() && (others.needs_lto() || suits_sources());
+    // Only LTO makes one module of PTX from several.
+    let joins_ptx =
+        settings.image == Some(InputKind::Ptx) && parsed.len() > 1 && others.all_lto_ir();
+    let wants_lto = settings.prefers_lto()
+        || settings.lto.is_none() && (others.needs_lto() || joins_ptx || suits_sources());
     let keeps_weak = is_relocatable || Recovery::KeepWeakFunctions.is_in(request.recoveries);
     Order { request, to_lto_ir: wants_lto && !is_relocatable, keeps_weak, others }
 }

@@ -75,7 +75,7 @@ impl Language for CudaCpp {
     ) -> Result<()> {
         let Request { inputs, settings, .. } = request;
         let (debug, line_info, cpp) = (settings.debug, settings.line_info, settings.cpp.clone());
-        let emit = if settings.emit == Emit::LtoIr { nvrtc::Emit::LtoIr } else { nvrtc::Emit::Ptx };
+        let emit = if settings.gives_lto_ir() { nvrtc::Emit::LtoIr } else { nvrtc::Emit::Ptx };
         let settings = nvrtc::Settings { emit, debug, line_info, cpp, ..Default::default() };
         flow::add_headers(recipe, inputs, &settings, executor)
     }
@@ -160,7 +160,7 @@ fn settings_for(source: &Input, order: &Order) -> nvrtc::Settings {
     let Request { settings, inputs, .. } = order.request;
     let stands_alone = inputs.len() == 1
         && matches!(settings.emit, Emit::Cubin | Emit::Ptx)
-        && !settings.relocatable_code
+        && !(settings.relocatable_code || settings.gives_lto_ir())
         && !launches_kernels(source.bytes());
     nvrtc::Settings {
         emit: if order.to_lto_ir { nvrtc::Emit::LtoIr } else { nvrtc::Emit::Ptx },

@@ -151,7 +151,11 @@ impl Planner<'_> {
 
     /// Why the installed driver could not load what `linker` makes, if that is so.
     fn unloadable(&self, linker: &Library) -> Option<String> {
-        if linker.backend != Backend::NvJitLink || self.request.settings.emit != Emit::Cubin {
+        let settings = self.request.settings;
+        if linker.backend != Backend::NvJitLink
+            || settings.emit != Emit::Cubin
+            || settings.is_to_ship()
+        {
             return None;
         }
         let driver = self.executor.tool(Role::Driver).ok()?;

@@ -176,6 +176,13 @@ const ARCHITECTURES: &[(&[u32], Releases, Option<u32>)] = &[
     (&[107], since(13, 4), None),
 ];
 
+/// The release that brought `arch`, if that is known.
+pub(crate) fn first_release_with(arch: Arch) -> Option<Version> {
+    let (_, brought, _) = ARCHITECTURES.iter().find(|row| row.0.contains(&arch.number()))?;
+    let suffix = if arch.features() == Features::Family { FAMILY_SUFFIX } else { *brought };
+    Some(brought.since.max(suffix.since))
+}
+
 /// If the backend can't make code for `arch`, what to do about it.
 pub(crate) fn advice_if_unsupported(
     arch: Arch,
@@ -191,15 +198,11 @@ pub(crate) fn advice_if_unsupported(
     if number < least {
         return Some(format!("check the name: no CUDA from 12.0 on has {arch}"));
     }
-    let Some((_, brought, dropped)) = ARCHITECTURES.iter().find(|row| row.0.contains(&number))
-    else {
+    let Some((.., dropped)) = ARCHITECTURES.iter().find(|row| row.0.contains(&number)) else {
         let is_known = backend == Backend::NvJitLink && release.without_patch() <= NEWEST;
         return is_known.then(|| format!("check the name, or use a CUDA newer than {NEWEST}"));
     };
-    let mut first = brought.since;
-    if arch.features() == Features::Family {
-        first = first.max(FAMILY_SUFFIX.since);
-    }
+    let first = first_release_with(arch)?;
     match dropped {
         _ if release < first => Some(format!("use CUDA {first} or later")),
         // A driver goes on serving GPUs that its toolkit has dropped.

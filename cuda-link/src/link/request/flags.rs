@@ -1,7 +1,7 @@
 //! Options as nvJitLink and `ptxas` spell them.
 
 use super::{Backend, Feature, Settings, feature};
-use crate::{Arch, Version};
+use crate::{Arch, InputKind, Version};
 
 /// What `ptxas` writes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -65,6 +65,22 @@ pub(crate) fn for_ptxas(arch: Arch, settings: &Settings, mode: Mode) -> Vec<Stri
         .values("-O", settings.opt_level)
         .switch("-v", settings.verbose)
         .values("", machine_code(settings, settings.split_compile).0);
+    flags.0
+}
+
+/// What a fatbin notes beside an image of this kind, for whoever compiles it later.
+pub(crate) fn for_later(kind: InputKind, settings: &Settings) -> Vec<String> {
+    let mut flags = Flags::default();
+    flags.switch("-g", settings.debug).switch("-lineinfo", settings.line_info);
+    match kind {
+        InputKind::Ptx => flags
+            .values("-maxrregcount=", settings.max_registers)
+            .values("-O", settings.opt_level)
+            .values("", machine_code(settings, None).0),
+        _ => flags
+            .values("-O", settings.opt_level.filter(|level| matches!(level, 0 | 3)))
+            .values("", settings.float.flags()),
+    };
     flags.0
 }
 

@@ -2,12 +2,15 @@
 
 pub(crate) mod feature;
 pub(crate) mod flags;
+mod image;
 mod progress;
 mod recovery;
 mod settings;
 
 pub use self::feature::{Backend, Feature};
 pub(crate) use self::flags::Mode;
+pub use self::image::Compression;
+pub(crate) use self::image::Image;
 pub use self::progress::Progress;
 pub(crate) use self::progress::{Observer, Tally};
 pub(crate) use self::recovery::Recovery;

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use super::{Backend, Feature};
+use super::{Backend, Compression, Feature};
 use crate::engine::cpp::CppSettings;
 use crate::engine::options::names_a_file;
 use crate::engine::wire_enum;
-use crate::{Arch, Error, ErrorKind, FastCompile, FloatOptions, Result};
+use crate::{Arch, Error, ErrorKind, FastCompile, FloatOptions, InputKind, Result};
 
 /// What a link produces.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -21,9 +21,14 @@ pub enum Emit {
     LtoIr,
     /// A cubin to link again later, from one PTX or NVVM IR module.
     Relocatable,
+    /// One file for several GPUs, from which the driver takes what suits its own. It needs nvFatbin.
+    ///
+    /// It has a cubin for each `sm_` architecture and PTX for each `compute_` one. See
+    /// [`Linker::also_for`](crate::link::Linker::also_for).
+    Fatbin,
 }
 
-wire_enum!(Emit { Cubin = 0, Ptx = 1, LtoIr = 2, Relocatable = 3 });
+wire_enum!(Emit { Cubin = 0, Ptx = 1, LtoIr = 2, Relocatable = 3, Fatbin = 4 });
 
 impl Emit {
     pub(crate) fn is_ir(self) -> bool {
@@ -36,6 +41,11 @@ impl Emit {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Settings {
     pub(crate) emit: Emit,
+    pub(crate) also_for: Vec<Arch>,
+    pub(crate) lto_ir_for: Vec<Arch>,
+    pub(crate) compression: Option<Compression>,
+    /// From a fatbin: the kind of its image that this link makes.
+    pub(crate) image: Option<InputKind>,
     pub(crate) backend: Option<Backend>,
     pub(crate) split: Option<bool>,
     pub(crate) forbids_children: bool,
@@ -137,7 +147,7 @@ impl Settings {
             refuse_reserved(raw.chain(options.iter().map(String::as_str)), RESERVED_FOR_COMPILERS)?;
         }
         refuse_reserved(self.raw_options.iter().map(String::as_str), RESERVED)?;
-        if arch.is_virtual() && !self.emit.is_ir() {
+        if arch.is_virtual() && !self.emit.is_ir() && self.emit != Emit::Fatbin {
             return Err(invalid(format!("a cubin can't be made for the virtual {arch}"))
                 .with_fix(format!("link for {}, or emit PTX", arch.to_real())));
         }
@@ -151,7 +161,14 @@ impl Settings {
             || self.stack_protector
             || self.max_registers.is_some()
             || extended;
+        let is_for_fatbin =
+            !self.also_for.is_empty() || !self.lto_ir_for.is_empty() || self.compression.is_some();
         set([
+            (
+                is_for_fatbin && self.emit != Emit::Fatbin,
+                "also_for, keep_lto_ir and compression take effect only when a fatbin is emitted",
+            ),
+            (!self.lto_ir_for.is_empty() && self.lto == Some(false), "keeping LTO-IR needs lto"),
             (
                 self.debug && self.opt_level.is_some_and(|level| level > 0),
                 "debug needs opt_level 0; line_info goes with every level",
@@ -182,6 +199,18 @@ impl Settings {
                 "a split link or a relocatable cubin needs ptxas, but child processes are forbidden",
             ),
         ])
+    }
+
+    /// Whether the result is for other machines, so that this one's driver has no say.
+    pub(crate) fn is_to_ship(&self) -> bool {
+        self.emit == Emit::Fatbin || self.image.is_some()
+    }
+
+    /// Whether the caller gets LTO-IR, to link again.
+    pub(crate) fn gives_lto_ir(&self) -> bool {
+        self.emit == Emit::LtoIr
+            || self.image == Some(InputKind::LtoIr)
+            || !self.lto_ir_for.is_empty()
     }
 
     /// Whether every PTX module has to go through `ptxas`.
@@ -230,7 +259,9 @@ impl Settings {
 
     /// Whether the options call for LTO wherever the inputs allow it.
     pub(crate) fn prefers_lto(&self) -> bool {
-        self.lto.unwrap_or_else(|| self.emit.is_ir() || self.ir_options().next().is_some())
+        self.lto.unwrap_or_else(|| {
+            self.emit.is_ir() || self.gives_lto_ir() || self.ir_options().next().is_some()
+        })
     }
 
     /// What a backend must support, each with the name of the option that asks for it.

@@ -11,7 +11,7 @@ mod warnings;
 pub(super) use self::explain::{explain, lacks_device_runtime};
 pub(super) use self::result::moved_constants;
 use super::backend::Output;
-use super::format::{self, Kernel};
+use super::format::{self, InputKind, Kernel};
 use super::request::{Emit, Settings};
 use super::select::Selection;
 use crate::{Error, Result};
@@ -29,9 +29,10 @@ pub(super) fn output(
     }
     let with_logs = |error| logs.into_iter().fold(error, Error::with_log);
     result::verify(selection, image, settings).map_err(with_logs)?;
-    let kernels = if settings.emit.is_ir() { Vec::new() } else { format::kernels(image)? };
+    let is_ir = settings.emit.is_ir() || settings.image.is_some_and(|it| it != InputKind::Cubin);
+    let kernels = if is_ir { Vec::new() } else { format::kernels(image)? };
     warnings.extend(output.warning.clone());
-    if settings.emit == Emit::Cubin {
+    if settings.emit == Emit::Cubin && !is_ir {
         let mut undefined = output.undefined.clone();
         undefined.extend(explain::unresolved_variables(&output.info_log).filter(|_| selection.lto));
         result::verify_linked(selection, image, &undefined).map_err(with_logs)?;

@@ -171,12 +171,15 @@ impl Reader<'_> {
     fn note_own_name(&mut self, line: &[u8]) {
         let Some(file) = self.files.last() else { return };
         let name = file.rsplit(['/', '\\']).next().unwrap_or_default().as_bytes();
-        let is_spelled = memchr::memchr_iter(b'"', line).any(|at| line[..at].ends_with(name));
-        let is_asked_for = |at: usize| {
-            line[at..].starts_with(b"FILE(") && line[..at].ends_with(b"__builtin_")
-                || line[at..].starts_with(b"::current(") && line[..at].ends_with(b"source_location")
+        let around = |at| line.split_at_checked(at);
+        let mut quotes = memchr::memchr_iter(b'"', line).filter_map(around);
+        let is_spelled = quotes.any(|(before, _)| before.ends_with(name));
+        let is_asked_for = |(before, after): (&[u8], &[u8])| {
+            after.starts_with(b"FILE(") && before.ends_with(b"__builtin_")
+                || after.starts_with(b"::current(") && before.ends_with(b"source_location")
         };
-        if is_spelled || memchr::memchr2_iter(b'F', b':', line).any(is_asked_for) {
+        if is_spelled || memchr::memchr2_iter(b'F', b':', line).filter_map(around).any(is_asked_for)
+        {
             // A default argument names its caller, and `__BASE_FILE__` the source.
             self.listing
                 .named

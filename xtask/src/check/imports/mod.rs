@@ -14,8 +14,8 @@ type Rooms = (&'static str, &'static [&'static str]);
 
 #[rustfmt::skip]
 const ROOMS: &[Rooms] = &[
-    ("", &["hook", "doctor", "loadable", "link", "nvrtc nvvm system runtime", "driver", "engine", "arch", "error"]),
-    ("link", &["fuzz linker", "program", "flow", "failure linked recipe", "assemble shares verify", "plan", "backend", "front", "select", "request", "format"]),
+    ("", &["hook", "doctor", "build", "loadable", "link", "nvrtc nvvm system runtime", "driver", "engine", "arch", "error"]),
+    ("link", &["fuzz linker", "fatbin program", "flow", "kept", "failure linked recipe", "assemble shares verify", "plan", "backend", "front", "select", "request", "format"]),
     ("engine", &["caching", "runner", "cpp", "cache", "exec", "tools", "input options output", "wire", "os sync temporary"]),
 ];
 

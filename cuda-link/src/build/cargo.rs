@@ -1,0 +1,76 @@
+//! What Cargo tells a build script, and what the script tells Cargo.
+
+use std::collections::HashSet;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, Once};
+
+use cuda_dyn::Search;
+
+use crate::engine::cores::{self, Lender};
+use crate::engine::lock;
+use crate::engine::tools::VARIABLES;
+use crate::{Error, ErrorKind, Result};
+
+pub(super) struct Cargo {
+    pub(super) out_dir: PathBuf,
+    pub(super) is_docs_rs: bool,
+    pub(super) is_cross: bool,
+    told: Mutex<HashSet<String>>,
+}
+
+impl Cargo {
+    pub(super) fn connect() -> Result<Self> {
+        let variable = std::env::var_os;
+        let out_dir = variable("OUT_DIR").map(PathBuf::from).ok_or_else(|| {
+            Error::new(ErrorKind::InvalidArgument, "OUT_DIR is not set")
+                .with_fix("call this from build.rs; elsewhere, link with `Emit::Fatbin`")
+        })?;
+        static JOBSERVER: Once = Once::new();
+        JOBSERVER.call_once(|| cores::borrow_from(lender()));
+        // A static build for the same machine, as with musl, has the same GPU.
+        let machine = |name| Some(variable(name)?.to_str()?.rsplit_once('-')?.0.to_owned());
+        let (is_docs_rs, is_cross) =
+            (variable("DOCS_RS").is_some(), machine("HOST") != machine("TARGET"));
+        Ok(Self { out_dir, is_docs_rs, is_cross, told: Mutex::default() })
+    }
+
+    /// These, those that steer the search for CUDA, and those that NVIDIA's tools read.
+    pub(super) fn watch_variables(&self, names: &[&str]) {
+        let fixed = names.iter().chain(VARIABLES).chain(&["DOCS_RS"]).map(|&name| name.to_owned());
+        fixed.chain(Search::variables()).for_each(|name| self.tell("rerun-if-env-changed", &name));
+    }
+
+    /// A path that no line can hold is watched through the nearest folder that one can.
+    pub(super) fn watch(&self, path: &Path) {
+        let fits = |text: &&str| !text.contains(['\n', '\r']) && text.trim() == *text;
+        let text = path.ancestors().find_map(|path| path.to_str().filter(fits));
+        self.tell("rerun-if-changed", text.filter(|text| !text.is_empty()).unwrap_or("."));
+    }
+
+    pub(super) fn warn(&self, source: &str, warning: &str) {
+        let text =
+            if warning.contains(source) { warning.into() } else { format!("{source}: {warning}") };
+        self.tell("warning", &text.replace(char::is_control, " "));
+    }
+
+    fn tell(&self, what: &str, text: &str) {
+        let line = format!("cargo::{what}={text}\n");
+        if lock(&self.told).insert(line.clone()) {
+            // If Cargo has gone, there is no one to tell.
+            let _ = io::stdout().write_all(line.as_bytes());
+        }
+    }
+}
+
+/// Cargo's jobserver, or where that can't be polled, as many cores as Cargo's `-j` allows.
+fn lender() -> Lender {
+    // SAFETY: Cargo leaves the descriptors that it names open for a build script. They are checked
+    // to be pipes, are copied before use, and this runs once.
+    let client = unsafe { jobserver::Client::from_env_ext(true) }.client.ok();
+    let jobs = std::env::var("NUM_JOBS").ok().and_then(|it| it.parse().ok()).unwrap_or(usize::MAX);
+    Box::new(move |busy| match client.as_ref().map(jobserver::Client::try_acquire) {
+        Some(Ok(token)) => Some(Box::new(token?)),
+        _ => (busy < jobs).then(|| Box::new(()) as _),
+    })
+}
