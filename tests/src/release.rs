@@ -1,7 +1,7 @@
 //! The CUDA releases that `cargo xtask fetch` unpacked.
 
 use std::env::consts::{ARCH, OS};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use cuda_dyn::{Search, Version};
@@ -58,6 +58,18 @@ impl Release {
     pub fn toolchain(&self) -> Toolchain {
         // SAFETY: the folder holds NVIDIA's wheels.
         Toolchain::new(&unsafe { Search::new().root(&self.root) })
+    }
+
+    /// A copy in `root` of what a link of C++ needs, with new times and inodes. For CUDA 13.
+    pub fn copy_to(&self, root: &Path) -> Self {
+        let parts = "bin/ptxas include lib/libcudadevrt.a lib/libnvJitLink.so.13 lib/libnvfatbin.so.13 \
+            lib/libnvrtc.so.13 lib/libnvrtc-builtins.so.*";
+        let (from, to) = (self.file("", ""), root.join("nvidia/cu13"));
+        std::fs::create_dir_all(&to).expect("a folder");
+        let mut copy = Command::new("sh");
+        copy.current_dir(from).args(["-c", &format!("cp -R --parents {parts} \"$0\"")]).arg(to);
+        assert!(copy.status().expect("a shell").success());
+        Self { root: root.into(), ..self.clone() }
     }
 
     /// The Linux nvJitLink library, for tests that call it without discovery.

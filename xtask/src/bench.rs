@@ -2,17 +2,18 @@
 
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 use crate::bundle::Bundle;
 use crate::fetch::{self, Platform};
 use crate::{candle, shell};
 
 const RELEASE: &str = "13.0";
+const BUILD_SCRIPT: &str = "build-script-build";
 
 const SCRIPT: &str = r#"# Runs cuda-link's benchmarks with this host's CUDA 13 toolkit, and draws the chart here.
 # Arguments choose among:
-# links kernels by-kernel loading sources registers two-cores
+# links kernels by-kernel loading sources registers build moved-cache two-cores
 # overhead memory start-up ranks tiny threads.
 "$work/bin/compare" . "$@"
 "#;
@@ -20,7 +21,7 @@ const SCRIPT: &str = r#"# Runs cuda-link's benchmarks with this host's CUDA 13 t
 #[derive(clap::Args)]
 pub(crate) struct Args {
     /// Only these parts of the comparison: links, kernels, by-kernel, loading, sources,
-    /// registers, two-cores, overhead, memory, start-up, ranks, tiny, threads
+    /// registers, build, moved-cache, two-cores, overhead, memory, start-up, ranks, tiny, threads
     sections: Vec<String>,
     /// Write the comparison to this folder, to run with its `run.sh` on a Linux host without Rust
     #[arg(long, value_name = "DIR")]
@@ -28,7 +29,11 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: &Args) -> Result<()> {
-    let programs = shell::executables("build --locked --release --package tests --bins")?;
+    let mut programs = shell::executables("build --locked --release --package tests --bins")?;
+    // Beside the others, where the comparison looks for it.
+    let script = programs.first().context("nothing was built")?.1.with_file_name(BUILD_SCRIPT);
+    std::fs::copy(shell::build_script("build-script")?, &script)?;
+    programs.push((BUILD_SCRIPT.into(), script));
     if let Some(folder) = &args.bundle {
         let bundle = Bundle::new(&programs)?;
         candle::copy(candle::ALL, &bundle.path(""))?;

@@ -44,6 +44,19 @@ pub(crate) fn executables(arguments: &str) -> Result<Vec<(String, PathBuf)>> {
     Ok(messages.lines().filter_map(executable).collect())
 }
 
+/// The build script of a package, as a release build compiles it.
+pub(crate) fn build_script(package: &str) -> Result<PathBuf> {
+    let mut build = cargo("build --locked --release --message-format=json-render-diagnostics");
+    let messages = output(build.args(["--package", package]))?;
+    let script = |line: &str| {
+        let message: serde_json::Value = serde_json::from_str(line).ok()?;
+        let is_it = message["target"]["kind"][0] == "custom-build"
+            && Path::new(message["manifest_path"].as_str()?).parent()?.ends_with(package);
+        message["filenames"][0].as_str().filter(|_| is_it).map(PathBuf::from)
+    };
+    messages.lines().find_map(script).with_context(|| format!("{package} has no build script"))
+}
+
 pub(crate) fn is_installed(program: &str) -> bool {
     let mut command = Command::new(program);
     command.arg("--version").stdout(Stdio::null()).stderr(Stdio::null()).status().is_ok()

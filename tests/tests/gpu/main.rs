@@ -4,6 +4,7 @@
 mod by_kernel;
 mod cpp;
 mod doctor;
+mod fatbin;
 mod link;
 mod nvvm;
 mod system;

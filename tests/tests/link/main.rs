@@ -3,12 +3,13 @@
 #![cfg(target_os = "linux")]
 
 mod backends;
+mod build_script;
 mod by_kernel;
 mod cache;
-mod cache_sharing;
 mod command;
 mod cpp;
 mod damage;
+mod fatbin;
 mod guest;
 mod hazards;
 mod lto_shares;

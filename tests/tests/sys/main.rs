@@ -4,6 +4,7 @@
 
 mod cudart;
 mod layouts;
+mod nvfatbin;
 mod nvjitlink;
 mod nvml;
 mod nvrtc;
@@ -42,7 +43,7 @@ fn declared(generated: &str) -> BTreeSet<&str> {
 fn unbound(library: &Library, prefix: &str, generated: &str) -> Vec<String> {
     let (mut exports, declared) =
         (Vec::from_iter(library.exports(prefix).map(String::from)), declared(generated));
-    assert!(exports.len() > 10, "{library:?} exports only {exports:?}");
+    assert!(exports.len() > 5, "{library:?} exports only {exports:?}");
     exports.retain(|name| !declared.contains(name.as_str()));
     exports.sort();
     exports

@@ -82,6 +82,7 @@ fn a_table_keeps_its_library_loaded_until_it_is_dropped() {
 fn tables_can_be_shared_between_threads() {
     fn check<T: Send + Sync + std::fmt::Debug>() {}
     check::<nvjitlink_sys::NvJitLink>();
+    check::<nvfatbin_sys::NvFatbin>();
     check::<nvrtc_sys::Nvrtc>();
     check::<nvvm_sys::Nvvm>();
     check::<nvml_sys::Nvml>();

@@ -10,6 +10,7 @@ mod links;
 mod loading;
 mod plain_nvrtc;
 mod processes;
+mod shipping;
 mod sources;
 mod threads;
 
@@ -26,6 +27,8 @@ const SECTIONS: &[Section] = &[
     ("loading", loading::run),
     ("sources", sources::run),
     ("registers", sources::registers),
+    ("build", shipping::build),
+    ("moved-cache", shipping::moved_cache),
     ("two-cores", by_kernel::eight_heavy),
     ("overhead", links::overhead),
     ("memory", links::memory),

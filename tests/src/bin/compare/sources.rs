@@ -25,7 +25,7 @@ extern \"C\" __global__ void sum(int* v) {
     v[threadIdx.x] = Reduce(room).Sum(v[threadIdx.x]);
 }";
 
-fn print_row(case: &str, peer: &str, theirs: f64, ours: f64) {
+pub(crate) fn print_row(case: &str, peer: &str, theirs: f64, ours: f64) {
     println!("| {case} | {peer} | {} | {} | {:.1}x |", show(theirs), show(ours), theirs / ours);
 }
 
@@ -38,11 +38,18 @@ fn cold(rounds: usize, work: impl Fn(&Worker, &Cache)) -> f64 {
     }))
 }
 
-fn at_once<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
+pub(crate) fn at_once<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
     std::thread::scope(|scope| {
         let threads = Vec::from_iter(items.iter().map(|item| scope.spawn(|| work(item))));
         threads.into_iter().map(|thread| thread.join().expect("its result")).collect()
     })
+}
+
+/// With the flags of candle's build.
+pub(crate) fn nvcc(source: &Input) -> Command {
+    let mut nvcc = Command::new(workload::default_ptxas().with_file_name("nvcc"));
+    nvcc.args(["--expt-relaxed-constexpr", "-std=c++17", "-O3", "-w", source.name()]);
+    nvcc
 }
 
 fn numbered(arena: &Arena, name: &str, text: &str, count: usize) -> Vec<PathBuf> {
@@ -98,29 +105,14 @@ pub(crate) fn run(arena: &Arena) {
             linker(worker, cache).input(it.clone()).link().expect("a cubin")
         }))
     });
-    let nvcc = |source: &Input| {
-        let mut nvcc = Command::new(workload::default_ptxas().with_file_name("nvcc"));
-        nvcc.args([
-            "-cubin",
-            "--expt-relaxed-constexpr",
-            "-std=c++17",
-            "-O3",
-            "-w",
-            "-o",
-            "/dev/null",
-        ]);
-        assert!(
-            nvcc.arg(format!("-arch={}", arena.arch))
-                .arg(source.name())
-                .status()
-                .expect("nvcc")
-                .success()
-        );
+    let by_nvcc = |source: &Input| {
+        let flags = ["-cubin", "-o", "/dev/null", &format!("-arch={}", arena.arch)];
+        assert!(nvcc(source).args(flags).status().expect("nvcc").success());
     };
     print_row(
         "All of candle, cold",
         "`nvcc -cubin`, a process for each file",
-        milliseconds(|| at_once(&sources, nvcc)),
+        milliseconds(|| at_once(&sources, by_nvcc)),
         ours,
     );
 }

@@ -1,5 +1,10 @@
 //! What is a hit and what is a miss.
 
+mod portable;
+mod sharing;
+mod stale;
+mod store;
+
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
@@ -210,4 +215,21 @@ fn the_folder_is_private_and_clear_removes_only_our_files() {
     assert_eq!(cache.clear().unwrap(), usage);
     assert!(theirs.iter().all(|path| path.exists()) && !ours.iter().any(|path| path.exists()));
     assert!(!linker.link().unwrap().is_cached());
+}
+
+#[test]
+fn the_entries_of_the_first_release_are_counted_evicted_and_cleared() {
+    let (scratch, release) = (Scratch::new(), need!(release("12.9")));
+    let old = |digit: &str| {
+        let entry = [&b"CULC\x01\0\0\0"[..], &[0; 99_992]].concat();
+        scratch.write(&format!("v1/{}.entry", digit.repeat(64)), entry)
+    };
+    let files = ["a", "b", "c"].map(old);
+    scratch.write("v1/sizes.ledger", 300_000_u64.to_le_bytes());
+    let cache = Cache::at(scratch.path("")).max_disk_bytes(250_000);
+    assert_eq!(cache.usage().map(|it| (it.entries, it.bytes)).unwrap(), (3, 300_000));
+    linker(&release).inputs(answer_ptx()).cache(&cache).link().unwrap();
+    assert!(matches!(files.iter().filter(|it| it.exists()).count(), 1 | 2));
+    cache.clear().unwrap();
+    assert!(entries(&scratch.path("")).is_empty());
 }
