@@ -12,7 +12,7 @@ name = "snippets"
 edition = "2024"
 [dependencies]
 cuda-dyn.workspace = true
-cuda-link = { workspace = true, features = ["link", "nvvm", "system", "serde"] }
+cuda-link = { workspace = true, features = ["build", "link", "nvvm", "system", "serde"] }
 cudarc.workspace = true
 "#;
 
