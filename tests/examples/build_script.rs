@@ -10,7 +10,7 @@ fn main() -> cuda_link::Result<()> {
     let build = Build::new(arguments.next().expect("a folder"));
     let build = arguments.fold(build, Build::exclude).configure(|linker, file| match file {
         "times.cu" => linker.instantiate("times<3>"),
-        _ => linker,
+        _ => linker.define("FOR_EVERY_FILE", "1"),
     });
     build.run()
 }

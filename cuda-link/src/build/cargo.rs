@@ -65,10 +65,11 @@ impl Cargo {
 
 /// Cargo's jobserver, or where that can't be polled, as many cores as Cargo's `-j` allows.
 fn lender() -> Lender {
-    // SAFETY: Cargo leaves the descriptors that it names open for a build script. They are checked
-    // to be pipes, are copied before use, and this runs once.
-    let client = unsafe { jobserver::Client::from_env_ext(true) }.client.ok();
-    let jobs = std::env::var("NUM_JOBS").ok().and_then(|it| it.parse().ok()).unwrap_or(usize::MAX);
+    let jobs = std::env::var("NUM_JOBS").ok().and_then(|it| it.parse().ok());
+    // SAFETY: only a build script has `NUM_JOBS`, and Cargo leaves the descriptors that it names
+    // open for one. They are checked to be pipes, are copied before use, and this runs once.
+    let client = jobs.and_then(|_| unsafe { jobserver::Client::from_env_ext(true) }.client.ok());
+    let jobs = jobs.unwrap_or(usize::MAX);
     Box::new(move |busy| match client.as_ref().map(jobserver::Client::try_acquire) {
         Some(Ok(token)) => Some(Box::new(token?)),
         _ => (busy < jobs).then(|| Box::new(()) as _),

@@ -89,7 +89,8 @@ impl Build {
     /// Sets the options of each source's link. `configure` also gets the name of that source's file.
     ///
     /// The linker has the source, the architectures and [`Cache::user`]. It has a worker if
-    /// [`Worker::hook`] was called, which is quicker and survives a crash.
+    /// [`Worker::hook`] was called, which is quicker and survives a crash. Options for C++ are
+    /// dropped for a source in another language.
     ///
     /// ```no_run
     /// # use cuda_link::build::Build;
@@ -119,7 +120,9 @@ impl Build {
         let name = self.module_name.as_deref().unwrap_or("kernels");
         sources::check_name(name)?;
         let sources = sources::list(&self.folder, &self.excluded)?;
-        let links = if cargo.is_docs_rs { None } else { Some(self.link_all(&sources, &cargo)?) };
+        let links = (!cargo.is_docs_rs).then(|| self.link_all(&sources, &cargo)).transpose();
+        // The script may go on without CUDA, and nothing else tells Cargo when that is installed.
+        let links = links.inspect_err(|_| cargo.watch(&cargo.out_dir.join("absent")))?;
 
         let folder = cargo.out_dir.join(name);
         std::fs::create_dir_all(&folder).map_err(|cause| Error::io("create", &folder, &cause))?;
@@ -143,6 +146,7 @@ impl Build {
         let links = cores::map_largest_first(sources, cores::count(), &size, |source| {
             let linker = base.clone().input(Input::read(&source.path)?);
             let linker = self.configure.iter().fold(linker, |it, with| with(it, &source.file_name));
+            let linker = linker.without_idle_cpp_options();
             linker.files().iter().for_each(|path| cargo.watch(path));
             linker.link().inspect(|it| it.included_files().iter().for_each(|it| cargo.watch(it)))
         })?;

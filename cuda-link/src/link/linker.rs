@@ -93,6 +93,14 @@ impl Linker {
         }
     }
 
+    #[cfg(feature = "build")]
+    pub(crate) fn without_idle_cpp_options(mut self) -> Self {
+        if self.inputs.iter().all(|input| input.kind() != crate::InputKind::CudaCpp) {
+            self.settings.cpp = Default::default();
+        }
+        self
+    }
+
     /// The files and folders that the request names, and the tools that it would use.
     #[cfg(feature = "build")]
     pub(crate) fn files(&self) -> Vec<std::path::PathBuf> {

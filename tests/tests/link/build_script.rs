@@ -128,7 +128,9 @@ fn two_folders_give_the_same_bytes_whatever_the_target() {
 #[test]
 fn on_docs_rs_the_module_has_its_names_with_no_cuda() {
     let project = Project::new();
-    fails(&mut project.script(None), &["CUDA_DYN_ROOT"]);
+    let failed = project.script(None).output().unwrap();
+    // So a script that goes on without CUDA runs again, and sees it once it is installed.
+    assert!(!failed.status.success() && failed.stdout.ends_with(b"out/absent\n"), "{failed:?}");
     succeeds(project.script(None).env("DOCS_RS", "1").env_remove("CUDA_LINK_ARCH"));
     assert_eq!(project.run_dependant(), "3d-answer [] None true\ntimes [] None true\nNone\n");
 }
@@ -169,7 +171,7 @@ fn it_takes_its_cores_from_the_jobserver_and_gives_them_back() {
         std::io::Write::write_all(&mut jobserver, tokens.as_bytes()).unwrap();
 
         let mut script = project.script(Some(&release));
-        script.env("CUDA_DYN_PTXAS", project.0.script("ptxas", &body));
+        script.env("NUM_JOBS", "2").env("CUDA_DYN_PTXAS", project.0.script("ptxas", &body));
         succeeds(
             script.env("CARGO_MAKEFLAGS", format!("--jobserver-auth=fifo:{}", pipe.display())),
         );

@@ -98,6 +98,22 @@ fn what_is_kept_links_again_for_a_later_gpu() {
 }
 
 #[test]
+fn kept_lto_ir_serves_a_caller_on_the_architecture_of_its_own_cubin_too() {
+    let release = need!(release("13.0"));
+    let library = Input::cuda_cpp("twice.cu", "__device__ int twice(int x) { return 2 * x; }");
+    let code = "__device__ int twice(int); __global__ void k(int* v) { *v = twice(*v); }";
+    for with_ptx in [None, Some(COMPUTE_90)] {
+        let base = fatbin(&release).also_for([Arch::SM_90]).also_for(with_ptx);
+        let kept = base.keep_lto_ir(Arch::SM_90).input(library.clone()).link().unwrap();
+        let linked = linker(&release).input(Input::cuda_cpp("k.cu", code));
+        assert_eq!(
+            kernel_names(&linked.input(kept.into_input("kept")).link().unwrap()),
+            ["_Z1kPi"]
+        );
+    }
+}
+
+#[test]
 fn what_cant_be_done_is_refused() {
     let (scratch, (release, old)) = (Scratch::new(), need!(release("13.0").zip(release("12.4"))));
     let two = fatbin(&release).inputs(answer_ptx());
@@ -113,6 +129,10 @@ fn what_cant_be_done_is_refused() {
     let code = "#if __CUDA_ARCH__ == 900\n#error not here\n#endif\n__global__ void k() {}";
     let result = fatbin(&release).also_for([Arch::SM_90]).input(Input::cuda_cpp("k.cu", code));
     refused(result.link(), ErrorKind::Rejected, &["for sm_90", "not here"]);
+
+    let code = "template <int N> __global__ void t() {}\nconstexpr int TILE = __CUDA_ARCH__;";
+    let result = fatbin(&release).also_for([Arch::SM_90]).input(Input::cuda_cpp("t.cu", code));
+    refused(result.instantiate("t<TILE>").link(), ErrorKind::NotSupported, &["800", "900"]);
 
     let bare = Toolchain::new(&scratch.toolkit_with(&release.nvjitlink()));
     let result = fatbin(&release).toolchain(&bare).input(whole_answer()).link();

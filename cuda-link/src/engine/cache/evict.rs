@@ -5,7 +5,6 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use super::CacheUsage;
 use super::disk::{CLAIM, Disk, ENTRY, UNFINISHED, private};
 
 /// Sizes that writers append, so that they learn the total without listing the folder.
@@ -16,6 +15,17 @@ const LONGEST_LEDGER: usize = 8 * 1024;
 
 /// The age at which a claim or an unfinished entry must be that of a killed process.
 const ABANDONED: Duration = Duration::from_secs(3600);
+
+/// What a [`Cache`](crate::Cache) holds on disk.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
+#[non_exhaustive]
+pub struct CacheUsage {
+    /// The number of results.
+    pub entries: u64,
+    /// Their total size.
+    pub bytes: u64,
+}
 
 /// A file that this crate wrote.
 struct Ours {

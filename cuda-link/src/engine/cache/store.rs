@@ -31,6 +31,23 @@ pub trait Store: Send + Sync + 'static {
     fn put(&self, key: &str, entry: &[u8]) -> io::Result<()>;
 }
 
+macro_rules! store_through {
+    ($pointer:ident) => {
+        impl<S: Store + ?Sized> Store for $pointer<S> {
+            fn get(&self, key: &str) -> io::Result<Option<Vec<u8>>> {
+                S::get(self, key)
+            }
+
+            fn put(&self, key: &str, entry: &[u8]) -> io::Result<()> {
+                S::put(self, key, entry)
+            }
+        }
+    };
+}
+
+store_through!(Arc);
+store_through!(Box);
+
 /// How long a store is left alone after it fails, in time limits. One link may ask it hundreds of times.
 const PAUSE: u32 = 10;
 

@@ -2,7 +2,7 @@
 
 mod pack;
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex};
 
 use self::pack::{Entry, PackJob};
@@ -54,6 +54,7 @@ fn packer(request: Request, executor: &Executor) -> Result<Tool> {
 fn make(request: Request, packer: &Tool, executor: &Executor) -> Result<Linked> {
     let wanted = request.settings.images(request.arch);
     let made = link_all(request, &wanted, &front::parse(request.inputs, executor)?, executor)?;
+    check_names(&made)?;
     let entry = |image: &Image| {
         let (_, linked) = made.iter().find(|(it, _)| it == image)?;
         let settings = front::settings_left(request, linked.plan.lto);
@@ -96,6 +97,25 @@ fn link_all(
         std::iter::once(link(InputKind::Cubin, observer)).chain(others).collect::<Result<Vec<_>>>()
     })?;
     Ok(made.concat())
+}
+
+/// The caller loads an instance by one name, whichever image the driver takes.
+fn check_names(made: &[(Image, Linked)]) -> Result<()> {
+    let mut known = HashMap::new();
+    for (image, linked) in made {
+        for (expression, name) in &linked.facts.real_names {
+            let (first_image, first) = *known.entry(expression).or_insert((image, name));
+            if first != name {
+                let message =
+                    format!("{expression} is {first} for {first_image}, but {name} for {image}");
+                return Err(Error::new(ErrorKind::NotSupported, message).with_fix(
+                    "give it arguments that don't depend on the architecture; before CUDA 12.9, \
+                     also take it out of an unnamed namespace",
+                ));
+            }
+        }
+    }
+    Ok(())
 }
 
 /// Observers whose reports add up to those of `observer`.

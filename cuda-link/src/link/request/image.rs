@@ -3,24 +3,8 @@
 use std::fmt;
 
 use super::{Emit, Settings};
-use crate::engine::{wire_enum, wire_struct};
+use crate::engine::wire_struct;
 use crate::{Arch, InputKind};
-
-/// How the images of a fatbin are stored.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-#[doc(alias = "compress-mode")]
-#[non_exhaustive]
-pub enum Compression {
-    /// LZ4, which every driver reads.
-    #[default]
-    Lz4,
-    /// Zstandard, which is smaller. It needs driver 550 or later to load, and nvFatbin 12.6 to write.
-    Zstd,
-    /// As they are.
-    None,
-}
-
-wire_enum!(Compression { Lz4 = 0, Zstd = 1, None = 2 });
 
 /// A cubin, PTX or LTO-IR, for an architecture in its `sm_` form.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -9,12 +9,11 @@ mod settings;
 
 pub use self::feature::{Backend, Feature};
 pub(crate) use self::flags::Mode;
-pub use self::image::Compression;
 pub(crate) use self::image::Image;
 pub use self::progress::Progress;
 pub(crate) use self::progress::{Observer, Tally};
 pub(crate) use self::recovery::Recovery;
-pub use self::settings::Emit;
+pub use self::settings::{Compression, Emit};
 pub(crate) use self::settings::{Settings, option_name};
 use crate::{Arch, Input};
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Backend, Compression, Feature};
+use super::{Backend, Feature};
 use crate::engine::cpp::CppSettings;
 use crate::engine::options::names_a_file;
 use crate::engine::wire_enum;
@@ -35,6 +35,22 @@ impl Emit {
         matches!(self, Self::Ptx | Self::LtoIr)
     }
 }
+
+/// How the images of a fatbin are stored.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[doc(alias = "compress-mode")]
+#[non_exhaustive]
+pub enum Compression {
+    /// LZ4, which every driver reads.
+    #[default]
+    Lz4,
+    /// Zstandard, which is smaller. It needs driver 550 or later to load, and nvFatbin 12.6 to write.
+    Zstd,
+    /// As they are.
+    None,
+}
+
+wire_enum!(Compression { Lz4 = 0, Zstd = 1, None = 2 });
 
 /// Everything about a link that shapes its result, besides its inputs and CUDA's files.
 /// A cache key has it as `Debug` prints it.

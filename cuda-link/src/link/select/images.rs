@@ -59,10 +59,14 @@ pub(crate) fn pick(bundle: &Bundle, target: Arch) -> Result<Option<Picked>> {
 
     let mut extracted = None;
     if plain.map(Image::code).transpose()?.is_some_and(|code| code.is_linked) {
-        // NVIDIA would take the linked cubin and then ignore it, so the PTX beside it goes alone.
-        plain = best(&[InputKind::Ptx]);
-        let text = plain.map(Image::unpack).transpose()?.flatten().ok_or_else(already_linked)?;
-        extracted = Some(text.into());
+        // NVIDIA would take the linked cubin and then ignore it. LTO does not look at it, and
+        // otherwise the PTX beside it goes alone.
+        plain = None;
+        if lto_ir.is_none() {
+            plain = best(&[InputKind::Ptx]);
+            let text = plain.map(Image::unpack).transpose()?.flatten();
+            extracted = Some(text.ok_or_else(already_linked)?.into());
+        }
     }
 
     let form = |image: &Image| {
@@ -76,7 +80,7 @@ pub(crate) fn pick(bundle: &Bundle, target: Arch) -> Result<Option<Picked>> {
         |image: &&Image| in_fatbin && extracted.is_none() && image.kind == InputKind::Ptx;
     Ok(Some(Picked {
         plain: plain.map(form).transpose()?,
-        lto_ir: lto_ir.filter(|_| extracted.is_none()).map(form).transpose()?,
+        lto_ir: lto_ir.map(form).transpose()?,
         code: code.cloned().unwrap_or_default(),
         outline: plain.map(|image| image.outline.clone()).unwrap_or_default(),
         packed_ptx: plain.filter(is_packed_ptx).cloned(),

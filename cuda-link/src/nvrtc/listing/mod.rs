@@ -51,6 +51,8 @@ pub(super) struct Listing {
     pub(super) host_launcher: Option<String>,
     macros: Macros,
     names_the_clock: bool,
+    /// As a default argument, a built-in names whichever file makes the call.
+    may_name_any: bool,
 }
 
 const UNKNOWN_PROBE: &str = "it is not known what __has_include asks about";
@@ -76,6 +78,7 @@ impl Listing {
             includes: earlier.includes.clone(),
             named: earlier.named.clone(),
             depth: earlier.depth,
+            may_name_any: earlier.may_name_any,
             names_the_clock: earlier.names_the_clock
                 || names_the_clock(text)
                 || names_the_clock(flags.concat().as_bytes()),
@@ -124,7 +127,12 @@ impl Reader<'_> {
                 _ => {}
             }
         }
-        self.listing.includes.extend(self.pending);
+        let Listing { includes, named, may_name_any, .. } = &mut self.listing;
+        includes.extend(self.pending);
+        if *may_name_any {
+            let headers = includes.iter().filter_map(|it| it.opened.as_ref());
+            named.extend(headers.chain(self.files.first()).cloned());
+        }
         self.listing
     }
 
@@ -172,19 +180,19 @@ impl Reader<'_> {
         let Some(file) = self.files.last() else { return };
         let name = file.rsplit(['/', '\\']).next().unwrap_or_default().as_bytes();
         let around = |at| line.split_at_checked(at);
-        let mut quotes = memchr::memchr_iter(b'"', line).filter_map(around);
-        let is_spelled = quotes.any(|(before, _)| before.ends_with(name));
-        let is_asked_for = |(before, after): (&[u8], &[u8])| {
-            after.starts_with(b"FILE(") && before.ends_with(b"__builtin_")
-                || after.starts_with(b"::current(") && before.ends_with(b"source_location")
-        };
-        if is_spelled || memchr::memchr2_iter(b'F', b':', line).filter_map(around).any(is_asked_for)
-        {
-            // A default argument names its caller, and `__BASE_FILE__` the source.
-            self.listing
-                .named
-                .extend([file.clone()].into_iter().chain(self.files.first().cloned()));
+        // Quoting the string again puts a backslash before its end.
+        let mut ends = memchr::memchr2_iter(b'"', b'\\', line).filter_map(around);
+        if ends.any(|(before, _)| before.ends_with(name)) {
+            // `__BASE_FILE__` names the source.
+            let files = [file].into_iter().chain(self.files.first());
+            self.listing.named.extend(files.cloned());
         }
+        let is_built_in = |(before, after): (&[u8], &[u8])| {
+            after.starts_with(b"FILE") && before.ends_with(b"__builtin_")
+                || after.starts_with(b"_location") && before.ends_with(b"__builtin_source")
+        };
+        self.listing.may_name_any |=
+            memchr::memchr2_iter(b'F', b'_', line).filter_map(around).any(is_built_in);
     }
 
     fn include(&mut self, line: &[u8]) {

@@ -154,7 +154,8 @@ fn a_source_that_holds_its_own_path_is_made_again_elsewhere() {
         ("*p = 1;", false, true),
         ("*p = 2;", true, false),
         ("*p = __FILE__[*p];", false, false),
-        ("*p = __builtin_FILE()[*p];", false, false),
+        ("*p = __builtin_FILE ()[*p];", false, false),
+        ("\n#define Q(x) #x\n#define S(x) Q(x)\n*p = S(__FILE__)[*p];", false, false),
     ] {
         let [_, moved] = ["here", "there"].map(|folder| {
             let code = format!("__global__ void k(int* p) {{ {body} }}");
@@ -164,6 +165,29 @@ fn a_source_that_holds_its_own_path_is_made_again_elsewhere() {
         });
         assert_eq!(moved.0.is_cached(), moves, "{body}");
         assert!(moved.0.bytes() == moved.1.link().unwrap().bytes(), "{body}");
+    }
+}
+
+#[test]
+fn headers_may_move_unless_a_default_argument_could_name_one() {
+    let (scratch, release) = (Scratch::new(), need!(release("13.0")));
+    let base = linker(&release).worker(&tests::worker()).cache(&Cache::at(scratch.path("cache")));
+    scratch.write(
+        "fixed/f.h",
+        "inline int f(int at, const char* s = __builtin_FILE()) { return s[at]; }",
+    );
+    for (header, moves) in [
+        ("#include <cub/block/block_reduce.cuh>\ninline int g(int at) { return at; }", true),
+        ("#include <f.h>\ninline int g(int at) { return f(at); }", false),
+    ] {
+        let hits = ["here", "there"].map(|folder| {
+            scratch.write(&format!("{folder}/g.h"), header);
+            let code = "#include <g.h>\n__global__ void k(int* p) { *p = g(*p); }";
+            let folders = [scratch.path("fixed"), scratch.path(folder)];
+            let linker = folders.into_iter().fold(base.clone(), Linker::include_folder);
+            linker.input(Input::cuda_cpp("k.cu", code)).link().unwrap().is_cached()
+        });
+        assert_eq!(hits, [false, moves], "{header}");
     }
 }
 
