@@ -81,6 +81,14 @@ pub const CUDADEVRT: Component =
 pub const PTXAS: Component = row("ptxas", Kind::Program, &["ptxas"], &["ptxas.exe"])
     .with_wheel("nvidia-cuda-nvcc", "cuda_nvcc");
 
+/// `tileiras`, the assembler for Tile IR. It came with CUDA 13.1.
+pub const TILEIRAS: Component = row("tileiras", Kind::Program, &["tileiras"], &["tileiras.exe"])
+    .with_wheel("nvidia-cuda-tileiras", "cuda_tileiras");
+
+/// `nvcc`, the compiler driver. Nothing here runs it, and the wheels of CUDA 12 lack it.
+pub const NVCC: Component = row("nvcc", Kind::Program, &["nvcc"], &["nvcc.exe"])
+    .with_wheel("nvidia-cuda-nvcc", "cuda_nvcc");
+
 /// The runtime's headers. The file that is found is `cuda_fp16.h`, in the folder to include.
 pub const HEADERS: Component = row("headers", Kind::Header, &["cuda_fp16.h"], &["cuda_fp16.h"])
     .with_wheel("nvidia-cuda-runtime", "cuda_runtime");
@@ -158,6 +166,8 @@ pub const ALL: &[Component] = &[
     CRT_HEADERS,
     CCCL,
     NVFATBIN,
+    TILEIRAS,
+    NVCC,
 ];
 
 /// The components that come with a toolkit, and not with the driver.

@@ -105,6 +105,18 @@ impl Arch {
         self.features
     }
 
+    /// The name that this GPU has from CUDA 13, if that is another.
+    #[allow(dead_code, reason = "only the compilers and the linker use it")]
+    pub(crate) fn renamed(self) -> Option<Self> {
+        (self.number == 101).then_some(Self { number: 110, ..self })
+    }
+
+    /// What to do where a release from 13.0 refuses this architecture for its old name.
+    #[allow(dead_code, reason = "only the compilers and the linker use it")]
+    pub(crate) fn renaming_advice(self) -> Option<String> {
+        self.renamed().map(|new| format!("use {new}, which is what CUDA 13 calls {self}"))
+    }
+
     fn parse(text: &str) -> Option<Self> {
         let text = text.trim().to_ascii_lowercase();
         let (is_virtual, rest) = match text.strip_prefix("compute") {

@@ -1,4 +1,4 @@
-//! PTX that loads here, whatever the state of the driver's compiler.
+//! PTX and Tile IR that load here, whatever the state of the driver's compiler.
 
 use cuda_dyn::{Need, Search, catalog};
 
@@ -7,11 +7,14 @@ use crate::link::format::{InputKind, Stamp, releases};
 use crate::link::{Backend, Emit, ImageInfo, Linker};
 use crate::{Arch, Error, ErrorKind, Input, Limits, Result, Toolchain, Version};
 
-/// An image of this PTX that the driver can load. Call it before anything loads PTX.
+/// An image of this PTX or Tile IR that the driver can load. Call it before anything loads PTX.
 ///
 /// That is the PTX itself, with a NUL after it, if the driver can compile it, be it only after
 /// [`prepare_jit`]. If the driver's compiler is missing (221), too old for it (222) or disabled
 /// (223), it is a cubin that `ptxas`, or else nvJitLink in this process, makes for [`Arch::current`].
+///
+/// Tile IR becomes a cubin through `tileiras`. Without that it stays as it is, if the driver has a
+/// compiler that reads it.
 ///
 /// ```no_run
 /// use cuda_link::{Input, driver};
@@ -23,7 +26,7 @@ use crate::{Arch, Error, ErrorKind, Input, Limits, Result, Toolchain, Version};
 ///
 /// # Errors
 ///
-/// [`ErrorKind::InvalidInput`] if it is not PTX, and [`ErrorKind::MissingLibrary`] without a
+/// [`ErrorKind::InvalidInput`] for any other kind, and [`ErrorKind::MissingLibrary`] without a
 /// driver. If nvJitLink can't stand in for the driver, the error tells why neither can do it.
 pub fn make_loadable(ptx: &Input) -> Result<Vec<u8>> {
     load(ptx, |header| {
@@ -34,6 +37,9 @@ pub fn make_loadable(ptx: &Input) -> Result<Vec<u8>> {
             Some(arch) if arch == arch.family() => gpu.family(),
             _ => gpu,
         });
+        if header.kind() == InputKind::TileIr {
+            return Ok(linker);
+        }
         let usual = linker.clone().backend(Backend::NvJitLink).plan().map(|plan| plan.release());
         let is_unmet = |needs: &Version| usual.is_ok_and(|usual| usual < *needs);
         let Some(need) = header.needs_cuda().filter(is_unmet).map(Need::AtLeast) else {
@@ -57,33 +63,63 @@ pub fn make_loadable_with(ptx: &Input, linker: &Linker) -> Result<Vec<u8>> {
 
 fn load(ptx: &Input, linker: impl FnOnce(&ImageInfo) -> Result<Linker>) -> Result<Vec<u8>> {
     let inspect = || ptx.inspect(&Limits::default().max_input_size(u64::MAX));
-    let inspection = (ptx.kind() == InputKind::Ptx).then(inspect).transpose()?;
+    let inspection =
+        matches!(ptx.kind(), InputKind::Ptx | InputKind::TileIr).then(inspect).transpose()?;
     let Some(header) = inspection.as_ref().and_then(|it| it.images().first()) else {
-        let message = format!("expected PTX, but its kind is {}", ptx.kind());
+        let message = format!("expected PTX or Tile IR, but its kind is {}", ptx.kind());
         return Err(Error::new(ErrorKind::InvalidInput, message).with_input(ptx.name()));
     };
     let runs = Driver::shared()?.release()?;
+    if let Some(version) = header.tile_ir_version() {
+        let cubin = linker(header).and_then(|it| cubin(it.backend(Backend::TileIras), ptx, runs));
+        return cubin.or_else(|error| match error.kind() {
+            ErrorKind::MissingLibrary | ErrorKind::InputTooNew => {
+                match tile_obstacle(version, runs)? {
+                    Some(obstacle) => Err(error.suffixed(&obstacle)),
+                    None => Ok(ptx.bytes().into()),
+                }
+            }
+            _ => Err(error),
+        });
+    }
     let Some(obstacle) = too_new(header, runs).or_else(|| prepare_jit().err()) else {
         return Ok([ptx.cleaned()?.bytes(), &[0]].concat());
     };
-
-    let link = |linker: Linker| {
-        let linked =
-            linker.backend(Backend::NvJitLink).emit(Emit::Cubin).input(ptx.clone()).link()?;
-        let release = linked.plan().release();
-        if release.major() > runs.major() {
-            let message = format!("the driver runs CUDA {runs}, and no cubin from CUDA {release}");
-            return Err(Error::new(ErrorKind::NotSupported, message)
-                .with_fix(format!("use nvJitLink {}.x", runs.major())));
-        }
-        Ok(linked.into_bytes())
-    };
-    linker(header).and_then(link).map_err(|error| match error.kind() {
+    let cubin = linker(header).and_then(|it| cubin(it.backend(Backend::NvJitLink), ptx, runs));
+    cubin.map_err(|error| match error.kind() {
         ErrorKind::MissingLibrary | ErrorKind::NotSupported | ErrorKind::InputTooNew => obstacle
             .suffixed(&format!("nvJitLink can't take over: {}", error.summary()))
             .with_input(ptx.name()),
         _ => error,
     })
+}
+
+/// A cubin that loads on a driver that `runs` this CUDA.
+fn cubin(linker: Linker, input: &Input, runs: Version) -> Result<Vec<u8>> {
+    let linked = linker.emit(Emit::Cubin).input(input.clone()).link()?;
+    let release = linked.plan().release();
+    if release.major() > runs.major() {
+        let message = format!("the driver runs CUDA {runs}, and no cubin from CUDA {release}");
+        return Err(Error::new(ErrorKind::NotSupported, message).with_fix(match input.kind() {
+            InputKind::TileIr => "update the driver".into(),
+            _ => format!("use nvJitLink {}.x", runs.major()),
+        }));
+    }
+    Ok(linked.into_bytes())
+}
+
+/// Why the driver can't compile Tile IR of this `version` itself.
+fn tile_obstacle(version: Version, runs: Version) -> Result<Option<String>> {
+    if version > runs {
+        return Ok(Some(format!(
+            "the driver runs CUDA {runs}, and can't compile Tile IR {version}"
+        )));
+    }
+    let machine = Driver::shared()?.machine();
+    let companions = machine.companions().into_iter();
+    let mut compilers = companions.filter(|it| it.role.component == catalog::DRIVER_TILEIRAS);
+    let fault = compilers.find_map(|it| it.finding(&machine)).or_else(|| machine.jit_disabled());
+    Ok(fault.map(|finding| format!("the driver can't compile Tile IR: {}", finding.message())))
 }
 
 fn too_new(header: &ImageInfo, runs: Version) -> Option<Error> {

@@ -1,5 +1,7 @@
 //! What the tests, benchmarks and GPU checks share.
 
+pub mod clang;
+mod compiled;
 mod conv2d;
 mod cubin;
 mod gpu;
@@ -14,10 +16,11 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+pub use compiled::{compiled_folder, made_with};
 pub use conv2d::Conv2d;
 pub use cubin::{KernelImage, kernel_images, variables};
 pub use gpu::{gpu, has_gpu, launch};
-pub use nvrtc::{compile_cuda, compile_cuda_file, compiled_folder};
+pub use nvrtc::{compile_cuda, compile_cuda_file};
 pub use release::{RELEASES, Release, downloads, release, releases, some_releases};
 pub use samples::{
     Shape, answer_lto_ir, answer_ptx, code_and_data, heavy_kernels, kernel_shapes, module_pair,

@@ -1,31 +1,15 @@
 //! CUDA C++ to PTX and LTO-IR, with the oldest NVRTC, so that every release can link the result.
 
-use std::hash::{DefaultHasher, Hash, Hasher};
-use std::path::PathBuf;
-
 use cuda_link::nvrtc::{Compiler, Emit};
 use cuda_link::{Arch, Input};
 
-/// Where compiled inputs are kept. A GPU bundle brings this folder, and so needs no NVRTC.
-pub fn compiled_folder() -> PathBuf {
-    std::env::var_os("CUDA_LINK_TEST_COMPILED")
-        .map_or(crate::downloads().join("compiled"), Into::into)
-}
+use crate::compiled;
 
 /// Relocatable PTX from `source`, or LTO-IR if the options have `-dlto`. The architecture is
 /// `compute_75` unless they name another. Skips if CUDA 12.0 is needed and absent.
 pub fn compile_cuda(name: &str, source: &str, options: &[&str]) -> Option<Input> {
-    let mut hasher = DefaultHasher::new();
-    (name, source, options).hash(&mut hasher);
-    let path = compiled_folder().join(format!("{:016x}", hasher.finish()));
-    if !path.exists() {
-        let bytes = run_nvrtc(name, source, options)?;
-        std::fs::create_dir_all(compiled_folder()).expect("a folder for compiled inputs");
-        let file = tempfile::NamedTempFile::new_in(compiled_folder()).expect("a new file");
-        std::fs::write(&file, bytes).expect("room for a compiled input");
-        file.persist(&path).expect("a rename");
-    }
-    Some(Input::new(name, std::fs::read(path).expect("a compiled input")))
+    let bytes = compiled::once((name, source, options), || run_nvrtc(name, source, options))?;
+    Some(Input::new(name, bytes))
 }
 
 /// As [`compile_cuda`], for a file in `tests/inputs`.

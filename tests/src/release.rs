@@ -29,10 +29,14 @@ pub fn downloads() -> PathBuf {
     std::env::var_os("CUDA_LINK_DOWNLOADS").map_or(crate::folder().join("../.cuda"), Into::into)
 }
 
+pub(crate) fn root(name: &str) -> PathBuf {
+    downloads().join(format!("{OS}-{ARCH}")).join(name)
+}
+
 /// The named release. If it was not fetched, says that the test is skipped.
 pub fn release(name: &'static str) -> Option<Release> {
-    let root = downloads().join(format!("{OS}-{ARCH}")).join(name);
-    let Ok(root) = std::path::absolute(root).and_then(|root| root.metadata().map(|_| root)) else {
+    let Ok(root) = std::path::absolute(root(name)).and_then(|root| root.metadata().map(|_| root))
+    else {
         crate::skip_unless_strict(&format!(
             "CUDA {name} is absent: run `cargo xtask fetch {name}`"
         ));
@@ -80,6 +84,16 @@ impl Release {
     /// The Linux libNVVM library.
     pub fn nvvm(&self) -> PathBuf {
         self.file("cuda_nvcc/nvvm/lib64/libnvvm.so", "lib/libnvvm.so.4")
+    }
+
+    /// libdevice.
+    pub fn libdevice(&self) -> PathBuf {
+        self.file("cuda_nvcc/nvvm/libdevice/libdevice.10.bc", "nvvm/libdevice/libdevice.10.bc")
+    }
+
+    /// NVSHMEM's bitcode, which is fetched with CUDA 13.5.
+    pub fn nvshmem(&self) -> PathBuf {
+        self.root.join("nvidia/nvshmem/lib/libnvshmem_device.bc")
     }
 
     /// The Linux `ptxas`.

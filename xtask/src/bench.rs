@@ -42,6 +42,7 @@ pub(crate) fn run(args: &Args) -> Result<()> {
     candle::compiled(candle::ALL)?;
     let root = fetch::release(RELEASE, Platform::HOST)?;
     if args.sections.is_empty() {
+        fetch::release("13.5", Platform::HOST)?;
         shell::run(
             shell::cargo("bench --locked --package tests --benches").env("CUDA_DYN_ROOT", &root),
         )?;

@@ -80,7 +80,7 @@ pub(crate) fn release(name: &str, platform: Platform) -> Result<PathBuf> {
         let known: Vec<_> = RELEASES.iter().map(|release| release.name).collect();
         format!("CUDA {name} is not pinned; choose from {}", known.join(", "))
     })?;
-    let requirements = release.requirements();
+    let requirements = release.requirements(matches!(platform, Platform::Windows));
     let pins = requirements.join("\n");
     let parent = downloads().join(platform.folder());
     let folder = parent.join(name);

@@ -30,6 +30,8 @@ pub(crate) struct Args {
 
 pub(crate) fn run(args: &Args) -> Result<()> {
     fetch::releases(&RELEASES.map(|(name, _)| name.into()), Platform::HOST)?;
+    // It makes cubins that a bundle carries.
+    fetch::release("13.5", Platform::HOST)?;
     candle::compiled(candle::SMALL)?;
     let examples = shell::executables("build --locked --workspace --all-features --bins")?;
     let test = "test --locked --workspace --all-features --test gpu";

@@ -35,12 +35,12 @@ pub(crate) const RELEASES: &[Release] = &[
     release("13.2", ["13.2.86", "13.2.86", "13.2.86"], &["nvidia-cuda-cccl==13.2.86", "nvidia-nvfatbin==13.2.86"]),
     release("13.3", ["13.3.33", "13.3.33", "13.3.29"], &["nvidia-cuda-cccl==13.3.3.3.1", "nvidia-nvfatbin==13.3.29"]),
     release("13.4", ["13.4.92", "13.4.92", "13.4.92"], &["nvidia-cuda-cccl==13.3.4.3.1", "nvidia-nvfatbin==13.4.92"]),
-    release("13.5", ["13.5.79", "13.5.79", "13.5.76"], &["nvidia-cuda-cccl==13.3.5.0.6", "nvidia-nvml-dev==13.5.79", "nvidia-nvfatbin==13.5.76", "nvidia-cuda-cuobjdump==13.5.76"]),
+    release("13.5", ["13.5.79", "13.5.79", "13.5.76"], &["nvidia-cuda-cccl==13.3.5.0.6", "nvidia-nvml-dev==13.5.79", "nvidia-nvfatbin==13.5.76", "nvidia-cuda-cuobjdump==13.5.76", "nvidia-cuda-tileiras==13.5.79", "nvidia-nvshmem-cu13==3.4.5"]),
 ];
 
 impl Release {
     /// What to ask pip for.
-    pub(crate) fn requirements(&self) -> Vec<String> {
+    pub(crate) fn requirements(&self, is_windows: bool) -> Vec<String> {
         let Self { nvjitlink, compiler, runtime, .. } = *self;
         // NVRTC 12.4 has nvJitLink's number, and all others the compiler's.
         let nvrtc = if self.name == "12.4" { nvjitlink } else { compiler };
@@ -63,7 +63,8 @@ impl Release {
                 format!("nvidia-cuda-nvrtc=={nvrtc}"),
             ]
         };
-        wheels.extend(self.extras.iter().map(ToString::to_string));
+        let extras = self.extras.iter().filter(|it| !(is_windows && it.contains("nvshmem")));
+        wheels.extend(extras.map(ToString::to_string));
         wheels
     }
 }

@@ -56,6 +56,7 @@ impl Doctor {
             libraries: toolkit.entries(),
             variables: inventory::variables(&machine),
             tile_ir_compiler: inventory::tile_ir_compiler(&companions),
+            tile_ir_assembler: toolkit.tile_ir_assembler(live.driver_release()),
             checks: live.checks(),
             findings,
         }

@@ -30,6 +30,7 @@ pub struct Report {
     pub(super) variables: Vec<(String, String)>,
     #[cfg_attr(feature = "serde", serde(serialize_with = "lossy_path"))]
     pub(super) tile_ir_compiler: Option<PathBuf>,
+    pub(super) tile_ir_assembler: Entry,
     pub(super) checks: Vec<Check>,
     pub(super) findings: Vec<Finding>,
 }
@@ -88,6 +89,12 @@ impl Report {
     /// The driver's Tile IR compiler, if it has one and the file is right. It is not run.
     pub fn tile_ir_compiler(&self) -> Option<&Path> {
         self.tile_ir_compiler.as_deref()
+    }
+
+    /// `tileiras`, with which Tile IR runs on a driver that has no compiler for it. That way is open
+    /// unless the entry has a [problem](Entry::problem). It is not run.
+    pub fn tile_ir_assembler(&self) -> &Entry {
+        &self.tile_ir_assembler
     }
 
     /// The GPUs as CUDA lists them or, if it lists none, as NVML does.

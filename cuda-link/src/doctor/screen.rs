@@ -74,7 +74,14 @@ impl Report {
             (None, None, true) if self.driver.is_none() => ("missing", "there is no driver"),
             (None, None, true) => ("unknown", "this driver's files can't be checked"),
         };
-        row(f, "Tile IR compiler", format!("{state:<10} {detail}"))
+        row(f, "Tile IR compiler", format!("{state:<10} {detail}"))?;
+        let (state, detail) =
+            match (self.tile_ir_assembler.problem(), self.tile_ir_assembler.path()) {
+                (None, _) => ("in place", "tileiras can make cubins of it; it was not run"),
+                (Some(problem), None) => ("missing", problem),
+                (Some(problem), Some(_)) => ("unusable", problem),
+            };
+        row(f, "Tile IR assembler", format!("{state:<10} {detail}"))
     }
 }
 

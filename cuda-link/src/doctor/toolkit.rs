@@ -35,6 +35,7 @@ impl Toolkit {
             (catalog::NVVM, nvvm.clone()),
             helper(&nvvm, catalog::LIBDEVICE),
             (catalog::NVRTC, alone(&catalog::NVRTC)),
+            (catalog::TILEIRAS, alone(&catalog::TILEIRAS)),
             (catalog::CUDART, search.find(&catalog::CUDART)),
             (catalog::NVML, search.find(&catalog::NVML)),
         ];
@@ -50,6 +51,21 @@ impl Toolkit {
 
     pub(super) fn get(&self, component: &Component) -> Option<&Found> {
         self.parts.iter().find(|(part, _)| part == component)?.1.as_ref().ok()
+    }
+
+    /// `tileiras`, or why it can't make cubins for a driver that `runs` this CUDA.
+    pub(super) fn tile_ir_assembler(&self, runs: Option<Version>) -> Entry {
+        let name = catalog::TILEIRAS.name().into();
+        let Some(found) = self.get(&catalog::TILEIRAS) else {
+            let problem = Some("pip install nvidia-cuda-tileiras".into());
+            return Entry { name, problem, ..Entry::default() };
+        };
+        let mut helpers = [catalog::NVVM, catalog::PTXAS].into_iter();
+        let lacking = helpers.find(|it| found.beside(it).is_err());
+        let too_new = found.release().zip(runs).filter(|(ours, runs)| ours.major() > runs.major());
+        let problem = lacking.map(|it| format!("its install has no {}", it.name())).or(too_new
+            .map(|(_, runs)| format!("the driver runs CUDA {runs}, and can't load its cubins")));
+        Entry { problem, ..inventory::entry(found) }
     }
 
     pub(super) fn entries(&self) -> Vec<Entry> {

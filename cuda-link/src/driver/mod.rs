@@ -60,7 +60,7 @@ impl Driver {
         }
     }
 
-    fn machine(&self) -> Machine {
+    pub(crate) fn machine(&self) -> Machine {
         match self.api.library() {
             Some(library) => Machine::using(library.path()),
             None => Machine::new(&Search::new()),

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use super::cache::{Key, Labels, Lookup, Manifest, Moves, Roots, Stored, Visit, Watched};
 use super::runner::Executor;
-use super::tools::{Digest, ToolFile, variables};
+use super::tools::{Digest, Role, ToolFile, variables};
 use super::wire::Wire;
 use crate::Result;
 
@@ -21,6 +21,8 @@ pub(crate) struct Recipe {
     pub(crate) standby: Vec<ToolFile>,
     /// The same for one whose mere presence changes nothing, and that no key has.
     pub(crate) spare: Option<ToolFile>,
+    /// Tools that few such steps need. They are looked for only where an entry was made with one.
+    pub(crate) on_call: &'static [Role],
     /// Where its headers come from, if it has any. Only doing the step reveals which ones.
     pub(crate) roots: Option<Roots>,
 }
@@ -150,13 +152,17 @@ impl Step<'_> {
     /// Its result under today's names, if the tools that made it are here, byte for byte.
     fn accept<T: Stored>(&self, record: Record<T>) -> Option<Cached<T>> {
         let Record { makers, labels, cost, mut value } = record;
-        let here = |maker: &_| self.recipe.all_tools().find(|file| self.is(file, maker));
+        let here = |maker: &_| {
+            let called = self.recipe.on_call.iter().flat_map(|&role| self.executor.tool(role));
+            let mut files = self.recipe.all_tools().cloned().chain(called.map(|tool| tool.file));
+            files.find(|file| self.is(file, maker))
+        };
         let makers: Vec<_> = makers.iter().map(here).collect::<Option<_>>()?;
         let now = self.recipe.labels();
         if labels != now {
             value.relocate(&Moves::between(&labels, &now)?)?;
         }
-        makers.into_iter().for_each(|file| self.executor.note_use(file));
+        makers.iter().for_each(|file| self.executor.note_use(file));
         Some(Cached { value, cost: Some(cost) })
     }
 
@@ -170,11 +176,14 @@ impl Step<'_> {
 
     fn keep<T: Stored>(&self, value: &T, watched: &Watched, cost: Duration) -> Option<()> {
         let (Recipe { tools, standby, spare, roots, .. }, executor) = (&self.recipe, self.executor);
-        let used = standby.iter().chain(spare).filter(|file| executor.has_used(file));
+        let called =
+            Vec::from_iter(self.recipe.on_call.iter().filter_map(|&it| executor.found(it)));
+        let used =
+            standby.iter().chain(spare).chain(&called).filter(|file| executor.has_used(file));
         let makers = tools.iter().chain(used).map(|file| file.fingerprint().zip(self.digest(file)));
         let makers = makers.collect::<Option<_>>()?;
         // A file that was replaced meanwhile may not be the one that did the work.
-        let is_sound = self.recipe.all_tools().all(|file| executor.is_current(file));
+        let is_sound = self.recipe.all_tools().chain(&called).all(|file| executor.is_current(file));
         (is_sound && !executor.has_met_fault() && self.recipe.stem()? == self.stem).then_some(())?;
         let record = Record { makers, labels: self.recipe.labels(), cost, value: value.clone() };
         let Some(roots) = roots else {

@@ -77,6 +77,11 @@ impl Executor<'_> {
         lock(&self.tools).entry(role).or_insert_with(find).clone()
     }
 
+    /// The file for `role`, if this request has looked for one and found it.
+    pub(super) fn found(&self, role: Role) -> Option<ToolFile> {
+        Some(lock(&self.tools).get(&role)?.as_ref().ok()?.file.clone())
+    }
+
     /// The identities of those files that are present, for a cache key.
     pub(crate) fn identify(&self, roles: &[Role]) -> Result<Vec<ToolFile>> {
         // A wrong choice must not look like an absence, or a hit would hide it.

@@ -5,6 +5,8 @@ use std::hash::{BuildHasher, RandomState};
 use std::io;
 use std::path::{Path, PathBuf};
 
+use crate::{Error, Result};
+
 pub(crate) struct Temporary(pub(crate) PathBuf);
 
 /// 16 hexadecimal digits that no one can foresee.
@@ -26,6 +28,17 @@ impl Temporary {
         let path = std::path::absolute(std::env::temp_dir())?
             .join(format!("cuda-link-{}", random_digits()));
         private_folders().create(&path).map(|()| Self(path))
+    }
+
+    /// A folder for a child process to work in.
+    pub(crate) fn scratch() -> Result<Self> {
+        Self::folder().map_err(|it| Error::io("write in", &std::env::temp_dir(), &it))
+    }
+
+    /// Puts a file into this folder.
+    pub(crate) fn write(&self, name: &str, bytes: &[u8]) -> Result<()> {
+        let path = self.0.join(name);
+        fs::write(&path, bytes).map_err(|it| Error::io("write", &path, &it))
     }
 
     /// Has `fill` write a new file at `draft`, and then renames that to `path`.

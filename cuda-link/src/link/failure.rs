@@ -61,9 +61,19 @@ impl Failure {
             && selection.has_opaque_code()
             && matches!(error.kind(), ErrorKind::Rejected | ErrorKind::UndefinedSymbol);
         let lacks_runtime = verify::lacks_device_runtime(&error) && !selection.has_device_runtime;
+        let open = verify::undefined_names(&error)
+            .filter(|it| notes.has_libraries || it.starts_with("__nv_"));
+        let open = Vec::from_iter(open.map(String::from));
+        let error = match &notes.libdevice_fault {
+            Some(fault) if error.message().contains("__nv_") => {
+                error.with_fix(format!("libdevice has such functions, but {}", fault.summary()))
+            }
+            _ => error,
+        };
         let may_leave = settings.backend.is_none() && plan::allows_fallback(&error);
         Self::of_work(error.clone(), route.has_excerpts())
             .or_try(lacks_runtime, Recovery::AddDeviceRuntime)
+            .or_try(selection.has_opaque_code(), Recovery::Supply(open))
             .or_try(may_lack_weak, Recovery::KeepWeakFunctions)
             .or_try(may_leave, Recovery::LeaveBackend(route.library.backend, error))
     }

@@ -6,9 +6,9 @@ use super::format::Parsed;
 use super::plan::{self, Planner, Route};
 use super::request::{Emit, Recovery, Request, Tally};
 use super::shares::{self, Optimised};
-use super::{Compilation, Linked, Plan, assemble, front, kept, recipe, select, verify};
+use super::{Compilation, Linked, Plan, assemble, front, kept, recipe, select, tile, verify};
 use crate::engine::cpp::SourceFacts;
-use crate::engine::{Cached, Executor, Runner};
+use crate::engine::{Cached, Executor, Role, Runner};
 use crate::error::append_log;
 use crate::{Error, ErrorKind, Input, InputKind, Result};
 
@@ -30,6 +30,7 @@ pub(super) fn through_cache(
     executor: &Executor,
 ) -> Result<Cached<Linked>> {
     let make = || match parsed {
+        _ if tile::is_for(request) => tile::compile(request, executor),
         Some(parsed) => run(request, parsed, executor),
         None => run(request, &front::parse(request.inputs, executor)?, executor),
     };
@@ -47,9 +48,11 @@ pub(super) struct Survey {
 pub(super) fn survey(request: Request, runner: &Runner) -> Result<Survey> {
     let executor = &start(request, runner)?;
     require_inputs(request)?;
+    tile::refuse_on_demand(request)?;
     let parsed = front::parse(request.inputs, executor)?;
-    let Planned { notes, selection, route: Route { library, .. }, .. } =
+    let Planned { notes, selection, settings, route: Route { library, .. } } =
         &first_stages(request, &parsed, executor)?;
+    let request = Request { settings, ..request };
     let listing = selection.lto.then(|| library.listing(request, selection, executor)).transpose();
     let listing = listing.map_err(|error| library.blame(verify::explain(selection, error)))?;
     Ok(Survey {
@@ -61,6 +64,9 @@ pub(super) fn survey(request: Request, runner: &Runner) -> Result<Survey> {
 
 pub(super) fn plan(request: Request, runner: &Runner) -> Result<Plan> {
     let executor = &start(request, runner)?;
+    if tile::is_for(request) {
+        return tile::plan(request, executor);
+    }
     Ok(first_stages(request, &front::parse(request.inputs, executor)?, executor)?.route.plan)
 }
 
@@ -95,13 +101,20 @@ fn first_stages(
     parsed: &[Option<Parsed>],
     executor: &Executor,
 ) -> Result<Planned> {
-    let (inputs, notes) = front::compile(request, parsed, executor)?;
-    let selection = select::modules(request, inputs, executor)?;
+    let (mut inputs, mut notes) = front::compile(request, parsed, executor)?;
+    let mut selection = select::modules(request, inputs.clone(), executor)?;
+    let supplement = front::supplement(request, &selection, &mut notes, executor)?;
+    let has_supplement = supplement.is_some();
+    if has_supplement {
+        inputs.extend(supplement);
+        selection = select::modules(request, inputs, executor)?;
+    }
     front::check_calls(request, &selection, executor)?;
-    let settings = front::settings_left(request, selection.lto);
+    let settings = front::settings_after(request, &selection, has_supplement);
     let request = Request { settings: &settings, ..request };
     let mut route = Planner { request, selection: &selection, executor }.route()?;
     route.plan.warnings.extend_from_slice(&notes.warnings);
+    route.plan.adaptations.clone_from(&notes.adaptations);
     Ok(Planned { notes, selection, settings, route })
 }
 
@@ -168,8 +181,11 @@ fn assemble_and_link(
         [only] if route.finishes_in_ptxas() || settings.emit == Emit::Relocatable => {
             Output { image: only.shared_bytes(), ..Output::default() }
         }
-        _ => backend::link(request, &route.library, selection, &code, executor)
-            .map_err(|error| Failure::of_backend(verify::explain(selection, error), planned))?,
+        _ => {
+            backend::link(request, &route.library, selection, &code, executor).map_err(|error| {
+                Failure::of_backend(verify::explain(selection, route.library.blame(error)), planned)
+            })?
+        }
     };
     tally.finish();
     append_log(&mut log, &output.info_log);
@@ -184,7 +200,8 @@ fn compile_optimised(
     executor: &Executor,
 ) -> Result<Output, Failure> {
     let (settings, observer) = (&shares::settings_left(request.settings), &Default::default());
-    let request = Request { inputs: &[ptx], settings, observer, recoveries: &[], ..request };
+    let request =
+        Request { inputs: &[ptx], libraries: &[], settings, observer, recoveries: &[], ..request };
     let linked = front::parse(request.inputs, executor).and_then(|it| run(request, &it, executor));
     let Linked { image, info_log, error_log, plan: inner, .. } =
         linked.map_err(Failure::of_parts)?;
@@ -207,12 +224,13 @@ pub(super) fn start<'a>(request: Request, runner: &'a Runner) -> Result<Executor
     let settings = request.settings;
     settings.validate(request.arch)?;
     front::check_options(request)?;
+    tile::check(request)?;
     if settings.split_compile_extended.is_some() && runner.worker.is_none() {
         let message = "split_compile_extended needs a worker, because it can crash nvJitLink";
         return Err(Error::new(ErrorKind::InvalidArgument, message).with_fix("call `worker` too"));
     }
-    let mut executor = runner.start(request.inputs)?;
-    executor.compiler = front::tools(request.inputs).first().copied();
+    let mut executor = runner.start(&[request.inputs, request.libraries].concat())?;
+    executor.compiler = front::tools(request.inputs).first().copied().or(Some(Role::Linker));
     executor.identify(&recipe::roles(request))?;
     Ok(executor)
 }

@@ -114,11 +114,12 @@ impl Outcome for Linked {
 
 impl Stored for Linked {
     fn relocate(&mut self, moves: &Moves) -> Option<()> {
-        let Plan { library, ptxas, modules, reason, warnings, .. } = &mut self.plan;
+        let Plan { library, ptxas, modules, reason, adaptations, warnings, .. } = &mut self.plan;
         ptxas.iter_mut().chain([library]).for_each(|path| moves.path(path));
         modules.iter_mut().for_each(|module| moves.name(&mut module.name));
         self.facts.relocate(moves);
-        moves.texts(warnings.iter_mut().chain([reason, &mut self.info_log, &mut self.error_log]))
+        let lists = warnings.iter_mut().chain(adaptations);
+        moves.texts(lists.chain([reason, &mut self.info_log, &mut self.error_log]))
     }
 }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::request::{Observer, Request, Settings};
-use super::{Backend, Compression, Emit, Linked, Plan, Program, Progress, fatbin, flow};
+use super::{Backend, Compression, Emit, Linked, Plan, Program, Progress, fatbin, flow, front};
 use crate::engine::{Runner, runner_methods};
 use crate::{Arch, FastCompile, FloatOptions, Input, Result};
 
@@ -17,6 +17,7 @@ use crate::{Arch, FastCompile, FloatOptions, Input, Result};
 pub struct Linker {
     arch: Arch,
     inputs: Vec<Input>,
+    libraries: Vec<Input>,
     settings: Settings,
     runner: Runner,
     observer: Observer,
@@ -26,20 +27,32 @@ pub struct Linker {
 impl Linker {
     /// A link for `arch`. [`Arch::current`] gives the GPU's.
     pub fn new(arch: Arch) -> Self {
-        let (settings, runner, observer) = Default::default();
-        Self { arch, inputs: Vec::new(), settings, runner, observer }
+        let (inputs, libraries, settings, runner, observer) = Default::default();
+        Self { arch, inputs, libraries, settings, runner, observer }
     }
 
     /// Adds an input.
     #[doc(alias = "nvJitLinkAddData", alias = "nvJitLinkAddFile", alias = "cuLinkAddData")]
-    pub fn input(mut self, input: Input) -> Self {
-        self.inputs.push(input);
-        self
+    pub fn input(self, input: Input) -> Self {
+        self.inputs([input])
     }
 
     /// Adds several inputs.
     pub fn inputs(mut self, inputs: impl IntoIterator<Item = Input>) -> Self {
-        self.inputs.extend(inputs);
+        for input in inputs {
+            if front::is_libdevice(&input) { &mut self.libraries } else { &mut self.inputs }
+                .push(input);
+        }
+        self
+    }
+
+    /// Adds a library of NVVM IR, such as NVSHMEM's bitcode. Only what the inputs use is compiled.
+    ///
+    /// Give a library before those that it uses. libdevice joins without being named.
+    #[cfg(feature = "nvvm")]
+    #[doc(alias = "nvvmLazyAddModuleToProgram", alias = "mlink-builtin-bitcode")]
+    pub fn library(mut self, library: Input) -> Self {
+        self.libraries.push(library);
         self
     }
 
@@ -107,7 +120,11 @@ impl Linker {
         let mut roles = super::recipe::roles(self.request());
         roles.retain(|&role| role != crate::engine::Role::Driver);
         let tools = flow::start(self.request(), &self.runner).and_then(|it| it.identify(&roles));
-        let named = self.inputs.iter().map(|input| std::path::PathBuf::from(input.name()));
+        let named = self
+            .inputs
+            .iter()
+            .chain(&self.libraries)
+            .map(|input| std::path::PathBuf::from(input.name()));
         let named = named.chain(self.settings.cpp.folders.0.clone()).filter(|path| path.exists());
         named.chain(tools.into_iter().flatten().map(|file| file.path)).collect()
     }
@@ -191,6 +208,15 @@ impl Linker {
         self
     }
 
+    /// Whether NVVM IR is verified first. It is by default, because wrong IR can hang libNVVM.
+    ///
+    /// Turn it off for trusted IR that the verifier refuses and the compiler takes.
+    #[cfg(feature = "nvvm")]
+    pub fn verify_first(mut self, on: bool) -> Self {
+        self.settings.skips_verify = !on;
+        self
+    }
+
     /// Calls `observer` as the link goes on, from any thread. A cache hit does not call it.
     pub fn on_progress(mut self, observer: impl Fn(Progress) + Send + Sync + 'static) -> Self {
         self.observer = Observer(Some(Arc::new(observer)));
@@ -200,8 +226,8 @@ impl Linker {
     runner_methods!();
 
     fn request(&self) -> Request<'_> {
-        let Self { arch, inputs, settings, observer, .. } = self;
-        Request { arch: *arch, inputs, settings, observer, recoveries: &[] }
+        let Self { arch, inputs, libraries, settings, observer, .. } = self;
+        Request { arch: *arch, inputs, libraries, settings, observer, recoveries: &[] }
     }
 }
 
@@ -318,6 +344,8 @@ impl Linker {
     }
 
     /// Uses the newest NVVM on architectures that default to an older one. Needs LTO.
+    ///
+    /// IR that only the newest NVVM reads gets it without this.
     pub fn nvvm_latest(mut self, on: bool) -> Self {
         self.settings.nvvm_latest = on;
         self

@@ -35,6 +35,7 @@ mod recipe;
 mod request;
 mod select;
 mod shares;
+mod tile;
 mod verify;
 
 pub(crate) use self::backend::JOBS;

@@ -2,15 +2,16 @@
 
 use cuda_dyn::FoundVia;
 
-use super::front;
 use super::plan::surely_loads;
 use super::request::{Backend, Emit, Request};
+use super::{front, tile};
 use crate::engine::{Executor, Recipe, Role, Wire, cores};
 use crate::{Input, Version};
 
 /// The tools that run only in some links. Which ones do is not known before parsing.
 fn backends(request: Request) -> &'static [Role] {
     match request.settings.backend {
+        _ if tile::is_for(request) => tile::TOOLS,
         Some(Backend::Driver) => &[],
         _ => &[Role::Linker, Role::Ptxas],
     }
@@ -29,18 +30,21 @@ pub(super) fn roles(request: Request) -> Vec<Role> {
 
 /// `None` if it can't be cached, as when an option names a file.
 pub(super) fn of(request: Request, executor: &Executor) -> Option<Recipe> {
-    let Request { arch, inputs, settings, .. } = request;
+    let Request { arch, settings, libraries, .. } = request;
+    let inputs = &[request.inputs, libraries].concat();
     if settings.names_a_file() {
         return None;
     }
     let threads = executor.threads_to_read(inputs.iter().map(Input::unhashed_bytes).sum());
     let keys = cores::map(inputs, threads, |input| Ok(input.key()));
-    let options = format!("link {arch} {settings:?} {:?}", executor.runner.limits);
+    let options =
+        format!("link {arch} {settings:?} {} {:?}", libraries.len(), executor.runner.limits);
     let mut recipe = Recipe {
         request: (options, keys).encode(),
         names: inputs.iter().map(|input| input.name().into()).collect(),
         tools: executor.identify(&makers(request)).ok()?,
         standby: executor.identify(&[backends(request), &[Role::DeviceRuntime]].concat()).ok()?,
+        on_call: front::LIBRARY_TOOLS,
         ..Recipe::default()
     };
     if let Ok(driver) = executor.tool(Role::Driver) {

@@ -131,7 +131,13 @@ fn make(
     };
     let _core = Core::acquire(&executor.deadline)?;
     let (Made { mut image, mut log, facts, watched }, printed) =
-        executor.run(&nvrtc.file, job).map_err(|error| stopped(error, source))?;
+        executor.run(&nvrtc.file, job).map_err(|error| {
+            let is_renamed = release.major() >= 13 && error.log().contains("gpu-architecture");
+            match arch.renaming_advice().filter(|_| is_renamed) {
+                Some(fix) => error.with_fix(fix),
+                None => stopped(error, source),
+            }
+        })?;
     append_log(&mut log, &printed);
     if settings.emit == Emit::Ptx {
         image.pop_if(|last| *last == 0);

@@ -18,10 +18,21 @@ pub struct Compiled {
     pub(super) library: PathBuf,
     pub(super) release: Version,
     pub(super) warnings: Vec<String>,
+    pub(super) adaptations: Vec<String>,
     pub(super) is_cached: bool,
 }
 
-wire_struct!(Compiled { image, kernels, log, flags, library, release, warnings, is_cached });
+wire_struct!(Compiled {
+    image,
+    kernels,
+    log,
+    flags,
+    library,
+    release,
+    warnings,
+    adaptations,
+    is_cached
+});
 
 impl Compiled {
     /// The PTX or LTO-IR. PTX has no NUL at its end.
@@ -86,6 +97,11 @@ impl Compiled {
         &self.warnings
     }
 
+    /// What was done so that libNVVM takes IR from upstream LLVM, such as adding its version.
+    pub fn adaptations(&self) -> &[String] {
+        &self.adaptations
+    }
+
     /// Whether the result came from the cache.
     pub fn is_cached(&self) -> bool {
         self.is_cached
@@ -102,7 +118,7 @@ impl Outcome for Compiled {
 impl Stored for Compiled {
     fn relocate(&mut self, moves: &Moves) -> Option<()> {
         moves.path(&mut self.library);
-        moves.texts(self.warnings.iter_mut().chain([&mut self.log]))
+        moves.texts(self.warnings.iter_mut().chain(&mut self.adaptations).chain([&mut self.log]))
     }
 }
 

@@ -1,7 +1,7 @@
 //! The builder that describes a compile.
 
 use super::settings::Settings;
-use super::{Compiled, Emit, flow};
+use super::{Compiled, Emit, flow, outline};
 use crate::engine::{Executor, Runner, runner_methods};
 use crate::{Arch, FastCompile, FloatOptions, Input, Result, Version};
 
@@ -28,14 +28,14 @@ impl Compiler {
         Self { arch, inputs: Vec::new(), settings, runner }
     }
 
-    /// Keeps these functions, and every variable. They may be another input's.
+    /// Keeps these symbols, and every variable. They may be another input's.
     #[cfg(feature = "link")]
     pub(crate) fn keeping(mut self, functions: Option<Vec<String>>) -> Self {
         self.settings.kept_for_link = functions;
         self
     }
 
-    /// Adds a module, as text or bitcode.
+    /// Adds a module, as text or bitcode. libdevice is always [lazy](Self::lazy_input).
     #[doc(alias = "nvvmAddModuleToProgram")]
     pub fn input(self, input: Input) -> Self {
         self.inputs([input])
@@ -43,7 +43,10 @@ impl Compiler {
 
     /// Adds several modules.
     pub fn inputs(mut self, inputs: impl IntoIterator<Item = Input>) -> Self {
-        self.inputs.extend(inputs.into_iter().map(|input| (input, false)));
+        for input in inputs {
+            let is_lazy = outline::is_libdevice(input.bytes());
+            self.inputs.push((input, is_lazy));
+        }
         self
     }
 
@@ -170,7 +173,7 @@ impl Compiler {
 
     /// Uses the newest NVVM on architectures that default to an older one. From CUDA 13.5.
     ///
-    /// A link of such LTO-IR needs the same option.
+    /// IR that only the newest NVVM reads gets it without this.
     pub fn nvvm_latest(mut self, on: bool) -> Self {
         self.settings.nvvm_latest = on;
         self

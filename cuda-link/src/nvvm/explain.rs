@@ -4,6 +4,7 @@ use nvvm_sys::nvvmResult;
 
 use super::Probe;
 use super::outline::{DATA_LAYOUT, TRIPLE, is_text};
+use super::probe::OLDER_LLVM;
 use super::settings::Flags;
 use super::sources::{Source, Sources, layout_fix};
 use crate::engine::Executor;
@@ -29,6 +30,11 @@ pub(super) fn failure(
         ErrorKind::Crashed | ErrorKind::TimedOut => located(error, sources).0,
         _ => error,
     }
+}
+
+/// Whether libNVVM's reader gave up on a module.
+pub(super) fn is_unreadable(error: &Error) -> bool {
+    error.kind() == ErrorKind::Rejected && error.log().contains(": parse ")
 }
 
 fn unsupported(error: Error, flags: &Flags, library: &Probe, executor: &Executor) -> Error {
@@ -101,7 +107,7 @@ fn quoted_line(log: &str, source: &Source) -> Option<(u32, u32)> {
 fn stopped_at_ptr(error: &Error, source: &Source) -> bool {
     let bytes = source.input.bytes();
     if !is_text(bytes) {
-        return source.outline.has_opaque_pointers && error.log().contains(": parse ");
+        return source.outline.has_opaque_pointers && is_unreadable(error);
     }
     let rest = || {
         let line = bytes.split(|&byte| byte == b'\n').nth(error.line()?.checked_sub(1)? as usize)?;
@@ -120,16 +126,16 @@ fn usual_cause(
 ) -> Option<(String, String)> {
     let log = error.log().to_ascii_lowercase();
     let says = |texts: &[&str]| texts.iter().any(|text| log.contains(text));
-    let has_ptr = |source: &Source| {
-        stopped_at_ptr(error, source)
-            && library.facts(flags.arch(), executor).is_ok_and(|facts| !facts.opaque_pointers)
-    };
-    Some(if source.is_some_and(has_ptr) {
-        let cause =
-            format!("this libNVVM can't read opaque pointers (`ptr`) for {}", flags.arch()?);
-        let fix = "write typed pointers such as `i8*`, compile for compute_100 or later \
-                   (CUDA 12.8 on), or set nvvm_latest (CUDA 13.5 on)";
-        (cause, fix.into())
+    let unread = source.filter(|_| is_unreadable(error));
+    Some(if let Some(found) = unread.and_then(|it| too_new(error, it, flags, library, executor)) {
+        found
+    } else if let Some(what) = only_verifier_objects(&log) {
+        let way = "verify_first(false), or --no-verify";
+        let fix = match what == ATOMICS && !flags.use_newest_nvvm() {
+            true => format!("use volatile accesses, or on CUDA 13.5 set nvvm_latest and {way}"),
+            false => format!("libNVVM compiles them all the same, so skip the verifier with {way}"),
+        };
+        (format!("libNVVM's verifier refuses {what}"), fix)
     } else if error.code() == Some(nvvmResult::NVVM_ERROR_IR_VERSION_MISMATCH.0.cast_signed()) {
         let facts = library.facts(None, executor).ok()?;
         let (what, wanted) = match says(&["ir version"]) {
@@ -146,11 +152,61 @@ fn usual_cause(
     } else if says(&["does not contain a triple", "invalid target triple"]) {
         let fix = format!("give the module the line `target triple = \"{TRIPLE}\"`");
         ("the target triple is missing or wrong".into(), fix)
-    } else if says(&[": parse "]) && source.is_some_and(|it| !is_text(it.input.bytes())) {
-        let fix =
-            "write it with the LLVM release that libNVVM reads, which is 7 before compute_100";
-        ("the bitcode is damaged, or from a newer LLVM than libNVVM's".into(), fix.into())
     } else {
         return None;
     })
+}
+
+const ATOMICS: &str = "atomic loads and stores";
+
+/// What the verifier refuses and the compiler takes, if the log has nothing else.
+fn only_verifier_objects(log: &str) -> Option<&'static str> {
+    const HARMLESS: [(&str, &str); 4] = [
+        ("atomic loads/stores are not supported", ATOMICS),
+        ("explicit alignment is not allowed", "functions with `align`"),
+        ("uwtable function attribute is not supported", "functions with `uwtable`"),
+        ("explicit section marker", "symbols with a `section`"),
+    ];
+    HARMLESS.iter().find(|(sign, _)| log.contains(sign)).map(|(_, what)| *what)
+}
+
+/// The cause and the fix, if the reader may have stopped at what a later LLVM has added.
+fn too_new(
+    error: &Error,
+    source: &Source,
+    flags: &Flags,
+    library: &Probe,
+    executor: &Executor,
+) -> Option<(String, String)> {
+    let (arch, reads) = (flags.arch()?, library.reads(flags, executor).ok()?);
+    let has_ptr = reads == OLDER_LLVM && stopped_at_ptr(error, source);
+    if !has_ptr && !source.is_upstream() {
+        return None;
+    }
+    let fault = match source.outline.llvm_release() {
+        _ if has_ptr => "libNVVM can't read its opaque pointers (`ptr`)",
+        Some(written) if written <= reads => "the bitcode is damaged",
+        _ if source.is_bitcode() => "the bitcode is from a newer LLVM than libNVVM's",
+        _ => error.message(),
+    };
+    let writer = match (source.outline.llvm_release(), &*source.outline.producer) {
+        (Some(release), _) => format!("LLVM {release} wrote it, and "),
+        (None, "") => String::new(),
+        (None, name) => format!("{:.80} wrote it, and ", name.escape_debug().to_string()),
+    };
+    let other_ways = match (has_ptr, reads) {
+        (true, _) => {
+            "write typed pointers such as `i8*`, compile for compute_100 or later \
+                      (CUDA 12.8 on), or use CUDA 13.5 or later"
+        }
+        (false, OLDER_LLVM) => "use CUDA 13.5 or later",
+        (false, _) => "use a newer CUDA",
+    };
+    Some((
+        format!("{fault}: {writer}this libNVVM reads LLVM {reads} for {arch}"),
+        format!(
+            "have the compiler emit PTX (clang -S, rustc --emit asm, llc) and link that, which \
+             works with every release; or {other_ways}"
+        ),
+    ))
 }

@@ -2,9 +2,11 @@
 
 use std::sync::Arc;
 
-use super::calls::CompileJob;
+use super::calls::{Buffer, CompileJob};
+use super::outline::is_libdevice;
+use super::probe::OLDER_LLVM;
 use super::settings::{Flags, Settings};
-use super::sources::Sources;
+use super::sources::{Source, Sources};
 use super::{Compiled, Emit, Probe, explain};
 use crate::engine::options::names_a_file;
 use crate::engine::{Cached, Executor, Recipe, Role, ToolFile, Wire};
@@ -26,13 +28,20 @@ pub(crate) fn compile(request: Request, executor: &Executor) -> Result<Cached<Co
     request.check()?;
     let tools =
         if executor.runner.cache.is_some() { executor.identify(TOOLS)? } else { Vec::new() };
-    executor.cached(|| request.recipe(tools), || Prepared::new(request, executor)?.compile())
+    executor.cached(
+        || request.recipe(tools),
+        || Prepared::new(request, executor)?.in_either_dialect(Prepared::compile),
+    )
 }
 
 pub(super) fn verify(request: Request, executor: &Executor) -> Result<String> {
     request.check()?;
-    let prepared = Prepared::new(request, executor)?;
-    prepared.run(prepared.verify_job()).map(|(_, log)| log)
+    Prepared::new(request, executor)?.in_either_dialect(|prepared| {
+        let has_head = prepared.sources.0.iter().any(Source::is_behind_head);
+        let head = has_head.then(|| prepared.sources.keep_alive(Emit::Ptx, None)).transpose()?;
+        let job = CompileJob { keep_alive: head.flatten(), ..prepared.verify_job() };
+        prepared.run(job).map(|(_, log)| log)
+    })
 }
 
 /// Whether `module` calls the function `name` as it declares it. An outline can't tell.
@@ -76,6 +85,8 @@ struct Prepared<'a> {
     sources: Sources,
     library: Probe,
     flags: Flags,
+    /// Whether the flags select the newest NVVM because the IR needs it.
+    has_changed_dialect: bool,
 }
 
 impl<'a> Prepared<'a> {
@@ -89,10 +100,44 @@ impl<'a> Prepared<'a> {
         }
         let library = Probe::of(executor)?;
         let flags = settings.flags(arch, |set| library.accepts(set, executor))?;
-        Ok(Self { settings, executor, sources, library, flags })
+        Ok(Self { settings, executor, sources, library, flags, has_changed_dialect: false })
     }
 
-    fn compile(self) -> Result<Compiled> {
+    /// Does `step`, with the newest NVVM if the usual one can't read the modules.
+    fn in_either_dialect<T>(mut self, step: impl Fn(&Self) -> Result<T>) -> Result<T> {
+        let attempt = |it: &Self| it.check_lazy_bitcode().and_then(|()| step(it));
+        let may_suit_older = !self.sources.0.iter().any(|it| it.outline.has_opaque_pointers);
+        let first = match may_suit_older.then(|| attempt(&self)) {
+            Some(result) if !result.as_ref().is_err_and(explain::is_unreadable) => return result,
+            first => first,
+        };
+        match self.flags.with_newest_nvvm(|set| self.library.accepts(set, self.executor))? {
+            Some(flags) => {
+                (self.flags, self.has_changed_dialect) = (flags, true);
+                attempt(&self)
+            }
+            None => first.unwrap_or_else(|| attempt(&self)),
+        }
+    }
+
+    /// Bitcode that libNVVM can't read is an error if added plainly, and an abort if added lazily.
+    fn check_lazy_bitcode(&self) -> Result<()> {
+        let lazy = self.sources.0.iter().filter(|it| it.is_added_lazily() && it.is_bitcode());
+        for source in lazy.filter(|it| !it.outline.layout.is_empty()) {
+            let written = source.outline.llvm_release().unwrap_or_default();
+            if written <= OLDER_LLVM || written <= self.library.reads(&self.flags, self.executor)? {
+                continue;
+            }
+            match self.run(self.job_of(vec![source.buffer(false)], Vec::new())) {
+                Err(error) if error.kind() != ErrorKind::Rejected => return Err(error),
+                Err(error) if explain::is_unreadable(&error) => return Err(error),
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    fn compile(&self) -> Result<Compiled> {
         let (emit, tool) = (self.flags.emit(), &self.library.tool);
         let settings = self.settings;
         let (mut image, log) = self.run(CompileJob {
@@ -113,24 +158,34 @@ impl<'a> Prepared<'a> {
             None => self.library.facts(None, self.executor)?.release,
         };
         let unchecked = "is bitcode of an unknown version: LTO keeps only its @llvm.used kernels";
+        let unknown = self.sources.unknown().filter(|it| !it.is_lazy);
+        let dialect = "compiled with the newest NVVM, because the older one can't read the IR";
+        let dialect = self.has_changed_dialect.then(|| dialect.to_owned());
         Ok(Compiled {
+            adaptations: self.sources.adaptations().chain(dialect).collect(),
             image: Arc::new(image),
             kernels: self.sources.kernel_names(),
             log,
             library: tool.file.path.clone(),
             release,
-            warnings: self.sources.unknown().map(|name| format!("{name} {unchecked}")).collect(),
-            flags: self.flags,
+            warnings: unknown.map(|it| format!("{} {unchecked}", it.input.name())).collect(),
+            flags: self.flags.clone(),
             is_cached: false,
         })
     }
 
     fn verify_job(&self) -> CompileJob {
+        let (modules, libraries) = self.sources.buffers();
+        self.job_of(modules, libraries)
+    }
+
+    fn job_of(&self, modules: Vec<Buffer>, libraries: Vec<Buffer>) -> CompileJob {
         CompileJob {
             libdevice: None,
             flags: self.flags.passed.clone(),
             keep_alive: None,
-            modules: self.sources.modules(),
+            modules,
+            libraries,
             verifies: true,
             compiles: false,
         }
@@ -147,7 +202,8 @@ impl<'a> Prepared<'a> {
     }
 
     fn libdevice(&self) -> Result<Option<ToolFile>> {
-        if self.settings.forbids_libdevice {
+        let is_given = self.sources.0.iter().any(|it| is_libdevice(it.input.bytes()));
+        if self.settings.forbids_libdevice || is_given {
             return Ok(None);
         }
         let find = || self.executor.tool(Role::Libdevice).map(|tool| tool.file);

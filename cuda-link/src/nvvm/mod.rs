@@ -16,11 +16,13 @@
 #![warn(clippy::indexing_slicing)]
 #![cfg_attr(test, allow(clippy::indexing_slicing))]
 
+mod adapt;
 mod calls;
 mod compiled;
 mod compiler;
 mod explain;
 pub(crate) mod flow;
+mod kept;
 pub(crate) mod outline;
 mod probe;
 mod settings;

@@ -7,11 +7,16 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use super::calls::{Facts, FactsJob, ProbeJob};
+use super::settings::Flags;
 use crate::engine::{Executor, Job, Memo, Role, Runner, Tool, lock};
 use crate::{Arch, Error, ErrorKind, Result, Toolchain, Version, Worker};
 
 /// The architectures that are tried: compute capabilities 1.0 to 39.9.
 const ARCH_NUMBERS: std::ops::Range<u32> = 10..400;
+/// The LLVM of the NVVM that serves architectures before `compute_100`.
+pub(super) const OLDER_LLVM: u32 = 7;
+/// That of the newest NVVM in CUDA 12.8 to 13.0, which can't be asked.
+const FIRST_NEWER_LLVM: u32 = 19;
 /// Keeps the memory bounded where options come from a program's own users.
 const MOST_ANSWERS: usize = 1 << 14;
 
@@ -220,6 +225,15 @@ impl Probe {
         Ok(facts)
     }
 
+    /// The newest release of LLVM whose IR it surely reads with these flags.
+    pub(super) fn reads(&self, flags: &Flags, executor: &Executor) -> Result<u32> {
+        let newer = Arch::SM_100.to_virtual();
+        if !flags.use_newest_nvvm() || !self.accepts(&[format!("-arch={newer}")], executor)? {
+            return Ok(OLDER_LLVM);
+        }
+        Ok(self.facts(Some(newer), executor)?.llvm.unwrap_or(FIRST_NEWER_LLVM))
+    }
+
     pub(super) fn lacks_arch(&self, arch: Arch, executor: &Executor) -> Error {
         let known = self.all_architectures(executor).unwrap_or_default();
         let is_dropped = known.last().is_some_and(|newest| arch.number() < newest.number())
@@ -230,10 +244,11 @@ impl Probe {
             "a newer CUDA"
         };
         let names: Vec<String> = known.iter().map(Arch::to_string).collect();
-        let error =
-            Error::new(ErrorKind::NotSupported, format!("this libNVVM does not support {arch}"))
-                .with_fix(format!("use {release}, or compile for one of {}", names.join(", ")));
-        self.tool.blame(error)
+        let fix = arch.renaming_advice().filter(|_| known.contains(&Arch::SM_110.to_virtual()));
+        let fix =
+            fix.unwrap_or(format!("use {release}, or compile for one of {}", names.join(", ")));
+        let message = format!("this libNVVM does not support {arch}");
+        self.tool.blame(Error::new(ErrorKind::NotSupported, message).with_fix(fix))
     }
 
     fn facts_for(&self, arch: Arch) -> Result<Facts> {

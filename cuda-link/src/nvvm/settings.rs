@@ -43,7 +43,7 @@ pub(super) struct Settings {
     pub(super) skips_verify: bool,
     pub(super) raw_options: Vec<String>,
     pub(super) optional: Vec<String>,
-    /// In a link, the functions that neither libNVVM nor LTO may remove.
+    /// In a link, the symbols that neither libNVVM nor LTO may remove.
     pub(super) kept_for_link: Option<Vec<String>>,
 }
 
@@ -85,6 +85,21 @@ impl Flags {
 
     pub(super) fn arch(&self) -> Option<Arch> {
         self.passed.iter().find_map(|flag| flag.strip_prefix("-arch=")?.parse().ok())
+    }
+
+    /// Whether libNVVM reads with its newest LLVM, and not with LLVM 7.
+    pub(super) fn use_newest_nvvm(&self) -> bool {
+        let is_default = self.arch().is_some_and(|arch| arch.number() >= NEWEST_NVVM_FROM);
+        is_default || self.has(NVVM_LATEST) || self.has(NUMBA_DEBUG)
+    }
+
+    /// These with the newest NVVM, if they lack it and can have it.
+    pub(super) fn with_newest_nvvm(
+        &self,
+        accepts: impl Fn(&[String]) -> Result<bool>,
+    ) -> Result<Option<Self>> {
+        let mut flags = self.clone();
+        Ok((!self.use_newest_nvvm() && flags.offer(NVVM_LATEST, &accepts)?).then_some(flags))
     }
 
     /// `-numba-debug` selects the newest NVVM, whose LTO-IR a link for an older GPU can't read.

@@ -3,15 +3,18 @@
 use std::collections::{HashMap, HashSet};
 
 use super::Emit;
-use super::calls::{Buffer, KeepAlive};
-use super::outline::{Binding, DATA_LAYOUT, Global, Kind, Outline, SHARED};
+use super::adapt::Needs;
+use super::calls::{Buffer, target};
+use super::outline::{Binding, DATA_LAYOUT, Global, Kind, Outline, is_text};
 use crate::engine::input::{InputKind, sniff, wrong_signature};
 use crate::{Error, ErrorKind, Input, Result};
 
 pub(super) struct Source {
+    /// Text has been adapted, and so has the target in the outline.
     pub(super) input: Input,
     pub(super) outline: Outline,
-    is_lazy: bool,
+    pub(super) is_lazy: bool,
+    needs: Needs,
 }
 
 impl Source {
@@ -21,14 +24,48 @@ impl Source {
             return Err(Error::new(ErrorKind::InvalidInput, message)
                 .with_fix("pass LLVM text or bitcode; other kinds of GPU code go to a link"));
         }
-        let input = input.cleaned()?;
-        let outline = Outline::read(input.bytes())?;
+        let mut input = input.cleaned()?;
+        let mut outline = Outline::read(input.bytes())?;
+        let needs = match is_lazy && !is_text(input.bytes()) {
+            true => Needs::default(),
+            false => Needs::of(input.bytes(), &outline),
+        };
+        needs.retarget(&mut outline);
+        if is_text(input.bytes())
+            && let Some(text) =
+                needs.rewrite(input.bytes(), &target(&outline.layout, &outline.triple))
+        {
+            input = Input::new(input.name(), text);
+        }
         // From CUDA 12.8, verifying such a module for `compute_100` aborts the process.
         if outline.layout.is_empty() && !is_lazy {
             return Err(Error::new(ErrorKind::InvalidInput, "the module has no data layout")
                 .with_fix(layout_fix()));
         }
-        Ok(Self { input, outline, is_lazy })
+        Ok(Self { input, outline, is_lazy, needs })
+    }
+
+    pub(super) fn is_bitcode(&self) -> bool {
+        !is_text(self.input.bytes())
+    }
+
+    /// libNVVM asks no version or layout of a module that is added lazily.
+    pub(super) fn is_behind_head(&self) -> bool {
+        self.is_bitcode() && self.needs.any()
+    }
+
+    pub(super) fn is_added_lazily(&self) -> bool {
+        self.is_lazy || self.is_behind_head()
+    }
+
+    /// Whether it shows signs of a compiler that is built on upstream LLVM.
+    pub(super) fn is_upstream(&self) -> bool {
+        self.is_bitcode() || !self.outline.producer.is_empty()
+    }
+
+    pub(super) fn buffer(&self, is_lazy: bool) -> Buffer {
+        let lacks_version = self.needs.version && !self.is_bitcode();
+        Buffer::new(self.input.name(), self.input.bytes(), is_lazy).lacking_version(lacks_version)
     }
 }
 
@@ -44,16 +81,26 @@ impl Sources {
         Ok(sources)
     }
 
-    pub(super) fn modules(&self) -> Vec<Buffer> {
-        let module = |it: &Source| Buffer::new(it.input.name(), it.input.bytes(), it.is_lazy);
-        self.0.iter().map(module).collect()
+    /// Those to verify, and the bitcode libraries.
+    pub(super) fn buffers(&self) -> (Vec<Buffer>, Vec<Buffer>) {
+        let of = |is_library| {
+            let sources = self.0.iter().filter(|it| (it.is_lazy && it.is_bitcode()) == is_library);
+            sources.map(|it| it.buffer(it.is_added_lazily())).collect()
+        };
+        (of(false), of(true))
     }
 
-    fn globals(&self) -> impl Iterator<Item = (&Source, &Global)> {
+    pub(super) fn adaptations(&self) -> impl Iterator<Item = String> {
+        self.0
+            .iter()
+            .filter_map(|it| Some(format!("{}: {}", it.input.name(), it.needs.describe()?)))
+    }
+
+    pub(super) fn globals(&self) -> impl Iterator<Item = (&Source, &Global)> {
         self.0.iter().flat_map(|it| it.outline.globals().iter().map(move |global| (it, global)))
     }
 
-    fn kernels(&self) -> impl Iterator<Item = (&Source, &Global)> {
+    pub(super) fn kernels(&self) -> impl Iterator<Item = (&Source, &Global)> {
         self.globals()
             .filter(|(source, it)| !source.is_lazy && it.kind == Kind::Kernel && it.is_defined())
     }
@@ -63,8 +110,8 @@ impl Sources {
     }
 
     /// The modules whose symbols we can't read.
-    pub(super) fn unknown(&self) -> impl Iterator<Item = &str> {
-        self.0.iter().filter(|it| it.outline.globals.is_none()).map(|it| it.input.name())
+    pub(super) fn unknown(&self) -> impl Iterator<Item = &Source> {
+        self.0.iter().filter(|it| it.outline.globals.is_none())
     }
 
     fn check_duplicates(&self) -> Result<()> {
@@ -110,76 +157,11 @@ impl Sources {
 
     /// A function that is left for libdevice to define, and the module that wants it.
     pub(super) fn libdevice_user(&self) -> Option<(&str, &str)> {
-        let offered =
-            self.globals().filter(|(_, it)| matches!(it.binding, Binding::Strong | Binding::Weak));
+        let offered = self.globals().filter(|(_, it)| it.is_exported());
         let offered: HashSet<&String> = offered.map(|(_, it)| &it.name).collect();
         let (source, function) =
             self.globals().find(|(_, it)| it.is_from_libdevice() && !offered.contains(&it.name))?;
         Some((&function.name, source.input.name()))
-    }
-
-    /// libNVVM adds modules in order, and drops a `linkonce` function that no earlier one uses.
-    fn used_only_after_their_definition(&self) -> HashSet<&String> {
-        let mut first_binding = HashMap::new();
-        let mut late = HashSet::new();
-        for (_, global) in self.globals().filter(|(source, _)| !source.is_lazy) {
-            let first = *first_binding.entry(&global.name).or_insert(global.binding);
-            if (first, global.binding) == (Binding::Weak, Binding::Undefined) {
-                late.insert(&global.name);
-            }
-        }
-        late
-    }
-
-    /// What holds on to the kernels and weak symbols that would be dropped, and to what a link
-    /// needs: `for_link` names functions, and kernels of other inputs.
-    pub(super) fn keep_alive(
-        &self,
-        emit: Emit,
-        for_link: Option<&[String]>,
-    ) -> Result<Option<KeepAlive>> {
-        let mut at_risk = Vec::new();
-        for (source, kernel) in self.kernels().filter(|(_, kernel)| !kernel.is_pinned) {
-            match (kernel.binding, emit) {
-                // No other module can refer to it. In PTX we can see whether it stayed.
-                (Binding::Local, Emit::LtoIr) => return Err(lost(source, kernel)),
-                (Binding::Weak, _) | (_, Emit::LtoIr) => at_risk.push(&kernel.name),
-                _ => {}
-            }
-        }
-        // Without a kernel the program is a library, and its weak functions are for later links.
-        let is_library = for_link.is_none() && self.kernels().next().is_none();
-        let own = || self.globals().filter(|(source, it)| !source.is_lazy && !it.is_pinned);
-        let used_too_late = self.used_only_after_their_definition();
-        let offered = own().filter(|(_, it)| {
-            it.is_weak_function() && (is_library || used_too_late.contains(&it.name))
-        });
-        at_risk.extend(offered.map(|(_, function)| &function.name));
-        let functions = distinct(at_risk.into_iter().chain(for_link.unwrap_or_default()));
-
-        let variables = |binding| {
-            own().filter_map(move |(_, it)| match it.kind {
-                Kind::Variable(space) if space != SHARED && it.binding == binding => {
-                    Some((it.name.clone(), space))
-                }
-                _ => None,
-            })
-        };
-        let weak = Vec::from_iter(variables(Binding::Weak));
-        // Once anything is listed, LTO takes all else for its own, though the host may use it.
-        let is_trimmed =
-            emit == Emit::LtoIr && (for_link.is_some() || functions.len() + weak.len() > 0);
-        let strong = variables(Binding::Strong).filter(|_| is_trimmed);
-        let mut seen = HashSet::new();
-        let variables = Vec::from_iter(strong.chain(weak).filter(|it| seen.insert(it.0.clone())));
-        let first = self.0.iter().find(|source| !source.is_lazy);
-        Ok(first.filter(|_| functions.len() + variables.len() > 0).map(|first| KeepAlive {
-            layout: first.outline.layout.clone(),
-            triple: first.outline.triple.clone(),
-            functions,
-            variables,
-            has_section: !self.0.iter().any(|source| source.outline.has_bare_used_list),
-        }))
     }
 
     /// Checks that `image` is of the right kind and, where that can be seen, has every kernel.
@@ -210,12 +192,12 @@ pub(super) fn layout_fix() -> String {
     format!("give the module the line `target datalayout = \"{DATA_LAYOUT}\"`")
 }
 
-fn distinct<'a>(names: impl Iterator<Item = &'a String>) -> Vec<String> {
+pub(super) fn distinct<'a>(names: impl Iterator<Item = &'a String>) -> Vec<String> {
     let mut seen = HashSet::new();
     names.filter(|&name| seen.insert(name)).cloned().collect()
 }
 
-fn lost(source: &Source, kernel: &Global) -> Error {
+pub(super) fn lost(source: &Source, kernel: &Global) -> Error {
     let name = &kernel.name;
     let error = if kernel.binding == Binding::Local && !kernel.is_pinned {
         let message = format!("the kernel {name} is internal, so libNVVM would drop it");

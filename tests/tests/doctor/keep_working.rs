@@ -168,3 +168,39 @@ fn a_cubin_that_the_driver_could_not_load_is_no_success() {
         assert_says(error, &["runs CUDA 12.9, and no cubin from CUDA 13.0"]);
     }
 }
+
+fn vadd() -> Input {
+    tests::sample("compilers/vadd.tilebc")
+}
+
+#[test]
+fn tile_ir_becomes_a_cubin_for_a_driver_with_no_compiler_for_it() {
+    let Some(newest) = release("13.5") else { return };
+    if on_host(|_, command| _ = command.env("CUDA_HOME", &newest.root)) {
+        let image = driver::make_loadable(&vadd()).unwrap();
+        assert_eq!((kind_of(&image), load(&image)), (InputKind::Cubin, 0));
+        let report = cuda_link::doctor::Doctor::new().run();
+        assert_eq!(report.tile_ir_assembler().problem(), None);
+        assert_says(report, &["Tile IR assembler in place"]);
+    }
+}
+
+#[test]
+fn without_tileiras_an_old_driver_is_an_error_and_the_doctor_says_so() {
+    if on_host(|_, _| {}) {
+        let error = driver::make_loadable(&vadd()).unwrap_err();
+        assert_says(
+            error,
+            &["nvidia-cuda-tileiras", "runs CUDA 13.0, and can't compile Tile IR 13.3"],
+        );
+        let report = cuda_link::doctor::Doctor::new().run();
+        assert_says(report, &["Tile IR assembler missing", "pip install nvidia-cuda-tileiras"]);
+    }
+}
+
+#[test]
+fn without_tileiras_a_new_driver_gets_the_bytecode() {
+    if on_host(|stage, _| _ = stage.driver("driver", HOST, &["-DVERSION=13030"])) {
+        assert_eq!(driver::make_loadable(&vadd()).unwrap(), vadd().bytes());
+    }
+}

@@ -2,6 +2,7 @@
 //! `cargo xtask gpu-test` it fails.
 
 mod by_kernel;
+mod compilers;
 mod cpp;
 mod doctor;
 mod fatbin;

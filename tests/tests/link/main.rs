@@ -2,11 +2,13 @@
 
 #![cfg(target_os = "linux")]
 
+mod advice;
 mod backends;
 mod build_script;
 mod by_kernel;
 mod cache;
 mod command;
+mod compilers;
 mod cpp;
 mod damage;
 mod fatbin;

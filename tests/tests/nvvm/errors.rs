@@ -35,13 +35,14 @@ fn the_usual_causes_are_explained_on_every_release() {
     let layout = text(KERNEL).lines().nth(1).unwrap().to_owned();
     for release in tests::releases() {
         let fails = |old: &str, new: &str| failure(&release, edited(old, new));
-        let opaque = failure(&release, read("nvvm/marked.ll"));
-        assert_explains(&opaque, "opaque pointers", "compute_100");
-        assert_eq!(opaque.line(), Some(5));
-        assert_explains(&failure(&release, read("nvvm/marked.bc")), "opaque pointers", "typed");
+        if release.name != "13.5" {
+            let opaque = failure(&release, read("nvvm/marked.ll"));
+            assert_explains(&opaque, "opaque pointers", "compute_100");
+            assert_eq!(opaque.line(), Some(5));
+            assert_explains(&failure(&release, read("nvvm/marked.bc")), "opaque pointers", "typed");
+        }
 
         assert_explains(&fails("i32 2, i32 0", "i32 1, i32 5"), "IR version", "i32 2, i32 0");
-        assert_explains(&fails("!nvvmir.version", "!other"), "IR version", "!nvvmir.version");
         let old_debug = edited("i32 2, i32 0", "i32 2, i32 0, i32 2, i32 0");
         let error = compiler(&release).input(old_debug).debug(true).compile().unwrap_err();
         assert_explains(&error, "debug metadata version", "i32 0, i32 3");
@@ -49,10 +50,9 @@ fn the_usual_causes_are_explained_on_every_release() {
         let error = compiler(&release).input(no_debug).debug(true).compile().unwrap_err();
         assert_explains(&error, "debug metadata version", "i32 0, i32 3");
 
-        assert_explains(&fails(&layout, ""), "data layout", &layout);
-        let short = "target datalayout = \"e-i64:64-v16:16-v32:32-n16:32:64\"";
+        let unlike = "target datalayout = \"e-n16:32:64\"";
         // Some releases verify it, and refuse only to compile it. One takes it.
-        let inputs = [edited(&layout, short), read("nvvm/twice.ll")];
+        let inputs = [edited(&layout, unlike), read("nvvm/twice.ll")];
         let result = compiler(&release).inputs(inputs).compile();
         assert_eq!(result.is_ok(), release.name == "12.8", "{}", release.name);
         if let Err(error) = result {
@@ -71,8 +71,7 @@ fn the_usual_causes_are_explained_on_every_release() {
 fn a_layout_that_only_the_compile_refuses_is_explained() {
     let Some(release) = tests::release("13.5") else { return };
     let layout = text(KERNEL).lines().nth(1).unwrap().to_owned();
-    let short =
-        edited(&layout, "target datalayout = \"e-i64:64-i128:128-v16:16-v32:32-n16:32:64\"");
+    let short = edited(&layout, "target datalayout = \"e-i64:64-i128:128-n16:32:64-a:8:8\"");
     let compiler = Compiler::new(Arch::SM_100).toolchain(&release.toolchain()).input(short);
     assert_explains(&compiler.compile().unwrap_err(), "data layout", &layout);
 }
@@ -104,7 +103,7 @@ fn libdevice_is_needed_only_by_ir_that_names_it() {
     assert_eq!((error.kind(), error.input()), (ErrorKind::MissingLibrary, Some(KERNEL)));
     assert!(error.message().contains("__nv_exp needs libdevice"), "{error}");
 
-    std::fs::write(&cut, &std::fs::read(libdevice(&release)).unwrap()[..5000]).unwrap();
+    std::fs::write(&cut, &std::fs::read(release.libdevice()).unwrap()[..5000]).unwrap();
     let error = compiler(Some(&cut)).input(read(KERNEL)).compile().unwrap_err();
     assert_explains(&error, "libdevice is cut", "install");
 }

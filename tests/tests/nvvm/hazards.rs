@@ -30,7 +30,7 @@ fn without_the_verifier_a_cycle_hangs_until_the_time_limit() {
 fn a_module_with_no_layout_does_not_abort_the_process() {
     let Some(release) = tests::release("13.0") else { return };
     let compiler = Compiler::new(Arch::SM_100).toolchain(&release.toolchain());
-    let compiler = compiler.input(edited("target datalayout", "; "));
+    let compiler = compiler.input(edited("target ", "; "));
     assert_eq!(compiler.verify().unwrap_err().kind(), ErrorKind::InvalidInput);
     assert_eq!(compiler.compile().unwrap_err().kind(), ErrorKind::InvalidInput);
 }

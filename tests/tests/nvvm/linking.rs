@@ -95,8 +95,9 @@ fn the_links_options_reach_the_compile() {
 fn the_newest_nvvm_takes_opaque_pointers_to_an_older_gpu() {
     let Some(release) = tests::release("13.5") else { return };
     let linker = linker(&release).input(read("nvvm/marked.ll"));
-    assert!(linker.link().unwrap_err().message().contains("opaque pointers"));
-    assert_eq!(linker.nvvm_latest(true).link().unwrap().kernels().len(), 2);
+    let [unasked, asked] = [false, true].map(|on| linker.clone().nvvm_latest(on).link().unwrap());
+    assert_eq!([&unasked, &asked].map(|it| it.kernels().len()), [2, 2]);
+    assert_eq!([&unasked, &asked].map(|it| it.plan().adaptations().len()), [1, 0]);
 }
 
 #[test]

@@ -60,10 +60,6 @@ fn architectures(release: &Release) -> Vec<Arch> {
     [Arch::SM_90].into_iter().chain(has_two.then_some(Arch::SM_100)).collect()
 }
 
-fn libdevice(release: &Release) -> std::path::PathBuf {
-    release.file("cuda_nvcc/nvvm/libdevice/libdevice.10.bc", "nvvm/libdevice/libdevice.10.bc")
-}
-
 fn toolchain_of(nvvm: &Path, libdevice: Option<&Path>) -> Toolchain {
     // SAFETY: the library is NVIDIA's or our own stand-in.
     Toolchain::new(&unsafe {

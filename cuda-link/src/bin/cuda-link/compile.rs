@@ -143,8 +143,12 @@ pub(crate) fn run(args: Args, output: &Output) -> Result<()> {
     let compiled = args.code.apply(compiler).compile()?;
     let with_kernels = |mut json: Value| {
         json["kernels"] = compiled.kernels().into();
+        json["adaptations"] = compiled.adaptations().into();
         json
     };
+    if !output.is_json() {
+        compiled.adaptations().iter().for_each(|it| output.note(&format!("note: {it}")));
+    }
     finish!(compiled, "libNVVM", job, arch, output, with_kernels);
     Ok(())
 }

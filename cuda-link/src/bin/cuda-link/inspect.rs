@@ -55,7 +55,7 @@ fn image(image: &ImageInfo) -> String {
         image.member().map(|member| format!("{member}: ")),
         image.is_linked().then(|| "linked ".to_owned()),
         Some(image.kind().to_string()),
-        image.ptx_version().map(|version| format!(" {version}")),
+        image.ptx_version().or(image.tile_ir_version()).map(|version| format!(" {version}")),
         image.arch().map(|arch| format!(" for {arch}")),
         image.needs_cuda().map(|release| format!(", needs CUDA {release} or later")),
     ];

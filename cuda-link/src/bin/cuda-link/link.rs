@@ -1,6 +1,7 @@
 //! `cuda-link link`.
 
 use std::io::IsTerminal;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::ValueEnum;
@@ -31,6 +32,12 @@ pub(crate) struct Args {
     /// Compile only the kernel of exactly this name, and those that share its state; may be repeated
     #[arg(long, value_name = "NAME", conflicts_with = "kernel_used")]
     kernel: Vec<String>,
+    /// Bitcode from which only what is used is taken; may be repeated
+    #[arg(long, value_name = "FILE")]
+    library: Vec<PathBuf>,
+    /// Compile NVVM IR without verifying it first
+    #[arg(long)]
+    no_verify: bool,
     /// How many modules or kernels to compile at once [default: one for each core]
     #[arg(short, long, value_name = "N")]
     jobs: Option<usize>,
@@ -176,6 +183,8 @@ pub(crate) fn run(args: Args, output: &Output) -> Result<()> {
         .optionally(args.keep_lto_ir, Linker::keep_lto_ir)
         .optionally(args.compression.map(Into::into), Linker::compression)
         .inputs(inputs)
+        .optionally(job.read(&args.library)?, Linker::library)
+        .verify_first(!args.no_verify)
         .emit(match args.emit {
             EmitFlag::Cubin => Emit::Cubin,
             EmitFlag::Ptx => Emit::Ptx,
@@ -203,6 +212,7 @@ pub(crate) fn run(args: Args, output: &Output) -> Result<()> {
 
     output.warn(linked.warnings());
     if !output.is_json() {
+        linked.plan().adaptations().iter().for_each(|it| output.note(&format!("note: {it}")));
         output.note(linked.error_log());
         // NVIDIA's warnings were shown with ours.
         let is_noise = |line: &str| {
@@ -266,8 +276,11 @@ fn link_with_progress(linker: Linker, kernels: &[String]) -> Result<Linked> {
 fn summary(linked: &Linked, job: &Job) -> String {
     let plan = linked.plan();
     let is_whole = plan.modules().iter().all(|it| it.compilation() == Compilation::WholeProgram);
-    let maker =
-        if is_whole && !plan.is_split() { "ptxas".into() } else { plan.backend().to_string() };
+    let maker = if is_whole && !plan.is_split() && plan.backend() != Backend::TileIras {
+        "ptxas".into()
+    } else {
+        plan.backend().to_string()
+    };
     let mut text = format!(
         "{}: {} bytes, by {maker} (CUDA {}){}",
         job.output.display(),
@@ -300,6 +313,7 @@ fn describe(linked: &Linked, job: &Job, arch: Arch, others: &[Arch]) -> Value {
         "output": output::path(&job.output),
         "bytes": linked.bytes().len(),
         "kernels": linked.kernels(),
+        "adaptations": plan.adaptations(),
         "warnings": linked.warnings(),
         "info_log": linked.info_log(),
         "error_log": linked.error_log(),

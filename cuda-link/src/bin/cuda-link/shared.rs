@@ -56,17 +56,23 @@ impl Job {
         Ok(last)
     }
 
-    /// Ends with a usage error if writing the result would destroy a source.
     pub(crate) fn read_inputs(&self) -> Result<Vec<Input>> {
+        self.read(&self.inputs)
+    }
+
+    /// Ends with a usage error if writing the result would destroy a source.
+    pub(crate) fn read(&self, paths: &[PathBuf]) -> Result<Vec<Input>> {
         let limits = self.limits.get();
         let read = |path: &PathBuf| {
             let input = Input::read_within(path, &limits)?;
-            let is_source =
-                matches!(input.kind(), InputKind::Ptx | InputKind::NvvmIr | InputKind::CudaCpp);
+            let is_source = matches!(
+                input.kind(),
+                InputKind::Ptx | InputKind::NvvmIr | InputKind::CudaCpp | InputKind::TileIr
+            );
             self.spare(is_source.then_some(path));
             Ok(input)
         };
-        self.inputs.iter().map(read).collect()
+        paths.iter().map(read).collect()
     }
 
     /// Ends with a usage error if writing the result would destroy one of these.

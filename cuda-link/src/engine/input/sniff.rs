@@ -5,6 +5,7 @@ use std::fmt;
 use super::encoding::Encoding;
 
 pub(crate) const FATBIN_MAGIC: &[u8] = b"\x50\xed\x55\xba";
+pub(crate) const TILE_IR_MAGIC: &[u8] = b"\x7fTileIR\0";
 const ELF_MACHINE_CUDA: &[u8] = &[190, 0];
 
 /// The kind of an input, judged by its content.
@@ -33,9 +34,12 @@ pub enum InputKind {
     /// CUDA C++. Its content can't tell, so it is known by a name that ends in `.cu`.
     #[cfg_attr(feature = "serde", serde(rename = "cuda_cpp"))]
     CudaCpp,
+    /// The bytecode of Tile IR, as cuTile writes it.
+    #[cfg_attr(feature = "serde", serde(rename = "tile_ir"))]
+    TileIr,
 }
 
-crate::engine::wire::wire_enum!(InputKind { Ptx = 0, Cubin = 1, Fatbin = 2, Object = 3, Archive = 4, LtoIr = 5, NvvmIr = 6, Unknown = 7, CudaCpp = 8 });
+crate::engine::wire::wire_enum!(InputKind { Ptx = 0, Cubin = 1, Fatbin = 2, Object = 3, Archive = 4, LtoIr = 5, NvvmIr = 6, Unknown = 7, CudaCpp = 8, TileIr = 9 });
 
 impl fmt::Display for InputKind {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -48,6 +52,7 @@ impl fmt::Display for InputKind {
             Self::LtoIr => "LTO-IR",
             Self::NvvmIr => "NVVM IR",
             Self::CudaCpp => "CUDA C++",
+            Self::TileIr => "Tile IR",
             Self::Unknown => "unknown",
         })
     }
@@ -66,6 +71,7 @@ pub(crate) fn sniff(bytes: &[u8]) -> InputKind {
         _ if bytes.starts_with(b"!<arch>\n") || bytes.starts_with(b"!<thin>\n") => {
             InputKind::Archive
         }
+        _ if bytes.starts_with(TILE_IR_MAGIC) => InputKind::TileIr,
         _ if is_bitcode(bytes) => InputKind::NvvmIr,
         _ => sniff_text(Encoding::of(bytes).units(bytes).map(|unit| unit.min(0x80) as u8)),
     }

@@ -59,6 +59,10 @@ pub(crate) enum Role {
     Headers,
     CrtHeaders,
     Cccl,
+    TileAssembler,
+    /// The two that `tileiras` runs.
+    TileNvvm,
+    TilePtxas,
 }
 
 /// A file that discovery chose.
@@ -95,6 +99,7 @@ impl Toolchain {
     }
 
     /// With a `compiler`, the linker and that compiler are chosen so that one reads the other's output.
+    /// A link with no sources names the linker itself.
     ///
     /// An absent file is [`ErrorKind::MissingLibrary`], and a wrong explicit choice
     /// [`ErrorKind::InvalidArgument`].
@@ -135,6 +140,13 @@ impl Toolchain {
             Role::Linker => {
                 pair().map_or_else(|| alone(&catalog::NVJITLINK), |[linker, _]| Ok(linker))?
             }
+            // A link that has no IR may still need it for libdevice.
+            Role::Nvvm if compiler.is_some_and(|it| it != role) => {
+                beside(Role::Linker, &catalog::NVVM).or_else(|_| alone(&catalog::NVVM))?
+            }
+            Role::TileAssembler => alone(&catalog::TILEIRAS)?,
+            Role::TileNvvm => beside(Role::TileAssembler, &catalog::NVVM)?,
+            Role::TilePtxas => beside(Role::TileAssembler, &catalog::PTXAS)?,
             Role::Nvvm => as_compiler(&catalog::NVVM)?,
             Role::Nvrtc => as_compiler(&catalog::NVRTC)?,
             Role::NvrtcBuiltins => beside(Role::Nvrtc, &catalog::NVRTC_BUILTINS)?,

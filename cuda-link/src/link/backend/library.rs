@@ -20,8 +20,8 @@ impl Library {
         let tool =
             executor.tool(if backend == Backend::Driver { Role::Driver } else { Role::Linker })?;
         let release = match backend {
-            Backend::NvJitLink => nvjitlink_release(&tool, emit)?,
             Backend::Driver => driver_release(&tool.file, executor)?,
+            _ => nvjitlink_release(&tool, emit)?,
         };
         Ok(Self { backend, file: tool.file, release })
     }
@@ -86,14 +86,14 @@ impl Library {
         executor.note_use(library);
         let code = inputs.iter().map(Input::shared_bytes).collect();
         let result = match self.backend {
-            Backend::NvJitLink => {
-                let flags = flags::for_nvjitlink(arch, settings, release, lto, threads);
-                executor.run(library, NvJitLinkJob { release, flags, code, emit: settings.emit })
-            }
             Backend::Driver => {
                 let (options, logs_time) = (culink::options(arch, settings), settings.time);
                 let threads = threads.unwrap_or(1);
                 executor.run(library, CuLinkJob { options, logs_time, code, threads })
+            }
+            _ => {
+                let flags = flags::for_nvjitlink(arch, settings, release, lto, threads);
+                executor.run(library, NvJitLinkJob { release, flags, code, emit: settings.emit })
             }
         };
         let (mut output, printed) = result.map_err(|error| match error.kind() {

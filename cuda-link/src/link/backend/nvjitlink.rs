@@ -163,7 +163,7 @@ impl Link<'_> {
             InputKind::Object => nvJitLinkInputType::NVJITLINK_INPUT_OBJECT,
             InputKind::Archive => nvJitLinkInputType::NVJITLINK_INPUT_LIBRARY,
             InputKind::LtoIr => nvJitLinkInputType::NVJITLINK_INPUT_LTOIR,
-            InputKind::NvvmIr | InputKind::CudaCpp | InputKind::Unknown => {
+            InputKind::NvvmIr | InputKind::CudaCpp | InputKind::TileIr | InputKind::Unknown => {
                 nvJitLinkInputType::NVJITLINK_INPUT_ANY
             }
         };

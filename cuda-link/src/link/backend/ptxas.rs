@@ -67,12 +67,10 @@ impl Ptxas {
         deadline: &Deadline,
     ) -> Result<(Vec<u8>, String)> {
         let _core = Core::acquire(deadline)?;
-        let scratch =
-            Temporary::folder().map_err(|it| Error::io("write in", &std::env::temp_dir(), &it))?;
+        let scratch = Temporary::scratch()?;
         let mut command = Command::new(&self.file.path);
         for (index, source) in sources.iter().enumerate() {
-            let path = scratch.0.join(alias(index));
-            std::fs::write(&path, source.bytes()).map_err(|it| Error::io("write", &path, &it))?;
+            scratch.write(&alias(index), source.bytes())?;
             command.arg(alias(index));
         }
         command.current_dir(&scratch.0).args(["-o", OUTPUT]).args(flags);

@@ -143,10 +143,10 @@ fn share(observer: &Observer, count: usize) -> Vec<Observer> {
 fn merge(mut all: Linked, more: Linked) -> Linked {
     let known: HashSet<String> = all.kernels.iter().map(|it| it.name().into()).collect();
     all.kernels.extend(more.kernels.into_iter().filter(|it| !known.contains(it.name())));
-    for warning in more.plan.warnings {
-        if !all.plan.warnings.contains(&warning) {
-            all.plan.warnings.push(warning);
-        }
+    let Plan { warnings, adaptations, .. } = &mut all.plan;
+    for (list, mut more) in [(warnings, more.plan.warnings), (adaptations, more.plan.adaptations)] {
+        more.retain(|it| !list.contains(it));
+        list.extend(more);
     }
     for (log, more) in [(&mut all.info_log, more.info_log), (&mut all.error_log, more.error_log)] {
         if !log.contains(&more) {

@@ -15,6 +15,8 @@ pub(crate) enum Stamp {
     LtoIr([u8; 4]),
     /// The CUDA release that wrote it.
     Cubin(Version),
+    /// The version of the bytecode, which is that of the CUDA release that brought it.
+    TileIr(Version),
 }
 
 /// What reading an image tells. `None` is "not known".
@@ -24,6 +26,8 @@ pub(crate) struct Code {
     pub(crate) stamp: Option<Stamp>,
     /// A finished cubin, which a linker silently ignores.
     pub(crate) is_linked: bool,
+    /// LTO-IR that only the newest NVVM reads.
+    pub(crate) is_newest_nvvm: bool,
     pub(crate) symbols: Option<Arc<[Symbol]>>,
     /// Of the functions that it exports or needs, where its form tells.
     pub(crate) signatures: Arc<HashMap<String, Signature>>,
@@ -51,6 +55,8 @@ pub(crate) struct PtxFacts {
     pub(crate) has_file_scope_state: bool,
     /// Declared names that are no symbols, such as a function's own variables or an unused `.extern`.
     pub(crate) other_names: Vec<String>,
+    /// The functions that are `.visible` and have no body, which count as definitions.
+    pub(crate) visible_prototypes: Vec<String>,
     /// The variables that code or an initial value refers to.
     pub(crate) used_variables: Vec<String>,
 }

@@ -7,7 +7,10 @@ use std::sync::Arc;
 use object::read::archive::ArchiveFile;
 use object::{Object, ObjectSection};
 
-use super::{Code, Image, InputKind, clean_text, damaged, fatbin, name_budget, read, slice, sniff};
+use super::{
+    Code, Image, InputKind, clean_text, damaged, fatbin, name_budget, offloading, read, slice,
+    sniff,
+};
 use crate::{Error, ErrorKind, Input, Limits, Result};
 
 // Where nvcc puts fatbins, with and without `-rdc`.
@@ -30,7 +33,7 @@ pub(crate) struct Parsed {
 pub(crate) struct Bundle {
     /// Its name in an archive.
     pub(crate) member: Option<String>,
-    /// Any kind but an object or an archive.
+    /// Never an archive. That of an object has loose images.
     pub(crate) kind: InputKind,
     /// Its place in the input.
     pub(crate) range: Range<usize>,
@@ -140,6 +143,10 @@ impl<'a> Walk<'a> {
             InputKind::Fatbin => self.fatbins(found, found.bytes, found.offset, false),
             // Archives also hold import stubs, host bitcode and metadata.
             InputKind::NvvmIr | InputKind::Unknown if found.member.is_some() => Ok(()),
+            InputKind::TileIr if found.member.is_some() => {
+                Err(Error::new(ErrorKind::NotSupported, "Tile IR can't be linked from an archive")
+                    .with_fix("pass it alone"))
+            }
             InputKind::Ptx if found.member.is_some() => {
                 let name = found.member.as_deref().unwrap_or_default();
                 let text = clean_text(name, kind, found.bytes)?;
@@ -211,7 +218,7 @@ impl<'a> Walk<'a> {
             let name = section.name_bytes().map_err(fault)?;
             spend(&mut budget, name, InputKind::Object)?;
             let is_whole_program = name == WHOLE_PROGRAM_SECTION;
-            if !is_whole_program && name != RELOCATABLE_SECTION {
+            if ![WHOLE_PROGRAM_SECTION, RELOCATABLE_SECTION, offloading::SECTION].contains(&name) {
                 continue;
             }
             self.limits.check_nesting(found.depth + 2)?;
@@ -219,9 +226,37 @@ impl<'a> Walk<'a> {
             let bytes = slice(found.bytes, offset, size).filter(|_| size <= unclaimed);
             let bytes = bytes.ok_or_else(|| damaged(InputKind::Object, "a fatbin is misplaced"))?;
             unclaimed -= size;
-            self.fatbins(found, bytes, found.offset + offset as usize, is_whole_program)?;
+            let offset = found.offset + offset as usize;
+            match name {
+                offloading::SECTION => self.offloaded(found, bytes, offset)?,
+                _ => self.fatbins(found, bytes, offset, is_whole_program)?,
+            }
         }
         Ok(())
+    }
+
+    /// The images of one source follow each other, so another source starts where one repeats.
+    fn offloaded(&mut self, found: &Found, section: &[u8], offset: usize) -> Result<()> {
+        let mut sources: Vec<Vec<Image>> = Vec::new();
+        for (start, bytes) in offloading::images(section)? {
+            let image = match sniff(bytes) {
+                InputKind::Fatbin => {
+                    self.fatbins(found, bytes, offset + start, false)?;
+                    continue;
+                }
+                kind @ InputKind::Ptx => Image::loose(kind, &clean_text("its PTX", kind, bytes)?)?,
+                kind @ InputKind::Cubin => Image::loose(kind, bytes)?,
+                kind => return Err(offloading::unlinkable(kind)),
+            };
+            let is_new = |it: &Image| (it.kind, it.arch) != (image.kind, image.arch);
+            match sources.last_mut().filter(|images| images.iter().all(is_new)) {
+                Some(images) => images.push(image),
+                None => sources.push(vec![image]),
+            }
+        }
+        let bundle =
+            |images| Bundle::new(InputKind::Object, offset..offset + section.len(), images);
+        sources.into_iter().try_for_each(|images| self.add(found, bundle(images)))
     }
 
     /// `ld -r` puts several fatbins in one section, with zeros between them.

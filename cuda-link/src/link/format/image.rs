@@ -3,7 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use super::payload::Payload;
-use super::{Code, InputKind, Outline, Stamp, cubin, lto_ir, ptx};
+use super::{Code, InputKind, Outline, Stamp, cubin, lto_ir, ptx, tile_ir};
 use crate::{Arch, Result};
 
 pub(crate) fn read(kind: InputKind, bytes: &[u8]) -> Result<Code> {
@@ -11,6 +11,7 @@ pub(crate) fn read(kind: InputKind, bytes: &[u8]) -> Result<Code> {
         InputKind::Ptx => ptx::read(bytes),
         InputKind::Cubin => cubin::read(bytes),
         InputKind::LtoIr => lto_ir::read(bytes),
+        InputKind::TileIr => tile_ir::read(bytes),
         _ => Ok(Code::default()),
     }
 }
@@ -24,6 +25,8 @@ pub(crate) struct Image {
     /// What the fatbin's entry declares.
     declared: Option<Stamp>,
     payload: Option<Payload>,
+    /// Its bytes, where no linker could take it out of its bundle.
+    pub(crate) extracted: Option<Arc<[u8]>>,
     code: OnceLock<Result<Code>>,
     /// Of PTX, once a link has needed it. Clones share it.
     pub(crate) outline: LazyOutline,
@@ -33,8 +36,12 @@ pub(crate) type LazyOutline = Arc<OnceLock<Option<Arc<Outline>>>>;
 
 impl Image {
     pub(super) fn bare(kind: InputKind, code: Code) -> Self {
-        let (declared, payload, outline) = Default::default();
-        Self { kind, arch: code.arch, declared, payload, code: Ok(code).into(), outline }
+        let (declared, payload, extracted, outline) = Default::default();
+        Self { kind, arch: code.arch, declared, payload, extracted, code: Ok(code).into(), outline }
+    }
+
+    pub(super) fn loose(kind: InputKind, bytes: &[u8]) -> Result<Self> {
+        Ok(Self { extracted: Some(bytes.into()), ..Self::bare(kind, read(kind, bytes)?) })
     }
 
     pub(super) fn packed(
@@ -48,6 +55,7 @@ impl Image {
             arch,
             declared,
             payload: Some(payload),
+            extracted: None,
             code: OnceLock::new(),
             outline: Arc::default(),
         }

@@ -26,6 +26,7 @@ pub struct ImageInfo {
     kind: InputKind,
     arch: Option<Arch>,
     ptx_version: Option<Version>,
+    tile_ir_version: Option<Version>,
     needs_cuda: Option<Version>,
     linked: bool,
 }
@@ -88,6 +89,11 @@ impl ImageInfo {
         self.ptx_version
     }
 
+    /// The version of Tile IR's bytecode.
+    pub fn tile_ir_version(&self) -> Option<Version> {
+        self.tile_ir_version
+    }
+
     /// No CUDA release older than this, of those from 12.0, can link it. `None` if not known.
     pub fn needs_cuda(&self) -> Option<Version> {
         self.needs_cuda
@@ -115,6 +121,10 @@ fn inspect(parsed: &Parsed) -> Result<Inspection> {
                 arch: image.arch,
                 ptx_version: match code.stamp {
                     Some(Stamp::Ptx(version)) => Some(version),
+                    _ => None,
+                },
+                tile_ir_version: match code.stamp {
+                    Some(Stamp::TileIr(version)) => Some(version),
                     _ => None,
                 },
                 needs_cuda: code.stamp.and_then(releases::first_to_read),

@@ -4,6 +4,8 @@ use super::{Code, InputKind, Stamp, damaged, number};
 use crate::{Arch, Result};
 
 const HEADER_SIZE: u64 = 24;
+/// The release of LLVM, in byte 10, that the older NVVM is built on.
+const OLDER_LLVM: u64 = 7;
 /// The tag of the field that holds ten times the architecture's number.
 const ARCH_TAG: u64 = 1;
 
@@ -14,6 +16,7 @@ pub(super) fn read(bytes: &[u8]) -> Result<Code> {
     if stamp[0] != 1 || number::<2>(bytes, 12).ok_or_else(cut)? != HEADER_SIZE {
         return Ok(code);
     }
+    code.is_newest_nvvm = number::<1>(bytes, 10) > Some(OLDER_LLVM);
     // The header gives the end of its tagged fields, then that of their data. The IR comes next.
     for end in [number::<4>(bytes, 16), number::<4>(bytes, 20)] {
         end.filter(|&end| end < bytes.len() as u64).ok_or_else(cut)?;

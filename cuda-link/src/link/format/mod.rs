@@ -15,12 +15,14 @@ mod image;
 mod inspect;
 mod kernel;
 mod lto_ir;
+mod offloading;
 mod payload;
 mod ptx;
 pub(crate) mod releases;
 mod symbol;
 #[cfg(test)]
 mod tests;
+pub(crate) mod tile_ir;
 
 use self::binary::{damaged, name_budget, number, slice};
 pub(crate) use self::code::{Code, PtxFacts, Stamp};

@@ -50,7 +50,7 @@ pub(crate) fn first_to_read(stamp: Stamp) -> Option<Version> {
     match stamp {
         Stamp::Ptx(version) => first(&|release| version <= release.ptx),
         Stamp::LtoIr(stamp) => first(&|release| stamp <= release.lto_ir),
-        Stamp::Cubin(release) => Some(release),
+        Stamp::Cubin(release) | Stamp::TileIr(release) => Some(release),
     }
 }
 
@@ -58,7 +58,7 @@ pub(crate) fn first_to_read(stamp: Stamp) -> Option<Version> {
 pub(crate) fn is_too_new(stamp: Stamp, reader: Version) -> bool {
     let reader = reader.without_patch();
     match (stamp, row_for(reader)) {
-        (Stamp::Cubin(release), _) => release > reader,
+        (Stamp::Cubin(release) | Stamp::TileIr(release), _) => release > reader,
         (_, None) => false,
         (Stamp::Ptx(version), Some(row)) => version > row.ptx,
         // An update of the newest release may yet raise the IR's version.

@@ -5,7 +5,7 @@ use crate::engine::{Executor, Recipe, Role};
 use crate::link::format::Parsed;
 use crate::link::request::{Request, Settings};
 use crate::link::select::Selection;
-use crate::{Input, Result};
+use crate::{Error, Input, Result};
 
 /// A front end: it compiles the sources of one language to PTX or LTO-IR.
 pub(super) trait Language: Sync {
@@ -57,7 +57,11 @@ pub(super) struct Order<'a> {
 pub(crate) struct Notes {
     pub(crate) log: String,
     pub(crate) warnings: Vec<String>,
+    pub(crate) adaptations: Vec<String>,
     pub(crate) facts: SourceFacts,
+    pub(crate) has_libraries: bool,
+    /// Why libdevice could not be asked for what is undefined.
+    pub(crate) libdevice_fault: Option<Error>,
     /// Whether a source had weak functions that nothing is known to need, and that may be gone.
     pub(crate) may_lack_weak_functions: bool,
 }

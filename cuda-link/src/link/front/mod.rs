@@ -1,6 +1,8 @@
 //! From inputs to parsed code. A new language is one file here, and a line in [`LANGUAGES`].
 
 mod language;
+#[cfg(feature = "nvvm")]
+mod libraries;
 #[cfg(feature = "nvrtc")]
 mod nvrtc;
 #[cfg(feature = "nvvm")]
@@ -8,11 +10,13 @@ mod nvvm;
 
 pub(super) use self::language::Notes;
 use self::language::{Language, Order};
+#[cfg(feature = "nvvm")]
+pub(super) use self::libraries::{is_libdevice, supplement};
 use super::format::{self, InputKind, Parsed};
 use super::request::{Emit, Recovery, Request, Settings};
-use super::select::{Selection, wrong_calls};
+use super::select::{Module, Selection, wrong_calls};
 use crate::engine::{Executor, Recipe, Role, cores};
-use crate::{Error, ErrorKind, Input, Result};
+use crate::{Arch, Error, ErrorKind, Input, Result};
 
 const LANGUAGES: &[&dyn Language] = &[
     #[cfg(feature = "nvvm")]
@@ -23,6 +27,26 @@ const LANGUAGES: &[&dyn Language] = &[
 
 const NO_NVVM: &str = "linking NVVM IR needs cuda-link's `nvvm` feature";
 const NO_NVRTC: &str = "linking CUDA C++ needs cuda-link's `nvrtc` feature";
+
+/// What compiles the parts of libraries that a link uses.
+pub(super) const LIBRARY_TOOLS: &[Role] = &[Role::Nvvm, Role::Libdevice];
+
+#[cfg(not(feature = "nvvm"))]
+pub(super) fn is_libdevice(_: &Input) -> bool {
+    false
+}
+
+#[cfg(not(feature = "nvvm"))]
+pub(super) fn supplement(
+    _: Request,
+    _: &Selection,
+    notes: &mut Notes,
+    _: &Executor,
+) -> Result<Option<Parsed>> {
+    let error = Error::new(ErrorKind::NotSupported, "this build can't compile libdevice");
+    notes.libdevice_fault = Some(error.with_fix("turn on cuda-link's `nvvm` feature"));
+    Ok(None)
+}
 
 fn language_of(input: &Input) -> Option<&'static dyn Language> {
     LANGUAGES.iter().copied().find(|language| language.reads(input))
@@ -46,14 +70,32 @@ pub(super) fn add_to_recipe(
     languages(request.inputs).try_for_each(|it| it.add_to_recipe(request, recipe, executor))
 }
 
-/// Refuses an option for C++ where there is none.
-pub(super) fn check_options(Request { settings, inputs, .. }: Request) -> Result<()> {
-    let has_cpp = inputs.iter().any(|input| input.kind() == InputKind::CudaCpp);
-    match settings.cpp.some_option().filter(|_| !inputs.is_empty() && !has_cpp) {
-        Some(name) => {
-            let message = format!("the option {name} can't take effect: no input is CUDA C++");
-            Err(Error::new(ErrorKind::InvalidArgument, message)
-                .with_fix("end a source's name in `.cu`, or use `Input::cuda_cpp`"))
+/// Refuses an option for a language that no input has.
+pub(super) fn check_options(Request { settings, inputs, libraries, .. }: Request) -> Result<()> {
+    let lacks = |kind| !inputs.is_empty() && inputs.iter().all(|input| input.kind() != kind);
+    let idle = |name: &str, kind: InputKind| {
+        let message = format!("the option {name} can't take effect: no input is {kind}");
+        Error::new(ErrorKind::InvalidArgument, message)
+    };
+    if let Some(name) = settings.cpp.some_option().filter(|_| lacks(InputKind::CudaCpp)) {
+        let fix = "end a source's name in `.cu`, or use `Input::cuda_cpp`";
+        return Err(idle(name, InputKind::CudaCpp).with_fix(fix));
+    }
+    if settings.skips_verify && lacks(InputKind::NvvmIr) && libraries.is_empty() {
+        return Err(idle("verify_first", InputKind::NvvmIr));
+    }
+    if settings.emit == Emit::Relocatable && !libraries.iter().all(is_libdevice) {
+        let message = "a library joins a whole link, and not a relocatable cubin";
+        return Err(
+            Error::new(ErrorKind::InvalidArgument, message).with_fix("give it to the later link")
+        );
+    }
+    match libraries.iter().find(|library| library.kind() != InputKind::NvvmIr) {
+        Some(library) => {
+            let message = format!("a library must be NVVM IR, but its kind is {}", library.kind());
+            Err(Error::new(ErrorKind::InvalidInput, message)
+                .with_input(library.name())
+                .with_fix("pass it as an input"))
         }
         None => Ok(()),
     }
@@ -63,6 +105,22 @@ pub(super) fn check_options(Request { settings, inputs, .. }: Request) -> Result
 pub(super) fn settings_left(request: Request, lto: bool) -> Settings {
     let mut settings = request.settings.clone();
     languages(request.inputs).for_each(|it| it.take_options(&mut settings, lto));
+    settings
+}
+
+/// The same, once the modules are known.
+pub(super) fn settings_after(
+    request: Request,
+    modules: &Selection,
+    has_supplement: bool,
+) -> Settings {
+    let mut settings = settings_left(request, modules.lto);
+    if has_supplement && !modules.lto {
+        settings.drop_ir_options();
+    }
+    let is_newest = |module: &Module| module.form().is_some_and(|it| it.is_newest_nvvm);
+    settings.nvvm_latest |=
+        request.arch.number() < Arch::SM_100.number() && modules.modules().any(is_newest);
     settings
 }
 
@@ -83,7 +141,8 @@ pub(super) fn compile(
     parsed: &[Option<Parsed>],
     executor: &Executor,
 ) -> Result<(Vec<Parsed>, Notes)> {
-    let (mut all, mut notes) = (parsed.to_vec(), Notes::default());
+    let mut all = parsed.to_vec();
+    let mut notes = Notes { has_libraries: !request.libraries.is_empty(), ..Notes::default() };
     for language in languages(request.inputs) {
         let (places, sources): (Vec<_>, Vec<_>) =
             all.iter_mut().zip(request.inputs).filter(|(_, input)| language.reads(input)).unzip();
@@ -104,6 +163,7 @@ fn order<'a>(request: Request<'a>, parsed: &[Option<Parsed>], executor: &Executo
     // LTO can't see what PTX and cubins call, and would remove it.
     let suits_sources = || {
         others.all_lto_ir()
+            && request.libraries.is_empty()
             && languages(request.inputs).any(|it| it.is_best_as_lto_ir(request, executor))
     };
     // Only LTO makes one module of PTX from several.

@@ -157,8 +157,8 @@ fn compile_all(sources: &[&Input], order: &Order, executor: &Executor) -> Result
 }
 
 fn settings_for(source: &Input, order: &Order) -> nvrtc::Settings {
-    let Request { settings, inputs, .. } = order.request;
-    let stands_alone = inputs.len() == 1
+    let Request { settings, inputs, libraries, .. } = order.request;
+    let stands_alone = inputs.len() + libraries.len() == 1
         && matches!(settings.emit, Emit::Cubin | Emit::Ptx)
         && !(settings.relocatable_code || settings.gives_lto_ir())
         && !launches_kernels(source.bytes());

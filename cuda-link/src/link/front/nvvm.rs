@@ -3,13 +3,14 @@
 use std::collections::HashSet;
 
 use super::language::{Language, Notes, Order};
+use super::libraries::is_libdevice;
 use crate::engine::{Core, Executor, Role, cores};
 use crate::error::append_log;
 use crate::link::format::{self, InputKind, Linkage, Parsed, Symbol, SymbolKind};
 use crate::link::request::{Request, Settings};
 use crate::nvvm::outline::{Binding, Global, Kind, Outline};
 use crate::nvvm::{Compiled, Compiler, Emit, flow};
-use crate::{FloatOptions, Input, Result, Version};
+use crate::{Input, Result, Version};
 
 /// Before this release, LTO drops the kernels of PTX and cubins too, unless some IR lists them.
 const KEEPS_PLAIN_KERNELS: Version = Version::new(12, 1);
@@ -27,8 +28,7 @@ impl Language for NvvmIr {
 
     fn take_options(&self, settings: &mut Settings, lto: bool) {
         if !lto {
-            settings.float = FloatOptions { fma: settings.float.fma, ..FloatOptions::new() };
-            (settings.jump_table_density, settings.nvvm_latest) = (None, false);
+            settings.drop_ir_options();
         }
     }
 
@@ -39,8 +39,13 @@ impl Language for NvvmIr {
         notes: &mut Notes,
         executor: &Executor,
     ) -> Result<Vec<Parsed>> {
+        let Request { inputs, libraries, .. } = order.request;
         let compiler =
             compiler(order.request).emit(if order.to_lto_ir { Emit::LtoIr } else { Emit::Ptx });
+        // Several modules would each get a copy of a library's variables. They share a supplement.
+        let libraries =
+            libraries.iter().filter(|it| is_libdevice(it) || inputs.len() == 1 && !order.to_lto_ir);
+        let libraries = Vec::from_iter(libraries.cloned());
         // A fault here is for the compile to report.
         let read = |source: &Input| Outline::read(source.cleaned().ok()?.bytes()).ok()?.globals;
         let outlined = cores::map(sources, executor.jobs(), |&source| Ok((source, read(source))))?;
@@ -52,27 +57,35 @@ impl Language for NvvmIr {
             let _core = Core::acquire(&executor.deadline)?;
             let kept = globals.as_ref().map(|globals| needs.kept_of(globals));
             let compiler = compiler.clone().input(source.clone()).keeping(kept);
+            let compiler = libraries.iter().cloned().fold(compiler, Compiler::lazy_input);
             Ok(flow::compile(compiler.request(), executor)?.value)
         })?;
         let parse = |(compiled, (source, globals)): (Compiled, &(&Input, Option<Vec<Global>>))| {
-            append_log(&mut notes.log, compiled.log());
-            for warning in compiled.warnings() {
-                append_log(&mut notes.log, &format!("warning: {warning}"));
-            }
+            note(&compiled, notes);
             let parsed =
                 format::parse(&compiled.into_input(source.name()), &executor.runner.limits)?;
-            let Some(globals) = globals.as_ref().filter(|_| order.to_lto_ir) else {
-                return Ok(parsed);
-            };
-            let signed =
-                globals.iter().filter_map(|it| Some((it.name.clone(), it.signature.clone()?)));
-            Ok(parsed.with_symbols(globals.iter().filter_map(symbol).collect(), signed.collect()))
+            Ok(match globals.as_ref().filter(|_| order.to_lto_ir) {
+                Some(globals) => with_globals(parsed, globals.iter()),
+                None => parsed,
+            })
         };
         compiled.into_iter().zip(&outlined).map(parse).collect()
     }
 
     fn may_call(&self, source: &Input, name: &str, request: Request, executor: &Executor) -> bool {
         flow::may_call(compiler(request).request(), source, name, executor)
+    }
+}
+
+pub(super) fn note(compiled: &Compiled, notes: &mut Notes) {
+    append_log(&mut notes.log, compiled.log());
+    for warning in compiled.warnings() {
+        append_log(&mut notes.log, &format!("warning: {warning}"));
+    }
+    for adaptation in compiled.adaptations() {
+        if !notes.adaptations.contains(adaptation) {
+            notes.adaptations.push(adaptation.clone());
+        }
     }
 }
 
@@ -118,11 +131,12 @@ impl<'a> Needs<'a> {
 }
 
 /// A compiler with every option of the link that bears on IR.
-fn compiler(Request { arch, settings, .. }: Request) -> Compiler {
+pub(super) fn compiler(Request { arch, settings, .. }: Request) -> Compiler {
     let mut compiler = Compiler::new(arch)
         .debug(settings.debug)
         .line_info(settings.line_info)
         .float(settings.float)
+        .verify_first(!settings.skips_verify)
         .nvvm_latest(settings.nvvm_latest);
     // Levels 1 and 2 shape machine code only.
     if let Some(level @ (0 | 3)) = settings.opt_level {
@@ -136,6 +150,15 @@ fn compiler(Request { arch, settings, .. }: Request) -> Compiler {
     }
     // The LTO compiler gets these too, and knows some that libNVVM does not.
     settings.nvvm_options.iter().fold(compiler, Compiler::option_if_supported)
+}
+
+/// LTO-IR that is known to have these `globals`.
+pub(super) fn with_globals<'a>(
+    parsed: Parsed,
+    globals: impl Iterator<Item = &'a Global> + Clone,
+) -> Parsed {
+    let signed = globals.clone().filter_map(|it| Some((it.name.clone(), it.signature.clone()?)));
+    parsed.with_symbols(globals.filter_map(symbol).collect(), signed.collect())
 }
 
 /// The global as the linker will see it, if it will.

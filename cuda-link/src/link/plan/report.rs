@@ -57,15 +57,38 @@ pub struct Plan {
     pub(crate) is_split: bool,
     pub(crate) ptxas: Option<PathBuf>,
     pub(crate) modules: Vec<PlannedModule>,
+    pub(crate) adaptations: Vec<String>,
     pub(crate) warnings: Vec<String>,
 }
 
-wire_struct!(Plan { backend, library, release, reason, lto, is_split, ptxas, modules, warnings });
+wire_struct!(Plan {
+    backend,
+    library,
+    release,
+    reason,
+    lto,
+    is_split,
+    ptxas,
+    modules,
+    adaptations,
+    warnings
+});
 
 impl Plan {
     pub(crate) fn new(backend: Backend, library: PathBuf, release: Version) -> Self {
-        let (reason, lto, is_split, ptxas, modules, warnings) = Default::default();
-        Self { backend, library, release, reason, lto, is_split, ptxas, modules, warnings }
+        let (reason, lto, is_split, ptxas, modules, adaptations, warnings) = Default::default();
+        Self {
+            backend,
+            library,
+            release,
+            reason,
+            lto,
+            is_split,
+            ptxas,
+            modules,
+            adaptations,
+            warnings,
+        }
     }
 
     /// The backend.
@@ -110,6 +133,11 @@ impl Plan {
     /// Each module that joins the link, in the order of the inputs, and how it is compiled.
     pub fn modules(&self) -> &[PlannedModule] {
         &self.modules
+    }
+
+    /// What was done so that libNVVM takes IR from upstream LLVM, such as adding its version.
+    pub fn adaptations(&self) -> &[String] {
+        &self.adaptations
     }
 
     /// What the user may want to change: a fallback, a slow path, an input that was left out.

@@ -51,6 +51,7 @@ type Slot = Arc<Mutex<Option<Linked>>>;
 struct Inner {
     arch: Arch,
     inputs: Vec<Input>,
+    libraries: Vec<Input>,
     parsed: Vec<Option<Parsed>>,
     settings: Settings,
     runner: Runner,
@@ -63,7 +64,7 @@ struct Inner {
 
 impl Program {
     pub(super) fn new(request: Request, runner: &Runner) -> Result<Self> {
-        let Request { arch, inputs, settings, observer, .. } = request;
+        let Request { arch, inputs, libraries, settings, observer, .. } = request;
         if settings.emit != Emit::Cubin || !settings.kernels_used.is_empty() {
             let message = "kernels on demand come as cubins, and are chosen by their exact names";
             return Err(Error::new(ErrorKind::InvalidArgument, message)
@@ -74,9 +75,20 @@ impl Program {
         runner.cache.get_or_insert_with(Cache::in_memory);
         let Survey { parsed, kernel_groups, facts } = flow::survey(request, &runner)?;
         let (inputs, settings, observer) = (inputs.to_vec(), settings.clone(), observer.clone());
+        let libraries = libraries.to_vec();
         let (names, (results, requests)) = (Names::new(kernel_groups, facts), Default::default());
-        let inner =
-            Inner { arch, inputs, parsed, settings, runner, observer, names, results, requests };
+        let inner = Inner {
+            arch,
+            inputs,
+            libraries,
+            parsed,
+            settings,
+            runner,
+            observer,
+            names,
+            results,
+            requests,
+        };
         Ok(Self(Arc::new(inner)))
     }
 
@@ -138,14 +150,15 @@ impl Program {
     /// As for [`kernel`](Self::kernel), and if the expression does not compile.
     #[cfg(feature = "nvrtc")]
     pub fn instantiate(&self, expression: &str) -> Result<Linked> {
-        let Inner { arch, inputs, runner, observer, names, requests, .. } = &*self.0;
+        let Inner { arch, inputs, libraries, runner, observer, names, requests, .. } = &*self.0;
         if names.facts.real_name(expression).is_some() {
             return self.kernel(expression);
         }
         let _urgent = requests.begin();
         let settings = &mut self.0.settings.clone();
         settings.cpp.expressions = vec![expression.into()];
-        let request = Request { arch: *arch, inputs, settings, observer, recoveries: &[] };
+        let request =
+            Request { arch: *arch, inputs, libraries, settings, observer, recoveries: &[] };
         Self::new(request, runner)?.kernel(expression)
     }
 
@@ -174,9 +187,10 @@ impl Inner {
         if let Some(linked) = &*result {
             return Ok(Linked { is_cached: true, ..linked.clone() });
         }
-        let Self { arch, inputs, observer, .. } = self;
+        let Self { arch, inputs, libraries, observer, .. } = self;
         let settings = &Settings { exact_kernels, ..self.settings.clone() };
-        let request = Request { arch: *arch, inputs, settings, observer, recoveries: &[] };
+        let request =
+            Request { arch: *arch, inputs, libraries, settings, observer, recoveries: &[] };
         Ok(result.insert(flow::link(request, &self.runner, Some(&self.parsed))?).clone())
     }
 }

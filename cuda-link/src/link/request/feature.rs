@@ -17,9 +17,11 @@ pub enum Backend {
     /// The driver's linker. Uses the current context, or else the first GPU's primary one.
     #[doc(alias = "cuLink")]
     Driver,
+    /// NVIDIA's assembler for Tile IR, which takes that and nothing else. Needs no GPU.
+    TileIras,
 }
 
-wire_enum!(Backend { NvJitLink = 0, Driver = 1 });
+wire_enum!(Backend { NvJitLink = 0, Driver = 1, TileIras = 2 });
 
 impl Backend {
     /// Whether this backend has `feature` in that CUDA release.
@@ -30,7 +32,7 @@ impl Backend {
     pub(crate) fn other(self) -> Self {
         match self {
             Self::NvJitLink => Self::Driver,
-            Self::Driver => Self::NvJitLink,
+            Self::Driver | Self::TileIras => Self::NvJitLink,
         }
     }
 }
@@ -40,6 +42,7 @@ impl fmt::Display for Backend {
         f.pad(match self {
             Self::NvJitLink => "nvJitLink",
             Self::Driver => "the driver",
+            Self::TileIras => "tileiras",
         })
     }
 }
@@ -104,6 +107,7 @@ macro_rules! features {
                         (Self::$name, Backend::NvJitLink) => $nvjitlink,
                         (Self::$name, Backend::Driver) => $driver,
                     )*
+                    (_, Backend::TileIras) => NEVER,
                 }
             }
         }
@@ -204,10 +208,14 @@ pub(crate) fn advice_if_unsupported(
     };
     let first = first_release_with(arch)?;
     match dropped {
+        _ if release < first && number == 110 && release >= Version::new(12, 8) => Some(format!(
+            "use CUDA {first} or later, or sm_101, which is this GPU's name before that"
+        )),
         _ if release < first => Some(format!("use CUDA {first} or later")),
         // A driver goes on serving GPUs that its toolkit has dropped.
         Some(major) if release.major() >= *major && backend == Backend::NvJitLink => {
-            Some(format!("use CUDA {}.x: CUDA {major} dropped {arch}", major - 1))
+            let dropped = || format!("use CUDA {}.x: CUDA {major} dropped {arch}", major - 1);
+            Some(arch.renaming_advice().unwrap_or_else(dropped))
         }
         _ => None,
     }

@@ -22,6 +22,8 @@ use crate::{Arch, Input};
 pub(crate) struct Request<'a> {
     pub(crate) arch: Arch,
     pub(crate) inputs: &'a [Input],
+    /// IR of which only what the inputs use joins.
+    pub(crate) libraries: &'a [Input],
     pub(crate) settings: &'a Settings,
     pub(crate) observer: &'a Observer,
     /// Those that earlier turns have led to.

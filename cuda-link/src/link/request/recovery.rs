@@ -10,6 +10,8 @@ pub(crate) enum Recovery {
     AddDeviceRuntime,
     /// libNVVM drops unused weak functions, and opaque code may have needed one.
     KeepWeakFunctions,
+    /// In LTO-IR, only a failure shows that these are wanted of a library.
+    Supply(Vec<String>),
     /// Work that was divided by kernel failed. The whole tells the true error, with its own lines.
     KeepWhole,
     /// `ptxas` rejected several modules together, which may not be the fault of any.
@@ -23,9 +25,18 @@ pub(crate) enum Recovery {
 }
 
 impl Recovery {
-    /// Whether one of its kind is among `made`.
+    /// Whether one of its kind is among `made`. A linker may name only one symbol in each turn.
     pub(crate) fn is_in(&self, made: &[Self]) -> bool {
-        made.iter().any(|it| discriminant(it) == discriminant(self))
+        match self {
+            Self::Supply(names) => names.iter().all(|it| Self::supplied(made).any(|old| old == it)),
+            _ => made.iter().any(|it| discriminant(it) == discriminant(self)),
+        }
+    }
+
+    pub(crate) fn supplied(made: &[Self]) -> impl Iterator<Item = &str> {
+        let lists =
+            made.iter().filter_map(|it| if let Self::Supply(it) = it { Some(it) } else { None });
+        lists.flatten().map(String::as_str)
     }
 
     pub(crate) fn ptxas_fault(&self) -> Option<&Error> {

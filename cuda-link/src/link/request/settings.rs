@@ -84,6 +84,7 @@ pub(crate) struct Settings {
     pub(crate) fast_compile: Option<FastCompile>,
     pub(crate) jump_table_density: Option<u32>,
     pub(crate) nvvm_latest: bool,
+    pub(crate) skips_verify: bool,
     pub(crate) stack_protector: bool,
     pub(crate) driver_cache: Option<bool>,
     pub(crate) verbose: bool,
@@ -259,6 +260,12 @@ impl Settings {
             (self.jump_table_density.is_some(), "jump_table_density"),
             (self.nvvm_latest, "nvvm_latest"),
         ])
+    }
+
+    /// Takes out those that have done their work once libNVVM has made PTX.
+    pub(crate) fn drop_ir_options(&mut self) {
+        self.float = FloatOptions { fma: self.float.fma, ..FloatOptions::new() };
+        (self.jump_table_density, self.nvvm_latest) = (None, false);
     }
 
     /// The options that are set and act on PTX as well as IR, but not on a cubin.

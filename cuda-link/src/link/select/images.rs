@@ -14,9 +14,12 @@ const TEGRA: [u32; 6] = [53, 62, 72, 87, 88, 101];
 pub(crate) struct Form {
     pub(crate) stamp: Option<Stamp>,
     pub(crate) is_cubin: bool,
+    pub(crate) is_newest_nvvm: bool,
     pub(crate) is_zstd: bool,
     /// The architecture of a cubin that is for a Tegra GPU while the link is not, or the reverse.
     pub(crate) across_tegra: Option<Arch>,
+    /// The architectures of a cubin and of the link, if it is for an earlier GPU of that generation.
+    pub(crate) across_minors: Option<(Arch, Arch)>,
 }
 
 /// What a link for one architecture can use of a bundle.
@@ -30,7 +33,7 @@ pub(crate) struct Picked {
     pub(crate) outline: LazyOutline,
     /// The fatbin's entry, if what a link without LTO reads is PTX in one.
     pub(crate) packed_ptx: Option<Image>,
-    /// PTX to link in place of the fatbin that holds it.
+    /// What to link in place of the fatbin or object that holds it.
     pub(crate) extracted: Option<Arc<[u8]>>,
 }
 
@@ -57,7 +60,7 @@ pub(crate) fn pick(bundle: &Bundle, target: Arch) -> Result<Option<Picked>> {
         };
     }
 
-    let mut extracted = None;
+    let mut extracted = plain.and_then(|image| image.extracted.clone());
     if plain.map(Image::code).transpose()?.is_some_and(|code| code.is_linked) {
         // NVIDIA would take the linked cubin and then ignore it. LTO does not look at it, and
         // otherwise the PTX beside it goes alone.
@@ -73,7 +76,17 @@ pub(crate) fn pick(bundle: &Bundle, target: Arch) -> Result<Option<Picked>> {
         let is_cubin = image.kind == InputKind::Cubin;
         let is_zstd = image.is_zstd() && extracted.is_none();
         let across_tegra = image.arch.filter(|_| is_across_tegra(image, target));
-        Ok::<_, Error>(Form { stamp: image.code()?.stamp, is_cubin, is_zstd, across_tegra })
+        let earlier = image.arch.filter(|arch| is_cubin && arch.number() != target.number());
+        let across_minors = earlier.map(|arch| (arch, target));
+        let &Code { stamp, is_newest_nvvm, .. } = image.code()?;
+        Ok::<_, Error>(Form {
+            stamp,
+            is_cubin,
+            is_newest_nvvm,
+            is_zstd,
+            across_tegra,
+            across_minors,
+        })
     };
     let code = plain.or(lto_ir).map(Image::code).transpose()?;
     let is_packed_ptx =
@@ -102,19 +115,16 @@ fn may_have_kernels(bundle: &Bundle) -> Result<bool> {
 fn fits(image: &Image, target: Arch, in_fatbin: bool) -> bool {
     let Some(mut arch) = image.arch else { return true };
     let features = arch.features();
-    // CUDA 13 renamed this GPU.
-    if (arch.number(), target.number()) == (101, 110) {
-        arch = Arch::SM_110;
-    }
+    arch = arch.renamed().filter(|new| new.number() == target.number()).unwrap_or(arch);
     let (is_same, is_no_newer) =
         (arch.number() == target.number(), arch.number() <= target.number());
     let wants_specific = target.features() == Features::Specific;
     match (image.kind, features) {
-        (InputKind::Ptx, Features::Specific) => is_same && wants_specific,
+        (InputKind::Ptx | InputKind::LtoIr, Features::Specific) => is_same && wants_specific,
         (InputKind::Cubin, Features::Specific) => {
             is_same && (wants_specific || !in_fatbin || arch.number() >= 100)
         }
-        (InputKind::Cubin, _) | (InputKind::Ptx, Features::Family) => {
+        (InputKind::Cubin, _) | (InputKind::Ptx | InputKind::LtoIr, Features::Family) => {
             is_no_newer && arch.major() == target.major()
         }
         _ => is_no_newer,

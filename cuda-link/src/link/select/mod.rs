@@ -27,7 +27,7 @@ pub(crate) use self::spelling::{some_of, spell};
 use crate::engine::{Executor, Role};
 use crate::link::format::{InputKind, Parsed, parse};
 use crate::link::request::{Emit, Recovery, Request};
-use crate::{Error, ErrorKind, Input, Limits, Result};
+use crate::{Error, ErrorKind, Input, Limits, Result, Version};
 
 /// The modules that the request needs.
 pub(crate) fn modules(
@@ -65,13 +65,32 @@ fn all_modules(
     let library = match executor.tool(Role::DeviceRuntime) {
         // Opaque code may define those functions.
         Err(_) if !is_certain && selection.has_opaque_code() => return Ok(selection),
-        found => found.map_err(|error| {
-            error.prefixed("an input launches kernels from the device, which needs libcudadevrt")
-        })?,
+        found => found.map_err(|error| lacks_device_runtime(error, executor))?,
     };
     executor.note_use(&library.file);
     inputs.push(parse(&Input::read(&library.file.path)?, &Limits::default())?);
     let with_runtime = Selection::new(&inputs, arch)?.with_lto_decided(settings)?;
     let is_needed = is_certain || with_runtime.device_runtime_calls() != calls;
     Ok(if is_needed { Selection { has_device_runtime: true, ..with_runtime } } else { selection })
+}
+
+fn lacks_device_runtime(error: Error, executor: &Executor) -> Error {
+    /// The first release whose wheel has it. An older linker can't read that copy.
+    const IN_WHEELS: Version = Version::new(12, 9);
+    let error = error.prefixed(
+        "an input launches kernels from the device or syncs a grid, which needs libcudadevrt",
+    );
+    let release = executor.tool(Role::Linker).ok().and_then(|linker| linker.found.release());
+    match release.filter(|&it| it < IN_WHEELS && error.kind() == ErrorKind::MissingLibrary) {
+        Some(release) => {
+            let wheels = ["cuda-runtime", "nvjitlink", "cuda-nvcc"];
+            let wheels =
+                wheels.map(|name| format!("\"nvidia-{name}-cu12=={IN_WHEELS}.*\"")).join(" ");
+            error.with_fix(format!(
+                "the wheels before {IN_WHEELS} lack it, so pip install {wheels}; or set \
+                 CUDA_DYN_CUDADEVRT to the file from a CUDA {release} toolkit"
+            ))
+        }
+        None => error,
+    }
 }

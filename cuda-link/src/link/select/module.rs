@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::images::Picked;
+use super::images::{Form, Picked};
 use crate::engine::Executor;
 use crate::link::format::{
     self, Bundle, Excerpt, InputKind, Linkage, Outline, PtxFacts, Signature, Symbol,
@@ -82,6 +82,11 @@ impl Module {
     /// Whether the link reads it as finished machine code.
     pub(crate) fn is_compiled(&self) -> bool {
         !self.is_ir && self.picked.plain.is_some_and(|form| form.is_cubin)
+    }
+
+    /// The image that the link reads.
+    pub(crate) fn form(&self) -> Option<Form> {
+        if self.is_ir { self.picked.lto_ir } else { self.picked.plain }
     }
 
     /// What its PTX tells, if the link reads it as PTX that we can read too.

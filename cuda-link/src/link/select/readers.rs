@@ -34,6 +34,7 @@ fn too_new(stamp: Stamp, reader: Version) -> Error {
     let what = match stamp {
         Stamp::Ptx(version) => format!("PTX {version}"),
         Stamp::LtoIr(_) => "this LTO-IR".to_owned(),
+        Stamp::TileIr(version) => format!("Tile IR {version}"),
         Stamp::Cubin(_) => "this cubin".to_owned(),
     };
     let mut message = format!("{what} needs {needed}, but the linker is from CUDA {reader}");

@@ -93,7 +93,14 @@ impl<'a> Link<'a> {
     fn add(&mut self, index: usize) -> Result<()> {
         let module = &self.candidates[index];
         if let Some((symbol, first)) = self.clash(index) {
-            return Err(duplicate(symbol, Some(first), Some(&module.name)));
+            let mut both = self.candidates.iter().filter(|it| it.name == first).chain([module]);
+            let only_declares = |it: &&Module| {
+                it.ptx().is_some_and(|ptx| ptx.visible_prototypes.iter().any(|name| name == symbol))
+            };
+            return Err(match both.find(only_declares) {
+                Some(caller) => lacks_extern(symbol).with_input(&caller.name),
+                None => duplicate(symbol, Some(first), Some(&module.name)),
+            });
         }
         self.is_linked[index] = true;
         for symbol in module.symbols() {
@@ -108,6 +115,15 @@ impl<'a> Link<'a> {
         }
         Ok(())
     }
+}
+
+fn lacks_extern(function: &str) -> Error {
+    let message = format!(
+        "the prototype of {} lacks `.extern`, so it counts as a second definition",
+        spell(function)
+    );
+    Error::new(ErrorKind::DuplicateSymbol, message)
+        .with_fix("write `.extern .func` there, in place of `.visible .func`")
 }
 
 pub(crate) fn duplicate(symbol: &str, first: Option<&str>, second: Option<&str>) -> Error {

@@ -153,8 +153,8 @@ impl Selection {
     /// Refuses what an nvJitLink or a driver of the release `reader` surely can't read.
     pub(crate) fn readable_by(&self, reader: Version, arch: Arch) -> Result<()> {
         self.modules().try_for_each(|module| {
-            let form = if module.is_ir { module.picked.lto_ir } else { module.picked.plain };
-            let checked = form.map_or(Ok(()), |form| check_form(form, reader, arch.to_real()));
+            let checked =
+                module.form().map_or(Ok(()), |form| check_form(form, reader, arch.to_real()));
             checked.map_err(|error| error.with_input(&module.name))
         })
     }

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use crate::link::format::{Linkage, Symbol, wrong_signature};
 use crate::link::select::{Selection, duplicate, is_from_device_runtime, some_of, spell};
-use crate::{Error, ErrorKind};
+use crate::{Error, ErrorKind, Version};
 
 /// What nvJitLink calls the PTX that it makes from all of its LTO-IR.
 const LTO_RESULT: &str = "ltoPtx";
@@ -17,6 +17,8 @@ pub(crate) fn explain(selection: &Selection, failure: Error) -> Error {
     let log = failure.log();
     let cause = duplicate_in(log, Some(selection))
         .or_else(|| wrong_call_in(log, selection))
+        .or_else(|| earlier_cubin(&failure, selection))
+        .or_else(|| too_many_registers_in(log, selection))
         .or_else(|| {
             let user_of =
                 |name: &str| selection.undefined().find(|found| found.0 == name).map(|it| it.1);
@@ -50,7 +52,11 @@ pub(crate) fn unresolved_variables(log: &str) -> impl Iterator<Item = String> {
 
 /// Whether the link failed for want of `libcudadevrt.a`, which a selection can't see in LTO-IR.
 pub(crate) fn lacks_device_runtime(failure: &Error) -> bool {
-    undefined_in(failure.log()).iter().any(|(name, _)| is_from_device_runtime(name))
+    undefined_names(failure).any(is_from_device_runtime)
+}
+
+pub(crate) fn undefined_names(failure: &Error) -> impl Iterator<Item = &str> {
+    undefined_in(failure.log()).into_iter().map(|(name, _)| name)
 }
 
 /// As in `@E@error   : ...`, `ptxas fatal   : ...` or `ptxas input, line 4; error   : ...`.
@@ -100,8 +106,49 @@ fn wrong_call_in(log: &str, selection: &Selection) -> Option<Error> {
             |it: &Symbol| it.name == name && (it.linkage == Linkage::Undefined) == is_undefined;
         selection.modules().find(|module| module.symbols().iter().any(is_it))
     };
-    let (caller, definer) = (&*has(true)?.name, &*has(false)?.name);
-    Some(wrong_signature(&spell(name), (caller, "one type"), (definer, "another")))
+    let opaque = selection.modules().filter(|module| module.is_ir && module.symbols().is_empty());
+    let opaque = some_of(opaque.map(|module| module.name.clone()));
+    let [caller, definer] = [true, false].map(|side| has(side).map_or(&*opaque, |it| &it.name));
+    (!caller.is_empty() && !definer.is_empty())
+        .then(|| wrong_signature(&spell(name), (caller, "one type"), (definer, "another")))
+}
+
+/// CUDA 13.0 alone takes no `sm_100` cubin for `sm_103`, and says only that the input is bad.
+fn earlier_cubin(failure: &Error, selection: &Selection) -> Option<Error> {
+    let module = selection.modules().find(|it| Some(&*it.name) == failure.input())?;
+    let (arch, target) = module.form()?.across_minors?;
+    let is_that_case = (arch.number(), target.number()) == (100, 103)
+        && failure.release().map(Version::without_patch) == Some(Version::new(13, 0))
+        && failure.log().contains("bad input");
+    let message = format!("CUDA 13.0 can't link a cubin for {arch} as {target}");
+    let fix = format!("compile it for {target}, or link with CUDA 13.1 or later");
+    is_that_case.then(|| Error::new(ErrorKind::WrongArch, message).with_fix(fix))
+}
+
+/// A kernel's launch bounds can't reach a function that was compiled apart from it.
+fn too_many_registers_in(log: &str, selection: &Selection) -> Option<Error> {
+    let clashes = log.lines().filter_map(|line| {
+        let (kernel, rest) = between(line, "entry function '", "'")?;
+        let (most, rest) = between(rest, "max regcount of ", " ")?;
+        let (callee, rest) = between(rest, "calls function '", "'")?;
+        let needed = rest.split_once("regcount of ")?.1.split_whitespace().next()?;
+        Some((most.parse::<u32>().ok()?, kernel, callee, needed))
+    });
+    let (most, kernel, callee, needed) = clashes.min()?;
+    let definer = selection.modules().find(|it| Some(&*it.name) == selection.definer_of(callee));
+    let message = format!(
+        "the kernel {} may use {most} registers, but calls {}, which has {needed}",
+        spell(kernel),
+        spell(callee)
+    );
+    let first_way = match definer.filter(|module| module.is_compiled()) {
+        Some(module) => format!("compile {} again with max_registers {most}", module.name),
+        None => format!("set max_registers to {most}"),
+    };
+    let error = Error::new(ErrorKind::Rejected, message).with_fix(format!(
+        "{first_way}, loosen the kernel's launch bounds, or link both as LTO-IR"
+    ));
+    Some(selection.definer_of(kernel).into_iter().fold(error, Error::with_input))
 }
 
 /// Each undefined symbol that the log names, and the input that uses it.

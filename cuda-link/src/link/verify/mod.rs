@@ -8,7 +8,7 @@ pub(super) mod result;
 mod tests;
 mod warnings;
 
-pub(super) use self::explain::{explain, lacks_device_runtime};
+pub(super) use self::explain::{explain, lacks_device_runtime, undefined_names};
 pub(super) use self::result::moved_constants;
 use super::backend::Output;
 use super::format::{self, InputKind, Kernel};

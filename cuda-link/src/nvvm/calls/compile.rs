@@ -15,11 +15,13 @@ pub(crate) struct CompileJob {
     pub(crate) flags: Vec<String>,
     pub(crate) keep_alive: Option<KeepAlive>,
     pub(crate) modules: Vec<Buffer>,
+    /// Bitcode that joins after the verifier, which is slow on it, and refuses NVIDIA's own.
+    pub(crate) libraries: Vec<Buffer>,
     pub(crate) verifies: bool,
     pub(crate) compiles: bool,
 }
 
-wire_struct!(CompileJob { libdevice, flags, keep_alive, modules, verifies, compiles });
+wire_struct!(CompileJob { libdevice, flags, keep_alive, modules, libraries, verifies, compiles });
 
 impl Job for CompileJob {
     /// The result, which is empty unless it `compiles`, and the log.
@@ -28,7 +30,7 @@ impl Job for CompileJob {
 
     fn run(&self, library: &ToolFile) -> Result<Self::Output> {
         let api = load(library)?;
-        let keep_alive = self.keep_alive.as_ref().map(|it| it.module(api)).transpose()?;
+        let keep_alive = self.keep_alive.as_ref().map(KeepAlive::module);
         // First, because a `linkonce` kernel is dropped unless an earlier module uses it.
         let mut program = Program::new(api, &self.flags, keep_alive.iter().chain(&self.modules))?;
         let mut log = String::new();
@@ -38,7 +40,7 @@ impl Job for CompileJob {
         if !self.compiles {
             return Ok((Vec::new(), log));
         }
-        // Only now, because checking it would take longer than checking most programs.
+        self.libraries.iter().try_for_each(|library| program.add(library))?;
         if let Some(file) = &self.libdevice {
             program.add(&libdevice(file)?)?;
         }
@@ -96,7 +98,7 @@ pub(crate) struct KeepAlive {
 wire_struct!(KeepAlive { layout, triple, functions, variables, has_section });
 
 impl KeepAlive {
-    fn module(&self, api: &Nvvm) -> Result<Buffer> {
+    fn module(&self) -> Buffer {
         let (mut body, mut items) = (String::new(), Vec::new());
         // Linking gives each declaration its real type. Sizes must agree, unless one is 0.
         for name in self.functions.iter().map(|name| quoted(name)) {
@@ -111,13 +113,13 @@ impl KeepAlive {
         let section = if self.has_section { ", section \"llvm.metadata\"" } else { "" };
         let (count, items) = (items.len(), items.join(", "));
         let _ = write!(body, "@llvm.used = appending global [{count} x i8*] [{items}]{section}");
-        Buffer::of_ours(api, &target(&self.layout, &self.triple), &body)
+        Buffer::of_ours(&target(&self.layout, &self.triple), &body)
     }
 }
 
-/// The lines that name a module's target.
-pub(super) fn target(layout: &str, triple: &str) -> String {
-    format!("target datalayout = {}\ntarget triple = {}", quoted(layout), quoted(triple))
+/// The statements that name a module's target, on one line.
+pub(crate) fn target(layout: &str, triple: &str) -> String {
+    format!("target datalayout = {} target triple = {}", quoted(layout), quoted(triple))
 }
 
 fn quoted(text: &str) -> String {

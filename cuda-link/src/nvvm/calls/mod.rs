@@ -4,7 +4,7 @@ mod compile;
 mod program;
 mod questions;
 
-pub(super) use self::compile::{CompileJob, KeepAlive};
+pub(super) use self::compile::{CompileJob, KeepAlive, target};
 pub(super) use self::program::Buffer;
 pub(super) use self::questions::{Facts, FactsJob, ProbeJob};
 use crate::engine::{Answer, answer};

@@ -46,21 +46,37 @@ pub(crate) struct Buffer {
     /// With a NUL after them, at which LLVM's lexer stops.
     bytes: Arc<Vec<u8>>,
     pub(super) is_lazy: bool,
+    /// Whether it is text that is to get the versions of the library that reads it.
+    lacks_version: bool,
 }
 
-wire_struct!(Buffer { name, bytes, is_lazy });
+wire_struct!(Buffer { name, bytes, is_lazy, lacks_version });
 
 impl Buffer {
     pub(crate) fn new(name: &str, bytes: &[u8], is_lazy: bool) -> Self {
-        Self { name: name.into(), bytes: Arc::new([bytes, &[0]].concat()), is_lazy }
+        let bytes = Arc::new([bytes, &[0]].concat());
+        Self { name: name.into(), bytes, is_lazy, lacks_version: false }
     }
 
-    /// A module of our own, in the IR version that this library reads. `head` names its target.
-    pub(super) fn of_ours(api: &Nvvm, head: &str, body: &str) -> Result<Self> {
-        let [ir, _] = ir_versions(api)?;
-        let version = format!("!0 = !{{i32 {}, i32 {}}}", ir.major(), ir.minor());
-        let text = format!("{head}\n{body}\n!nvvmir.version = !{{!0}}\n{version}\n");
-        Ok(Self::new("cuda-link", text.as_bytes(), false))
+    pub(crate) fn lacking_version(self, lacks_version: bool) -> Self {
+        Self { lacks_version, ..self }
+    }
+
+    /// A module of our own. `head` names its target.
+    pub(super) fn of_ours(head: &str, body: &str) -> Self {
+        Self::new("cuda-link", format!("{head}\n{body}").as_bytes(), false).lacking_version(true)
+    }
+
+    fn bytes_for(&self, api: &Nvvm) -> Result<Arc<Vec<u8>>> {
+        /// Higher than any that a compiler counts up to.
+        const NODE: u32 = 2_000_000_000;
+        let Some((_, text)) = self.bytes.split_last().filter(|_| self.lacks_version) else {
+            return Ok(self.bytes.clone());
+        };
+        let numbers = ir_versions(api)?.map(|it| format!("i32 {}, i32 {}", it.major(), it.minor()));
+        let end =
+            format!("\n!nvvmir.version = !{{!{NODE}}}\n!{NODE} = !{{{}}}\n\0", numbers.join(", "));
+        Ok(Arc::new([text, end.as_bytes()].concat()))
     }
 }
 
@@ -103,10 +119,11 @@ impl<'a> Program<'a> {
             false => require!(self.api, nvvmAddModuleToProgram)?,
         };
         let name = CString::new(module.name.replace('\0', "?")).unwrap_or_default();
-        let (bytes, size) = (module.bytes.as_ptr().cast(), module.bytes.len().saturating_sub(1));
+        let kept = module.bytes_for(self.api)?;
+        let (bytes, size) = (kept.as_ptr().cast(), kept.len().saturating_sub(1));
         // SAFETY: the handle is live, and `self` keeps the bytes and the name as long as it.
         let result = unsafe { add.call(self.handle, bytes, size, name.as_ptr()) };
-        self.modules.push((name, module.bytes.clone()));
+        self.modules.push((name, kept));
         check(result, "refused this module")
             .map_err(|error| error.with_input(&module.name).with_log(&self.log()))
     }

@@ -10,8 +10,8 @@ use crate::engine::{Job, ToolFile, wire_struct};
 use crate::nvvm::outline::{DATA_LAYOUT, TRIPLE};
 use crate::{Arch, Error, ErrorKind, Result, Version};
 
-fn sample(api: &Nvvm, body: &str) -> Result<Buffer> {
-    Buffer::of_ours(api, &target(DATA_LAYOUT, TRIPLE), body)
+fn sample(body: &str) -> Buffer {
+    Buffer::of_ours(&target(DATA_LAYOUT, TRIPLE), body)
 }
 
 /// Whether each set of options is accepted.
@@ -27,7 +27,7 @@ impl Job for ProbeJob {
 
     fn run(&self, library: &ToolFile) -> Result<Vec<bool>> {
         let api = load(library)?;
-        let module = sample(api, "")?;
+        let module = sample("");
         let accepts = |flags: &Vec<String>| match Program::new(api, flags, [&module])?.verify() {
             Ok(_) => Ok(true),
             Err(error) if error.kind() == ErrorKind::NotSupported => Ok(false),
@@ -66,13 +66,13 @@ impl Job for FactsJob {
     fn run(&self, library: &ToolFile) -> Result<Facts> {
         let api = load(library)?;
         let flags = Vec::from_iter(self.arch.map(|arch| format!("-arch={arch}")));
-        let (ptx, _) = Program::new(api, &flags, [&sample(api, "")?])?.compile()?;
+        let (ptx, _) = Program::new(api, &flags, [&sample("")])?.compile()?;
         let ptx = String::from_utf8_lossy(&ptx);
         let version = |label| {
             let message = "libNVVM's PTX does not tell its release and version";
             version_after(&ptx, label).ok_or_else(|| Error::new(ErrorKind::BadOutput, message))
         };
-        let with_ptr = sample(api, "declare void @sample(ptr)")?;
+        let with_ptr = sample("declare void @sample(ptr)");
         let opaque_pointers = match Program::new(api, &flags, [&with_ptr])?.verify() {
             Ok(_) => true,
             Err(error) if error.log().contains("parse") => false,

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::bitstream::{Bits, Block, Entry, Record, Shared};
 use super::module::{
-    ANNOTATIONS, COMPILER_USED_LIST, KERNEL_ATTRIBUTE, KERNEL_KEY, SHARED, USED_LIST,
+    ANNOTATIONS, COMPILER_USED_LIST, KERNEL_ATTRIBUTE, KERNEL_KEY, SHARED, USED_LIST, VERSION,
 };
 use super::{Binding, Global, Kind, Outline};
 use crate::engine::input::{Signature, Type};
@@ -25,6 +25,8 @@ mod block {
     pub(super) const ATTRIBUTE_LISTS: u64 = 9;
     pub(super) const ATTRIBUTE_GROUPS: u64 = 10;
     pub(super) const CONSTANTS: u64 = 11;
+    pub(super) const PRODUCER: u64 = 13;
+    pub(super) const OLD_NAMES: u64 = 14;
     pub(super) const METADATA: u64 = 15;
     pub(super) const TYPES: u64 = 17;
     pub(super) const STRING_TABLE: u64 = 23;
@@ -39,6 +41,9 @@ mod code {
     pub(super) const FUNCTION: u64 = 8;
     pub(super) const ALIAS: u64 = 14;
     pub(super) const INDIRECT_FUNCTION: u64 = 15;
+
+    pub(super) const PRODUCER: u64 = 1;
+    pub(super) const DEFINED_FUNCTION: u64 = 3;
 
     pub(super) const VOID: u64 = 2;
     pub(super) const FLOAT: u64 = 3;
@@ -75,10 +80,30 @@ pub(super) fn unwrapped(bytes: &[u8]) -> Option<&[u8]> {
     Some(inside().unwrap_or_default())
 }
 
+/// Reads no further than it must.
+pub(super) fn triple(stream: &[u8]) -> Option<String> {
+    let mut entries = Block::top_level(stream)?.into_iter().find(|it| it.id == block::MODULE)?;
+    loop {
+        match entries.next(&Shared::new())? {
+            Entry::Record(Record { code: code::TRIPLE, values, .. }) => return Some(text(&values)),
+            Entry::End => return None,
+            _ => {}
+        }
+    }
+}
+
 pub(super) fn read(stream: &[u8]) -> Option<Outline> {
-    let mut blocks = Block::top_level(stream)?.into_iter();
-    let mut entries = blocks.find(|it| it.id == block::MODULE)?;
+    let mut blocks = Block::top_level(stream)?.into_iter().peekable();
     let mut reader = Reader::default();
+    if let Some(producer) = blocks.next_if(|it| it.id == block::PRODUCER) {
+        producer.records(|record| {
+            if record.code == code::PRODUCER {
+                reader.outline.producer = text(&record.values);
+            }
+            Some(())
+        })?;
+    }
+    let mut entries = blocks.find(|it| it.id == block::MODULE)?;
     if let Some(table) = blocks.find(|it| it.id == block::STRING_TABLE) {
         table.records(|record| {
             reader.names = record.blob;
@@ -219,6 +244,9 @@ impl Reader<'_> {
     }
 
     fn add_type(&mut self, code: u64, values: &[u64]) {
+        if let (code::INTEGER_TYPE, &[bits]) = (code, values) {
+            self.outline.note_integer(bits as u32);
+        }
         let value_type = |&number: &u64| match at(&self.types, number) {
             Some(TypeEntry::Void) => None,
             Some(&TypeEntry::Value(known)) => Some(known),
@@ -245,6 +273,14 @@ impl Reader<'_> {
         match block.id {
             block::SHARED_ABBREVIATIONS => block.shared().map(|shared| self.shared = shared),
             block::METADATA => block.records(|record| self.add_metadata(record, &mut name)),
+            block::OLD_NAMES if !self.is_known => block.records(|record| {
+                if let (code::DEFINED_FUNCTION, [_, _, name @ ..]) =
+                    (record.code, &record.values[..])
+                {
+                    self.outline.old_functions.push(text(name));
+                }
+                Some(())
+            }),
             id @ (block::TYPES
             | block::CONSTANTS
             | block::ATTRIBUTE_GROUPS
@@ -296,6 +332,7 @@ impl Reader<'_> {
             (code::NAMED_NODE, nodes) if name.as_bytes() == ANNOTATIONS => {
                 self.annotations.extend(nodes);
             }
+            (code::NAMED_NODE, _) if name.as_bytes() == VERSION => self.outline.has_version = true,
             (code, _) if code == code::NAMED_NODE || code::UNNUMBERED.contains(&code) => {}
             (code::VALUE, &[_, value]) => self.metadata.push(Metadata::Value(value)),
             (code::NODE | code::DISTINCT_NODE, _) => {

@@ -12,10 +12,18 @@ mod tests;
 mod text;
 
 pub(crate) use self::module::{Binding, DATA_LAYOUT, Global, Kind, Outline, SHARED, TRIPLE};
+pub(super) use self::text::head_statements;
 use crate::{Error, ErrorKind, Result};
+
+const LIBDEVICE_TRIPLE: &str = "nvptx64-nvidia-gpulibs";
 
 pub(super) fn is_text(bytes: &[u8]) -> bool {
     bitcode::unwrapped(bytes).is_none()
+}
+
+/// Whether this is NVIDIA's libdevice, which names a target of its own.
+pub(crate) fn is_libdevice(bytes: &[u8]) -> bool {
+    bitcode::unwrapped(bytes).and_then(bitcode::triple).is_some_and(|it| it == LIBDEVICE_TRIPLE)
 }
 
 impl Outline {

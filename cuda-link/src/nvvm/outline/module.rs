@@ -9,9 +9,19 @@ pub(crate) struct Outline {
     pub(crate) triple: String,
     /// `None` for bitcode in a form that we don't know.
     pub(crate) globals: Option<Vec<Global>>,
+    /// Of such bitcode, as libdevice is, the names of the functions that it defines.
+    pub(crate) old_functions: Vec<String>,
     /// Whether it has an `@llvm.used` outside the usual section. Lists merge only within one.
     pub(crate) has_bare_used_list: bool,
     pub(crate) has_opaque_pointers: bool,
+    /// Whether it has `!nvvmir.version`, which only NVIDIA's compilers write.
+    pub(crate) has_version: bool,
+    /// Whether text names its target after something else, which only the older NVVM allows.
+    pub(crate) has_late_target: bool,
+    /// The bits of its widest integer, if that has more than 64.
+    pub(crate) widest_integer: u32,
+    /// What wrote it, if it says: for bitcode as in `LLVM19.1.7`, and for text the compiler.
+    pub(crate) producer: String,
 }
 
 /// A function or variable.
@@ -49,6 +59,7 @@ pub(crate) const SHARED: u64 = 3;
 pub(crate) const USED_LIST: &str = "llvm.used";
 pub(crate) const COMPILER_USED_LIST: &str = "llvm.compiler.used";
 pub(crate) const ANNOTATIONS: &[u8] = b"nvvm.annotations";
+pub(crate) const VERSION: &[u8] = b"nvvmir.version";
 pub(crate) const KERNEL_KEY: &[u8] = b"kernel";
 pub(crate) const KERNEL_ATTRIBUTE: &[u8] = b"nvvm.kernel";
 
@@ -61,11 +72,36 @@ impl Outline {
     pub(crate) fn globals(&self) -> &[Global] {
         self.globals.as_deref().unwrap_or_default()
     }
+
+    /// What a library offers.
+    #[cfg(feature = "link")]
+    pub(crate) fn into_exports(self) -> impl Iterator<Item = Global> {
+        let (kind, binding) = (Kind::Function, Binding::Strong);
+        let old = move |name| Global { name, kind, binding, is_pinned: false, signature: None };
+        let known = self.globals.into_iter().flatten().filter(Global::is_exported);
+        known.chain(self.old_functions.into_iter().map(old))
+    }
+
+    /// The major release of the LLVM that wrote this bitcode.
+    pub(crate) fn llvm_release(&self) -> Option<u32> {
+        self.producer.strip_prefix("LLVM")?.split('.').next()?.parse().ok()
+    }
+
+    pub(super) fn note_integer(&mut self, bits: u32) {
+        if bits > 64 {
+            self.widest_integer = self.widest_integer.max(bits);
+        }
+    }
 }
 
 impl Global {
     pub(crate) fn is_defined(&self) -> bool {
         !matches!(self.binding, Binding::Undefined | Binding::Neither)
+    }
+
+    /// Whether other modules can use its definition.
+    pub(crate) fn is_exported(&self) -> bool {
+        matches!(self.binding, Binding::Strong | Binding::Weak)
     }
 
     /// Whether it is a function that libNVVM may drop when its own module does not call it.

@@ -46,8 +46,11 @@ fn newer_ways_to_mark_a_kernel_are_seen() {
 #[test]
 fn bitcode_reads_as_its_text_does_in_a_wrapper_too() {
     for name in ["symbols", "marked", "debug"] {
-        let expected = Outline::read(&input(&format!("{name}.ll")));
         let bitcode = input(&format!("{name}.bc"));
+        let producer = Outline::read(&bitcode).unwrap().producer;
+        assert!(producer.starts_with("LLVM"), "{producer}");
+        let expected = Outline::read(&input(&format!("{name}.ll")));
+        let expected = expected.map(|outline| Outline { producer, ..outline });
         assert_eq!(Outline::read(&bitcode), expected);
         let header = [0x0b17_c0de, 0, 20, bitcode.len() as u32, 0].map(u32::to_le_bytes).concat();
         assert_eq!(Outline::read(&[header, bitcode].concat()), expected);

@@ -1,9 +1,10 @@
 //! The outline of text IR. Function bodies are skipped.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
+use std::ops::Range;
 
 use super::module::{
-    ANNOTATIONS, COMPILER_USED_LIST, KERNEL_ATTRIBUTE, KERNEL_KEY, SHARED, USED_LIST,
+    ANNOTATIONS, COMPILER_USED_LIST, KERNEL_ATTRIBUTE, KERNEL_KEY, SHARED, USED_LIST, VERSION,
 };
 use super::{Binding, Global, Kind, Outline};
 use crate::engine::input::{Signature, Type};
@@ -20,6 +21,9 @@ pub(super) fn read(text: &[u8]) -> Outline {
             statement.clear();
         }
         reader.outline.has_opaque_pointers |= token == b"ptr";
+        if let Type::Integer(bits) = type_named(token) {
+            reader.outline.note_integer(bits);
+        }
         if depth == 0 {
             in_braces = token == b"{";
         }
@@ -32,6 +36,21 @@ pub(super) fn read(text: &[u8]) -> Outline {
     reader.finish()
 }
 
+/// Where the `target` and `source_filename` statements are.
+pub(crate) fn head_statements(text: &[u8]) -> Vec<Range<usize>> {
+    let (mut tokens, mut found, mut start) = (Tokens(text), Vec::new(), None);
+    while let Some(token) = tokens.next() {
+        let end = text.len() - tokens.0.len();
+        match token {
+            b"target" | b"source_filename" => start = Some(end - token.len()),
+            b"datalayout" | b"triple" | b"=" => {}
+            [b'"', ..] => found.extend(start.take().map(|start| start..end)),
+            _ => start = None,
+        }
+    }
+    found
+}
+
 fn depth_after(token: Token, depth: usize) -> usize {
     match token {
         b"{" | b"(" | b"[" => depth + 1,
@@ -42,6 +61,7 @@ fn depth_after(token: Token, depth: usize) -> usize {
 
 fn starts_a_statement(token: Token, next: Option<Token>) -> bool {
     matches!(token, b"define" | b"declare" | b"attributes" | b"target")
+        || matches!((token, next), (b"source_filename", Some(b"=")) | (b"module", Some(b"asm")))
         || matches!((token, next), ([b'@' | b'!' | b'%' | b'$', ..], Some(b"=")))
 }
 
@@ -56,10 +76,18 @@ struct Reader<'a> {
     /// Metadata nodes that call a function a kernel.
     kernel_nodes: Vec<(Token<'a>, String)>,
     kernel_groups: HashSet<Token<'a>>,
+    has_body: bool,
+    /// The first node of `!llvm.ident`, and every node that is one string.
+    identity: Option<Token<'a>>,
+    strings: HashMap<Token<'a>, Token<'a>>,
 }
 
 impl<'a> Reader<'a> {
     fn add(&mut self, statement: &[Token<'a>]) {
+        match statement {
+            [b"target" | b"source_filename", ..] => self.outline.has_late_target |= self.has_body,
+            _ => self.has_body |= !statement.is_empty(),
+        }
         match *statement {
             [b"target", b"datalayout", b"=", text, ..] => self.outline.layout = unquoted(text),
             [b"target", b"triple", b"=", text, ..] => self.outline.triple = unquoted(text),
@@ -70,6 +98,11 @@ impl<'a> Reader<'a> {
             [[b'@', name @ ..], b"=", ref rest @ ..] => self.add_variable(unquoted(name), rest),
             [[b'!', name @ ..], b"=", ref nodes @ ..] if name == ANNOTATIONS => {
                 self.annotations.extend(nodes);
+            }
+            [[b'!', name @ ..], b"=", ..] if name == VERSION => self.outline.has_version = true,
+            [b"!llvm.ident", b"=", _, b"{", node, ..] => self.identity = Some(node),
+            [node, b"=", b"!", b"{", [b'!', string @ ..], b"}"] if string.starts_with(b"\"") => {
+                self.strings.insert(node, string);
             }
             [node @ [b'!', ..], b"=", ref rest @ ..] if rest.windows(4).any(says_kernel) => {
                 self.kernel_nodes.extend(names(rest).next().map(|name| (node, name)));
@@ -136,7 +169,9 @@ impl<'a> Reader<'a> {
             }
             Global { is_pinned: self.pinned.contains(&global.name), ..global }
         });
-        Outline { globals: Some(globals.collect()), ..self.outline }
+        let producer = self.identity.and_then(|node| self.strings.get(node));
+        let producer = producer.map(|string| unquoted(string)).unwrap_or_default();
+        Outline { globals: Some(globals.collect()), producer, ..self.outline }
     }
 }
 

@@ -34,13 +34,13 @@ pub(super) fn read(text: &[u8]) -> Result<Code> {
             b".file" | b".section" | b".pragma" | b".tex" | b".local" | b".reg" => {
                 reader.facts.has_file_scope_state = true;
             }
-            b"{" => reader.block(&mut tokens, BRACES)?,
+            b"{" => reader.body(&mut tokens)?,
             b"(" => tokens.enclosed(PARENTHESES, drop)?,
             b"debug" if in_header => reader.facts.is_debug = true,
             [b'0'..=b'9', ..] if in_header && code.stamp.is_none() => {
                 code.stamp = version(token).map(Stamp::Ptx);
             }
-            _ if code.arch.is_none() && token.starts_with(b"sm_") => {
+            _ if code.arch.is_none() && in_header && is_name(token) => {
                 let arch = str::from_utf8(token).ok().and_then(|name| name.parse().ok());
                 code.arch = arch.map(Arch::to_virtual);
             }
@@ -65,6 +65,7 @@ struct Declared {
     symbol: Symbol,
     is_symbol: bool,
     is_used: bool,
+    has_body: bool,
     signature: Option<Signature>,
 }
 
@@ -74,6 +75,7 @@ struct Reader<'a> {
     declared: Vec<Declared>,
     places: HashMap<Token<'a>, usize>,
     filter: NameFilter,
+    last_function: Token<'a>,
     facts: PtxFacts,
 }
 
@@ -87,6 +89,7 @@ impl<'a> Reader<'a> {
                 symbol,
                 is_symbol: true,
                 is_used: false,
+                has_body: false,
                 signature: None,
             });
         }
@@ -110,6 +113,13 @@ impl<'a> Reader<'a> {
             self.facts.takes_function_addresses |=
                 !in_call && known.symbol.kind != SymbolKind::Variable;
         }
+    }
+
+    fn body(&mut self, tokens: &mut Tokens<'a>) -> Result<()> {
+        if let Some(&place) = self.places.get(self.last_function) {
+            self.declared[place].has_body = true;
+        }
+        self.block(tokens, BRACES)
     }
 
     /// Reads a body or an initial value.
@@ -155,6 +165,7 @@ impl<'a> Reader<'a> {
             }
         };
         let parameters = if tokens.accept(b"(") { types(tokens)? } else { Vec::new() };
+        self.last_function = name;
         let is_plain = kind == SymbolKind::Function && results.len() < 2;
         self.declare(name, kind, linkage).signature =
             is_plain.then(|| Signature::new(results.pop(), parameters));
@@ -198,7 +209,7 @@ impl<'a> Reader<'a> {
 
     fn finish(self, code: Code) -> Code {
         let (mut facts, mut symbols, mut signatures) = (self.facts, Vec::new(), HashMap::new());
-        for Declared { symbol, is_symbol, is_used, signature } in self.declared {
+        for Declared { symbol, is_symbol, is_used, has_body, signature } in self.declared {
             // What is declared and never used ties it to no other module.
             if !is_symbol || symbol.linkage == Linkage::Undefined && !is_used {
                 facts.other_names.push(symbol.name);
@@ -206,6 +217,10 @@ impl<'a> Reader<'a> {
             }
             if is_used && symbol.kind == SymbolKind::Variable {
                 facts.used_variables.push(symbol.name.clone());
+            }
+            if symbol.kind == SymbolKind::Function && symbol.linkage == Linkage::Strong && !has_body
+            {
+                facts.visible_prototypes.push(symbol.name.clone());
             }
             let signature = signature.filter(|_| symbol.linkage != Linkage::Local);
             signatures.extend(signature.map(|signature| (symbol.name.clone(), signature)));

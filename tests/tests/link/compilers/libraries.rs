@@ -1,0 +1,130 @@
+//! libdevice for any input, and libraries of which only what is used is compiled.
+
+use cuda_link::cuda_dyn::{Search, catalog};
+use cuda_link::link::{Backend, Emit};
+use cuda_link::{Cache, FloatOptions, Toolchain};
+
+use super::*;
+
+const CALLS_SINF: &str = r#"extern "C" __device__ float __nv_sinf(float);
+    extern "C" __global__ void k(float* x) { *x = __nv_sinf(*x); }"#;
+const CALLS_TWICE: &str = r#"extern "C" { __device__ int twice(int); extern __device__ int total;
+    __global__ void other(int* x) { *x = twice(*x) + total; } }"#;
+
+#[test]
+fn a_cubin_and_lto_ir_get_just_what_they_call_of_libdevice() {
+    let ir = need!(tests::compile_cuda("k.ltoir", CALLS_SINF, &["-dlto"]));
+    for release in tests::some_releases() {
+        let cubin = relocatable(&release, Arch::SM_90, &case("from_rustc.ptx"));
+        let linked = linker(&release).input(cubin).link().unwrap();
+        let mut supplied = symbols(&linked);
+        supplied.retain(|name| name.starts_with("__nv_"));
+        assert_eq!(supplied, ["__nv_sinf"], "{}", release.name);
+        assert_eq!(kernel_names(&linker(&release).input(ir.clone()).link().unwrap()), ["k"]);
+    }
+}
+
+#[test]
+fn libdevice_follows_the_links_floating_point_options() {
+    let release = need!(release("12.9"));
+    let linker = linker(&release).input(edited(&case("from_rustc.ptx"), "sinf", "sqrtf"));
+    let bytes = |float| {
+        let linked = linker.clone().float(float).link().unwrap();
+        assert_eq!(linked.warnings(), [""; 0]);
+        linked.bytes().len()
+    };
+    assert!(bytes(FloatOptions::fast()) < bytes(FloatOptions::new()));
+}
+
+#[test]
+fn an_inputs_own_definition_wins_and_an_unknown_name_stays_undefined() {
+    let (release, caller) = (need!(release("13.0")), case("from_rustc.ptx"));
+    let own = edited(&sample("twice.ptx"), "twice", "__nv_sinf");
+    let linked = linker(&release).inputs([caller.clone(), own]).link().unwrap();
+    assert_eq!(module_names(&linked).len(), 2);
+    assert!(!module_names(&linked).contains(&"libdevice"));
+    let unknown = linker(&release).input(edited(&caller, "sinf", "nothing")).link();
+    refused(unknown, ErrorKind::UndefinedSymbol, &["__nv_nothing"]);
+}
+
+#[test]
+fn libdevice_may_be_an_input() {
+    let release = need!(release("12.6"));
+    let libdevice = Input::read(release.libdevice()).unwrap();
+    for input in [case("from_rustc.ptx"), sample("unpinned-kernel.ll")] {
+        let linker = linker(&release).input(input);
+        let [without, with] =
+            [linker.clone(), linker.input(libdevice.clone())].map(|it| it.link().unwrap());
+        assert_eq!(tests::kernel_shapes(with.bytes()), tests::kernel_shapes(without.bytes()));
+        assert_eq!((with.info_log(), with.warnings()), (without.info_log(), without.warnings()));
+    }
+}
+
+#[test]
+fn a_hit_needs_the_libdevice_that_made_it_and_its_absence_is_named() {
+    let (release, scratch, cache) = (need!(release("12.0")), Scratch::new(), Cache::in_memory());
+    let link = |search: &Search| {
+        let linker = Linker::new(Arch::SM_90).toolchain(&Toolchain::new(search)).cache(&cache);
+        linker.backend(Backend::NvJitLink).input(case("from_rustc.ptx")).link()
+    };
+    let with = |libdevice: &[u8]| {
+        let file = scratch.write("libdevice.10.bc", libdevice);
+        // SAFETY: these are NVIDIA's files.
+        link(&unsafe { Search::new().root(&release.root).file(&catalog::LIBDEVICE, file) })
+    };
+    let whole = std::fs::read(release.libdevice()).unwrap();
+    assert_eq!([with(&whole), with(&whole)].map(|it| it.unwrap().is_cached()), [false, true]);
+    refused(with(&whole[..5000]), ErrorKind::InvalidInput, &["libdevice", "cut"]);
+    let bare = link(&scratch.toolkit_with(&release.nvjitlink()));
+    refused(bare, ErrorKind::UndefinedSymbol, &["__nv_sinf", "libdevice has such", "nvvm"]);
+}
+
+#[test]
+fn every_kind_of_caller_shares_one_copy_of_a_library() {
+    let release = need!(release("13.0"));
+    let opaque = need!(tests::compile_cuda("other.ltoir", CALLS_TWICE, &["-dlto"]));
+    let ir = edited(&case("align.ll"), "align 2 {", "{ call i32 @twice(i32 1)");
+    let ir = edited(&ir, "define", "declare i32 @twice(i32) define");
+    let (ptx, cpp) = (sample("kernel.ptx"), Input::cuda_cpp("other.cu", CALLS_TWICE));
+    let linker = linker(&release).library(case("tally.ll"));
+    let callers = [
+        (vec![ptx.clone()], false),
+        (vec![ir.clone()], false),
+        (vec![ir.clone()], true),
+        (vec![cpp.clone()], false),
+        (vec![opaque], true),
+        (vec![ptx, ir, cpp], false),
+    ];
+    for (inputs, lto) in callers {
+        let linked = linker.clone().inputs(inputs.clone()).lto(lto).link().unwrap();
+        assert_eq!(linked.kernels().len(), inputs.len());
+        let symbols = symbols(&linked);
+        let count = |name: &str| symbols.iter().filter(|it| it.contains(name)).count();
+        assert_eq!([count("total"), count("unused")], [1, 0], "{inputs:?} {symbols:?}");
+    }
+}
+
+#[test]
+fn a_library_is_in_the_key_and_must_be_ir() {
+    let linker =
+        linker(&need!(release("13.0"))).cache(&Cache::in_memory()).input(sample("kernel.ptx"));
+    let with = |library: Input| linker.clone().library(library).link();
+    let hits = [case("tally.ll"), sample("nvvm/twice.ll"), case("tally.ll")];
+    assert_eq!(hits.map(|it| with(it).unwrap().is_cached()), [false, false, true]);
+    refused(with(sample("twice.ptx")), ErrorKind::InvalidInput, &["twice.ptx", "as an input"]);
+    let later = linker.clone().library(case("tally.ll")).emit(Emit::Relocatable).link();
+    refused(later, ErrorKind::InvalidArgument, &["library", "relocatable"]);
+}
+
+#[test]
+fn nvshmem_links_and_a_release_that_cannot_read_it_does_not_abort() {
+    let (new, old) = (need!(release("13.5")), need!(release("13.0")));
+    let nvshmem = Input::read(new.nvshmem()).unwrap();
+    let linked = linker(&new).input(case("shmem.ll")).library(nvshmem.clone()).link().unwrap();
+    assert_eq!(kernel_names(&linked), ["put"]);
+    assert!(symbols(&linked).contains(&"nvshmemi_device_state_d".into()));
+
+    let caller = edited(&case("from_rustc.ptx"), "__nv_sinf", "nvshmem_team_my_pe");
+    let result = linker(&old).input(caller).library(nvshmem).link();
+    refused(result, ErrorKind::Rejected, &["libnvshmem_device.bc", "LLVM 18 wrote it", "13.5"]);
+}
