@@ -13,14 +13,14 @@ const BUILD_SCRIPT: &str = "build-script-build";
 
 const SCRIPT: &str = r#"# Runs cuda-link's benchmarks with this host's CUDA 13 toolkit, and draws the chart here.
 # Arguments choose among:
-# links kernels by-kernel loading sources registers build moved-cache two-cores
+# links kernels libdevice by-kernel loading sources registers build moved-cache two-cores
 # overhead memory start-up ranks tiny threads.
 "$work/bin/compare" . "$@"
 "#;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// Only these parts of the comparison: links, kernels, by-kernel, loading, sources,
+    /// Only these parts of the comparison: links, kernels, libdevice, by-kernel, loading, sources,
     /// registers, build, moved-cache, two-cores, overhead, memory, start-up, ranks, tiny, threads
     sections: Vec<String>,
     /// Write the comparison to this folder, to run with its `run.sh` on a Linux host without Rust

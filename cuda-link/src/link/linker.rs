@@ -46,7 +46,7 @@ impl Linker {
         self
     }
 
-    /// Adds a library of NVVM IR, such as NVSHMEM's bitcode. Only what the inputs use is compiled.
+    /// Adds a library of bitcode, such as NVSHMEM's. Only what the inputs use is compiled.
     ///
     /// Give a library before those that it uses. libdevice joins without being named.
     #[cfg(feature = "nvvm")]

@@ -50,7 +50,7 @@ impl Compiler {
         self
     }
 
-    /// Adds a library of functions, from which only what other modules use is taken.
+    /// Adds a library of bitcode, from which only what other modules use is taken.
     #[doc(alias = "nvvmLazyAddModuleToProgram")]
     pub fn lazy_input(mut self, input: Input) -> Self {
         self.inputs.push((input, true));

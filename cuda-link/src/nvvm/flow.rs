@@ -122,8 +122,11 @@ impl<'a> Prepared<'a> {
 
     /// Bitcode that libNVVM can't read is an error if added plainly, and an abort if added lazily.
     fn check_lazy_bitcode(&self) -> Result<()> {
-        let lazy = self.sources.0.iter().filter(|it| it.is_added_lazily() && it.is_bitcode());
-        for source in lazy.filter(|it| !it.outline.layout.is_empty()) {
+        let lazy = self.sources.0.iter().filter(|it| it.is_added_lazily());
+        // The newest NVVM would abort on a plain module with no layout.
+        for source in
+            lazy.filter(|it| !(it.outline.layout.is_empty() && self.flags.use_newest_nvvm()))
+        {
             let written = source.outline.llvm_release().unwrap_or_default();
             if written <= OLDER_LLVM || written <= self.library.reads(&self.flags, self.executor)? {
                 continue;
@@ -192,13 +195,15 @@ impl<'a> Prepared<'a> {
     }
 
     fn run(&self, job: CompileJob) -> Result<(Vec<u8>, String)> {
-        let Self { executor, sources, library, flags, .. } = self;
-        let ((image, mut log), printed) =
-            executor.run(&library.tool.file, job).map_err(|error| {
-                library.tool.blame(explain::failure(error, sources, flags, library, executor))
-            })?;
+        let result = self.executor.run(&self.library.tool.file, job);
+        let ((image, mut log), printed) = result.map_err(|error| self.explained(error))?;
         append_log(&mut log, &printed);
         Ok((image, log))
+    }
+
+    fn explained(&self, error: Error) -> Error {
+        let Self { executor, sources, library, flags, .. } = self;
+        library.tool.blame(explain::failure(error, sources, flags, library, executor))
     }
 
     fn libdevice(&self) -> Result<Option<ToolFile>> {

@@ -26,10 +26,14 @@ impl Source {
         }
         let mut input = input.cleaned()?;
         let mut outline = Outline::read(input.bytes())?;
-        let needs = match is_lazy && !is_text(input.bytes()) {
-            true => Needs::default(),
-            false => Needs::of(input.bytes(), &outline),
-        };
+        if is_lazy && is_text(input.bytes()) {
+            return Err(Error::new(
+                ErrorKind::InvalidInput,
+                "libNVVM takes a library only as bitcode",
+            )
+            .with_fix("assemble it with llvm-as, or pass it as an input"));
+        }
+        let needs = if is_lazy { Needs::default() } else { Needs::of(input.bytes(), &outline) };
         needs.retarget(&mut outline);
         if is_text(input.bytes())
             && let Some(text) =
@@ -81,10 +85,10 @@ impl Sources {
         Ok(sources)
     }
 
-    /// Those to verify, and the bitcode libraries.
+    /// Those to verify, and the libraries.
     pub(super) fn buffers(&self) -> (Vec<Buffer>, Vec<Buffer>) {
         let of = |is_library| {
-            let sources = self.0.iter().filter(|it| (it.is_lazy && it.is_bitcode()) == is_library);
+            let sources = self.0.iter().filter(|it| it.is_lazy == is_library);
             sources.map(|it| it.buffer(it.is_added_lazily())).collect()
         };
         (of(false), of(true))

@@ -1,4 +1,5 @@
 ; A library with a variable, a function that needs libdevice, and one that can't be linked.
+target datalayout = "e-i64:64-i128:128-v16:16-v32:32-n16:32:64"
 target triple = "nvptx64-nvidia-cuda"
 
 @total = addrspace(1) global i32 0
@@ -7,7 +8,9 @@ declare float @__nv_exp2f(float)
 declare void @nowhere()
 
 define i32 @twice(i32 %x) {
-  %old = atomicrmw add i32 addrspace(1)* @total, i32 1 seq_cst
+  %old = load i32, i32 addrspace(1)* @total
+  %new = add i32 %old, 1
+  store i32 %new, i32 addrspace(1)* @total
   %exponent = uitofp i32 %old to float
   %power = call float @__nv_exp2f(float %exponent)
   %factor = fptoui float %power to i32
@@ -20,3 +23,6 @@ define void @unused() {
   call void @nowhere()
   ret void
 }
+
+!nvvmir.version = !{!0}
+!0 = !{i32 2, i32 0}

@@ -70,7 +70,7 @@ fn callers_share_the_variable_of_a_library() {
         extern "C" __global__ void k(int* x) { int first = twice(*x); *x = 100 * first + twice(*x); }"#;
     for lto in [false, true] {
         let linker = Linker::new(Arch::current().unwrap()).input(Input::cuda_cpp("k.cu", source));
-        let linked = linker.library(sample("compilers/tally.ll")).lto(lto).link().unwrap();
+        let linked = linker.library(sample("compilers/tally.bc")).lto(lto).link().unwrap();
         assert_eq!(launch(&context, linked.bytes(), "k", &[3]), [612]);
     }
 }

@@ -48,10 +48,12 @@ fn launch_bounds_that_a_callee_exceeds_give_the_register_count() {
     };
     let ([Some(caller), Some(callee)], ir) = (compile(&[]), compile(&["-dlto"])) else { return };
     for release in tests::some_releases() {
+        // Up to CUDA 12.8 the cause is only on stderr.
+        let linker = |release| linker(release).worker(&tests::worker());
         let both = linker(&release).inputs([caller.clone(), callee.clone()]);
         let words = ["bounds_caller.cu", "`k` may use 32", "f(double*)", "set max_registers to 32"];
         refused(both.link(), ErrorKind::Rejected, &words);
-        assert!(both.max_registers(32).link().unwrap().kernels()[0].registers() <= Some(32));
+        assert!(both.max_registers(32).link().unwrap().kernels()[0].registers() <= 32);
 
         let compiled = [caller.clone(), relocatable(&release, Arch::SM_90, &callee)];
         let result = linker(&release).inputs(compiled).link();
@@ -88,7 +90,10 @@ fn a_wrong_signature_names_the_caller_and_the_callee_in_every_form() {
         for inputs in
             [[caller.clone(), ptx.clone()], [cubin(&caller), cubin(&ptx)], [caller.clone(), ir]]
         {
-            let result = linker(&release).inputs(inputs.clone()).link();
+            let linker = linker(&release).inputs(inputs.clone());
+            // Of LTO-IR only stderr tells.
+            let is_opaque = inputs[1].name().ends_with("ltoir");
+            let result = if is_opaque { linker.worker(&tests::worker()) } else { linker }.link();
             if fits {
                 assert_eq!(kernel_names(&result.unwrap()), ["answer"]);
                 continue;
@@ -123,8 +128,8 @@ fn every_tool_gives_the_new_name_of_sm_101() {
 
 #[test]
 fn a_grid_sync_on_old_wheels_names_the_wheels_that_have_its_library() {
-    let source = r#"extern "C" __device__ unsigned long long cudaCGGetIntrinsicHandle(int);
-        extern "C" __global__ void k(unsigned long long* x) { *x = cudaCGGetIntrinsicHandle(1); }"#;
+    let source = r#"
+        extern "C" __global__ void k(long long* x) { *x = cudaCGGetIntrinsicHandle(cudaCGScopeGrid); }"#;
     let ptx = need!(compile_cuda("sync.ptx", source, &[]));
     let link = |name| Some(linker(&release(name)?).input(ptx.clone()).link());
     let words =

@@ -14,7 +14,7 @@ fn each_part_of_a_request_is_in_the_key() {
     let requests = [
         base(),
         base().toolchain(&new.toolchain()),
-        base().toolchain(&toolchain_of(&old.nvvm(), Some(&libdevice(&new)))),
+        base().toolchain(&toolchain_of(&old.nvvm(), Some(&new.libdevice()))),
         Compiler::new(Arch::SM_80).toolchain(&old.toolchain()).cache(&cache).input(read(KERNEL)),
         empty.clone().input(Input::new(KERNEL, text(KERNEL).replace("exp", "log"))),
         base().input(read("nvvm/symbols.bc")),
@@ -38,7 +38,7 @@ fn a_libdevice_that_is_replaced_in_place_is_a_miss() {
     let Some(release) = tests::release("12.9") else { return };
     let folder = tempfile::tempdir().unwrap();
     let file = folder.path().join("libdevice.10.bc");
-    std::fs::copy(libdevice(&release), &file).unwrap();
+    std::fs::copy(release.libdevice(), &file).unwrap();
     let toolchain = toolchain_of(&release.nvvm(), Some(&file));
     let compiler = compiler(&release).toolchain(&toolchain).cache(&Cache::in_memory());
     let compiler = compiler.input(read(KERNEL));

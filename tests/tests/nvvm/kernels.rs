@@ -91,7 +91,7 @@ fn modules_join_and_a_lazy_one_gives_only_what_is_used() {
     let both = compiler(&release).inputs([read(KERNEL), read("nvvm/twice.ll")]).compile().unwrap();
     assert!(ptx(&both).contains(".entry grow(") && ptx(&both).contains("twice("));
 
-    let own_libdevice = Input::read(libdevice(&release)).unwrap();
+    let own_libdevice = Input::read(release.libdevice()).unwrap();
     let compiler = compiler(&release).libdevice(false).input(read(KERNEL));
     assert!(ptx(&compiler.compile().unwrap()).contains(".extern .func"));
     let lazy = compiler.lazy_input(own_libdevice).compile().unwrap();

@@ -33,7 +33,7 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Link CUDA C++, PTX, cubins, fatbins, objects, archives, LTO-IR and NVVM IR
+    /// Link CUDA C++, PTX, cubins, fatbins, objects, archives, LTO-IR, NVVM IR or Tile IR
     Link(Box<link::Args>),
     /// Compile CUDA C++ with NVRTC, or NVVM IR with libNVVM, and link nothing
     Compile(Box<compile::Args>),

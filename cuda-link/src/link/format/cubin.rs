@@ -50,8 +50,7 @@ fn fault(why: impl std::fmt::Display) -> Error {
     damaged(InputKind::Cubin, why)
 }
 
-pub(super) fn read(bytes: &[u8]) -> Result<Code> {
-    let Some(cubin) = Cubin::parse(bytes)? else { return Ok(Code::default()) };
+pub(super) fn read(cubin: &Cubin) -> Result<Code> {
     cubin.check_relocations()?;
     Ok(Code {
         arch: cubin.arch(),

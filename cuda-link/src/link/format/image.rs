@@ -2,14 +2,17 @@
 
 use std::sync::{Arc, OnceLock};
 
+use super::cubin::Cubin;
 use super::payload::Payload;
-use super::{Code, InputKind, Outline, Stamp, cubin, lto_ir, ptx, tile_ir};
+use super::{Code, InputKind, Outline, Stamp, cubin, lto_ir, prototypes, ptx, tile_ir};
 use crate::{Arch, Result};
 
 pub(crate) fn read(kind: InputKind, bytes: &[u8]) -> Result<Code> {
     match kind {
         InputKind::Ptx => ptx::read(bytes),
-        InputKind::Cubin => cubin::read(bytes),
+        InputKind::Cubin => Cubin::parse(bytes)?.map_or(Ok(Code::default()), |it| {
+            Ok(Code { signatures: prototypes::signatures(&it).into(), ..cubin::read(&it)? })
+        }),
         InputKind::LtoIr => lto_ir::read(bytes),
         InputKind::TileIr => tile_ir::read(bytes),
         _ => Ok(Code::default()),

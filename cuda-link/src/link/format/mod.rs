@@ -17,6 +17,7 @@ mod kernel;
 mod lto_ir;
 mod offloading;
 mod payload;
+mod prototypes;
 mod ptx;
 pub(crate) mod releases;
 mod symbol;

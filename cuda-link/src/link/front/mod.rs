@@ -92,7 +92,7 @@ pub(super) fn check_options(Request { settings, inputs, libraries, .. }: Request
     }
     match libraries.iter().find(|library| library.kind() != InputKind::NvvmIr) {
         Some(library) => {
-            let message = format!("a library must be NVVM IR, but its kind is {}", library.kind());
+            let message = format!("a library must be bitcode, but its kind is {}", library.kind());
             Err(Error::new(ErrorKind::InvalidInput, message)
                 .with_input(library.name())
                 .with_fix("pass it as an input"))

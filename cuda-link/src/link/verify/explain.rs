@@ -98,7 +98,7 @@ fn duplicate_in(log: &str, selection: Option<&Selection>) -> Option<Error> {
     })
 }
 
-/// A call between cubins, whose signatures only the linker reads. It names one module twice.
+/// A call to or from LTO-IR, whose signatures only the linker reads. It names one module twice.
 fn wrong_call_in(log: &str, selection: &Selection) -> Option<Error> {
     let (name, _) = between(log, "Prototype doesn't match for '", "'")?;
     let has = |is_undefined: bool| {

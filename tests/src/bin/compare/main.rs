@@ -6,6 +6,7 @@ mod by_kernel;
 mod chart;
 mod contestant;
 mod kernels;
+mod libdevice;
 mod links;
 mod loading;
 mod plain_nvrtc;
@@ -23,6 +24,7 @@ type Section = (&'static str, fn(&Arena));
 const SECTIONS: &[Section] = &[
     ("links", links::workloads),
     ("kernels", kernels::run),
+    ("libdevice", libdevice::run),
     ("by-kernel", by_kernel::quantized),
     ("loading", loading::run),
     ("sources", sources::run),

@@ -67,14 +67,14 @@ fn a_hit_needs_the_libdevice_that_made_it_and_its_absence_is_named() {
         let linker = Linker::new(Arch::SM_90).toolchain(&Toolchain::new(search)).cache(&cache);
         linker.backend(Backend::NvJitLink).input(case("from_rustc.ptx")).link()
     };
-    let with = |libdevice: &[u8]| {
-        let file = scratch.write("libdevice.10.bc", libdevice);
+    let with = |file: &std::path::Path| {
         // SAFETY: these are NVIDIA's files.
         link(&unsafe { Search::new().root(&release.root).file(&catalog::LIBDEVICE, file) })
     };
-    let whole = std::fs::read(release.libdevice()).unwrap();
+    let whole = release.libdevice();
+    let cut = scratch.write("libdevice.10.bc", &std::fs::read(&whole).unwrap()[..5000]);
     assert_eq!([with(&whole), with(&whole)].map(|it| it.unwrap().is_cached()), [false, true]);
-    refused(with(&whole[..5000]), ErrorKind::InvalidInput, &["libdevice", "cut"]);
+    refused(with(&cut), ErrorKind::InvalidInput, &["libdevice", "cut"]);
     let bare = link(&scratch.toolkit_with(&release.nvjitlink()));
     refused(bare, ErrorKind::UndefinedSymbol, &["__nv_sinf", "libdevice has such", "nvvm"]);
 }
@@ -86,7 +86,7 @@ fn every_kind_of_caller_shares_one_copy_of_a_library() {
     let ir = edited(&case("align.ll"), "align 2 {", "{ call i32 @twice(i32 1)");
     let ir = edited(&ir, "define", "declare i32 @twice(i32) define");
     let (ptx, cpp) = (sample("kernel.ptx"), Input::cuda_cpp("other.cu", CALLS_TWICE));
-    let linker = linker(&release).library(case("tally.ll"));
+    let linker = linker(&release).library(case("tally.bc"));
     let callers = [
         (vec![ptx.clone()], false),
         (vec![ir.clone()], false),
@@ -105,14 +105,19 @@ fn every_kind_of_caller_shares_one_copy_of_a_library() {
 }
 
 #[test]
-fn a_library_is_in_the_key_and_must_be_ir() {
+fn a_library_is_in_the_key_and_must_be_bitcode() {
     let linker =
         linker(&need!(release("13.0"))).cache(&Cache::in_memory()).input(sample("kernel.ptx"));
     let with = |library: Input| linker.clone().library(library).link();
-    let hits = [case("tally.ll"), sample("nvvm/twice.ll"), case("tally.ll")];
+    let hits = [
+        case("tally.bc"),
+        Input::new("padded", [case("tally.bc").bytes(), &[0; 4]].concat()),
+        case("tally.bc"),
+    ];
     assert_eq!(hits.map(|it| with(it).unwrap().is_cached()), [false, false, true]);
     refused(with(sample("twice.ptx")), ErrorKind::InvalidInput, &["twice.ptx", "as an input"]);
-    let later = linker.clone().library(case("tally.ll")).emit(Emit::Relocatable).link();
+    refused(with(sample("nvvm/twice.ll")), ErrorKind::InvalidInput, &["twice.ll", "llvm-as"]);
+    let later = linker.clone().library(case("tally.bc")).emit(Emit::Relocatable).link();
     refused(later, ErrorKind::InvalidArgument, &["library", "relocatable"]);
 }
 
@@ -127,4 +132,17 @@ fn nvshmem_links_and_a_release_that_cannot_read_it_does_not_abort() {
     let caller = edited(&case("from_rustc.ptx"), "__nv_sinf", "nvshmem_team_my_pe");
     let result = linker(&old).input(caller).library(nvshmem).link();
     refused(result, ErrorKind::Rejected, &["libnvshmem_device.bc", "LLVM 18 wrote it", "13.5"]);
+}
+
+#[test]
+fn newer_code_in_versionless_bitcode_never_aborts() {
+    let (old, new) = (need!(release("13.0")), need!(release("13.5")));
+    for is_library in [true, false] {
+        let with = |release| {
+            let (linker, bitcode) = (linker(release).input(sample("kernel.ptx")), case("newer.bc"));
+            if is_library { linker.library(bitcode) } else { linker.input(bitcode) }
+        };
+        refused(with(&old).link(), ErrorKind::Rejected, &["newer.bc: ", "LLVM 14 wrote it"]);
+        assert_eq!(kernel_names(&with(&new).link().unwrap()), ["answer"]);
+    }
 }

@@ -121,8 +121,11 @@ fn the_command_has_the_flags_and_tells_what_it_adapted() {
         "--no-verify",
         "--library",
     ]);
-    command.args(["compilers/tally.ll", "compilers/align.ll", "kernel.ptx"].map(tests::input));
+    command.args(
+        ["compilers/tally.bc", "compilers/align.ll", "compilers/sines.ll", "kernel.ptx"]
+            .map(tests::input),
+    );
     let (report, _) = json(command.arg("-o").arg(scratch.path("out")));
-    assert_eq!(report["kernels"].as_array().map(Vec::len), Some(2), "{report}");
-    assert!(report["adaptations"][0].as_str().unwrap().contains("tally.ll: added !nvvmir.version"));
+    assert_eq!(report["kernels"].as_array().map(Vec::len), Some(3), "{report}");
+    assert!(report["adaptations"][0].as_str().unwrap().contains("sines.ll: added !nvvmir.version"));
 }
