@@ -32,9 +32,9 @@ pub(crate) fn run(args: &Args) -> Result<()> {
     fetch::release("13.0", Platform::Windows)?;
     candle::compiled(candle::SMALL)?;
     cross::fetch_stubs()?;
-    // Some tests run the examples.
+    // Some tests run the examples. Without `--tests` the dependencies would be built twice.
     shell::run(&mut shell::cargo(
-        "build --locked --workspace --all-features --bins --examples --exclude xtask",
+        "build --locked --workspace --all-features --bins --examples --tests",
     ))?;
     let mut test = shell::cargo("test --locked --workspace --all-features --no-fail-fast");
     shell::run(test.args(&args.rest).env("CUDA_LINK_TEST_STRICT", "1"))

@@ -148,7 +148,7 @@ fn usual_cause(
             format!("write `!nvvmir.version = !{{!0}}` and `!0 = !{{{}}}`", numbers.join(", "));
         (format!("the module's {what} is missing or wrong: this libNVVM reads {wanted}"), fix)
     } else if blames_layout(error.log()) {
-        ("the data layout is short or wrong: libNVVM wants it spelt out".into(), layout_fix())
+        ("the data layout is not one that libNVVM takes".into(), layout_fix())
     } else if says(&["does not contain a triple", "invalid target triple"]) {
         let fix = format!("give the module the line `target triple = \"{TRIPLE}\"`");
         ("the target triple is missing or wrong".into(), fix)

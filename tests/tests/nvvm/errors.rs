@@ -51,14 +51,11 @@ fn the_usual_causes_are_explained_on_every_release() {
         assert_explains(&error, "debug metadata version", "i32 0, i32 3");
 
         let unlike = "target datalayout = \"e-n16:32:64\"";
-        // Some releases verify it, and refuse only to compile it. One takes it.
+        // Some releases verify it, and refuse only to compile it.
         let inputs = [edited(&layout, unlike), read("nvvm/twice.ll")];
-        let result = compiler(&release).inputs(inputs).compile();
-        assert_eq!(result.is_ok(), release.name == "12.8", "{}", release.name);
-        if let Err(error) = result {
-            assert_explains(&error, "data layout", &layout);
-            assert_eq!(error.input(), Some("edited.ll"));
-        }
+        let error = compiler(&release).inputs(inputs).compile().unwrap_err();
+        assert_explains(&error, "data layout", &layout);
+        assert_eq!(error.input(), Some("edited.ll"));
         assert_explains(&fails("target triple", "; "), "triple", "nvptx64-nvidia-cuda");
         // These take any triple.
         if !matches!(release.name, "12.5" | "12.6" | "12.8") {
@@ -117,7 +114,7 @@ fn wrong_kinds_and_duplicates_name_their_inputs() {
         assert_eq!(failure(&release, input).kind(), ErrorKind::InvalidInput);
     }
     let newer = failure(&release, read("nvvm/debug.bc"));
-    assert_explains(&newer, "newer LLVM", "7");
+    assert_explains(&newer, "LLVM 14 wrote it, and this libNVVM reads LLVM 7", "PTX");
     let twice = [read("nvvm/twice.ll"), Input::new("again", text("nvvm/twice.ll"))];
     let error = compiler(&release).inputs(twice).compile().unwrap_err();
     assert_eq!(error.kind(), ErrorKind::DuplicateSymbol);

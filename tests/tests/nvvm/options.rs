@@ -28,12 +28,13 @@ fn a_debug_compile_adds_numba_debug_where_it_is_accepted() {
 }
 
 #[test]
-fn numba_debug_is_left_out_where_no_link_could_read_the_result() {
+fn numba_debug_is_left_out_where_a_plain_link_could_not_read_the_result() {
     let Some(release) = tests::release("13.5") else { return };
     let compiler = compiler(&release).input(read(KERNEL)).debug(true).emit(Emit::LtoIr);
     assert_eq!(compiler.compile().unwrap().left_out(), [NUMBA_DEBUG]);
     let forced = compiler.clone().raw_option(NUMBA_DEBUG).compile().unwrap();
-    assert!(linker(&release).input(forced.into_input("ir")).link().is_err());
+    let linked = linker(&release).input(forced.into_input("ir")).link();
+    assert_eq!(kernels(&linked.unwrap()), ["grow"], "it gets the newest NVVM");
 
     let newest = compiler.nvvm_latest(true).compile().unwrap();
     assert!(has(newest.options(), NUMBA_DEBUG));

@@ -8,7 +8,7 @@ use std::process::Command;
 
 use anyhow::{Result, ensure};
 
-use crate::check::PUBLISHED;
+use crate::check::{PUBLISHED, published_flags};
 use crate::fetch::{self, Platform};
 use crate::shell;
 
@@ -33,8 +33,9 @@ struct Outside {
 }
 
 pub(crate) fn run() -> Result<()> {
-    let mut package = shell::cargo("package --locked --allow-dirty --workspace");
-    shell::run(package.env_remove("CUDA_DYN_ROOT"))?;
+    // Cargo's own check would build each once more. They are all built below.
+    let package = format!("package --locked --allow-dirty --no-verify {}", published_flags());
+    shell::run(&mut shell::cargo(&package))?;
     let outside =
         Outside { folder: tempfile::tempdir()?, cuda: fetch::release(RELEASE, Platform::HOST)? };
     outside.unpack()?;
