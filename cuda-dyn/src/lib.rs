@@ -7,6 +7,7 @@ mod error;
 mod inspect;
 mod install;
 mod library;
+mod list;
 mod platform;
 mod process;
 mod report;
@@ -23,6 +24,9 @@ pub use error::{Error, ErrorKind};
 pub use inspect::LibraryFile;
 pub use install::Install;
 pub use library::Library;
+/// For the tables' `shared()`. A `OnceLock` would hang a child that is forked while it is being set.
+#[doc(hidden)]
+pub use once_cell::race::OnceBox as __OnceBox;
 pub use platform::Platform;
 pub use report::{Candidate, FoundVia, Need, Reason, Skipped};
 pub use search::{Found, Search};

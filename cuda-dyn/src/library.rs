@@ -4,8 +4,9 @@ use std::ffi::{CStr, c_void};
 use std::fmt;
 use std::path::{Path, PathBuf};
 use std::ptr::NonNull;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
+use crate::list::List;
 use crate::{Error, ErrorKind, LibraryFile, Platform, Reason, process};
 
 /// One reference to a loaded library, shared by its clones.
@@ -23,11 +24,7 @@ struct Loaded {
     _siblings: Vec<Library>,
 }
 
-static KEPT: Mutex<Vec<Library>> = Mutex::new(Vec::new());
-
-pub(crate) fn lock<T>(list: &Mutex<T>) -> MutexGuard<'_, T> {
-    list.lock().unwrap_or_else(PoisonError::into_inner)
-}
+static KEPT: List<Library> = List::new();
 
 impl Library {
     /// Loads a file, with its symbols kept out of the global scope. A bare file name is left to
@@ -99,11 +96,11 @@ impl Library {
 
     /// Keeps the library loaded for the life of the process.
     pub fn keep_loaded(&self) {
-        let mut kept = lock(&KEPT);
         // The loader gives one copy for one path, so one reference to it is enough.
-        if !kept.iter().any(|library| library.path().as_os_str() == self.path().as_os_str()) {
-            kept.push(self.clone());
-        }
+        KEPT.find_or_add(
+            |kept| kept.path().as_os_str() == self.path().as_os_str(),
+            || self.clone(),
+        );
     }
 }
 

@@ -1,11 +1,9 @@
 //! The process's default copy of each library.
 
-use std::sync::Mutex;
-
-use crate::library::lock;
+use crate::list::List;
 use crate::{Component, Error, Library, Search};
 
-static SHARED: Mutex<Vec<(Component, Library)>> = Mutex::new(Vec::new());
+static SHARED: List<(Component, Library)> = List::new();
 
 impl Library {
     /// The process's default copy of a component: what [`Search::new`] finds the first time that
@@ -15,18 +13,12 @@ impl Library {
     ///
     /// As for [`Search::find`] and [`Found::load`](crate::Found::load).
     pub fn shared(component: &Component) -> Result<Self, Error> {
-        let among = |shared: &[(Component, Self)]| {
-            shared.iter().find(|(key, _)| key == component).map(|(_, library)| library.clone())
-        };
-        if let Some(library) = among(&lock(&SHARED)) {
-            return Ok(library);
+        let is_it = |(key, _): &(Component, Self)| key == component;
+        if let Some((_, library)) = SHARED.iter().find(|entry| is_it(entry)) {
+            return Ok(library.clone());
         }
-        // Loading runs foreign code, so no lock is held. The first thread to finish wins.
+        // The first thread to finish wins.
         let library = Search::new().find(component)?.load()?;
-        let mut shared = lock(&SHARED);
-        Ok(among(&shared).unwrap_or_else(|| {
-            shared.push((*component, library.clone()));
-            library.clone()
-        }))
+        Ok(SHARED.find_or_add(is_it, || (*component, library.clone())).1.clone())
     }
 }

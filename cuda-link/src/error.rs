@@ -10,7 +10,7 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// What went wrong, where, and how to fix it.
 ///
-/// `Display` gives the whole story. Match on [`kind`](Self::kind) to act on it.
+/// `Display` gives the whole story, with control characters escaped. Match on [`kind`](Self::kind) to act on it.
 #[derive(Clone, PartialEq, Eq, thiserror::Error)]
 #[error("{0}")]
 pub struct Error(Box<Details>);
@@ -27,6 +27,7 @@ pub(crate) struct Details {
     pub(crate) library: Option<PathBuf>,
     pub(crate) release: Option<Version>,
     pub(crate) code: Option<i32>,
+    pub(crate) is_shortage: bool,
 }
 
 macro_rules! error_kinds {
@@ -142,6 +143,12 @@ impl Error {
     pub fn code(&self) -> Option<i32> {
         self.0.code
     }
+
+    /// Whether the system ran out of memory, processes or descriptors, or a compiler was killed from
+    /// outside. The request may be sound, and worth trying again under less load.
+    pub fn is_out_of_resources(&self) -> bool {
+        self.0.is_shortage
+    }
 }
 
 #[allow(dead_code, reason = "each feature uses its own share of these")]
@@ -158,6 +165,7 @@ impl Error {
             library: None,
             release: None,
             code: None,
+            is_shortage: false,
         }))
     }
 
@@ -177,6 +185,11 @@ impl Error {
 
     pub(crate) fn from_details(details: Details) -> Self {
         Self(Box::new(details))
+    }
+
+    pub(crate) fn marked_as_shortage(mut self) -> Self {
+        self.0.is_shortage = true;
+        self
     }
 
     pub(crate) fn with_kind(mut self, kind: ErrorKind) -> Self {
@@ -294,26 +307,43 @@ pub(crate) fn append_log(log: &mut String, more: &str) {
     log.push_str(more);
 }
 
+/// Writes text so that a terminal shows its control characters, and does not obey them.
+pub(crate) struct Escaped<T>(pub(crate) T);
+
+impl<T: fmt::Display> fmt::Display for Escaped<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.to_string().chars().try_for_each(|letter| {
+            match letter.is_control() && letter != '\t' {
+                true => write!(f, "{}", letter.escape_debug()),
+                false => write!(f, "{letter}"),
+            }
+        })
+    }
+}
+
 impl fmt::Display for Details {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if let Some(input) = &self.input {
-            write!(f, "{input}")?;
+            write!(f, "{}", Escaped(input))?;
             for number in [self.line, self.column].into_iter().flatten() {
                 write!(f, ":{number}")?;
             }
             write!(f, ": ")?;
         }
-        write!(f, "{}", self.message)?;
+        // Our own further lines are indented. Any other break is a part of some name.
+        for (index, line) in self.message.split("\n  ").enumerate() {
+            write!(f, "{}{}", if index == 0 { "" } else { "\n  " }, Escaped(line))?;
+        }
         for line in self.log.lines().filter(|line| !line.trim().is_empty()) {
-            write!(f, "\n  | {line}")?;
+            write!(f, "\n  | {}", Escaped(line))?;
         }
         if let Some(library) = &self.library {
-            write!(f, "\n  library: {}", library.display())?;
+            write!(f, "\n  library: {}", Escaped(library.display()))?;
             if let Some(release) = self.release {
                 write!(f, " (CUDA {release})")?;
             }
         }
-        self.fix.as_ref().map_or(Ok(()), |fix| write!(f, "\n  fix: {fix}"))
+        self.fix.as_ref().map_or(Ok(()), |fix| write!(f, "\n  fix: {}", Escaped(fix)))
     }
 }
 

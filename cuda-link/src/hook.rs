@@ -1,6 +1,6 @@
 //! A program as its own worker, and every job that a worker can run.
 
-use std::sync::atomic::{AtomicBool, Ordering};
+use once_cell::race::OnceBox;
 
 use crate::engine::exec::{Answer, worker};
 use crate::engine::os;
@@ -19,17 +19,27 @@ const JOBS: &[&[Answer]] = &[
     crate::nvvm::JOBS,
 ];
 
-static HOOKED: AtomicBool = AtomicBool::new(false);
+/// Set by the hook, to the arguments with which this program gets to it again.
+static WAY_TO_HOOK: OnceBox<Vec<String>> = OnceBox::new();
+
+/// Rust's test harness names each test's thread after it, and takes our own arguments for filters.
+fn way_here() -> Vec<String> {
+    let thread = std::thread::current();
+    let test = thread.name().filter(|&name| name != "main");
+    let flags = ["--exact", "--include-ignored", "--nocapture", "--test-threads=1"];
+    test.into_iter().flat_map(|test| std::iter::once(test).chain(flags)).map(Into::into).collect()
+}
 
 impl Worker {
-    /// Lets this program be its own worker. Call it first in `main`.
+    /// Lets this program be its own worker. Call it first in `main`, and under `cargo test` first
+    /// in each test that needs a worker.
     ///
     /// In a worker process it serves jobs and never returns. Anywhere else it returns at once.
     /// A set-user-ID program is never a worker, because a job names a library to load.
     pub fn hook() {
         if !os::is_privileged() {
             worker::serve_if_asked(JOBS);
-            HOOKED.store(true, Ordering::Relaxed);
+            WAY_TO_HOOK.get_or_init(|| Box::new(way_here()));
         }
     }
 
@@ -39,14 +49,15 @@ impl Worker {
     ///
     /// [`ErrorKind::Worker`] if [`hook`](Self::hook) was not called, or this program is set-user-ID.
     pub fn current_exe() -> Result<Self> {
-        if !HOOKED.load(Ordering::Relaxed) {
+        let Some(arguments) = WAY_TO_HOOK.get() else {
             return Err(Error::new(ErrorKind::Worker, "this program can't act as its own worker")
-                .with_fix("call `Worker::hook()` first in `main`, or use `Worker::executable`"));
-        }
+                .with_fix("call `Worker::hook()` first in `main` or in the test, or use `Worker::executable`"));
+        };
         let path = std::env::current_exe().map_err(|cause| {
             Error::new(ErrorKind::Worker, format!("this program's path is unknown: {cause}"))
         })?;
         // On Linux this name still works after the program's file was replaced.
-        Ok(Self::executable(if cfg!(target_os = "linux") { "/proc/self/exe".into() } else { path }))
+        let path = if cfg!(target_os = "linux") { "/proc/self/exe".into() } else { path };
+        Ok(Self::started_with(path, arguments.clone()))
     }
 }

@@ -32,7 +32,7 @@ pub use cuda_dyn::{self, Version};
 #[cfg(any(feature = "link", feature = "nvrtc"))]
 pub use engine::{
     cache::{Cache, CacheCounters, CacheUsage, Store},
-    exec::{CancelToken, Worker},
+    exec::{Budget, CancelToken, Task, Worker},
     input::{Input, InputKind, Limits},
     options::{FastCompile, FloatOptions},
     tools::Toolchain,

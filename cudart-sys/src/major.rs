@@ -1,7 +1,5 @@
 //! Keeping each major's table to libraries of that major.
 
-use std::sync::OnceLock;
-
 use cuda_dyn::{Error, Need, Resolver, Search, catalog};
 
 /// The major release, for when the version call fails, as 13's may on Windows with no driver.
@@ -38,7 +36,8 @@ macro_rules! table_of_major {
             /// When no runtime of this major is found, it does not load, or it turns out to be of
             /// another major than its file says.
             pub fn shared() -> Result<&'static Self, Error> {
-                static SHARED: OnceLock<crate::$module::$Table> = OnceLock::new();
+                static SHARED: cuda_dyn::__OnceBox<crate::$module::$Table> =
+                    cuda_dyn::__OnceBox::new();
                 if let Some(table) = SHARED.get() {
                     return Ok(table);
                 }
@@ -46,7 +45,7 @@ macro_rules! table_of_major {
                 let library = search.find(&catalog::CUDART)?.load()?;
                 // SAFETY: discovery is trusted to pick a CUDA runtime.
                 let table = unsafe { Self::new(library) }?;
-                Ok(SHARED.get_or_init(|| table))
+                Ok(SHARED.get_or_init(|| Box::new(table)))
             }
 
             pub(crate) fn check_major(&self) -> Result<(), String> {

@@ -7,6 +7,7 @@ mod cubin;
 mod gpu;
 pub mod measure;
 mod nvrtc;
+pub mod processes;
 mod release;
 mod samples;
 mod stand_in;

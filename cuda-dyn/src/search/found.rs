@@ -2,7 +2,9 @@
 
 use std::fmt;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
+
+use once_cell::race::OnceBox;
 
 use super::Search;
 use super::layout::Root;
@@ -21,7 +23,7 @@ pub(super) struct Details {
     real_path: PathBuf,
     pub(super) file: Option<Arc<LibraryFile>>,
     skipped: Vec<Skipped>,
-    pub(super) release: OnceLock<Option<Version>>,
+    pub(super) release: OnceBox<Option<Version>>,
 }
 
 impl Found {
@@ -40,7 +42,7 @@ impl Found {
             real_path: real.unwrap_or_else(|| real_path(&candidate.path)),
             file: file.map(Arc::new),
             skipped: skipped.to_vec(),
-            release: OnceLock::new(),
+            release: OnceBox::new(),
         }))
     }
 

@@ -18,7 +18,7 @@ impl Found {
     /// tens of milliseconds. The driver's libraries have no release, but a
     /// [driver version](crate::LibraryFile::driver_version).
     pub fn release(&self) -> Option<Version> {
-        *self.0.release.get_or_init(|| of(self))
+        *self.0.release.get_or_init(|| Box::new(of(self)))
     }
 
     /// Known for more files than the release is, and often at less cost.

@@ -73,13 +73,13 @@ macro_rules! table {
                 ///
                 /// When no usable library is found, or it does not load.
                 $visibility fn shared() -> ::core::result::Result<&'static Self, $crate::Error> {
-                    static SHARED: ::std::sync::OnceLock<$Table> = ::std::sync::OnceLock::new();
+                    static SHARED: $crate::__OnceBox<$Table> = $crate::__OnceBox::new();
                     if let ::core::option::Option::Some(table) = SHARED.get() {
                         return ::core::result::Result::Ok(table);
                     }
                     let library = $crate::Library::shared($entry)?;
                     // SAFETY: discovery is trusted to pick the library that the entry describes.
-                    let make = || unsafe { Self::new(library.clone()) };
+                    let make = || ::std::boxed::Box::new(unsafe { Self::new(library.clone()) });
                     ::core::result::Result::Ok(SHARED.get_or_init(make))
                 }
             )?

@@ -7,7 +7,7 @@ use std::sync::{Mutex, Once};
 
 use cuda_dyn::Search;
 
-use crate::engine::cores::{self, Lender};
+use crate::engine::exec::slot::{self, Lender};
 use crate::engine::lock;
 use crate::engine::tools::VARIABLES;
 use crate::{Error, ErrorKind, Result};
@@ -27,7 +27,7 @@ impl Cargo {
                 .with_fix("call this from build.rs; elsewhere, link with `Emit::Fatbin`")
         })?;
         static JOBSERVER: Once = Once::new();
-        JOBSERVER.call_once(|| cores::borrow_from(lender()));
+        JOBSERVER.call_once(|| slot::borrow_from(lender()));
         // A static build for the same machine, as with musl, has the same GPU.
         let machine = |name| Some(variable(name)?.to_str()?.rsplit_once('-')?.0.to_owned());
         let (is_docs_rs, is_cross) =

@@ -199,7 +199,7 @@ impl Bench<'_> {
     }
 
     fn run<J: Job>(&self, worker: &Worker, library: ToolFile, job: J) -> Result<J::Output> {
-        let result = worker.run(&library, &job, &Deadline::new(Some(self.doctor.timeout), None));
+        let result = worker.run(&library, &job, &Deadline::new(Some(self.doctor.timeout)));
         Ok(result.map_err(|error| error.with_library(&library.path, None))?.0)
     }
 

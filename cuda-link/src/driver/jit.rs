@@ -40,7 +40,7 @@ pub fn prepare_jit() -> Result<Option<PathBuf>> {
         if let Some(finding) = driver.machine().jit_disabled() {
             return Err(driver.foreseen(code::JIT_DISABLED, finding));
         }
-        driver.jit_is_on.get_or_init(|| ());
+        driver.jit_is_on.get_or_init(Box::default);
     }
     driver.mend_jit().map(|file| file.map(Into::into))
 }
@@ -52,7 +52,7 @@ impl Driver {
             return Ok(opened.as_deref());
         }
         let opened = self.open_jit(&self.machine())?;
-        Ok(self.jit.get_or_init(|| opened).as_deref())
+        Ok(self.jit.get_or_init(|| Box::new(opened)).as_deref())
     }
 
     fn open_jit(&self, machine: &Machine) -> Result<Option<PathBuf>> {

@@ -1,9 +1,9 @@
 //! The driver's library, and the questions whose failure needs no explaining.
 
 use std::path::PathBuf;
-use std::sync::OnceLock;
 
 use cuda_dyn::{Library, catalog};
+use once_cell::race::OnceBox;
 
 use super::sys::{self, CUdevice, CUdevice_attribute, CUresult};
 #[cfg(feature = "link")]
@@ -14,9 +14,9 @@ use crate::{Arch, Result, Version};
 pub(crate) struct Driver {
     pub(crate) api: sys::Driver,
     /// Set once the PTX compiler's file is known to be right: to the file, if we had to open it.
-    pub(super) jit: OnceLock<Option<PathBuf>>,
+    pub(super) jit: OnceBox<Option<PathBuf>>,
     /// Set once no variable was seen to turn that compiler off.
-    pub(super) jit_is_on: OnceLock<()>,
+    pub(super) jit_is_on: OnceBox<()>,
 }
 
 impl Driver {
@@ -26,15 +26,15 @@ impl Driver {
     pub(super) unsafe fn new(library: Library) -> Self {
         // SAFETY: the caller's promise.
         let api = unsafe { sys::Driver::new(library) };
-        Self { api, jit: OnceLock::new(), jit_is_on: OnceLock::new() }
+        Self { api, jit: OnceBox::new(), jit_is_on: OnceBox::new() }
     }
 
     /// The driver that the rest of the process uses. Loading does not initialise it.
     pub(crate) fn shared() -> Result<&'static Self> {
-        static SHARED: OnceLock<Driver> = OnceLock::new();
+        static SHARED: OnceBox<Driver> = OnceBox::new();
         let library = Library::shared(&catalog::DRIVER)?;
         // SAFETY: discovery chose this file as the driver.
-        Ok(SHARED.get_or_init(|| unsafe { Self::new(library) }))
+        Ok(SHARED.get_or_init(|| Box::new(unsafe { Self::new(library) })))
     }
 
     /// The driver that a job names.

@@ -114,7 +114,7 @@ impl Executor<'_> {
         let _claim = match step.as_ref().map(Step::look_up).transpose()? {
             Some(Lookup::Hit(cached)) => return Ok(cached),
             Some(Lookup::Miss(claim)) => claim,
-            None => None,
+            None => Default::default(),
         };
         let start = Instant::now();
         let (value, watched) = make()?;

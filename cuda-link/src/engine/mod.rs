@@ -12,20 +12,21 @@ pub(crate) mod options;
 pub(crate) mod os;
 pub(crate) mod output;
 pub(crate) mod runner;
+mod shortage;
 pub(crate) mod sync;
 pub(crate) mod temporary;
 pub(crate) mod tools;
+pub(crate) mod trace;
 pub(crate) mod wire;
 
 pub(crate) use self::cache::{Moves, Roots, Stored, Watched};
 pub(crate) use self::caching::{Cached, Recipe};
-pub(crate) use self::exec::cores::{self, Core};
+pub(crate) use self::exec::cores;
 pub(crate) use self::exec::{Answer, Deadline, Job, answer, child};
-pub(crate) use self::exec::{
-    PerProcess, Pool, Receiver, Thread, channel, no_thread, on_deep_stack,
-};
+pub(crate) use self::exec::{MIB, Pool, Receiver, Thread, channel, no_thread, on_deep_stack};
 pub(crate) use self::runner::{Executor, Outcome, Runner, runner_methods};
-pub(crate) use self::sync::lock;
+pub(crate) use self::sync::{PerProcess, Shared, lock};
 pub(crate) use self::temporary::Temporary;
 pub(crate) use self::tools::{Loaded, Memo, Role, Tool, ToolFile};
+pub(crate) use self::trace::{note, span};
 pub(crate) use self::wire::{Wire, wire_enum, wire_struct};

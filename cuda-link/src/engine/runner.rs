@@ -5,10 +5,12 @@ use std::sync::{Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
 use super::cache::{Cache, CacheCounters, Visit, Watched};
+use super::exec::slot::{Need, Slot};
 use super::exec::{CancelToken, Deadline, Job, Worker, cores};
 use super::input::{Input, Limits};
 use super::sync::lock;
 use super::tools::{Role, Tool, ToolFile, Toolchain, is_current};
+use super::trace::span;
 use crate::{Error, ErrorKind, Result};
 
 /// The settings that the linker and the compilers share.
@@ -20,6 +22,8 @@ pub(crate) struct Runner {
     pub(crate) limits: Limits,
     pub(crate) timeout: Option<Duration>,
     pub(crate) cancel: Option<CancelToken>,
+    /// That of the `Task` which this runs in. It needs no worker, and stops what can be stopped.
+    pub(crate) dropped: Option<CancelToken>,
     /// 0 is one for each core.
     pub(crate) jobs: usize,
     pub(crate) forbids_precompiling: bool,
@@ -41,7 +45,8 @@ impl Runner {
             return Err(Error::new(ErrorKind::InvalidArgument, message)
                 .with_fix("call `worker` too: code that runs in this process can't be stopped"));
         }
-        let deadline = Deadline::new(self.timeout, self.cancel.clone());
+        let deadline =
+            Deadline::new(self.timeout).cancelled_by([self.cancel.clone(), self.dropped.clone()]);
         deadline.check()?;
         let (compiler, tools, used, fault) = Default::default();
         let visit = self.cache.as_ref().map(|cache| Visit::new(cache, deadline.clone()));
@@ -109,7 +114,12 @@ impl Executor<'_> {
     pub(crate) fn run<J: Job>(&self, library: &ToolFile, job: J) -> Result<(J::Output, String)> {
         let result = match &self.runner.worker {
             Some(worker) => worker.run(library, &job, &self.deadline),
-            None => job.run_in_host(library.clone()).map(|output| (output, String::new())),
+            None => {
+                let _slot = Slot::acquire(Need::of(job.expected_memory()), &self.deadline)?;
+                let _span = span!("job", name = J::NAME, library = library.path.display());
+                let output = job.run_in_host(library.clone()).map_err(Error::or_shortage);
+                output.map(|output| (output, String::new()))
+            }
         };
         result.inspect_err(|error| self.note_if_fault(error))
     }
@@ -122,7 +132,9 @@ impl Executor<'_> {
     /// The same, if `error` tells of the machine and not of the request. The caller may get past it.
     pub(crate) fn note_if_fault(&self, error: &Error) {
         use ErrorKind::{Crashed, Driver, Io, MissingLibrary, TimedOut, Worker};
-        if matches!(error.kind(), Crashed | Driver | Io | MissingLibrary | TimedOut | Worker) {
+        if matches!(error.kind(), Crashed | Driver | Io | MissingLibrary | TimedOut | Worker)
+            || error.is_out_of_resources()
+        {
             self.note_fault();
         }
     }
@@ -183,6 +195,14 @@ macro_rules! runner_methods {
             self
         }
 
+        fn in_task<T: 'static>(&self, work: fn(&Self) -> $crate::Result<T>) -> $crate::Task<T> {
+            let mut builder = self.clone();
+            $crate::Task::new(move |dropped| {
+                builder.runner.dropped = Some(dropped);
+                work(&builder)
+            })
+        }
+
         /// Reuses results from `cache`, and adds to it.
         pub fn cache(mut self, cache: &$crate::Cache) -> Self {
             self.runner.cache = Some(cache.clone());
@@ -198,7 +218,8 @@ macro_rules! runner_methods {
         /// Gives up after `limit`. Needs a [`worker`](Self::worker).
         ///
         /// Without this, each step in a child process has one minute, plus one second for each
-        /// KiB of its input, and NVRTC four minutes more. [`Duration::MAX`](std::time::Duration::MAX) means no limit.
+        /// KiB of its input, and NVRTC four minutes more, not counting time spent suspended.
+        /// [`Duration::MAX`](std::time::Duration::MAX) means no limit.
         pub fn timeout(mut self, limit: std::time::Duration) -> Self {
             self.runner.timeout = Some(limit);
             self

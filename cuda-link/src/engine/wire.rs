@@ -234,7 +234,19 @@ impl<T: Wire> Wire for Result<T, Error> {
     }
 }
 
-wire_struct!(Details { kind, message, fix, log, input, line, column, library, release, code });
+wire_struct!(Details {
+    kind,
+    message,
+    fix,
+    log,
+    input,
+    line,
+    column,
+    library,
+    release,
+    code,
+    is_shortage
+});
 
 impl Wire for ErrorKind {
     fn put(&self, out: &mut Vec<u8>) {

@@ -35,7 +35,8 @@ impl Failure {
 
     /// Of work that was divided by kernel, if it was.
     fn of_work(error: Error, is_divided: bool) -> Self {
-        let is_stopped = matches!(error.kind(), ErrorKind::Cancelled | ErrorKind::TimedOut);
+        let is_stopped = matches!(error.kind(), ErrorKind::Cancelled | ErrorKind::TimedOut)
+            || error.is_out_of_resources();
         Self::from(error).or_try(is_divided && !is_stopped, Recovery::KeepWhole)
     }
 
@@ -44,7 +45,8 @@ impl Failure {
     }
 
     pub(super) fn of_ptxas(error: Error, Planned { settings, route, .. }: &Planned) -> Self {
-        let is_refusal = matches!(error.kind(), ErrorKind::Rejected | ErrorKind::Crashed);
+        let is_refusal = matches!(error.kind(), ErrorKind::Rejected | ErrorKind::Crashed)
+            && !error.is_out_of_resources();
         let shares_a_run = route.pieces.iter().any(|piece| piece.modules.len() > 1);
         let is_avoidable = error.kind() == ErrorKind::Io && !settings.must_split();
         Self::of_work(error.clone(), route.has_excerpts())

@@ -5,10 +5,11 @@ use super::failure::{Failure, Planned};
 use super::format::Parsed;
 use super::plan::{self, Planner, Route};
 use super::request::{Emit, Recovery, Request, Tally};
+use super::select::some_of;
 use super::shares::{self, Optimised};
 use super::{Compilation, Linked, Plan, assemble, front, kept, recipe, select, tile, verify};
 use crate::engine::cpp::SourceFacts;
-use crate::engine::{Cached, Executor, Role, Runner};
+use crate::engine::{Cached, Executor, Role, Runner, note, span};
 use crate::error::append_log;
 use crate::{Error, ErrorKind, Input, InputKind, Result};
 
@@ -29,6 +30,11 @@ pub(super) fn through_cache(
     parsed: Option<&[Option<Parsed>]>,
     executor: &Executor,
 ) -> Result<Cached<Linked>> {
+    let _span = span!(
+        "link",
+        arch = request.arch,
+        inputs = some_of(request.inputs.iter().map(|it| it.name().into()))
+    );
     let make = || match parsed {
         _ if tile::is_for(request) => tile::compile(request, executor),
         Some(parsed) => run(request, parsed, executor),
@@ -46,7 +52,7 @@ pub(super) struct Survey {
 }
 
 pub(super) fn survey(request: Request, runner: &Runner) -> Result<Survey> {
-    let executor = &start(request, runner)?;
+    let (_span, executor) = (span!("program", arch = request.arch), &start(request, runner)?);
     require_inputs(request)?;
     tile::refuse_on_demand(request)?;
     let parsed = front::parse(request.inputs, executor)?;
@@ -82,6 +88,7 @@ fn run(request: Request, parsed: &[Option<Parsed>], executor: &Executor) -> Resu
             };
         match (ways_out.into_iter().find(|recovery| !recovery.is_in(&made)), left) {
             (Some(recovery), _) => {
+                note!("trying another way", way = recovery.describe(), because = error.summary());
                 executor.note_if_fault(&error);
                 if recovery.failed_backend().is_some() {
                     executor.note_fault();
@@ -182,9 +189,12 @@ fn assemble_and_link(
             Output { image: only.shared_bytes(), ..Output::default() }
         }
         _ => {
-            backend::link(request, &route.library, selection, &code, executor).map_err(|error| {
-                Failure::of_backend(verify::explain(selection, route.library.blame(error)), planned)
-            })?
+            let library = &route.library;
+            let foreseen = verify::undefined_symbols(request, library, selection, &code, executor);
+            let output = foreseen
+                .map_or_else(|| backend::link(request, library, selection, &code, executor), Err);
+            let explain = |error| verify::explain(selection, library.blame(error));
+            output.map_err(|error| Failure::of_backend(explain(error), planned))?
         }
     };
     tally.finish();

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::request::{Observer, Request, Settings};
 use super::{Backend, Compression, Emit, Linked, Plan, Program, Progress, fatbin, flow, front};
 use crate::engine::{Runner, runner_methods};
-use crate::{Arch, FastCompile, FloatOptions, Input, Result};
+use crate::{Arch, FastCompile, FloatOptions, Input, Result, Task};
 
 /// Describes one link. Clone it to reuse its options.
 ///
@@ -74,6 +74,24 @@ impl Linker {
             Emit::Fatbin => fatbin::link(self.request(), &self.runner),
             _ => flow::link(self.request(), &self.runner, None),
         }
+    }
+
+    /// [`link`](Self::link), to await. Dropping the [`Task`] cancels it.
+    ///
+    /// ```no_run
+    /// # use cuda_link::{Arch, Input, link::Linker};
+    /// async fn cubin(ptx: String) -> cuda_link::Result<Vec<u8>> {
+    ///     let linker = Linker::new(Arch::SM_90).input(Input::ptx("request", ptx)?);
+    ///     Ok(linker.link_async().await?.into_bytes())
+    /// }
+    /// ```
+    pub fn link_async(&self) -> Task<Linked> {
+        self.in_task(Self::link)
+    }
+
+    /// [`program`](Self::program), to await. Dropping the [`Task`] cancels it.
+    pub fn program_async(&self) -> Task<Program> {
+        self.in_task(Self::program)
     }
 
     /// Reads and checks the inputs, and lists their kernels, to compile each one when it is needed.
@@ -178,7 +196,7 @@ impl Linker {
 
     /// How many modules or kernels are compiled at once. The default, 0, is one for each core.
     ///
-    /// Links that run at the same time share the cores. The result does not depend on this.
+    /// All links share the process's [`Budget`](crate::Budget). The result does not depend on this.
     pub fn jobs(mut self, jobs: usize) -> Self {
         self.runner.jobs = jobs;
         self

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use super::backend::{Library, Ptxas};
 use super::format::{self, Excerpt, ItemKind, Outline};
 use super::request::{Backend, Emit, Feature, Recovery, Request, Settings, Tally, feature};
-use super::select::{Graph, Group, Module, Selection, View};
-use crate::engine::{Executor, cores};
+use super::select::{Graph, Group, Module, Selection, View, some_of};
+use crate::engine::{Executor, cores, span};
 use crate::error::append_log;
 use crate::{Error, ErrorKind, Input, Result};
 
@@ -44,6 +44,7 @@ pub(super) fn optimise(
     if most <= usize::from(is_all) || Ptxas::matching(library.release, executor).is_err() {
         return Ok(None);
     }
+    let _span = span!("optimise");
     let listing = library.listing(request, selection, executor)?;
     let Some(listing) = listing.and_then(|it| outline(&it, executor)) else { return Ok(None) };
     let views = [View::Items(listing.clone())];
@@ -62,6 +63,7 @@ pub(super) fn optimise(
     let inputs = &Vec::from_iter(selection.modules().map(Module::code));
     let unknown = || Error::new(ErrorKind::BadOutput, "the PTX of an LTO link can't be cut");
     let outputs = cores::map(&shares, executor.jobs(), |kernels| {
+        let _span = span!("share", kernels = some_of(kernels.iter().cloned()));
         let (emit, kernels_used) = (Emit::Ptx, kernels.clone());
         let settings = &Settings { emit, kernels_used, ..request.settings.clone() };
         let output = library.optimise(Request { inputs, settings, ..request }, executor)?;

@@ -1,12 +1,11 @@
 //! Tile IR, which `tileiras` turns into a finished cubin. None of a link's other stages has a part.
 
-use std::process::Command;
-
 use super::format::{self, InputKind, tile_ir};
 use super::plan::surely_loads;
 use super::request::{Backend, Request, Tally};
 use super::{Compilation, Linked, Plan, PlannedModule};
-use crate::engine::{Core, Executor, Role, Temporary, child};
+use crate::engine::exec::slot::{self, Need};
+use crate::engine::{Executor, MIB, Role, Temporary, child, span};
 use crate::{Arch, Error, ErrorKind, Input, Result, Version};
 
 /// The assembler, and the two tools that it takes from its own install.
@@ -14,6 +13,8 @@ pub(super) const TOOLS: &[Role] = &[Role::TileAssembler, Role::TileNvvm, Role::T
 
 /// With these `tileiras` would take other tools than the cache knows of.
 const TOOLKIT_VARIABLES: [&str; 3] = ["CUDA_HOME", "CUDA_PATH", "CUDA_ROOT"];
+
+const EXPECTED_MEMORY: u64 = 512 * MIB;
 
 const INPUT: &str = "module.tilebc";
 const OUTPUT: &str = "module.cubin";
@@ -124,10 +125,13 @@ pub(super) fn compile(request: Request, executor: &Executor) -> Result<Linked> {
     let none = || Error::new(ErrorKind::InvalidArgument, "there is no input to link");
     let module = module(request).ok_or_else(none)?;
     executor.identify(TOOLS)?.iter().for_each(|file| executor.note_use(file));
+    let need = Need::of(EXPECTED_MEMORY);
     let tally = Tally::start(request.observer, 0, 0);
-    let (image, info_log) = assemble(request, module, &plan, executor).map_err(|error| {
-        error.with_input(module.name()).with_library(&plan.library, Some(plan.release))
-    })?;
+    let (image, info_log) =
+        slot::run(need, &executor.deadline, &|_| assemble(request, module, &plan, executor))
+            .map_err(|error| {
+                error.with_input(module.name()).with_library(&plan.library, Some(plan.release))
+            })?;
     tally.finish();
     let (kernels, (error_log, facts)) = (format::kernels(&image)?, Default::default());
     Ok(Linked { image: image.into(), kernels, info_log, error_log, plan, facts, is_cached: false })
@@ -140,16 +144,15 @@ fn assemble(
     plan: &Plan,
     executor: &Executor,
 ) -> Result<(Vec<u8>, String)> {
-    let _core = Core::acquire(&executor.deadline)?;
+    let _span = span!("job", name = "tileiras");
     let scratch = Temporary::scratch()?;
     scratch.write(INPUT, module.bytes())?;
-    let mut command = Command::new(&plan.library);
+    let mut command = child::command_in(&scratch.0, &plan.library);
     // It knows no suffix, and uses all that the GPU has.
     let gpu = Arch::sm(arch.number());
     command.args([INPUT, "-o", OUTPUT, &format!("--gpu-name={gpu}")]);
     command.args(settings.opt_level.or(settings.debug.then_some(0)).map(|it| format!("-O{it}")));
     command.args(settings.debug.then_some("-g")).args(settings.line_info.then_some("--lineinfo"));
-    command.current_dir(&scratch.0).envs(["TMPDIR", "TMP"].map(|name| (name, &scratch.0)));
     for name in TOOLKIT_VARIABLES {
         command.env_remove(name);
     }

@@ -60,6 +60,11 @@ impl Compiler {
         self.compile_one(source)
     }
 
+    /// [`compile`](Self::compile), to await. Dropping the [`Task`](crate::Task) cancels it.
+    pub fn compile_async(&self) -> crate::Task<Compiled> {
+        self.in_task(Self::compile)
+    }
+
     /// Compiles each source to a result of its own, in their order.
     ///
     /// With a [`worker`](Self::worker) they use all cores. In one process NVRTC reads headers on

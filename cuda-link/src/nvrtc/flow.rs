@@ -7,7 +7,7 @@ use super::calls::{CompileJob, InstallHeadersJob, Made, Unit};
 use super::headers::{Headers, Toolkit};
 use super::{Compiled, Emit, Settings, probe};
 use crate::engine::input::clean_text;
-use crate::engine::{Cached, Core, Executor, Recipe, Role, Roots, Tool, ToolFile, Watched, Wire};
+use crate::engine::{Cached, Executor, Recipe, Role, Roots, Tool, ToolFile, Watched, Wire};
 use crate::error::append_log;
 use crate::{Arch, Error, ErrorKind, Input, InputKind, Result};
 
@@ -23,6 +23,8 @@ pub(crate) const TOOLS: &[Role] =
     &[Role::Nvrtc, Role::NvrtcBuiltins, Role::Headers, Role::CrtHeaders, Role::Cccl];
 
 pub(crate) fn compile(request: Request, executor: &Executor) -> Result<Cached<Compiled>> {
+    let _span =
+        crate::engine::span!("compile", source = request.source.name(), arch = request.arch);
     request.check(executor)?;
     let (nvrtc, tools) = (executor.tool(Role::Nvrtc)?, executor.identify(TOOLS)?);
     let make = || make(request, &nvrtc, executor).map_err(|error| nvrtc.blame(error));
@@ -129,7 +131,6 @@ fn make(
             || settings.debug
             || settings.line_info),
     };
-    let _core = Core::acquire(&executor.deadline)?;
     let (Made { mut image, mut log, facts, watched }, printed) =
         executor.run(&nvrtc.file, job).map_err(|error| {
             let is_renamed = release.major() >= 13 && error.log().contains("gpu-architecture");

@@ -76,6 +76,11 @@ impl Compiler {
         Ok(executor.finish(compiled.value, compiled.cost))
     }
 
+    /// [`compile`](Self::compile), to await. Dropping the [`Task`](crate::Task) cancels it.
+    pub fn compile_async(&self) -> crate::Task<Compiled> {
+        self.in_task(Self::compile)
+    }
+
     fn start(&self) -> Result<Executor<'_>> {
         self.runner.start(&Vec::from_iter(self.inputs.iter().map(|(input, _)| input.clone())))
     }

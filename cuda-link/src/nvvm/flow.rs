@@ -25,6 +25,8 @@ pub(crate) struct Request<'a> {
 pub(crate) const TOOLS: &[Role] = &[Role::Nvvm, Role::Libdevice];
 
 pub(crate) fn compile(request: Request, executor: &Executor) -> Result<Cached<Compiled>> {
+    let source = request.inputs.first().map_or("", |(input, _)| input.name());
+    let _span = crate::engine::span!("compile", source = source, arch = request.arch);
     request.check()?;
     let tools =
         if executor.runner.cache.is_some() { executor.identify(TOOLS)? } else { Vec::new() };

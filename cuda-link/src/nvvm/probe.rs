@@ -3,12 +3,12 @@
 use std::collections::HashMap;
 use std::fmt;
 use std::path::Path;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
 use super::calls::{Facts, FactsJob, ProbeJob};
 use super::settings::Flags;
-use crate::engine::{Executor, Job, Memo, Role, Runner, Tool, lock};
+use crate::engine::{Executor, Job, Memo, Role, Runner, Shared, Tool};
 use crate::{Arch, Error, ErrorKind, Result, Toolchain, Version, Worker};
 
 /// The architectures that are tried: compute capabilities 1.0 to 39.9.
@@ -37,7 +37,7 @@ const MOST_ANSWERS: usize = 1 << 14;
 pub struct Probe {
     pub(super) tool: Tool,
     runner: Runner,
-    answers: Arc<Mutex<Answers>>,
+    answers: Arc<Shared<Answers>>,
 }
 
 #[derive(Default)]
@@ -85,7 +85,7 @@ impl Probe {
     /// If the probe itself fails, which says nothing about the option and is not remembered.
     #[doc(alias = "probe")]
     pub fn supports(&self, option: &str) -> Result<bool> {
-        let known = lock(&self.answers).options.get(option).copied();
+        let known = self.answers.lock().options.get(option).copied();
         match known {
             Some(answer) if !option.contains('\0') => Ok(answer),
             _ => self.supports_all(&[option]),
@@ -173,7 +173,7 @@ impl Probe {
 impl Probe {
     pub(super) fn of(executor: &Executor) -> Result<Self> {
         let tool = executor.tool(Role::Nvvm)?;
-        static ANSWERS: Memo<Arc<Mutex<Answers>>> = Memo::new();
+        static ANSWERS: Memo<Arc<Shared<Answers>>> = Memo::new();
         let answers = ANSWERS.get(&tool.file, || Ok::<_, Error>(Arc::default()))?;
         Ok(Self { answers, tool, runner: executor.runner.clone() })
     }
@@ -185,7 +185,7 @@ impl Probe {
             return Err(Error::new(ErrorKind::InvalidArgument, message));
         }
         let key = options.join("\0");
-        if let Some(&answer) = lock(&self.answers).options.get(&key) {
+        if let Some(&answer) = self.answers.lock().options.get(&key) {
             return Ok(answer);
         }
         let set = options.into_iter().map(Into::into).collect();
@@ -200,7 +200,7 @@ impl Probe {
     }
 
     pub(super) fn all_architectures(&self, executor: &Executor) -> Result<Vec<Arch>> {
-        if let Some(known) = lock(&self.answers).architectures.clone() {
+        if let Some(known) = self.answers.lock().architectures.clone() {
             return Ok(known);
         }
         let accepted = |candidates: Vec<Arch>| -> Result<Vec<Arch>> {
@@ -217,7 +217,7 @@ impl Probe {
     }
 
     pub(super) fn facts(&self, arch: Option<Arch>, executor: &Executor) -> Result<Facts> {
-        if let Some(&facts) = lock(&self.answers).facts.get(&arch) {
+        if let Some(&facts) = self.answers.lock().facts.get(&arch) {
             return Ok(facts);
         }
         let facts = self.ask(FactsJob { arch }, executor)?;
@@ -271,7 +271,7 @@ impl Probe {
     /// Unless the file was replaced, and so another library than this one may have answered.
     fn remember(&self, executor: &Executor, store: impl FnOnce(&mut Answers)) {
         if executor.is_current(&self.tool.file) {
-            store(&mut lock(&self.answers));
+            store(&mut self.answers.lock());
         }
     }
 }

@@ -57,7 +57,10 @@ fn main() -> Result<(), Box<dyn Error>> {
     let server = TcpListener::bind(address.ok_or("give a loopback address, as 127.0.0.1:9400")?)?;
     eprintln!("serving http://{}/metrics", server.local_addr()?);
     for client in server.incoming() {
-        client.and_then(answer).unwrap_or_else(|error| eprintln!("a scrape failed: {error}"));
+        let report = |error| eprintln!("a scrape failed: {error}");
+        // On a thread of its own, so that an idle connection holds up no other.
+        let serve = move || client.and_then(answer).unwrap_or_else(report);
+        std::thread::Builder::new().spawn(serve).map(drop).unwrap_or_else(report);
     }
     Ok(())
 }

@@ -28,13 +28,17 @@ fn it_prints_and_serves_what_is_known() {
     let (mut log, mut line) = (BufReader::new(server.stderr.take().unwrap()), String::new());
     let mut response = String::new();
     let scraped = log.read_line(&mut line).and_then(|_| {
-        let mut client = TcpStream::connect(line.split('/').nth(2).unwrap_or_default())?;
+        let connect = || TcpStream::connect(line.split('/').nth(2).unwrap_or_default());
+        let (mut idle, mut client) = (connect()?, connect()?);
         client.write_all(b"GET /metrics HTTP/1.1\r\nHost: localhost\r\n\r\n")?;
-        client.read_to_string(&mut response)
+        client.read_to_string(&mut response)?;
+        // It has had no answer yet, so the scrape did not wait for its turn to end.
+        idle.set_nonblocking(true)?;
+        Ok(idle.read(&mut [0]).map_err(|error| error.kind()))
     });
     server.kill().unwrap();
     server.wait().unwrap();
-    scraped.unwrap();
+    assert_eq!(scraped.unwrap(), Err(std::io::ErrorKind::WouldBlock));
     assert!(response.starts_with("HTTP/1.0 200") && response.ends_with(&text), "{response}");
 
     assert!(!monitor(&["nonsense"]).output().unwrap().status.success());

@@ -19,6 +19,7 @@ mod matrix;
 mod on_demand;
 mod options;
 mod output;
+mod server;
 mod split;
 mod support;
 mod support_page;

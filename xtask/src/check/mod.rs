@@ -23,7 +23,10 @@ pub(crate) const PUBLISHED: [(&str, &str); 8] = [
 /// Each feature alone. `cli` turns on all the others.
 const FEATURES: [(&str, &[&str]); 3] = [
     ("cuda-dyn", &["", "serde"]),
-    ("cuda-link", &["", "build", "link", "nvrtc", "nvvm", "system", "serde", "link,nvvm,system"]),
+    (
+        "cuda-link",
+        &["", "build", "link", "nvrtc", "nvvm", "system", "serde", "link,nvvm,system,tracing"],
+    ),
     ("cudart-sys", &["", "v12", "v13"]),
 ];
 

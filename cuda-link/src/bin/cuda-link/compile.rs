@@ -93,7 +93,7 @@ macro_rules! finish {
             let without = if $compiled.left_out().is_empty() { "" } else { ", without " };
             let left_out = $compiled.left_out().join(" ");
             // On stderr, so that `-o /dev/stdout` gives the result alone.
-            $output.note($compiled.log());
+            $output.lines($compiled.log());
             $output.note(&format!("{path}: {bytes} bytes, by {} (CUDA {release}){cached}{without}{left_out}", $maker));
         }
         let json = || {
@@ -136,7 +136,8 @@ pub(crate) fn run(args: Args, output: &Output) -> Result<()> {
         .worker(&Worker::current_exe()?)
         .limits(job.limits.get())
         .optionally((!job.no_cache).then(Cache::user).as_ref(), Compiler::cache)
-        .optionally(job.timeout, Compiler::timeout)
+        .optionally(job.time_left(), Compiler::timeout)
+        .cancel_on(job.begin())
         .libdevice(!args.no_libdevice)
         .verify_first(!args.no_verify)
         .float(args.float.get());
@@ -172,7 +173,8 @@ fn compile_cpp(args: Args, inputs: Vec<Input>, output: &Output) -> Result<()> {
         .worker(&Worker::current_exe()?)
         .limits(job.limits.get())
         .optionally((!job.no_cache).then(Cache::user).as_ref(), Compiler::cache)
-        .optionally(job.timeout, Compiler::timeout)
+        .optionally(job.time_left(), Compiler::timeout)
+        .cancel_on(job.begin())
         .float(args.float.get())
         .debug(common.debug)
         .line_info(common.line_info)

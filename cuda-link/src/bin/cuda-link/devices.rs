@@ -146,9 +146,8 @@ fn kind_name(kind: ProcessKind) -> String {
     format!("{kind:?}").to_lowercase()
 }
 
-/// A process chooses its own name, so none of its control characters may reach the terminal.
 fn cell<E>(metric: &Result<impl Display, E>) -> String {
-    metric.as_ref().map_or("-".into(), |value| value.to_string().replace(char::is_control, "?"))
+    metric.as_ref().map_or("-".into(), |value| crate::output::escaped(&value.to_string()))
 }
 
 fn table(headings: &[&str], mut rows: Vec<Vec<String>>) -> String {

@@ -6,7 +6,7 @@ use cuda_link::link::{ImageInfo, Inspection, Symbol};
 use cuda_link::{Input, Result};
 use serde_json::json;
 
-use crate::output::Output;
+use crate::output::{Output, escaped};
 use crate::shared::LimitFlags;
 
 #[derive(clap::Args)]
@@ -44,9 +44,7 @@ fn describe(inspection: &Inspection) -> String {
 
 /// A heading and its lines, or nothing if there are none.
 fn list(heading: &str, lines: impl Iterator<Item = String>) -> String {
-    // Names come from the file, and must not steer the terminal.
-    let lines: String =
-        lines.map(|line| format!("  {}\n", line.replace(char::is_control, "?"))).collect();
+    let lines: String = lines.map(|line| format!("  {}\n", escaped(&line))).collect();
     if lines.is_empty() { lines } else { format!("{heading}:\n{lines}") }
 }
 

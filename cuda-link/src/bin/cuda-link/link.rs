@@ -50,9 +50,9 @@ pub(crate) struct Args {
     /// Show each step and each kernel's resources
     #[arg(short, long)]
     verbose: bool,
-    /// Show how long each step took
+    /// End with a table of where the time went, the slowest kernels first
     #[arg(long)]
-    time: bool,
+    pub(crate) time: bool,
     #[command(flatten)]
     job: Job,
     #[command(flatten)]
@@ -168,7 +168,7 @@ impl CodeFlags {
 
 pub(crate) fn run(args: Args, output: &Output) -> Result<()> {
     let job = &args.job;
-    let inputs = job.read_inputs()?;
+    let (inputs, libraries) = (job.read_inputs()?, job.read(&args.library)?);
     let (arch, others) = match (args.emit, &job.arch[..]) {
         (EmitFlag::Fatbin, [first, others @ ..]) => (*first, others),
         _ => (job.arch(output)?, &[][..]),
@@ -183,7 +183,7 @@ pub(crate) fn run(args: Args, output: &Output) -> Result<()> {
         .optionally(args.keep_lto_ir, Linker::keep_lto_ir)
         .optionally(args.compression.map(Into::into), Linker::compression)
         .inputs(inputs)
-        .optionally(job.read(&args.library)?, Linker::library)
+        .optionally(libraries, Linker::library)
         .verify_first(!args.no_verify)
         .emit(match args.emit {
             EmitFlag::Cubin => Emit::Cubin,
@@ -195,7 +195,8 @@ pub(crate) fn run(args: Args, output: &Output) -> Result<()> {
         .worker(&Worker::current_exe()?)
         .limits(job.limits.get())
         .optionally((!job.no_cache).then(Cache::user).as_ref(), Linker::cache)
-        .optionally(job.timeout, Linker::timeout)
+        .optionally(job.time_left(), Linker::timeout)
+        .cancel_on(job.begin())
         .optionally(backend, Linker::backend)
         .optionally(args.jobs, Linker::jobs)
         .optionally(args.split, Linker::split)
@@ -213,7 +214,7 @@ pub(crate) fn run(args: Args, output: &Output) -> Result<()> {
     output.warn(linked.warnings());
     if !output.is_json() {
         linked.plan().adaptations().iter().for_each(|it| output.note(&format!("note: {it}")));
-        output.note(linked.error_log());
+        output.lines(linked.error_log());
         // NVIDIA's warnings were shown with ours.
         let is_noise = |line: &str| {
             ["INFO: ", "Remark: ", "  "].iter().any(|start| line.starts_with(start))

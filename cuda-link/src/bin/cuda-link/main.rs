@@ -10,6 +10,8 @@ mod link;
 mod output;
 mod probe;
 mod shared;
+mod signals;
+mod trace;
 mod which;
 
 use std::process::ExitCode;
@@ -55,7 +57,10 @@ fn main() -> ExitCode {
     cuda_link::Worker::hook();
     let cli = Cli::parse();
     let output = Output::new(cli.json);
-    output.finish(match cli.command {
+    let times =
+        matches!(&cli.command, Command::Link(args) if args.time).then(trace::Times::default);
+    trace::listen(times.clone());
+    let result = match cli.command {
         Command::Link(args) => link::run(*args, &output),
         Command::Compile(args) => compile::run(*args, &output),
         Command::Probe(args) => probe::run(args, &output),
@@ -64,5 +69,9 @@ fn main() -> ExitCode {
         Command::Devices(args) => devices::run(args, &output),
         Command::Doctor(args) => doctor::run(args, &output),
         Command::Cache(args) => cache::run(args, &output),
-    })
+    };
+    signals::end_if_caught();
+    let status = output.finish(result);
+    times.inspect(|times| output.lines(&times.table()));
+    status
 }

@@ -19,6 +19,15 @@ pub(crate) fn path(path: &Path) -> Value {
     path.to_string_lossy().into()
 }
 
+/// Files, kernels and processes choose their own names, which must not steer the terminal.
+pub(crate) fn escaped(text: &str) -> String {
+    let shown = |letter: char| match letter.is_control() && letter != '\t' {
+        true => letter.escape_debug().to_string(),
+        false => letter.to_string(),
+    };
+    text.chars().map(shown).collect()
+}
+
 impl Output {
     pub(crate) fn new(json: bool) -> Self {
         Self { json, has_failed: Cell::new(false), is_closed: Cell::new(false) }
@@ -26,7 +35,11 @@ impl Output {
 
     /// Writes the result to stdout, as JSON or as text for people.
     pub(crate) fn report(&self, json: impl FnOnce() -> Value, text: impl FnOnce() -> String) {
-        let report = if self.json { format!("{:#}", json()) } else { text() };
+        let report = if self.json {
+            format!("{:#}", json())
+        } else {
+            Vec::from_iter(text().lines().map(escaped)).join("\n")
+        };
         self.line(report.trim_end());
     }
 
@@ -44,11 +57,16 @@ impl Output {
         }
     }
 
-    /// Writes to stderr.
-    pub(crate) fn note(&self, text: &str) {
-        if !text.trim().is_empty() {
-            let _ = writeln!(io::stderr(), "{}", text.trim_end());
+    /// Writes one line to stderr.
+    pub(crate) fn note(&self, line: &str) {
+        if !line.trim().is_empty() {
+            let _ = writeln!(io::stderr(), "{}", escaped(line.trim_end()));
         }
+    }
+
+    /// Writes several.
+    pub(crate) fn lines(&self, text: &str) {
+        text.lines().for_each(|line| self.note(line));
     }
 
     pub(crate) fn warn(&self, warnings: &[String]) {
@@ -71,7 +89,7 @@ impl Output {
 
     pub(crate) fn finish(&self, result: Result<()>) -> ExitCode {
         if let Err(error) = result {
-            self.note(&format!("error: {error}"));
+            self.lines(&format!("error: {error}"));
             self.fail();
             let json = || {
                 json!({ "error": {
@@ -84,6 +102,7 @@ impl Output {
                     "library": error.library().map(path),
                     "version": error.release().map(|release| release.to_string()),
                     "code": error.code(),
+                    "out_of_resources": error.is_out_of_resources(),
                     "log": error.log(),
                 }})
             };

@@ -1,11 +1,13 @@
 //! Flags that several commands have.
 
 use std::path::PathBuf;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use clap::ValueEnum;
 use clap::builder::{BoolishValueParser, PathBufValueParser, TypedValueParser};
-use cuda_link::{Arch, FastCompile, FloatOptions, Input, InputKind, Limits, Result};
+use cuda_link::{
+    Arch, Budget, CancelToken, FastCompile, FloatOptions, Input, InputKind, Limits, Result,
+};
 use same_file::is_same_file;
 
 use crate::output::Output;
@@ -40,7 +42,12 @@ pub(crate) struct Job {
     pub(crate) no_cache: bool,
     /// Give up after this long; `inf` is never [default: a minute, plus a second per KiB of input]
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
-    pub(crate) timeout: Option<Duration>,
+    timeout: Option<Duration>,
+    /// Start no more compilers than are expected to fit in this [default: 3/4 of what it may use]
+    #[arg(long, value_name = "BYTES")]
+    max_memory: Option<u64>,
+    #[arg(skip = Instant::now())]
+    start: Instant,
     #[command(flatten)]
     pub(crate) limits: LimitFlags,
 }
@@ -56,14 +63,28 @@ impl Job {
         Ok(last)
     }
 
+    /// In whole tenths of a second less than the limit, so that a message has a round number.
+    pub(crate) fn time_left(&self) -> Option<Duration> {
+        let spent = Duration::from_millis(self.start.elapsed().as_millis() as u64 / 100 * 100);
+        Some(self.timeout?.saturating_sub(spent))
+    }
+
+    /// Sets the process up for the work, and gives the token that a signal cancels.
+    pub(crate) fn begin(&self) -> &'static CancelToken {
+        if let Some(bytes) = self.max_memory {
+            Budget::current().max_memory_bytes(bytes).apply();
+        }
+        crate::signals::catch()
+    }
+
     pub(crate) fn read_inputs(&self) -> Result<Vec<Input>> {
         self.read(&self.inputs)
     }
 
     /// Ends with a usage error if writing the result would destroy a source.
     pub(crate) fn read(&self, paths: &[PathBuf]) -> Result<Vec<Input>> {
-        let limits = self.limits.get();
         let read = |path: &PathBuf| {
+            let limits = self.limits.get().optionally(self.time_left(), Limits::max_read_time);
             let input = Input::read_within(path, &limits)?;
             let is_source = matches!(
                 input.kind(),

@@ -2,16 +2,19 @@
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::Arc;
 use std::time::Duration;
+
+use once_cell::race::OnceBox;
 
 use super::disk::Disk;
 use super::evict::CacheUsage;
 use super::memory::Memory;
 use super::store::Remote;
+use super::under_way::UnderWay;
 use super::{CacheCounters, Store};
 use crate::engine::os;
-use crate::engine::sync::lock;
+use crate::engine::sync::Shared;
 use crate::{Error, Result};
 
 const DEFAULT_STORE_TIMEOUT: Duration = Duration::from_secs(2);
@@ -28,14 +31,15 @@ const DEFAULT_MEMORY_BYTES: u64 = 128 << 20;
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Cache {
-    pub(super) memory: Arc<Mutex<Memory>>,
+    pub(super) memory: Arc<Shared<Memory>>,
+    pub(super) under_way: Arc<UnderWay>,
     pub(super) memory_bytes: u64,
     pub(super) folder: Option<PathBuf>,
     disk_bytes: u64,
     pub(super) layers: Vec<PathBuf>,
     pub(super) store: Option<Arc<Remote>>,
     pub(super) store_timeout: Duration,
-    pub(super) counters: Arc<Mutex<CacheCounters>>,
+    pub(super) counters: Arc<Shared<CacheCounters>>,
 }
 
 impl Cache {
@@ -46,14 +50,14 @@ impl Cache {
     ///
     /// Every call gives a clone of the same cache, so the variables are read once.
     pub fn user() -> Self {
-        static USER: OnceLock<Cache> = OnceLock::new();
+        static USER: OnceBox<Cache> = OnceBox::new();
         let new = || {
             let layers = variable("CUDA_LINK_CACHE_LAYERS").unwrap_or_default();
             // An empty item does not mean the working directory, as it would in `PATH`.
             let layers = std::env::split_paths(&layers).filter(|it| !it.as_os_str().is_empty());
             layers.fold(user_folder().map_or_else(Self::in_memory, Self::at), Self::layer)
         };
-        USER.get_or_init(new).clone()
+        USER.get_or_init(|| Box::new(new())).clone()
     }
 
     /// A cache in `folder`, which is created, private to the user, when first needed.
@@ -61,10 +65,11 @@ impl Cache {
         Self { folder: Some(absolute(folder.into())), ..Self::in_memory() }
     }
 
-    /// A cache that writes nothing to disk.
+    /// A cache that writes nothing to disk. Identical requests that come together wait for one.
     pub fn in_memory() -> Self {
         Self {
             memory: Arc::default(),
+            under_way: Arc::default(),
             memory_bytes: DEFAULT_MEMORY_BYTES,
             folder: None,
             disk_bytes: DEFAULT_DISK_BYTES,
@@ -120,7 +125,7 @@ impl Cache {
     /// What this cache and its clones have done.
     #[doc(alias = "stats")]
     pub fn counters(&self) -> CacheCounters {
-        *lock(&self.counters)
+        *self.counters.lock()
     }
 
     /// What all processes have done with the folder since it was cleared. Hits in memory are left out.
@@ -144,8 +149,8 @@ impl Cache {
     ///
     /// [`ErrorKind::Io`](crate::ErrorKind::Io) if a result can't be removed.
     pub fn clear(&self) -> Result<CacheUsage> {
-        *lock(&self.memory) = Memory::default();
-        *lock(&self.counters) = CacheCounters::default();
+        *self.memory.lock() = Memory::default();
+        *self.counters.lock() = CacheCounters::default();
         if let Some(local) = self.local() {
             let _ = (local.clear(), std::fs::remove_file(local.counters_file()));
         }

@@ -12,6 +12,7 @@ mod moves;
 mod roots;
 mod store;
 mod tiers;
+mod under_way;
 mod watched;
 
 pub use self::counters::CacheCounters;

@@ -1,14 +1,14 @@
 //! A store that several machines share, and keeping its troubles away from the work.
 
+use std::sync::Arc;
 use std::sync::mpsc::RecvTimeoutError;
-use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 use std::{fmt, io};
 
 use super::{Key, entry};
 use crate::Result;
 use crate::engine::exec::{Deadline, POLL, SHALLOW, channel, spawn};
-use crate::engine::sync::lock;
+use crate::engine::sync::Shared;
 
 /// A place where several machines share results, such as Redis or an object store.
 ///
@@ -54,7 +54,7 @@ const PAUSE: u32 = 10;
 pub(super) struct Remote {
     store: Arc<dyn Store>,
     /// When it last failed, and how.
-    failure: Mutex<Option<(Instant, String)>>,
+    failure: Shared<Option<(Instant, String)>>,
 }
 
 impl fmt::Debug for Remote {
@@ -68,7 +68,7 @@ pub(super) type Answer<T> = Result<T, String>;
 
 impl Remote {
     pub(super) fn new(store: Arc<dyn Store>) -> Self {
-        Self { store, failure: Mutex::new(None) }
+        Self { store, failure: Shared::default() }
     }
 
     /// The payload for `key`.
@@ -104,7 +104,7 @@ impl Remote {
         call: impl FnOnce(&dyn Store) -> io::Result<T> + Send + 'static,
     ) -> Answer<T> {
         let is_recent = |(since, _): &(Instant, _)| since.elapsed() < limit.saturating_mul(PAUSE);
-        if let Some((_, warning)) = lock(&self.failure).clone().filter(is_recent) {
+        if let Some((_, warning)) = self.failure.lock().clone().filter(is_recent) {
             return Err(warning);
         }
         let ((reply, replies), store, start) = (channel(), self.store.clone(), Instant::now());
@@ -120,7 +120,7 @@ impl Remote {
                 Err(_) => break warning(&format!("it gave no answer within {limit:?}")),
             }
         };
-        *lock(&self.failure) = Some((Instant::now(), warning.clone()));
+        *self.failure.lock() = Some((Instant::now(), warning.clone()));
         Err(warning)
     }
 }

@@ -4,16 +4,18 @@ use std::path::Path;
 use std::sync::Mutex;
 
 use super::disk::{Claim, Disk};
+use super::under_way::Making;
 use super::{Cache, CacheCounters, Key, Stored};
 use crate::Result;
 use crate::engine::exec::Deadline;
 use crate::engine::sync::lock;
+use crate::engine::trace::note;
 
 /// What a lookup gave.
 pub(crate) enum Lookup<T> {
     Hit(T),
     /// Others that want the same result wait until this is dropped.
-    Miss(Option<Claim>),
+    Miss((Option<Claim>, Option<Making>)),
 }
 
 /// One request's use of a cache.
@@ -36,9 +38,16 @@ impl<'a> Visit<'a> {
         key: Key,
         accept: &dyn Fn(T) -> Option<R>,
     ) -> Result<Lookup<R>> {
-        let in_memory = lock(&self.cache.memory).get(key);
-        if let Some(value) = in_memory.and_then(accept) {
-            return Ok(Lookup::Hit(value));
+        let hit = |place: &str, value: R| {
+            note!("hit", place = place, key = key.to_hex());
+            Lookup::Hit(value)
+        };
+        let in_memory = || {
+            let entry = self.cache.memory.lock().get(key);
+            entry.and_then(accept).map(|value| hit("memory", value))
+        };
+        if let Some(hit) = in_memory() {
+            return Ok(hit);
         }
         self.has_left_memory.get_or_init(|| ());
         let decode = |payload: &[u8]| {
@@ -46,13 +55,20 @@ impl<'a> Visit<'a> {
             accept(entry.clone()).inspect(|_| self.remember(key, entry, payload))
         };
         let disk = self.cache.disk();
-        let in_folder = || disk.as_ref()?.read(key, &decode);
-        if let Some(value) = in_folder().or_else(|| self.in_layers(key, &decode)) {
-            return Ok(Lookup::Hit(value));
+        let in_folder = || Some(hit("folder", disk.as_ref()?.read(key, &decode)?));
+        if let Some(hit) = in_folder().or_else(|| Some(hit("layer", self.in_layers(key, &decode)?)))
+        {
+            return Ok(hit);
         }
-        let claim = disk.as_ref().map(|disk| disk.claim(key, &self.deadline)).transpose()?;
-        let found = in_folder().or_else(|| self.in_store(key, &decode));
-        Ok(found.map_or(Lookup::Miss(claim.flatten()), Lookup::Hit))
+        let claim = match &disk {
+            Some(disk) => (disk.claim(key, &self.deadline)?, None),
+            None => (None, self.cache.under_way.claim(key, &self.deadline)?),
+        };
+        let in_store = || Some(hit("store", self.in_store(key, &decode)?));
+        Ok(in_memory().or_else(in_folder).or_else(in_store).unwrap_or_else(|| {
+            note!("miss", key = key.to_hex());
+            Lookup::Miss(claim)
+        }))
     }
 
     fn in_layers<R>(&self, key: Key, decode: &dyn Fn(&[u8]) -> Option<R>) -> Option<R> {
@@ -81,7 +97,7 @@ impl<'a> Visit<'a> {
     }
 
     fn remember(&self, key: Key, entry: impl Stored, payload: &[u8]) {
-        lock(&self.cache.memory).insert(key, entry, payload.len() as u64, self.cache.memory_bytes);
+        self.cache.memory.lock().insert(key, entry, payload.len() as u64, self.cache.memory_bytes);
     }
 
     fn write_to_folder(&self, key: Key, payload: &[u8]) {
@@ -102,7 +118,7 @@ impl<'a> Visit<'a> {
 
     /// Counts the request, and gives its warnings.
     pub(crate) fn end(self, counts: CacheCounters) -> Vec<String> {
-        lock(&self.cache.counters).add(counts);
+        self.cache.counters.lock().add(counts);
         // A hit in memory must stay far quicker than a write.
         if let Some(local) = self.cache.local().filter(|_| self.has_left_memory.get().is_some()) {
             let _ = local.count(counts);

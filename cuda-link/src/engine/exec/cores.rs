@@ -1,69 +1,21 @@
-//! Spreading work over the cores, which all links in the process share.
+//! Spreading the work of one request over threads.
 
 use std::cmp::Reverse;
-use std::num::NonZero;
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Condvar, LazyLock, Mutex, OnceLock, PoisonError};
 
-use super::PerProcess;
-use super::deadline::{Deadline, POLL};
+use super::budget;
 use crate::Result;
 use crate::engine::sync::lock;
+use crate::engine::trace::Context;
 
 /// How many cores this process may use.
 pub(crate) fn count() -> usize {
-    static COUNT: LazyLock<usize> =
-        LazyLock::new(|| std::thread::available_parallelism().map_or(1, NonZero::get));
-    *COUNT
+    budget::jobs()
 }
 
 /// As much as a main thread has, because the driver's compiler may run on it.
 const STACK_BYTES: usize = 8 << 20;
-
-/// The right to one core beyond the first, which goes back when dropped.
-type Token = Box<dyn Send>;
-
-/// Gives a token if it has one to spare. It is told how many cores are in use.
-pub(crate) type Lender = Box<dyn Fn(usize) -> Option<Token> + Send + Sync>;
-
-static LENDER: OnceLock<Lender> = OnceLock::new();
-
-/// From now on, each core but the first must be borrowed, as from a jobserver.
-pub(crate) fn borrow_from(lender: Lender) {
-    LENDER.get_or_init(|| lender);
-}
-
-/// The cores in use, and the tokens for them.
-static BUSY: PerProcess<(usize, Vec<Token>)> = PerProcess::new((0, Vec::new()));
-static FREED: Condvar = Condvar::new();
-
-/// The use of one core, until dropped.
-pub(crate) struct Core(());
-
-impl Core {
-    pub(crate) fn acquire(deadline: &Deadline) -> Result<Self> {
-        let mut state = BUSY.lock();
-        loop {
-            let (busy, tokens) = &mut **state;
-            let mut borrow = |lender: &Lender| lender(*busy).map(|it| tokens.push(it)).is_some();
-            if *busy == 0 || *busy < count() && LENDER.get().is_none_or(&mut borrow) {
-                *busy += 1;
-                return Ok(Self(()));
-            }
-            deadline.check()?;
-            state = FREED.wait_timeout(state, POLL).unwrap_or_else(PoisonError::into_inner).0;
-        }
-    }
-}
-
-impl Drop for Core {
-    fn drop(&mut self) {
-        let (busy, tokens) = &mut **BUSY.lock();
-        *busy = busy.saturating_sub(1);
-        tokens.pop();
-        FREED.notify_one();
-    }
-}
 
 /// Applies `work` to each item, in order, on up to `threads` threads, this one included.
 ///
@@ -110,10 +62,14 @@ fn spread(order: &[usize], threads: usize, work: Work) -> Result<()> {
             }
         }
     };
+    let context = Context::current();
+    let drain_there = || context.enter(drain);
     std::thread::scope(|scope| {
         for _ in 1..threads.min(order.len()) {
             // A thread that can't start only leaves more for the others.
-            let _ = std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, drain);
+            let _ = std::thread::Builder::new()
+                .stack_size(STACK_BYTES)
+                .spawn_scoped(scope, drain_there);
         }
         drain();
     });
@@ -125,6 +81,8 @@ mod tests {
     use std::time::Duration;
 
     use super::*;
+    use crate::engine::exec::Deadline;
+    use crate::engine::exec::slot::{Need, Slot};
     use crate::{Error, ErrorKind};
 
     #[test]
@@ -144,7 +102,7 @@ mod tests {
     fn more_threads_than_cores_take_turns() {
         let running = AtomicUsize::new(0);
         let at_once = map(&vec![(); count() * 8], count() * 4, |()| {
-            let _core = Core::acquire(&Deadline::new(None, None))?;
+            let _slot = Slot::acquire(Need::of(1), &Deadline::new(None))?;
             let now = running.fetch_add(1, Ordering::SeqCst) + 1;
             std::thread::sleep(Duration::from_millis(2));
             running.fetch_sub(1, Ordering::SeqCst);

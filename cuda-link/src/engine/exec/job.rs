@@ -4,6 +4,8 @@ use crate::Result;
 use crate::engine::tools::ToolFile;
 use crate::engine::wire::Wire;
 
+pub(crate) const MIB: u64 = 1 << 20;
+
 /// A call into one NVIDIA library, which can be made here or in a worker.
 pub(crate) trait Job: Wire + Send + Sync + 'static {
     type Output: Wire + Send;
@@ -13,6 +15,11 @@ pub(crate) trait Job: Wire + Send + Sync + 'static {
 
     /// How much input its default time limit should allow for, beyond what it carries.
     const UNSEEN_BYTES: usize = 0;
+
+    /// About how much memory it needs at most. That of a question is the library's own.
+    fn expected_memory(&self) -> u64 {
+        64 * MIB
+    }
 
     /// Whether it must be the only job that its worker process ever runs.
     fn needs_own_process(&self) -> bool {

@@ -7,20 +7,20 @@ use std::sync::Arc;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
-use super::PerProcess;
+use crate::engine::sync::PerProcess;
 use crate::{Error, ErrorKind, Result};
 
 /// The stack for NVIDIA's compilers, which recurse deeply, and that for a thread which only waits.
 pub(crate) const DEEP: usize = 64 << 20;
 pub(crate) const SHALLOW: usize = 2 << 20;
 
-pub(crate) fn spawn(stack_bytes: usize, work: Task) -> Result<()> {
+pub(crate) fn spawn(stack_bytes: usize, work: Work) -> Result<()> {
     let thread = std::thread::Builder::new().name("cuda-link".into()).stack_size(stack_bytes);
     thread.spawn(work).map(drop).map_err(no_thread)
 }
 
 pub(crate) fn no_thread(cause: std::io::Error) -> Error {
-    Error::new(ErrorKind::Io, format!("could not start a thread: {cause}"))
+    Error::new(ErrorKind::Io, format!("could not start a thread: {cause}")).or_shortage()
 }
 
 #[derive(Debug)]
@@ -46,11 +46,11 @@ impl<T: 'static> Iterator for Receiver<T> {
     }
 }
 
-type Task = Box<dyn FnOnce() + Send>;
+type Work = Box<dyn FnOnce() + Send>;
 
 /// A thread that runs tasks in turn.
 #[derive(Clone)]
-pub(crate) struct Thread(Arc<dyn Fn(Task) -> bool + Send + Sync>);
+pub(crate) struct Thread(Arc<dyn Fn(Work) -> bool + Send + Sync>);
 
 impl PartialEq for Thread {
     fn eq(&self, other: &Self) -> bool {
@@ -81,7 +81,7 @@ impl Pool {
             return Ok(idle.remove(index));
         }
         drop(idle);
-        let (sender, tasks) = channel::<Task>();
+        let (sender, tasks) = channel::<Work>();
         spawn(DEEP, Box::new(move || tasks.for_each(|task| task())))?;
         Ok(Thread(Arc::new(sender)))
     }

@@ -1,5 +1,7 @@
 //! Limits on inputs.
 
+use std::time::Duration;
+
 use crate::engine::wire::wire_struct;
 use crate::{Error, ErrorKind, Result};
 
@@ -18,9 +20,17 @@ pub struct Limits {
     decompressed_size: u64,
     nesting: u32,
     include_depth: u32,
+    pub(super) read_time: Option<Duration>,
 }
 
-wire_struct!(Limits { input_size, input_count, decompressed_size, nesting, include_depth });
+wire_struct!(Limits {
+    input_size,
+    input_count,
+    decompressed_size,
+    nesting,
+    include_depth,
+    read_time
+});
 
 impl Default for Limits {
     fn default() -> Self {
@@ -30,6 +40,7 @@ impl Default for Limits {
             decompressed_size: 2 << 30,
             nesting: 8,
             include_depth: 200,
+            read_time: None,
         }
     }
 }
@@ -70,6 +81,15 @@ impl Limits {
     #[must_use]
     pub fn max_include_depth(self, depth: u32) -> Self {
         Self { include_depth: depth, ..self }
+    }
+
+    /// How long [`Input::read_within`](crate::Input::read_within) waits for a pipe or a device, before
+    /// it fails with [`ErrorKind::TimedOut`]. By default it waits for ever.
+    ///
+    /// A read can't be stopped, so a thread then stays until the writer goes on or closes.
+    #[must_use]
+    pub fn max_read_time(self, time: Duration) -> Self {
+        Self { read_time: Some(time), ..self }
     }
 
     pub(crate) fn check_include_depth(&self, depth: usize) -> Result<()> {

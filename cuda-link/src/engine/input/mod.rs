@@ -4,16 +4,17 @@
 
 mod encoding;
 mod limits;
+mod read;
 mod signature;
 pub(crate) mod sniff;
 pub(crate) mod text;
 
 use std::borrow::Cow;
 use std::fmt;
-use std::fs::File;
-use std::io::{self, Read};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
+
+use once_cell::race::OnceBox;
 
 pub use self::limits::Limits;
 pub(crate) use self::signature::{Signature, Type, wrong_signature};
@@ -33,9 +34,9 @@ struct Inner {
     name: String,
     kind: InputKind,
     bytes: Arc<Vec<u8>>,
-    digest: OnceLock<[u8; 32]>,
+    digest: OnceBox<[u8; 32]>,
     /// The absolute path of the file that a C++ source was read from. Its headers may lie beside it.
-    file: OnceLock<PathBuf>,
+    file: OnceBox<PathBuf>,
 }
 
 impl Input {
@@ -57,13 +58,13 @@ impl Input {
     ///
     /// # Errors
     ///
-    /// [`ErrorKind::Io`] or [`ErrorKind::LimitExceeded`].
+    /// [`ErrorKind::Io`], [`ErrorKind::LimitExceeded`] or [`ErrorKind::TimedOut`].
     pub fn read_within(path: impl AsRef<Path>, limits: &Limits) -> Result<Self> {
         let path = path.as_ref();
-        let input = Self::new(path.to_string_lossy(), read(path, limits)?);
+        let input = Self::new(path.to_string_lossy(), read::in_time(path, limits)?);
         if input.kind() == InputKind::CudaCpp {
             let file = std::path::absolute(path).map_err(|it| Error::io("locate", path, &it))?;
-            input.0.file.get_or_init(|| file);
+            input.0.file.get_or_init(|| Box::new(file));
         }
         Ok(input)
     }
@@ -118,7 +119,7 @@ impl Input {
     }
 
     fn of_kind(name: String, kind: InputKind, bytes: Arc<Vec<u8>>) -> Self {
-        Self(Arc::new(Inner { name, kind, bytes, digest: OnceLock::new(), file: OnceLock::new() }))
+        Self(Arc::new(Inner { name, kind, bytes, digest: OnceBox::new(), file: OnceBox::new() }))
     }
 
     pub(crate) fn file(&self) -> Option<&Path> {
@@ -141,7 +142,7 @@ impl Input {
 
     /// Stands for the bytes in a cache key.
     pub(crate) fn digest(&self) -> [u8; 32] {
-        *self.0.digest.get_or_init(|| blake3::hash(self.bytes()).into())
+        *self.0.digest.get_or_init(|| Box::new(blake3::hash(self.bytes()).into()))
     }
 
     /// The bytes that [`digest`](Self::digest) has yet to hash.
@@ -159,22 +160,6 @@ impl Input {
             text => Self::new(self.name(), text),
         })
     }
-}
-
-/// Reads a file, or a pipe or device, but no further than `limits` allows.
-fn read(path: &Path, limits: &Limits) -> Result<Vec<u8>> {
-    let failed = |cause| Error::io("read", path, &cause);
-    let name = path.to_string_lossy();
-    let file = File::open(path).map_err(failed)?;
-    let size = file.metadata().map_err(failed)?.len();
-    limits.check_size(&name, size)?;
-    let mut bytes = Vec::new();
-    bytes
-        .try_reserve_exact(usize::try_from(size).unwrap_or(usize::MAX))
-        .map_err(|_| failed(io::ErrorKind::OutOfMemory.into()))?;
-    file.take(limits.input_size.saturating_add(1)).read_to_end(&mut bytes).map_err(failed)?;
-    limits.check_size(&name, bytes.len() as u64)?;
-    Ok(bytes)
 }
 
 impl fmt::Debug for Input {

@@ -1,15 +1,13 @@
 //! The libraries that jobs have loaded. They stay for the life of the process.
 
-use std::sync::Mutex;
-
 use cuda_dyn::{Component, Library, Search};
 
 use super::{Memo, ToolFile, Variables, variables};
 use crate::Result;
-use crate::engine::sync::lock;
+use crate::engine::sync::Shared;
 
 /// Each with the variables as they were then. A library may read one only once.
-static FILES: Mutex<Vec<(ToolFile, Variables)>> = Mutex::new(Vec::new());
+static FILES: Shared<Vec<(ToolFile, Variables)>> = Shared::new(Vec::new());
 
 /// The table of functions of each loaded copy of one library.
 pub(crate) struct Loaded<T: 'static>(Memo<&'static T>);
@@ -49,7 +47,7 @@ impl<T: Send + Sync> Loaded<T> {
     ) -> Result<&'static T> {
         self.0.get(file, || {
             let library = open()?;
-            lock(&FILES).push((file.clone(), variables()));
+            FILES.lock().push((file.clone(), variables()));
             Ok(Box::leak(Box::new(make(library))))
         })
     }
@@ -62,5 +60,5 @@ pub(crate) fn is_current(file: &ToolFile, in_process: bool) -> bool {
         (known.path == file.path && !known.loads_as(file))
             || (known.loads_as(file) && *then != variables())
     };
-    file.is_on_disk() && !(in_process && lock(&FILES).iter().any(is_earlier))
+    file.is_on_disk() && !(in_process && FILES.lock().iter().any(is_earlier))
 }

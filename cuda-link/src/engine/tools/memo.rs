@@ -1,12 +1,10 @@
 //! What was learnt about each file, for the life of the process.
 
-use std::sync::Mutex;
-
 use super::ToolFile;
-use crate::engine::sync::lock;
+use crate::engine::sync::Shared;
 
 pub(crate) struct Memo<T> {
-    known: Mutex<Vec<(ToolFile, T)>>,
+    known: Shared<Vec<(ToolFile, T)>>,
     /// Whether what is known of the first file holds for the second.
     serves: fn(&ToolFile, &ToolFile) -> bool,
 }
@@ -17,7 +15,7 @@ impl<T: Clone> Memo<T> {
     }
 
     pub(super) const fn shared_where(serves: fn(&ToolFile, &ToolFile) -> bool) -> Self {
-        Self { known: Mutex::new(Vec::new()), serves }
+        Self { known: Shared::new(Vec::new()), serves }
     }
 
     /// What is known of `file`, or else what `learn` gives. A failure is not remembered.
@@ -31,11 +29,11 @@ impl<T: Clone> Memo<T> {
         let among = |known: &[(ToolFile, T)]| {
             known.iter().find(|(other, _)| (self.serves)(other, file)).map(|(_, it)| it.clone())
         };
-        if let Some(value) = among(&lock(&self.known)) {
+        if let Some(value) = among(&self.known.lock()) {
             return Ok(value);
         }
         let value = learn()?;
-        let mut known = lock(&self.known);
+        let mut known = self.known.lock();
         Ok(among(&known).unwrap_or_else(|| {
             known.push((file.clone(), value.clone()));
             value
@@ -46,5 +44,5 @@ impl<T: Clone> Memo<T> {
 #[test]
 fn no_lock_is_held_while_foreign_code_runs() {
     let (memo, file) = (Memo::new(), ToolFile::of("library".as_ref()));
-    assert_eq!(memo.get(&file, || memo.known.try_lock().map(drop).map_err(drop)), Ok(()));
+    assert_eq!(memo.get(&file, || memo.get(&file, || Ok::<_, ()>(1)).map(|it| it + 1)), Ok(1));
 }

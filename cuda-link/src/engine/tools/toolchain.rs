@@ -1,13 +1,14 @@
 //! Which of CUDA's files a link or compile uses.
 
 use std::collections::HashMap;
-use std::sync::{Arc, LazyLock, Mutex};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use cuda_dyn::{Found, Search, catalog};
+use once_cell::race::OnceBox;
 
 use super::ToolFile;
-use crate::engine::sync::lock;
+use crate::engine::sync::Shared;
 use crate::{Error, ErrorKind, Result, Version};
 
 /// How long a file counts as absent before it is looked for again.
@@ -29,7 +30,7 @@ pub struct Toolchain(Arc<Inner>);
 
 impl std::fmt::Debug for Toolchain {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let known = lock(&self.0.known);
+        let known = self.0.known.lock().clone();
         let files = known.values().flat_map(|(tool, _)| tool).map(|tool| &tool.file.path);
         f.debug_tuple("Toolchain").field(&Vec::from_iter(files)).finish()
     }
@@ -38,7 +39,7 @@ impl std::fmt::Debug for Toolchain {
 struct Inner {
     search: Search,
     ignores_driver: bool,
-    known: Mutex<HashMap<(Role, Option<Role>), Lookup>>,
+    known: Shared<HashMap<(Role, Option<Role>), Lookup>>,
 }
 
 /// What a search gave, and when.
@@ -82,8 +83,8 @@ impl Tool {
 impl Default for Toolchain {
     /// The files that this process's environment leads to, as it is at the first call.
     fn default() -> Self {
-        static SHARED: LazyLock<Toolchain> = LazyLock::new(|| Toolchain::new(&Search::new()));
-        SHARED.clone()
+        static SHARED: OnceBox<Toolchain> = OnceBox::new();
+        SHARED.get_or_init(|| Box::new(Toolchain::new(&Search::new()))).clone()
     }
 }
 
@@ -95,7 +96,7 @@ impl Toolchain {
 
     /// With `ignores_driver`, it is as on a machine with no driver.
     pub(crate) fn with(search: &Search, ignores_driver: bool) -> Self {
-        Self(Arc::new(Inner { search: search.clone(), ignores_driver, known: Mutex::default() }))
+        Self(Arc::new(Inner { search: search.clone(), ignores_driver, known: Shared::default() }))
     }
 
     /// With a `compiler`, the linker and that compiler are chosen so that one reads the other's output.
@@ -104,16 +105,16 @@ impl Toolchain {
     /// An absent file is [`ErrorKind::MissingLibrary`], and a wrong explicit choice
     /// [`ErrorKind::InvalidArgument`].
     pub(crate) fn find(&self, role: Role, compiler: Option<Role>) -> Result<Tool> {
-        let known = lock(&self.0.known).get(&(role, compiler)).cloned();
+        let known = self.0.known.lock().get(&(role, compiler)).cloned();
         match known {
-            Some((Ok(tool), _)) if !tool.file.is_on_disk() => lock(&self.0.known).clear(),
+            Some((Ok(tool), _)) if !tool.file.is_on_disk() => self.0.known.lock().clear(),
             Some((Err(_), since)) if since.elapsed() > MISS_LIFETIME => {}
             Some((known, _)) => return known,
             None => {}
         }
-        let found = self.search_for(role, compiler);
+        let found = self.search_for(role, compiler).map_err(Error::or_out_of_descriptors);
         let tool = found.map(|found| Tool { file: ToolFile::of(found.path()), found });
-        lock(&self.0.known).insert((role, compiler), (tool.clone(), Instant::now()));
+        self.0.known.lock().insert((role, compiler), (tool.clone(), Instant::now()));
         tool
     }
 

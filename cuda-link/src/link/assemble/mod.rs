@@ -7,8 +7,8 @@ use super::backend::{locate, restore_lines, restore_names};
 use super::format::forget_thread_count;
 use super::plan::{Piece, Route};
 use super::request::{Mode, Request, Tally, flags};
-use super::select::Selection;
-use crate::engine::{Executor, Recipe, Stored, Wire, cores};
+use super::select::{Selection, some_of};
+use crate::engine::{Executor, Recipe, Stored, Wire, cores, span};
 use crate::error::append_log;
 use crate::{Error, Input, Result};
 
@@ -20,9 +20,11 @@ pub(super) fn pieces(
     tally: &Tally,
     executor: &Executor,
 ) -> Result<(Vec<Input>, String)> {
+    let _span = span!("assemble");
     let bytes = |piece: &Piece| piece.bytes;
     let all_bytes: usize = route.pieces.iter().map(bytes).sum();
     let compiled = cores::map_largest_first(&route.pieces, executor.jobs(), &bytes, |piece| {
+        let _span = span!("piece", kernels = contents(piece, selection));
         let (start, share) = (Instant::now(), (executor.jobs() * piece.bytes).div_ceil(all_bytes));
         let (cubin, mut log) = assemble(request, selection, piece, share, executor)?;
         if request.settings.time {
@@ -49,6 +51,18 @@ pub(super) fn pieces(
         code.extend(cubins.unwrap_or_else(|| vec![module.code()]));
     }
     Ok((code, whole_log))
+}
+
+/// Its kernels, or if it has none its modules.
+fn contents(piece: &Piece, selection: &Selection) -> String {
+    let modules = || piece.modules.iter().map(|&index| &selection.modules[index]);
+    match &piece.excerpt {
+        _ if piece.kernels == 0 => some_of(modules().map(|module| module.name.clone())),
+        Some(excerpt) => {
+            some_of(excerpt.items().filter(|it| it.is_kernel()).map(|it| it.name().into()))
+        }
+        None => some_of(modules().flat_map(|module| module.kernels()).map(Into::into)),
+    }
 }
 
 /// One piece's cubin, and a log that has the names and lines of the inputs.

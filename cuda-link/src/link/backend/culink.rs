@@ -9,7 +9,7 @@ use super::exchange::{Buffer, Output, alias, c_text, unknown_kind};
 use crate::arch::Features;
 use crate::driver::sys::{CUjit_option, CUjitInputType, CUlinkState, CUresult};
 use crate::driver::{Context, Driver};
-use crate::engine::{Core, Deadline, Executor, Job, Memo, ToolFile, cores, wire_struct};
+use crate::engine::{Executor, Job, Memo, ToolFile, cores, wire_struct};
 use crate::error::{append_log, require};
 use crate::link::format::{InputKind, sniff};
 use crate::link::request::Settings;
@@ -50,6 +50,10 @@ wire_struct!(CuLinkJob { options, logs_time, code, threads });
 impl Job for CuLinkJob {
     type Output = Output;
     const NAME: &'static str = "culink";
+
+    fn expected_memory(&self) -> u64 {
+        super::exchange::expected_memory(&self.code)
+    }
 
     fn run(&self, library: &ToolFile) -> Result<Output> {
         let driver = Driver::from_file(library)?;
@@ -117,7 +121,6 @@ impl CuLinkJob {
             self.threads as usize,
             &|(_, code)| code.len(),
             |&(index, code)| {
-                let _core = Core::acquire(&Deadline::new(None, None))?;
                 let _context = context.enter_here()?;
                 let mut link = Link::new(driver);
                 let result = link.create(&self.options).and_then(|()| link.add(index, code));

@@ -3,7 +3,7 @@
 use super::culink::{self, CuLinkJob, driver_release};
 use super::exchange::{Output, locate, restore_names};
 use super::nvjitlink::{NvJitLinkJob, nvjitlink_release};
-use crate::engine::{Core, Executor, Recipe, Role, ToolFile, Wire};
+use crate::engine::{Executor, Recipe, Role, ToolFile, Wire};
 use crate::error::append_log;
 use crate::link::request::{Backend, Emit, Feature, Request, Settings, flags};
 use crate::link::select::{Module, Selection};
@@ -82,7 +82,6 @@ impl Library {
         executor: &Executor,
     ) -> Result<Output> {
         let (library, release) = (&self.file, self.release);
-        let _core = Core::acquire(&executor.deadline)?;
         executor.note_use(library);
         let code = inputs.iter().map(Input::shared_bytes).collect();
         let result = match self.backend {

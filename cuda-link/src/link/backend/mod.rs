@@ -19,7 +19,7 @@ pub(crate) use self::ptxas::{Ptxas, WORTHWHILE_BYTES};
 use super::format::{InputKind, forget_thread_count};
 use super::request::{Backend, Emit, Feature, Request, flags};
 use super::select::Selection;
-use crate::engine::{Answer, Executor, Role, answer};
+use crate::engine::{Answer, Executor, Role, answer, span};
 use crate::{Input, Result};
 
 pub(crate) const JOBS: &[Answer] =
@@ -33,6 +33,7 @@ pub(crate) fn link(
     code: &[Input],
     executor: &Executor,
 ) -> Result<Output> {
+    let _span = span!("backend");
     let (mut settings, lto) = (request.settings.clone(), selection.lto);
     if lto && library.supports(Feature::TrimmingWithLto) {
         settings.kernels_used.extend(request.settings.exact_kernels.iter().cloned());

@@ -73,6 +73,10 @@ impl Job for NvJitLinkJob {
     type Output = Output;
     const NAME: &'static str = "nvjitlink";
 
+    fn expected_memory(&self) -> u64 {
+        super::exchange::expected_memory(&self.code)
+    }
+
     /// With this option nvJitLink corrupts its heap, and crashes in a process that links again.
     fn needs_own_process(&self) -> bool {
         self.flags.iter().any(|flag| flag.starts_with("-split-compile-extended="))

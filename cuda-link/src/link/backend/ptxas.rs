@@ -3,7 +3,8 @@
 use std::process::Command;
 
 use super::exchange::alias;
-use crate::engine::{Core, Deadline, Executor, Memo, Role, Temporary, ToolFile, child};
+use crate::engine::exec::slot::{self, Need, Slot};
+use crate::engine::{Deadline, Executor, MIB, Memo, Role, Temporary, ToolFile, child, span};
 use crate::link::format::kernels;
 use crate::{Error, ErrorKind, Input, Result, Version};
 
@@ -11,6 +12,11 @@ use crate::{Error, ErrorKind, Input, Result, Version};
 pub(crate) const WORTHWHILE_BYTES: usize = 32 << 10;
 
 const OUTPUT: &str = "module.cubin";
+
+/// About the most that compiling this much PTX needs, in `ptxas` or in a linker.
+pub(super) fn expected_memory(ptx_bytes: usize) -> u64 {
+    32 * MIB + 128 * ptx_bytes as u64
+}
 
 #[derive(Clone)]
 pub(crate) struct Ptxas {
@@ -25,9 +31,15 @@ impl Ptxas {
         let file = executor.tool(Role::Ptxas)?.file;
         let unusable = |why: &str| Error::new(ErrorKind::MissingLibrary, why);
         let release = RELEASES.get(&file, || {
-            let mut command = Command::new(&file.path);
-            command.arg("--version");
-            let banner = match child::run(command, &executor.deadline.for_step(0)) {
+            let ask = |_: &mut Slot| {
+                let mut command = Command::new(&file.path);
+                command.arg("--version");
+                child::run(command, &executor.deadline.for_step(0))
+            };
+            let banner = match slot::run(Need::of(0), &executor.deadline, &ask) {
+                Err(error) if error.is_out_of_resources() => {
+                    return Err(error.with_kind(ErrorKind::MissingLibrary));
+                }
                 Err(error) if error.kind() == ErrorKind::Io => {
                     return Err(unusable(error.message()));
                 }
@@ -50,7 +62,11 @@ impl Ptxas {
             Ok(it) => {
                 format!("{} is from CUDA {}, not {linker}", it.file.path.display(), it.release)
             }
-            Err(error) if error.kind() != ErrorKind::MissingLibrary => return Err(error),
+            Err(error)
+                if error.kind() != ErrorKind::MissingLibrary || error.is_out_of_resources() =>
+            {
+                return Err(error);
+            }
             Err(error) if executor.tool(Role::Ptxas).is_ok() => error.message().into(),
             Err(_) => "nvJitLink's install has no ptxas".into(),
         };
@@ -66,17 +82,27 @@ impl Ptxas {
         sources: &[Input],
         deadline: &Deadline,
     ) -> Result<(Vec<u8>, String)> {
-        let _core = Core::acquire(deadline)?;
+        let bytes = sources.iter().map(|source| source.bytes().len()).sum();
+        let need = Need::of(expected_memory(bytes));
+        slot::run(need, deadline, &|_| self.run(flags, sources, &deadline.for_step(bytes)))
+    }
+
+    fn run(
+        &self,
+        flags: &[String],
+        sources: &[Input],
+        deadline: &Deadline,
+    ) -> Result<(Vec<u8>, String)> {
+        let _span = span!("job", name = "ptxas", flags = flags.join(" "));
         let scratch = Temporary::scratch()?;
-        let mut command = Command::new(&self.file.path);
+        let mut command = child::command_in(&scratch.0, &self.file.path);
         for (index, source) in sources.iter().enumerate() {
             scratch.write(&alias(index), source.bytes())?;
             command.arg(alias(index));
         }
-        command.current_dir(&scratch.0).args(["-o", OUTPUT]).args(flags);
+        command.args(["-o", OUTPUT]).args(flags);
 
-        let bytes = sources.iter().map(|source| source.bytes().len()).sum();
-        let (status, log) = child::run(command, &deadline.for_step(bytes))?;
+        let (status, log) = child::run(command, deadline)?;
         let output = scratch.0.join(OUTPUT);
         let (kind, what) = match status.map(|status| status.code()) {
             // Without a status, because the host reaps children itself, the output has to tell.

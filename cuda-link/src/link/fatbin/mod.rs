@@ -9,13 +9,14 @@ use self::pack::{Entry, PackJob};
 use super::format::{InputKind, Parsed};
 use super::request::{Image, Observer, Progress, Request, Settings, feature, flags};
 use super::{Linked, Plan, flow, front, recipe};
-use crate::engine::{Answer, Cached, Executor, Role, Runner, Tool, answer, cores, lock};
+use crate::engine::{Answer, Cached, Executor, Role, Runner, Tool, answer, cores, lock, span};
 use crate::error::append_log;
 use crate::{Cache, Error, ErrorKind, Result};
 
 pub(crate) const JOBS: &[Answer] = &[answer::<PackJob>];
 
 pub(super) fn link(request: Request, runner: &Runner) -> Result<Linked> {
+    let _span = span!("fatbin");
     // The PTX and the cubin of one architecture share most of their steps.
     let mut runner = runner.clone();
     runner.cache.get_or_insert_with(Cache::in_memory);

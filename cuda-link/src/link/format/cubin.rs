@@ -1,6 +1,6 @@
 //! Cubins: ELF files, in NVIDIA's ABI 7 (CUDA 12) or 8 (CUDA 13, and `sm_100` on).
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use object::LittleEndian as Le;
 use object::elf::{FileHeader64, SectionHeader64, Sym64};
@@ -86,6 +86,25 @@ pub(crate) fn constants(bytes: &[u8]) -> Result<HashSet<(&[u8], u64)>> {
         Some(usize::from(raw.st_shndx.get(Le).0)) == bank && symbol(name, raw).is_some()
     });
     Ok(in_bank.map(|(name, raw)| (*name, raw.st_value.get(Le))).collect())
+}
+
+/// Each function that the cubin defines, with the names that its code refers to.
+pub(crate) fn references(bytes: &[u8]) -> Option<Vec<(Symbol, Vec<String>)>> {
+    let cubin = Cubin::parse(bytes).ok()??;
+    let mut names: HashMap<usize, Vec<String>> = HashMap::new();
+    for table in &cubin.sections {
+        let records = table.relocation_size().into_iter().flat_map(|size| table.data.chunks(size));
+        let targets = records.filter_map(|it| cubin.symbols.get(number::<4>(it, 12)? as usize));
+        let of_section = names.entry(table.header.sh_info.get(Le) as usize).or_default();
+        of_section.extend(targets.map(|(name, _)| String::from_utf8_lossy(name).into_owned()));
+    }
+    let functions = cubin.symbols.iter().filter_map(|(name, raw)| {
+        let is_function =
+            |it: &Symbol| it.kind != SymbolKind::Variable && it.linkage != Linkage::Undefined;
+        let function = symbol(name, raw).filter(is_function)?;
+        Some((function, names.remove(&raw.st_shndx.get(Le).0.into())?))
+    });
+    Some(functions.collect())
 }
 
 pub(super) fn symbol(name: &[u8], raw: &Sym64<Le>) -> Option<Symbol> {

@@ -1,6 +1,8 @@
 //! One module in one form: PTX, a cubin or LTO-IR.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
+
+use once_cell::race::OnceBox;
 
 use super::cubin::Cubin;
 use super::payload::Payload;
@@ -30,17 +32,25 @@ pub(crate) struct Image {
     payload: Option<Payload>,
     /// Its bytes, where no linker could take it out of its bundle.
     pub(crate) extracted: Option<Arc<[u8]>>,
-    code: OnceLock<Result<Code>>,
+    code: OnceBox<Result<Code>>,
     /// Of PTX, once a link has needed it. Clones share it.
     pub(crate) outline: LazyOutline,
 }
 
-pub(crate) type LazyOutline = Arc<OnceLock<Option<Arc<Outline>>>>;
+pub(crate) type LazyOutline = Arc<OnceBox<Option<Arc<Outline>>>>;
 
 impl Image {
     pub(super) fn bare(kind: InputKind, code: Code) -> Self {
         let (declared, payload, extracted, outline) = Default::default();
-        Self { kind, arch: code.arch, declared, payload, extracted, code: Ok(code).into(), outline }
+        Self {
+            kind,
+            arch: code.arch,
+            declared,
+            payload,
+            extracted,
+            code: OnceBox::with_value(Box::new(Ok(code))),
+            outline,
+        }
     }
 
     pub(super) fn loose(kind: InputKind, bytes: &[u8]) -> Result<Self> {
@@ -59,7 +69,7 @@ impl Image {
             declared,
             payload: Some(payload),
             extracted: None,
-            code: OnceLock::new(),
+            code: OnceBox::new(),
             outline: Arc::default(),
         }
     }
@@ -73,7 +83,7 @@ impl Image {
             code.stamp = code.stamp.or(self.declared);
             Ok(code)
         };
-        self.code.get_or_init(unpack_and_read).as_ref().map_err(Clone::clone)
+        self.code.get_or_init(|| Box::new(unpack_and_read())).as_ref().map_err(Clone::clone)
     }
 
     /// The content of a fatbin's entry, where it can be read.

@@ -28,7 +28,7 @@ pub(crate) mod tile_ir;
 use self::binary::{damaged, name_budget, number, slice};
 pub(crate) use self::code::{Code, PtxFacts, Stamp};
 pub(crate) use self::container::{Bundle, Parsed, parse};
-pub(crate) use self::cubin::{constants, forget_thread_count, is_extensible};
+pub(crate) use self::cubin::{constants, forget_thread_count, is_extensible, references};
 pub(crate) use self::demangle::demangle;
 pub(crate) use self::image::{Image, LazyOutline, read};
 pub use self::inspect::{ImageInfo, Inspection};

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::language::Notes;
 use super::{LIBRARY_TOOLS, nvvm};
-use crate::engine::{Core, Executor, Role};
+use crate::engine::{Executor, Role, span};
 use crate::link::format::{self, Parsed};
 use crate::link::request::{Emit, Recovery, Request};
 use crate::link::select::Selection;
@@ -29,6 +29,7 @@ pub(crate) fn supplement(
     if open.is_empty() || request.settings.emit == Emit::Relocatable {
         return Ok(None);
     }
+    let _span = span!("supplement", symbols = open.len());
     let mut libraries = request.libraries.to_vec();
     if open.iter().any(|name| name.starts_with("__nv_")) && !libraries.iter().any(is_libdevice) {
         match executor.tool(Role::Libdevice) {
@@ -79,7 +80,6 @@ fn compile(
         .keeping(Some(wanted.keys().cloned().collect()));
     let compiler = libraries.iter().cloned().fold(compiler, Compiler::lazy_input);
     executor.identify(LIBRARY_TOOLS)?.iter().for_each(|file| executor.note_use(file));
-    let _core = Core::acquire(&executor.deadline)?;
     let compiled = flow::compile(compiler.request(), executor)?.value;
     nvvm::note(&compiled, notes);
     let parsed = format::parse(&compiled.into_input(name), &executor.runner.limits)?;

@@ -15,7 +15,7 @@ pub(super) use self::libraries::{is_libdevice, supplement};
 use super::format::{self, InputKind, Parsed};
 use super::request::{Emit, Recovery, Request, Settings};
 use super::select::{Module, Selection, wrong_calls};
-use crate::engine::{Executor, Recipe, Role, cores};
+use crate::engine::{Executor, Recipe, Role, cores, span};
 use crate::{Arch, Error, ErrorKind, Input, Result};
 
 const LANGUAGES: &[&dyn Language] = &[
@@ -126,6 +126,7 @@ pub(super) fn settings_after(
 
 /// Parses each input but the sources, which are `None`. The result serves every architecture.
 pub(super) fn parse(inputs: &[Input], executor: &Executor) -> Result<Vec<Option<Parsed>>> {
+    let _span = span!("parse");
     let threads = executor.threads_to_read(inputs.iter().map(|input| input.bytes().len()).sum());
     cores::map(inputs, threads, |input| match input.kind() {
         _ if language_of(input).is_some() => Ok(None),
@@ -141,6 +142,7 @@ pub(super) fn compile(
     parsed: &[Option<Parsed>],
     executor: &Executor,
 ) -> Result<(Vec<Parsed>, Notes)> {
+    let _span = span!("front");
     let mut all = parsed.to_vec();
     let mut notes = Notes { has_libraries: !request.libraries.is_empty(), ..Notes::default() };
     for language in languages(request.inputs) {

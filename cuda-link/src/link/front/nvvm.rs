@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::language::{Language, Notes, Order};
 use super::libraries::is_libdevice;
-use crate::engine::{Core, Executor, Role, cores};
+use crate::engine::{Executor, Role, cores};
 use crate::error::append_log;
 use crate::link::format::{self, InputKind, Linkage, Parsed, Symbol, SymbolKind};
 use crate::link::request::{Request, Settings};
@@ -54,7 +54,6 @@ impl Language for NvvmIr {
         notes.may_lack_weak_functions |= all.any(|it| it.is_weak_function() && !needs.keeps(it));
         // A release that can't compile two programs at once makes them take turns.
         let compiled = cores::map(&outlined, executor.jobs(), |&(source, ref globals)| {
-            let _core = Core::acquire(&executor.deadline)?;
             let kept = globals.as_ref().map(|globals| needs.kept_of(globals));
             let compiler = compiler.clone().input(source.clone()).keeping(kept);
             let compiler = libraries.iter().cloned().fold(compiler, Compiler::lazy_input);

@@ -3,7 +3,7 @@
 use super::divide::Divider;
 use super::options::{check_reach, check_support};
 use super::{Piece, Plan, warnings};
-use crate::engine::{Executor, Role, Tool};
+use crate::engine::{Executor, Role, Tool, note, span};
 use crate::link::backend::{Library, Ptxas};
 use crate::link::request::{Backend, Emit, Mode, Recovery, Request};
 use crate::link::select::Selection;
@@ -47,6 +47,7 @@ pub(crate) fn surely_loads(driver: &Tool, major: u32) -> bool {
 pub(crate) fn allows_fallback(error: &Error) -> bool {
     use ErrorKind::{Driver, InputTooNew, MissingFunction, MissingLibrary, NotSupported};
     matches!(error.kind(), MissingLibrary | MissingFunction | NotSupported | InputTooNew | Driver)
+        && !error.is_out_of_resources()
 }
 
 /// The error when `first` failed and the other backend can't take over.
@@ -59,6 +60,7 @@ pub(crate) fn neither(first: Error, other: Backend, other_error: Error) -> Error
 
 impl Planner<'_> {
     pub(crate) fn route(&self) -> Result<Route> {
+        let _span = span!("plan");
         let failed = self.request.recoveries.iter().find_map(Recovery::failed_backend);
         let mut route = if let Some((failed, error)) = failed {
             self.fall_back(failed.other(), &error.summary())?
@@ -70,6 +72,19 @@ impl Planner<'_> {
             self.first_that_can()?
         };
         route.plan.warnings.extend(self.unloadable(&route.library));
+        let Plan { backend, release, reason, lto, modules, warnings, .. } = &route.plan;
+        note!(
+            "chose",
+            backend = backend,
+            release = release,
+            lto = lto,
+            pieces = route.pieces.len(),
+            because = reason
+        );
+        for module in modules {
+            note!("module", name = module.name, compilation = format!("{:?}", module.compilation));
+        }
+        warnings.iter().for_each(|warning| note!("warning", text = warning));
         Ok(route)
     }
 

@@ -5,7 +5,7 @@ mod warming;
 
 use std::collections::{BTreeSet, HashMap};
 use std::fmt;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use self::names::Names;
 use self::warming::Requests;
@@ -14,8 +14,8 @@ use super::flow::Survey;
 use super::format::Parsed;
 use super::request::{Emit, Observer, Request, Settings};
 use super::{Linked, flow};
-use crate::engine::{Runner, lock};
-use crate::{Arch, Cache, Error, ErrorKind, Input, Result};
+use crate::engine::{Runner, Shared};
+use crate::{Arch, Cache, Error, ErrorKind, Input, Result, Task};
 
 /// Checked inputs, whose kernels are compiled on demand. From [`Linker::program`](super::Linker::program).
 ///
@@ -46,8 +46,6 @@ use crate::{Arch, Cache, Error, ErrorKind, Input, Result};
 pub struct Program(Arc<Inner>);
 
 /// A result. Its lock is held while it is made.
-type Slot = Arc<Mutex<Option<Linked>>>;
-
 struct Inner {
     arch: Arch,
     inputs: Vec<Input>,
@@ -58,7 +56,7 @@ struct Inner {
     observer: Observer,
     names: Names,
     /// For each set of groups that was asked for.
-    results: Mutex<HashMap<BTreeSet<usize>, Slot>>,
+    results: Shared<HashMap<BTreeSet<usize>, Linked>>,
     requests: Requests,
 }
 
@@ -137,7 +135,16 @@ impl Program {
             return Err(Error::new(ErrorKind::InvalidArgument, "no kernel was asked for"));
         }
         let _urgent = self.0.requests.begin();
-        self.0.link(groups)
+        self.0.link(groups, &self.0.runner)
+    }
+
+    /// [`kernel`](Self::kernel), to await. Dropping the [`Task`] cancels this request alone.
+    pub fn kernel_async(&self, name: &str) -> Task<Linked> {
+        let (inner, group) = (self.0.clone(), self.0.names.find(name));
+        Task::new(move |dropped| {
+            let _urgent = inner.requests.begin();
+            inner.link([group?].into(), &Runner { dropped: Some(dropped), ..inner.runner.clone() })
+        })
     }
 
     /// A cubin with one more instance of a C++ kernel template, such as `scale<float, 4>`.
@@ -173,25 +180,26 @@ impl Program {
         let inner = self.0.clone();
         let threads = inner.runner.jobs().saturating_sub(1).max(1);
         let (count, requests) = (inner.names.groups.len(), inner.requests.clone());
-        let link = move |group| inner.link(BTreeSet::from([group])).map(drop);
+        let link = move |group| inner.link([group].into(), &inner.runner).map(drop);
         Warming::start(count, threads, requests, Box::new(link))
     }
 }
 
 impl Inner {
-    fn link(&self, groups: BTreeSet<usize>) -> Result<Linked> {
+    /// Those who ask at the same time wait for each other in the cache, each within its own limits.
+    fn link(&self, groups: BTreeSet<usize>, runner: &Runner) -> Result<Linked> {
         let kernels = groups.iter().flat_map(|&group| self.names.groups[group].iter().cloned());
         let exact_kernels = kernels.collect();
-        let slot = lock(&self.results).entry(groups).or_default().clone();
-        let mut result = lock(&slot);
-        if let Some(linked) = &*result {
+        if let Some(linked) = self.results.lock().get(&groups) {
             return Ok(Linked { is_cached: true, ..linked.clone() });
         }
         let Self { arch, inputs, libraries, observer, .. } = self;
         let settings = &Settings { exact_kernels, ..self.settings.clone() };
         let request =
             Request { arch: *arch, inputs, libraries, settings, observer, recoveries: &[] };
-        Ok(result.insert(flow::link(request, &self.runner, Some(&self.parsed))?).clone())
+        let linked = flow::link(request, runner, Some(&self.parsed))?;
+        self.results.lock().insert(groups, linked.clone());
+        Ok(linked)
     }
 }
 

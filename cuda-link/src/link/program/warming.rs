@@ -1,21 +1,22 @@
 //! Compiling in the background, behind the requests.
 
-use std::sync::{Arc, Condvar, Mutex, PoisonError};
+use std::sync::{Arc, Condvar, PoisonError};
 
 use crate::Result;
 use crate::engine::exec::{DEEP, spawn};
-use crate::engine::{Receiver, channel, cores, lock};
+use crate::engine::trace::Context;
+use crate::engine::{PerProcess, Receiver, channel, cores};
 
 /// How many requests are being served.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Requests(Arc<(Mutex<usize>, Condvar)>);
+pub(super) struct Requests(Arc<(PerProcess<usize>, Condvar)>);
 
 /// One of them, until dropped.
 pub(super) struct Urgent<'a>(&'a Requests);
 
 impl Requests {
     pub(super) fn begin(&self) -> Urgent<'_> {
-        *lock(&self.0.0) += 1;
+        *self.0.0.lock() += 1;
         Urgent(self)
     }
 
@@ -23,7 +24,7 @@ impl Requests {
         let (count, changed) = &*self.0;
         drop(
             changed
-                .wait_while(lock(count), |count| *count > 0)
+                .wait_while(count.lock(), |count| *count > 0)
                 .unwrap_or_else(PoisonError::into_inner),
         );
     }
@@ -32,7 +33,7 @@ impl Requests {
 impl Drop for Urgent<'_> {
     fn drop(&mut self) {
         let (count, changed) = &*self.0.0;
-        *lock(count) -= 1;
+        *count.lock() -= 1;
         changed.notify_all();
     }
 }
@@ -45,8 +46,8 @@ impl Drop for Urgent<'_> {
 #[must_use = "dropping it stops the work"]
 pub struct Warming {
     stop: crate::CancelToken,
-    /// The lock only makes this type `Sync`.
-    outcome: Mutex<Receiver<Result<()>>>,
+    /// A forked child has no work to wait for.
+    outcome: PerProcess<Option<Receiver<Result<()>>>>,
 }
 
 impl Warming {
@@ -57,7 +58,7 @@ impl Warming {
         link: Box<dyn Fn(usize) -> Result<()> + Send + Sync>,
     ) -> Result<Self> {
         let (stop, (send, outcome)) = (crate::CancelToken::new(), channel());
-        let stopped = stop.clone();
+        let (stopped, context) = (stop.clone(), Context::current());
         let work = move || {
             // One kernel's failure is no reason to leave the others cold.
             let outcomes = cores::map(&Vec::from_iter(0..groups), threads, |&group| {
@@ -66,8 +67,10 @@ impl Warming {
             });
             send(outcomes.and_then(|all| all.into_iter().collect()));
         };
-        spawn(DEEP, Box::new(work))?;
-        Ok(Self { stop, outcome: Mutex::new(outcome) })
+        spawn(DEEP, Box::new(move || context.enter(work)))?;
+        let warming = Self { stop, outcome: PerProcess::default() };
+        *warming.outcome.lock() = Some(outcome);
+        Ok(warming)
     }
 
     /// Waits until every kernel is compiled.
@@ -78,13 +81,17 @@ impl Warming {
     pub fn wait(self) -> Result<()> {
         let lost =
             || crate::Error::new(crate::ErrorKind::Crashed, "the background work ended early");
-        lock(&self.outcome).next().unwrap_or_else(|| Err(lost()))
+        self.finish().unwrap_or_else(|| Err(lost()))
+    }
+
+    fn finish(&self) -> Option<Result<()>> {
+        self.outcome.lock().take()?.next()
     }
 }
 
 impl Drop for Warming {
     fn drop(&mut self) {
         self.stop.cancel();
-        lock(&self.outcome).next();
+        self.finish();
     }
 }

@@ -33,6 +33,19 @@ impl Recovery {
         }
     }
 
+    pub(crate) fn describe(&self) -> &'static str {
+        match self {
+            Self::AddDeviceRuntime => "add the device runtime",
+            Self::KeepWeakFunctions => "keep weak functions",
+            Self::Supply(_) => "take more from libraries",
+            Self::KeepWhole => "don't divide by kernel",
+            Self::CompileApart => "compile each module apart",
+            Self::CompileRelocatable => "compile relocatable code",
+            Self::DoWithoutPtxas(_) => "do without ptxas",
+            Self::LeaveBackend(..) => "use the other backend",
+        }
+    }
+
     pub(crate) fn supplied(made: &[Self]) -> impl Iterator<Item = &str> {
         let lists =
             made.iter().filter_map(|it| if let Self::Supply(it) = it { Some(it) } else { None });

@@ -24,7 +24,7 @@ pub(crate) use self::resolve::duplicate;
 pub(crate) use self::selection::Selection;
 pub(crate) use self::signatures::wrong_calls;
 pub(crate) use self::spelling::{some_of, spell};
-use crate::engine::{Executor, Role};
+use crate::engine::{Executor, Role, span};
 use crate::link::format::{InputKind, Parsed, parse};
 use crate::link::request::{Emit, Recovery, Request};
 use crate::{Error, ErrorKind, Input, Limits, Result, Version};
@@ -35,6 +35,7 @@ pub(crate) fn modules(
     inputs: Vec<Parsed>,
     executor: &Executor,
 ) -> Result<Selection> {
+    let _span = span!("select");
     all_modules(request, inputs, executor)?.narrowed(request.settings, executor)
 }
 

@@ -66,7 +66,7 @@ impl Module {
     pub(crate) fn outline(&self, executor: &Executor) -> Option<Arc<Outline>> {
         let threads = executor.threads_to_read(self.ptx()?.bytes);
         let read = || Outline::read(&self.source().ok()?, threads).map(Arc::new);
-        self.picked.outline.get_or_init(read).clone()
+        self.picked.outline.get_or_init(|| Box::new(read())).clone()
     }
 
     pub(super) fn narrowed_to(&self, excerpt: &Excerpt) -> Result<Self> {

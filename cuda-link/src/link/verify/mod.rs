@@ -3,17 +3,20 @@
 #![forbid(unsafe_code)]
 
 pub(super) mod explain;
+mod foresee;
 pub(super) mod result;
 #[cfg(test)]
 mod tests;
 mod warnings;
 
 pub(super) use self::explain::{explain, lacks_device_runtime, undefined_names};
+pub(super) use self::foresee::undefined_symbols;
 pub(super) use self::result::moved_constants;
 use super::backend::Output;
 use super::format::{self, InputKind, Kernel};
 use super::request::{Emit, Settings};
 use super::select::Selection;
+use crate::engine::span;
 use crate::{Error, Result};
 
 /// Checks what a backend calls a success. Returns its kernels, and adds to the `warnings`.
@@ -23,6 +26,7 @@ pub(super) fn output(
     output: &Output,
     warnings: &mut Vec<String>,
 ) -> Result<Vec<Kernel>> {
+    let _span = span!("verify");
     let (image, logs) = (&output.image, [&*output.error_log, &*output.info_log]);
     if let Some(error) = logs.into_iter().find_map(explain::log_failure) {
         return Err(explain(selection, error));

@@ -51,6 +51,11 @@ impl Job for CompileJob {
     /// Four minutes: a short source may instantiate a large library.
     const UNSEEN_BYTES: usize = 240 << 10;
 
+    /// The size of a source says little of what it includes and instantiates.
+    fn expected_memory(&self) -> u64 {
+        256 * crate::engine::MIB + 2048 * self.unit.text.len().min(1 << 20) as u64
+    }
+
     fn run(&self, library: &ToolFile) -> Result<Made> {
         // This is a worker, which runs one job at a time.
         let _ = self.base.as_ref().map(std::env::set_current_dir);

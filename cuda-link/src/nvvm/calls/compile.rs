@@ -28,6 +28,11 @@ impl Job for CompileJob {
     type Output = (Vec<u8>, String);
     const NAME: &'static str = "nvvm-compile";
 
+    fn expected_memory(&self) -> u64 {
+        let bytes = |buffers: &[Buffer]| buffers.iter().map(Buffer::size).sum::<u64>();
+        64 * crate::engine::MIB + 64 * bytes(&self.modules) + 8 * bytes(&self.libraries)
+    }
+
     fn run(&self, library: &ToolFile) -> Result<Self::Output> {
         let api = load(library)?;
         let keep_alive = self.keep_alive.as_ref().map(KeepAlive::module);

@@ -58,6 +58,10 @@ impl Buffer {
         Self { name: name.into(), bytes, is_lazy, lacks_version: false }
     }
 
+    pub(super) fn size(&self) -> u64 {
+        self.bytes.len() as u64
+    }
+
     pub(crate) fn lacking_version(self, lacks_version: bool) -> Self {
         Self { lacks_version, ..self }
     }

@@ -15,8 +15,8 @@ type Rooms = (&'static str, &'static [&'static str]);
 #[rustfmt::skip]
 const ROOMS: &[Rooms] = &[
     ("", &["hook", "doctor", "build", "loadable", "link", "nvrtc nvvm system runtime", "driver", "engine", "arch", "error"]),
-    ("link", &["fuzz linker", "fatbin program", "flow", "kept", "failure linked recipe", "assemble shares verify", "plan", "backend", "front", "select", "request", "format"]),
-    ("engine", &["caching", "runner", "cpp", "cache", "exec", "tools", "input options output", "wire", "os sync temporary"]),
+    ("link", &["fuzz linker", "fatbin program", "flow", "kept recipe", "tile", "failure linked", "assemble shares verify", "plan", "backend", "front", "select", "request", "format"]),
+    ("engine", &["caching", "runner", "cpp", "cache", "exec", "tools", "input options output", "wire", "shortage sync temporary trace", "os"]),
 ];
 
 pub(crate) fn check() -> Result<()> {

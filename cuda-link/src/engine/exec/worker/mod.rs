@@ -6,22 +6,22 @@ mod serve;
 
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 #[cfg(fuzzing)]
 pub(crate) use self::frame::fuzz;
-use self::process::{Process, Variables};
+use self::process::{Process, Start, Variables};
 pub(crate) use self::serve::serve_if_asked;
-use super::{Deadline, Job, PerProcess};
+use super::slot::{self, Idle, Need};
+use super::{Deadline, Job};
 use crate::engine::tools::ToolFile;
+use crate::engine::trace::span;
 use crate::engine::wire::Wire;
 use crate::{Error, ErrorKind, Result};
 
-/// How many idle processes are kept for later jobs.
-const MOST_IDLE: usize = 16;
-
 /// Runs NVIDIA's code in child processes, so that a crash, an `exit()` or a hang becomes an error.
 ///
-/// Processes start on demand, one for each job that runs at once. They are reused, are replaced
+/// Processes start on demand, within the [`Budget`](crate::Budget). They are reused, are replaced
 /// after a failure, and end with this value's last clone or with the program.
 ///
 /// ```no_run
@@ -39,9 +39,15 @@ pub struct Worker(Arc<Processes>);
 
 #[derive(Debug)]
 struct Processes {
-    executable: PathBuf,
-    variables: Variables,
-    idle: PerProcess<Vec<Process>>,
+    id: u64,
+    start: Start,
+    is_exempt: bool,
+}
+
+impl Drop for Processes {
+    fn drop(&mut self) {
+        slot::dismiss(self.id);
+    }
 }
 
 impl Worker {
@@ -50,16 +56,22 @@ impl Worker {
     /// A bare name is looked for on `PATH`. The command must be built from this crate's source; if it
     /// is not, or can't start, each job fails with [`ErrorKind::Worker`].
     pub fn executable(path: impl Into<PathBuf>) -> Self {
-        Self::with(path.into(), &[])
+        Self::started_with(path.into(), Vec::new())
     }
 
-    /// Workers of the same executable that share no process with these, and have `variables` set.
+    /// `arguments` follow ours.
+    pub(crate) fn started_with(executable: PathBuf, arguments: Vec<String>) -> Self {
+        Self::with(Start { executable, arguments, variables: &[] }, false)
+    }
+
+    /// Workers that share no process with these, have `variables` set, and wait for no budget.
     pub(crate) fn apart(&self, variables: Variables) -> Self {
-        Self::with(self.0.executable.clone(), variables)
+        Self::with(Start { variables, ..self.0.start.clone() }, true)
     }
 
-    fn with(executable: PathBuf, variables: Variables) -> Self {
-        Self(Arc::new(Processes { executable, variables, idle: PerProcess::default() }))
+    fn with(start: Start, is_exempt: bool) -> Self {
+        static COUNT: AtomicU64 = AtomicU64::new(0);
+        Self(Arc::new(Processes { id: COUNT.fetch_add(1, Ordering::Relaxed), start, is_exempt }))
     }
 
     /// Runs a job. Also returns what was printed meanwhile.
@@ -69,29 +81,39 @@ impl Worker {
         job: &J,
         deadline: &Deadline,
     ) -> Result<(J::Output, String)> {
-        let mut request = (J::NAME.to_owned(), library.clone()).encode();
-        job.put(&mut request);
-        let deadline = deadline.for_step(request.len() + J::UNSEEN_BYTES);
-        let attempt = |mut process: Process| {
-            let (reply, printed) = process.call(library, &request, &deadline)?;
-            let result = Result::<J::Output>::decode(&reply).unwrap_or_else(|| {
-                Err(Error::new(ErrorKind::Worker, "the worker's reply can't be read"))
-            });
-            // A failure may leave NVIDIA's state spoilt, so only a success keeps the process.
-            let output = result.map_err(|error| error.with_log(&printed))?;
-            let mut idle = self.0.idle.lock();
-            if idle.len() < MOST_IDLE && !process.is_worn() && !job.needs_own_process() {
-                idle.push(process);
-            }
-            Ok::<_, Error>((output, printed))
+        let (&Processes { id, is_exempt, .. }, may_share) = (&*self.0, !job.needs_own_process());
+        let need = Need {
+            memory_bytes: job.expected_memory(),
+            worker: may_share.then_some(id),
+            is_exempt,
         };
-        let reused = self.0.idle.lock().pop_if(|_| !job.needs_own_process());
-        match reused.filter(|process| process.can_load(library)).map(attempt) {
-            // An earlier job, or a signal while it was idle, may be what killed a reused process.
-            Some(Err(error)) if error.kind() == ErrorKind::Crashed => {}
-            Some(result) => return result,
-            None => {}
-        }
-        attempt(Process::start(&self.0.executable, self.0.variables, &deadline)?)
+        slot::run(need, deadline, &|slot| {
+            let _span = span!("job", name = J::NAME, library = library.path.display());
+            let mut request = (J::NAME.to_owned(), library.clone()).encode();
+            job.put(&mut request);
+            let deadline = deadline.for_step(request.len() + J::UNSEEN_BYTES);
+            let attempt = |mut process: Box<Process>| {
+                let (reply, printed) = process.call(library, &request, &deadline)?;
+                let result = Result::<J::Output>::decode(&reply).unwrap_or_else(|| {
+                    Err(Error::new(ErrorKind::Worker, "the worker's reply can't be read"))
+                });
+                // A failure may leave NVIDIA's state spoilt, so only a success keeps the process.
+                Ok((result.map_err(|error| error.with_log(&printed))?, printed, process))
+            };
+            let reused = slot.idle.take().and_then(|idle| idle.process.downcast::<Process>().ok());
+            let reused = reused.and_then(|mut it| it.can_run(library).then_some(it));
+            // An earlier job may be what made a reused process crash.
+            let is_crash =
+                |error: &Error| error.kind() == ErrorKind::Crashed && !error.is_out_of_resources();
+            let result = reused.map(attempt).filter(|result| !result.as_ref().is_err_and(is_crash));
+            let fresh = || attempt(Box::new(Process::start(&self.0.start, &deadline)?));
+            let (output, printed, process) =
+                result.unwrap_or_else(fresh).map_err(Error::or_shortage)?;
+            if may_share && !process.is_worn() {
+                slot.idle =
+                    Some(Idle { worker: id, memory_bytes: process.memory_bytes(), process });
+            }
+            Ok((output, printed))
+        })
     }
 }

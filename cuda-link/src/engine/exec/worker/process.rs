@@ -1,13 +1,15 @@
 //! The parent's side of one worker process.
 
 use std::io::{self, BufReader};
-use std::path::Path;
+use std::path::PathBuf;
 use std::process::{Command, Stdio};
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::frame::{self, ARGUMENT, Reply};
 use crate::engine::exec::child::{self, Owned};
-use crate::engine::exec::{Deadline, Receiver, SHALLOW, channel, no_thread, spawn};
+use crate::engine::exec::{Deadline, Receiver, SHALLOW, channel, machine, no_thread, spawn};
+use crate::engine::temporary;
 use crate::engine::tools::{self, ToolFile};
 use crate::{Error, ErrorKind, Result};
 
@@ -34,6 +36,14 @@ fn request_channel() -> io::Result<(Requests, Stdio)> {
     return io::pipe().map(|(theirs, ours)| (ours, theirs.into()));
 }
 
+/// How a process is started.
+#[derive(Clone, Debug)]
+pub(super) struct Start {
+    pub(super) executable: PathBuf,
+    pub(super) arguments: Vec<String>,
+    pub(super) variables: Variables,
+}
+
 #[derive(Debug)]
 pub(super) struct Process {
     child: Owned,
@@ -45,11 +55,8 @@ pub(super) struct Process {
 }
 
 impl Process {
-    pub(super) fn start(
-        executable: &Path,
-        variables: Variables,
-        deadline: &Deadline,
-    ) -> Result<Self> {
+    pub(super) fn start(how: &Start, deadline: &Deadline) -> Result<Self> {
+        let Start { executable, arguments, variables } = how;
         let ours = frame::greeting();
         let unusable = |why: String| {
             Error::new(ErrorKind::Worker, format!("the worker {} {why}", executable.display()))
@@ -62,7 +69,13 @@ impl Process {
         let (marker, inherited) = (frame::new_marker(), tools::variables());
         let (requests, stdin) = request_channel().map_err(not_started)?;
         let mut command = Command::new(executable);
-        command.args([ARGUMENT, &marker]).envs(variables.iter().copied()).stdin(stdin);
+        command
+            .args([ARGUMENT, &marker])
+            .args(arguments)
+            .envs(variables.iter().copied())
+            .stdin(stdin);
+        // A job may change its working directory.
+        command.envs(temporary::system_folder().map(|folder| ("TMPDIR", folder)));
         let (child, output) = Owned::spawn(command).map_err(not_started)?;
         let (send, replies) = channel();
         let read = move || {
@@ -83,16 +96,21 @@ impl Process {
         match process.receive(deadline) {
             Ok((greeting, _)) if greeting == ours.as_bytes() => Ok(process),
             Ok((other, _)) => Err(unusable(format!("is {}", String::from_utf8_lossy(&other)))),
-            Err(error) if error.kind() == ErrorKind::Crashed => {
+            Err(error) if error.kind() == ErrorKind::Crashed && !error.is_out_of_resources() => {
                 Err(unusable("ended without answering".into()).with_log(error.log()))
             }
             Err(error) => Err(error),
         }
     }
 
-    /// `false` if the process holds an earlier file from that path, or NVIDIA's variables have changed.
-    pub(super) fn can_load(&self, library: &ToolFile) -> bool {
-        self.inherited == tools::variables()
+    pub(super) fn memory_bytes(&self) -> u64 {
+        machine::held_by(self.child.id())
+    }
+
+    /// `false` if it has ended, holds an earlier file from that path, or NVIDIA's variables have changed.
+    pub(super) fn can_run(&mut self, library: &ToolFile) -> bool {
+        self.child.is_running()
+            && self.inherited == tools::variables()
             && self
                 .libraries
                 .iter()
@@ -134,10 +152,13 @@ impl Process {
             Ok(last) => (None, last.map(|reply| reply.printed)),
             Err(error) => (Some(error), None),
         };
-        let status = self.child.kill();
-        let last_words = || self.replies.within(std::time::Duration::from_millis(200)).ok();
+        // Its pipe closes a moment before the system can tell how it ended.
+        let status =
+            self.child.end(if stopped.is_some() { Duration::ZERO } else { Duration::from_secs(1) });
+        temporary::sweep();
+        let last_words = || self.replies.within(Duration::from_millis(200)).ok();
         let printed = printed.or_else(|| last_words().map(|reply| reply.printed));
-        let error = stopped.unwrap_or_else(|| {
+        let error = stopped.or_else(|| child::killed("the worker", status)).unwrap_or_else(|| {
             let status = child::describe(status);
             Error::new(ErrorKind::Crashed, format!("NVIDIA's code ended the worker with {status}"))
                 .with_fix("an input is most likely damaged: build or download it again")

@@ -1,6 +1,6 @@
 //! The worker's own side: reads jobs from stdin until the parent goes.
 
-use std::io;
+use std::io::{self, Write};
 use std::panic::catch_unwind;
 
 use super::frame;
@@ -32,9 +32,10 @@ fn serve(marker: String, jobs: Vec<Answer>) -> ! {
         }
     };
     // Jobs run on another thread, so that this one sees stdin close even while a job hangs.
-    if spawn(DEEP, Box::new(work)).is_ok() {
-        let mut stdin = io::stdin().lock();
-        while frame::read_request(&mut stdin).is_some_and(&send) {}
+    match spawn(DEEP, Box::new(work)) {
+        Ok(()) => while frame::read_request(&mut io::stdin().lock()).is_some_and(&send) {},
+        // The parent puts it in its error.
+        Err(error) => _ = writeln!(io::stderr(), "{}", error.message()),
     }
     os::exit_at_once()
 }

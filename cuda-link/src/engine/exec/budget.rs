@@ -1,0 +1,81 @@
+//! What all the links and compiles of a process may use together.
+
+use std::num::NonZero;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU64, AtomicUsize};
+
+use super::machine;
+
+/// What all the links and compiles of this process may use together. Work beyond it waits its turn.
+///
+/// A job is one run of a compiler or linker: in this process, in a worker, or as `ptxas`. The
+/// default follows the machine and, on Linux, the control group's limits on CPU and memory.
+///
+/// ```
+/// use cuda_link::Budget;
+///
+/// Budget::current().max_jobs(4).max_memory_bytes(2 << 30).apply();
+/// assert_eq!(Budget::current().jobs, 4);
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[must_use = "a budget has no effect until it is applied"]
+#[non_exhaustive]
+pub struct Budget {
+    /// The most jobs at once. By default one for each core.
+    pub jobs: usize,
+    /// The most child processes, idle workers included. By default two for each core.
+    pub processes: usize,
+    /// The most memory that jobs are expected to need, with what idle workers hold. By default three
+    /// quarters of what the process may use. A job that needs more than all of it runs alone.
+    pub memory_bytes: u64,
+}
+
+// Each is 0 until it is first needed. A hit in the cache needs only the first.
+static JOBS: AtomicUsize = AtomicUsize::new(0);
+static PROCESSES: AtomicUsize = AtomicUsize::new(0);
+static MEMORY_BYTES: AtomicU64 = AtomicU64::new(0);
+
+pub(super) fn jobs() -> usize {
+    if JOBS.load(Relaxed) == 0 {
+        let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
+        let _ = JOBS.compare_exchange(0, cores, Relaxed, Relaxed);
+    }
+    JOBS.load(Relaxed)
+}
+
+impl Budget {
+    /// The budget that is in force.
+    pub fn current() -> Self {
+        if MEMORY_BYTES.load(Relaxed) == 0 {
+            let bytes = machine::memory_bytes("/".as_ref()).map_or(u64::MAX, |all| all / 4 * 3);
+            let _ = MEMORY_BYTES.compare_exchange(0, bytes.max(1), Relaxed, Relaxed);
+        }
+        let (jobs, memory_bytes) = (jobs(), MEMORY_BYTES.load(Relaxed));
+        let processes = NonZero::new(PROCESSES.load(Relaxed)).map_or(2 * jobs, NonZero::get);
+        Self { jobs, processes, memory_bytes }
+    }
+
+    /// Sets [`jobs`](Self::jobs), and raises [`processes`](Self::processes) to that if it is lower.
+    pub fn max_jobs(self, jobs: usize) -> Self {
+        Self { jobs, processes: self.processes.max(jobs), ..self }
+    }
+
+    /// Sets [`processes`](Self::processes), and lowers [`jobs`](Self::jobs) to that if it is higher.
+    pub fn max_processes(self, processes: usize) -> Self {
+        Self { processes, jobs: self.jobs.min(processes), ..self }
+    }
+
+    /// Sets [`memory_bytes`](Self::memory_bytes).
+    pub fn max_memory_bytes(self, memory_bytes: u64) -> Self {
+        Self { memory_bytes, ..self }
+    }
+
+    /// Puts it in force for every job that has yet to start. A limit of 0 counts as 1.
+    pub fn apply(self) {
+        /// Keeps sums and products of it far from overflowing.
+        const MOST_JOBS: usize = 1 << 16;
+        PROCESSES.store(self.processes.max(1), Relaxed);
+        JOBS.store(self.jobs.min(self.processes).clamp(1, MOST_JOBS), Relaxed);
+        MEMORY_BYTES.store(self.memory_bytes.max(1), Relaxed);
+    }
+}
