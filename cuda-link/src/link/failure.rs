@@ -70,6 +70,10 @@ impl Failure {
             Some(fault) if error.message().contains("__nv_") => {
                 error.with_fix(format!("libdevice has such functions, but {}", fault.summary()))
             }
+            _ if notes.has_libraries && error.kind() == ErrorKind::UndefinedSymbol => {
+                let usual = error.fix().unwrap_or_default().to_owned();
+                error.with_fix(format!("name each library before those that it uses; or {usual}"))
+            }
             _ => error,
         };
         let may_leave = settings.backend.is_none() && plan::allows_fallback(&error);

@@ -116,6 +116,7 @@ fn first_stages(
         inputs.extend(supplement);
         selection = select::modules(request, inputs, executor)?;
     }
+    front::hidden::check(&notes.hidden, &selection)?;
     front::check_calls(request, &selection, executor)?;
     let settings = front::settings_after(request, &selection, has_supplement);
     let request = Request { settings: &settings, ..request };

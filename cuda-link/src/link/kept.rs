@@ -4,7 +4,7 @@ use super::backend::{self, Output};
 use super::failure::Planned;
 use super::format::{self, InputKind, Linkage};
 use super::request::{Emit, Feature, Request, Settings};
-use super::select::{Module, is_from_device_runtime};
+use super::select::{Module, Selection, is_from_device_runtime, some_of};
 use super::shares::Optimised;
 use super::verify;
 use crate::engine::Executor;
@@ -32,7 +32,9 @@ pub(super) fn code(
         (_, [only]) if only.kind() == kind && !settings.trims() && !settings.trims_variables() => {
             Output { image: only.shared_bytes(), ..Output::default() }
         }
-        _ if !selection.modules().all(|module| module.is_ir) => return Err(not_joined(kind)),
+        _ if !selection.modules().all(|module| module.is_ir) => {
+            return Err(not_joined(kind, selection));
+        }
         _ if !route.library.supports(feature) => {
             let first = feature.releases(super::Backend::NvJitLink);
             let message = format!("{} can't link to {kind}", route.library.backend);
@@ -63,10 +65,11 @@ fn needs_device_runtime() -> Error {
     Error::new(ErrorKind::NotSupported, message).with_fix("name only sm_ architectures")
 }
 
-fn not_joined(kind: InputKind) -> Error {
-    let message = format!("these inputs can't be linked into one module of {kind}");
+fn not_joined(kind: InputKind, selection: &Selection) -> Error {
+    let modules = some_of(selection.modules().map(|module| module.name.clone()));
+    let message = format!("{modules} can't be linked into one module of {kind}");
     Error::new(ErrorKind::NotSupported, message).with_fix(
         "name only sm_ architectures, or pass only CUDA C++, NVVM IR and LTO-IR, with lto on; \
-         a lone PTX module is kept as it is, unless kernel_used is set",
+         a lone PTX module is kept as it is, unless it calls a library or kernel_used is set",
     )
 }

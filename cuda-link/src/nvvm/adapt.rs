@@ -1,6 +1,6 @@
 //! IR as upstream LLVM writes it for `nvptx64`, made into what libNVVM wants. No code is changed.
 
-use super::outline::{DATA_LAYOUT, Outline, TRIPLE, head_statements, is_text};
+use super::outline::{DATA_LAYOUT, Global, Outline, TRIPLE, head_statements, is_text};
 
 /// What libNVVM would refuse in a module, and we can put right.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -9,6 +9,8 @@ pub(super) struct Needs {
     layout: bool,
     triple: bool,
     order: bool,
+    /// What adding bitcode lazily does besides.
+    hides_weak_symbols: bool,
 }
 
 /// What upstream layouts spell more briefly than libNVVM's, or say of what it leaves open.
@@ -31,6 +33,12 @@ fn is_equivalent(outline: &Outline) -> bool {
     outline.layout.is_empty() || parts.iter().all(is_known) && has("i64:") && wide_integers_agree
 }
 
+/// Whether other modules won't see the weak symbols of this one, once it is adapted.
+#[cfg(feature = "link")]
+pub(crate) fn hides_weak_symbols(bytes: &[u8], outline: &Outline) -> bool {
+    Needs::of(bytes, outline).hides_weak_symbols
+}
+
 impl Needs {
     pub(super) fn of(bytes: &[u8], outline: &Outline) -> Self {
         let (is_text, triple) = (is_text(bytes), &outline.triple);
@@ -40,13 +48,16 @@ impl Needs {
         if triple.split('-').next() != Some("nvptx64") || !can_adapt {
             return Self::default();
         }
-        Self {
+        let needs = Self {
             version: !outline.has_version,
             layout: outline.layout != DATA_LAYOUT && is_equivalent(outline),
             triple: is_text
                 && !["-cuda", "-nvcl", "-gpulibs"].iter().any(|it| triple.ends_with(it)),
             order: outline.has_late_target,
-        }
+            hides_weak_symbols: false,
+        };
+        let has_weak = outline.globals().iter().any(Global::is_weak_and_no_kernel);
+        Self { hides_weak_symbols: !is_text && needs.any() && has_weak, ..needs }
     }
 
     pub(super) fn any(self) -> bool {
@@ -82,6 +93,7 @@ impl Needs {
             (self.layout, "gave it libNVVM's equivalent data layout"),
             (self.triple, "gave it libNVVM's target triple"),
             (self.order, "moved its target lines to the top"),
+            (self.hides_weak_symbols, "made its weak symbols internal"),
         ];
         let made = changes.into_iter().filter_map(|(is_made, change)| is_made.then_some(change));
         self.any().then(|| Vec::from_iter(made).join(", "))

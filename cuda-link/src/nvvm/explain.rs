@@ -133,7 +133,9 @@ fn usual_cause(
         let way = "verify_first(false), or --no-verify";
         let fix = match what == ATOMICS && !flags.use_newest_nvvm() {
             true => format!("use volatile accesses, or on CUDA 13.5 set nvvm_latest and {way}"),
-            false => format!("libNVVM compiles them all the same, so skip the verifier with {way}"),
+            false => format!(
+                "its compiler takes them, so if the IR has no other fault, skip the verifier with {way}"
+            ),
         };
         (format!("libNVVM's verifier refuses {what}"), fix)
     } else if error.code() == Some(nvvmResult::NVVM_ERROR_IR_VERSION_MISMATCH.0.cast_signed()) {
@@ -159,7 +161,7 @@ fn usual_cause(
 
 const ATOMICS: &str = "atomic loads and stores";
 
-/// What the verifier refuses and the compiler takes, if the log has nothing else.
+/// What the verifier refuses and the compiler takes. Other faults may lie behind it.
 fn only_verifier_objects(log: &str) -> Option<&'static str> {
     const HARMLESS: [(&str, &str); 4] = [
         ("atomic loads/stores are not supported", ATOMICS),

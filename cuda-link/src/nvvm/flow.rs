@@ -3,13 +3,13 @@
 use std::sync::Arc;
 
 use super::calls::{Buffer, CompileJob};
-use super::outline::is_libdevice;
+use super::outline::{Global, Outline, is_libdevice};
 use super::probe::OLDER_LLVM;
 use super::settings::{Flags, Settings};
 use super::sources::{Source, Sources};
 use super::{Compiled, Emit, Probe, explain};
 use crate::engine::options::names_a_file;
-use crate::engine::{Cached, Executor, Recipe, Role, ToolFile, Wire};
+use crate::engine::{Cached, Executor, Memo, Recipe, Role, ToolFile, Wire};
 use crate::error::append_log;
 use crate::{Arch, Error, ErrorKind, Input, Result};
 
@@ -48,13 +48,23 @@ pub(super) fn verify(request: Request, executor: &Executor) -> Result<String> {
 
 /// Whether `module` calls the function `name` as it declares it. An outline can't tell.
 pub(crate) fn may_call(request: Request, module: &Input, name: &str, executor: &Executor) -> bool {
-    let settings = &Settings { emit: Emit::Ptx, ..request.settings.clone() };
+    let settings =
+        &Settings { emit: Emit::Ptx, forbids_libdevice: true, ..request.settings.clone() };
     let alone = Request { inputs: &[(module.clone(), false)], settings, ..request };
     let Ok(compiled) = compile(alone, executor) else { return true };
     let ptx = String::from_utf8_lossy(compiled.value.bytes());
     let code = ptx.lines().map(|line| line.split("//").next().unwrap_or_default());
     // A call has the name in a list of operands.
     code.flat_map(str::split_whitespace).any(|word| word.strip_suffix(',') == Some(name))
+}
+
+/// A fault in it is for the compile to report.
+fn functions_of_libdevice(executor: &Executor) -> Option<Arc<[Global]>> {
+    static READ: Memo<Arc<[Global]>> = Memo::new();
+    let file = executor.tool(Role::Libdevice).ok()?.file;
+    let read =
+        || Outline::read(Input::read(&file.path)?.bytes()).map(|it| it.into_exports().collect());
+    READ.get(&file, read).ok()
 }
 
 impl Request<'_> {
@@ -95,7 +105,9 @@ impl<'a> Prepared<'a> {
     fn new(request: Request<'a>, executor: &'a Executor) -> Result<Self> {
         let Request { arch, inputs, settings } = request;
         let sources = Sources::read(inputs)?;
-        for (caller, function, error) in sources.wrong_calls() {
+        let uses_libdevice = sources.libdevice_user().is_some() && !settings.forbids_libdevice;
+        let libdevice = uses_libdevice.then(|| functions_of_libdevice(executor)).flatten();
+        for (caller, function, error) in sources.wrong_calls(&libdevice.unwrap_or_default()) {
             if may_call(request, caller, function, executor) {
                 return Err(error);
             }

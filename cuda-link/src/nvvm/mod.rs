@@ -16,7 +16,7 @@
 #![warn(clippy::indexing_slicing)]
 #![cfg_attr(test, allow(clippy::indexing_slicing))]
 
-mod adapt;
+pub(crate) mod adapt;
 mod calls;
 mod compiled;
 mod compiler;

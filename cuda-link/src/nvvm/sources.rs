@@ -138,14 +138,21 @@ impl Sources {
 
     /// Each function that a module declares in one way and another defines in another way, with
     /// the first of the two. libNVVM would join them without a word.
-    pub(super) fn wrong_calls(&self) -> impl Iterator<Item = (&Input, &str, Error)> {
+    pub(super) fn wrong_calls<'a>(
+        &'a self,
+        libdevice: &'a [Global],
+    ) -> impl Iterator<Item = (&'a Input, &'a str, Error)> {
         let mut definers = HashMap::new();
         for (source, global) in self.globals() {
+            let source = source.input.name();
             match global.binding {
                 Binding::Strong => drop(definers.insert(&global.name, (source, global))),
                 Binding::Weak => drop(definers.entry(&global.name).or_insert((source, global))),
                 _ => {}
             }
+        }
+        for function in libdevice {
+            definers.entry(&function.name).or_insert(("libdevice", function));
         }
         let needs =
             self.globals().filter(|(it, need)| !it.is_lazy && need.binding == Binding::Undefined);
@@ -153,8 +160,7 @@ impl Sources {
             let (definer, function) = definers.get(&need.name)?;
             let (expected, found) = (need.signature.as_ref()?, function.signature.as_ref()?);
             let (caller, name) = (&caller.input, &*need.name);
-            let error =
-                || wrong_signature(name, (caller.name(), expected), (definer.input.name(), found));
+            let error = || wrong_signature(name, (caller.name(), expected), (definer, found));
             (!expected.fits(found)).then(|| (caller, name, error()))
         })
     }

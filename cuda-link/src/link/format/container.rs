@@ -235,7 +235,7 @@ impl<'a> Walk<'a> {
         Ok(())
     }
 
-    /// The images of one source follow each other, so another source starts where one repeats.
+    /// The images of one source follow each other, and have its symbols. `ld -r` joins several sources.
     fn offloaded(&mut self, found: &Found, section: &[u8], offset: usize) -> Result<()> {
         let mut sources: Vec<Vec<Image>> = Vec::new();
         for (start, bytes) in offloading::images(section)? {
@@ -248,8 +248,10 @@ impl<'a> Walk<'a> {
                 kind @ InputKind::Cubin => Image::loose(kind, bytes)?,
                 kind => return Err(offloading::unlinkable(kind)),
             };
-            let is_new = |it: &Image| (it.kind, it.arch) != (image.kind, image.arch);
-            match sources.last_mut().filter(|images| images.iter().all(is_new)) {
+            let is_sibling = |it: &Image| {
+                (it.kind, it.arch) != (image.kind, image.arch) && it.has_source_of(&image)
+            };
+            match sources.last_mut().filter(|images| images.iter().all(is_sibling)) {
                 Some(images) => images.push(image),
                 None => sources.push(vec![image]),
             }

@@ -1,12 +1,15 @@
 //! One module in one form: PTX, a cubin or LTO-IR.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use once_cell::race::OnceBox;
 
 use super::cubin::Cubin;
 use super::payload::Payload;
-use super::{Code, InputKind, Outline, Stamp, cubin, lto_ir, prototypes, ptx, tile_ir};
+use super::{
+    Code, InputKind, Linkage, Outline, Stamp, Symbol, cubin, lto_ir, prototypes, ptx, tile_ir,
+};
 use crate::{Arch, Result};
 
 pub(crate) fn read(kind: InputKind, bytes: &[u8]) -> Result<Code> {
@@ -89,6 +92,22 @@ impl Image {
     /// The content of a fatbin's entry, where it can be read.
     pub(crate) fn unpack(&self) -> Result<Option<Vec<u8>>> {
         self.payload.as_ref().map_or(Ok(None), |payload| payload.unpack(self.kind))
+    }
+
+    /// Two sources can't share a strong symbol. Without any, the kernels have to tell.
+    pub(super) fn has_source_of(&self, other: &Self) -> bool {
+        let names = |image: &Self, is_telling: fn(&Symbol) -> bool| {
+            let symbols =
+                image.code().ok().and_then(|code| code.symbols.clone()).unwrap_or_default();
+            HashSet::<_>::from_iter(
+                symbols.iter().filter(|it| is_telling(it)).map(|it| it.name.clone()),
+            )
+        };
+        let [ours, theirs] =
+            [self, other].map(|it| names(it, |symbol| symbol.linkage == Linkage::Strong));
+        !ours.is_disjoint(&theirs)
+            || ours == theirs
+                && names(self, Symbol::is_defined_kernel) == names(other, Symbol::is_defined_kernel)
     }
 
     pub(crate) fn is_zstd(&self) -> bool {

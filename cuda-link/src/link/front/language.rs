@@ -59,6 +59,7 @@ pub(crate) struct Notes {
     pub(crate) warnings: Vec<String>,
     pub(crate) adaptations: Vec<String>,
     pub(crate) facts: SourceFacts,
+    pub(crate) hidden: Vec<super::hidden::Hidden>,
     pub(crate) has_libraries: bool,
     /// Why libdevice could not be asked for what is undefined.
     pub(crate) libdevice_fault: Option<Error>,

@@ -2,13 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::hidden::Hidden;
 use super::language::Notes;
 use super::{LIBRARY_TOOLS, nvvm};
 use crate::engine::{Executor, Role, span};
 use crate::link::format::{self, Parsed};
 use crate::link::request::{Emit, Recovery, Request};
 use crate::link::select::Selection;
-use crate::nvvm::outline::{self, DATA_LAYOUT, Global, Outline, TRIPLE};
+use crate::nvvm::outline::{self, Binding, DATA_LAYOUT, Global, Kind, Outline, SHARED, TRIPLE};
 use crate::nvvm::{self as compiler, Compiler, flow};
 use crate::{ErrorKind, Input, Result};
 
@@ -44,19 +45,39 @@ pub(crate) fn supplement(
         }
     }
     let (mut wanted, mut givers) = (BTreeMap::<String, Global>::new(), Vec::new());
+    let (mut state, mut hidden) = (Vec::new(), Vec::new());
     for library in &libraries {
-        let outline = Outline::read(library.cleaned()?.bytes());
-        let globals = outline.map_err(|it| it.with_input(library.name()))?.into_exports();
         let count = wanted.len();
-        for global in globals.filter(|it| open.contains(&*it.name)) {
-            wanted.entry(global.name.clone()).or_insert(global);
+        for global in exports(library)? {
+            if global.is_weak_and_no_kernel() {
+                hidden.push(Hidden::of(&global, library));
+            }
+            if open.contains(&*global.name) {
+                wanted.entry(global.name.clone()).or_insert(global);
+            } else if is_state(&global) {
+                state.push(global);
+            }
         }
         givers.extend((wanted.len() > count).then_some(library.name()));
     }
+    if wanted.is_empty() {
+        return Ok(None);
+    }
+    wanted.extend(state.into_iter().map(|it| (it.name.clone(), it)));
+    notes.hidden.extend(hidden);
     let name = givers.join(" and ");
-    (!wanted.is_empty())
-        .then(|| compile(request, selection, &name, &libraries, &wanted, notes, executor))
-        .transpose()
+    compile(request, selection, &name, &libraries, &wanted, notes, executor).map(Some)
+}
+
+pub(super) fn exports(library: &Input) -> Result<impl Iterator<Item = Global>> {
+    let outline = Outline::read(library.cleaned()?.bytes());
+    Ok(outline.map_err(|error| error.with_input(library.name()))?.into_exports())
+}
+
+/// Whether the host may set it. Unless it is listed, libNVVM takes its first value for a constant.
+pub(super) fn is_state(global: &Global) -> bool {
+    global.binding == Binding::Strong
+        && matches!(global.kind, Kind::Variable(space) if space != SHARED)
 }
 
 fn compile(

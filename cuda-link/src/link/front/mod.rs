@@ -1,5 +1,6 @@
 //! From inputs to parsed code. A new language is one file here, and a line in [`LANGUAGES`].
 
+pub(super) mod hidden;
 mod language;
 #[cfg(feature = "nvvm")]
 mod libraries;

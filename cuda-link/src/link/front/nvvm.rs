@@ -2,14 +2,15 @@
 
 use std::collections::HashSet;
 
+use super::hidden::Hidden;
 use super::language::{Language, Notes, Order};
-use super::libraries::is_libdevice;
+use super::libraries::{self, is_libdevice};
 use crate::engine::{Executor, Role, cores};
 use crate::error::append_log;
 use crate::link::format::{self, InputKind, Linkage, Parsed, Symbol, SymbolKind};
 use crate::link::request::{Request, Settings};
 use crate::nvvm::outline::{Binding, Global, Kind, Outline};
-use crate::nvvm::{Compiled, Compiler, Emit, flow};
+use crate::nvvm::{Compiled, Compiler, Emit, adapt, flow};
 use crate::{Input, Result, Version};
 
 /// Before this release, LTO drops the kernels of PTX and cubins too, unless some IR lists them.
@@ -46,15 +47,32 @@ impl Language for NvvmIr {
         let libraries =
             libraries.iter().filter(|it| is_libdevice(it) || inputs.len() == 1 && !order.to_lto_ir);
         let libraries = Vec::from_iter(libraries.cloned());
+        let mut state = Vec::new();
+        for library in &libraries {
+            state
+                .extend(libraries::exports(library)?.filter(libraries::is_state).map(|it| it.name));
+        }
         // A fault here is for the compile to report.
-        let read = |source: &Input| Outline::read(source.cleaned().ok()?.bytes()).ok()?.globals;
+        let read = |source: &Input| Outline::read(source.cleaned().ok()?.bytes()).ok();
         let outlined = cores::map(sources, executor.jobs(), |&source| Ok((source, read(source))))?;
+        for (source, outline) in
+            outlined.iter().filter_map(|(it, outline)| Some((it, outline.as_ref()?)))
+        {
+            if adapt::hides_weak_symbols(source.bytes(), outline) {
+                let weak = outline.globals().iter().filter(|it| it.is_weak_and_no_kernel());
+                notes.hidden.extend(weak.map(|it| Hidden::of(it, source)));
+            }
+        }
+        let outlined = Vec::from_iter(
+            outlined.into_iter().map(|(it, outline)| (it, outline.and_then(|it| it.globals))),
+        );
         let mut all = outlined.iter().flat_map(|(_, globals)| globals).flatten();
         let needs = Needs::of(order, all.clone(), executor);
         notes.may_lack_weak_functions |= all.any(|it| it.is_weak_function() && !needs.keeps(it));
         // A release that can't compile two programs at once makes them take turns.
         let compiled = cores::map(&outlined, executor.jobs(), |&(source, ref globals)| {
-            let kept = globals.as_ref().map(|globals| needs.kept_of(globals));
+            let kept =
+                globals.as_ref().map(|globals| [needs.kept_of(globals), state.clone()].concat());
             let compiler = compiler.clone().input(source.clone()).keeping(kept);
             let compiler = libraries.iter().cloned().fold(compiler, Compiler::lazy_input);
             Ok(flow::compile(compiler.request(), executor)?.value)

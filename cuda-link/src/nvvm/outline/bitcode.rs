@@ -185,6 +185,13 @@ impl Reader<'_> {
             (code::VERSION, &[version, ..]) => self.is_known = version == KNOWN_VERSION,
             (code::TRIPLE, letters) => self.outline.triple = text(letters),
             (code::DATA_LAYOUT, letters) => self.outline.layout = text(letters),
+            // Their names come later.
+            (code::FUNCTION, &[type_, _, is_declared, linkage, ..]) if !self.is_known => {
+                let (binding, signature) =
+                    (binding(linkage, is_declared == 0), self.signature(type_));
+                self.add_global(String::new(), Kind::Function, binding, signature);
+            }
+            (code::VARIABLE, _) if !self.is_known => self.values.push(Value::Other),
             _ if !self.is_known => {}
             (code::VARIABLE, &[start, size, _, flags, initial, linkage, _, section, ..]) => {
                 let name = self.name(start, size)?;
@@ -205,10 +212,7 @@ impl Reader<'_> {
                 let is_kernel = convention == KERNEL_CONVENTION || list == Some(&true);
                 let kind = if is_kernel { Kind::Kernel } else { Kind::Function };
                 let name = self.name(start, size)?;
-                let signature = match at(&self.types, type_) {
-                    Some(TypeEntry::Function(signature)) => Some(signature.clone()),
-                    _ => None,
-                };
+                let signature = self.signature(type_);
                 self.add_global(name, kind, binding(linkage, is_declared == 0), signature);
             }
             (code::ALIAS | code::INDIRECT_FUNCTION, &[start, size, _, _, _, linkage, ..]) => {
@@ -219,6 +223,13 @@ impl Reader<'_> {
             _ => {}
         }
         Some(())
+    }
+
+    fn signature(&self, type_: u64) -> Option<Signature> {
+        match at(&self.types, type_)? {
+            TypeEntry::Function(signature) => Some(signature.clone()),
+            _ => None,
+        }
     }
 
     fn name(&mut self, start: u64, size: u64) -> Option<String> {
@@ -274,10 +285,13 @@ impl Reader<'_> {
             block::SHARED_ABBREVIATIONS => block.shared().map(|shared| self.shared = shared),
             block::METADATA => block.records(|record| self.add_metadata(record, &mut name)),
             block::OLD_NAMES if !self.is_known => block.records(|record| {
-                if let (code::DEFINED_FUNCTION, [_, _, name @ ..]) =
+                if let (code::DEFINED_FUNCTION, [value, _, name @ ..]) =
                     (record.code, &record.values[..])
+                    && let Some(Value::Global(function)) = at(&self.values, *value)
                 {
-                    self.outline.old_functions.push(text(name));
+                    self.outline
+                        .old_functions
+                        .push(Global { name: text(name), ..function.clone() });
                 }
                 Some(())
             }),

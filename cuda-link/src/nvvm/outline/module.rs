@@ -9,8 +9,8 @@ pub(crate) struct Outline {
     pub(crate) triple: String,
     /// `None` for bitcode in a form that we don't know.
     pub(crate) globals: Option<Vec<Global>>,
-    /// Of such bitcode, as libdevice is, the names of the functions that it defines.
-    pub(crate) old_functions: Vec<String>,
+    /// Of such bitcode, as libdevice is, the functions that it defines.
+    pub(crate) old_functions: Vec<Global>,
     /// Whether it has an `@llvm.used` outside the usual section. Lists merge only within one.
     pub(crate) has_bare_used_list: bool,
     pub(crate) has_opaque_pointers: bool,
@@ -74,12 +74,8 @@ impl Outline {
     }
 
     /// What a library offers.
-    #[cfg(feature = "link")]
     pub(crate) fn into_exports(self) -> impl Iterator<Item = Global> {
-        let (kind, binding) = (Kind::Function, Binding::Strong);
-        let old = move |name| Global { name, kind, binding, is_pinned: false, signature: None };
-        let known = self.globals.into_iter().flatten().filter(Global::is_exported);
-        known.chain(self.old_functions.into_iter().map(old))
+        self.globals.into_iter().flatten().chain(self.old_functions).filter(Global::is_exported)
     }
 
     /// The major release of the LLVM that wrote this bitcode.
@@ -102,6 +98,10 @@ impl Global {
     /// Whether other modules can use its definition.
     pub(crate) fn is_exported(&self) -> bool {
         matches!(self.binding, Binding::Strong | Binding::Weak)
+    }
+
+    pub(crate) fn is_weak_and_no_kernel(&self) -> bool {
+        self.binding == Binding::Weak && self.kind != Kind::Kernel
     }
 
     /// Whether it is a function that libNVVM may drop when its own module does not call it.

@@ -3,7 +3,7 @@
 use super::*;
 
 /// clang wants a whole toolkit, and takes this one that has only `ptxas`.
-fn object(more: &[&str]) -> Option<Input> {
+fn object_with(more: &[&str]) -> Option<Input> {
     let (release, toolkit) = (release("12.0")?, tests::compiled_folder().join("toolkit-for-clang"));
     for folder in ["bin", "include", "lib64", "nvvm/libdevice"] {
         std::fs::create_dir_all(toolkit.join(folder)).unwrap();
@@ -11,9 +11,26 @@ fn object(more: &[&str]) -> Option<Input> {
     std::fs::write(toolkit.join("include/cuda.h"), "#define CUDA_VERSION 12000\n").unwrap();
     let paths = [("cuda", &toolkit), ("ptxas", &release.ptxas())];
     let [toolkit, ptxas] = paths.map(|(name, path)| format!("--{name}-path={}", path.display()));
-    let flags = "-c --offload-new-driver -fgpu-rdc --cuda-gpu-arch=sm_80 --cuda-gpu-arch=sm_90";
+    let flags = "-c --offload-new-driver -fgpu-rdc";
     let flags = flags.split(' ').chain([&*toolkit, &*ptxas]).chain(more.iter().copied());
     clang::waves_with("waves.o", &Vec::from_iter(flags))
+}
+
+fn object(more: &[&str]) -> Option<Input> {
+    object_with(&[&["--cuda-gpu-arch=sm_80", "--cuda-gpu-arch=sm_90"], more].concat())
+}
+
+#[test]
+fn sources_that_ld_has_joined_stay_apart() {
+    let first = need!(object_with(&["--cuda-gpu-arch=sm_80"]));
+    let second = need!(object_with(&["--cuda-gpu-arch=sm_86", "-Dwaves=ripples", "-Dbias=lift"]));
+    let scratch = Scratch::new();
+    let mut ld = std::process::Command::new("ld");
+    ld.args([scratch.write("1.o", first.bytes()), scratch.write("2.o", second.bytes())]);
+    assert!(ld.args(["-r", "-o"]).arg(scratch.path("both.o")).status().unwrap().success());
+    let linker = Linker::new(Arch::SM_86).toolchain(&need!(release("13.0")).toolchain());
+    let linked = linker.input(Input::read(scratch.path("both.o")).unwrap()).link().unwrap();
+    assert_eq!(kernel_names(&linked), ["ripples", "waves"]);
 }
 
 #[test]

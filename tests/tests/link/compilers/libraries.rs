@@ -146,3 +146,52 @@ fn newer_code_in_versionless_bitcode_never_aborts() {
         assert_eq!(kernel_names(&with(&new).link().unwrap()), ["answer"]);
     }
 }
+
+#[test]
+fn a_variable_that_only_the_host_sets_stays() {
+    let ir = edited(
+        &case("align.ll"),
+        "align 2 {",
+        "{ %y = call i32 @twice(i32 1) store i32 %y, i32* %p",
+    );
+    let ir = edited(&ir, "define", "declare i32 @twice(i32) define");
+    for release in ["12.0", "13.5"].into_iter().filter_map(release) {
+        for (caller, lto) in
+            [(sample("kernel.ptx"), false), (ir.clone(), false), (ir.clone(), true)]
+        {
+            let linked = linker(&release).input(caller).library(case("hooked.bc")).lto(lto).link();
+            assert!(symbols(&linked.unwrap()).contains(&"factor".into()), "{} {lto}", release.name);
+        }
+    }
+}
+
+#[test]
+fn a_weak_symbol_that_bitcode_cannot_share_is_refused_and_text_shares_it() {
+    let linker = linker(&need!(release("13.0")));
+    let overrides = vec![sample("kernel.ptx"), edited(&sample("twice.ptx"), "twice", "hook")];
+    for inputs in [overrides, vec![edited(&sample("kernel.ptx"), "twice", "hook")]] {
+        let linker = linker.clone().inputs(inputs);
+        for with_bitcode in [Linker::input, Linker::library] {
+            let result = with_bitcode(linker.clone(), case("hooked.bc")).link();
+            refused(
+                result,
+                ErrorKind::NotSupported,
+                &["hooked.bc: ", "weak symbol `hook`", "text IR"],
+            );
+        }
+        assert_eq!(kernel_names(&linker.input(case("hooked.ll")).link().unwrap()), ["answer"]);
+    }
+}
+
+#[test]
+fn a_wrong_declaration_of_libdevices_function_is_refused() {
+    let wrong = edited(&sample("unpinned-kernel.ll"), "__nv_exp", "__nv_expf");
+    for lto in [false, true] {
+        let result = linker(&need!(release("13.0"))).input(wrong.clone()).lto(lto).link();
+        refused(
+            result,
+            ErrorKind::Rejected,
+            &["double (double)", "libdevice defines it as float (float)"],
+        );
+    }
+}
