@@ -14,7 +14,7 @@ const NAMES_PAGE: &str = "docs/nvml-names.md";
 
 /// All that a monitor builds: no linker, hasher or argument parser.
 const MONITOR_CRATES: &str = "cfg-if cuda-dyn cuda-link cudart-sys libloading memchr monitor \
-    nvidia-ml-sys proc-macro2 quote syn thiserror thiserror-impl unicode-ident windows-link";
+    nvidia-ml-sys once_cell proc-macro2 quote syn thiserror thiserror-impl unicode-ident windows-link";
 
 #[derive(clap::Args)]
 pub(crate) struct Args {

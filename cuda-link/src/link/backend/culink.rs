@@ -52,7 +52,7 @@ impl Job for CuLinkJob {
     const NAME: &'static str = "culink";
 
     fn expected_memory(&self) -> u64 {
-        super::exchange::expected_memory(&self.code)
+        super::memory::to_link(&self.code)
     }
 
     fn run(&self, library: &ToolFile) -> Result<Output> {

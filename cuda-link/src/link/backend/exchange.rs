@@ -77,17 +77,6 @@ pub(super) fn c_text(buffer: &[u8]) -> String {
     String::from_utf8_lossy(text).into_owned()
 }
 
-/// About the most memory that a linker needs for `code`.
-pub(super) fn expected_memory(code: &[Arc<Vec<u8>>]) -> u64 {
-    let as_ptx = code.iter().map(|bytes| match crate::link::format::sniff(bytes) {
-        crate::InputKind::Cubin => bytes.len() / 16,
-        crate::InputKind::Ptx => bytes.len(),
-        // These are compressed, and their code has yet to be inlined and unrolled.
-        _ => bytes.len() * 4,
-    });
-    super::ptxas::expected_memory(as_ptx.sum())
-}
-
 pub(crate) fn unknown_kind() -> Error {
     let message = "not PTX, a cubin, a fatbin, an object, an archive, LTO-IR or NVVM IR";
     Error::new(ErrorKind::InvalidInput, message).with_fix(

@@ -5,6 +5,7 @@ mod exchange;
 mod exit_guard;
 mod lanes;
 mod library;
+mod memory;
 mod nvjitlink;
 mod ptxas;
 mod variables;

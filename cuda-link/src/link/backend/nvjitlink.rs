@@ -74,7 +74,7 @@ impl Job for NvJitLinkJob {
     const NAME: &'static str = "nvjitlink";
 
     fn expected_memory(&self) -> u64 {
-        super::exchange::expected_memory(&self.code)
+        super::memory::to_link(&self.code)
     }
 
     /// With this option nvJitLink corrupts its heap, and crashes in a process that links again.

@@ -4,7 +4,7 @@ use std::process::Command;
 
 use super::exchange::alias;
 use crate::engine::exec::slot::{self, Need, Slot};
-use crate::engine::{Deadline, Executor, MIB, Memo, Role, Temporary, ToolFile, child, span};
+use crate::engine::{Deadline, Executor, Memo, Role, Temporary, ToolFile, child, span};
 use crate::link::format::kernels;
 use crate::{Error, ErrorKind, Input, Result, Version};
 
@@ -12,11 +12,6 @@ use crate::{Error, ErrorKind, Input, Result, Version};
 pub(crate) const WORTHWHILE_BYTES: usize = 32 << 10;
 
 const OUTPUT: &str = "module.cubin";
-
-/// About the most that compiling this much PTX needs, in `ptxas` or in a linker.
-pub(super) fn expected_memory(ptx_bytes: usize) -> u64 {
-    32 * MIB + 128 * ptx_bytes as u64
-}
 
 #[derive(Clone)]
 pub(crate) struct Ptxas {
@@ -83,7 +78,7 @@ impl Ptxas {
         deadline: &Deadline,
     ) -> Result<(Vec<u8>, String)> {
         let bytes = sources.iter().map(|source| source.bytes().len()).sum();
-        let need = Need::of(expected_memory(bytes));
+        let need = Need::of(super::memory::to_compile(bytes));
         slot::run(need, deadline, &|_| self.run(flags, sources, &deadline.for_step(bytes)))
     }
 

@@ -1,72 +1,10 @@
-//! The supplement: one more module, with what the others need of libraries and of libdevice.
+//! What a library of bitcode offers.
 
-use std::collections::{BTreeMap, BTreeSet};
-
-use super::hidden::Hidden;
-use super::language::Notes;
-use super::{LIBRARY_TOOLS, nvvm};
-use crate::engine::{Executor, Role, span};
-use crate::link::format::{self, Parsed};
-use crate::link::request::{Emit, Recovery, Request};
-use crate::link::select::Selection;
-use crate::nvvm::outline::{self, Binding, DATA_LAYOUT, Global, Kind, Outline, SHARED, TRIPLE};
-use crate::nvvm::{self as compiler, Compiler, flow};
-use crate::{ErrorKind, Input, Result};
+use crate::nvvm::outline::{self, Binding, Global, Kind, Outline, SHARED};
+use crate::{Input, Result};
 
 pub(crate) fn is_libdevice(input: &Input) -> bool {
     outline::is_libdevice(input.bytes())
-}
-
-/// `None` if no library defines what `selection` leaves open.
-pub(crate) fn supplement(
-    request: Request,
-    selection: &Selection,
-    notes: &mut Notes,
-    executor: &Executor,
-) -> Result<Option<Parsed>> {
-    let open = selection.undefined().map(|(name, _)| name);
-    let open = BTreeSet::from_iter(open.chain(Recovery::supplied(request.recoveries)));
-    // A relocatable cubin leaves that to its next link.
-    if open.is_empty() || request.settings.emit == Emit::Relocatable {
-        return Ok(None);
-    }
-    let _span = span!("supplement", symbols = open.len());
-    let mut libraries = request.libraries.to_vec();
-    if open.iter().any(|name| name.starts_with("__nv_")) && !libraries.iter().any(is_libdevice) {
-        match executor.tool(Role::Libdevice) {
-            Ok(tool) => {
-                libraries.push(Input::new("libdevice", Input::read(&tool.file.path)?.bytes()))
-            }
-            // The link does without if only dead code calls it.
-            Err(error) if error.kind() == ErrorKind::MissingLibrary => {
-                notes.libdevice_fault = Some(error)
-            }
-            Err(error) => return Err(error),
-        }
-    }
-    let (mut wanted, mut givers) = (BTreeMap::<String, Global>::new(), Vec::new());
-    let (mut state, mut hidden) = (Vec::new(), Vec::new());
-    for library in &libraries {
-        let count = wanted.len();
-        for global in exports(library)? {
-            if global.is_weak_and_no_kernel() {
-                hidden.push(Hidden::of(&global, library));
-            }
-            if open.contains(&*global.name) {
-                wanted.entry(global.name.clone()).or_insert(global);
-            } else if is_state(&global) {
-                state.push(global);
-            }
-        }
-        givers.extend((wanted.len() > count).then_some(library.name()));
-    }
-    if wanted.is_empty() {
-        return Ok(None);
-    }
-    wanted.extend(state.into_iter().map(|it| (it.name.clone(), it)));
-    notes.hidden.extend(hidden);
-    let name = givers.join(" and ");
-    compile(request, selection, &name, &libraries, &wanted, notes, executor).map(Some)
 }
 
 pub(super) fn exports(library: &Input) -> Result<impl Iterator<Item = Global>> {
@@ -78,31 +16,4 @@ pub(super) fn exports(library: &Input) -> Result<impl Iterator<Item = Global>> {
 pub(super) fn is_state(global: &Global) -> bool {
     global.binding == Binding::Strong
         && matches!(global.kind, Kind::Variable(space) if space != SHARED)
-}
-
-fn compile(
-    request: Request,
-    selection: &Selection,
-    name: &str,
-    libraries: &[Input],
-    wanted: &BTreeMap<String, Global>,
-    notes: &mut Notes,
-    executor: &Executor,
-) -> Result<Parsed> {
-    // LTO can then inline it. It would remove what only PTX and cubins call.
-    let to_lto_ir = selection.lto && selection.all_lto_ir();
-    let empty = format!(
-        "target datalayout = \"{DATA_LAYOUT}\" target triple = \"{TRIPLE}\" \
-         !nvvmir.version = !{{!0}} !0 = !{{i32 2, i32 0, i32 3, i32 1}}"
-    );
-    let compiler = nvvm::compiler(request)
-        .emit(if to_lto_ir { compiler::Emit::LtoIr } else { compiler::Emit::Ptx })
-        .input(Input::new("cuda-link", empty))
-        .keeping(Some(wanted.keys().cloned().collect()));
-    let compiler = libraries.iter().cloned().fold(compiler, Compiler::lazy_input);
-    executor.identify(LIBRARY_TOOLS)?.iter().for_each(|file| executor.note_use(file));
-    let compiled = flow::compile(compiler.request(), executor)?.value;
-    nvvm::note(&compiled, notes);
-    let parsed = format::parse(&compiled.into_input(name), &executor.runner.limits)?;
-    Ok(if to_lto_ir { nvvm::with_globals(parsed, wanted.values()) } else { parsed })
 }

@@ -8,11 +8,13 @@ mod libraries;
 mod nvrtc;
 #[cfg(feature = "nvvm")]
 mod nvvm;
+#[cfg(feature = "nvvm")]
+mod supplement;
 
 pub(super) use self::language::Notes;
 use self::language::{Language, Order};
 #[cfg(feature = "nvvm")]
-pub(super) use self::libraries::{is_libdevice, supplement};
+pub(super) use self::{libraries::is_libdevice, supplement::supplement};
 use super::format::{self, InputKind, Parsed};
 use super::request::{Emit, Recovery, Request, Settings};
 use super::select::{Module, Selection, wrong_calls};
