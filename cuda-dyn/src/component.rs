@@ -76,6 +76,10 @@ pub(crate) struct Wheel {
 }
 
 impl Wheel {
+    pub(crate) fn package_for(self, major: u32) -> String {
+        if major <= 12 { format!("{}-cu12", self.package_12) } else { self.package.into() }
+    }
+
     /// Safe code names the folder, so it must not lead out of the install.
     pub(crate) fn has_plain_folder(&self) -> bool {
         self.folder_12.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
@@ -160,20 +164,6 @@ impl Component {
 
     pub(crate) fn is_library(&self) -> bool {
         matches!(self.kind, Kind::Library | Kind::DriverLibrary)
-    }
-
-    /// What to install.
-    pub(crate) fn remedy(&self) -> String {
-        match (self.kind, self.wheel) {
-            (Kind::DriverLibrary, _) => {
-                "install NVIDIA's driver; in a container, start it with GPU access".into()
-            }
-            (_, Some(Wheel { package, package_12, .. })) => format!(
-                "run `pip install {package}` (CUDA 13) or `pip install {package_12}-cu12` \
-                 (CUDA 12), or install a CUDA toolkit"
-            ),
-            (_, None) => "install a CUDA toolkit".into(),
-        }
     }
 }
 

@@ -85,8 +85,17 @@ impl Environment {
         self.variable(name).and_then(|value| named_folder(Path::new(value)))
     }
 
+    pub(crate) fn program_files(&self) -> PathBuf {
+        self.folder("ProgramFiles").unwrap_or(self.path("Program Files"))
+    }
+
     /// The folders that a variable such as `PATH` lists.
     pub(crate) fn folders(&self, name: &str) -> Vec<PathBuf> {
+        self.entries(name).into_iter().filter_map(named_folder).collect()
+    }
+
+    /// The same as they are written.
+    pub(crate) fn entries(&self, name: &str) -> Vec<&Path> {
         let Some(list) = self.variable(name) else { return Vec::new() };
         // Linux's loader takes both separators. Windows has colons in its paths.
         let is_separator = |byte: &u8| *byte == b';' || (*byte == b':' && !self.platform.windows);
@@ -96,7 +105,7 @@ impl Environment {
             // SAFETY: the bytes are an `OsStr`'s, cut only next to ASCII characters.
             Path::new(unsafe { OsStr::from_encoded_bytes_unchecked(entry) })
         });
-        entries.filter_map(named_folder).collect()
+        entries.collect()
     }
 }
 

@@ -28,7 +28,8 @@ pub enum FoundVia {
     Variable(String),
     /// The process had already loaded it.
     AlreadyLoaded,
-    /// The program's run path, or on Windows its folder.
+    /// The run path of the program, or of the shared library that this code is built into. On
+    /// Windows, the folder of either.
     RunPath,
     /// `/etc/ld.so.cache`.
     LoaderCache,
@@ -40,6 +41,8 @@ pub enum FoundVia {
     SitePackages,
     /// [`Found::beside`](crate::Found::beside).
     SameInstall,
+    /// Wheels of the Python environment that holds the program, or this code's shared library.
+    OwnEnvironment,
 }
 
 impl FoundVia {
@@ -55,6 +58,7 @@ impl FoundVia {
             Self::DefaultRoot => "default_root",
             Self::SitePackages => "site_packages",
             Self::SameInstall => "same_install",
+            Self::OwnEnvironment => "own_environment",
         }
     }
 }
@@ -71,6 +75,7 @@ impl fmt::Display for FoundVia {
             Self::DefaultRoot => "a default root",
             Self::SitePackages => "site-packages",
             Self::SameInstall => "the same install",
+            Self::OwnEnvironment => "the program's own environment",
         })
     }
 }

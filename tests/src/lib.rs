@@ -8,6 +8,8 @@ mod gpu;
 pub mod measure;
 mod nvrtc;
 pub mod processes;
+#[cfg(unix)]
+pub mod python;
 mod release;
 mod samples;
 mod stand_in;
@@ -85,9 +87,8 @@ pub fn clean_command(program: &Path) -> Command {
     for (name, _) in std::env::vars_os() {
         let text = name.to_string_lossy();
         let is_ours = text.starts_with("CUDA_LINK_TEST") || text == "CUDA_LINK_DOWNLOADS";
-        if !is_ours
-            && (text.starts_with("CUDA_") || text == "VIRTUAL_ENV" || text == "CONDA_PREFIX")
-        {
+        let is_pythons = ["VIRTUAL_ENV", "CONDA_PREFIX", "PYTHONPATH"].contains(&&*text);
+        if !is_ours && (text.starts_with("CUDA_") || is_pythons) {
             command.env_remove(name);
         }
     }

@@ -5,9 +5,13 @@
 // statement in cuInit. With -DBRANCH= it treats its PTX compiler as the real one does: it asks the
 // loader for it by name, gives 221 unless it is of that branch, and then fails even on cubins.
 // The real one may also crash in another version's, and so does this with -DTRUSTING.
+// -DON_CONTEXT= runs a statement before a context is made. With -DEXCLUSIVE=, which names a file,
+// one process at a time may have one.
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <unistd.h>
 
 #ifndef NAMES
@@ -27,6 +31,9 @@
 #endif
 #ifndef RESULT
 #define RESULT 42
+#endif
+#ifndef ON_CONTEXT
+#define ON_CONTEXT
 #endif
 #ifndef ON_INIT
 #define ON_INIT
@@ -59,7 +66,16 @@ int cuCtxGetCurrent(void **context) { return *context = current, 0; }
 int cuCtxGetDevice(int *device) { return *device = 0, current ? 0 : 201; }
 int cuCtxPushCurrent_v2(void *context) { return current = context, 0; }
 int cuCtxPopCurrent_v2(void **context) { return *context = current, current = NULL, 0; }
-int cuDevicePrimaryCtxRetain(void **context, int device) { return *context = &primary, 0; }
+
+int cuDevicePrimaryCtxRetain(void **context, int device) {
+    ON_CONTEXT;
+#ifdef EXCLUSIVE
+    if (flock(open(EXCLUSIVE, O_RDONLY), LOCK_EX | LOCK_NB)) return 46;
+    sleep(1);
+#endif
+    return *context = &primary, 0;
+}
+
 int cuDevicePrimaryCtxRelease_v2(int device) { return 0; }
 
 int cuModuleLoadDataEx(void **module, const char *image, unsigned count, int *options, void **values) {

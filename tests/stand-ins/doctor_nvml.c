@@ -1,4 +1,5 @@
-// An NVML with one GPU. INIT is what starting it returns.
+// An NVML with one GPU. INIT is what starting it returns, MODE its compute mode, and MIG
+// whether MIG is on, with no instance.
 #ifndef INIT
 #define INIT 0
 #endif
@@ -9,3 +10,19 @@ int nvmlInit_v2(void) { return INIT; }
 int nvmlShutdown(void) { return 0; }
 int nvmlDeviceGetCount_v2(unsigned *count) { return *count = 1, 0; }
 int nvmlDeviceGetHandleByIndex_v2(unsigned index, void **device) { return *device = &gpu, 0; }
+
+#ifdef MODE
+int nvmlDeviceGetComputeMode(void *device, int *mode) { return *mode = MODE, 0; }
+
+int nvmlDeviceGetComputeRunningProcesses_v3(void *device, unsigned *count, unsigned *pid) {
+    int has_room = *count > 0;
+    *count = 1;
+    return has_room ? *pid = 4321, 0 : 7;
+}
+#endif
+
+#ifdef MIG
+int nvmlDeviceGetMigMode(void *device, unsigned *now, unsigned *next) { return *now = *next = MIG, 0; }
+int nvmlDeviceGetMaxMigDeviceCount(void *device, unsigned *count) { return *count = 7, 0; }
+int nvmlDeviceGetMigDeviceHandleByIndex(void *device, unsigned index, void **instance) { return 6; }
+#endif

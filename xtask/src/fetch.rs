@@ -59,6 +59,18 @@ pub(crate) fn python() -> Command {
     Command::new(if cfg!(windows) { "python" } else { "python3" })
 }
 
+/// A folder of the downloads with these packages from PyPI, fetched unless they are there.
+pub(crate) fn python_tools(name: &str, pins: &[&str]) -> Result<PathBuf> {
+    let (folder, list) = (downloads().join("tools").join(name), pins.join("\n"));
+    if !fs::read_to_string(folder.join("pins.txt")).is_ok_and(|fetched| fetched == list) {
+        let mut pip = python();
+        pip.args(["-m", "pip", "install", "--quiet", "--upgrade", "--target"]).arg(&folder);
+        shell::run(pip.args(pins).env("PIP_ROOT_USER_ACTION", "ignore"))?;
+        fs::write(folder.join("pins.txt"), list)?;
+    }
+    Ok(folder)
+}
+
 pub(crate) fn run(args: &Args) -> Result<()> {
     releases(&args.releases, args.platform.unwrap_or(Platform::HOST))
 }

@@ -32,6 +32,7 @@ pub(crate) fn run(args: &Args) -> Result<()> {
     fetch::release("13.0", Platform::Windows)?;
     candle::compiled(candle::SMALL)?;
     cross::fetch_stubs()?;
+    fetch::python_tools("uv", &["uv==0.13.15"])?;
     // Some tests run the examples. Without `--tests` the dependencies would be built twice.
     shell::run(&mut shell::cargo(
         "build --locked --workspace --all-features --bins --examples --tests",

@@ -108,3 +108,9 @@ impl AddressMap {
         offset.ok_or(Reason::Damaged)
     }
 }
+
+/// A plain file's text. A pipe or a device of that name has none, and is not waited for.
+pub(crate) fn read_text(path: &Path) -> Option<String> {
+    let file = Reader::open(path, "text").ok()?;
+    Some(String::from_utf8_lossy(&file.read(0, file.len()).ok()?).into_owned())
+}

@@ -3,7 +3,9 @@
 use std::path::Path;
 
 use super::Found;
+use super::layout::{Root, site_packages_of};
 use super::place::Place;
+use super::python::{Python, prefix_of};
 use super::walk::{Scope, Walk};
 use crate::component::Role;
 use crate::inspect::real_path;
@@ -18,6 +20,7 @@ impl Found {
     /// Another component from the same install, and from nowhere else. An explicit choice of that
     /// component's file still comes first.
     ///
+    /// The wheels that one Python would import are one install, whichever folders they are in.
     /// pip lets wheels of different minor releases share an install: compare
     /// [releases](Self::release) where that matters.
     ///
@@ -98,6 +101,32 @@ impl Found {
             let folder = Place::folders(file.parent().map(Path::to_path_buf), &via);
             [folder, search.places(component).in_roots(&[self.root_of(file)], &via)].concat()
         });
-        search.walk(component, Scope::Beside(self.path().into()), Box::new(places))
+        let elsewhere = std::iter::once_with(move || {
+            search
+                .places(component)
+                .in_roots(&self.rest_of_wheels(component), &FoundVia::SameInstall)
+        });
+        search.walk(
+            component,
+            Scope::Beside(self.clone()),
+            Box::new(places.chain(elsewhere.flatten())),
+        )
+    }
+
+    /// Python joins the `nvidia` folders along its path into one package, and so one install.
+    fn rest_of_wheels(&self, wanted: &Component) -> Vec<Root> {
+        let (search, root) = (&self.0.search, self.root_of(self.path()));
+        let Some(site) = root.site_packages() else { return Vec::new() };
+        // The other of `lib` and `lib64`, for the same version of Python.
+        let mut folders = prefix_of(site).map(site_packages_of).unwrap_or_default();
+        folders.retain(|it| it.iter().rev().take(2).eq(site.iter().rev().take(2)));
+        if search.chosen_root(wanted).is_none() {
+            let listed = search.environment.folders("PYTHONPATH");
+            let pythons = Python::all(&search.environment);
+            let mut paths = pythons.map(|python| [listed.clone(), python.import_path()].concat());
+            folders
+                .extend(paths.find(|path| path.iter().any(|it| it == site)).into_iter().flatten());
+        }
+        folders.iter().filter_map(|folder| root.in_other(folder)).collect()
     }
 }

@@ -36,7 +36,7 @@ impl Found {
     ) -> Self {
         let real = file.as_ref().map(|file| file.real_path().into());
         Self(Arc::new(Details {
-            search: search.clone(),
+            search: search.clone().thorough(true),
             component: *component,
             candidate: candidate.clone(),
             real_path: real.unwrap_or_else(|| real_path(&candidate.path)),

@@ -16,6 +16,10 @@ const SITE_PACKAGES: [&str; 5] = [
     "Lib/site-packages",
 ];
 
+pub(super) fn site_packages_of(prefix: &Path) -> Vec<PathBuf> {
+    SITE_PACKAGES.iter().flat_map(|at| expand(prefix, at)).collect()
+}
+
 /// The folder of one install.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Root {
@@ -55,14 +59,24 @@ impl Root {
     }
 
     pub(crate) fn wheels_of_python(prefix: &Path) -> Vec<Self> {
-        let folders = SITE_PACKAGES.iter().flat_map(|at| expand(prefix, at));
-        folders.flat_map(|folder| Self::wheels_in(&folder)).collect()
+        site_packages_of(prefix).iter().flat_map(|folder| Self::wheels_in(folder)).collect()
     }
 
     /// Newest first. Each major release is an install of its own, so that they are never mixed.
     pub(crate) fn wheels_in(site_packages: &Path) -> Vec<Self> {
         let newer = expand(site_packages, "nvidia/cu*").into_iter().map(Self::Tree);
         newer.chain(expand(site_packages, "nvidia").into_iter().map(Self::Wheels12)).collect()
+    }
+
+    /// The folder that these wheels were installed into, if they are wheels.
+    pub(super) fn site_packages(&self) -> Option<&Path> {
+        self.path().ancestors().take(2).find(|folder| folder.ends_with("nvidia"))?.parent()
+    }
+
+    /// The part of the same install that lies in another folder of Python's path.
+    pub(super) fn in_other(&self, site_packages: &Path) -> Option<Self> {
+        let path = site_packages.join(self.path().strip_prefix(self.site_packages()?).ok()?);
+        Some(if matches!(self, Self::Tree(_)) { Self::Tree(path) } else { Self::Wheels12(path) })
     }
 
     /// Where this install would have the component. The folders need not exist.

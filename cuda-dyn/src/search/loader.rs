@@ -8,18 +8,58 @@ use crate::environment::named_folder;
 use crate::inspect::reader::{Reader, number, string, tail};
 use crate::inspect::{Image, RunPath};
 use crate::platform::Processor;
-use crate::{Environment, FoundVia};
+use crate::{Environment, FoundVia, process};
 
 /// The variable that lists folders for the loader.
 pub(super) fn path_variable(environment: &Environment) -> &'static str {
     if environment.platform().windows { "PATH" } else { "LD_LIBRARY_PATH" }
 }
 
+/// What becomes of the variable's entries that start with `$ORIGIN`.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Origin {
+    Expanded,
+    LeftOut,
+}
+
+fn program(environment: &Environment) -> Option<PathBuf> {
+    environment.is_this_process.then(std::env::current_exe)?.ok()
+}
+
+/// The folders in the loader's variable.
+pub(super) fn listed(environment: &Environment, origin: Origin) -> Vec<PathBuf> {
+    let entries = environment.entries(path_variable(environment));
+    let expands = origin == Origin::Expanded && !environment.platform().windows;
+    let program = expands.then(|| program(environment)).flatten();
+    entries.into_iter().filter_map(|entry| folder(entry, program.as_deref())).collect()
+}
+
+/// The folder that an entry names, where `$ORIGIN` is the folder of `file`.
+fn folder(entry: &Path, file: Option<&Path>) -> Option<PathBuf> {
+    let origin = file.and_then(Path::parent).filter(|_| !process::is_privileged());
+    match entry.strip_prefix("$ORIGIN").or(entry.strip_prefix("${ORIGIN}")) {
+        Ok(rest) => Some(origin?.join(rest)),
+        // `$LIB` and `$PLATFORM` are the loader's words too, and no folders of the working one.
+        Err(_) if entry.as_os_str().as_encoded_bytes().starts_with(b"$") => None,
+        Err(_) => named_folder(entry),
+    }
+}
+
+/// Where the shared library that holds this code would look. On Windows that is its own folder.
+pub(super) fn own_run_path(environment: &Environment) -> Vec<PathBuf> {
+    let library = environment.is_this_process.then(process::own_library).flatten();
+    let folders = library.and_then(|library| match environment.platform().windows {
+        true => Some(vec![library.parent()?.into()]),
+        false => Some(run_path(&library)?.0),
+    });
+    folders.unwrap_or_default()
+}
+
 /// In the loader's order, less the working directory.
-pub(super) fn places(environment: &Environment) -> Vec<Place> {
+pub(super) fn places(environment: &Environment, origin: Origin) -> Vec<Place> {
     let name = path_variable(environment);
-    let listed = Place::folders(environment.folders(name), &FoundVia::Variable(name.into()));
-    let program = environment.is_this_process.then(std::env::current_exe).and_then(Result::ok);
+    let listed = Place::folders(listed(environment, origin), &FoundVia::Variable(name.into()));
+    let program = program(environment);
     if environment.platform().windows {
         let own = program.as_deref().and_then(Path::parent).map(Path::to_path_buf);
         let windows = environment.folder("SystemRoot").unwrap_or(environment.path("Windows"));
@@ -49,15 +89,8 @@ pub(super) fn triple(environment: &Environment) -> &'static str {
 fn run_path(program: &Path) -> Option<(Vec<PathBuf>, bool)> {
     let image = Image::read(&Reader::open(program, "a program").ok()?, "a program").ok()?;
     let RunPath { list, comes_first } = image.run_path?;
-    let origin = program.parent().filter(|_| !crate::process::is_privileged());
-    let folders = list.split(|byte| *byte == b':').filter_map(|entry| {
-        let entry = path_from_bytes(entry);
-        match entry.strip_prefix("$ORIGIN").or(entry.strip_prefix("${ORIGIN}")) {
-            Ok(rest) => Some(origin?.join(rest)),
-            Err(_) => named_folder(&entry),
-        }
-    });
-    Some((folders.collect(), comes_first))
+    let entries = list.split(|byte| *byte == b':').map(path_from_bytes);
+    Some((entries.filter_map(|entry| folder(&entry, Some(program))).collect(), comes_first))
 }
 
 /// The files that `/etc/ld.so.cache` lists under a name, in the loader's order.
@@ -84,7 +117,7 @@ pub(super) fn cached(environment: &Environment, name: &str) -> Vec<PathBuf> {
     paths.collect()
 }
 
-fn path_from_bytes(bytes: &[u8]) -> PathBuf {
+pub(super) fn path_from_bytes(bytes: &[u8]) -> PathBuf {
     #[cfg(unix)]
     return <std::ffi::OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(bytes).into();
     #[cfg(not(unix))]

@@ -1,5 +1,6 @@
 //! Looking for a component.
 
+mod advice;
 mod beside;
 mod found;
 mod layout;
@@ -7,6 +8,7 @@ mod loader;
 mod pattern;
 mod place;
 mod places;
+mod python;
 mod query;
 mod release;
 mod set;
@@ -48,11 +50,11 @@ impl Search {
     /// even if it is a stub or damaged. [`LibraryFile::inspect`](crate::LibraryFile::inspect) tells
     /// which is which. A file that several entries lead to is listed once for each.
     pub fn loader_candidates(&self, file_name: &str) -> Vec<Candidate> {
-        let places = loader::places(&self.environment);
+        let places = loader::places(&self.environment, loader::Origin::Expanded);
         places.iter().flat_map(|place| place.candidates(&self.environment, file_name)).collect()
     }
 
     pub(crate) fn places<'a>(&'a self, component: &'a Component) -> Places<'a> {
-        Places { environment: &self.environment, component }
+        Places { environment: &self.environment, component, is_thorough: self.is_thorough }
     }
 }

@@ -3,7 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use super::layout::Root;
+use super::loader::Origin;
 use super::place::{Location, Place};
+use super::python::{Python, system_sites};
 use super::{loader, pattern};
 use crate::component::Kind;
 use crate::{Candidate, Component, Environment, FoundVia, Search, catalog, process};
@@ -15,13 +17,11 @@ impl Search {
     /// the [`catalog`]. A build script should watch them.
     pub fn variables() -> Vec<String> {
         let of_system: &[&str] = match cfg!(windows) {
-            true => {
-                &["PATH", "SystemDrive", "SystemRoot", "ProgramFiles", "APPDATA", "LOCALAPPDATA"]
-            }
+            true => &["SystemDrive", "SystemRoot", "ProgramFiles", "APPDATA", "LOCALAPPDATA"],
             false => &["LD_LIBRARY_PATH", "HOME", "PYTHONUSERBASE"],
         };
-        let names =
-            [&["CUDA_DYN_ROOT", "VIRTUAL_ENV", "CONDA_PREFIX"][..], &TOOLKIT_VARIABLES, of_system];
+        let common = ["CUDA_DYN_ROOT", "VIRTUAL_ENV", "CONDA_PREFIX", "PATH", "PYTHONPATH"];
+        let names = [&common[..], &TOOLKIT_VARIABLES, of_system];
         let components = catalog::ALL.iter().chain([&catalog::NVRTC_BUILTINS]);
         names
             .concat()
@@ -66,6 +66,8 @@ impl Place {
 pub(crate) struct Places<'a> {
     pub(crate) environment: &'a Environment,
     pub(crate) component: &'a Component,
+    /// Whether the places count that no variable leads straight to.
+    pub(crate) is_thorough: bool,
 }
 
 type Step<'a> = fn(Places<'a>) -> Vec<Place>;
@@ -73,9 +75,9 @@ type Step<'a> = fn(Places<'a>) -> Vec<Place>;
 impl<'a> Places<'a> {
     /// Every place but the explicit choices. A step reads the disk only when it is reached.
     pub(super) fn in_order(self) -> impl Iterator<Item = Place> + 'a {
-        let steps: Vec<Step<'a>> = match self.component.kind {
+        let mut steps: Vec<Step<'a>> = match self.component.kind {
             // The rest of the process gets its driver from the loader, and we must get the same.
-            Kind::DriverLibrary => vec![Self::loaded, Self::driver],
+            Kind::DriverLibrary => vec![Self::loaded, Self::driver, Self::own_run_path],
             _ => vec![
                 Self::loaded,
                 Self::virtual_environment,
@@ -86,6 +88,16 @@ impl<'a> Places<'a> {
                 Self::site_packages,
             ],
         };
+        if self.is_thorough && self.component.kind != Kind::DriverLibrary {
+            let more: [Step<'a>; 5] = [
+                Self::own_run_path,
+                Self::beside_program,
+                Self::python_path,
+                Self::pythons,
+                Self::installs_on_path,
+            ];
+            steps.extend(more);
+        }
         steps.into_iter().flat_map(move |step| step(self))
     }
 
@@ -129,19 +141,71 @@ impl<'a> Places<'a> {
     /// Then the rest of each install on the loader's path, which lists neither libNVVM's folder
     /// nor libdevice's.
     fn loader(self) -> Vec<Place> {
-        let Self { environment, component } = self;
+        let Self { environment, component, .. } = self;
         let name = loader::path_variable(environment);
-        let around =
-            |folder: &PathBuf| Root::around(folder, &catalog::CUDART, environment.platform());
-        let roots: Vec<_> = environment.folders(name).iter().map(around).collect();
-        let own = if component.is_library() { loader::places(environment) } else { Vec::new() };
-        [own, self.in_roots(&roots, &FoundVia::Variable(name.into()))].concat()
+        let own = component.is_library().then(|| loader::places(environment, Origin::LeftOut));
+        let listed = loader::listed(environment, Origin::LeftOut);
+        [own.unwrap_or_default(), self.around(&listed, &FoundVia::Variable(name.into()))].concat()
+    }
+
+    /// The installs that have their libraries in these folders.
+    fn around(self, folders: &[PathBuf], via: &FoundVia) -> Vec<Place> {
+        let platform = self.environment.platform();
+        let around = |folder: &PathBuf| Root::around(folder, &catalog::CUDART, platform);
+        self.in_roots(&Vec::from_iter(folders.iter().map(around)), via)
+    }
+
+    fn in_and_around(self, folders: Vec<PathBuf>, via: &FoundVia) -> Vec<Place> {
+        let is_ours = self.component.kind != Kind::DriverLibrary;
+        let around = if is_ours { self.around(&folders, via) } else { Vec::new() };
+        let own = folders.into_iter().filter(|_| self.component.is_library());
+        [Place::folders(own, via), around].concat()
+    }
+
+    fn own_run_path(self) -> Vec<Place> {
+        self.in_and_around(loader::own_run_path(self.environment), &FoundVia::RunPath)
+    }
+
+    /// What `$ORIGIN` leads to in the loader's variable.
+    fn beside_program(self) -> Vec<Place> {
+        let via = FoundVia::Variable(loader::path_variable(self.environment).into());
+        self.in_and_around(loader::listed(self.environment, Origin::Expanded), &via)
+    }
+
+    fn in_sites(self, folders: &[PathBuf], via: &FoundVia) -> Vec<Place> {
+        self.in_roots(&Vec::from_iter(folders.iter().flat_map(|it| Root::wheels_in(it))), via)
+    }
+
+    fn python_path(self) -> Vec<Place> {
+        let name = "PYTHONPATH";
+        self.in_sites(&self.environment.folders(name), &FoundVia::Variable(name.into()))
+    }
+
+    fn pythons(self) -> Vec<Place> {
+        let pythons = Python::all(self.environment);
+        pythons.flat_map(|python| self.in_sites(&python.import_path(), &python.via)).collect()
+    }
+
+    /// Toolkits, known by a compiler or a link to one, and conda prefixes.
+    fn installs_on_path(self) -> Vec<Place> {
+        let platform = self.environment.platform();
+        let mut roots = Vec::new();
+        for folder in self.environment.folders("PATH") {
+            for program in [catalog::NVCC, catalog::PTXAS] {
+                let real = folder.join(program.file_names(platform).concat()).canonicalize().ok();
+                let real = real.as_deref().and_then(Path::parent).filter(|it| it.ends_with("bin"));
+                roots.extend(real.map(|bin| Root::around(bin, &program, platform)));
+            }
+            let conda = folder.parent().filter(|prefix| prefix.join("conda-meta").is_dir());
+            roots.extend(conda.into_iter().flat_map(Root::all_in));
+        }
+        self.in_roots(&roots, &FoundVia::Variable("PATH".into()))
     }
 
     fn default_roots(self) -> Vec<Place> {
         let environment = self.environment;
         let trees = if environment.platform().windows {
-            pattern::expand(&self.program_files(), "NVIDIA GPU Computing Toolkit/CUDA/v*")
+            pattern::expand(&environment.program_files(), "NVIDIA GPU Computing Toolkit/CUDA/v*")
         } else {
             let sdk = match loader::triple(environment) {
                 "aarch64-linux-gnu" => "opt/nvidia/hpc_sdk/Linux_aarch64",
@@ -157,35 +221,18 @@ impl<'a> Places<'a> {
     }
 
     fn site_packages(self) -> Vec<Place> {
-        let environment = self.environment;
-        let roots: Vec<_> = if environment.platform().windows {
-            let pythons = [
-                (environment.folder("APPDATA"), "Python/Python*/site-packages"),
-                (environment.folder("LOCALAPPDATA"), "Programs/Python/Python*/Lib/site-packages"),
-                (Some(self.program_files()), "Python*/Lib/site-packages"),
-            ];
-            let folders =
-                pythons.iter().filter_map(|(base, at)| Some(pattern::expand(base.as_ref()?, at)));
-            folders.flatten().flat_map(|folder| Root::wheels_in(&folder)).collect()
-        } else {
-            let home = environment.folder("HOME").map(|home| home.join(".local"));
-            let user = environment.folder("PYTHONUSERBASE").or(home);
-            let prefixes =
-                user.into_iter().chain(["/usr/local", "/usr"].map(|at| environment.path(at)));
-            prefixes.flat_map(|prefix| Root::wheels_of_python(&prefix)).collect()
-        };
-        self.in_roots(&roots, &FoundVia::SitePackages)
+        self.in_sites(&system_sites(self.environment), &FoundVia::SitePackages)
     }
 
     /// The loader's places, and those that an installer should have told the loader about.
     fn driver(self) -> Vec<Place> {
         let environment = self.environment;
-        let mut places = loader::places(environment);
+        let mut places = loader::places(environment, Origin::Expanded);
         let defaults = |folders: &[&str]| {
             Place::folders(folders.iter().map(|at| environment.path(at)), &FoundVia::DefaultRoot)
         };
         if environment.platform().windows {
-            let old_nvml = self.program_files().join("NVIDIA Corporation").join("NVSMI");
+            let old_nvml = environment.program_files().join("NVIDIA Corporation").join("NVSMI");
             places.extend(Place::folders([old_nvml], &FoundVia::DefaultRoot));
             return places;
         }
@@ -203,9 +250,5 @@ impl<'a> Places<'a> {
             &format!("{libraries}/tegra"),
         ]));
         places
-    }
-
-    fn program_files(self) -> PathBuf {
-        self.environment.folder("ProgramFiles").unwrap_or(self.environment.path("Program Files"))
     }
 }

@@ -18,8 +18,12 @@ use crate::{Candidate, Component, Environment, FoundVia, Need};
 /// 5. `CUDA_PATH`, `CUDA_HOME`, `CUDA_ROOT`, `CUDA_TOOLKIT_PATH`.
 /// 6. The loader's own places.
 /// 7. Default roots such as `/usr/local/cuda`, then the user's and the system's site-packages.
+/// 8. The run path of the shared library that this code is built into.
+/// 9. What Python would import: `PYTHONPATH`, `.pth` files, the environment that holds this program,
+///    and those on `PATH`.
+/// 10. Toolkits and conda prefixes on `PATH`.
 ///
-/// The driver's libraries skip the chosen root and steps 3 to 5, so that they are the ones that
+/// The driver's libraries skip the chosen root and steps 3 to 5, 9 and 10, so that they are the ones that
 /// the rest of the process gets. The working directory and stubs are never used.
 #[derive(Clone, Debug)]
 pub struct Search {
@@ -27,6 +31,8 @@ pub struct Search {
     root: Option<PathBuf>,
     files: Vec<(Component, PathBuf)>,
     pub(super) needs: Vec<(Component, Need)>,
+    /// Without it, the search ends at step 7.
+    pub(super) is_thorough: bool,
 }
 
 impl Default for Search {
@@ -54,6 +60,7 @@ impl Search {
             root: None,
             files: Vec::new(),
             needs: Vec::new(),
+            is_thorough: true,
         }
     }
 
@@ -90,6 +97,10 @@ impl Search {
     /// The machine that is searched.
     pub fn environment(&self) -> &Environment {
         &self.environment
+    }
+
+    pub(super) fn thorough(self, is_thorough: bool) -> Self {
+        Self { is_thorough, ..self }
     }
 
     /// The program's own choices come before the user's variables.

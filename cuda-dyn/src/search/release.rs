@@ -1,12 +1,12 @@
 //! Learning a file's CUDA release without loading it.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use memchr::memmem;
 
 use crate::component::{Kind, Wheel};
-use crate::inspect::reader::Reader;
+use crate::inspect::reader::{Reader, read_text};
 use crate::inspect::{Image, version_in_name};
 use crate::{Found, Need, Version, catalog};
 
@@ -97,17 +97,25 @@ fn from_wheel(file: &Path, wheel: Wheel) -> Option<Version> {
     let site_packages = file.ancestors().find(|folder| folder.ends_with("nvidia"))?.parent()?;
     let listed = file.strip_prefix(site_packages).ok()?.to_str()?.replace('\\', "/") + ",";
     let size = format!(",{}", file.metadata().ok()?.len());
-    let packages = [format!("{}_cu12", wheel.package_12), wheel.package.into()];
-    let packages = packages.map(|package| package.replace('-', "_"));
-    let versions = fs::read_dir(site_packages).ok()?.flatten().filter_map(|entry| {
+    let packages = [12, 13].map(|major| wheel.package_for(major));
+    let ours = installed_wheels(site_packages).filter(|(package, ..)| packages.contains(package));
+    only(ours.filter_map(|(_, version, records)| {
+        let record = read_text(&records.join("RECORD"))?;
+        record.lines().any(|it| it.starts_with(&listed) && it.ends_with(&size)).then_some(version)
+    }))
+}
+
+/// Each of NVIDIA's packages in a folder, with its version and the folder of its records.
+pub(super) fn installed_wheels(
+    site_packages: &Path,
+) -> impl Iterator<Item = (String, Version, PathBuf)> + use<> {
+    fs::read_dir(site_packages).into_iter().flatten().flatten().filter_map(|entry| {
         let name = entry.file_name();
-        let (package, version) = name.to_str()?.strip_suffix(".dist-info")?.split_once('-')?;
-        packages.iter().find(|ours| *ours == package)?;
-        let record = read_text(&entry.path().join("RECORD"))?;
-        record.lines().find(|line| line.starts_with(&listed) && line.ends_with(&size))?;
-        Version::parse(version)
-    });
-    only(versions)
+        let stem =
+            name.to_str()?.strip_suffix(".dist-info").filter(|it| it.starts_with("nvidia_"))?;
+        let (package, version) = stem.split_once('-')?;
+        Some((package.replace('_', "-"), Version::parse(version)?, entry.path()))
+    })
 }
 
 /// A toolkit's `version.json` starts with `"cuda" : { "name" : ..., "version" : "12.9.1" }`.
@@ -142,11 +150,6 @@ fn scan(path: &Path) -> Option<Version> {
             Version::parse(str::from_utf8(banner).ok()?.split_once(", V")?.1.trim_end())
         })
     })
-}
-
-fn read_text(path: &Path) -> Option<String> {
-    let file = Reader::open(path, "text").ok()?;
-    String::from_utf8(file.read(0, file.len()).ok()?).ok()
 }
 
 /// Records that disagree are leftovers of an upgrade, and prove nothing.

@@ -69,14 +69,18 @@ impl Search {
         components: [&Component; N],
     ) -> Result<[Found; N], Error> {
         let members = match components.split_first() {
-            Some((first, others)) => self.best_set(first, others)?,
+            // What a variable leads straight to stands if it works, however tidy a later set is.
+            Some((first, others)) => match self.clone().thorough(false).best_set(first, others) {
+                Ok(set) if set.cost() <= Flaw::Mixed.severity() => set.members,
+                _ => self.best_set(first, others)?.members,
+            },
             None => Vec::new(),
         };
         let incomplete = |_| Error::new(ErrorKind::Incompatible, "the set is incomplete".into());
         members.try_into().map_err(incomplete)
     }
 
-    fn best_set(&self, first: &Component, others: &[&Component]) -> Result<Vec<Found>, Error> {
+    fn best_set(&self, first: &Component, others: &[&Component]) -> Result<Set, Error> {
         let driver = self.driver_branch();
         let mut leaders = self.usable(first)?;
         let mut sets = Vec::new();
@@ -89,23 +93,27 @@ impl Search {
             }
         }
         let best = sets.iter().enumerate().min_by_key(|(_, set)| set.cost());
-        let Some((position, best)) = best else { return Err(leaders.miss()) };
-        if let Some(flaw @ Flaw::LinkerTooOld { compiler, .. }) = best.flaws.first() {
+        let Some((position, _)) = best else { return Err(leaders.miss()) };
+        let mut best = sets.swap_remove(position);
+        if let Some(flaw @ Flaw::LinkerTooOld { linker, compiler }) = best.flaws.first() {
             let files = best.members.iter().map(|member| member.path().display().to_string());
             let message = format!("{}: {}", flaw.describe(), files.collect::<Vec<_>>().join(", "));
+            let is_too_new =
+                |it: &&Found| it.release().is_some_and(|it| it.without_patch() == *compiler);
+            let too_new = best.members.iter().find(is_too_new).map_or(first, Found::component);
+            let older = self.how_to_install(too_new, Some(*linker));
             return Err(Error::new(ErrorKind::Incompatible, message)
-                .with_fix(format!("install nvJitLink {compiler} or later, or an older compiler")));
+                .with_fix(format!("{older}, or install nvJitLink {compiler} or later")));
         }
 
         let passed_over = sets.iter().take(position).filter_map(|set| {
             let reason = Reason::Mismatched(set.flaws.first()?.describe());
             Some(Skipped { candidate: set.members.first()?.candidate().clone(), reason })
         });
-        let mut members = best.members.clone();
-        if let Some(leader) = members.first_mut() {
+        if let Some(leader) = best.members.first_mut() {
             leader.add_skipped(passed_over);
         }
-        Ok(members)
+        Ok(best)
     }
 
     /// Adds the best copy of each other component to `leader`, one component at a time.
@@ -148,7 +156,7 @@ impl Search {
     }
 
     /// The first number of the driver's version: the library's, or else the kernel module's.
-    fn driver_branch(&self) -> Option<u32> {
+    pub(super) fn driver_branch(&self) -> Option<u32> {
         let driver = self.find(&catalog::DRIVER).ok()?;
         let version = driver.file()?.driver_version().and_then(Version::parse).or_else(|| {
             let module = self.environment.path("/proc/driver/nvidia/version");

@@ -29,7 +29,7 @@ pub(crate) enum Scope {
     Machine,
     ChosenRoot(Candidate),
     /// The install that has this file.
-    Beside(PathBuf),
+    Beside(Found),
 }
 
 impl Search {
@@ -176,32 +176,49 @@ impl Walk<'_> {
 
     /// The error for a walk that gave nothing.
     pub(crate) fn miss(mut self) -> Error {
-        let (name, remedy, variable) =
-            (self.component.name, self.component.remedy(), self.component.variable());
+        let (search, component) = (self.search, self.component);
+        let (name, variable) = (component.name, component.variable());
+        // Only a thorough search's error reaches the user.
+        let remedy = |release| match search.is_thorough {
+            true => search.how_to_install(component, release),
+            false => String::new(),
+        };
         let names = self.component.file_names(self.search.environment.platform());
         let what = names.first().map_or(name.into(), |file| format!("{name} ({file})"));
         let error = match &self.scope {
             Scope::Machine => {
-                let root = match self.component.kind {
-                    Kind::DriverLibrary => "",
-                    _ => " or CUDA_DYN_ROOT to its install",
+                let is_driver = component.kind == Kind::DriverLibrary;
+                let fix = match (!is_driver).then(|| search.inactive_environment(component)) {
+                    Some(Some(prefix)) => format!(
+                        "the virtual environment {} has it, but is not active: activate it, or set \
+                         CUDA_DYN_ROOT to it",
+                        prefix.display()
+                    ),
+                    Some(None) => format!(
+                        "{}, or install a CUDA toolkit. If it is there, set {variable} to its file \
+                         or CUDA_DYN_ROOT to its install",
+                        remedy(None)
+                    ),
+                    None => format!("{}. If it is there, set {variable} to its file", remedy(None)),
                 };
                 Error::new(ErrorKind::NotInstalled, format!("no usable {what} was found"))
-                    .with_fix(format!("{remedy}. If it is there, set {variable} to its file{root}"))
+                    .with_fix(fix)
             }
-            Scope::Beside(file) => {
-                let message =
-                    format!("the install that has {} has no usable {what}", file.display());
+            Scope::Beside(found) => {
+                let file = found.path().display();
+                let message = format!("the install that has {file} has no usable {what}");
+                let is_ours = catalog::toolkit().any(|it| it == found.component());
+                let remedy = remedy(is_ours.then(|| found.release()).flatten());
                 Error::new(ErrorKind::NotInstalled, message)
                     .with_fix(format!("in that install, {remedy}; or set {variable} to its file"))
             }
-            Scope::ChosenRoot(root) => self.miss_in_root(root, &what),
+            Scope::ChosenRoot(root) => self.miss_in_root(root, &what, || remedy(None)),
         };
         self.searched.retain(|path| path.exists());
         error.with_tried(self.skipped, self.searched)
     }
 
-    fn miss_in_root(&self, root: &Candidate, what: &str) -> Error {
+    fn miss_in_root(&self, root: &Candidate, what: &str, remedy: impl Fn() -> String) -> Error {
         let (search, Candidate { path, via }) = (self.search, root);
         let has = |other: &Component| {
             let places = search.places(other).in_chosen_root(path, via);
@@ -223,7 +240,7 @@ impl Walk<'_> {
         };
         let fix = match kind {
             ErrorKind::NotInChosenRoot => {
-                format!("in that install, {}; or {change} another", self.component.remedy())
+                format!("in that install, {}; or {change} another", remedy())
             }
             _ => format!("{change} {installs} that has {}", self.component.name),
         };

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, Once};
 
-use cuda_dyn::Search;
+use cuda_dyn::{Search, catalog};
 
 use crate::engine::exec::slot::{self, Lender};
 use crate::engine::lock;
@@ -38,7 +38,16 @@ impl Cargo {
     /// These, those that steer the search for CUDA, and those that NVIDIA's tools read.
     pub(super) fn watch_variables(&self, names: &[&str]) {
         let fixed = names.iter().chain(VARIABLES).chain(&["DOCS_RS"]).map(|&name| name.to_owned());
-        fixed.chain(Search::variables()).for_each(|name| self.tell("rerun-if-env-changed", &name));
+        // An editor and a shell differ in it, and would take turns to rebuild the crate.
+        let leads_here = |part| {
+            let found = Search::new().find_set([part]);
+            found.is_ok_and(|[it]| it.found_via().as_str() == "PATH")
+        };
+        let counts = |name: &String| {
+            name != "PATH" || [&catalog::NVRTC, &catalog::NVJITLINK].into_iter().any(leads_here)
+        };
+        let of_search = Search::variables().into_iter().filter(counts);
+        fixed.chain(of_search).for_each(|name| self.tell("rerun-if-env-changed", &name));
     }
 
     /// A path that no line can hold is watched through the nearest folder that one can.

@@ -4,9 +4,9 @@ use cuda_dyn::{ErrorKind as Miss, catalog};
 
 use super::live::{Live, Tried, headline};
 use super::toolkit::Toolkit;
-use super::{Ability, Finding, FindingId, Severity};
+use super::{Ability, Finding, FindingId, Severity, modes};
 use crate::driver::health::companions::Companion;
-use crate::driver::health::{Machine, code};
+use crate::driver::health::{Machine, code, codes};
 use crate::{Error, ErrorKind};
 
 /// NVML's codes.
@@ -35,14 +35,14 @@ pub(super) fn all(
     }
     findings.extend(machine.driver().and_then(|_| machine.jit_disabled()));
     findings.extend(nvml(machine, toolkit, live));
-    for finding in toolkit.findings(machine, live.driver_release(), live.gpus()) {
+    for finding in toolkit.findings(machine, live) {
         if driver_stays || ![FindingId::CudaTooNew, FindingId::PtxTooNew].contains(&finding.id) {
             add(&mut findings, finding);
         }
     }
     for (ability, tried) in live.all() {
         if let Err(Tried::Failed(error)) = tried {
-            for finding in account_for(ability, error, machine, &findings) {
+            for finding in account_for(ability, error, machine, live, &findings) {
                 add(&mut findings, finding);
             }
         }
@@ -79,6 +79,7 @@ fn account_for(
     ability: Ability,
     error: &Error,
     machine: &Machine,
+    live: &Live,
     known: &[Finding],
 ) -> Vec<Finding> {
     let has = |ids: &[FindingId]| known.iter().any(|finding| ids.contains(&finding.id));
@@ -114,9 +115,15 @@ fn account_for(
             let code = error
                 .code()
                 .filter(|_| ability != Ability::Nvml && error.kind() == ErrorKind::Driver);
+            if let Some(mode) = code.and_then(|code| modes::cause(code, &live.modes)) {
+                return vec![mode];
+            }
             let causes = code.map(|code| machine.causes(code)).unwrap_or_default();
             if !causes.is_empty() || has(accounting_for(ability, error)) {
                 return causes;
+            }
+            if let Some(usual) = code.and_then(codes::refusal) {
+                return vec![usual];
             }
             let message = format!(
                 "the check \"{ability}\" failed, but no file or variable that was looked at \
@@ -140,7 +147,13 @@ fn accounting_for(ability: Ability, error: &Error) -> &'static [FindingId] {
     match (ability, error.code(), error.kind()) {
         (Ability::Nvml, Some(NVML_MISMATCH), _) => &[Id::NvmlMismatch],
         (Ability::Nvml, Some(NVML_NO_MODULE), _) | (Ability::Nvml, _, ErrorKind::NoPermission) => {
-            &[Id::NoGpu, Id::ModuleNotLoaded, Id::DeviceAbsent, Id::DeviceDenied]
+            &[
+                Id::NoGpu,
+                Id::ModuleNotLoaded,
+                Id::OtherKernelDriver,
+                Id::DeviceAbsent,
+                Id::DeviceDenied,
+            ]
         }
         (Ability::RunCubin, ..) => &[Id::CudaTooNew],
         (.., ErrorKind::NotSupported) => &[Id::GpuTooOld],
@@ -150,6 +163,9 @@ fn accounting_for(ability: Ability, error: &Error) -> &'static [FindingId] {
 }
 
 fn nvml(machine: &Machine, toolkit: &Toolkit, live: &Live) -> Vec<Finding> {
+    if let Some(finding) = machine.empty_file(&catalog::NVML) {
+        return vec![finding];
+    }
     let stub = machine.stub(&catalog::NVML).map(|stub| {
         let (path, via) = (stub.path(), stub.candidate.found_via());
         let message = format!(

@@ -6,6 +6,7 @@ use std::ptr;
 use cuda_dyn::{Search, catalog};
 
 use super::Gpu;
+use super::modes::Modes;
 use crate::driver::sys::{CUdevice, CUfunction, CUmodule, CUresult};
 use crate::driver::{Context, Driver};
 use crate::engine::{Answer, Job, ToolFile, answer, wire_struct};
@@ -110,19 +111,23 @@ pub(super) struct NvmlJob;
 wire_struct!(NvmlJob {});
 
 impl Job for NvmlJob {
-    type Output = Vec<Gpu>;
+    /// Each with its index and its modes.
+    type Output = Vec<(Gpu, (u32, Modes))>;
     const NAME: &'static str = "doctor: nvml";
 
-    fn run(&self, library: &ToolFile) -> Result<Vec<Gpu>> {
+    fn run(&self, library: &ToolFile) -> Result<Self::Output> {
         // SAFETY: discovery chose this file as NVML, in the parent.
         let search = unsafe { Search::new().file(&catalog::NVML, &library.path) };
         let devices = Session::open_with(&search)?.devices()?;
         // A scheduler may allow one GPU of several, but a lost one is a fault.
         let is_denied = |error: &Error| error.kind() == ErrorKind::NoPermission;
         let is_any_usable = devices.iter().any(Result::is_ok);
-        let devices =
-            devices.into_iter().filter(|it| !(is_any_usable && it.as_ref().is_err_and(is_denied)));
-        let gpu = |it: Device| Gpu { name: it.name().ok(), arch: it.compute_capability().ok() };
-        devices.map(|device| device.map(gpu)).collect()
+        let devices = (0..)
+            .zip(devices)
+            .filter(|(_, it)| !(is_any_usable && it.as_ref().is_err_and(is_denied)));
+        let gpu = |it: &Device| Gpu { name: it.name().ok(), arch: it.compute_capability().ok() };
+        devices
+            .map(|(index, device)| device.map(|it| (gpu(&it), (index, Modes::of(&it)))))
+            .collect()
     }
 }

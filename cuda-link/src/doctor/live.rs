@@ -1,13 +1,16 @@
 //! Trying things for real, side by side, each in a process of its own.
 
+use std::process::Command;
 use std::thread::{self, Scope};
 
 use cuda_dyn::{ErrorKind as Miss, Found, Search, catalog};
 
 use super::jobs::{NvmlJob, RunJob, StartJob};
+use super::modes::Modes;
 use super::toolkit::Toolkit;
 use super::{Ability, Check, Doctor, Gpu, Outcome};
-use crate::engine::{Deadline, Job, ToolFile, no_thread};
+use crate::driver::health::code;
+use crate::engine::{Deadline, Job, ToolFile, child, no_thread};
 use crate::link::{Backend, Linked, Linker};
 use crate::nvvm::Compiler;
 use crate::{Arch, Error, ErrorKind, Input, Toolchain, Version, Worker};
@@ -49,6 +52,9 @@ pub(super) struct Live {
     release: Option<Version>,
     cuda_gpus: Vec<Gpu>,
     nvml_gpus: Vec<Gpu>,
+    pub(super) modes: Vec<(u32, Modes)>,
+    /// Why the `ptxas` that was found does not run.
+    pub(super) ptxas_fault: Option<Error>,
     results: Vec<(Ability, Result<String>)>,
 }
 
@@ -121,6 +127,10 @@ pub(super) fn headline(error: &Error) -> &str {
     error.message().split([';', '\n']).next().unwrap_or_default()
 }
 
+fn is_shut_out(check: &Result<String>) -> bool {
+    matches!(check, Err(Tried::Failed(error)) if error.code() == Some(code::UNAVAILABLE))
+}
+
 /// Starts `work` on a thread, and returns the way to wait for it.
 fn start<'scope, T: Send + 'scope>(
     scope: &'scope Scope<'scope, '_>,
@@ -150,6 +160,7 @@ impl Bench<'_> {
         thread::scope(|scope| {
             let nvml = start(scope, || self.nvml());
             let jit = start(scope, || self.run_image(&self.worker()?, PTX.into()));
+            let ptxas_fault = self.ptxas_fault();
             let started = self.start_driver(&worker);
             let release = started.as_ref().ok().and_then(|(release, _)| *release);
             let answers = !matches!(started, Err(Tried::Failed(_)));
@@ -161,6 +172,7 @@ impl Bench<'_> {
                 Err(not_tried) => Err(not_tried.clone()),
             };
 
+            let mut cubin = None;
             let [link_ptx, link_lto_ir, compile, run_cubin] = thread::scope(|scope| {
                 let link_lto_ir = start(scope, || self.link_lto_ir(&target));
                 let compile = start(scope, || self.compile(&target));
@@ -171,9 +183,23 @@ impl Bench<'_> {
                     // The process that started the driver need not do so again.
                     self.run_image(&worker.clone()?, cubin.bytes().into())
                 });
+                cubin = linked.as_ref().ok().map(|it| it.bytes().to_vec());
                 [linked.map(|it| made_by(&it, &target)), link_lto_ir(), compile(), run_cubin]
             });
-            let (jit, nvml) = (jit(), nvml());
+            let (mut jit, nvml) = (jit(), nvml());
+            let mut run_cubin = run_cubin;
+            // A GPU in exclusive mode admits one process, and the two checks ran side by side.
+            if is_shut_out(&run_cubin) || is_shut_out(&jit) {
+                drop(worker);
+                jit = self.worker().and_then(|worker| self.run_image(&worker, PTX.into()));
+                if let Some(cubin) = cubin.filter(|_| is_shut_out(&run_cubin)) {
+                    run_cubin = self.worker().and_then(|worker| self.run_image(&worker, cubin));
+                }
+            }
+            let (nvml, modes) = match nvml.map(|gpus| gpus.into_iter().unzip()) {
+                Ok((gpus, modes)) => (Ok(gpus), modes),
+                Err(error) => (Err(error), Vec::new()),
+            };
             let count = |gpus: &Result<Vec<Gpu>>| match gpus.clone()?.len() {
                 1 => Ok("1 GPU".to_owned()),
                 count => Ok(format!("{count} GPUs")),
@@ -188,7 +214,7 @@ impl Bench<'_> {
                 (Ability::Nvml, count(&nvml)),
             ];
             let (cuda_gpus, nvml_gpus) = (gpus.unwrap_or_default(), nvml.unwrap_or_default());
-            Live { release, cuda_gpus, nvml_gpus, results }
+            Live { release, cuda_gpus, nvml_gpus, modes, ptxas_fault, results }
         })
     }
 
@@ -233,7 +259,20 @@ impl Bench<'_> {
         }
     }
 
-    fn nvml(&self) -> Result<Vec<Gpu>> {
+    fn ptxas_fault(&self) -> Option<Error> {
+        let (ptxas, _) = self.toolkit.get(&catalog::PTXAS).zip(self.doctor.worker.as_ref())?;
+        let mut command = Command::new(ptxas.path());
+        command.arg("--version");
+        match child::run(command, &Deadline::new(Some(self.doctor.timeout))) {
+            Ok((_, said)) if said.contains(" release ") => None,
+            Ok((_, said)) => {
+                Some(Error::new(ErrorKind::BadOutput, format!("it tells no release. {said}")))
+            }
+            Err(error) => Some(error),
+        }
+    }
+
+    fn nvml(&self) -> Result<<NvmlJob as Job>::Output> {
         let nvml = self.toolkit.get(&catalog::NVML).ok_or(Tried::No("there is no NVML"))?;
         self.run(&self.worker()?, ToolFile::of(nvml.path()), NvmlJob)
     }

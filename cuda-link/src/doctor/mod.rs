@@ -19,6 +19,8 @@ mod findings;
 mod inventory;
 mod jobs;
 mod live;
+mod modes;
+mod pairs;
 mod report;
 mod screen;
 mod toolkit;

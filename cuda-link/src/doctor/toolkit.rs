@@ -4,15 +4,19 @@ use std::path::{Path, PathBuf};
 
 use cuda_dyn::{Component, Error, ErrorKind, Found, FoundVia, Search, Version, catalog};
 
+use super::live::Live;
 use super::{Entry, Finding, FindingId, Gpu, Severity, inventory};
 use crate::Arch;
 use crate::driver::health::Machine;
+use crate::link::writes_newer_ptx;
 
 /// The variables that name a toolkit, in the order of the search.
 const VARIABLES: [&str; 4] = ["CUDA_PATH", "CUDA_HOME", "CUDA_ROOT", "CUDA_TOOLKIT_PATH"];
 
 /// The first major release to drop GPUs, and the oldest that it kept.
 const DROPS: (u32, Arch) = (13, Arch::SM_75);
+
+const LAST_FOR_OLD_GPUS: Version = Version::new(12, 9);
 
 pub(super) struct Toolkit {
     parts: Vec<(Component, Result<Found, Error>)>,
@@ -57,7 +61,7 @@ impl Toolkit {
     pub(super) fn tile_ir_assembler(&self, runs: Option<Version>) -> Entry {
         let name = catalog::TILEIRAS.name().into();
         let Some(found) = self.get(&catalog::TILEIRAS) else {
-            let problem = Some("pip install nvidia-cuda-tileiras".into());
+            let problem = Some("`cuda-link which tileiras` tells how to install it".into());
             return Entry { name, problem, ..Entry::default() };
         };
         let mut helpers = [catalog::NVVM, catalog::PTXAS].into_iter();
@@ -87,20 +91,16 @@ impl Toolkit {
         all.into_iter().filter_map(|component| self.get(&component))
     }
 
-    pub(super) fn findings(
-        &self,
-        machine: &Machine,
-        runs: Option<Version>,
-        gpus: &[Gpu],
-    ) -> Vec<Finding> {
+    pub(super) fn findings(&self, machine: &Machine, live: &Live) -> Vec<Finding> {
+        let (runs, gpus) = (live.driver_release(), live.gpus());
         let mut findings = self.refusals();
         findings
             .extend(self.missing(&catalog::NVJITLINK, "only the driver can link, and not LTO-IR"));
         findings.extend(self.missing(&catalog::NVVM, "NVVM IR can't be compiled"));
         let too_new = self.libraries().find_map(|found| machine.cuda_too_new(found, runs));
         findings.extend(too_new.or_else(|| self.ptx_too_new(machine, runs?)));
-        findings.extend(self.gpu_too_old(gpus));
-        findings.extend(self.linker_too_old());
+        findings.extend(self.gpu_too_old(gpus, &machine.search));
+        findings.extend(self.pairs(&machine.search, live));
         findings.extend(self.libraries().filter_map(|found| shadowed(found, machine)));
         findings.extend(self.variables_disagree(machine));
         findings
@@ -118,7 +118,7 @@ impl Toolkit {
         findings
     }
 
-    fn missing(&self, component: &Component, effect: &str) -> Option<Finding> {
+    pub(super) fn missing(&self, component: &Component, effect: &str) -> Option<Finding> {
         let error = self.parts.iter().find(|(part, _)| part == component)?.1.as_ref().err();
         let error = error.filter(|error| Machine::refusal(error).is_none())?;
         let message = format!("{}, so {effect}", error.message().lines().next()?);
@@ -130,7 +130,8 @@ impl Toolkit {
     /// This is no fault: within a major release, cubins run on an older driver.
     fn ptx_too_new(&self, machine: &Machine, runs: Version) -> Option<Finding> {
         let compilers = [catalog::NVRTC, catalog::NVVM].into_iter().filter_map(|it| self.get(&it));
-        let (found, release) = with_releases(compilers).find(|(_, release)| *release > runs)?;
+        let (found, release) =
+            with_releases(compilers).find(|(_, release)| writes_newer_ptx(*release, runs))?;
         let driver =
             machine.driver_version().map_or("the driver".into(), |it| format!("driver {it}"));
         let message = format!(
@@ -142,7 +143,7 @@ impl Toolkit {
         Some(Finding::new(FindingId::PtxTooNew, Severity::Info, message, fix).at(found.path()))
     }
 
-    fn gpu_too_old(&self, gpus: &[Gpu]) -> Option<Finding> {
+    fn gpu_too_old(&self, gpus: &[Gpu], search: &Search) -> Option<Finding> {
         let (major, oldest) = DROPS;
         let is_dropped = |arch: &Arch| *arch < oldest;
         let archs = || gpus.iter().filter_map(|gpu| gpu.arch);
@@ -154,16 +155,12 @@ impl Toolkit {
         );
         let severity =
             if archs().all(|it| is_dropped(&it)) { Severity::Error } else { Severity::Warning };
-        let fix = format!("install CUDA {}.x, and set CUDA_DYN_ROOT to it", major - 1);
+        let fix = format!(
+            "install CUDA {}.x, and set CUDA_DYN_ROOT to it; in a new environment, {}",
+            major - 1,
+            search.how_to_install(&catalog::NVJITLINK, Some(LAST_FOR_OLD_GPUS))
+        );
         Some(Finding::new(FindingId::GpuTooOld, severity, message, fix).at(found.path()))
-    }
-
-    fn linker_too_old(&self) -> Option<Finding> {
-        let error = self.lto.as_ref().err().filter(|it| it.kind() == ErrorKind::Incompatible)?;
-        let message = format!("LTO-IR can't be linked, because {}", error.message());
-        let finding =
-            Finding::new(FindingId::LinkerTooOld, Severity::Warning, message, error.fix()?);
-        Some(finding.at(self.get(&catalog::NVJITLINK)?.path()))
     }
 
     fn variables_disagree(&self, machine: &Machine) -> Option<Finding> {

@@ -5,6 +5,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use cuda_dyn::{Search, catalog};
 
 use super::Driver;
+pub(super) use super::health::codes::meaning;
+use super::health::codes::usual_cause;
 use super::health::finding::Finding;
 use super::health::{Machine, code};
 use crate::{Error, ErrorKind};
@@ -14,25 +16,10 @@ static IS_SPOILT: AtomicBool = AtomicBool::new(false);
 
 const ASK_THE_DOCTOR: &str = "run `cuda-link doctor`, and put its report in a bug report";
 
-/// What each code means, whatever its cause.
-const MEANINGS: [(i32, &str); 11] = [
-    (code::STUB, "the driver is a stub library"),
-    (code::INSUFFICIENT_DRIVER, "the driver is absent, or too old for the runtime"),
-    (code::NO_DEVICE, "no GPU was found"),
-    (code::NO_BINARY, "no code suits the GPU"),
-    (code::INVALID_PTX, "the PTX did not compile"),
-    (code::JIT_NOT_FOUND, "PTX JIT compiler library not found"),
-    (code::PTX_TOO_NEW, "the PTX is newer than the driver"),
-    (code::JIT_DISABLED, "PTX compilation is disabled"),
-    (code::MISMATCH, "the driver's library does not suit the kernel module"),
-    (code::COMPAT_UNSUPPORTED, "this GPU does not allow forward compatibility"),
-    (code::UNKNOWN, "unknown error"),
-];
-
 /// The cause and the fix for a code that the driver or the runtime gave to this process.
 ///
-/// It knows 34, 35, 100, 209, 218, 221, 222, 223, 803, 804 and 999, and gives `None` for the rest.
-/// It looks at the machine's files, which takes up to some tens of milliseconds, and does not
+/// It knows the codes of starting the driver, of making a context and of loading code, and gives
+/// `None` for the rest. It looks at the machine's files, which takes up to some tens of milliseconds, and does not
 /// initialise the driver. If they show no cause, it says so.
 ///
 /// ```
@@ -61,10 +48,6 @@ pub fn explain_with(code: i32, search: &Search) -> Option<Error> {
     Some(explained(error, code, &machine, driver.as_ref()))
 }
 
-pub(super) fn meaning(code: i32) -> Option<&'static str> {
-    MEANINGS.iter().find(|(known, _)| *known == code).map(|(_, meaning)| *meaning)
-}
-
 pub(super) fn note(code: i32) {
     IS_SPOILT.fetch_or(code == code::JIT_NOT_FOUND, Ordering::Relaxed);
 }
@@ -80,6 +63,9 @@ pub(super) fn explained(
     if code == code::UNKNOWN && IS_SPOILT.load(Ordering::Relaxed) {
         return after_221(error, machine, "this process had error 221 before, so");
     }
+    if let Some((cause, fix)) = usual_cause(code) {
+        return error.suffixed(&cause).with_fix(fix);
+    }
     let causes = machine.causes(code);
     if !causes.is_empty() {
         return with_findings(error, &causes);
@@ -91,6 +77,12 @@ pub(super) fn explained(
             .with_fix("correct what the log names; `cuda-link link` shows the log for any PTX"),
         code::PTX_TOO_NEW => ptx_too_new(error, machine, driver),
         code::JIT_NOT_FOUND => other_companions(error, machine),
+        code::NO_DEVICE => error
+            .suffixed(
+                "the files and variables that were checked are right, so the cause is unknown, \
+                 unless MIG is on with no instance",
+            )
+            .with_fix(ASK_THE_DOCTOR),
         code::UNKNOWN if !machine.causes(code::JIT_NOT_FOUND).is_empty() => {
             after_221(error, machine, "if this process has tried to load PTX, then")
         }

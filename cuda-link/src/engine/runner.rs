@@ -82,6 +82,14 @@ impl Executor<'_> {
         lock(&self.tools).entry(role).or_insert_with(find).clone()
     }
 
+    pub(crate) fn how_to_install(
+        &self,
+        part: &cuda_dyn::Component,
+        release: Option<crate::Version>,
+    ) -> String {
+        self.runner.toolchain.search().how_to_install(part, release)
+    }
+
     /// The file for `role`, if this request has looked for one and found it.
     pub(super) fn found(&self, role: Role) -> Option<ToolFile> {
         Some(lock(&self.tools).get(&role)?.as_ref().ok()?.file.clone())

@@ -40,6 +40,8 @@ mod verify;
 
 pub(crate) use self::backend::JOBS;
 pub(crate) use self::fatbin::JOBS as FATBIN_JOBS;
+#[cfg(all(feature = "nvvm", feature = "system"))]
+pub(crate) use self::format::releases::writes_newer_ptx;
 pub use self::format::{ImageInfo, Inspection, Kernel, Linkage, Symbol, SymbolKind};
 pub use self::linked::Linked;
 pub use self::linker::Linker;

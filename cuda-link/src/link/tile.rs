@@ -6,7 +6,7 @@ use super::request::{Backend, Request, Tally};
 use super::{Compilation, Linked, Plan, PlannedModule};
 use crate::engine::exec::slot::{self, Need};
 use crate::engine::{Executor, MIB, Role, Temporary, child, span};
-use crate::{Arch, Error, ErrorKind, Input, Result, Version};
+use crate::{Arch, Error, ErrorKind, Input, Result};
 
 /// The assembler, and the two tools that it takes from its own install.
 pub(super) const TOOLS: &[Role] = &[Role::TileAssembler, Role::TileNvvm, Role::TilePtxas];
@@ -74,6 +74,7 @@ pub(super) fn plan(request: Request, executor: &Executor) -> Result<Plan> {
     let needed = module(request)
         .map(|it| tile_ir::version(it.bytes()).map_err(|error| error.with_input(it.name())));
     let needed = needed.transpose()?;
+    let install = |release| executor.how_to_install(&cuda_dyn::catalog::TILEIRAS, release);
     let tool = executor.tool(Role::TileAssembler).map_err(|error| match error.kind() {
         ErrorKind::MissingLibrary => {
             error.prefixed("Tile IR needs tileiras").with_fix(install(needed))
@@ -90,12 +91,9 @@ pub(super) fn plan(request: Request, executor: &Executor) -> Result<Plan> {
     }
     // Without them it says only that it failed.
     let helper = |role| {
-        let fix = format!(
-            "pip install \"nvidia-nvvm=={release}.*\" \"nvidia-cuda-nvcc=={release}.*\" beside it"
-        );
         executor
             .tool(role)
-            .map_err(|it| tool.blame(it.prefixed("tileiras needs libNVVM and ptxas").with_fix(fix)))
+            .map_err(|it| tool.blame(it.prefixed("tileiras needs libNVVM and ptxas")))
     };
     helper(Role::TileNvvm)?;
     let mut plan = Plan::new(Backend::TileIras, tool.file.path.clone(), release);
@@ -113,11 +111,6 @@ pub(super) fn plan(request: Request, executor: &Executor) -> Result<Plan> {
         ));
     }
     Ok(plan)
-}
-
-fn install(needed: Option<Version>) -> String {
-    let least = needed.map_or(String::new(), |version| format!(">={version}"));
-    format!("pip install --upgrade \"nvidia-cuda-tileiras{least}\" nvidia-nvvm nvidia-cuda-nvcc")
 }
 
 pub(super) fn compile(request: Request, executor: &Executor) -> Result<Linked> {

@@ -1,11 +1,13 @@
 //! Turning NVRTC's log into an error that says where, why and what to do.
 
+use cuda_dyn::{Component, catalog};
+
 use crate::{Error, ErrorKind, Result, Version};
 
-/// How the names of CUDA's headers start, and their wheels from CUDA 13 and in CUDA 12.
-const WHEELS: &[(&[&str], &str, &str)] = &[
-    (&["cub/", "thrust/", "cuda/", "nv/"], "nvidia-cuda-cccl", "nvidia-cuda-cccl-cu12"),
-    (&["crt/"], "nvidia-cuda-crt", "nvidia-cuda-nvcc-cu12"),
+/// How the names of CUDA's headers start, and the part that has them.
+const PARTS: &[(&[&str], Component)] = &[
+    (&["cub/", "thrust/", "cuda/", "nv/"], catalog::CCCL),
+    (&["crt/"], catalog::CRT_HEADERS),
     (
         &[
             "cuda_fp",
@@ -18,8 +20,7 @@ const WHEELS: &[(&[&str], &str, &str)] = &[
             "vector_types.h",
             "math_constants.h",
         ],
-        "nvidia-cuda-runtime",
-        "nvidia-cuda-runtime-cu12",
+        catalog::HEADERS,
     ),
 ];
 
@@ -130,28 +131,25 @@ pub(super) fn host_code(error: Error, more_advice: &str) -> Error {
         .with_fix(format!("{fix}{more_advice}"))
 }
 
+/// The part of CUDA that has the header which this error misses.
+pub(super) fn lacking_part(error: &Error) -> Option<&'static Component> {
+    let header = error.message().strip_prefix("the header ")?.strip_suffix(" was not found")?;
+    let has_it = |starts: &[&str]| starts.iter().any(|start| header.starts_with(start));
+    PARTS.iter().find(|(starts, _)| has_it(starts)).map(|(_, part)| part)
+}
+
 fn missing_header(error: Error, header: &str, release: Version) -> Error {
-    let error = error.with_message(format!("the header {header} was not found"));
-    let is_its = |starts: &[&str]| starts.iter().any(|start| header.starts_with(start));
-    let (major, release) = (release.major(), release.without_patch());
-    let fix = match WHEELS.iter().find(|(starts, ..)| is_its(starts)) {
-        // CCCL's wheels have numbers of their own from 13.3, and NVRTC then bundles it.
-        Some((_, _, wheel)) if major == 12 => {
-            format!("pip install \"{wheel}=={release}.*\" beside NVRTC")
-        }
-        Some((_, wheel, _)) => format!("pip install \"{wheel}=={release}.*\" beside NVRTC"),
-        None if !header.contains(['.', '/']) => {
-            return error
-                .with_fix(format!("if it is a standard header, use CCCL's <cuda/std/{header}>"));
-        }
-        None if header.starts_with("curand") => {
-            let suffix = if major == 12 { "-cu12" } else { "" };
-            format!("pip install nvidia-curand{suffix}, and add its `include` folder")
-        }
-        None => {
-            return error
-                .with_fix("add its folder with `include_folder` or -I, or its text with `header`");
-        }
+    let mut error = error.with_message(format!("the header {header} was not found"));
+    if lacking_part(&error).is_some() || header.starts_with("curand") {
+        error = error.with_kind(ErrorKind::MissingLibrary);
+    }
+    let fix = if !header.contains(['.', '/']) {
+        format!("if it is a standard header, use CCCL's <cuda/std/{header}>")
+    } else if header.starts_with("curand") {
+        let suffix = if release.major() == 12 { "-cu12" } else { "" };
+        format!("run `pip install nvidia-curand{suffix}`, and add its `include` folder")
+    } else {
+        "add its folder with `include_folder` or -I, or its text with `header`".into()
     };
-    error.with_kind(ErrorKind::MissingLibrary).with_fix(fix)
+    error.with_fix(fix)
 }

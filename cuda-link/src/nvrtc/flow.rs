@@ -134,7 +134,9 @@ fn make(
     let (Made { mut image, mut log, facts, watched }, printed) =
         executor.run(&nvrtc.file, job).map_err(|error| {
             let is_renamed = release.major() >= 13 && error.log().contains("gpu-architecture");
-            match arch.renaming_advice().filter(|_| is_renamed) {
+            let install = |part| executor.how_to_install(part, Some(release));
+            let lacking = super::explain::lacking_part(&error).map(install);
+            match arch.renaming_advice().filter(|_| is_renamed).or(lacking) {
                 Some(fix) => error.with_fix(fix),
                 None => stopped(error, source),
             }

@@ -39,6 +39,8 @@ pub use self::settings::Emit;
 pub use crate::engine::cpp::CppStandard;
 
 pub(crate) use self::calls::JOBS;
+#[cfg(all(feature = "link", feature = "nvvm", feature = "system"))]
+pub(crate) use self::headers::BUNDLES_HEADERS;
 #[cfg(feature = "link")]
 pub(crate) use self::headers::launches_kernels;
 #[cfg(fuzzing)]

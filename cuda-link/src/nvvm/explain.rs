@@ -37,6 +37,14 @@ pub(super) fn is_unreadable(error: &Error) -> bool {
     error.kind() == ErrorKind::Rejected && error.log().contains(": parse ")
 }
 
+/// The same for one that it was not given, because it would misread it.
+pub(super) fn unread(source: &Source) -> Error {
+    let name = source.input.name();
+    Error::new(ErrorKind::Rejected, "libNVVM can't read the bitcode")
+        .with_input(name)
+        .with_log(&format!("{name}: parse not tried: LLVM {OLDER_LLVM} misreads its attributes"))
+}
+
 fn unsupported(error: Error, flags: &Flags, library: &Probe, executor: &Executor) -> Error {
     let is_refused = |flag: &str| library.accepts(&[flag], executor) == Ok(false);
     if let Some(arch) = flags.arch().filter(|arch| is_refused(&format!("-arch={arch}"))) {

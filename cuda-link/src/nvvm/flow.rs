@@ -119,7 +119,9 @@ impl<'a> Prepared<'a> {
 
     /// Does `step`, with the newest NVVM if the usual one can't read the modules.
     fn in_either_dialect<T>(mut self, step: impl Fn(&Self) -> Result<T>) -> Result<T> {
-        let attempt = |it: &Self| it.check_lazy_bitcode().and_then(|()| step(it));
+        let attempt = |it: &Self| {
+            it.check_attributes().and_then(|()| it.check_lazy_bitcode()).and_then(|()| step(it))
+        };
         let may_suit_older = !self.sources.0.iter().any(|it| it.outline.has_opaque_pointers);
         let first = match may_suit_older.then(|| attempt(&self)) {
             Some(result) if !result.as_ref().is_err_and(explain::is_unreadable) => return result,
@@ -131,6 +133,16 @@ impl<'a> Prepared<'a> {
                 attempt(&self)
             }
             None => first.unwrap_or_else(|| attempt(&self)),
+        }
+    }
+
+    /// LLVM 7 takes a newer attribute for a string, and reads on past the end of its record.
+    fn check_attributes(&self) -> Result<()> {
+        match self.sources.0.iter().find(|it| it.outline.has_newer_attributes) {
+            Some(source) if self.library.reads(&self.flags, self.executor)? == OLDER_LLVM => {
+                Err(self.explained(explain::unread(source)))
+            }
+            _ => Ok(()),
         }
     }
 

@@ -83,7 +83,7 @@ fn the_program_beats_the_variables_and_a_file_beats_a_root() {
 #[test]
 fn a_chosen_library_brings_its_own_install() {
     let mut machine = machine();
-    machine.add("w/nvidia/nvjitlink/lib/libnvJitLink.so.12");
+    machine.add_release("w/nvidia/nvjitlink/lib/libnvJitLink.so.12", "12.9");
     machine.set("CUDA_DYN_NVJITLINK", &["w/nvidia/nvjitlink/lib/libnvJitLink.so.12"]);
     let beside =
         |machine: &Machine, other| machine.search().find(&NVJITLINK).unwrap().beside(other);

@@ -42,7 +42,7 @@ fn each_step_comes_before_the_next() {
     let error = machine.search().find(&CUDART).unwrap_err();
     assert_eq!(error.kind(), ErrorKind::NotInstalled);
     assert!(error.searched().contains(&machine.path("CUDA_HOME/lib64")), "{error}");
-    assert!(error.fix().unwrap().contains("pip install nvidia-cuda-runtime"), "{error}");
+    assert!(error.fix().unwrap().contains("pip install \"nvidia-cuda-runtime=="), "{error}");
 }
 
 #[test]

@@ -9,11 +9,12 @@ use crate::stage::*;
 const CODES: [i32; 11] = [34, 35, 100, 209, 218, 221, 222, 223, 803, 804, 999];
 
 #[test]
-fn each_listed_code_has_a_fix_and_no_other_is_explained() {
+fn each_code_that_is_explained_has_a_fix() {
     let stage = Stage::healthy();
     for code in [i32::MIN, i32::MAX].into_iter().chain(-1..1100) {
         let error = driver::explain_with(code, &stage.search());
-        assert_eq!(error.is_some(), CODES.contains(&code), "{code}");
+        assert!(error.is_some() || !CODES.contains(&code), "{code}");
+        assert!(error.is_none() || (1..1000).contains(&code) && code != 600, "{code}");
         if let Some(error) = error {
             assert_eq!((error.kind(), error.code()), (ErrorKind::Driver, Some(code)));
             assert!(error.fix().is_some_and(|fix| !fix.is_empty()), "{error}");

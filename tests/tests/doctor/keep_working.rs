@@ -194,7 +194,7 @@ fn without_tileiras_an_old_driver_is_an_error_and_the_doctor_says_so() {
             &["nvidia-cuda-tileiras", "runs CUDA 13.0, and can't compile Tile IR 13.3"],
         );
         let report = cuda_link::doctor::Doctor::new().run();
-        assert_says(report, &["Tile IR assembler missing", "pip install nvidia-cuda-tileiras"]);
+        assert_says(report, &["Tile IR assembler missing", "cuda-link which tileiras"]);
     }
 }
 

@@ -3,6 +3,8 @@
 #![cfg(target_os = "linux")]
 
 mod access;
+mod advice;
+mod causes;
 mod command;
 mod companions;
 mod drivers;

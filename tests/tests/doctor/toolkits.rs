@@ -96,3 +96,35 @@ fn a_linker_older_than_every_compiler() {
     stage.set("CUDA_DYN_NVJITLINK", old.nvjitlink());
     assert_eq!(only(&stage.look(), FindingId::LinkerTooOld).path(), Some(&*old.nvjitlink()));
 }
+
+#[test]
+fn two_releases_with_one_version_of_ptx() {
+    let Some(release) = release("12.6") else { return };
+    for (runs, is_too_new) in [("-DVERSION=12050", false), ("-DVERSION=12040", true)] {
+        let report = using(with_driver("555.42.02", &[runs]), &release).doctor().run();
+        let says_so = report.findings().iter().any(|it| it.id() == FindingId::PtxTooNew);
+        assert_eq!(says_so, is_too_new, "{report}");
+    }
+}
+
+#[test]
+fn a_ptxas_that_cannot_be_used_and_headers_that_are_missing() {
+    let Some(release) = release("13.0") else { return };
+    let mut stage = Stage::empty();
+    stage.set("CUDA_DYN_ROOT", stage.path("cuda"));
+    std::fs::create_dir_all(stage.path("cuda/lib")).unwrap();
+    for name in ["libnvJitLink.so.13", "libnvrtc.so.13", "libnvrtc-builtins.so.13.0"] {
+        std::fs::copy(release.file("", "lib").join(name), stage.file("cuda/lib", name)).unwrap();
+    }
+    let report = stage.look();
+    assert_says(
+        finding(&report, FindingId::HeadersMissing),
+        &["cuda_fp16.h", "\"nvidia-cuda-runtime==13.0.*\""],
+    );
+    assert_says(&report, &["ptxas", "\"nvidia-cuda-nvcc==13.0.*\""]);
+
+    let ptxas = stage.write("cuda/bin/ptxas", "cut short");
+    assert_eq!(only(&stage.look(), FindingId::PtxasUnusable).path(), Some(&*ptxas));
+    stage.link("cuda/bin", "ptxas", "/bin/false");
+    assert_says(only(&stage.doctor().run(), FindingId::PtxasUnusable), &["does not run"]);
+}

@@ -93,7 +93,7 @@ fn the_command_describes_an_archive() {
     assert_eq!(report["kernels"], json!(["_Z4fillILi3EEvPi"]));
     let text = json!({
         "member": "callee.o", "kind": "ptx", "arch": "compute_90",
-        "ptx_version": "9.0", "needs_cuda": "13.0", "linked": false,
+        "ptx_version": "9.0", "tile_ir_version": null, "needs_cuda": "13.0", "linked": false,
     });
     assert_eq!((&report["images"][0], &report["images"][1]["kind"]), (&text, &json!("ltoir")));
 

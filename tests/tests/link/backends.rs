@@ -218,9 +218,13 @@ fn with_no_cuda_each_call_says_what_to_install() {
     // SAFETY: the machine is an empty folder.
     let toolchain = Toolchain::new(&unsafe { Search::in_environment(machine) });
     let base = Linker::new(Arch::SM_90).toolchain(&toolchain);
-    refused(base.plan(), ErrorKind::MissingLibrary, &["pip install nvidia-nvjitlink"]);
+    refused(base.plan(), ErrorKind::MissingLibrary, &["pip install", "nvidia-nvjitlink=="]);
     let base = base.inputs(answer_ptx());
-    refused(base.link(), ErrorKind::MissingLibrary, &["pip install nvidia-nvjitlink", "driver"]);
+    refused(
+        base.link(),
+        ErrorKind::MissingLibrary,
+        &["pip install", "nvidia-nvjitlink==", "driver"],
+    );
     refused(
         base.backend(Backend::Driver).link(),
         ErrorKind::MissingLibrary,

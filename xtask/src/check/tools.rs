@@ -12,7 +12,7 @@ const PYTHON_TOOLS: [&str; 2] = ["ruff==0.17.8", "mypy==2.5.0"];
 const PYTHON_SOURCES: [&str; 2] = ["tests/inputs", "tests/peers"];
 
 pub(super) fn python() -> Result<()> {
-    let folder = fetch::downloads().join("tools").join(PYTHON_TOOLS.join("-"));
+    let folder = fetch::python_tools("linters", &PYTHON_TOOLS)?;
     let python = |arguments: &str| {
         let mut command = fetch::python();
         command
@@ -22,9 +22,6 @@ pub(super) fn python() -> Result<()> {
             .args(arguments.split(' '));
         command
     };
-    if !folder.exists() {
-        shell::run(python("pip install --quiet").args(PYTHON_TOOLS).arg("--target").arg(&folder))?;
-    }
     shell::run(python("ruff check --no-cache").args(PYTHON_SOURCES))?;
     shell::run(python("mypy --strict --cache-dir target/mypy").args(PYTHON_SOURCES))
 }

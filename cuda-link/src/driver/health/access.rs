@@ -1,6 +1,6 @@
 //! Whether the process can reach a GPU: the kernel module, the device nodes and what hides them.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
@@ -16,6 +16,9 @@ impl Machine {
         let is_jetson = || self.path("/etc/nv_tegra_release").exists();
         if self.driver().is_none() || !self.is_native_linux() || is_jetson() {
             return Vec::new();
+        }
+        if let Some(finding) = self.other_kernel_driver() {
+            return vec![finding];
         }
         let is_gpu = |node: &PathBuf| {
             let number = node.file_name().and_then(|name| name.to_str()?.strip_prefix("nvidia"));
@@ -40,13 +43,7 @@ impl Machine {
     }
 
     fn no_module(&self) -> Finding {
-        let is_gpu = |device: &PathBuf| {
-            let has = |file, start| {
-                fs::read_to_string(device.join(file)).is_ok_and(|text| text.starts_with(start))
-            };
-            has("vendor", "0x10de") && has("class", "0x03")
-        };
-        let Some(gpu) = self.list("/sys/bus/pci/devices").into_iter().find(is_gpu) else {
+        let Some(gpu) = self.gpus_on_bus().into_iter().next() else {
             let message = "the driver's library is here, but no kernel module and no NVIDIA GPU";
             let fix = "to run code, use a machine with a GPU";
             return Finding::new(FindingId::NoGpu, Severity::Info, message, fix);

@@ -127,6 +127,24 @@ ids! {
     CheckNotRun = "check-not-run",
     /// A live check failed, and nothing that was looked at explains it.
     UnknownCause = "unknown-cause",
+    /// Another kernel driver, such as nouveau, holds the GPU.
+    OtherKernelDriver = "other-kernel-driver",
+    /// The NVLink fabric is not up, as when Fabric Manager does not run.
+    FabricNotReady = "fabric-not-ready",
+    /// The GPU's compute mode lets no further process in.
+    ComputeMode = "compute-mode",
+    /// MIG is on, and there is no instance to use.
+    MigWithoutInstance = "mig-without-instance",
+    /// The name of one of the driver's libraries leads to an empty file, and the right one is there.
+    EmptyDriverFile = "empty-driver-file",
+    /// The driver gave a code whose usual causes are known, but can't be seen from here.
+    DriverRefused = "driver-refused",
+    /// Two parts of the toolkit that work together are from releases that don't.
+    ReleaseMismatch = "release-mismatch",
+    /// There is a `ptxas`, but it does not run.
+    PtxasUnusable = "ptxas-unusable",
+    /// NVRTC lacks CUDA's own headers.
+    HeadersMissing = "headers-missing",
 }
 
 impl fmt::Display for FindingId {

@@ -13,9 +13,43 @@ impl Machine {
     }
 
     pub(crate) fn driver_library(&self) -> Vec<Finding> {
+        if let Some(finding) = self.empty_file(&catalog::DRIVER) {
+            return vec![finding];
+        }
         let other = self.driver_stub().or_else(|| self.driver_for_others());
         let absent = self.driver.as_ref().err().map(|error| self.no_driver(error));
         other.into_iter().chain(absent).collect()
+    }
+
+    /// An image saved from a running container keeps an empty file for each library that was mounted.
+    pub(crate) fn empty_file(&self, component: &Component) -> Option<Finding> {
+        let name = self.loader_name(component);
+        let taken = self.taken(name)?;
+        let empty = taken
+            .path()
+            .canonicalize()
+            .ok()
+            .filter(|it| it.metadata().is_ok_and(|it| it.len() == 0))?;
+        let kernel = self.kernel_version();
+        let suits = |copy: &LoaderFile| {
+            folder_of(copy.path()) == folder_of(taken.path())
+                && copy
+                    .version()
+                    .is_some_and(|version| kernel.as_deref().is_none_or(|it| it == version))
+        };
+        let right =
+            self.copies(&format!("{}.*", name.strip_suffix(".1")?)).into_iter().find(suits)?;
+        let message = format!(
+            "the loader takes {}, which leads to an empty file, although {} is there",
+            taken.describe(),
+            right.path().display()
+        );
+        let fix = format!(
+            "run `sudo rm {} && {}`; in a container, remove the empty file from the image",
+            loader::quoted(&empty),
+            loader::link(right.file.as_ref().ok()?.real_path(), taken.path())
+        );
+        Some(Finding::error(FindingId::EmptyDriverFile, message, fix).at(empty))
     }
 
     /// The stub that a request gets. Programs that load on demand often ask for the plain name.
@@ -95,6 +129,9 @@ impl Machine {
             let message = format!("there is no usable {name}: {link}");
             Finding::error(FindingId::DriverMissing, message, "reinstall the driver")
                 .at(link.path())
+        } else if let Some(finding) = self.other_kernel_driver() {
+            // Someone who wants no CUDA has nothing to mend.
+            Finding { severity: Severity::Warning, ..finding }
         } else if let Some(kernel) = self.kernel_version() {
             // A container sees its host's module, even if it was meant to have no GPU.
             let severity = if has_nodes { Severity::Error } else { Severity::Warning };

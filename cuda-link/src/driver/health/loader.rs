@@ -82,7 +82,13 @@ impl Machine {
             FoundVia::Variable(name) if name == "LD_LIBRARY_PATH" => {
                 let list = self.variable(name).unwrap_or_default();
                 let list = list.to_string_lossy();
-                let stays = |entry: &&str| std::path::absolute(entry).is_ok_and(|it| it != folder);
+                let names_it =
+                    |entry: &str| std::path::absolute(entry).is_ok_and(|it| it == folder);
+                let is_literal = list.split([':', ';']).any(names_it);
+                // Otherwise `$ORIGIN` led to it.
+                let goes =
+                    |entry: &str| if is_literal { names_it(entry) } else { entry.starts_with('$') };
+                let stays = |entry: &&str| !entry.is_empty() && !goes(entry);
                 let command = match Vec::from_iter(list.split([':', ';']).filter(stays)).join(":") {
                     rest if rest.is_empty() => format!("unset {name}"),
                     rest => format!("export {name}={}", quoted(rest.as_ref())),
@@ -136,7 +142,7 @@ pub(super) fn link(target: &Path, link: &Path) -> String {
 }
 
 /// A path as one word for a shell.
-fn quoted(path: &Path) -> String {
+pub(super) fn quoted(path: &Path) -> String {
     let text = path.to_string_lossy();
     match text.chars().all(|it| it.is_ascii_alphanumeric() || "/._-+:".contains(it)) {
         true => text.into(),

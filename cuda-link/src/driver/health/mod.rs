@@ -7,6 +7,8 @@
 )]
 
 mod access;
+mod bus;
+pub(crate) mod codes;
 pub(crate) mod companions;
 pub(crate) mod finding;
 mod libraries;
@@ -21,22 +23,8 @@ use std::path::{Path, PathBuf};
 
 use cuda_dyn::{Environment, Found, LibraryFile, Search, catalog};
 
+pub(crate) use self::codes::code;
 use self::finding::{Finding, FindingId, Severity};
-
-/// The driver's codes that the checks can account for.
-pub(crate) mod code {
-    pub(crate) const STUB: i32 = 34;
-    pub(crate) const INSUFFICIENT_DRIVER: i32 = 35;
-    pub(crate) const NO_DEVICE: i32 = 100;
-    pub(crate) const NO_BINARY: i32 = 209;
-    pub(crate) const INVALID_PTX: i32 = 218;
-    pub(crate) const JIT_NOT_FOUND: i32 = 221;
-    pub(crate) const PTX_TOO_NEW: i32 = 222;
-    pub(crate) const JIT_DISABLED: i32 = 223;
-    pub(crate) const MISMATCH: i32 = 803;
-    pub(crate) const COMPAT_UNSUPPORTED: i32 = 804;
-    pub(crate) const UNKNOWN: i32 = 999;
-}
 
 /// A machine and the driver library in use on it. What costs time is read when first needed.
 pub(crate) struct Machine {
@@ -148,6 +136,7 @@ impl Machine {
             code::JIT_NOT_FOUND => Vec::from_iter(self.jit().and_then(|jit| jit.finding(self))),
             code::JIT_DISABLED => Vec::from_iter(self.jit_disabled()),
             code::MISMATCH | code::COMPAT_UNSUPPORTED => Vec::from_iter(self.versions(Some(code))),
+            code::NOT_READY | code::FABRIC_NOT_READY => vec![self.fabric_not_ready(code)],
             code::UNKNOWN => match self.access() {
                 none if none.is_empty() => Vec::from_iter(self.suspended()),
                 findings => findings,

@@ -118,6 +118,10 @@ impl Toolchain {
         tool
     }
 
+    pub(crate) fn search(&self) -> &Search {
+        &self.0.search
+    }
+
     fn search_for(&self, role: Role, compiler: Option<Role>) -> Result<Found> {
         let search = &self.0.search;
         let pair = || match compiler? {

@@ -65,9 +65,8 @@ impl Ptxas {
             Err(error) if executor.tool(Role::Ptxas).is_ok() => error.message().into(),
             Err(_) => "nvJitLink's install has no ptxas".into(),
         };
-        let wheel = if linker.major() == 12 { "nvidia-cuda-nvcc-cu12" } else { "nvidia-cuda-nvcc" };
-        Err(Error::new(ErrorKind::MissingLibrary, why)
-            .with_fix(format!("pip install \"{wheel}=={linker}.*\" beside nvJitLink")))
+        let fix = executor.how_to_install(&cuda_dyn::catalog::PTXAS, Some(linker));
+        Err(Error::new(ErrorKind::MissingLibrary, why).with_fix(format!("in that install, {fix}")))
     }
 
     /// Compiles `sources` to one cubin, which comes with the log. Both know them by their aliases.

@@ -76,3 +76,9 @@ pub(crate) fn highest_ptx(reader: Version) -> Option<Version> {
 fn row_for(reader: Version) -> Option<&'static Release> {
     RELEASES.iter().find(|release| release.version >= reader)
 }
+
+/// Whether `writer`'s PTX is too new for `reader`. Two releases may share one version of it.
+#[cfg(all(feature = "nvvm", feature = "system"))]
+pub(crate) fn writes_newer_ptx(writer: Version, reader: Version) -> bool {
+    writer > reader && highest_ptx(writer).is_none_or(|it| Some(it) != highest_ptx(reader))
+}

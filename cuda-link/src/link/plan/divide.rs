@@ -119,10 +119,11 @@ impl<'a> Divider<'a> {
     /// What leaves no room for `ptxas`.
     fn rules_out_ptxas(&self, backend: Backend) -> Option<Error> {
         let settings = self.settings;
+        let install;
         let (cause, fix) = if backend == Backend::Driver {
-            let fix = "pip install nvidia-nvjitlink nvidia-cuda-nvcc, or for CUDA 12 \
-                       nvidia-nvjitlink-cu12 nvidia-cuda-nvcc-cu12, and link with nvJitLink";
-            ("the driver's linker does the link", fix)
+            let how = self.executor.how_to_install(&cuda_dyn::catalog::NVJITLINK, None);
+            install = format!("{how}, and link with nvJitLink");
+            ("the driver's linker does the link", &*install)
         } else if settings.forbids_children {
             ("child processes are forbidden", "allow them, so that ptxas can run")
         } else if !settings.raw_options.is_empty() {

@@ -1,10 +1,11 @@
 //! An option takes effect or is an error.
 
+use crate::engine::{Executor, Role, Tool};
 use crate::link::backend::{Library, unknown_kind};
 use crate::link::format::InputKind;
 use crate::link::request::{Backend, Feature, Request, feature};
 use crate::link::select::{Module, Selection};
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, ErrorKind, Input, Result};
 
 /// Refuses what `library` can't do, or would silently ignore.
 pub(super) fn check_support(
@@ -40,6 +41,34 @@ pub(super) fn check_support(
         return Err(unknown_kind().with_input(input.name()));
     }
     selection.readable_by(release, arch)
+}
+
+/// Code that we compiled is too new through no fault of its source.
+pub(super) fn too_new_compiler(
+    error: Error,
+    request: Request,
+    library: &Library,
+    executor: &Executor,
+) -> Error {
+    let input = request.inputs.iter().find(|input| Some(input.name()) == error.input());
+    let (role, name) = match input.map(Input::kind) {
+        _ if error.kind() != ErrorKind::InputTooNew => return error,
+        Some(InputKind::CudaCpp) => (Role::Nvrtc, "NVRTC"),
+        // libdevice and the libraries are no inputs.
+        Some(InputKind::NvvmIr) | None => (Role::Nvvm, "libNVVM"),
+        Some(_) => return error,
+    };
+    let (backend, reads) = (library.backend, library.release.without_patch());
+    let Ok(Tool { found, .. }) = executor.tool(role) else { return error };
+    let Some(writes) = found.release().filter(|it| it.without_patch() > reads) else {
+        return error;
+    };
+    let message = format!(
+        "{name} is from CUDA {writes} ({}), and writes code that {backend}, from CUDA {reads}, can't read",
+        found.path().display()
+    );
+    Error::new(ErrorKind::InputTooNew, message)
+        .with_fix(executor.how_to_install(found.component(), Some(reads)))
 }
 
 /// Refuses an option that comes too late for every input, and warns if it does for some.

@@ -1,7 +1,7 @@
 //! Choosing the backend for one link.
 
 use super::divide::Divider;
-use super::options::{check_reach, check_support};
+use super::options::{check_reach, check_support, too_new_compiler};
 use super::{Piece, Plan, warnings};
 use crate::engine::{Executor, Role, Tool, note, span};
 use crate::link::backend::{Library, Ptxas};
@@ -144,7 +144,8 @@ impl Planner<'_> {
     ) -> Result<Route> {
         let (request, selection) = (self.request, self.selection);
         let blame = |error| library.blame(error);
-        check_support(request, selection, &library).map_err(blame)?;
+        check_support(request, selection, &library)
+            .map_err(|error| blame(too_new_compiler(error, request, &library, self.executor)))?;
         let too_late = check_reach(request, selection, library.backend).map_err(blame)?;
         let mut plan = Plan::new(library.backend, library.file.path.clone(), library.release);
         (plan.reason, plan.lto) = (reason.into(), selection.lto);

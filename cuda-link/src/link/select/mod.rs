@@ -84,11 +84,9 @@ fn lacks_device_runtime(error: Error, executor: &Executor) -> Error {
     let release = executor.tool(Role::Linker).ok().and_then(|linker| linker.found.release());
     match release.filter(|&it| it < IN_WHEELS && error.kind() == ErrorKind::MissingLibrary) {
         Some(release) => {
-            let wheels = ["cuda-runtime", "nvjitlink", "cuda-nvcc"];
-            let wheels =
-                wheels.map(|name| format!("\"nvidia-{name}-cu12=={IN_WHEELS}.*\"")).join(" ");
+            let how = executor.how_to_install(&cuda_dyn::catalog::CUDADEVRT, Some(IN_WHEELS));
             error.with_fix(format!(
-                "the wheels before {IN_WHEELS} lack it, so pip install {wheels}; or set \
+                "the wheels before {IN_WHEELS} lack it, so {how}; or set \
                  CUDA_DYN_CUDADEVRT to the file from a CUDA {release} toolkit"
             ))
         }

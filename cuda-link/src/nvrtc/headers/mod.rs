@@ -11,6 +11,8 @@ use std::path::{Path, PathBuf};
 #[cfg(feature = "link")]
 pub(crate) use self::standard::launches_kernels;
 pub(super) use self::standard::names_heavy_headers;
+#[cfg(all(feature = "link", feature = "nvvm", feature = "system"))]
+pub(crate) use self::toolkit::BUNDLES_HEADERS;
 pub(super) use self::toolkit::Toolkit;
 use super::Settings;
 use super::listing::{Include, Listing, operand_of};

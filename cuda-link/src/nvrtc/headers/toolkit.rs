@@ -7,7 +7,7 @@ use crate::engine::{Executor, Role};
 use crate::{Cache, ErrorKind, Result, Version};
 
 /// From this release NVRTC can unpack the headers that device code needs, CCCL among them.
-const BUNDLES_HEADERS: Version = Version::new(13, 3);
+pub(crate) const BUNDLES_HEADERS: Version = Version::new(13, 3);
 
 pub(crate) struct Toolkit {
     pub(crate) folders: Vec<PathBuf>,

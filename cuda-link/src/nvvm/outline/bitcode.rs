@@ -120,6 +120,19 @@ pub(super) fn read(stream: &[u8]) -> Option<Outline> {
     }
 }
 
+/// A group is its number, what it applies to, and attributes that each start with their form.
+fn has_newer_attributes(group: &[u64]) -> bool {
+    let mut values = group.iter().skip(2);
+    while let Some(form) = values.next() {
+        match form {
+            0 | 1 => _ = values.nth(*form as usize),
+            3 | 4 => (2..*form).for_each(|_| _ = values.find(|&&byte| byte == 0)),
+            _ => return true,
+        }
+    }
+    false
+}
+
 /// What a value's number stands for. Globals come first, and constants after them.
 enum Value {
     Global(Global),
@@ -307,6 +320,7 @@ impl Reader<'_> {
         match (block, code) {
             (block::TYPES, _) if !code::NO_TYPE.contains(&code) => self.add_type(code, &values),
             (block::ATTRIBUTE_GROUPS, _) => {
+                self.outline.has_newer_attributes |= has_newer_attributes(&values);
                 // A string attribute is its kind, 3 or 4, and then a key that ends with a NUL.
                 let is_kernel = |part: &[u64]| matches!(part, [3 | 4, key @ .., 0] if text(key).as_bytes() == KERNEL_ATTRIBUTE);
                 if values.windows(KERNEL_ATTRIBUTE.len() + 2).any(is_kernel) {

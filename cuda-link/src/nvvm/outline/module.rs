@@ -14,6 +14,8 @@ pub(crate) struct Outline {
     /// Whether it has an `@llvm.used` outside the usual section. Lists merge only within one.
     pub(crate) has_bare_used_list: bool,
     pub(crate) has_opaque_pointers: bool,
+    /// Whether bitcode has attributes of a form that came after LLVM 7, such as `byval(T)`.
+    pub(crate) has_newer_attributes: bool,
     /// Whether it has `!nvvmir.version`, which only NVIDIA's compilers write.
     pub(crate) has_version: bool,
     /// Whether text names its target after something else, which only the older NVVM allows.

@@ -129,3 +129,11 @@ fn the_command_has_the_flags_and_tells_what_it_adapted() {
     assert_eq!(report["kernels"].as_array().map(Vec::len), Some(3), "{report}");
     assert!(report["adaptations"][0].as_str().unwrap().contains("sines.ll: added !nvvmir.version"));
 }
+
+/// LLVM 7 would read past the record, and now and then end the process.
+#[test]
+fn bitcode_with_newer_attributes_never_reaches_the_older_reader() {
+    let (release, bitcode) = (need!(release("13.0")), need!(clang::waves("waves.bc")));
+    let error = linker(&release).input(bitcode).link().unwrap_err();
+    assert!(error.log().contains("not tried") && !error.log().contains("Reader:"), "{error}");
+}

@@ -1,0 +1,168 @@
+//! What to install, so that the parts work with each other and with the driver.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use super::layout::Root;
+use super::place::Place;
+use super::python::Python;
+use super::release::installed_wheels;
+use super::walk::Scope;
+use crate::catalog::{
+    self, CCCL, CRT_HEADERS, CUDART, HEADERS, NVFATBIN, NVJITLINK, NVRTC, NVVM, PTXAS, TILEIRAS,
+};
+use crate::component::{Kind, Wheel};
+use crate::{Component, FoundVia, Search, Version};
+
+/// What turns code into kernels. pip would take the newest of each that `ptxas`' wheel depends on.
+const WORKING_SET: [Component; 7] = [NVJITLINK, NVRTC, PTXAS, NVVM, CRT_HEADERS, HEADERS, NVFATBIN];
+
+/// The release that came with each driver branch, whose PTX that driver reads. Newest first.
+const DRIVER_RELEASES: [(u32, Version); 12] = [
+    (595, Version::new(13, 2)),
+    (590, Version::new(13, 1)),
+    (580, Version::new(13, 0)),
+    (575, Version::new(12, 9)),
+    (570, Version::new(12, 8)),
+    (560, Version::new(12, 6)),
+    (555, Version::new(12, 5)),
+    (550, Version::new(12, 4)),
+    (545, Version::new(12, 3)),
+    (535, Version::new(12, 2)),
+    (530, Version::new(12, 1)),
+    (0, Version::new(12, 0)),
+];
+
+/// Its code runs on the most drivers of the newest major release.
+const WITHOUT_DRIVER: Version = Version::new(13, 0);
+const FIRST_NVFATBIN: Version = Version::new(12, 4);
+const FIRST_TILEIRAS: Version = Version::new(13, 1);
+/// From here on, CCCL's wheel has numbers of its own.
+const CCCL_PARTS_WAYS: Version = Version::new(13, 3);
+
+/// The wheels of the environment that pip would install into.
+struct Installed {
+    wheels: Vec<(String, Version)>,
+    pip: &'static str,
+}
+
+impl Installed {
+    fn release(&self, component: &Component, major: u32) -> Option<Version> {
+        let package = component.wheel?.package_for(major);
+        let is_it = |it: &&(String, Version)| it.0 == package && it.1.major() == major;
+        self.wheels.iter().find(is_it).map(|(_, release)| release.without_patch())
+    }
+
+    /// nvJitLink's, which no compiler may pass. Without it, that of the newest compiler.
+    fn leading_release(&self, major: u32) -> Option<Version> {
+        let of = |component: &Component| self.release(component, major);
+        of(&NVJITLINK).or([NVRTC, NVVM, PTXAS].iter().filter_map(of).max()).or(of(&CUDART))
+    }
+
+    /// An older compiler stays, since PyTorch and its like insist on their own.
+    fn suits(&self, component: &Component, release: Version) -> bool {
+        self.release(component, release.major()).is_some_and(|installed| match component {
+            it if *it == NVFATBIN => true,
+            it if [NVJITLINK, PTXAS].contains(it) => installed == release,
+            _ => installed <= release,
+        })
+    }
+}
+
+impl Search {
+    /// How to install a component, as words that hold one command, such as
+    /// ``run `pip install "nvidia-nvvm==13.0.*"` ``.
+    ///
+    /// The command pins one CUDA release: `release`, or else the one that fits the installed wheels
+    /// and the driver. It also brings whatever else linking and compiling lack in that release.
+    pub fn how_to_install(&self, component: &Component, release: Option<Version>) -> String {
+        let wheel = match (component.kind, component.wheel) {
+            (Kind::DriverLibrary, _) => {
+                return "install NVIDIA's driver; in a container, start it with GPU access".into();
+            }
+            (_, None) => return "install a CUDA toolkit".into(),
+            (_, Some(wheel)) => wheel,
+        };
+        // Other crates' libraries have numbers of their own.
+        if !catalog::toolkit().chain([&catalog::NVRTC_BUILTINS]).any(|it| it == component) {
+            let [new, old] = [13, 12].map(|major| wheel.package_for(major));
+            return format!("run `pip install {new}` (CUDA 13) or `pip install {old}` (CUDA 12)");
+        }
+        let installed = self.installed();
+        let (release, pip) = (release.map(Version::without_patch), installed.pip);
+        let fitting = || self.fitting_release(&installed);
+        if *component != TILEIRAS {
+            let others: &[_] = if *component == CUDART { &[] } else { &WORKING_SET };
+            let release = release.unwrap_or_else(fitting);
+            let lacking = others.iter().filter(|it| !installed.suits(it, release));
+            return format!("run `{pip} install {}`", pins(component, lacking, release));
+        }
+        let needed = release.unwrap_or(FIRST_TILEIRAS).max(fitting());
+        let pins = pins(component, WORKING_SET.iter(), needed);
+        match [13, 12].into_iter().find_map(|major| installed.leading_release(major)) {
+            // It needs a libNVVM and a `ptxas` of its own release.
+            Some(present) if present < needed => format!(
+                "leave CUDA {present}'s wheels as they are: run `{pip} install --target tile {pins}`, \
+                 and set CUDA_DYN_TILEIRAS to the file tile/nvidia/cu13/bin/{}",
+                TILEIRAS.file_names(self.environment.platform()).concat()
+            ),
+            _ => format!("run `{pip} install {pins}`"),
+        }
+    }
+
+    fn installed(&self) -> Installed {
+        let (folders, is_uv) = match self.chosen_root(&NVJITLINK) {
+            Some(root) => {
+                let python = Python::at(&root.path, root.via);
+                ([python.sites.clone(), vec![root.path]].concat(), python.is_made_by_uv())
+            }
+            None => {
+                let python = Python::all(&self.environment).find(|it| !it.sites.is_empty());
+                python.map(|it| (it.import_path(), it.is_made_by_uv())).unwrap_or_default()
+            }
+        };
+        let wheels = folders.iter().flat_map(|folder| installed_wheels(folder));
+        let wheels = wheels.map(|(package, release, _)| (package, release)).collect();
+        Installed { wheels, pip: if is_uv { "uv pip" } else { "pip" } }
+    }
+
+    fn fitting_release(&self, installed: &Installed) -> Version {
+        let branch = self.driver_branch();
+        let runs = |major: &u32| branch.is_none() || branch >= catalog::lowest_driver(*major);
+        let drivers = || DRIVER_RELEASES.iter().find(|(first, _)| branch >= Some(*first));
+        let present =
+            [13, 12].into_iter().filter(runs).find_map(|it| installed.leading_release(it));
+        present.or_else(|| drivers().map(|(_, release)| *release)).unwrap_or(WITHOUT_DRIVER)
+    }
+
+    /// A virtual environment here that has the component. It is never used unasked, because anyone
+    /// may have written the working directory.
+    pub(super) fn inactive_environment(&self, component: &Component) -> Option<PathBuf> {
+        let here = self.environment.is_this_process.then(std::env::current_dir)?.ok()?;
+        [".venv", "venv"].into_iter().map(|name| here.join(name)).find(|prefix| {
+            let roots = Root::wheels_of_python(prefix);
+            let places: Vec<Place> =
+                self.places(component).in_roots(&roots, &FoundVia::SitePackages);
+            self.walk(component, Scope::Machine, Box::new(places.into_iter())).next().is_some()
+        })
+    }
+}
+
+/// The arguments for pip, each package once.
+fn pins<'a>(
+    wanted: &'a Component,
+    others: impl Iterator<Item = &'a Component>,
+    release: Version,
+) -> String {
+    let pin = |component: &Component| {
+        let package = Wheel::package_for(component.wheel?, release.major());
+        let series = match component {
+            it if *it == NVFATBIN => release.max(FIRST_NVFATBIN).to_string(),
+            it if *it == CCCL && release >= CCCL_PARTS_WAYS => release.major().to_string(),
+            _ => release.to_string(),
+        };
+        Some(format!("\"{package}=={series}.*\""))
+    };
+    let pins = BTreeSet::from_iter([wanted].into_iter().chain(others).filter_map(pin));
+    Vec::from_iter(pins).join(" ")
+}

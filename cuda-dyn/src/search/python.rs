@@ -1,0 +1,175 @@
+//! The folders that Python would import from, learnt without running it.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use super::layout::site_packages_of;
+use super::loader::path_from_bytes;
+use super::pattern;
+use crate::inspect::reader::read_text;
+use crate::{Environment, FoundVia, process};
+
+/// `.pth` files may lead to more of them, in any number.
+const MOST_FOLDERS: usize = 256;
+
+/// One Python environment.
+pub(super) struct Python {
+    pub(super) via: FoundVia,
+    /// Its own site-packages folders.
+    pub(super) sites: Vec<PathBuf>,
+    /// The `pyvenv.cfg` of a virtual one.
+    settings: String,
+}
+
+impl Python {
+    pub(super) fn at(prefix: &Path, via: FoundVia) -> Self {
+        let settings = read_text(&prefix.join("pyvenv.cfg")).unwrap_or_default();
+        Self { via, sites: site_packages_of(prefix), settings }
+    }
+
+    /// The active ones first. The last is the user's and the system's.
+    pub(super) fn all(environment: &Environment) -> impl Iterator<Item = Self> {
+        let variable = |name: &str| FoundVia::Variable(name.into());
+        let active = ["VIRTUAL_ENV", "CONDA_PREFIX"]
+            .into_iter()
+            .filter_map(move |name| Some(Self::at(&environment.folder(name)?, variable(name))));
+        let on_path = environment.folders("PATH").into_iter().filter_map(move |folder| {
+            let is_system = |it: &&Path| {
+                ["/", "/usr", "/usr/local"].map(|at| environment.path(at)).contains(&it.into())
+            };
+            Some(Self::at(
+                prefix_with_programs_in(&folder).filter(|it| !is_system(it))?,
+                variable("PATH"),
+            ))
+        });
+        let system = std::iter::once_with(|| Self {
+            via: FoundVia::SitePackages,
+            sites: system_sites(environment),
+            settings: String::new(),
+        });
+        active.chain(Self::holding_us(environment)).chain(on_path).chain(system)
+    }
+
+    /// The one that this program, or the extension module that we are part of, was installed into.
+    fn holding_us(environment: &Environment) -> impl Iterator<Item = Self> {
+        let is_trusted = environment.is_this_process && !process::is_privileged();
+        let files = [process::own_library, || std::env::current_exe().ok()];
+        files.into_iter().filter(move |_| is_trusted).filter_map(|file| {
+            let (file, via) = (file()?, FoundVia::OwnEnvironment);
+            let is_site =
+                |it: &&Path| it.ends_with("site-packages") || it.ends_with("dist-packages");
+            match file.ancestors().find(is_site) {
+                Some(site) => Some(Self::at(prefix_of(site)?, via)),
+                None => Some(Self::at(prefix_with_programs_in(file.parent()?)?, via)),
+            }
+        })
+    }
+
+    fn setting(&self, name: &str) -> Option<&str> {
+        let pairs = self.settings.lines().filter_map(|line| line.split_once('='));
+        pairs.into_iter().find(|(key, _)| key.trim() == name).map(|(_, value)| value.trim())
+    }
+
+    /// Such an environment has no pip of its own.
+    pub(super) fn is_made_by_uv(&self) -> bool {
+        self.setting("uv").is_some()
+    }
+
+    /// `sites`, the base Python's if they are let in, and what `.pth` files add to either.
+    pub(super) fn import_path(&self) -> Vec<PathBuf> {
+        let shares = self.setting("include-system-site-packages");
+        let home = self
+            .setting("home")
+            .filter(|_| shares.is_some_and(|it| it.eq_ignore_ascii_case("true")));
+        let base = home.map(Path::new).and_then(prefix_with_programs_in);
+        let mut folders = Vec::new();
+        for site in self.sites.iter().cloned().chain(base.into_iter().flat_map(site_packages_of)) {
+            add_site(site, &mut folders);
+        }
+        folders
+    }
+}
+
+/// The environment whose `python` is in this folder. conda on Windows has it in the prefix itself.
+fn prefix_with_programs_in(folder: &Path) -> Option<&Path> {
+    let has = |program: &str| folder.join(program).symlink_metadata().is_ok();
+    match folder.ends_with("bin") || folder.ends_with("Scripts") {
+        true => {
+            folder.parent().filter(|_| ["python3", "python", "python.exe"].into_iter().any(has))
+        }
+        false => has("python.exe").then_some(folder),
+    }
+}
+
+/// The prefix that has this site-packages folder.
+pub(super) fn prefix_of(site: &Path) -> Option<&Path> {
+    let prefix = site.ancestors().nth(if site.ends_with("Lib/site-packages") { 2 } else { 3 })?;
+    site_packages_of(prefix).iter().any(|it| it == site).then_some(prefix)
+}
+
+/// The user's folders, then the system's.
+pub(super) fn system_sites(environment: &Environment) -> Vec<PathBuf> {
+    if environment.platform().windows {
+        let pythons = [
+            (environment.folder("APPDATA"), "Python/Python*/site-packages"),
+            (environment.folder("LOCALAPPDATA"), "Programs/Python/Python*/Lib/site-packages"),
+            (Some(environment.program_files()), "Python*/Lib/site-packages"),
+        ];
+        let folders =
+            pythons.iter().filter_map(|(base, at)| Some(pattern::expand(base.as_ref()?, at)));
+        return folders.flatten().collect();
+    }
+    let home = environment.folder("HOME").map(|home| home.join(".local"));
+    let user = environment.folder("PYTHONUSERBASE").or(home);
+    let prefixes = user.into_iter().chain(["/usr/local", "/usr"].map(|at| environment.path(at)));
+    prefixes.flat_map(|prefix| site_packages_of(&prefix)).collect()
+}
+
+/// Adds a folder and, in the order of their names, what its `.pth` files list.
+fn add_site(site: PathBuf, folders: &mut Vec<PathBuf>) {
+    if folders.contains(&site) || folders.len() >= MOST_FOLDERS {
+        return;
+    }
+    folders.push(site.clone());
+    let names = fs::read_dir(&site).into_iter().flatten().flatten().map(|entry| entry.file_name());
+    let mut names = Vec::from_iter(names.filter(|name| {
+        name.as_encoded_bytes().ends_with(b".pth") && !name.as_encoded_bytes().starts_with(b".")
+    }));
+    names.sort_unstable();
+    for text in names.into_iter().filter_map(|name| read_text(&site.join(name))) {
+        for line in text.trim_start_matches('\u{feff}').lines().map(str::trim_end) {
+            if line.starts_with("import ") || line.starts_with("import\t") {
+                added_sites(line).for_each(|added| add_site(added, folders));
+            } else if !line.is_empty() && !line.starts_with('#') && folders.len() < MOST_FOLDERS {
+                folders.push(site.join(line));
+            }
+        }
+    }
+}
+
+/// The folders in a line of code such as uv's `import site; site.addsitedir("/a")`.
+fn added_sites(code: &str) -> impl Iterator<Item = PathBuf> {
+    code.split("addsitedir(").skip(1).filter_map(|argument| {
+        let literal = argument.strip_prefix("__import__(\"os\").fsdecode(").unwrap_or(argument);
+        let (is_raw, mut bytes) =
+            (literal.starts_with('r'), literal.trim_start_matches(['b', 'r']).bytes());
+        let quote = bytes.next().filter(|it| b"\"'".contains(it))?;
+        let mut path = Vec::new();
+        loop {
+            path.push(match bytes.next()? {
+                end if end == quote => break,
+                b'\\' if !is_raw => match bytes.next()? {
+                    b'x' => u8::from_str_radix(
+                        str::from_utf8(&[bytes.next()?, bytes.next()?]).ok()?,
+                        16,
+                    )
+                    .ok()?,
+                    itself => itself,
+                },
+                other => other,
+            });
+        }
+        // Anything but one absolute literal would take Python to work out.
+        Some(path_from_bytes(&path)).filter(|it| it.is_absolute() && bytes.next() == Some(b')'))
+    })
+}
