@@ -1,5 +1,39 @@
-#![cfg_attr(feature = "link", doc = include_str!("../README.md"))]
-#![cfg_attr(not(feature = "link"), doc = "Works with whichever CUDA the machine has.")]
+#![cfg_attr(all(feature = "link", feature = "nvrtc"), doc = include_str!("../README.md"))]
+#![cfg_attr(
+    not(all(feature = "link", feature = "nvrtc")),
+    doc = "Works with whichever CUDA the machine has."
+)]
+//!
+//! # Where to go
+//!
+//! | To | Use | Feature |
+//! |---|---|---|
+//! | Compile and link at run time, all kernels or each on demand | [`mod@link`] | `link`, and `nvrtc` for C++ or `nvvm` for IR |
+//! | Build fatbins from `build.rs` | [`build`] | `build` |
+//! | Get NVRTC's or libNVVM's own output, or ask what they support | [`nvrtc`], [`nvvm`] | Their names |
+//! | Reuse results across runs and machines | [`Cache`] | Any of those |
+//! | Survive crashes, set time limits and bound a server | [`Worker`], [`Budget`], [`Task`] | Any of those |
+//! | Monitor GPUs | [`system`] | `system` |
+//! | Learn what is wrong with a machine, or with one of the driver's codes | [`doctor`], [`driver`] | The default ones; none |
+//! | Read the installed versions | [`runtime`] | None |
+//!
+//! `link`, `nvrtc`, `nvvm` and `system` are the default. `serde` makes results serialisable,
+//! `tracing` gives a span for each stage, and `cli` builds the `cuda-link` command.
+//!
+//! # How CUDA is found
+//!
+//! At run time, when a library is first needed, in this order:
+//!
+//! 1. `CUDA_DYN_ROOT`, which names a toolkit, a conda prefix or a virtual environment.
+//! 2. What the process has loaded already.
+//! 3. pip wheels in the active virtual environment, then the active conda prefix.
+//! 4. `CUDA_PATH` and `CUDA_HOME`, the system loader's places, and `/usr/local/cuda` and its like.
+//! 5. What Python would import, and toolkits on `PATH`.
+//!
+//! The working directory is never searched. PyTorch's wheels are enough to compile C++. When a part
+//! is missing, the error has one pinned `pip install` line that fits the other wheels and the driver.
+//! [`cuda_dyn::Search`] has the whole order, and a [`Toolchain`] makes another choice.
+#![cfg_attr(not(docsrs), allow(rustdoc::broken_intra_doc_links))] // Some need a feature.
 #![cfg_attr(docsrs, feature(doc_cfg))]
 #![warn(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 #![cfg_attr(test, allow(clippy::unwrap_used, clippy::expect_used, clippy::panic))]

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 use crate::bundle::{self, Bundle};
 use crate::fetch::{self, Platform};
@@ -18,7 +18,7 @@ const RELEASES: [(&str, &[&str]); 2] = [
 ];
 
 const SCRIPT: &str = r#"# Runs cuda-link's GPU tests. Needs a GPU, a CUDA toolkit and cc. Arguments go to the tests.
-CUDA_LINK_TEST_GPU=1 CUDA_LINK_TEST_STRICT=1 "$work/bin/gpu" --test-threads=1 "$@"
+CUDA_LINK_TEST_GPU=1 CUDA_LINK_TEST_STRICT=1 "$work/bin/tally" "$work/bin/gpu" --test-threads=1 "$@"
 "#;
 
 #[derive(clap::Args)]
@@ -37,8 +37,12 @@ pub(crate) fn run(args: &Args) -> Result<()> {
     let test = "test --locked --workspace --all-features --test gpu";
     let Some(folder) = &args.bundle else {
         // One at a time: kernels would move the readings that the monitoring tests compare.
+        let (_, tally) = examples.iter().find(|(name, _)| name == "tally").context("no tally")?;
         return shell::run(
-            shell::cargo(test)
+            Command::new(tally)
+                .current_dir(shell::root())
+                .arg(shell::cargo("").get_program())
+                .args(test.split(' '))
                 .args(["--", "--test-threads=1"])
                 .env("CUDA_LINK_TEST_GPU", "1")
                 .env("CUDA_LINK_TEST_STRICT", "1"),

@@ -26,6 +26,9 @@
 //! `name`, `fatbin` and `kernels`, and the method `real_name` for what was
 //! [instantiated](crate::link::Linker::instantiate). It depends on nothing, not even `std`.
 //!
+//! Results go through [`Cache::user`](crate::Cache::user), so a build after `cargo clean` compiles
+//! nothing. The hook lets the script be its own [`Worker`](crate::Worker).
+//!
 //! On docs.rs nothing is compiled, and each `Module` is empty.
 
 mod cargo;

@@ -1,5 +1,10 @@
 //! Options that the linker and the compilers share.
 
+/// The `maxrregcount` of `--maxrregcount=32`.
+pub(crate) fn option_name(option: &str) -> &str {
+    option.trim().trim_start_matches('-').split(['=', ' ']).next().unwrap_or_default()
+}
+
 /// How floating-point arithmetic is compiled. What is not set keeps CUDA's default.
 ///
 /// ```

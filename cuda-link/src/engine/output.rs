@@ -73,3 +73,40 @@ fn replace(path: &Path, bytes: &[u8], permissions: Option<fs::Permissions>) -> i
         file.write_all(bytes)
     })
 }
+
+/// What a result with an `image` offers. The first line of `bytes` says what it can be.
+macro_rules! image_methods {
+    ($(#[$about:meta])*) => {
+        $(#[$about])*
+        pub fn bytes(&self) -> &[u8] {
+            &self.image
+        }
+
+        /// The same, owned. With cudarc: `context.load_module(Ptx::from_binary(bytes))`.
+        pub fn into_bytes(self) -> Vec<u8> {
+            std::sync::Arc::unwrap_or_clone(self.image)
+        }
+
+        /// The result as an input to later links, which is how a module is compiled only once.
+        pub fn into_input(self, name: impl Into<String>) -> $crate::Input {
+            $crate::Input::shared(name.into(), self.image)
+        }
+
+        /// Writes a file that appears whole or not at all. A device, a descriptor such as
+        /// `/dev/stdout`, a hard link and a file that can't be replaced are written in place.
+        ///
+        /// # Errors
+        ///
+        /// [`ErrorKind::Io`](crate::ErrorKind::Io). A file that was to be replaced is then untouched.
+        pub fn write(&self, path: impl AsRef<std::path::Path>) -> $crate::Result<()> {
+            $crate::engine::output::write_whole(path.as_ref(), self.bytes())
+        }
+
+        /// Whether the result came from the cache.
+        pub fn is_cached(&self) -> bool {
+            self.is_cached
+        }
+    };
+}
+
+pub(crate) use image_methods;

@@ -242,3 +242,29 @@ macro_rules! runner_methods {
 }
 
 pub(crate) use runner_methods;
+
+/// What a probe with a `tool` and a `runner` offers.
+macro_rules! probe_methods {
+    () => {
+        /// Asks in a worker process, so that an option which crashes the library is an error.
+        #[must_use]
+        pub fn worker(mut self, worker: &$crate::Worker) -> Self {
+            self.runner.worker = Some(worker.clone());
+            self
+        }
+
+        /// Gives up on a question after `limit`. Needs a [`worker`](Self::worker).
+        #[must_use]
+        pub fn timeout(mut self, limit: std::time::Duration) -> Self {
+            self.runner.timeout = Some(limit);
+            self
+        }
+
+        /// The library's file.
+        pub fn path(&self) -> &std::path::Path {
+            &self.tool.file.path
+        }
+    };
+}
+
+pub(crate) use probe_methods;

@@ -1,13 +1,11 @@
 //! The result of a link.
 
 use std::fmt;
-use std::path::Path;
 use std::sync::Arc;
 
 use super::{Kernel, Plan};
 use crate::engine::cpp::SourceFacts;
 use crate::engine::{Moves, Outcome, Stored, output, wire_struct};
-use crate::{Input, Result};
 
 /// A checked result of [`Linker::link`](super::Linker::link).
 #[derive(Clone)]
@@ -25,29 +23,8 @@ wire_struct!(Linked { image, kernels, info_log, error_log, plan, facts, is_cache
 wire_struct!(Kernel { name, registers, stack_bytes, is_stack_known, shared_bytes });
 
 impl Linked {
-    /// The cubin, fatbin, LTO-IR or PTX. PTX has no NUL at its end.
-    pub fn bytes(&self) -> &[u8] {
-        &self.image
-    }
-
-    /// The same, owned. With cudarc: `context.load_module(Ptx::from_binary(linked.into_bytes()))`.
-    pub fn into_bytes(self) -> Vec<u8> {
-        Arc::unwrap_or_clone(self.image)
-    }
-
-    /// The result as an input to later links, which is how a module is compiled only once.
-    pub fn into_input(self, name: impl Into<String>) -> Input {
-        Input::shared(name.into(), self.image)
-    }
-
-    /// Writes a file that appears whole or not at all. A device, a descriptor such as
-    /// `/dev/stdout`, a hard link and a file that can't be replaced are written in place.
-    ///
-    /// # Errors
-    ///
-    /// [`ErrorKind::Io`](crate::ErrorKind::Io). A file that was to be replaced is then untouched.
-    pub fn write(&self, path: impl AsRef<Path>) -> Result<()> {
-        output::write_whole(path.as_ref(), self.bytes())
+    output::image_methods! {
+        /// The cubin, fatbin, LTO-IR or PTX. PTX has no NUL at its end.
     }
 
     /// The cubin's kernels, with what each one uses. Empty for PTX and LTO-IR.
@@ -97,11 +74,6 @@ impl Linked {
     /// What the user may want to change: a fallback, a slow path, a cache that can't be written.
     pub fn warnings(&self) -> &[String] {
         self.plan.warnings()
-    }
-
-    /// Whether the whole result came from the cache.
-    pub fn is_cached(&self) -> bool {
-        self.is_cached
     }
 }
 

@@ -1,18 +1,24 @@
 //! Links CUDA C++, PTX, cubins, fatbins, objects, archives, LTO-IR and NVVM IR into a loadable cubin.
 //!
 //! ```no_run
-//! use cuda_link::{Arch, Input, link::Linker};
+//! use cuda_link::{Arch, Cache, Input, Worker, link::Linker};
 //!
-//! let linked = Linker::new(Arch::SM_90)
-//!     .input(Input::read("kernel.ltoir")?)
-//!     .input(Input::read("udf.ptx")?)
-//!     .link()?;
-//! let cubin: Vec<u8> = linked.into_bytes();
-//! # Ok::<(), cuda_link::Error>(())
+//! fn main() -> cuda_link::Result<()> {
+//!     Worker::hook(); // Lets this program be its own worker.
+//!     let linker = Linker::new(Arch::current()?)
+//!         .inputs([Input::read("kernels.cu")?, Input::read("udf.ptx")?])
+//!         .cache(&Cache::user()) // The next run compiles only what has changed.
+//!         .worker(&Worker::current_exe()?); // A crash in NVIDIA's code is then an error.
+//!
+//!     let all: Vec<u8> = linker.link()?.into_bytes();
+//!     let one: Vec<u8> = linker.program()?.kernel("softmax")?.into_bytes();
+//!     Ok(())
+//! }
 //! ```
 //!
-//! [`Linker::program`] compiles only the kernels that you ask for, when you ask.
-//! [`Linker::also_for`] makes one fatbin for several GPUs.
+//! [`Linker::link`] compiles every kernel, on all cores. A [`Program`] compiles each one when you
+//! first ask for it. [`Linker::also_for`] makes one fatbin for several GPUs. The
+//! [`Cache`](crate::Cache) and the [`Worker`](crate::Worker) are optional.
 //!
 //! Each link chooses between two backends, nvJitLink and the driver. [`Linker::plan`] tells which
 //! one beforehand, and [`Linked::plan`] afterwards.

@@ -4,9 +4,9 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use crate::Version;
 use crate::engine::cpp::SourceFacts;
 use crate::engine::{Moves, Outcome, Stored, output, wire_struct};
-use crate::{Input, Result, Version};
 
 /// A result of [`Compiler::compile`](super::Compiler::compile).
 #[derive(Clone)]
@@ -35,30 +35,9 @@ wire_struct!(Compiled {
 });
 
 impl Compiled {
-    /// The PTX, LTO-IR, cubin or OptiX IR. PTX has no NUL at its end.
-    #[doc(alias = "nvrtcGetPTX", alias = "nvrtcGetCUBIN", alias = "nvrtcGetLTOIR")]
-    pub fn bytes(&self) -> &[u8] {
-        &self.image
-    }
-
-    /// The same, owned.
-    pub fn into_bytes(self) -> Vec<u8> {
-        Arc::unwrap_or_clone(self.image)
-    }
-
-    /// The result as an input to links.
-    pub fn into_input(self, name: impl Into<String>) -> Input {
-        Input::shared(name.into(), self.image)
-    }
-
-    /// Writes a file that appears whole or not at all. A device, a descriptor such as
-    /// `/dev/stdout`, a hard link and a file that can't be replaced are written in place.
-    ///
-    /// # Errors
-    ///
-    /// [`ErrorKind::Io`](crate::ErrorKind::Io). A file that was to be replaced is then untouched.
-    pub fn write(&self, path: impl AsRef<Path>) -> Result<()> {
-        output::write_whole(path.as_ref(), self.bytes())
+    output::image_methods! {
+        /// The PTX, LTO-IR, cubin or OptiX IR. PTX has no NUL at its end.
+        #[doc(alias = "nvrtcGetPTX", alias = "nvrtcGetCUBIN", alias = "nvrtcGetLTOIR")]
     }
 
     /// What an expression given to [`instantiate`](super::Compiler::instantiate) is called in the code.
@@ -103,11 +82,6 @@ impl Compiled {
     /// What the user may want to change, such as why the result is not cached.
     pub fn warnings(&self) -> &[String] {
         &self.warnings
-    }
-
-    /// Whether the result came from the cache.
-    pub fn is_cached(&self) -> bool {
-        self.is_cached
     }
 }
 

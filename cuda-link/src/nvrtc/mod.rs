@@ -2,18 +2,22 @@
 //!
 //! ```no_run
 //! use cuda_link::nvrtc::{Compiler, Emit};
-//! use cuda_link::{Arch, Cache, Input};
+//! use cuda_link::{Arch, Cache, Input, Worker};
 //!
-//! let source = "#include <cuda_fp16.h>
-//!     template <class T> __global__ void halve(T* value) { *value /= T(2); }";
-//! let compiled = Compiler::new(Arch::SM_90)
-//!     .input(Input::cuda_cpp("halve.cu", source))
-//!     .instantiate("halve<half>")
-//!     .emit(Emit::Cubin)
-//!     .cache(&Cache::user())
-//!     .compile()?;
-//! println!("load {:?}", compiled.real_name("halve<half>"));
-//! # Ok::<(), cuda_link::Error>(())
+//! fn main() -> cuda_link::Result<()> {
+//!     Worker::hook(); // Lets this program be its own worker.
+//!     let source = "#include <cuda_fp16.h>
+//!         template <class T> __global__ void halve(T* value) { *value /= T(2); }";
+//!     let compiled = Compiler::new(Arch::SM_90)
+//!         .input(Input::cuda_cpp("halve.cu", source))
+//!         .instantiate("halve<half>")
+//!         .emit(Emit::Cubin)
+//!         .cache(&Cache::user()) // A hit needs every header to be unchanged.
+//!         .worker(&Worker::current_exe()?) // A crash in NVRTC is then an error.
+//!         .compile()?;
+//!     println!("load {:?}", compiled.real_name("halve<half>"));
+//!     Ok(())
+//! }
 //! ```
 //!
 //! NVRTC compiles one source on one core. For a source with many kernels, give it to the linker,

@@ -1,12 +1,10 @@
 //! Asking NVRTC what it supports.
 
-use std::path::Path;
-use std::time::Duration;
-
 use super::calls::{AcceptsJob, FactsJob};
 use super::settings::{base_flags, check_raw};
+use crate::engine::runner::probe_methods;
 use crate::engine::{Executor, Memo, Role, Runner, Tool};
-use crate::{Arch, Result, Toolchain, Version, Worker};
+use crate::{Arch, Result, Toolchain, Version};
 
 /// One NVRTC library, to ask what it supports.
 ///
@@ -33,24 +31,7 @@ impl Probe {
         Ok(Self { tool: toolchain.find(Role::Nvrtc, None)?, runner: Runner::default() })
     }
 
-    /// Asks in a worker process, where no option can end this one.
-    #[must_use]
-    pub fn worker(mut self, worker: &Worker) -> Self {
-        self.runner.worker = Some(worker.clone());
-        self
-    }
-
-    /// Gives up on each question after `limit`. Needs a [`worker`](Self::worker).
-    #[must_use]
-    pub fn timeout(mut self, limit: Duration) -> Self {
-        self.runner.timeout = Some(limit);
-        self
-    }
-
-    /// The library's file.
-    pub fn path(&self) -> &Path {
-        &self.tool.file.path
-    }
+    probe_methods!();
 
     /// Its CUDA release.
     ///

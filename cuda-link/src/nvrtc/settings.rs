@@ -2,6 +2,7 @@
 
 use crate::engine::cpp::CppSettings;
 use crate::engine::options::names_a_file;
+use crate::engine::options::option_name;
 use crate::engine::{Wire, wire_enum};
 use crate::{Arch, Error, ErrorKind, FastCompile, FloatOptions, Input, Result, Version};
 
@@ -61,17 +62,13 @@ const UNCACHEABLE: &[&str] = &["time", "fdevice-time-trace", "Xcudafe"];
 
 const RECORD_PATHS: &[&str] = &["G", "device-debug", "lineinfo", "generate-line-info"];
 
-fn name_of(option: &str) -> &str {
-    option.trim().trim_start_matches('-').split(['=', ' ']).next().unwrap_or_default()
-}
-
 fn invalid(message: impl Into<String>) -> Error {
     Error::new(ErrorKind::InvalidArgument, message)
 }
 
 /// Refuses an option that must not be passed as it is.
 pub(super) fn check_raw(option: &str) -> Result<()> {
-    let name = if option.trim().starts_with("-I") { "include-path" } else { name_of(option) };
+    let name = if option.trim().starts_with("-I") { "include-path" } else { option_name(option) };
     match RESERVED.iter().find(|(names, _)| names.contains(&name)) {
         Some((_, typed)) => Err(invalid(format!("{option} can't be passed through"))
             .with_fix(format!("set {typed} instead"))),
@@ -129,12 +126,12 @@ impl Settings {
 
     /// The option for which the result must not be cached, if there is one.
     pub(super) fn uncacheable_option(&self) -> Option<&String> {
-        self.passed_through().find(|it| UNCACHEABLE.contains(&name_of(it)) || names_a_file(it))
+        self.passed_through().find(|it| UNCACHEABLE.contains(&option_name(it)) || names_a_file(it))
     }
 
     /// Whether the result may have the path of each header, and of the working directory.
     pub(super) fn records_paths(&self) -> bool {
-        let mut names = self.passed_through().map(|option| name_of(option));
+        let mut names = self.passed_through().map(|option| option_name(option));
         self.debug
             || self.line_info
             || names.any(|name| RECORD_PATHS.contains(&name))
@@ -143,7 +140,7 @@ impl Settings {
 
     /// NVRTC makes up a random name for a source that exports no symbol, unless it gets a seed.
     pub(super) fn seed(&self, source: &Input, release: Version) -> Option<String> {
-        let has_one = self.passed_through().any(|option| name_of(option) == "frandom-seed");
+        let has_one = self.passed_through().any(|option| option_name(option) == "frandom-seed");
         let hash = blake3::hash(&(source.key(), format!("{:?}", self.cpp)).encode());
         let seed = u32::take(&mut &hash.as_bytes()[..])?;
         (release >= HAS_SEED && !has_one).then(|| format!("-frandom-seed={}", seed >> 1))

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::settings::Flags;
+use crate::Version;
 use crate::engine::{Moves, Outcome, Stored, output, wire_struct};
-use crate::{Input, Result, Version};
 
 /// A checked result of [`Compiler::compile`](super::Compiler::compile).
 #[derive(Clone)]
@@ -35,30 +35,9 @@ wire_struct!(Compiled {
 });
 
 impl Compiled {
-    /// The PTX or LTO-IR. PTX has no NUL at its end.
-    #[doc(alias = "nvvmGetCompiledResult")]
-    pub fn bytes(&self) -> &[u8] {
-        &self.image
-    }
-
-    /// The same, owned.
-    pub fn into_bytes(self) -> Vec<u8> {
-        Arc::unwrap_or_clone(self.image)
-    }
-
-    /// The result as an input to links.
-    pub fn into_input(self, name: impl Into<String>) -> Input {
-        Input::shared(name.into(), self.image)
-    }
-
-    /// Writes a file that appears whole or not at all. A device, a descriptor such as
-    /// `/dev/stdout`, a hard link and a file that can't be replaced are written in place.
-    ///
-    /// # Errors
-    ///
-    /// [`ErrorKind::Io`](crate::ErrorKind::Io). A file that was to be replaced is then untouched.
-    pub fn write(&self, path: impl AsRef<Path>) -> Result<()> {
-        output::write_whole(path.as_ref(), self.bytes())
+    output::image_methods! {
+        /// The PTX or LTO-IR. PTX has no NUL at its end.
+        #[doc(alias = "nvvmGetCompiledResult")]
     }
 
     /// The names of its kernels.
@@ -100,11 +79,6 @@ impl Compiled {
     /// What was done so that libNVVM takes IR from upstream LLVM, such as adding its version.
     pub fn adaptations(&self) -> &[String] {
         &self.adaptations
-    }
-
-    /// Whether the result came from the cache.
-    pub fn is_cached(&self) -> bool {
-        self.is_cached
     }
 }
 

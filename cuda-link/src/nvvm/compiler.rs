@@ -51,7 +51,8 @@ impl Compiler {
     }
 
     /// Adds a library of bitcode, from which only what other modules use is taken.
-    #[doc(alias = "nvvmLazyAddModuleToProgram")]
+    /// The linker's name for this is `library`.
+    #[doc(alias = "nvvmLazyAddModuleToProgram", alias = "library")]
     pub fn lazy_input(mut self, input: Input) -> Self {
         self.inputs.push((input, true));
         self

@@ -2,14 +2,13 @@
 
 use std::collections::HashMap;
 use std::fmt;
-use std::path::Path;
 use std::sync::Arc;
-use std::time::Duration;
 
 use super::calls::{Facts, FactsJob, ProbeJob};
 use super::settings::Flags;
+use crate::engine::runner::probe_methods;
 use crate::engine::{Executor, Job, Memo, Role, Runner, Shared, Tool};
-use crate::{Arch, Error, ErrorKind, Result, Toolchain, Version, Worker};
+use crate::{Arch, Error, ErrorKind, Result, Toolchain, Version};
 
 /// The architectures that are tried: compute capabilities 1.0 to 39.9.
 const ARCH_NUMBERS: std::ops::Range<u32> = 10..400;
@@ -59,24 +58,7 @@ impl Probe {
         Self::of(&Runner { toolchain: toolchain.clone(), ..Runner::default() }.start(&[])?)
     }
 
-    /// Asks in a worker process, so that an option which crashes the library is an error.
-    #[must_use]
-    pub fn worker(mut self, worker: &Worker) -> Self {
-        self.runner.worker = Some(worker.clone());
-        self
-    }
-
-    /// Gives up on a question after `limit`. Needs a [`worker`](Self::worker).
-    #[must_use]
-    pub fn timeout(mut self, limit: Duration) -> Self {
-        self.runner.timeout = Some(limit);
-        self
-    }
-
-    /// The library's file.
-    pub fn path(&self) -> &Path {
-        &self.tool.file.path
-    }
+    probe_methods!();
 
     /// Whether it accepts one option, such as `-numba-debug` or `-opt=0`.
     ///

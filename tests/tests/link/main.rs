@@ -14,6 +14,7 @@ mod damage;
 mod fatbin;
 mod guest;
 mod hazards;
+mod help;
 mod lto_shares;
 mod matrix;
 mod on_demand;

@@ -1,5 +1,6 @@
 //! `cargo xtask packages`: builds the packages, and uses them as a stranger would.
 
+mod released;
 mod snippets;
 
 use std::fs;
@@ -15,7 +16,7 @@ use crate::shell;
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 /// The release that has every library that the examples use.
-const RELEASE: &str = "13.1";
+const RELEASE: &str = "13.5";
 
 /// Each example, and what it must print with no GPU.
 const EXAMPLES: [(&str, &str); 5] = [
@@ -23,7 +24,7 @@ const EXAMPLES: [(&str, &str); 5] = [
     ("tensor", "fused<int16_t> is _Z5fusedIsE"),
     ("jit", "skipped"),
     ("build-script", r#"scale has ["scale"]"#),
-    ("own-sys-crate", "nvFatbin 13.1"),
+    ("own-sys-crate", "nvFatbin 13.5"),
 ];
 
 /// A workspace outside the checkout, whose only tie to it is the unpacked packages.
@@ -51,7 +52,9 @@ pub(crate) fn run() -> Result<()> {
         ensure!(printed.contains(expected) || has_gpu, "{example} printed {printed:?}");
     }
     snippets::run(&outside)?;
-    outside.install_and_link()
+    released::check(&outside)?;
+    outside.install()?;
+    snippets::run_commands(&outside)
 }
 
 impl Outside {
@@ -110,7 +113,12 @@ impl Outside {
                 Command::new("cp").arg("-R").arg(shell::root().join(source)).arg(self.path(target)),
             )?;
         }
-        for example in fs::read_dir(self.path("user/examples"))? {
+        Self::cut_off_from_tests(&self.path("user"))
+    }
+
+    /// The examples' own tests use a package that is not published.
+    fn cut_off_from_tests(workspace: &Path) -> Result<()> {
+        for example in fs::read_dir(workspace.join("examples"))? {
             let manifest = example?.path().join("Cargo.toml");
             let text = fs::read_to_string(&manifest)?;
             let lines = text.lines().filter(|line| !line.starts_with("tests = "));
@@ -136,16 +144,13 @@ impl Outside {
         Ok(fs::write(self.path("user/Cargo.toml"), manifest)?)
     }
 
-    fn install_and_link(&self) -> Result<()> {
+    fn install(&self) -> Result<()> {
         let mut install = self.cargo("install --debug --features cli --path");
         shell::run(
             install
                 .arg(self.path(&format!("cuda-link-{VERSION}")))
                 .arg("--root")
                 .arg(self.path("")),
-        )?;
-        let mut link = self.with_cuda(Command::new(self.path("bin/cuda-link")));
-        link.current_dir(self.path("user/tests/inputs"));
-        shell::run(link.args("link --arch sm_90 -o answer.cubin scale.cu".split(' ')))
+        )
     }
 }

@@ -1,6 +1,8 @@
-//! Builds every Rust snippet in the README and the docs, and runs those not marked `no_run`.
+//! The snippets in the README and the docs.
 
 use std::fs;
+use std::path::PathBuf;
+use std::process::Command;
 
 use anyhow::{Result, ensure};
 
@@ -16,13 +18,39 @@ cuda-link = { workspace = true, features = ["build", "link", "nvvm", "system", "
 cudarc.workspace = true
 "#;
 
+fn pages() -> Result<Vec<PathBuf>> {
+    let docs = fs::read_dir(shell::root().join("docs"))?.flatten().map(|page| page.path());
+    Ok(docs.chain([shell::root().join("README.md")]).collect())
+}
+
+/// Runs each block of shell that starts with the command, in the installed one.
+pub(super) fn run_commands(outside: &Outside) -> Result<()> {
+    let path = format!("{}:{}", outside.path("bin").display(), std::env::var("PATH")?);
+    let mut count = 0;
+    for page in pages()? {
+        let text = fs::read_to_string(page)?;
+        let blocks = text.split("```sh\n").skip(1).filter_map(|it| it.split("```").next());
+        for block in
+            blocks.filter(|it| it.starts_with("cuda-link ") || it.starts_with("CUDA_LINK_"))
+        {
+            let mut shell = outside.with_cuda(Command::new("bash"));
+            shell::run(
+                shell.args(["-ec", block]).env("PATH", &path).current_dir(outside.path("user")),
+            )?;
+            count += 1;
+        }
+    }
+    ensure!(count > 0, "no command was found");
+    Ok(())
+}
+
+/// Builds each Rust snippet, and runs those not marked `no_run`.
 pub(super) fn run(outside: &Outside) -> Result<()> {
     let package = outside.path("user/examples/snippets");
     fs::create_dir_all(package.join("src/bin"))?;
     fs::write(package.join("Cargo.toml"), MANIFEST)?;
-    let docs = fs::read_dir(shell::root().join("docs"))?.flatten().map(|page| page.path());
     let mut runnable = Vec::new();
-    for page in docs.chain([shell::root().join("README.md")]) {
+    for page in pages()? {
         let stem = page.file_stem().unwrap_or_default().to_string_lossy().to_lowercase();
         for (index, block) in fs::read_to_string(&page)?.split("```rust").skip(1).enumerate() {
             let (marks, code) =

@@ -2,9 +2,11 @@
 
 mod cache;
 mod compile;
+mod completions;
 mod cpp;
 mod devices;
 mod doctor;
+mod examples;
 mod inspect;
 mod link;
 mod output;
@@ -16,7 +18,7 @@ mod which;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::output::Output;
 
@@ -24,7 +26,7 @@ use crate::output::Output;
 ///
 /// The exit status is 0 for success, 1 for a failed job and 2 for wrong usage.
 #[derive(Parser)]
-#[command(name = "cuda-link", version)]
+#[command(name = "cuda-link", version, after_help = examples::JOBS)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -36,21 +38,32 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     /// Link CUDA C++, PTX, cubins, fatbins, objects, archives, LTO-IR, NVVM IR or Tile IR
+    #[command(after_help = examples::LINK)]
     Link(Box<link::Args>),
     /// Compile CUDA C++ with NVRTC, or NVVM IR with libNVVM, and link nothing
+    #[command(after_help = examples::COMPILE)]
     Compile(Box<compile::Args>),
     /// Ask whether libNVVM or NVRTC accepts some options together
+    #[command(after_help = examples::PROBE)]
     Probe(probe::Args),
     /// Show an input's kind, architectures, versions, kernels and symbols
+    #[command(after_help = examples::INSPECT)]
     Inspect(inspect::Args),
     /// Show which copy of a CUDA library would be used
+    #[command(after_help = examples::WHICH)]
     Which(which::Args),
     /// Show the GPUs, their load and their processes
+    #[command(after_help = examples::DEVICES)]
     Devices(devices::Args),
     /// Tell what works on this machine, what does not, why, and the fix
+    #[command(after_help = examples::DOCTOR)]
     Doctor(doctor::Args),
     /// Show or empty the cache
+    #[command(after_help = examples::CACHE)]
     Cache(cache::Args),
+    /// Write completions for a shell
+    #[command(after_help = examples::COMPLETIONS)]
+    Completions(completions::Args),
 }
 
 fn main() -> ExitCode {
@@ -69,6 +82,10 @@ fn main() -> ExitCode {
         Command::Devices(args) => devices::run(args, &output),
         Command::Doctor(args) => doctor::run(args, &output),
         Command::Cache(args) => cache::run(args, &output),
+        Command::Completions(args) => {
+            completions::run(args, Cli::command(), &output);
+            Ok(())
+        }
     };
     signals::end_if_caught();
     let status = output.finish(result);

@@ -1,10 +1,11 @@
 //! CUDA C++ as an input to a link.
 
 use super::language::{Language, Notes, Order};
+use crate::engine::options::option_name;
 use crate::engine::{Executor, Recipe, Role, cores};
 use crate::error::append_log;
 use crate::link::format::{self, InputKind, Parsed};
-use crate::link::request::{Backend, Emit, Feature, Recovery, Request, Settings, option_name};
+use crate::link::request::{Backend, Emit, Feature, Recovery, Request, Settings};
 use crate::nvrtc::{self, Compiled, flow, launches_kernels};
 use crate::{Error, ErrorKind, FloatOptions, Input, Result};
 
@@ -46,7 +47,7 @@ fn is_for_front_end(option: &str) -> bool {
 
 /// Refuses an option that NVRTC would accept, and that would not reach the machine code.
 fn check_reach(option: &str, to_lto_ir: bool) -> Result<()> {
-    let name = option_name(option.split(' ').next().unwrap_or_default());
+    let name = option_name(option);
     let fix = match TYPED.iter().find(|(names, _)| names.contains(&name)) {
         Some((_, typed)) => format!("set {typed} instead"),
         None if to_lto_ir && !is_for_front_end(option) => "turn lto off".into(),

@@ -3,9 +3,10 @@
 use super::independent::{self, Group, Ptx};
 use super::{Compilation, Piece, Plan, PlannedModule, cut};
 use crate::engine::Executor;
+use crate::engine::options::option_name;
 use crate::link::backend::{Ptxas, WORTHWHILE_BYTES};
 use crate::link::format::Excerpt;
-use crate::link::request::{Backend, Emit, Mode, Recovery, Settings, feature, option_name};
+use crate::link::request::{Backend, Emit, Mode, Recovery, Settings, feature};
 use crate::link::select::{Module, Selection, some_of};
 use crate::{Error, ErrorKind, Result};
 

@@ -13,8 +13,8 @@ pub(crate) use self::image::Image;
 pub use self::progress::Progress;
 pub(crate) use self::progress::{Observer, Tally};
 pub(crate) use self::recovery::Recovery;
+pub(crate) use self::settings::Settings;
 pub use self::settings::{Compression, Emit};
-pub(crate) use self::settings::{Settings, option_name};
 use crate::{Arch, Input};
 
 /// What the caller asked for.

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use super::{Backend, Feature};
 use crate::engine::cpp::CppSettings;
 use crate::engine::options::names_a_file;
+use crate::engine::options::option_name;
 use crate::engine::wire_enum;
 use crate::{Arch, Error, ErrorKind, FastCompile, FloatOptions, InputKind, Result};
 
@@ -123,10 +124,6 @@ fn refuse_reserved<'a>(
 }
 
 /// `arch`, of `--arch=sm_90`.
-pub(crate) fn option_name(option: &str) -> &str {
-    option.trim_start_matches('-').split('=').next().unwrap_or_default()
-}
-
 fn invalid(message: impl Into<String>) -> Error {
     Error::new(ErrorKind::InvalidArgument, message)
 }

@@ -1,0 +1,22 @@
+//! `cuda-link completions`.
+
+use clap_complete::Shell;
+use serde_json::json;
+
+use crate::output::Output;
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// The shell to write them for
+    shell: Shell,
+}
+
+pub(crate) fn run(Args { shell }: Args, mut command: clap::Command, output: &Output) {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut command, "cuda-link", &mut script);
+    let script = String::from_utf8_lossy(&script);
+    match output.is_json() {
+        true => output.report(|| json!({ "script": script }), String::new),
+        false => output.line(script.trim_end()),
+    }
+}
