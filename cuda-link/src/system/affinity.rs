@@ -19,14 +19,12 @@ impl Device {
     #[doc = reasons!()]
     #[doc(alias = "nvmlDeviceGetCpuAffinityWithinScope", alias = "nvmlDeviceGetCpuAffinity")]
     pub fn cpu_affinity(&self, scope: AffinityScope) -> Result<Vec<u32>> {
-        let (session, device) = (self.session(), self.handle());
-        // SAFETY: the handle is valid, and the set has that many words.
+        // SAFETY: the set has that many words.
         read_set(|words, set| unsafe {
-            let newest =
-                call!(session, nvmlDeviceGetCpuAffinityWithinScope(device, words, set, scope.0));
+            let newest = call_on!(self, nvmlDeviceGetCpuAffinityWithinScope(words, set, scope.0));
             newest.or_older(|| match scope {
                 AffinityScope::NUMA_NODE => {
-                    call!(session, nvmlDeviceGetCpuAffinity(device, words, set))
+                    call_on!(self, nvmlDeviceGetCpuAffinity(words, set))
                 }
                 _ => newest,
             })
@@ -37,9 +35,9 @@ impl Device {
     #[doc = reasons!()]
     #[doc(alias = "nvmlDeviceGetMemoryAffinity")]
     pub fn memory_affinity(&self, scope: AffinityScope) -> Result<Vec<u32>> {
-        // SAFETY: the handle is valid, and the set has that many words.
+        // SAFETY: the set has that many words.
         read_set(|words, set| unsafe {
-            call!(self.session(), nvmlDeviceGetMemoryAffinity(self.handle(), words, set, scope.0))
+            call_on!(self, nvmlDeviceGetMemoryAffinity(words, set, scope.0))
         })
     }
 

@@ -15,6 +15,15 @@ macro_rules! reasons {
     };
 }
 
+/// The `# Errors` section of a setter.
+macro_rules! refusals {
+    () => {
+        "\n# Errors\n\n[`NoPermission`](crate::ErrorKind::NoPermission) without root, \
+         [`InvalidArgument`](crate::ErrorKind::InvalidArgument) for a value out of range, or \
+         another of the usual [reasons](crate::system#reasons)."
+    };
+}
+
 /// Calls any function of a session, and so needs `unsafe`.
 macro_rules! call {
     ($session:expr, $function:ident($($argument:expr),* $(,)?)) => {
@@ -27,16 +36,69 @@ macro_rules! call {
     };
 }
 
-/// Calls a function whose first argument is the device.
-///
-/// Only for functions that take plain values, and pointers to one value or record each.
-macro_rules! ask {
-    ($device:expr, $function:ident($($argument:expr),* $(,)?)) => {
-        // SAFETY: the device keeps its handle valid, NVML checks the plain values, and each
-        // pointer is to a whole value of the type that the function writes.
-        unsafe { call!($device.session(), $function($device.handle(), $($argument),*)) }
+/// [`call!`] for the number that a function writes through its last argument.
+macro_rules! call_for_number {
+    ($session:expr, $function:ident($($argument:expr),*)) => {{
+        let mut value = $crate::system::call::Scalar::UNSET;
+        call!($session, $function($($argument,)* &mut value))
+            .and_then(|()| $crate::system::call::known(stringify!($function), value))
+    }};
+}
+
+/// [`call!`] for the record that a function fills. The fields that it reads go in braces.
+macro_rules! call_for_record {
+    (
+        $session:expr, $function:ident($($argument:expr),*),
+        $Record:ident { $($field:ident $(: $value:expr)?),* $(,)? }
+    ) => {{
+        #[allow(clippy::needless_update)]
+        let mut record = nvml_sys::$Record { $($field $(: $value)?,)* ..Default::default() };
+        call!($session, $function($($argument,)* &mut record)).map(|()| record)
+    }};
+}
+
+/// [`call!`] for text. It adds the last two arguments, a buffer and its true length.
+macro_rules! call_for_text {
+    ($session:expr, $function:ident($($argument:expr),*)) => {
+        $crate::system::call::read_text::<256>(stringify!($function), |buffer, length| {
+            call!($session, $function($($argument,)* buffer, length))
+        })
     };
 }
+
+/// Calls any function whose first argument is the device, and so needs `unsafe` for the others.
+/// The handle is valid throughout.
+macro_rules! call_on {
+    ($device:expr, $function:ident($($argument:expr),* $(,)?)) => {{
+        let hold = $crate::system::handles::Hold::new();
+        match $device.handle(&hold) {
+            Ok(handle) => call!($device.session(), $function(handle, $($argument),*)),
+            Err(fault) => Err(fault),
+        }
+    }};
+}
+
+/// [`call_on!`] for a function that takes only plain values, and references to one value or record
+/// each. A buffer or a handle is a raw pointer, which does not compile here.
+///
+/// It is not for a function that takes a length, or that can end a handle.
+macro_rules! ask {
+    ($device:expr, $function:ident($($argument:expr),* $(,)?)) => {
+        // SAFETY: NVML checks the plain values, and each reference is to a whole value of the type
+        // that the function reads or writes.
+        unsafe {
+            call_on!($device, $function($({
+                let argument = $argument;
+                $crate::system::call::has_no_raw_pointer(&argument);
+                argument
+            }),*))
+        }
+    };
+}
+
+/// Raw pointers, and whatever holds one, are not `Send`.
+#[inline]
+pub(super) fn has_no_raw_pointer<T: Send>(_: &T) {}
 
 /// [`ask!`] for the number that a function writes through its last argument.
 macro_rules! get {
@@ -75,10 +137,8 @@ macro_rules! get_record {
 macro_rules! get_text {
     ($device:expr, $function:ident($($argument:expr),*)) => {
         $crate::system::call::read_text::<256>(stringify!($function), |buffer, length| {
-            // SAFETY: the device keeps its handle valid, and the buffer has that length.
-            unsafe {
-                call!($device.session(), $function($device.handle(), $($argument,)* buffer, length))
-            }
+            // SAFETY: the buffer has that length.
+            unsafe { call_on!($device, $function($($argument,)* buffer, length)) }
         })
     };
 }
@@ -114,7 +174,8 @@ macro_rules! scalars {
 scalars! {
     i32, u16, u32, u64;
     nvmlBrandType_t, nvmlComputeMode_t, nvmlEnableState_t, nvmlGpuP2PStatus_t,
-    nvmlGpuTopologyLevel_t, nvmlGpuVirtualizationMode_t, nvmlIntNvLinkDeviceType_t, nvmlPstates_t
+    nvmlGpuTopologyLevel_t, nvmlGpuVirtualizationMode_t, nvmlIntNvLinkDeviceType_t, nvmlPstates_t,
+    nvmlDriverModel_t, nvmlGpuOperationMode_t, nvmlHostVgpuMode_t
 }
 
 #[inline]
@@ -125,6 +186,10 @@ pub(super) fn optional<T: Scalar>(value: T) -> Option<T::Number> {
 #[inline]
 pub(super) fn known<T: Scalar>(function: &'static str, value: T) -> Answer<T::Number> {
     optional(value).ok_or(Fault::no_value(function))
+}
+
+pub(super) fn switch(is_on: bool) -> sys::nvmlEnableState_t {
+    sys::nvmlEnableState_t(is_on.into())
 }
 
 /// The text up to the first NUL, or all of it. Bytes that are not UTF-8 are replaced.
@@ -142,7 +207,12 @@ pub(super) fn read_text<const N: usize>(
 ) -> Answer<String> {
     let mut buffer = [0; N];
     fill(buffer.as_mut_ptr(), N as u32)?;
-    Some(text(&buffer)).filter(|text| !text.is_empty()).ok_or(Fault::no_value(function))
+    filled(function, &buffer)
+}
+
+/// The [`text`], unless it is empty.
+pub(super) fn filled(function: &'static str, characters: &[c_char]) -> Answer<String> {
+    Some(text(characters)).filter(|text| !text.is_empty()).ok_or(Fault::no_value(function))
 }
 
 pub(super) fn c_string(text: &str) -> Result<CString> {

@@ -1,10 +1,11 @@
 //! Clocks, performance states, and what holds them down.
 
 use std::ops::RangeInclusive;
+use std::time::Duration;
 
 use nvml_sys as sys;
 
-use super::call::read_list;
+use super::call::{filled, known, read_list};
 use super::fault::{Answer, Fallback, Fault};
 use super::{Device, Megahertz};
 use crate::Result;
@@ -39,6 +40,22 @@ open_enum! {
         P13 = NVML_PSTATE_13,
         P14 = NVML_PSTATE_14,
         P15 = NVML_PSTATE_15,
+    }
+}
+
+open_enum! {
+    /// A limit that can hold the clocks down.
+    ClockLimit: nvmlPerfPolicyType_t {
+        POWER = NVML_PERF_POLICY_POWER,
+        THERMAL = NVML_PERF_POLICY_THERMAL,
+        SYNC_BOOST = NVML_PERF_POLICY_SYNC_BOOST,
+        BOARD = NVML_PERF_POLICY_BOARD_LIMIT,
+        LOW_UTILIZATION = NVML_PERF_POLICY_LOW_UTILIZATION,
+        RELIABILITY = NVML_PERF_POLICY_RELIABILITY,
+        /// Any that keeps them below the application clocks.
+        BELOW_APPLICATION_CLOCKS = NVML_PERF_POLICY_TOTAL_APP_CLOCKS,
+        /// Any that keeps them below the base clocks.
+        BELOW_BASE_CLOCKS = NVML_PERF_POLICY_TOTAL_BASE_CLOCKS,
     }
 }
 
@@ -168,9 +185,9 @@ impl Device {
     #[doc = reasons!()]
     #[doc(alias = "nvmlDeviceGetSupportedMemoryClocks")]
     pub fn supported_memory_clocks(&self) -> Result<Vec<Megahertz>> {
-        // SAFETY: the handle is valid, and the buffer has room for `count` items.
+        // SAFETY: the buffer has room for `count` items.
         frequencies("nvmlDeviceGetSupportedMemoryClocks", |count, buffer| unsafe {
-            call!(self.session(), nvmlDeviceGetSupportedMemoryClocks(self.handle(), count, buffer))
+            call_on!(self, nvmlDeviceGetSupportedMemoryClocks(count, buffer))
         })
     }
 
@@ -178,10 +195,9 @@ impl Device {
     #[doc = reasons!()]
     #[doc(alias = "nvmlDeviceGetSupportedGraphicsClocks")]
     pub fn supported_graphics_clocks(&self, memory: Megahertz) -> Result<Vec<Megahertz>> {
-        let (session, device) = (self.session(), self.handle());
-        // SAFETY: the handle is valid, and the buffer has room for `count` items.
+        // SAFETY: the buffer has room for `count` items.
         frequencies("nvmlDeviceGetSupportedGraphicsClocks", |count, buffer| unsafe {
-            call!(session, nvmlDeviceGetSupportedGraphicsClocks(device, memory.0, count, buffer))
+            call_on!(self, nvmlDeviceGetSupportedGraphicsClocks(memory.0, count, buffer))
         })
     }
 
@@ -215,14 +231,9 @@ impl Device {
         const BYTES: usize = MOST * size_of::<sys::nvmlPstates_t>();
         // The size is in bytes. The buffer would also hold that many items.
         let mut states = [NO_STATE; BYTES];
-        let (device, buffer) = (self.handle(), states.as_mut_ptr());
-        // SAFETY: the handle is valid, and the buffer has at least that size.
-        unsafe {
-            call!(
-                self.session(),
-                nvmlDeviceGetSupportedPerformanceStates(device, buffer, BYTES as u32)
-            )
-        }?;
+        let buffer = states.as_mut_ptr();
+        // SAFETY: the buffer has at least that size.
+        unsafe { call_on!(self, nvmlDeviceGetSupportedPerformanceStates(buffer, BYTES as u32)) }?;
         let states = states.iter().take(MOST).take_while(|&&state| state != NO_STATE);
         Ok(states.map(|state| PerformanceState(state.0)).collect())
     }
@@ -251,6 +262,51 @@ impl Device {
         let bits = get!(self, nvmlDeviceGetSupportedClocksEventReasons())
             .or_older(|| get!(self, nvmlDeviceGetSupportedClocksThrottleReasons()))?;
         Ok(ClockEventReasons(bits))
+    }
+
+    /// The frequency that a clock aims for while programs run.
+    #[doc = reasons!()]
+    #[doc(alias = "nvmlDeviceGetClock", alias = "nvmlDeviceGetApplicationsClock")]
+    pub fn application_clock(&self, clock: Clock) -> Result<Megahertz> {
+        let target = sys::nvmlClockId_t::NVML_CLOCK_ID_APP_CLOCK_TARGET;
+        let newest = get!(self, nvmlDeviceGetClock(clock.c(), target));
+        Ok(Megahertz(newest.or_older(|| get!(self, nvmlDeviceGetApplicationsClock(clock.c())))?))
+    }
+
+    /// The [application clock](Self::application_clock) that the board starts with.
+    #[doc = reasons!()]
+    #[doc(alias = "nvmlDeviceGetClock", alias = "nvmlDeviceGetDefaultApplicationsClock")]
+    pub fn default_application_clock(&self, clock: Clock) -> Result<Megahertz> {
+        let default = sys::nvmlClockId_t::NVML_CLOCK_ID_APP_CLOCK_DEFAULT;
+        let frequency = get!(self, nvmlDeviceGetClock(clock.c(), default))
+            .or_older(|| get!(self, nvmlDeviceGetDefaultApplicationsClock(clock.c())))?;
+        Ok(Megahertz(frequency))
+    }
+
+    /// How long a limit has held the clocks down so far.
+    ///
+    /// NVIDIA plans to drop this call. Newer drivers have the times as
+    /// [fields](super::FieldId::SOFTWARE_POWER_CAP_NANOSECONDS) too.
+    #[doc = reasons!()]
+    #[doc(alias = "nvmlDeviceGetViolationStatus")]
+    pub fn time_limited_by(&self, limit: ClockLimit) -> Result<Duration> {
+        let c = get_record!(
+            self,
+            nvmlDeviceGetViolationStatus(limit.c()),
+            nvmlViolationTime_t { violationTime: !0 }
+        )?;
+        Ok(Duration::from_nanos(known("nvmlDeviceGetViolationStatus", c.violationTime)?))
+    }
+
+    /// The clocks of each performance level as the driver words them: `name=value` with commas
+    /// between, and a semicolon after each level.
+    #[doc = reasons!()]
+    #[doc(alias = "nvmlDeviceGetPerformanceModes")]
+    pub fn performance_modes(&self) -> Result<String> {
+        let version = sys::nvmlDevicePerfModes_v1;
+        let c =
+            get_record!(self, nvmlDeviceGetPerformanceModes(), nvmlDevicePerfModes_t { version })?;
+        Ok(filled("nvmlDeviceGetPerformanceModes", &c.str_)?)
     }
 }
 

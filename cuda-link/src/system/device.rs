@@ -1,5 +1,6 @@
 //! Devices, and the ways to find one.
 
+use std::sync::Arc;
 use std::{fmt, ptr};
 
 use nvml_sys::{nvmlDevice_t, nvmlReturn_t};
@@ -7,21 +8,14 @@ use nvml_sys::{nvmlDevice_t, nvmlReturn_t};
 use super::Session;
 use super::call::{c_string, known, read_list};
 use super::fault::{Answer, Fallback, Fault};
+use super::handles::{Hold, Slot};
 use crate::{Error, ErrorKind, Result};
 
 /// A GPU, or a MIG device inside one.
 ///
 /// It keeps its [`Session`] alive, is cheap to clone, and can be used from any thread.
 #[derive(Clone, Debug)]
-pub struct Device {
-    session: Session,
-    handle: nvmlDevice_t,
-}
-
-// SAFETY: NVML is thread-safe, and the handle is valid for as long as the session.
-unsafe impl Send for Device {}
-// SAFETY: as above.
-unsafe impl Sync for Device {}
+pub struct Device(Arc<Slot>);
 
 /// A GPU's place in NVML's list, as `nvidia-smi` shows it.
 ///
@@ -127,7 +121,7 @@ impl Session {
         key: &dyn fmt::Display,
         find: impl FnOnce(&mut nvmlDevice_t) -> Answer<()>,
     ) -> Result<Device> {
-        self.read_device("nvmlDeviceGetHandle", find).map_err(|fault| {
+        self.read_device("nvmlDeviceGetHandle", |_, handle| find(handle)).map_err(|fault| {
             let mut error = Error::from(fault);
             // The key is the only argument that can be wrong.
             if fault.is(nvmlReturn_t::NVML_ERROR_INVALID_ARGUMENT) {
@@ -143,25 +137,27 @@ impl Session {
     pub(super) fn read_device(
         &self,
         function: &'static str,
-        fill: impl FnOnce(&mut nvmlDevice_t) -> Answer<()>,
+        fill: impl FnOnce(&Hold, &mut nvmlDevice_t) -> Answer<()>,
     ) -> Answer<Device> {
-        let mut handle = ptr::null_mut();
-        fill(&mut handle)?;
-        self.adopt(handle).ok_or(Fault::no_value(function))
+        let (hold, mut handle) = (Hold::new(), ptr::null_mut());
+        fill(&hold, &mut handle)?;
+        self.adopt(handle, &hold).ok_or(Fault::no_value(function))
     }
 
     /// The devices whose handles `fill` gets from this session's NVML.
     pub(super) fn read_devices(
         &self,
         function: &'static str,
-        fill: impl FnMut(&mut u32, *mut nvmlDevice_t) -> Answer<()>,
+        mut fill: impl FnMut(&Hold, &mut u32, *mut nvmlDevice_t) -> Answer<()>,
     ) -> Result<Vec<Device>> {
-        let handles = read_list(function, 0, ptr::null_mut(), fill)?;
-        Ok(handles.into_iter().filter_map(|handle| self.adopt(handle)).collect())
+        let hold = Hold::new();
+        let handles =
+            read_list(function, 0, ptr::null_mut(), |count, list| fill(&hold, count, list))?;
+        Ok(handles.into_iter().filter_map(|handle| self.adopt(handle, &hold)).collect())
     }
 
-    pub(super) fn adopt(&self, handle: nvmlDevice_t) -> Option<Device> {
-        (!handle.is_null()).then(|| Device { session: self.clone(), handle })
+    fn adopt(&self, handle: nvmlDevice_t, hold: &Hold) -> Option<Device> {
+        (!handle.is_null()).then(|| Device(Slot::new(self, handle, hold)))
     }
 }
 
@@ -169,7 +165,7 @@ impl Device {
     /// The session that this device keeps alive.
     #[inline]
     pub fn session(&self) -> &Session {
-        &self.session
+        &self.0.session
     }
 
     /// NVML's index for this GPU.
@@ -182,21 +178,29 @@ impl Device {
 
     /// The `nvmlDevice_t`, for calls through `nvidia-ml-sys` that have no safe form.
     ///
-    /// It is valid while this device lives, in the [library](Session::library) of its session.
+    /// It is valid while this device lives, in the [library](Session::library) of its session. Ask
+    /// again after [`set_persistent`](Self::set_persistent), [`set_mig_mode`](Self::set_mig_mode),
+    /// and draining, removing or discovering GPUs. It is null if one of those took the device away.
     #[inline]
     pub fn as_raw(&self) -> *mut std::ffi::c_void {
-        self.handle.cast()
+        self.handle(&Hold::new()).map_or(ptr::null_mut(), |handle| handle.cast())
     }
 
+    /// It is valid until the hold ends.
     #[inline]
-    pub(super) fn handle(&self) -> nvmlDevice_t {
-        self.handle
+    pub(super) fn handle(&self, hold: &Hold) -> Answer<nvmlDevice_t> {
+        self.0.handle(hold)
+    }
+
+    /// Makes a call that can end this GPU's handle, which it is given.
+    pub(super) fn renewing(&self, call: impl FnOnce(nvmlDevice_t) -> Answer<()>) -> Answer<()> {
+        self.0.renewing(call)
     }
 
     /// The handle, for a call through a session that may not be this device's own.
-    pub(super) fn handle_in(&self, session: &Session) -> Result<nvmlDevice_t> {
-        if session.shares_library_with(&self.session) {
-            return Ok(self.handle);
+    pub(super) fn handle_in(&self, session: &Session, hold: &Hold) -> Result<nvmlDevice_t> {
+        if session.shares_library_with(self.session()) {
+            return Ok(self.handle(hold)?);
         }
         let message = "the device is from another copy of NVML";
         Err(Error::new(ErrorKind::InvalidArgument, message).with_fix("use one session for both"))
@@ -206,7 +210,13 @@ impl Device {
 /// Devices are equal if they are the same GPU or MIG device, however each was found.
 impl PartialEq for Device {
     fn eq(&self, other: &Self) -> bool {
-        self.handle == other.handle && self.session.shares_library_with(&other.session)
+        let hold = Hold::new();
+        match (self.handle(&hold), other.handle(&hold)) {
+            (Ok(ours), Ok(theirs)) => {
+                ours == theirs && self.session().shares_library_with(other.session())
+            }
+            _ => Arc::ptr_eq(&self.0, &other.0),
+        }
     }
 }
 

@@ -2,7 +2,7 @@
 
 use nvml_sys as sys;
 
-use super::call::{known, optional, read_list};
+use super::call::{known, optional, read_list, switch};
 use super::fault::Fallback;
 use super::{Device, PendingSwitch};
 use crate::Result;
@@ -115,17 +115,15 @@ impl Device {
     #[doc = reasons!()]
     #[doc(alias = "nvmlDeviceGetRetiredPages")]
     pub fn retired_pages(&self, cause: RetirementCause) -> Result<Vec<RetiredPage>> {
-        let (session, device, cause) = (self.session(), self.handle(), cause.c());
+        let cause = cause.c();
         let mut times = Vec::new();
         let addresses = read_list("nvmlDeviceGetRetiredPages", 64, 0, |count, addresses| {
             times = vec![u64::MAX; *count as usize];
             let times = times.as_mut_ptr();
-            // SAFETY: the handle is valid, and both buffers have room for `count` items.
+            // SAFETY: both buffers have room for `count` items.
             unsafe {
-                call!(session, nvmlDeviceGetRetiredPages_v2(device, cause, count, addresses, times))
-                    .or_older(|| {
-                        call!(session, nvmlDeviceGetRetiredPages(device, cause, count, addresses))
-                    })
+                call_on!(self, nvmlDeviceGetRetiredPages_v2(cause, count, addresses, times))
+                    .or_older(|| call_on!(self, nvmlDeviceGetRetiredPages(cause, count, addresses)))
             }
         })?;
         let page = |(address, time)| RetiredPage { address, timestamp: optional::<u64>(time) };
@@ -174,5 +172,19 @@ impl Device {
             is_channel_pending: is_set(c.bChannelRepairPending)?,
             is_tpc_pending: is_set(c.bTpcRepairPending)?,
         })
+    }
+
+    /// Turns ECC on or off, from the next reset or reboot.
+    #[doc = refusals!()]
+    #[doc(alias = "nvmlDeviceSetEccMode")]
+    pub fn set_ecc_mode(&self, is_enabled: bool) -> Result<()> {
+        Ok(ask!(self, nvmlDeviceSetEccMode(switch(is_enabled)))?)
+    }
+
+    /// Sets the counts of memory errors for this period back to 0.
+    #[doc = refusals!()]
+    #[doc(alias = "nvmlDeviceClearEccErrorCounts")]
+    pub fn clear_ecc_errors(&self, period: EccPeriod) -> Result<()> {
+        Ok(ask!(self, nvmlDeviceClearEccErrorCounts(period.c()))?)
     }
 }

@@ -7,6 +7,7 @@ use nvml_sys as sys;
 
 use super::call::optional;
 use super::fault::{Answer, Fallback};
+use super::handles::Hold;
 use super::{Device, Session};
 use crate::Result;
 
@@ -71,6 +72,8 @@ impl Event {
 pub struct EventSet {
     session: Session,
     handle: sys::nvmlEventSet_t,
+    /// Each with the handle that it had then. An event can outlast the handle that it names.
+    registered: Vec<(sys::nvmlDevice_t, Device)>,
 }
 
 // SAFETY: NVML is thread-safe, and the set is used only through `&mut self`.
@@ -86,7 +89,7 @@ impl Session {
         let mut handle = ptr::null_mut();
         // SAFETY: it writes one handle.
         unsafe { call!(self, nvmlEventSetCreate(&mut handle)) }?;
-        Ok(EventSet { session: self.clone(), handle })
+        Ok(EventSet { session: self.clone(), handle, registered: Vec::new() })
     }
 }
 
@@ -107,9 +110,13 @@ impl EventSet {
     #[doc = reasons!()]
     #[doc(alias = "nvmlDeviceRegisterEvents")]
     pub fn register(&mut self, device: &Device, kinds: EventKinds) -> Result<()> {
-        let device = device.handle_in(&self.session)?;
+        let hold = Hold::new();
+        let gpu = device.handle_in(&self.session, &hold)?;
         // SAFETY: both handles are alive, and from this library.
-        Ok(unsafe { call!(self.session, nvmlDeviceRegisterEvents(device, kinds.0, self.handle)) }?)
+        unsafe { call!(self.session, nvmlDeviceRegisterEvents(gpu, kinds.0, self.handle)) }?;
+        self.registered.retain(|(known, _)| *known != gpu);
+        self.registered.push((gpu, device.clone()));
+        Ok(())
     }
 
     /// The next event, or `None` once `limit` has passed without one.
@@ -133,8 +140,9 @@ impl EventSet {
                     Ok(())
                 })
             }?;
+            let source = self.registered.iter().find(|(handle, _)| *handle == c.device);
             Ok(Some(Event {
-                device: session.adopt(c.device),
+                device: source.map(|(_, device)| device.clone()),
                 kind: EventKinds(c.eventType),
                 data: c.eventData,
                 gpu_instance: optional(c.gpuInstanceId),

@@ -18,6 +18,8 @@ enum Cause {
     Missing,
     /// The call succeeded, but left its mark for "not available".
     NoValue,
+    /// The device was not found again after its handle ended.
+    Gone,
     Failed(Code),
 }
 
@@ -35,6 +37,11 @@ impl Fault {
     #[inline]
     pub(super) fn no_value(function: &'static str) -> Self {
         Self { function, cause: Cause::NoValue }
+    }
+
+    #[inline]
+    pub(super) fn gone() -> Self {
+        Self { function: "nvmlDeviceGetHandleByUUID", cause: Cause::Gone }
     }
 
     #[inline]
@@ -59,6 +66,9 @@ impl Fault {
         let code = match self.cause {
             Cause::Missing => return ABSENT,
             Cause::NoValue => return (NotSupported, "not supported: the driver has no value", ""),
+            Cause::Gone => {
+                return (NotFound, "the device was removed or reset", "look the device up again");
+            }
             Cause::Failed(code) => code,
         };
         match code {

@@ -5,14 +5,16 @@ use std::time::{Duration, SystemTime};
 use nvml_sys as sys;
 
 use super::fault::{Answer, Fault};
+use super::release::FieldOrder;
 use super::{Device, Value, units};
 use crate::{Error, ErrorKind, Result};
 
 open_enum! {
     /// The number of a field. Those with no name here are reached by `from_raw`.
     ///
-    /// Numbers are those of the current header on every driver. Drivers before 580.82 have 251 to
-    /// 273 in another order, and are asked in theirs.
+    /// Numbers are those of the current header on every driver. Drivers from 575 until 580.82 have
+    /// 251 to 273 in another order, and are asked in theirs. A field that the driver is too old
+    /// for is [`NotSupported`](ErrorKind::NotSupported).
     FieldId {
         POWER_AVERAGE_MILLIWATTS = NVML_FI_DEV_POWER_AVERAGE,
         POWER_INSTANT_MILLIWATTS = NVML_FI_DEV_POWER_INSTANT,
@@ -102,9 +104,14 @@ impl Device {
     /// One of the usual [reasons](crate::system#reasons), if the call fails as a whole.
     #[doc(alias = "nvmlDeviceGetFieldValues")]
     pub fn fields(&self, fields: &[Field]) -> Result<Vec<Result<FieldValue>>> {
-        let mut records = self.records(fields)?;
+        let requests: Vec<_> = fields.iter().map(|&field| self.record(field)).collect();
+        let mut records: Vec<_> = requests.iter().flatten().copied().collect();
         self.read_fields(&mut records)?;
-        Ok(records.iter().map(|record| Ok(value_of(record)?)).collect())
+        let mut values = records.iter().map(value_of);
+        let answer = |request: Result<_>| {
+            request.and_then(|_| Ok(values.next().unwrap_or(Err(Fault::no_value(GET)))?))
+        };
+        Ok(requests.into_iter().map(answer).collect())
     }
 
     /// Sets these counters back to 0. It needs root.
@@ -113,9 +120,9 @@ impl Device {
     pub fn clear_fields(&self, fields: &[Field]) -> Result<()> {
         let mut records = self.records(fields)?;
         if let Some(count) = count_of(&records)? {
-            let (device, buffer) = (self.handle(), records.as_mut_ptr());
-            // SAFETY: the handle is valid, and there are that many records.
-            unsafe { call!(self.session(), nvmlDeviceClearFieldValues(device, count, buffer)) }?;
+            let buffer = records.as_mut_ptr();
+            // SAFETY: there are that many records.
+            unsafe { call_on!(self, nvmlDeviceClearFieldValues(count, buffer)) }?;
         }
         Ok(records
             .iter()
@@ -133,9 +140,9 @@ impl Device {
         let Some(count) = count_of(records)? else { return Ok(()) };
         // So that a record which the driver passes over is not read as a success.
         records.iter_mut().for_each(|c| c.value.ullVal = u64::MAX);
-        let (device, buffer) = (self.handle(), records.as_mut_ptr());
-        // SAFETY: the handle is valid, and there are that many records.
-        Ok(unsafe { call!(self.session(), nvmlDeviceGetFieldValues(device, count, buffer)) }?)
+        let buffer = records.as_mut_ptr();
+        // SAFETY: there are that many records.
+        Ok(unsafe { call_on!(self, nvmlDeviceGetFieldValues(count, buffer)) }?)
     }
 
     fn records(&self, fields: &[Field]) -> Result<Vec<sys::nvmlFieldValue_t>> {
@@ -143,14 +150,16 @@ impl Device {
     }
 
     fn record(&self, Field { id: FieldId(id), scope }: Field) -> Result<sys::nvmlFieldValue_t> {
-        // Driver 580.82 moved the five fields at 251 behind the eighteen that followed them.
-        let id = match (id, self.session().driver().map(|driver| driver < (580, 82))) {
-            (251..=268, Some(true)) => id + 5,
-            (269..=273, Some(true)) => id - 18,
+        let refused = |why: &str| Error::new(ErrorKind::NotSupported, format!("field {id} {why}"));
+        let id = match (id, self.session().release().field_order) {
+            (251..=268, Some(FieldOrder::LastFiveFirst)) => id + 5,
+            (269..=273, Some(FieldOrder::LastFiveFirst)) => id - 18,
+            (251..=273, Some(FieldOrder::Absent))
+            | (269..=273, Some(FieldOrder::WithoutLastFive)) => {
+                return Err(refused("is not in this driver").with_fix("install a newer driver"));
+            }
             (251..=273, None) => {
-                let message =
-                    format!("field {id} depends on the driver's version, which is unknown");
-                return Err(Error::new(ErrorKind::NotSupported, message));
+                return Err(refused("has two numbers, and it is unknown which this driver uses"));
             }
             _ => id,
         };

@@ -7,6 +7,7 @@ use nvml_sys as sys;
 use super::Device;
 use super::call::known;
 use super::fault::Fault;
+use super::handles::Hold;
 use crate::{Error, ErrorKind, Result};
 
 open_enum! {
@@ -52,6 +53,8 @@ open_enum! {
 pub struct GpmSample {
     device: Device,
     handle: sys::nvmlGpmSample_t,
+    /// The whole GPU, and the handle by which it was sampled, which NVML may have kept.
+    source: (Device, sys::nvmlDevice_t),
 }
 
 // SAFETY: NVML is thread-safe, and a sample is only read once it is taken.
@@ -83,17 +86,37 @@ impl Device {
         alias = "nvmlGpmSampleFree"
     )]
     pub fn gpm_sample(&self) -> Result<GpmSample> {
-        let mut handle = ptr::null_mut();
+        let (gpu, instance) = match self.is_mig_device().unwrap_or(false) {
+            true => (self.mig_parent()?, Some(self.gpu_instance()?)),
+            false => (self.clone(), None),
+        };
+        let (session, hold, mut handle) = (self.session(), Hold::new(), ptr::null_mut());
+        let source = gpu.handle(&hold)?;
         // SAFETY: it writes one handle.
-        unsafe { call!(self.session(), nvmlGpmSampleAlloc(&mut handle)) }?;
-        let sample = GpmSample { device: self.clone(), handle };
-        if self.is_mig_device().unwrap_or(false) {
-            let (parent, instance) = (self.mig_parent()?, self.gpu_instance()?);
-            ask!(parent, nvmlGpmMigSampleGet(instance, handle))?;
-        } else {
-            ask!(self, nvmlGpmSampleGet(handle))?;
-        }
+        unsafe { call!(session, nvmlGpmSampleAlloc(&mut handle)) }?;
+        let sample = GpmSample { device: self.clone(), handle, source: (gpu, source) };
+        // SAFETY: the GPU's handle is held, and the sample is new and from this library.
+        unsafe {
+            match instance {
+                Some(instance) => call!(session, nvmlGpmMigSampleGet(source, instance, handle)),
+                None => call!(session, nvmlGpmSampleGet(source, handle)),
+            }
+        }?;
         Ok(sample)
+    }
+
+    /// Whether the driver streams the counters, on Windows.
+    #[doc = reasons!()]
+    #[doc(alias = "nvmlGpmQueryIfStreamingEnabled")]
+    pub fn is_gpm_streaming(&self) -> Result<bool> {
+        Ok(get!(self, nvmlGpmQueryIfStreamingEnabled())? != 0)
+    }
+
+    /// Turns [streaming](Self::is_gpm_streaming) on or off.
+    #[doc = refusals!()]
+    #[doc(alias = "nvmlGpmSetStreamingEnabled")]
+    pub fn set_gpm_streaming(&self, is_enabled: bool) -> Result<()> {
+        Ok(ask!(self, nvmlGpmSetStreamingEnabled(u32::from(is_enabled)))?)
     }
 }
 
@@ -104,12 +127,19 @@ impl GpmSample {
     ///
     /// # Errors
     ///
-    /// [`ErrorKind::InvalidArgument`] if they are of two devices, or one of the usual
-    /// [reasons](crate::system#reasons).
+    /// [`ErrorKind::InvalidArgument`] if they are of two devices or from before a reset, or one
+    /// of the usual [reasons](crate::system#reasons).
     #[doc(alias = "nvmlGpmMetricsGet")]
     pub fn metrics_since(&self, earlier: &Self, metrics: &[GpmMetric]) -> Result<Vec<Result<f64>>> {
         if self.device != earlier.device {
             return Err(Error::new(ErrorKind::InvalidArgument, "the samples are of two devices"));
+        }
+        let hold = Hold::new();
+        for (gpu, sampled) in [&self.source, &earlier.source] {
+            if gpu.handle(&hold)? != *sampled {
+                let message = "the GPU was reset after a sample was taken";
+                return Err(Error::new(ErrorKind::InvalidArgument, message));
+            }
         }
         let mut values = Vec::with_capacity(metrics.len());
         for metrics in metrics.chunks(METRICS_PER_CALL) {

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, SystemTime};
 
-use super::call::read_text;
+use super::call::{known, read_text};
 use super::{Device, units};
 use crate::{Arch, Result};
 
@@ -67,6 +67,15 @@ open_enum! {
 }
 
 records! {
+    /// Whether the driver runs on the GPU's system processor.
+    #[derive(Copy, Eq)]
+    pub struct GspMode {
+        /// Whether it does now.
+        pub is_enabled: bool,
+        /// Whether it does unless it is told otherwise.
+        pub is_enabled_by_default: bool,
+    }
+
     /// A write of the black box's data to the InfoROM.
     #[derive(Copy, Eq)]
     pub struct InforomFlush {
@@ -185,8 +194,8 @@ impl Device {
     #[doc(alias = "nvmlDeviceGetGspFirmwareVersion")]
     pub fn gsp_firmware_version(&self) -> Result<String> {
         Ok(read_text::<256>("nvmlDeviceGetGspFirmwareVersion", |buffer, _| {
-            // SAFETY: the handle is valid, and this version has at most 64 bytes.
-            unsafe { call!(self.session(), nvmlDeviceGetGspFirmwareVersion(self.handle(), buffer)) }
+            // SAFETY: this version has at most 64 bytes.
+            unsafe { call_on!(self, nvmlDeviceGetGspFirmwareVersion(buffer)) }
         })?)
     }
 
@@ -255,5 +264,23 @@ impl Device {
     #[doc(alias = "nvmlDeviceValidateInforom")]
     pub fn validate_inforom(&self) -> Result<()> {
         Ok(ask!(self, nvmlDeviceValidateInforom())?)
+    }
+
+    /// Whether the firmware on the GPU's system processor is in use.
+    #[doc = reasons!()]
+    #[doc(alias = "nvmlDeviceGetGspFirmwareMode")]
+    pub fn gsp_mode(&self) -> Result<GspMode> {
+        // They start at 0, for a driver that writes only the low byte of a truth value.
+        let (mut now, mut by_default) = (0, 0);
+        ask!(self, nvmlDeviceGetGspFirmwareMode(&mut now, &mut by_default))?;
+        let is_set = |flag: u32| known("nvmlDeviceGetGspFirmwareMode", flag).map(|flag| flag != 0);
+        Ok(GspMode { is_enabled: is_set(now)?, is_enabled_by_default: is_set(by_default)? })
+    }
+
+    /// Whether the board has other GPUs too.
+    #[doc = reasons!()]
+    #[doc(alias = "nvmlDeviceGetMultiGpuBoard")]
+    pub fn is_on_multi_gpu_board(&self) -> Result<bool> {
+        Ok(get!(self, nvmlDeviceGetMultiGpuBoard())? != 0)
     }
 }

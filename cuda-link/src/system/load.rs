@@ -6,6 +6,7 @@ use nvml_sys as sys;
 
 use super::call::{known, read_list};
 use super::fault::Fallback;
+use super::units::microseconds;
 use super::{Device, Percent, Value, units};
 use crate::Result;
 
@@ -132,8 +133,18 @@ records! {
     }
 }
 
-fn microseconds(count: u32) -> Duration {
-    Duration::from_micros(count.into())
+impl EncoderSession {
+    pub(super) fn new(c: &sys::nvmlEncoderSessionInfo_t) -> Self {
+        Self {
+            id: c.sessionId,
+            pid: c.pid,
+            codec: VideoCodec(c.codecType.0),
+            width: c.hResolution,
+            height: c.vResolution,
+            frames_per_second: c.averageFps,
+            latency: microseconds(c.averageLatency),
+        }
+    }
 }
 
 impl Device {
@@ -178,15 +189,12 @@ impl Device {
     #[doc = reasons!()]
     #[doc(alias = "nvmlDeviceGetSamples")]
     pub fn samples(&self, kind: SampleKind, since: SystemTime) -> Result<Vec<Sample>> {
-        let (device, since) = (self.handle(), units::timestamp(since));
+        let since = units::timestamp(since);
         let mut of_type = sys::nvmlValueType_t(u32::MAX);
-        // SAFETY: the handle is valid, and the buffer has room for `count` items.
+        // SAFETY: the buffer has room for `count` items.
         let samples =
             read_list("nvmlDeviceGetSamples", 0, Default::default(), |count, buffer| unsafe {
-                call!(
-                    self.session(),
-                    nvmlDeviceGetSamples(device, kind.c(), since, &mut of_type, count, buffer)
-                )
+                call_on!(self, nvmlDeviceGetSamples(kind.c(), since, &mut of_type, count, buffer))
             });
         let sample = |c: &sys::nvmlSample_t| {
             // SAFETY: the record was zeroed before NVML filled it.
@@ -234,20 +242,11 @@ impl Device {
     #[doc = reasons!()]
     #[doc(alias = "nvmlDeviceGetEncoderSessions")]
     pub fn encoder_sessions(&self) -> Result<Vec<EncoderSession>> {
-        // SAFETY: the handle is valid, and the buffer has room for `count` items.
+        // SAFETY: the buffer has room for `count` items.
         let fill = |count: &mut u32, buffer| unsafe {
-            call!(self.session(), nvmlDeviceGetEncoderSessions(self.handle(), count, buffer))
+            call_on!(self, nvmlDeviceGetEncoderSessions(count, buffer))
         };
         let sessions = read_list("nvmlDeviceGetEncoderSessions", 0, Default::default(), fill)?;
-        let sessions = sessions.iter().map(|c| EncoderSession {
-            id: c.sessionId,
-            pid: c.pid,
-            codec: VideoCodec(c.codecType.0),
-            width: c.hResolution,
-            height: c.vResolution,
-            frames_per_second: c.averageFps,
-            latency: microseconds(c.averageLatency),
-        });
-        Ok(sessions.collect())
+        Ok(sessions.iter().map(EncoderSession::new).collect())
     }
 }

@@ -1,7 +1,8 @@
 //! Multi-Instance GPU: one GPU, cut into several devices.
 
 use super::fault::Fallback;
-use super::{Bytes, Device, PendingSwitch};
+use super::handles::Hold;
+use super::{Bytes, Device, PendingSwitch, units};
 use crate::Result;
 
 records! {
@@ -74,8 +75,11 @@ impl Device {
             return Ok(Vec::new());
         }
         let slots = (0..self.max_mig_device_count()?.min(256)).filter_map(|index| {
-            let fill =
-                |handle: &mut _| ask!(self, nvmlDeviceGetMigDeviceHandleByIndex(index, handle));
+            // SAFETY: the hold keeps the handle valid, and the call writes one more.
+            let fill = |hold: &Hold, handle: &mut _| unsafe {
+                let gpu = self.handle(hold)?;
+                call!(self.session(), nvmlDeviceGetMigDeviceHandleByIndex(gpu, index, handle))
+            };
             let device = self.session().read_device(NAME, fill).map(Some).or_empty();
             device.map_err(Into::into).transpose()
         });
@@ -94,11 +98,12 @@ impl Device {
     #[doc = reasons!()]
     #[doc(alias = "nvmlDeviceGetDeviceHandleFromMigDeviceHandle")]
     pub fn mig_parent(&self) -> Result<Self> {
-        Ok(self
-            .session()
-            .read_device("nvmlDeviceGetDeviceHandleFromMigDeviceHandle", |handle| {
-                ask!(self, nvmlDeviceGetDeviceHandleFromMigDeviceHandle(handle))
-            })?)
+        // SAFETY: the hold keeps the handle valid, and the call writes one more.
+        let fill = |hold: &Hold, parent: &mut _| unsafe {
+            let part = self.handle(hold)?;
+            call!(self.session(), nvmlDeviceGetDeviceHandleFromMigDeviceHandle(part, parent))
+        };
+        Ok(self.session().read_device("nvmlDeviceGetDeviceHandleFromMigDeviceHandle", fill)?)
     }
 
     /// The id of this MIG device's GPU instance.
@@ -125,7 +130,7 @@ impl Device {
         let newest = newest.map(|c| MigAttributes {
             gpu_slice_count: Some(c.gpuInstanceSliceCount),
             compute_slice_count: Some(c.computeInstanceSliceCount),
-            memory: c.memorySizeMB.checked_mul(1 << 20).map(Bytes),
+            memory: units::mebibytes(c.memorySizeMB),
             ..attributes!(c)
         });
         Ok(newest.or_older(|| {

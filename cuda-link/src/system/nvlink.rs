@@ -5,7 +5,7 @@ use nvml_sys as sys;
 use super::call::known;
 use super::fault::Fallback;
 use super::pci::pci;
-use super::{Bytes, Device, Field, FieldId, Pci};
+use super::{Bytes, Device, Field, FieldId, Pci, Session};
 use crate::{ErrorKind, Result};
 
 /// One of a GPU's NVLink ports, from [`Device::nvlinks`].
@@ -70,6 +70,24 @@ records! {
         pub sent: Bytes,
         /// To this GPU.
         pub received: Bytes,
+    }
+}
+
+impl Session {
+    /// The driver's number for how much of their bandwidth all links use. The header names none.
+    #[doc = reasons!()]
+    #[doc(alias = "nvmlSystemGetNvlinkBwMode")]
+    pub fn nvlink_bandwidth_mode(&self) -> Result<u32> {
+        // SAFETY: it writes one number.
+        Ok(unsafe { call_for_number!(self, nvmlSystemGetNvlinkBwMode()) }?)
+    }
+
+    /// Sets the [bandwidth mode](Self::nvlink_bandwidth_mode), while no GPU maps another's memory.
+    #[doc = refusals!()]
+    #[doc(alias = "nvmlSystemSetNvlinkBwMode")]
+    pub fn set_nvlink_bandwidth_mode(&self, mode: u32) -> Result<()> {
+        // SAFETY: NVML checks the number.
+        Ok(unsafe { call!(self, nvmlSystemSetNvlinkBwMode(mode)) }?)
     }
 }
 
@@ -165,5 +183,12 @@ impl NvLink {
             sent: bytes(FieldId::NVLINK_SENT_KIB)?,
             received: bytes(FieldId::NVLINK_RECEIVED_KIB)?,
         })
+    }
+
+    /// Sets its [error counts](Self::errors) back to 0.
+    #[doc = refusals!()]
+    #[doc(alias = "nvmlDeviceResetNvLinkErrorCounters")]
+    pub fn clear_errors(&self) -> Result<()> {
+        Ok(ask!(self.device, nvmlDeviceResetNvLinkErrorCounters(self.index))?)
     }
 }

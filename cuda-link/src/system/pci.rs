@@ -5,7 +5,7 @@ use std::ffi::c_char;
 use nvml_sys as sys;
 
 use super::call::text;
-use super::fault::Fallback;
+use super::fault::{Fallback, Fault};
 use super::{BytesPerSecond, Device};
 use crate::Result;
 
@@ -25,6 +25,14 @@ open_enum! {
     PcieDirection: nvmlPcieUtilCounter_t {
         SENT = NVML_PCIE_UTIL_TX_BYTES,
         RECEIVED = NVML_PCIE_UTIL_RX_BYTES,
+    }
+}
+
+open_enum! {
+    /// A chip that joins the GPUs of one board to the bus.
+    BridgeKind: nvmlBridgeChipType_t {
+        PLX = NVML_BRIDGE_CHIP_PLX,
+        BRO4 = NVML_BRIDGE_CHIP_BRO4,
     }
 }
 
@@ -50,6 +58,15 @@ records! {
         pub base_class: Option<u32>,
         /// The subclass, where there is a class.
         pub sub_class: Option<u32>,
+    }
+
+    /// A bridge chip on a board.
+    #[derive(Copy, Eq)]
+    pub struct Bridge {
+        /// Which chip it is.
+        pub kind: BridgeKind,
+        /// Its firmware's version, if it tells.
+        pub firmware_version: Option<u32>,
     }
 
     /// The speed of a PCIe link.
@@ -170,5 +187,43 @@ impl Device {
     #[inline]
     pub fn pcie_replays(&self) -> Result<u32> {
         Ok(get!(self, nvmlDeviceGetPcieReplayCounter())?)
+    }
+
+    /// The rate of one lane now, in millions of transfers a second.
+    #[doc = reasons!()]
+    #[doc(alias = "nvmlDeviceGetPcieSpeed")]
+    pub fn pcie_megatransfers(&self) -> Result<u32> {
+        Ok(get!(self, nvmlDeviceGetPcieSpeed())?)
+    }
+
+    /// The highest [rate](Self::pcie_megatransfers) that the link can have.
+    #[doc = reasons!()]
+    #[doc(alias = "nvmlDeviceGetPcieLinkMaxSpeed")]
+    pub fn max_pcie_megatransfers(&self) -> Result<u32> {
+        // The answer is a generation of PCIe, and from the third on each doubles the rate.
+        match get!(self, nvmlDeviceGetPcieLinkMaxSpeed())? {
+            generation @ 1..=2 => Ok(2500 * generation),
+            generation @ 3..=8 => Ok(1000 << generation),
+            _ => Err(Fault::no_value("nvmlDeviceGetPcieLinkMaxSpeed").into()),
+        }
+    }
+
+    /// The number of the GPU's interrupt.
+    #[doc = reasons!()]
+    #[doc(alias = "nvmlDeviceGetIrqNum")]
+    pub fn interrupt(&self) -> Result<u32> {
+        Ok(get!(self, nvmlDeviceGetIrqNum())?)
+    }
+
+    /// The bridge chips of a board with several GPUs, from the one nearest this GPU.
+    #[doc = reasons!()]
+    #[doc(alias = "nvmlDeviceGetBridgeChipInfo")]
+    pub fn bridges(&self) -> Result<Vec<Bridge>> {
+        let c = get_record!(self, nvmlDeviceGetBridgeChipInfo(), nvmlBridgeChipHierarchy_t {})?;
+        let bridges = c.bridgeChipInfo.iter().take(c.bridgeCount.into()).map(|chip| Bridge {
+            kind: BridgeKind(chip.type_.0),
+            firmware_version: Some(chip.fwVersion).filter(|&version| version != 0),
+        });
+        Ok(bridges.collect())
     }
 }

@@ -2,6 +2,9 @@
 
 use std::ops::RangeInclusive;
 
+use nvml_sys as sys;
+
+use super::call::known;
 use super::{Device, Millijoules, Milliwatts};
 use crate::Result;
 
@@ -12,6 +15,27 @@ open_enum! {
         BATTERY = NVML_POWER_SOURCE_BATTERY,
         /// A supply that is too weak for this GPU.
         UNDERSIZED = NVML_POWER_SOURCE_UNDERSIZED,
+    }
+}
+
+open_enum! {
+    /// How the driver trades speed for power, which NVIDIA calls PowerMizer.
+    PowerPreference {
+        ADAPTIVE = NVML_POWER_MIZER_MODE_ADAPTIVE,
+        MAXIMUM_PERFORMANCE = NVML_POWER_MIZER_MODE_PREFER_MAXIMUM_PERFORMANCE,
+        AUTOMATIC = NVML_POWER_MIZER_MODE_AUTO,
+        CONSISTENT_PERFORMANCE = NVML_POWER_MIZER_MODE_PREFER_CONSISTENT_PERFORMANCE,
+    }
+}
+
+records! {
+    /// A GPU's [`PowerPreference`], and the choices for it.
+    #[derive(Eq)]
+    pub struct PowerPreferences {
+        /// The one in effect.
+        pub current: PowerPreference,
+        /// Those that can be set.
+        pub supported: Vec<PowerPreference>,
     }
 }
 
@@ -74,5 +98,34 @@ impl Device {
     #[inline]
     pub fn power_source(&self) -> Result<PowerSource> {
         Ok(PowerSource(get!(self, nvmlDeviceGetPowerSource())?))
+    }
+
+    /// Whether the driver holds the board to a power limit.
+    #[doc = reasons!()]
+    #[doc(alias = "nvmlDeviceGetPowerManagementMode")]
+    pub fn is_power_managed(&self) -> Result<bool> {
+        Ok(get!(self, nvmlDeviceGetPowerManagementMode())? != 0)
+    }
+
+    /// How the driver trades speed for power.
+    #[doc = reasons!()]
+    #[doc(alias = "nvmlDeviceGetPowerMizerMode")]
+    pub fn power_preferences(&self) -> Result<PowerPreferences> {
+        let c =
+            get_record!(self, nvmlDeviceGetPowerMizerMode_v1(), nvmlDevicePowerMizerModes_v1_t {})?;
+        let supported = (0..u32::BITS).filter(|bit| c.supportedPowerMizerModes >> bit & 1 == 1);
+        Ok(PowerPreferences {
+            current: PowerPreference(known("nvmlDeviceGetPowerMizerMode_v1", c.currentMode)?),
+            supported: supported.map(PowerPreference).collect(),
+        })
+    }
+
+    /// Chooses one of the [supported preferences](Self::power_preferences).
+    #[doc = refusals!()]
+    #[doc(alias = "nvmlDeviceSetPowerMizerMode")]
+    pub fn set_power_preference(&self, preference: PowerPreference) -> Result<()> {
+        let mut request =
+            sys::nvmlDevicePowerMizerModes_v1_t { mode: preference.0, ..Default::default() };
+        Ok(ask!(self, nvmlDeviceSetPowerMizerMode_v1(&mut request))?)
     }
 }

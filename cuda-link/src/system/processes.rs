@@ -1,13 +1,13 @@
 //! The processes that use a device.
 
-use std::ops::RangeInclusive;
 use std::time::SystemTime;
 
 use nvml_sys as sys;
 
-use super::call::{optional, read_list, read_text};
-use super::fault::Fallback;
-use super::{Bytes, Device, Percent, Session, units};
+use super::call::{optional, read_list};
+use super::fault::{Fallback, Fault};
+use super::release::ProcessRecord;
+use super::{Bytes, Device, Percent, units};
 use crate::Result;
 
 /// The way in which a process uses a device. One process can use it in several.
@@ -56,9 +56,7 @@ records! {
     }
 }
 
-/// The drivers whose `_v3` calls write a [`WideRecord`].
-const WIDE_DRIVERS: RangeInclusive<(u32, u32)> = (535, 43)..=(535, 86);
-
+/// What the `_v3` calls of some 535 drivers write.
 #[derive(Clone, Copy, Default)]
 #[repr(C)]
 struct WideRecord {
@@ -92,17 +90,21 @@ impl Process {
 /// The processes from the newest of three functions, each read with its own record.
 macro_rules! processes {
     ($device:expr, $v3:ident, $v2:ident, $v1:ident) => {
-        match $device.session().driver().is_some_and(|driver| WIDE_DRIVERS.contains(&driver)) {
-            true => processes!($device, $v3 => WideRecord, Process::from_wide),
-            false => processes!($device, $v3 => sys::nvmlProcessInfo_t, Process::from_v2),
+        match $device.session().release().process_record {
+            Some(ProcessRecord::Wide) => processes!($device, $v3 => WideRecord, Process::from_wide),
+            Some(ProcessRecord::Usual) => {
+                processes!($device, $v3 => sys::nvmlProcessInfo_t, Process::from_v2)
+            }
+            // The older forms have one record on every driver.
+            None => Err(Fault::missing(stringify!($v3))),
         }
         .or_older(|| processes!($device, $v2 => sys::nvmlProcessInfo_v2_t, Process::from_v2))
         .or_older(|| processes!($device, $v1 => sys::nvmlProcessInfo_v1_t, Process::from_v1))
     };
     ($device:expr, $function:ident => $Record:ty, $convert:expr) => {
-        // SAFETY: the handle is valid, and the buffer has room for `count` of this driver's records.
+        // SAFETY: the buffer has room for `count` of this driver's records.
         read_list(stringify!($function), 32, <$Record>::default(), |count, buffer| unsafe {
-            call!($device.session(), $function($device.handle(), count, buffer.cast()))
+            call_on!($device, $function(count, buffer.cast()))
         })
         .map(|records| records.into_iter().map($convert).collect())
     };
@@ -146,10 +148,10 @@ impl Device {
     #[doc = reasons!()]
     #[doc(alias = "nvmlDeviceGetProcessUtilization")]
     pub fn process_utilization(&self, since: SystemTime) -> Result<Vec<ProcessUtilization>> {
-        let (session, device, since) = (self.session(), self.handle(), units::timestamp(since));
-        // SAFETY: the handle is valid, and the buffer has room for `count` items.
+        let since = units::timestamp(since);
+        // SAFETY: the buffer has room for `count` items.
         let fill = |count: &mut u32, buffer| unsafe {
-            call!(session, nvmlDeviceGetProcessUtilization(device, buffer, count, since))
+            call_on!(self, nvmlDeviceGetProcessUtilization(buffer, count, since))
         };
         let samples = read_list("nvmlDeviceGetProcessUtilization", 0, Default::default(), fill);
         // The count can take in records that were left blank.
@@ -163,20 +165,5 @@ impl Device {
             decoder: optional(c.decUtil).map(Percent),
         });
         Ok(shares.collect())
-    }
-}
-
-impl Session {
-    /// The program that a process runs.
-    ///
-    /// In a container, a [`Process::pid`] is usually the host's. It is then not found here, or by
-    /// chance is that of another process.
-    #[doc = reasons!()]
-    #[doc(alias = "nvmlSystemGetProcessName")]
-    pub fn process_name(&self, pid: u32) -> Result<String> {
-        // SAFETY: the buffer has that length.
-        let fill =
-            |buffer, length| unsafe { call!(self, nvmlSystemGetProcessName(pid, buffer, length)) };
-        Ok(read_text::<1024>("nvmlSystemGetProcessName", fill)?)
     }
 }

@@ -4,12 +4,13 @@ use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
 
-use cuda_dyn::{Library, Search, catalog};
+use cuda_dyn::{Environment, Library, Search, catalog};
 use nvml_sys::{self as sys, Nvml};
 
-use super::call::{known, read_text, text};
+use super::call::{known, text};
 use super::fault::Fallback;
-use crate::{Error, Result, Version};
+use super::release::Release;
+use crate::{Error, ErrorKind, Result, Version};
 
 /// One use of NVML, shared by its clones and by all that they give out.
 ///
@@ -24,8 +25,18 @@ pub struct Session(Arc<Started>);
 struct Started {
     api: Nvml,
     library: Library,
-    /// The first two numbers of the driver's version, for the few that need special care.
-    driver: Option<(u32, u32)>,
+    release: Release,
+    environment: Environment,
+}
+
+flags! {
+    /// How NVML starts, for [`Session::open_with_flags`].
+    StartFlags {
+        /// It starts even if there is no GPU.
+        ALLOW_NO_GPUS = NVML_INIT_FLAG_NO_GPUS,
+        /// It attaches no GPU as it starts.
+        NO_ATTACH = NVML_INIT_FLAG_NO_ATTACH,
+    }
 }
 
 impl Session {
@@ -48,21 +59,38 @@ impl Session {
     ///
     /// As for [`open`](Self::open).
     pub fn open_with(search: &Search) -> Result<Self> {
+        Self::open_with_flags(search, StartFlags::default())
+    }
+
+    /// [`open_with`](Self::open_with), for tools that remove GPUs and bring them back.
+    ///
+    /// # Errors
+    ///
+    /// As for [`open`](Self::open). A flag with no name here is an
+    /// [`InvalidArgument`](ErrorKind::InvalidArgument), as it might end other sessions' handles.
+    #[doc(alias = "nvmlInitWithFlags")]
+    pub fn open_with_flags(search: &Search, flags: StartFlags) -> Result<Self> {
+        if !(StartFlags::ALLOW_NO_GPUS | StartFlags::NO_ATTACH).contains(flags) {
+            let message = format!("NVML's start flags {flags} are not all known to be safe");
+            return Err(Error::new(ErrorKind::InvalidArgument, message));
+        }
         let library = search.find(&catalog::NVML)?.load()?;
         // SAFETY: discovery chose this file as NVML.
         let api = unsafe { Nvml::new(library.clone()) };
         let loaded = Loaded(&api);
-        // SAFETY: it takes nothing, and may be called again and again.
-        let started =
-            unsafe { call!(loaded, nvmlInit_v2()).or_older(|| call!(loaded, nvmlInit())) };
+        // SAFETY: they take no pointer, and may be called again and again.
+        let started = unsafe {
+            match flags.is_empty() {
+                true => call!(loaded, nvmlInit_v2()).or_older(|| call!(loaded, nvmlInit())),
+                false => call!(loaded, nvmlInitWithFlags(flags.0 as u32)),
+            }
+        };
         started.map_err(|fault| {
             Error::from(fault).prefixed("NVML did not start").with_library(library.path(), None)
         })?;
-        let driver = loaded.driver_version().ok().and_then(|version| {
-            let mut numbers = version.split('.').map(|number| number.parse().ok());
-            Some((numbers.next()??, numbers.next()??))
-        });
-        Ok(Self(Arc::new(Started { api, library, driver })))
+        let release = Release::new(&loaded.nvml_version().unwrap_or_default(), cfg!(windows));
+        let environment = search.environment().clone();
+        Ok(Self(Arc::new(Started { api, library, release, environment })))
     }
 
     /// The file that NVML was loaded from.
@@ -74,7 +102,8 @@ impl Session {
     #[doc = reasons!()]
     #[doc(alias = "nvmlSystemGetDriverVersion")]
     pub fn driver_version(&self) -> Result<String> {
-        Loaded(self.api()).driver_version()
+        // SAFETY: it takes only the buffer and its length.
+        Ok(unsafe { call_for_text!(self, nvmlSystemGetDriverVersion()) }?)
     }
 
     /// The branch that the driver was built from, such as `r580_00`.
@@ -93,10 +122,7 @@ impl Session {
     #[doc = reasons!()]
     #[doc(alias = "nvmlSystemGetNVMLVersion")]
     pub fn nvml_version(&self) -> Result<String> {
-        // SAFETY: the buffer has that length.
-        let fill =
-            |buffer, length| unsafe { call!(self, nvmlSystemGetNVMLVersion(buffer, length)) };
-        Ok(read_text::<256>("nvmlSystemGetNVMLVersion", fill)?)
+        Loaded(self.api()).nvml_version()
     }
 
     /// The newest CUDA that the driver runs.
@@ -119,8 +145,12 @@ impl Session {
         &self.0.api
     }
 
-    pub(super) fn driver(&self) -> Option<(u32, u32)> {
-        self.0.driver
+    pub(super) fn release(&self) -> Release {
+        self.0.release
+    }
+
+    pub(super) fn environment(&self) -> &Environment {
+        &self.0.environment
     }
 
     /// Whether both run on one loaded copy of NVML, and so can take each other's handles.
@@ -141,11 +171,9 @@ impl Loaded<'_> {
         self.0
     }
 
-    fn driver_version(&self) -> Result<String> {
-        Ok(read_text::<256>("nvmlSystemGetDriverVersion", |buffer, length| {
-            // SAFETY: the buffer has that length.
-            unsafe { call!(self, nvmlSystemGetDriverVersion(buffer, length)) }
-        })?)
+    fn nvml_version(&self) -> Result<String> {
+        // SAFETY: it takes only the buffer and its length.
+        Ok(unsafe { call_for_text!(self, nvmlSystemGetNVMLVersion()) }?)
     }
 }
 

@@ -2,6 +2,7 @@
 
 use nvml_sys as sys;
 
+use super::call::switch;
 use super::fault::{Fallback, Fault};
 use super::{Device, Fan, FanPolicy, Milliwatts, Percent};
 use crate::Result;
@@ -16,15 +17,6 @@ open_enum! {
         /// One.
         EXCLUSIVE_PROCESS = NVML_COMPUTEMODE_EXCLUSIVE_PROCESS,
     }
-}
-
-/// The `# Errors` section of a setter.
-macro_rules! refusals {
-    () => {
-        "\n# Errors\n\n[`NoPermission`](crate::ErrorKind::NoPermission) without root, \
-         [`InvalidArgument`](crate::ErrorKind::InvalidArgument) for a value out of range, or \
-         another of the usual [reasons](crate::system#reasons)."
-    };
 }
 
 impl Device {
@@ -45,10 +37,17 @@ impl Device {
     }
 
     /// Sets whether the GPU [is persistent](Self::is_persistent), until the next reboot.
+    ///
+    /// On a GPU whose memory is a NUMA node, turning it off ends NVML's handle. Every [`Device`]
+    /// for the GPU then gets a new one and goes on working, but one from
+    /// [`as_raw`](Self::as_raw) does not.
     #[doc = refusals!()]
     #[doc(alias = "nvmlDeviceSetPersistenceMode")]
     pub fn set_persistent(&self, is_persistent: bool) -> Result<()> {
-        Ok(ask!(self, nvmlDeviceSetPersistenceMode(sys::nvmlEnableState_t(is_persistent.into())))?)
+        // SAFETY: the handle is valid, and no one uses it again before it is renewed.
+        Ok(self.renewing(|gpu| unsafe {
+            call!(self.session(), nvmlDeviceSetPersistenceMode(gpu, switch(is_persistent)))
+        })?)
     }
 
     /// Sets the [compute mode](Self::compute_mode).
@@ -78,7 +77,10 @@ impl Device {
     #[doc(alias = "nvmlDeviceSetMigMode")]
     pub fn set_mig_mode(&self, is_enabled: bool) -> Result<()> {
         let mut activation = sys::nvmlReturn_t::NVML_SUCCESS;
-        ask!(self, nvmlDeviceSetMigMode(is_enabled.into(), &mut activation))?;
+        // SAFETY: it writes one code. It may reset the GPU, whose handle is then renewed.
+        self.renewing(|gpu| unsafe {
+            call!(self.session(), nvmlDeviceSetMigMode(gpu, is_enabled.into(), &mut activation))
+        })?;
         Ok(Fault::check("nvmlDeviceSetMigMode", activation)?)
     }
 }

@@ -5,7 +5,7 @@ use nvml_sys::nvmlReturn_t;
 use super::fault::Fault;
 use super::{
     Architecture, Bytes, Celsius, Clock, ClockEventReasons, Device, DeviceIndex, Megahertz, Memory,
-    Milliwatts, Percent, PerformanceState, Process, ProcessKind, Session, Utilization,
+    Milliwatts, Pause, Percent, PerformanceState, Process, ProcessKind, Session, Utilization,
 };
 use crate::{Arch, Error, ErrorKind, Result, Version};
 
@@ -35,6 +35,9 @@ pub struct DeviceEntry {
     pub index: DeviceIndex,
     /// Its metrics, or why it could not be read at all.
     pub metrics: Result<DeviceSnapshot>,
+    /// Why a [`Monitor`](super::Monitor) left it alone. `metrics` is then an error of the kind
+    /// [`NotFound`](ErrorKind::NotFound), and `index` is its place among the GPUs on the PCI bus.
+    pub pause: Option<Pause>,
 }
 
 /// The usual metrics of one device, each a value or a [reason](crate::system#reasons).
@@ -73,6 +76,40 @@ pub struct DeviceSnapshot {
     pub clock_event_reasons: Result<ClockEventReasons>,
     /// The [`Device::processes`] of every kind that the device and the driver have, each once.
     pub processes: Result<Vec<ProcessSnapshot>>,
+    /// The [`Device::mig_devices`]. It is empty if MIG is off, or the GPU or the driver has none.
+    pub mig_devices: Result<Vec<MigSnapshot>>,
+}
+
+/// One MIG device in a [`DeviceSnapshot`]. A user who may not read the whole GPU can read these.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct MigSnapshot {
+    /// As [`Device::name`].
+    pub name: Result<String>,
+    /// As [`Device::uuid`].
+    pub uuid: Result<String>,
+    /// As [`Device::gpu_instance`].
+    pub gpu_instance: Result<u32>,
+    /// As [`Device::compute_instance`].
+    pub compute_instance: Result<u32>,
+    /// As [`Device::memory`]. The MIG devices of one GPU instance share it.
+    pub memory: Result<Memory>,
+    /// As [`DeviceSnapshot::processes`].
+    pub processes: Result<Vec<ProcessSnapshot>>,
+}
+
+impl MigSnapshot {
+    fn new(device: &Result<Device>) -> Self {
+        let device = || device.as_ref().map_err(Clone::clone);
+        Self {
+            name: device().and_then(Device::name),
+            uuid: device().and_then(Device::uuid),
+            gpu_instance: device().and_then(Device::gpu_instance),
+            compute_instance: device().and_then(Device::compute_instance),
+            memory: device().and_then(Device::memory),
+            processes: device().and_then(Device::all_processes),
+        }
+    }
 }
 
 /// One process in a [`DeviceSnapshot`].
@@ -87,7 +124,7 @@ pub struct ProcessSnapshot {
     pub gpu_instance: Option<u32>,
     /// As [`Process::compute_instance`].
     pub compute_instance: Option<u32>,
-    /// As [`Session::process_name`].
+    /// As [`Session::gpu_process_name`].
     pub name: Result<String>,
     /// As [`Process::memory`].
     pub memory: Result<Bytes>,
@@ -103,6 +140,7 @@ impl Session {
         let entry = |index| DeviceEntry {
             index,
             metrics: self.device(index).and_then(|device| device.snapshot()),
+            pause: None,
         };
         Ok(Snapshot {
             driver_version: self.driver_version(),
@@ -139,7 +177,16 @@ impl Device {
             performance_state: self.performance_state(),
             clock_event_reasons: self.clock_event_reasons(),
             processes: self.all_processes(),
+            mig_devices: self.mig_snapshots(),
         })
+    }
+
+    fn mig_snapshots(&self) -> Result<Vec<MigSnapshot>> {
+        match self.mig_devices() {
+            Ok(devices) => Ok(devices.iter().map(MigSnapshot::new).collect()),
+            Err(error) if is_absence(&error) || self.is_mig_device() == Ok(true) => Ok(Vec::new()),
+            Err(error) => Err(error),
+        }
     }
 
     fn all_processes(&self) -> Result<Vec<ProcessSnapshot>> {
@@ -174,7 +221,7 @@ impl Device {
                 known.memory = memory;
             }
         } else {
-            let (kinds, name) = (vec![kind], self.session().process_name(pid));
+            let (kinds, name) = (vec![kind], self.session().gpu_process_name(pid));
             all.push(ProcessSnapshot { pid, kinds, gpu_instance, compute_instance, name, memory });
         }
     }

@@ -115,8 +115,23 @@ stored_as! {
         performance_state: PerformanceState,
         clock_event_reasons: ClockEventReasons,
         processes: Vec<ProcessSnapshot>,
+        mig_devices: Vec<MigSnapshot>,
     }
-    more = explain_reserved_memory
+    more = |device: &DeviceSnapshot, reasons| explain_reserved_memory(&device.memory, reasons)
+}
+
+stored_as! {
+    MigSnapshot => StoredMig,
+    plain {}
+    metrics {
+        name: String,
+        uuid: String,
+        gpu_instance: u32,
+        compute_instance: u32,
+        memory: Memory,
+        processes: Vec<ProcessSnapshot>,
+    }
+    more = |device: &MigSnapshot, reasons| explain_reserved_memory(&device.memory, reasons)
 }
 
 stored_as! {
@@ -132,8 +147,8 @@ stored_as! {
     metrics { name: String, memory: Bytes, }
 }
 
-fn explain_reserved_memory(device: &DeviceSnapshot, reasons: &mut Reasons) {
-    if let Ok(Memory { reserved: None, .. }) = device.memory {
+fn explain_reserved_memory(memory: &Result<Memory>, reasons: &mut Reasons) {
+    if let Ok(Memory { reserved: None, .. }) = memory {
         let reason = Fault::missing("nvmlDeviceGetMemoryInfo_v2").into();
         reasons.put::<Bytes>("memory.reserved", &Err(reason));
     }
@@ -145,6 +160,8 @@ enum StoredEntry<Metrics> {
     Failed {
         index: DeviceIndex,
         error: Reason,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pause: Option<Pause>,
     },
     Read {
         index: DeviceIndex,
@@ -157,7 +174,9 @@ impl Serialize for DeviceEntry {
     fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
         let stored = match &self.metrics {
             Ok(metrics) => StoredEntry::Read { index: self.index, metrics },
-            Err(error) => StoredEntry::Failed { index: self.index, error: error.into() },
+            Err(error) => {
+                StoredEntry::Failed { index: self.index, error: error.into(), pause: self.pause }
+            }
         };
         stored.serialize(to)
     }
@@ -166,8 +185,12 @@ impl Serialize for DeviceEntry {
 impl<'de> Deserialize<'de> for DeviceEntry {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
         Ok(match StoredEntry::deserialize(from)? {
-            StoredEntry::Read { index, metrics } => Self { index, metrics: Ok(metrics) },
-            StoredEntry::Failed { index, error } => Self { index, metrics: Err(error.into()) },
+            StoredEntry::Read { index, metrics } => {
+                Self { index, metrics: Ok(metrics), pause: None }
+            }
+            StoredEntry::Failed { index, error, pause } => {
+                Self { index, metrics: Err(error.into()), pause }
+            }
         })
     }
 }

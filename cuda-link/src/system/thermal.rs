@@ -134,4 +134,16 @@ impl Device {
         });
         Ok(sensors.collect())
     }
+
+    /// Moves a [threshold](Self::temperature_threshold). Most can't be moved.
+    #[doc = refusals!()]
+    #[doc(alias = "nvmlDeviceSetTemperatureThreshold")]
+    pub fn set_temperature_threshold(
+        &self,
+        threshold: TemperatureThreshold,
+        temperature: Celsius,
+    ) -> Result<()> {
+        let mut degrees = temperature.0;
+        Ok(ask!(self, nvmlDeviceSetTemperatureThreshold(threshold.c(), &mut degrees))?)
+    }
 }

@@ -1,6 +1,7 @@
 //! How GPUs are joined to each other.
 
 use super::call::known;
+use super::handles::Hold;
 use super::{Device, Session};
 use crate::Result;
 
@@ -48,7 +49,7 @@ impl Session {
     #[doc(alias = "nvmlSystemGetTopologyGpuSet")]
     pub fn devices_near_cpu(&self, cpu: u32) -> Result<Vec<Device>> {
         // SAFETY: the buffer has room for `count` items, and NVML checks the number.
-        self.read_devices("nvmlSystemGetTopologyGpuSet", |count, buffer| unsafe {
+        self.read_devices("nvmlSystemGetTopologyGpuSet", |_, count, buffer| unsafe {
             call!(self, nvmlSystemGetTopologyGpuSet(cpu, count, buffer))
         })
     }
@@ -59,17 +60,22 @@ impl Device {
     #[doc = reasons!()]
     #[doc(alias = "nvmlDeviceGetTopologyCommonAncestor")]
     pub fn topology_level(&self, other: &Self) -> Result<TopologyLevel> {
-        let other = other.handle_in(self.session())?;
-        Ok(TopologyLevel(get!(self, nvmlDeviceGetTopologyCommonAncestor(other))?))
+        let (session, hold) = (self.session(), Hold::new());
+        let (one, other) = (self.handle(&hold)?, other.handle_in(session, &hold)?);
+        // SAFETY: both handles are held and from this library, and it writes one number.
+        Ok(TopologyLevel(unsafe {
+            call_for_number!(session, nvmlDeviceGetTopologyCommonAncestor(one, other))
+        }?))
     }
 
     /// The other GPUs that are within this level, on Linux.
     #[doc = reasons!()]
     #[doc(alias = "nvmlDeviceGetTopologyNearestGpus")]
     pub fn devices_within(&self, level: TopologyLevel) -> Result<Vec<Self>> {
-        let (session, device) = (self.session(), self.handle());
+        let session = self.session();
         // SAFETY: the handle is valid, and the buffer has room for `count` items.
-        session.read_devices("nvmlDeviceGetTopologyNearestGpus", |count, buffer| unsafe {
+        session.read_devices("nvmlDeviceGetTopologyNearestGpus", |hold, count, buffer| unsafe {
+            let device = self.handle(hold)?;
             call!(session, nvmlDeviceGetTopologyNearestGpus(device, level.c(), count, buffer))
         })
     }
@@ -78,16 +84,22 @@ impl Device {
     #[doc = reasons!()]
     #[doc(alias = "nvmlDeviceOnSameBoard")]
     pub fn is_on_board_with(&self, other: &Self) -> Result<bool> {
-        let other = other.handle_in(self.session())?;
-        Ok(get!(self, nvmlDeviceOnSameBoard(other))? != 0)
+        let (session, hold) = (self.session(), Hold::new());
+        let (one, other) = (self.handle(&hold)?, other.handle_in(session, &hold)?);
+        // SAFETY: both handles are held and from this library, and it writes one number.
+        Ok(unsafe { call_for_number!(session, nvmlDeviceOnSameBoard(one, other)) }? != 0)
     }
 
     /// Whether this GPU can reach another's memory in this way.
     #[doc = reasons!()]
     #[doc(alias = "nvmlDeviceGetP2PStatus")]
     pub fn p2p_status(&self, other: &Self, capability: P2pCapability) -> Result<P2pStatus> {
-        let other = other.handle_in(self.session())?;
-        Ok(P2pStatus(get!(self, nvmlDeviceGetP2PStatus(other, capability.c()))?))
+        let (session, hold) = (self.session(), Hold::new());
+        let (one, other) = (self.handle(&hold)?, other.handle_in(session, &hold)?);
+        // SAFETY: both handles are held and from this library, and it writes one number.
+        Ok(P2pStatus(unsafe {
+            call_for_number!(session, nvmlDeviceGetP2PStatus(one, other, capability.c()))
+        }?))
     }
 
     /// Whether a chip-to-chip link joins the GPU to the CPU. Its details are

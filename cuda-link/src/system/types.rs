@@ -14,7 +14,7 @@ macro_rules! open_enum {
         impl $Name {
             #[inline]
             #[allow(dead_code, reason = "some enums are only ever answers")]
-            pub(super) fn c(self) -> nvml_sys::$C {
+            pub(in crate::system) fn c(self) -> nvml_sys::$C {
                 nvml_sys::$C(self.0 as _)
             }
         }
@@ -127,7 +127,7 @@ macro_rules! named_values {
     ) => {
         $(#[$attribute])*
         #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-        pub struct $Name(pub(super) $Raw);
+        pub struct $Name(pub(in crate::system) $Raw);
 
         impl $Name {
             $(

@@ -57,3 +57,11 @@ pub(super) fn timestamp(time: SystemTime) -> u64 {
     let since = time.duration_since(UNIX_EPOCH).unwrap_or_default();
     since.as_micros().try_into().unwrap_or(u64::MAX)
 }
+
+pub(super) fn microseconds(count: u32) -> Duration {
+    Duration::from_micros(count.into())
+}
+
+pub(super) fn mebibytes(count: u64) -> Option<Bytes> {
+    count.checked_mul(1 << 20).map(Bytes)
+}

@@ -1,0 +1,86 @@
+//! What each process has used over its life, which the driver remembers after it ends.
+
+use std::time::{Duration, SystemTime};
+
+use nvml_sys as sys;
+
+use super::call::{optional, read_list, switch};
+use super::{Bytes, Device, Percent, units};
+use crate::Result;
+
+records! {
+    /// What one process has used so far.
+    #[derive(Copy, Eq)]
+    pub struct ProcessAccount {
+        /// The share of its life in which one of its kernels ran.
+        pub gpu: Option<Percent>,
+        /// The share of its life in which memory was read or written.
+        pub memory: Option<Percent>,
+        /// The most memory that it has held.
+        pub peak_memory: Option<Bytes>,
+        /// When it started.
+        pub start: SystemTime,
+        /// How long it used the GPU. `None` while it still runs.
+        pub duration: Option<Duration>,
+    }
+}
+
+impl ProcessAccount {
+    pub(super) fn new(c: sys::nvmlAccountingStats_t) -> Self {
+        Self {
+            gpu: optional(c.gpuUtilization).map(Percent),
+            memory: optional(c.memoryUtilization).map(Percent),
+            peak_memory: optional(c.maxMemoryUsage).map(Bytes),
+            start: units::time(c.startTime),
+            duration: (c.isRunning == 0).then(|| Duration::from_millis(c.time)),
+        }
+    }
+}
+
+impl Device {
+    /// Whether the driver keeps an account for each process.
+    #[doc = reasons!()]
+    #[doc(alias = "nvmlDeviceGetAccountingMode")]
+    pub fn is_accounting(&self) -> Result<bool> {
+        Ok(get!(self, nvmlDeviceGetAccountingMode())? != 0)
+    }
+
+    /// How many accounts the driver keeps before it drops the oldest.
+    #[doc = reasons!()]
+    #[doc(alias = "nvmlDeviceGetAccountingBufferSize")]
+    pub fn max_account_count(&self) -> Result<u32> {
+        Ok(get!(self, nvmlDeviceGetAccountingBufferSize())?)
+    }
+
+    /// The processes that have an account, whether they still run or not.
+    #[doc = reasons!()]
+    #[doc(alias = "nvmlDeviceGetAccountingPids")]
+    pub fn accounted_pids(&self) -> Result<Vec<u32>> {
+        // SAFETY: the buffer has room for `count` items.
+        Ok(read_list("nvmlDeviceGetAccountingPids", 4096, 0, |count, buffer| unsafe {
+            call_on!(self, nvmlDeviceGetAccountingPids(count, buffer))
+        })?)
+    }
+
+    /// The account of the latest process with this id.
+    #[doc = reasons!()]
+    #[doc(alias = "nvmlDeviceGetAccountingStats")]
+    pub fn account(&self, pid: u32) -> Result<ProcessAccount> {
+        let c = get_record!(self, nvmlDeviceGetAccountingStats(pid), nvmlAccountingStats_t {})?;
+        Ok(ProcessAccount::new(c))
+    }
+
+    /// Turns accounting on or off, until the driver is unloaded.
+    #[doc = refusals!()]
+    #[doc(alias = "nvmlDeviceSetAccountingMode")]
+    pub fn set_accounting(&self, is_enabled: bool) -> Result<()> {
+        Ok(ask!(self, nvmlDeviceSetAccountingMode(switch(is_enabled)))?)
+    }
+
+    /// Drops the accounts of the processes that have ended.
+    #[doc = refusals!()]
+    #[doc(alias = "nvmlDeviceClearAccountingPids")]
+    pub fn clear_accounts(&self) -> Result<()> {
+        Ok(ask!(self, nvmlDeviceClearAccountingPids())?)
+    }
+}

@@ -1,0 +1,133 @@
+//! Device handles, and how they stay valid.
+//!
+//! A few of NVML's calls end handles, in every session of the process. So a handle is read only
+//! under a [`Hold`], and such a call runs alone in [`Session::renewing`], which then finds each
+//! device again by its UUID.
+
+use std::ffi::CString;
+use std::ptr;
+use std::sync::atomic::{AtomicPtr, Ordering};
+use std::sync::{Arc, Mutex, PoisonError, RwLock, RwLockReadGuard, Weak};
+
+use nvml_sys::{nvmlDevice_st, nvmlDevice_t, nvmlReturn_t as Code};
+
+use super::Session;
+use super::fault::{Answer, Fault};
+
+static IN_USE: RwLock<()> = RwLock::new(());
+static SLOTS: Mutex<Vec<Weak<Slot>>> = Mutex::new(Vec::new());
+
+/// While this lives, no handle ends. A thread must never take a second one.
+pub(super) struct Hold {
+    _guard: RwLockReadGuard<'static, ()>,
+}
+
+impl Hold {
+    #[inline]
+    pub(super) fn new() -> Self {
+        Self { _guard: IN_USE.read().unwrap_or_else(PoisonError::into_inner) }
+    }
+}
+
+/// Where a device and its clones keep their handle.
+#[derive(Debug)]
+pub(super) struct Slot {
+    pub(super) session: Session,
+    /// Null while the device is gone. `IN_USE` orders every access.
+    handle: AtomicPtr<nvmlDevice_st>,
+    /// Read before the handle ends, and kept so that a device which comes back is found.
+    uuid: Mutex<Option<CString>>,
+}
+
+impl Slot {
+    /// `handle` must have come from this session's NVML under this hold.
+    pub(super) fn new(session: &Session, handle: nvmlDevice_t, _: &Hold) -> Arc<Self> {
+        let (session, handle) = (session.clone(), AtomicPtr::new(handle));
+        let slot = Arc::new(Self { session, handle, uuid: Mutex::new(None) });
+        let mut slots = SLOTS.lock().unwrap_or_else(PoisonError::into_inner);
+        slots.retain(|slot| slot.strong_count() > 0);
+        slots.push(Arc::downgrade(&slot));
+        slot
+    }
+
+    /// It is valid until the hold ends.
+    #[inline]
+    pub(super) fn handle(&self, _: &Hold) -> Answer<nvmlDevice_t> {
+        self.current()
+    }
+
+    #[inline]
+    fn current(&self) -> Answer<nvmlDevice_t> {
+        let handle = self.handle.load(Ordering::Relaxed);
+        if handle.is_null() { Err(Fault::gone()) } else { Ok(handle) }
+    }
+
+    /// Whether this is that GPU, or one of its MIG devices. Only for a renewal.
+    fn is_part_of(&self, gpu: nvmlDevice_t) -> bool {
+        let Ok(handle) = self.current() else { return false };
+        let mut parent = ptr::null_mut();
+        // SAFETY: the renewal has not ended the handle yet, and the call writes one more.
+        let found = unsafe {
+            call!(self.session, nvmlDeviceGetDeviceHandleFromMigDeviceHandle(handle, &mut parent))
+        };
+        handle == gpu || (found.is_ok() && parent == gpu)
+    }
+
+    /// Only for a renewal.
+    fn note_uuid(&self) {
+        let Ok(handle) = self.current() else { return };
+        // SAFETY: the renewal has not ended the handle yet.
+        let uuid = unsafe { call_for_text!(self.session, nvmlDeviceGetUUID(handle)) };
+        *self.uuid.lock().unwrap_or_else(PoisonError::into_inner) =
+            uuid.ok().and_then(|uuid| CString::new(uuid).ok());
+    }
+
+    /// Only for a renewal.
+    fn find_again(&self) {
+        let uuid = self.uuid.lock().unwrap_or_else(PoisonError::into_inner);
+        let found = uuid.as_ref().and_then(|uuid| {
+            let mut handle = ptr::null_mut();
+            // SAFETY: it reads a C string and writes one handle.
+            unsafe { call!(self.session, nvmlDeviceGetHandleByUUID(uuid.as_ptr(), &mut handle)) }
+                .map(|()| handle)
+                .ok()
+        });
+        self.handle.store(found.unwrap_or(ptr::null_mut()), Ordering::Relaxed);
+    }
+
+    /// Makes a call that can end this GPU's handle, which it is given, and its MIG devices'.
+    pub(super) fn renewing(&self, call: impl FnOnce(nvmlDevice_t) -> Answer<()>) -> Answer<()> {
+        let _alone = IN_USE.write().unwrap_or_else(PoisonError::into_inner);
+        let gpu = self.current()?;
+        renew(&self.session, |slot| slot.is_part_of(gpu), || call(gpu))
+    }
+}
+
+impl Session {
+    /// Makes a call that can end every device's handle.
+    pub(super) fn renewing(&self, call: impl FnOnce() -> Answer<()>) -> Answer<()> {
+        let _alone = IN_USE.write().unwrap_or_else(PoisonError::into_inner);
+        renew(self, |_| true, call)
+    }
+}
+
+/// The caller has locked `IN_USE` for writing.
+fn renew(
+    session: &Session,
+    is_at_risk: impl Fn(&Slot) -> bool,
+    call: impl FnOnce() -> Answer<()>,
+) -> Answer<()> {
+    let mut slots: Vec<_> = {
+        let slots = SLOTS.lock().unwrap_or_else(PoisonError::into_inner);
+        slots.iter().filter_map(Weak::upgrade).collect()
+    };
+    slots.retain(|slot| slot.session.shares_library_with(session) && is_at_risk(slot));
+    slots.iter().for_each(|slot| slot.note_uuid());
+    let answer = call();
+    // Any other failure may have come halfway.
+    let refusals = [Code::NVML_ERROR_NO_PERMISSION, Code::NVML_ERROR_NOT_SUPPORTED];
+    if !answer.is_err_and(|fault| refusals.into_iter().any(|code| fault.is(code))) {
+        slots.iter().for_each(|slot| slot.find_again());
+    }
+    answer
+}
