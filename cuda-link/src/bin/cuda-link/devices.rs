@@ -5,11 +5,15 @@ use std::io::{self, IsTerminal};
 use std::mem::ManuallyDrop;
 use std::time::{Duration, Instant};
 
-use cuda_link::Result;
-use cuda_link::system::{DeviceSnapshot, ProcessKind, Session, Snapshot};
+use cuda_link::doctor::{Doctor, Finding, FindingId};
+use cuda_link::system::{
+    DeviceIndex, DeviceSnapshot, Memory, MigSnapshot, Monitor, Pause, ProcessKind, ProcessSnapshot,
+    Session, Snapshot,
+};
+use cuda_link::{Error, Result};
 use serde_json::json;
 
-use crate::output::Output;
+use crate::output::{self, Output};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -22,6 +26,9 @@ pub(crate) struct Args {
     /// Stop after this many views
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..), requires = "watch")]
     count: Option<u64>,
+    /// Read every view, even if that wakes a laptop's GPU or keeps it awake
+    #[arg(long, requires = "watch")]
+    wake: bool,
 }
 
 fn interval(text: &str) -> Result<Duration, &'static str> {
@@ -30,19 +37,34 @@ fn interval(text: &str) -> Result<Duration, &'static str> {
 }
 
 pub(crate) fn run(args: Args, output: &Output) -> Result<()> {
+    if let Err(error) = show(&args, output) {
+        explain(&error, output);
+    }
+    Ok(())
+}
+
+fn show(args: &Args, output: &Output) -> Result<()> {
+    if args.watch && !args.wake {
+        let mut monitor = ManuallyDrop::new(Monitor::new());
+        return watch(args, output, || monitor.snapshot());
+    }
     // The process ends next, which frees it all sooner than a shutdown would.
     let session = ManuallyDrop::new(Session::open()?);
-    if !args.watch {
-        let snapshot = session.snapshot()?;
-        output.report(|| json!(snapshot), || text(&snapshot));
-        return Ok(());
+    if args.watch {
+        return watch(args, output, || session.snapshot());
     }
+    let snapshot = session.snapshot()?;
+    output.report(|| json!(snapshot), || text(&snapshot));
+    Ok(())
+}
+
+fn watch(args: &Args, output: &Output, mut read: impl FnMut() -> Result<Snapshot>) -> Result<()> {
     // On a terminal each view replaces the last; in a file or pipe a blank line follows it.
     let (before, after) =
         if io::stdout().is_terminal() { ("\x1b[H\x1b[J", "") } else { ("", "\n") };
     for view in 1.. {
         let start = Instant::now();
-        let snapshot = session.snapshot()?;
+        let snapshot = read()?;
         output.line(&match output.is_json() {
             true => json!(snapshot).to_string(),
             false => format!("{before}{}{after}", text(&snapshot).trim_end()),
@@ -55,40 +77,97 @@ pub(crate) fn run(args: Args, output: &Output) -> Result<()> {
     Ok(())
 }
 
+/// Reports a failure as every command does, with the doctor's causes after it.
+fn explain(error: &Error, output: &Output) {
+    // With no worker it only reads files, and so can neither hang nor wake a GPU.
+    let report = Doctor::new().run();
+    let findings = Vec::from_iter(report.findings().iter().filter(|it| can_stop_nvml(it)));
+    output.lines(&format!("error: {error}"));
+    for finding in &findings {
+        let (id, cause, fix) = (finding.id(), finding.message(), finding.fix());
+        output.lines(&format!("cause [{id}]: {cause}\n  fix: {fix}"));
+    }
+    output.fail();
+    let json = || {
+        json!({ "error": {
+            "kind": error.kind(),
+            "message": error.message(),
+            "fix": error.fix(),
+            "input": error.input(),
+            "line": error.line(),
+            "column": error.column(),
+            "library": error.library().map(output::path),
+            "version": error.release().map(|release| release.to_string()),
+            "code": error.code(),
+            "out_of_resources": error.is_out_of_resources(),
+            "log": error.log(),
+            "findings": findings,
+        }})
+    };
+    output.report(json, String::new);
+}
+
+fn can_stop_nvml(finding: &Finding) -> bool {
+    use FindingId::*;
+    match finding.id() {
+        NoGpu | StaticProgram | DriverMissing | DriverNotOnPath | RebootNeeded
+        | ModuleNotLoaded | DeviceAbsent | DeviceDenied | NvmlMissing | NvmlStub | NvmlMismatch => {
+            true
+        }
+        BadChoice => finding.message().contains("CUDA_DYN_NVML"),
+        _ => false,
+    }
+}
+
 fn text(snapshot: &Snapshot) -> String {
     let (driver, cuda) = (cell(&snapshot.driver_version), cell(&snapshot.cuda_version));
     let (mut devices, mut processes, mut notes) = (Vec::new(), Vec::new(), String::new());
+    let mut migs = Vec::new();
     for entry in &snapshot.devices {
         let index = entry.index;
         let device = match &entry.metrics {
             Ok(device) => device,
             Err(error) => {
-                devices.push(vec![index.to_string(), "(unavailable)".into()]);
+                let state = match entry.pause {
+                    None => "(unavailable)",
+                    Some(Pause::Asleep) => "(asleep)",
+                    Some(Pause::Idle) => "(idle)",
+                    Some(_) => "(not read)",
+                };
+                devices.push(vec![index.to_string(), state.into()]);
                 notes += &format!("GPU {index}: {error}\n");
                 continue;
             }
         };
         devices.push([vec![index.to_string()], device_row(device)].concat());
-        notes += &unknowns(device).map(|line| format!("GPU {index}: {line}\n")).collect::<String>();
-        for process in device.processes.iter().flatten() {
-            let kinds: Vec<_> = process.kinds.iter().map(|&kind| kind_name(kind)).collect();
-            let (pid, memory) = (process.pid.to_string(), cell(&process.memory));
-            processes.push(vec![
-                index.to_string(),
-                pid,
-                kinds.join("+"),
-                memory,
-                cell(&process.name),
-            ]);
+        notes += &unknowns(&format!("GPU {index}"), &device_reasons(device));
+        for part in device.mig_devices.iter().flatten() {
+            let (id, memory) = (mig_id(part), memory_cell(&part.memory));
+            let reasons = [
+                ("name", part.name.as_ref().err()),
+                ("memory", part.memory.as_ref().err()),
+                ("processes", part.processes.as_ref().err()),
+            ];
+            notes += &unknowns(&format!("GPU {index}, MIG {id}"), &reasons);
+            migs.push(vec![index.to_string(), id, cell(&part.name), memory]);
         }
+        processes.extend(process_rows(index, device));
+    }
+    if snapshot.devices.iter().any(|gpu| gpu.pause.is_some()) {
+        notes += "Add --wake to read every view, which keeps the GPUs awake.\n";
     }
     let headings =
         ["GPU", "Name", "Arch", "Memory", "Load", "Temp", "Fan", "Power", "Clock", "State"];
-    let is_listed =
-        snapshot.devices.iter().flat_map(|gpu| &gpu.metrics).any(|gpu| gpu.processes.is_ok());
+    let is_listed = snapshot.devices.iter().flat_map(|gpu| &gpu.metrics).any(|gpu| {
+        gpu.processes.is_ok() || gpu.mig_devices.iter().flatten().any(|it| it.processes.is_ok())
+    });
     let parts = [
         format!("Driver {driver}, CUDA {cuda}\n"),
         if devices.is_empty() { "There are no GPUs.\n".into() } else { table(&headings, devices) },
+        match migs.is_empty() {
+            true => String::new(),
+            false => table(&["GPU", "MIG", "Name", "Memory"], migs),
+        },
         match (processes.is_empty(), is_listed) {
             (false, _) => table(&["GPU", "PID", "Kind", "Memory", "Process"], processes),
             (true, true) => "No processes were found.\n".into(),
@@ -103,7 +182,7 @@ fn device_row(device: &DeviceSnapshot) -> Vec<String> {
     vec![
         cell(&device.name),
         cell(&device.compute_capability),
-        cell(&device.memory.as_ref().map(|memory| format!("{} / {}", memory.used, memory.total))),
+        memory_cell(&device.memory),
         cell(&device.utilization.as_ref().map(|load| load.gpu)),
         cell(&device.temperature),
         cell(&device.fan_speed),
@@ -113,9 +192,45 @@ fn device_row(device: &DeviceSnapshot) -> Vec<String> {
     ]
 }
 
-/// Why each dash in a device's row is there, with those of one reason on one line.
-fn unknowns(device: &DeviceSnapshot) -> impl Iterator<Item = String> {
-    let columns = [
+/// Its GPU instance and its compute instance.
+fn mig_id(part: &MigSnapshot) -> String {
+    format!("{}/{}", cell(&part.gpu_instance), cell(&part.compute_instance))
+}
+
+fn memory_cell(memory: &Result<Memory>) -> String {
+    cell(&memory.as_ref().map(|memory| format!("{} / {}", memory.used, memory.total)))
+}
+
+/// Each process once: under its MIG device if that lists it, and else under the GPU.
+fn process_rows(index: DeviceIndex, device: &DeviceSnapshot) -> Vec<Vec<String>> {
+    let row = |place: String, process: &ProcessSnapshot| {
+        let kinds: Vec<_> = process.kinds.iter().map(|&kind| kind_name(kind)).collect();
+        vec![
+            place,
+            process.pid.to_string(),
+            kinds.join("+"),
+            cell(&process.memory),
+            cell(&process.name),
+        ]
+    };
+    let in_parts =
+        Vec::from_iter(
+            device.mig_devices.iter().flatten().flat_map(|part| {
+                part.processes.iter().flatten().map(move |process| (part, process))
+            }),
+        );
+    let others = device.processes.iter().flatten().filter(|process| {
+        !in_parts.iter().any(|(part, known)| {
+            known.pid == process.pid
+                && part.gpu_instance.as_ref().ok() == process.gpu_instance.as_ref()
+        })
+    });
+    let rows = in_parts.iter().map(|(part, it)| row(format!("{index} ({})", mig_id(part)), it));
+    rows.chain(others.map(|process| row(index.to_string(), process))).collect()
+}
+
+fn device_reasons(device: &DeviceSnapshot) -> Vec<(&str, Option<&Error>)> {
+    vec![
         ("name", device.name.as_ref().err()),
         ("arch", device.compute_capability.as_ref().err()),
         ("memory", device.memory.as_ref().err()),
@@ -127,9 +242,14 @@ fn unknowns(device: &DeviceSnapshot) -> impl Iterator<Item = String> {
         ("clock", device.sm_clock.as_ref().err()),
         ("state", device.performance_state.as_ref().err()),
         ("processes", device.processes.as_ref().err()),
-    ];
+        ("MIG devices", device.mig_devices.as_ref().err()),
+    ]
+}
+
+/// Why each dash in a row is there, with those of one reason on one line.
+fn unknowns(row: &str, columns: &[(&str, Option<&Error>)]) -> String {
     let mut groups: Vec<(&str, Vec<&str>)> = Vec::new();
-    for (column, error) in columns {
+    for &(column, error) in columns {
         // The details, such as the function's name, are left to --json.
         let Some(reason) = error.and_then(|error| error.message().split(['(', ':']).next()) else {
             continue;
@@ -139,7 +259,10 @@ fn unknowns(device: &DeviceSnapshot) -> impl Iterator<Item = String> {
             None => groups.push((reason.trim_end(), vec![column])),
         }
     }
-    groups.into_iter().map(|(reason, columns)| format!("{}: {reason}", columns.join(", ")))
+    groups
+        .iter()
+        .map(|(reason, columns)| format!("{row}: {}: {reason}\n", columns.join(", ")))
+        .collect()
 }
 
 fn kind_name(kind: ProcessKind) -> String {
@@ -147,7 +270,7 @@ fn kind_name(kind: ProcessKind) -> String {
 }
 
 fn cell<E>(metric: &Result<impl Display, E>) -> String {
-    metric.as_ref().map_or("-".into(), |value| crate::output::escaped(&value.to_string()))
+    metric.as_ref().map_or("-".into(), |value| output::escaped(&value.to_string()))
 }
 
 fn table(headings: &[&str], mut rows: Vec<Vec<String>>) -> String {
