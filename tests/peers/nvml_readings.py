@@ -11,7 +11,7 @@ from typing import Any
 
 import pynvml as nv  # type: ignore[import-not-found, import-untyped, unused-ignore]
 
-NOT_SUPPORTED, NOT_FOUND = 3, 6
+INVALID_ARGUMENT, NOT_SUPPORTED, NOT_FOUND = 2, 3, 6
 Readings = dict[str, Callable[[], Any]]
 
 nv.nvmlInit()
@@ -203,6 +203,21 @@ PLAIN = {
     "supported_events": "SupportedEventTypes",
     "is_persistent": "PersistenceMode",
     "compute_mode": "ComputeMode",
+    "performance_modes": "PerformanceModes",
+    "is_power_managed": "PowerManagementMode",
+    "gsp_mode": "GspFirmwareMode",
+    "is_on_multi_gpu_board": "MultiGpuBoard",
+    "pcie_megatransfers": "PcieSpeed",
+    "interrupt": "IrqNum",
+    "driver_model": "DriverModel",
+    "operation_mode": "GpuOperationMode",
+    "is_accounting": "AccountingMode",
+    "max_account_count": "AccountingBufferSize",
+    "accounted_pids": "AccountingPids",
+    "vgpu_host_mode": "HostVgpuMode",
+    "supported_vgpu_types": "SupportedVgpus",
+    "creatable_vgpu_types": "CreatableVgpus",
+    "vgpus": "ActiveVgpus",
 }
 
 
@@ -311,6 +326,293 @@ def nvlink(index: int) -> Readings:
     }
 
 
+def call(name: str, *arguments: Any) -> None:
+    """For the calls that pynvml does not check, or leaves to its caller."""
+    nv._nvmlCheckReturn(nv._nvmlGetFunctionPointer(name)(*arguments))
+
+
+def filled(name: str, record: Any, *arguments: Any) -> Any:
+    call(name, *arguments, ctypes.byref(record))
+    return record
+
+
+def unless(absent: Any, value: Any) -> Any:
+    if plain(value) == absent:
+        raise nv.NVMLError(NOT_SUPPORTED)
+    return value
+
+
+def account(record: Any) -> list[Any]:
+    peak = record.maxMemoryUsage
+    shares = map(known, pick(record, "gpuUtilization memoryUtilization"))
+    time = None if record.isRunning else record.time
+    return [*shares, None if peak == 2**64 - 1 else peak, record.startTime, time]
+
+
+def capture_stats(record: Any) -> list[Any]:
+    return pick(record, "sessionsCount averageFPS averageLatency")
+
+
+def captures(sessions: Iterable[Any]) -> list[list[Any]]:
+    names = (
+        "sessionId pid vgpuInstance displayOrdinal sessionType sessionFlags hResolution"
+        " vResolution hMaxResolution vMaxResolution averageFPS averageLatency"
+    )
+    return [pick(one, names) for one in sessions]
+
+
+def bridges() -> list[list[int]]:
+    record = get("BridgeChipInfo")
+    chips = record.bridgeChipInfo[: record.bridgeCount]
+    return [pick(chip, "type fwVersion") for chip in chips]
+
+
+def power_preferences() -> list[Any]:
+    record = nv.c_nvmlDevicePowerMizerModes_v1_t()
+    filled("nvmlDeviceGetPowerMizerMode_v1", record, GPU)
+    return [record.currentMode, bits([record.supportedPowerMizerModes])]
+
+
+def fabric() -> list[Any]:
+    record = filled("nvmlDeviceGetGpuFabricInfoV", nv.c_nvmlGpuFabricInfo_v3_t(), GPU)
+    status = record.status if unless(0, record.state) == 3 else None
+    cluster = list(bytes(record)[4:20])
+    place = [cluster, record.cliqueId] if status == 0 else [None, None]
+    health = [record.healthSummary or None, record.healthMask]
+    return [record.state, status or None, *place, *health]
+
+
+def mig_profile() -> list[Any]:
+    record = get("GpuInstanceProfileInfo", 0)
+    names = (
+        "id name instanceCount sliceCount multiprocessorCount copyEngineCount"
+        " decoderCount encoderCount jpegCount ofaCount isP2pSupported"
+    )
+    return [*pick(record, names), record.memorySizeMB << 20]
+
+
+def mig_profile_ids() -> list[int]:
+    found = []
+    for kind in range(18):
+        try:
+            found.append(get("GpuInstanceProfileInfo", kind).id)
+        except nv.NVMLError as error:
+            if error.value not in (INVALID_ARGUMENT, NOT_SUPPORTED):
+                raise
+    return found
+
+
+def mig_placements(profile: int) -> list[list[int]]:
+    places, count = (nv.c_nvmlGpuInstancePlacement_t * 64)(), ctypes.c_uint(64)
+    get("GpuInstancePossiblePlacements", profile, places, ctypes.byref(count))
+    return [[one.start, one.start + one.size] for one in places[: count.value]]
+
+
+def certificates() -> list[list[int]]:
+    record = get("ConfComputeGpuCertificate")
+    return [
+        record.certChain[: record.certChainSize],
+        record.attestationCertChain[: record.attestationCertChainSize],
+    ]
+
+
+def attestation_sizes() -> list[int | None]:
+    record = get("ConfComputeGpuAttestationReport", [7] * 32)
+    has_cec = record.isCecAttestationReportPresent
+    return [
+        record.attestationReportSize,
+        record.cecAttestationReportSize if has_cec else None,
+    ]
+
+
+def excluded_devices() -> list[list[Any]]:
+    count = nv.nvmlGetExcludedDeviceCount()
+    found = map(nv.nvmlGetExcludedDeviceInfoByIndex, range(count))
+    return [[*pick(one, "uuid"), pci(one.pci)] for one in found]
+
+
+def scheduler() -> list[Any]:
+    record = get("VgpuSchedulerState")
+    if record.schedulerPolicy == 1:
+        return [1, None, None]
+    if record.arrMode == 2:
+        turns = pick(record.schedulerParams.vgpuSchedDataWithARR, "timeslice avgFactor")
+    else:
+        turns = [record.schedulerParams.vgpuSchedData.timeslice, 0]
+    return [record.schedulerPolicy, *(number or None for number in turns)]
+
+
+def scheduler_limits() -> list[Any]:
+    record = get("VgpuSchedulerCapabilities")
+    adaptive = [
+        pick(record, f"min{name}ForARR max{name}ForARR")
+        if record.isArrModeSupported
+        else None
+        for name in ("Frequency", "AvgFactor")
+    ]
+    policies = [policy for policy in record.supportedSchedulers if policy]
+    return [policies, pick(record, "minTimeslice maxTimeslice"), *adaptive]
+
+
+def scheduler_log() -> list[list[int]]:
+    record = get("VgpuSchedulerLog")
+    names = "swRunlistId timestamp timeRun targetTimeSlice timeRunTotal cumulativePreemptionTime"
+    return [pick(run, names) for run in record.logEntries[: record.entriesCount]]
+
+
+def platform() -> Readings:
+    rates = [0, 2500, 5000, 8000, 16000, 32000, 64000]
+    pid = (outcome(getter("AccountingPids")).get("value") or [1])[0]
+    profile = (outcome(mig_profile).get("value") or [0])[0]
+    return {
+        "application_clock": getter("Clock", 2, 1),
+        "default_application_clock": getter("Clock", 0, 2),
+        "time_limited_by": lambda: get("ViolationStatus", 1).violationTime,
+        "power_preferences": power_preferences,
+        "max_pcie_megatransfers": lambda: unless(0, rates[get("PcieLinkMaxSpeed")]),
+        "bridges": bridges,
+        "is_restricted": getter("APIRestriction", 1),
+        "is_gpm_streaming": lambda: nv.nvmlGpmQueryIfStreamingEnabled(GPU),
+        "account": lambda: account(get("AccountingStats", pid)),
+        "capture_stats": lambda: capture_stats(get("FBCStats")),
+        "capture_sessions": lambda: captures(get("FBCSessions")),
+        "fabric": fabric,
+        "mig_profile": mig_profile,
+        "mig_profiles": mig_profile_ids,
+        "mig_placements": lambda: mig_placements(profile),
+        "certificates": certificates,
+        "attestation_report": attestation_sizes,
+        "vgpu_capability": getter("VgpuCapabilities", 3),
+        "vgpu_scheduler": scheduler,
+        "vgpu_scheduler_limits": scheduler_limits,
+        "vgpu_scheduler_log": scheduler_log,
+        "nvlink_bandwidth_mode": lambda: nv.nvmlSystemGetNvlinkBwMode(),
+        "excluded_devices": excluded_devices,
+        "is_draining": lambda: nv.nvmlDeviceQueryDrainState(get("PciInfo")),
+        "confidential_capabilities": lambda: pick(
+            nv.nvmlSystemGetConfComputeCapabilities(), "cpuCaps gpusCaps"
+        ),
+        "confidential_settings": lambda: pick(
+            filled(
+                "nvmlSystemGetConfComputeSettings",
+                nv.c_nvmlSystemConfComputeSettings_v1_t(),
+            ),
+            "ccFeature environment devToolsMode multiGpuMode",
+        ),
+        "is_confidential_ready": lambda: nv.nvmlSystemGetConfComputeGpusReadyState(),
+        "has_vgpu_capability": lambda: nv.nvmlGetVgpuDriverCapabilities(1),
+        "vgpu_versions": lambda: nv.nvmlGetVgpuVersion(),
+        "units": lambda: list(range(nv.nvmlUnitGetCount())),
+        "interface_cards": lambda: [
+            pick(card, "hwbcId firmwareVersion")
+            for card in nv.nvmlSystemGetHicVersion()
+        ],
+    }
+
+
+def unit(index: int) -> Readings:
+    def read(name: str, *arguments: Any) -> Any:
+        handle = nv.nvmlUnitGetHandleByIndex(index)
+        return getattr(nv, f"nvmlUnitGet{name}")(handle, *arguments)
+
+    def fans() -> list[list[int]]:
+        record = read("FanSpeedInfo")
+        return [pick(one, "speed state") for one in record.fans[: record.count]]
+
+    return {
+        "unit.info": lambda: pick(read("UnitInfo"), "name id serial firmwareVersion"),
+        "unit.devices": lambda: indices(read("Devices")),
+        "unit.temperature": lambda: read("Temperature", 1),
+        "unit.fans": fans,
+        "unit.power_supply": lambda: pick(
+            read("PsuInfo"), "state current voltage power"
+        ),
+        "unit.led": lambda: pick(read("LedState"), "color cause"),
+    }
+
+
+def vgpu_type(number: int) -> Readings:
+    def read(name: str, *arguments: Any) -> Callable[[], Any]:
+        return lambda: getattr(nv, f"nvmlVgpuTypeGet{name}")(number, *arguments)
+
+    return {
+        "type.name": read("Name"),
+        "type.class": read("Class"),
+        "type.licenses": read("License"),
+        "type.pci_ids": read("DeviceID"),
+        "type.memory": read("FramebufferSize"),
+        "type.reserved_memory": read("FbReservation"),
+        "type.gsp_heap": read("GspHeapSize"),
+        "type.bar1_memory": lambda: read("BAR1Info")().bar1Size << 20,
+        "type.display_count": read("NumDisplayHeads"),
+        "type.max_resolution": read("Resolution"),
+        "type.frame_rate_limit": read("FrameRateLimit"),
+        "type.max_instances": lambda: nv.nvmlVgpuTypeGetMaxInstances(GPU, number),
+        "type.max_instances_per_machine": read("MaxInstancesPerVm"),
+        "type.mig_profile_id": lambda: needed(known(read("GpuInstanceProfileId")())),
+        "type.has_capability": read("Capabilities", 1),
+    }
+
+
+def vgpu(number: int) -> Readings:
+    def read(name: str, *arguments: Any) -> Callable[[], Any]:
+        return lambda: getattr(nv, f"nvmlVgpuInstanceGet{name}")(number, *arguments)
+
+    def pids() -> list[int]:
+        """pynvml takes an empty list for a failure."""
+        count, found = ctypes.c_uint(4096), (ctypes.c_uint * 4096)()
+        call("nvmlVgpuInstanceGetAccountingPids", number, ctypes.byref(count), found)
+        return list(found[: count.value])
+
+    def metadata() -> list[Any]:
+        """pynvml's record has no room for the data at its end."""
+        buffer = ctypes.create_string_buffer(1 << 16)
+        size = ctypes.c_uint(len(buffer))
+        call("nvmlVgpuInstanceGetMetadata", number, buffer, ctypes.byref(size))
+        record = nv.c_nvmlVgpuMetadata_t.from_buffer(buffer)
+        guest = pick(record, "guestDriverVersion guestVgpuVersion")
+        host = pick(record, "hostDriverVersion")
+        length = type(record).opaqueData.offset + record.opaqueDataSize
+        return [*(guest if record.guestInfoState else [None, None]), *host, length]
+
+    def licence() -> list[Any]:
+        record = read("LicenseInfo")()
+        end = record.licenseExpiry
+        at = {"date": pick(end, "year month day"), "time": pick(end, "hour min sec")}
+        expiry = {2: {"at": at}, 4: "never"}.get(end.status)
+        return [record.isLicensed, record.currentState or None, expiry]
+
+    pid = (outcome(pids).get("value") or [1])[0]
+    return {
+        "vgpu.vgpu_type": read("Type"),
+        "vgpu.uuid": read("UUID"),
+        "vgpu.mdev_uuid": read("MdevUUID"),
+        "vgpu.machine_id": lambda: read("VmID")()[0],
+        "vgpu.guest_driver_version": lambda: unless(
+            "Not Available", read("VmDriverVersion")()
+        ),
+        "vgpu.guest_pci_bus_id": lambda: unless("00000000:00:00.0", read("GpuPciId")()),
+        "vgpu.used_memory": read("FbUsage"),
+        "vgpu.is_ecc_enabled": read("EccMode"),
+        "vgpu.frame_rate_limit": read("FrameRateLimit"),
+        "vgpu.gpu_instance": lambda: needed(known(read("GpuInstanceId")())),
+        "vgpu.placement": lambda: unless(0xFFFF, read("PlacementId")()),
+        "vgpu.state_size": lambda: read("RuntimeStateSize")().size,
+        "vgpu.metadata": metadata,
+        "vgpu.license": licence,
+        "vgpu.encoder_capacity": read("EncoderCapacity"),
+        "vgpu.encoder_stats": read("EncoderStats"),
+        "vgpu.encoder_sessions": lambda: [
+            pick(one, "sessionId pid hResolution") for one in read("EncoderSessions")()
+        ],
+        "vgpu.capture_stats": lambda: capture_stats(read("FBCStats")()),
+        "vgpu.capture_sessions": lambda: captures(read("FBCSessions")()),
+        "vgpu.is_accounting": read("AccountingMode"),
+        "vgpu.accounted_pids": pids,
+        "vgpu.account": lambda: account(read("AccountingStats", pid)()),
+    }
+
+
 def plain(value: Any) -> Any:
     """With truth values as 0 and 1, which is how pynvml gives most of them."""
     if isinstance(value, list | tuple):
@@ -332,11 +634,18 @@ def outcome(read: Callable[[], Any]) -> dict[str, Any]:
 
 
 def main() -> None:
-    readings = system() | device()
+    readings = system() | device() | platform()
     if fan_count := outcome(getter("NumFans")).get("value"):
         readings |= fan(fan_count - 1)
     if links := nvlinks():
         readings |= nvlink(links[-1])
+    for name, read_one in (
+        ("units", unit),
+        ("supported_vgpu_types", vgpu_type),
+        ("vgpus", vgpu),
+    ):
+        if found := outcome(readings[name]).get("value"):
+            readings |= read_one(found[-1])
     lines = (
         f"{json.dumps(name)}: {json.dumps(outcome(read))}"
         for name, read in readings.items()

@@ -22,7 +22,7 @@ static u32 compute_length(u32 room) {
 
 #define PROCESSES(suffix, size) \
     DEVICE(GetComputeRunningProcesses##suffix, (u32 *count, char *list), \
-        return processes(4000, gpu->index ? 0 : compute_length(*count), size, count, list)) \
+        NOT_THE_PARENT; return processes(4000, gpu->index ? gpu->index == 2 || gpu->index == 3 : compute_length(*count), size, count, list)) \
     DEVICE(GetGraphicsRunningProcesses##suffix, (u32 *count, char *list), \
         return processes(4002, gpu->index ? 0 : 2, size, count, list))
 #define MPS(suffix, size) \
@@ -99,8 +99,8 @@ static u32 samples[64], allocated, taken;
 int nvmlGpmQueryDeviceSupport(Gpu *gpu, u32 *c) { ENTER(gpu->index); c[1] = OR_ONES(1); return c[0] == 1 ? OK : WRONG_RECORD; }
 int nvmlGpmSampleAlloc(u32 **out) { ENTER(-1); *out = samples + allocated++ % 64; stand_in_objects++; return OK; }
 int nvmlGpmSampleFree(u32 *sample) { stand_in_objects--; return stand_in_starts ? OK : UNINITIALIZED; }
-int nvmlGpmSampleGet(Gpu *gpu, u32 *sample) { ENTER(gpu->index); *sample = ++taken; return gpu->is_mig ? INVALID : OK; }
-int nvmlGpmMigSampleGet(Gpu *gpu, u32 instance, u32 *sample) { ENTER(gpu->index); *sample = ++taken * instance; return gpu->is_mig ? INVALID : OK; }
+int nvmlGpmSampleGet(Gpu *gpu, u32 *sample) { ENTER(index_of(gpu)); *sample = ++taken; return gpu->is_mig ? INVALID : OK; }
+int nvmlGpmMigSampleGet(Gpu *gpu, u32 instance, u32 *sample) { ENTER(index_of(gpu)); *sample = ++taken * instance; return gpu->is_mig ? INVALID : OK; }
 
 int nvmlGpmMetricsGet(Metrics *c) {
     ENTER(-1);

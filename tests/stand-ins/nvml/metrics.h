@@ -28,7 +28,7 @@ DEVICE(GetTotalEccErrors, (u32 error, u32 period, u64 *out), *out = OR_ONES(100 
 DEVICE(GetMemoryErrorCounter, (u32 error, u32 period, u32 place, u64 *out), *out = OR_ONES(100 * place + 10 * error + period))
 NUMBER(GetRetiredPagesPendingStatus, u32, 1)
 
-DEVICE(GetUtilizationRates, (u32 *c), if (gpu->index == 2) return UNSUPPORTED; c[0] = OR_ONES(87), c[1] = OR_ONES(33))
+DEVICE(GetUtilizationRates, (u32 *c), if (gpu->index == 2) return UNSUPPORTED; c[0] = OR_ONES(IDLE && gpu->index ? 0 : 87), c[1] = OR_ONES(33))
 PAIR(GetEncoderUtilization, 11, 1100)
 PAIR(GetDecoderUtilization, 12, 1200)
 NUMBER_OF(GetEncoderCapacity, u32, 90 + which)
@@ -93,8 +93,8 @@ PAIR(GetMigMode, gpu->index == 2, gpu->mig_pending)
 NUMBER(GetMaxMigDeviceCount, u32, 7)
 NUMBER(IsMigDeviceHandle, u32, gpu->is_mig)
 #define MIG_ONLY if (!gpu->is_mig) return UNSUPPORTED
-DEVICE(GetMigDeviceHandleByIndex, (u32 slot, Gpu **out), if (slot != 1 && slot != 4) return NOT_FOUND; *out = gpus + 3 + slot / 4)
-DEVICE(GetDeviceHandleFromMigDeviceHandle, (Gpu **out), MIG_ONLY; *out = gpus + 2)
+DEVICE(GetMigDeviceHandleByIndex, (u32 slot, Gpu **out), if (slot != 1 && slot != 4) return NOT_FOUND; *out = handles[3 + slot / 4])
+DEVICE(GetDeviceHandleFromMigDeviceHandle, (Gpu **out), MIG_ONLY; *out = handles[2])
 DEVICE(GetGpuInstanceId, (u32 *out), MIG_ONLY; *out = 10 + gpu->index)
 DEVICE(GetComputeInstanceId, (u32 *out), MIG_ONLY; *out = 1)
 DEVICE(GetAttributes, (u32 *c), MIG_ONLY; memcpy(c, (u32[]){16, 1, 2, 3, 4, 5}, 24))
@@ -123,7 +123,8 @@ typedef struct { u32 version; int a; } Record1;
 typedef struct { u32 version; int a, b; } Record2;
 typedef struct { u32 version, clock, state; int now, least, most; } Offset;
 typedef struct { u32 version, domain, bus, device, ids, subsystem, base_class, sub_class; char id[32]; } PciExt;
-DEVICE(GetMemoryInfo_v2, (Memory2 *c), VERSIONED(c, 2);
+DEVICE(GetMemoryInfo_v2, (Memory2 *c), VERSIONED(c, 2); NOT_THE_PARENT;
+    if (gpu->is_mig) return *c = (Memory2){c->version, 9856 * MIB, 0, (9856 - gpu->index) * MIB, gpu->index * MIB}, OK;
     *c = (Memory2){c->version, OR_ONES(81920 * MIB), OR_ONES(500 * MIB), OR_ONES(80420 * MIB), OR_ONES(1000 * MIB)})
 DEVICE(GetAddressingMode, (Record1 *c), VERSIONED(c, 1); c->a = OR_ONES(2))
 DEVICE(GetRepairStatus, (Record2 *c), VERSIONED(c, 1); c->a = OR_ONES(1), c->b = 0)

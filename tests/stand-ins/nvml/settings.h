@@ -1,9 +1,10 @@
 /* What can be set, with the getters that show it. Only GPU 0 has fans. */
 #ifdef USER
-#define SETTER(name, parameters, ...) DEVICE(name, parameters, return NO_PERMISSION)
+#define ROOT return NO_PERMISSION
 #else
-#define SETTER DEVICE
+#define ROOT
 #endif
+#define SETTER(name, parameters, ...) DEVICE(name, parameters, ROOT; __VA_ARGS__)
 #define HAS_FAN(fan) if (gpu->index || (fan) > 1) return INVALID
 #define SET_LIMIT(milliwatts) if (milliwatts < 200000 || milliwatts > 750000) return INVALID; gpu->limit = milliwatts
 
@@ -11,7 +12,9 @@ NUMBER(GetPersistenceMode, u32, gpu->persistent)
 NUMBER(GetComputeMode, u32, gpu->compute_mode)
 NUMBER(GetPowerManagementLimit, u32, gpu->limit)
 DEVICE(GetFanSpeed, (u32 *out), if (gpu->index) return UNSUPPORTED; *out = OR_ONES(gpu->fan[0]))
-SETTER(SetPersistenceMode, (u32 mode), gpu->persistent = mode)
+SETTER(SetPersistenceMode, (u32 mode), gpu->persistent = mode;
+    if (FRAGILE && !mode) renew(gpu->index);
+    if (FRAGILE && !mode && gpu->index == 2) renew(3), renew(4))
 SETTER(SetComputeMode, (u32 mode), gpu->compute_mode = mode)
 
 int stand_in_bound;

@@ -2,16 +2,17 @@
 static int start(const char *function) {
     if (fault(function, -1)) return fault(function, -1);
     __sync_fetch_and_add(&stand_in_starts, 1);
+    __sync_fetch_and_add(&stand_in_wakings, 1);
     return OK;
 }
 
-static int by_index(u32 index, Gpu **gpu) { return index < 3 ? (*gpu = gpus + index, OK) : INVALID; }
+static int by_index(u32 index, Gpu **gpu) { return index < 3 && handles[index] ? (*gpu = handles[index], OK) : INVALID; }
 
 static int by_text(const char *format, int first, int end, const char *text, Gpu **gpu) {
     for (int index = first; index < end; index++) {
         char own[96];
         snprintf(own, sizeof own, format, index);
-        if (!strcmp(own, text)) return *gpu = gpus + index, OK;
+        if (!strcmp(own, text) && handles[index]) return *gpu = handles[index], OK;
     }
     return NOT_FOUND;
 }
@@ -27,7 +28,7 @@ int nvmlDeviceGetHandleByIndex(u32 index, Gpu **gpu) { ENTER(index); return by_i
 int nvmlDeviceGetHandleByPciBusId(char *id, Gpu **gpu) { ENTER(-1); return by_text(BUS_ID, 0, 3, id, gpu); }
 #else
 int nvmlInit_v2(void) { return start(__func__); }
-int nvmlInitWithFlags(u32 flags) { return start(__func__); }
+int nvmlInitWithFlags(u32 flags) { return stand_in_flags = flags, start(__func__); }
 int nvmlDeviceGetCount_v2(u32 *count) { ENTER(-1); *count = 3; return OK; }
 int nvmlDeviceGetHandleByIndex_v2(u32 index, Gpu **gpu) { ENTER(index); return by_index(index, gpu); }
 int nvmlDeviceGetHandleByPciBusId_v2(char *id, Gpu **gpu) { ENTER(-1); return by_text(BUS_ID, 0, 3, id, gpu); }
@@ -36,7 +37,7 @@ int nvmlSystemGetCudaDriverVersion_v2(int *version) { ENTER(-1); *version = 1302
 int nvmlShutdown(void) { ENTER(-1); __sync_fetch_and_sub(&stand_in_starts, 1); return OK; }
 int nvmlSystemGetCudaDriverVersion(int *version) { ENTER(-1); *version = 10010; return OK; }
 int nvmlSystemGetDriverVersion(char *out, u32 room) { ENTER(-1); snprintf(out, room, "%s", VERSION); return OK; }
-int nvmlSystemGetNVMLVersion(char *out, u32 room) { ENTER(-1); snprintf(out, room, "13.%s", VERSION); return OK; }
+int nvmlSystemGetNVMLVersion(char *out, u32 room) { ENTER(-1); snprintf(out, room, "13.%s", LIBRARY); return OK; }
 int nvmlDeviceGetHandleBySerial(char *serial, Gpu **gpu) { ENTER(-1); return by_text(SERIAL, 0, 3, serial, gpu); }
 
 int nvmlDeviceGetHandleByUUID(char *uuid, Gpu **gpu) {

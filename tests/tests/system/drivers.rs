@@ -19,6 +19,9 @@ fn check(driver: u32, changes: Json) -> Vec<&'static str> {
     for (name, value) in changes.as_object().unwrap() {
         expected[name] = json!({ "value": value });
     }
+    if driver < CURRENT {
+        expected["thermal_slowdown_time"] = json!({ "code": 3 });
+    }
     let readings = read(&StandIn::new(driver, &[]).gpu(0));
     assert_eq!(readings.len(), expected.len());
     let mut missing = Vec::new();
@@ -31,13 +34,18 @@ fn check(driver: u32, changes: Json) -> Vec<&'static str> {
     missing
 }
 
-/// What differs where only the old records exist, and the fields have their old numbers.
+const CLUSTER: [u8; 16] = [1, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 2];
+
+/// What differs where only the old records exist.
 fn old_answers() -> Json {
     json!({
         "memory": [1500_u64 << 20, 80420_u64 << 20],
         "memory_size": [81920_u64 << 20, null],
         "pci_class": [null, null],
-        "thermal_slowdown_time": 251_000,
+        "confidential_settings": [1, 2, 0, null],
+        "fabric": [3, null, CLUSTER, 77, null, 0xAA],
+        "mig_profile": [19, null, 7, 1, 16, 2, 3, 4, 5, 6, 1, 9856_u64 << 20],
+        "vgpu.license": [1, null, { "at": { "date": [2031, 2, 3], "time": [4, 5, 6] } }],
     })
 }
 
@@ -66,6 +74,7 @@ fn the_first_form_of_each_function_is_enough() {
     let mut changes = old_answers();
     changes["cuda_version"] = json!(10010);
     changes["retired_pages"] = json!([[4097, null]]);
+    changes["fabric"][5] = json!(null);
     changes["fans"] = json!(1);
     changes["fan.speed"] = json!(41);
     let mut expected: Vec<_> = SINCE_470.split(' ').chain(SINCE_418.split(' ')).collect();

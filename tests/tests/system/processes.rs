@@ -29,6 +29,11 @@ fn each_symbol_is_read_with_its_own_record() {
         StandIn::reporting("535.43.02", &["WIDE"]),
         StandIn::reporting("535.86.05", &["WIDE"]),
         StandIn::reporting("535.104.05", &[]),
+        // WSL, then Windows, then two whose record is unknown.
+        StandIn::reporting("536.23", &["WIDE", r#"LIBRARY="535.54.04""#]),
+        StandIn::reporting("536.67", &["WIDE"]),
+        StandIn::reporting("535.98", &["WIDE"]),
+        StandIn::reporting("nightly", &["WIDE"]),
     ] {
         assert_eq!(compute(&stand_in), expected(Some(13), Some(1)));
     }
@@ -75,4 +80,29 @@ fn a_snapshot_never_passes_a_part_of_the_list_for_the_whole() {
         count(StandIn::failing("nvmlDeviceGetGraphics", 4, &[])),
         Err(ErrorKind::NoPermission)
     );
+}
+
+#[test]
+fn in_a_container_only_a_process_that_uses_a_gpu_is_named() {
+    let stand_in = StandIn::new(CURRENT, &[]);
+    stand_in.link("proc/self/ns/pid", "pid:[4026532999]");
+    stand_in.link("proc/4000/fd/0", "/dev/null");
+    stand_in.link("proc/4003/fd/7", "/dev/nvidia0");
+    stand_in.link("proc/4004/fd/3", "/dev/dxg");
+    let all = stand_in.gpu(0).snapshot().unwrap().processes.unwrap();
+    let named = all.iter().filter(|it| it.name.as_deref() == Ok("/usr/bin/train"));
+    assert_eq!(Vec::from_iter(named.map(|it| it.pid)), [4003, 4004]);
+    assert_eq!(reason(all[0].name.clone()), ErrorKind::NotFound);
+    assert_eq!(stand_in.open().process_name(4000).unwrap(), "/usr/bin/train");
+}
+
+#[test]
+fn a_monitor_does_not_take_itself_for_a_user_of_the_gpu() {
+    let (stand_in, pid) = (StandIn::new(CURRENT, &[]), std::process::id());
+    stand_in.link("proc/self/ns/pid", "pid:[4026532999]");
+    stand_in.link(&format!("proc/{pid}/fd/3"), "/dev/nvidia0");
+    let session = stand_in.open();
+    assert_eq!(reason(session.gpu_process_name(pid)), ErrorKind::NotFound);
+    stand_in.write(&format!("proc/{pid}/maps"), "200-400 rw-s 200 00:05 9 /dev/nvidia-uvm");
+    assert_eq!(session.gpu_process_name(pid), session.process_name(pid));
 }

@@ -27,12 +27,17 @@ fn each_failure_has_its_kind_and_code_in_every_getter() {
                 Err(error) => {
                     assert_eq!((error.kind(), error.code()), (kind, Some(code)), "{name}")
                 }
-                Ok(_) if name == "nvlinks" => assert_eq!(kind, NotSupported),
+                Ok(_) if name == "nvlinks" || name == "mig_profiles" => {
+                    assert_eq!(kind, NotSupported)
+                }
+                Ok(_) if name.starts_with("unit.") => {}
                 Ok(_) => answered.push(name),
             }
         }
-        let of_the_system = "cuda_version device_count devices_near_cpu driver_branch \
-            driver_version nvml_version process_name";
+        let of_the_system = "confidential_capabilities confidential_settings cuda_version \
+            device_count devices_near_cpu driver_branch driver_version excluded_devices \
+            has_vgpu_capability interface_cards is_confidential_ready nvlink_bandwidth_mode \
+            nvml_version process_name units vgpu_versions";
         assert_eq!(answered.join(" "), of_the_system);
     }
 }
@@ -46,8 +51,13 @@ fn all_ones_is_never_a_value() {
             match reading {
                 // These show an index, or are numbers for which all ones is fair.
                 Ok(_)
-                    if ["inforom_checksum", "devices_near_cpu", "devices_within"]
-                        .contains(&name) => {}
+                    if [
+                        "inforom_checksum",
+                        "devices_near_cpu",
+                        "devices_within",
+                        "unit.devices",
+                    ]
+                    .contains(&name) => {}
                 Err(error) if error.kind() == NotSupported && error.code().is_none() => {
                     refused += 1
                 }

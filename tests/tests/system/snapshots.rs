@@ -50,6 +50,7 @@ fn a_snapshot_is_stored_with_units_names_and_reasons() {
         "performance_state": "p2",
         "clock_event_reasons": ["software_power_cap", "software_thermal"],
         "processes": null,
+        "mig_devices": [],
         "unavailable": {},
     });
     assert_eq!(stored["devices"][0], expected);
@@ -77,4 +78,32 @@ fn a_snapshot_comes_back_from_json_as_it_was() {
         let text = serde_json::to_string(&snapshot).unwrap();
         assert_eq!(serde_json::from_str::<Snapshot>(&text).unwrap(), snapshot);
     }
+}
+
+#[test]
+fn a_user_who_may_not_read_a_mig_gpu_reads_its_instances() {
+    let stand_in = StandIn::new(CURRENT, &["MIG_USER"]);
+    let gpu = stand_in.gpu(2).snapshot().unwrap();
+    assert_eq!([reason(gpu.memory), reason(gpu.processes)], [ErrorKind::NoPermission; 2]);
+    let parts = gpu.mig_devices.unwrap();
+    let rows = parts.iter().cloned().map(|it| {
+        let pids = Vec::from_iter(it.processes.unwrap().iter().map(|it| it.pid));
+        (it.gpu_instance.unwrap(), it.memory.unwrap().used, pids)
+    });
+    assert_eq!(
+        Vec::from_iter(rows),
+        [(13, Bytes(3 << 20), vec![4000]), (14, Bytes(4 << 20), vec![])]
+    );
+    let part = stand_in.open().device_by_uuid(parts[0].uuid.as_ref().unwrap()).unwrap();
+    assert_eq!(part.snapshot().unwrap().mig_devices, Ok(Vec::new()));
+}
+
+#[test]
+fn json_from_before_mig_devices_is_still_read() {
+    let snapshot = StandIn::new(CURRENT, &[]).open().snapshot().unwrap();
+    let mut stored = json!(snapshot);
+    stored["devices"][2].as_object_mut().unwrap().remove("mig_devices").unwrap();
+    let gpu =
+        serde_json::from_value::<Snapshot>(stored).unwrap().devices.remove(2).metrics.unwrap();
+    assert_eq!((gpu.temperature, reason(gpu.mig_devices)), (Ok(Celsius(45)), ErrorKind::NotFound));
 }

@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 use std::ffi::CStr;
 use std::fmt::Debug;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock};
 
-use cuda_dyn::{Library, Search, catalog};
+use cuda_dyn::{Environment, Library, Platform, Search, catalog};
 use cuda_link::system::{Device, DeviceIndex, Session};
 use cuda_link::{ErrorKind, Result};
 
@@ -34,6 +34,7 @@ impl StandIn {
             std::fs::read(stand_in.path()).unwrap()
         });
         std::fs::write(stand_in.path(), bytes).unwrap();
+        stand_in.link("proc/self/ns/pid", "pid:[4026531836]");
         stand_in
     }
 
@@ -51,9 +52,56 @@ impl StandIn {
         self.0.path().join("libnvidia-ml.so.1")
     }
 
+    /// The `/` of its machine, which is no container until a test makes it one.
+    pub(crate) fn root(&self) -> &Path {
+        self.0.path()
+    }
+
+    fn place(&self, name: &str) -> PathBuf {
+        let path = self.root().join(name);
+        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+        let _ = std::fs::remove_file(&path);
+        path
+    }
+
+    pub(crate) fn write(&self, name: &str, text: &str) {
+        std::fs::write(self.place(name), format!("{text}\n")).unwrap();
+    }
+
+    pub(crate) fn link(&self, name: &str, target: &str) {
+        std::os::unix::fs::symlink(target, self.place(name)).unwrap();
+    }
+
+    /// Shows one of its GPUs in `/sys` as a laptop's, and gives its folder.
+    pub(crate) fn set_power(&self, index: u32, status: &str) -> String {
+        let folder = format!("sys/bus/pci/devices/0001:a{index}:03.0");
+        let files = [
+            ("vendor", "0x10de"),
+            ("class", "0x030200"),
+            ("power/control", "auto"),
+            ("power/runtime_status", status),
+        ];
+        files.iter().for_each(|(name, text)| self.write(&format!("{folder}/{name}"), text));
+        folder
+    }
+
+    pub(crate) fn search(&self) -> Search {
+        let machine = Environment::staged(Platform::HOST, self.root());
+        // SAFETY: the stand-in keeps NVML's contract, and the machine has no other library.
+        unsafe { Search::in_environment(machine).file(&catalog::NVML, self.path()) }
+    }
+
     pub(crate) fn try_open(&self) -> Result<Session> {
-        // SAFETY: the stand-in keeps NVML's contract.
-        Session::open_with(&unsafe { Search::new().file(&catalog::NVML, self.path()) })
+        Session::open_with(&self.search())
+    }
+
+    /// The latest call to one of the setters in `administration.h`, while a session is open.
+    pub(crate) fn last_call(&self) -> String {
+        // SAFETY: it has no initialisers.
+        let library = unsafe { Library::open(self.path()) }.unwrap();
+        let text = library.address(c"stand_in_call").unwrap().cast().as_ptr();
+        // SAFETY: the symbol is a C string, and no other thread is inside the library.
+        unsafe { CStr::from_ptr(text) }.to_str().unwrap().into()
     }
 
     pub(crate) fn open(&self) -> Session {

@@ -68,6 +68,9 @@ pub(crate) fn read(gpu: &Device) -> Readings {
     identity_and_memory(&mut all, gpu);
     load_and_heat(&mut all, gpu);
     clocks_and_buses(&mut all, gpu);
+    modes_and_accounts(&mut all, gpu);
+    platform(&mut all, gpu);
+    vgpus(&mut all, gpu);
     for (name, id) in [
         ("instant_power", FieldId::POWER_INSTANT_MILLIWATTS),
         ("slowdown_margin", FieldId::SLOWDOWN_MARGIN_CELSIUS),
@@ -190,6 +193,139 @@ fn clocks_and_buses(all: &mut Readings, gpu: &Device) {
         devices_within(TopologyLevel::SYSTEM) |it| indices(it),
         p2p_status(other, P2pCapability::ATOMICS) |it| it.raw(),
         cpu_affinity(AffinityScope::NUMA_NODE), memory_affinity(AffinityScope::SOCKET),
+    }
+}
+
+fn account(it: ProcessAccount) -> Json {
+    let start = it.start.duration_since(UNIX_EPOCH).unwrap().as_micros();
+    json!([it.gpu, it.memory, it.peak_memory, start, it.duration.map(|it| it.as_millis())])
+}
+
+fn capture_stats(it: CaptureStats) -> Json {
+    json!([it.session_count, it.frames_per_second, it.latency.as_micros()])
+}
+
+fn capture(it: CaptureSession) -> Json {
+    let ((width, height), most) = (it.resolution.unwrap_or_default(), it.max_resolution);
+    let (vgpu, kind, flags) = (it.vgpu.unwrap_or(0), it.kind.raw(), it.flags.raw());
+    let (rate, latency) = (it.frames_per_second, it.latency.as_micros());
+    json!([
+        it.id, it.pid, vgpu, it.display, kind, flags, width, height, most.0, most.1, rate, latency
+    ])
+}
+
+fn first_or_1(pids: Result<Vec<u32>>) -> u32 {
+    pids.unwrap_or_default().first().copied().unwrap_or(1)
+}
+
+fn modes_and_accounts(all: &mut Readings, gpu: &Device) {
+    let profile = gpu.mig_profile(MigProfileKind::SLICES_1).map_or(0, |it| it.id);
+    read! { all, gpu;
+        application_clock(Clock::MEMORY), default_application_clock(Clock::GRAPHICS),
+        performance_modes(), is_power_managed(), is_on_multi_gpu_board(), pcie_megatransfers(),
+        max_pcie_megatransfers(), interrupt(), is_restricted(RestrictedApi::AUTO_BOOST),
+        is_gpm_streaming(), is_accounting(), max_account_count(), accounted_pids(),
+        time_limited_by(ClockLimit::THERMAL) |it| it.as_nanos(),
+        power_preferences() |it| (it.current.raw(), each(it.supported, |it| json!(it.raw()))),
+        gsp_mode() |it| (it.is_enabled, it.is_enabled_by_default),
+        bridges() |it| each(it, |it| json!([it.kind.raw(), it.firmware_version.unwrap_or(0)])),
+        driver_model() |it| (it.current.raw(), it.pending.raw()),
+        operation_mode() |it| (it.current.raw(), it.pending.raw()),
+        account(first_or_1(gpu.accounted_pids())) |it| account(it),
+        capture_stats() |it| capture_stats(it),
+        capture_sessions() |it| each(it, capture),
+        mig_profile(MigProfileKind::SLICES_1) |it| (
+            it.id, it.name, it.instance_count, it.slice_count, it.multiprocessor_count,
+            it.copy_engine_count, it.decoder_count, it.encoder_count, it.jpeg_count,
+            it.optical_flow_count, it.supports_p2p, it.memory,
+        ),
+        mig_profiles() |it| each(it, |it| json!(it.id)),
+        mig_placements(profile) |it| each(it, |it| json!([it.start, it.end])),
+    }
+}
+
+fn platform(all: &mut Readings, gpu: &Device) {
+    let session = gpu.session();
+    read! { all, gpu;
+        fabric() |it| (it.state.raw(), it.failure, it.cluster_uuid, it.clique, it.health.map(|it| it.raw()), it.health_mask),
+        certificates() |it| (it.device, it.attestation),
+        // Each signature is new.
+        attestation_report([7; 32]) |it| (it.gpu.len(), it.cec.map(|it| it.len())),
+    }
+    let is_draining = gpu.pci().and_then(|pci| session.is_draining(&pci.bus_id));
+    all.insert("is_draining", is_draining.map(|it| plain(json!(it))));
+    read! { all, session;
+        nvlink_bandwidth_mode(), is_confidential_ready(),
+        excluded_devices() |it| each(it, |it| json!([it.uuid, address(it.pci)])),
+        confidential_capabilities() |it| (it.cpu.raw(), it.gpus.raw()),
+        confidential_settings() |it| (it.mode.raw(), it.environment.raw(), it.allows_developer_tools, it.multi_gpu.map(|it| it.raw())),
+        units() |it| each(it, |it| json!(it.index())),
+        interface_cards() |it| each(it, |it| json!([it.id, it.firmware_version])),
+    }
+    if let Some(unit) = session.units().unwrap_or_default().last() {
+        read! { all, unit;
+            "unit.info" info() |it| [it.name, it.id, it.serial, it.firmware_version],
+            "unit.devices" devices() |it| indices(it),
+            "unit.temperature" temperature(UnitSensor::Exhaust),
+            "unit.fans" fans() |it| each(it, |it| json!([it.speed, it.has_failed])),
+            "unit.power_supply" power_supply() |it| (it.state, it.amperes, it.volts, it.power.map(|it| it.0 / 1000)),
+            "unit.led" led() |it| (it.color.raw(), it.cause.unwrap_or_default()),
+        }
+    }
+}
+
+fn vgpus(all: &mut Readings, gpu: &Device) {
+    read! { all, gpu.session();
+        has_vgpu_capability(VgpuDriverCapability::WARM_UPDATE),
+        vgpu_versions() |it| [ends(it.supported), ends(it.current)],
+    }
+    read! { all, gpu;
+        vgpu_capability(VgpuHostCapability::READ_MB_PER_SECOND),
+        vgpu_host_mode() |it| it.raw(),
+        supported_vgpu_types() |it| each(it, |it| json!(it.id())),
+        creatable_vgpu_types() |it| each(it, |it| json!(it.id())),
+        vgpus() |it| each(it, |it| json!(it.id())),
+        vgpu_scheduler() |it| (it.policy.raw(), it.timeslice.map(|it| it.as_nanos()), it.averaging_factor),
+        vgpu_scheduler_limits() |it| (
+            each(it.policies, |it| json!(it.raw())),
+            [it.timeslice.start().as_nanos(), it.timeslice.end().as_nanos()],
+            it.frequency.map(ends), it.averaging_factor.map(ends),
+        ),
+        vgpu_scheduler_log() |it| each(it, |it| {
+            let times = [it.end, it.duration, it.target, it.total, it.total_preemption];
+            each([it.runlist.into()].into_iter().chain(times.map(|it| it.as_nanos())), |it| json!(it))
+        }),
+    }
+    if let Some(kind) = gpu.supported_vgpu_types().unwrap_or_default().last() {
+        read! { all, kind;
+            "type.name" name(), "type.class" class(), "type.licenses" licenses(),
+            "type.pci_ids" pci_ids(), "type.memory" memory(), "type.gsp_heap" gsp_heap(),
+            "type.reserved_memory" reserved_memory(), "type.bar1_memory" bar1_memory(),
+            "type.display_count" display_count(), "type.max_resolution" max_resolution(0),
+            "type.frame_rate_limit" frame_rate_limit(), "type.max_instances" max_instances(),
+            "type.max_instances_per_machine" max_instances_per_machine(),
+            "type.mig_profile_id" mig_profile_id(),
+            "type.has_capability" has_capability(VgpuCapability::GPUDIRECT),
+        }
+    }
+    if let Some(vgpu) = gpu.vgpus().unwrap_or_default().last() {
+        read! { all, vgpu;
+            "vgpu.uuid" uuid(), "vgpu.mdev_uuid" mdev_uuid(), "vgpu.machine_id" machine_id(),
+            "vgpu.guest_driver_version" guest_driver_version(),
+            "vgpu.guest_pci_bus_id" guest_pci_bus_id(), "vgpu.used_memory" used_memory(),
+            "vgpu.is_ecc_enabled" is_ecc_enabled(), "vgpu.frame_rate_limit" frame_rate_limit(),
+            "vgpu.gpu_instance" gpu_instance(), "vgpu.placement" placement(),
+            "vgpu.state_size" state_size(), "vgpu.encoder_capacity" encoder_capacity(),
+            "vgpu.is_accounting" is_accounting(), "vgpu.accounted_pids" accounted_pids(),
+            "vgpu.vgpu_type" vgpu_type() |it| it.id(),
+            "vgpu.metadata" metadata() |it| (it.guest_driver_version, it.guest_vgpu_version, it.host_driver_version, it.bytes.len()),
+            "vgpu.license" license() |it| (it.is_licensed, it.state.map(|it| it.raw()), it.expiry),
+            "vgpu.encoder_stats" encoder_stats() |it| (it.session_count, it.frames_per_second, it.latency.as_micros()),
+            "vgpu.encoder_sessions" encoder_sessions() |it| each(it, |it| json!([it.id, it.pid, it.width])),
+            "vgpu.capture_stats" capture_stats() |it| capture_stats(it),
+            "vgpu.capture_sessions" capture_sessions() |it| each(it, capture),
+            "vgpu.account" account(first_or_1(vgpu.accounted_pids())) |it| account(it),
+        }
     }
 }
 
