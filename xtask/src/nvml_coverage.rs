@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
+use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use proc_macro2::{TokenStream, TokenTree};
@@ -11,6 +12,26 @@ use crate::shell;
 
 const PAGE: &str = "docs/nvml-coverage.md";
 const NAMES_PAGE: &str = "docs/nvml-names.md";
+
+/// Every function that nvml-wrapper 0.13 calls.
+const WRAPPED: &str = include_str!("nvml_wrapper_functions.txt");
+
+/// Why each of those has no safe form here.
+const LEFT_OUT: [(&str, &str); 3] = [
+    ("nvmlDeviceGetPowerState", "A deprecated name for what `Device::performance_state` reads."),
+    (
+        "nvmlDeviceGetDetailedEccErrors",
+        "Deprecated, and gives 0 for a counter that the GPU lacks. `Device::ecc_errors_in` reads \
+         the same counters.",
+    ),
+    (
+        "nvmlDeviceFreezeNvLinkUtilizationCounter nvmlDeviceGetNvLinkUtilizationControl \
+         nvmlDeviceGetNvLinkUtilizationCounter nvmlDeviceResetNvLinkUtilizationCounter \
+         nvmlDeviceSetNvLinkUtilizationControl",
+        "Deprecated counters that have to be set up first, which NVIDIA no longer supports. \
+         `NvLink::traffic` reads their successors.",
+    ),
+];
 
 /// All that a monitor builds: no linker, hasher or argument parser.
 const MONITOR_CRATES: &str = "cfg-if cuda-dyn cuda-link cudart-sys libloading memchr monitor \
@@ -78,16 +99,26 @@ impl Coverage {
         let names = declared.filter_map(|rest| rest.split('(').next());
         let functions = names.filter(|name| name.starts_with("nvml")).map(Into::into).collect();
         let mut coverage = Self { functions, ..Self::default() };
-        for entry in fs::read_dir(shell::root().join("cuda-link/src/system"))? {
-            let file = syn::parse_file(&fs::read_to_string(entry?.path())?)?;
-            coverage.note_calls(file.to_token_stream());
+        coverage.note_folder(&shell::root().join("cuda-link/src/system"))?;
+        Ok(coverage)
+    }
+
+    fn note_folder(&mut self, folder: &Path) -> Result<()> {
+        for entry in fs::read_dir(folder)? {
+            let path = entry?.path();
+            if path.is_dir() {
+                self.note_folder(&path)?;
+                continue;
+            }
+            let file = syn::parse_file(&fs::read_to_string(path)?)?;
+            self.note_calls(file.to_token_stream());
             for item in &file.items {
                 if let syn::Item::Impl(block) = item {
-                    coverage.note_methods(block);
+                    self.note_methods(block);
                 }
             }
         }
-        Ok(coverage)
+        Ok(())
     }
 
     fn note_calls(&mut self, code: TokenStream) {
@@ -147,8 +178,36 @@ impl Coverage {
             ensure!(!methods.is_empty(), "{family} is called, but no method has its doc(alias)");
             page += &format!("| `{family}` | {} | {} |\n", forms.join(", "), methods.join(", "));
         }
+        page += &self.beside_nvml_wrapper()?;
         page += "\n## No safe form yet\n\nCall these through `nvidia-ml-sys`, with `Device::as_raw`.\n\n```text\n";
         Ok(page + &self.lacking().join("\n") + "\n```\n")
+    }
+
+    /// Fails for a function that nvml-wrapper calls and we don't, unless a reason is given.
+    fn beside_nvml_wrapper(&self) -> Result<String> {
+        let wrapped: BTreeSet<_> = WRAPPED.split_whitespace().collect();
+        let mut lacking: BTreeSet<_> =
+            wrapped.iter().copied().filter(|&name| !self.called.contains(name)).collect();
+        let (all, shared) = (wrapped.len(), wrapped.len() - lacking.len());
+        let mut section = format!(
+            "\n## Beside nvml-wrapper\n\nnvml-wrapper 0.13 calls {all} functions, and \
+             `cuda_link::system` calls {shared} of them. These are the rest.\n\n\
+             | Function | Why it is left out |\n|---|---|\n"
+        );
+        for (functions, reason) in LEFT_OUT {
+            for function in functions.split(' ') {
+                ensure!(
+                    lacking.remove(function),
+                    "{function} needs no reason: drop it from LEFT_OUT"
+                );
+                section += &format!("| `{function}` | {reason} |\n");
+            }
+        }
+        ensure!(
+            lacking.is_empty(),
+            "nvml-wrapper calls {lacking:?}: give each a safe form, or a reason in LEFT_OUT"
+        );
+        Ok(section)
     }
 
     /// The last column of each row must name methods that exist. One without a type is `Device`'s.
