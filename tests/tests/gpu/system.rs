@@ -159,6 +159,9 @@ fn work_on_the_gpu_shows_in_processes_and_counters() {
     assert!(gpu.memory().unwrap().used >= Bytes(1 << 30));
     let processes = gpu.snapshot().unwrap().processes.unwrap();
     println!("process {}: {processes:?}", std::process::id());
+    if let Some(own) = processes.iter().find(|it| it.pid == std::process::id()) {
+        assert_eq!(own.name, gpu.session().process_name(own.pid), "it does use the GPU");
+    }
     // A sandbox can hide every process.
     assert!(
         processes.is_empty()
@@ -216,6 +219,13 @@ fn getters_refuse_numbers_that_mean_nothing() {
         gpu.retired_pages(RetirementCause::from_raw(N)).map(drop),
         gpu.samples(SampleKind::from_raw(N), UNIX_EPOCH).map(drop),
         gpu.pcie_throughput(PcieDirection::from_raw(N)).map(drop),
+        gpu.application_clock(Clock::from_raw(N)).map(drop),
+        gpu.time_limited_by(ClockLimit::from_raw(N)).map(drop),
+        gpu.is_restricted(RestrictedApi::from_raw(N)).map(drop),
+        gpu.mig_profile(MigProfileKind::from_raw(N)).map(drop),
+        gpu.mig_placements(N).map(drop),
+        gpu.vgpu_capability(VgpuHostCapability::from_raw(N)).map(drop),
+        gpu.session().has_vgpu_capability(VgpuDriverCapability::from_raw(N)).map(drop),
         gpu.fields(&[FieldId::from_raw(N).into()]).and_then(|mut all| all.remove(0)).map(drop),
     ];
     if let Some(link) = gpu.nvlinks().unwrap().first() {
@@ -241,4 +251,11 @@ fn nvml_can_be_started_and_unloaded_again_and_again() {
             open.filter(|path| path.to_string_lossy().starts_with("/dev/nvidia")).collect();
         assert!(held.is_empty(), "these would keep the driver from being reloaded: {held:?}");
     }
+}
+
+#[test]
+fn a_monitor_reads_a_gpu_that_is_awake() {
+    let Some(gpu) = first_gpu() else { return };
+    let first = Monitor::new().snapshot().unwrap().devices.remove(0);
+    assert_eq!((first.pause, first.metrics.unwrap().uuid), (None, gpu.uuid()));
 }
