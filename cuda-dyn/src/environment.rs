@@ -94,7 +94,12 @@ impl Environment {
         self.entries(name).into_iter().filter_map(named_folder).collect()
     }
 
-    /// The same as they are written.
+    /// The folders of `PATH`, less the relative ones, whose parent may be the working directory.
+    pub(crate) fn program_folders(&self) -> Vec<PathBuf> {
+        self.entries("PATH").into_iter().filter(|it| it.is_absolute()).map(Into::into).collect()
+    }
+
+    /// A variable's list as it is written.
     pub(crate) fn entries(&self, name: &str) -> Vec<&Path> {
         let Some(list) = self.variable(name) else { return Vec::new() };
         // Linux's loader takes both separators. Windows has colons in its paths.

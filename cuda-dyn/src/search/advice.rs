@@ -1,21 +1,23 @@
 //! What to install, so that the parts work with each other and with the driver.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use super::layout::Root;
 use super::place::Place;
 use super::python::Python;
-use super::release::installed_wheels;
+use super::release::{from_conda, installed_wheels};
 use super::walk::Scope;
 use crate::catalog::{
     self, CCCL, CRT_HEADERS, CUDART, HEADERS, NVFATBIN, NVJITLINK, NVRTC, NVVM, PTXAS, TILEIRAS,
 };
-use crate::component::{Kind, Wheel};
+use crate::component::Kind;
 use crate::{Component, FoundVia, Search, Version};
 
 /// What turns code into kernels. pip would take the newest of each that `ptxas`' wheel depends on.
 const WORKING_SET: [Component; 7] = [NVJITLINK, NVRTC, PTXAS, NVVM, CRT_HEADERS, HEADERS, NVFATBIN];
+
+const CONDA_PACKAGES: &str = "cuda-nvcc-impl cuda-nvrtc libnvjitlink";
 
 /// The release that came with each driver branch, whose PTX that driver reads. Newest first.
 const DRIVER_RELEASES: [(u32, Version); 12] = [
@@ -44,9 +46,20 @@ const CCCL_PARTS_WAYS: Version = Version::new(13, 3);
 struct Installed {
     wheels: Vec<(String, Version)>,
     pip: &'static str,
+    /// Whether the chosen root is no environment. pip can't add to such a folder.
+    is_unpacked: bool,
 }
 
 impl Installed {
+    fn advice(&self, arguments: &str) -> String {
+        match self.is_unpacked {
+            true => format!(
+                "run `pip install --target cuda {arguments}`, and set CUDA_DYN_ROOT to that folder"
+            ),
+            false => format!("run `{} install {arguments}`", self.pip),
+        }
+    }
+
     fn release(&self, component: &Component, major: u32) -> Option<Version> {
         let package = component.wheel?.package_for(major);
         let is_it = |it: &&(String, Version)| it.0 == package && it.1.major() == major;
@@ -88,32 +101,59 @@ impl Search {
             let [new, old] = [13, 12].map(|major| wheel.package_for(major));
             return format!("run `pip install {new}` (CUDA 13) or `pip install {old}` (CUDA 12)");
         }
-        let installed = self.installed();
-        let (release, pip) = (release.map(Version::without_patch), installed.pip);
-        let fitting = || self.fitting_release(&installed);
-        if *component != TILEIRAS {
-            let others: &[_] = if *component == CUDART { &[] } else { &WORKING_SET };
-            let release = release.unwrap_or_else(fitting);
-            let lacking = others.iter().filter(|it| !installed.suits(it, release));
-            return format!("run `{pip} install {}`", pins(component, lacking, release));
+        let linker = self.usable(&NVJITLINK).ok().and_then(|mut copies| copies.next());
+        let root = linker.as_ref().map(|linker| linker.root_of(linker.path()));
+        // conda's packages come before wheels, and it keeps them to one release.
+        if let Some(release) =
+            root.and_then(|root| from_conda(root.path())).filter(|_| *component != TILEIRAS)
+        {
+            return format!(
+                "run `conda install -c conda-forge cuda-version={release} {CONDA_PACKAGES}{}`",
+                if release >= FIRST_NVFATBIN { " libnvfatbin" } else { "" }
+            );
         }
-        let needed = release.unwrap_or(FIRST_TILEIRAS).max(fitting());
-        let pins = pins(component, WORKING_SET.iter(), needed);
-        match [13, 12].into_iter().find_map(|major| installed.leading_release(major)) {
-            // It needs a libNVVM and a `ptxas` of its own release.
-            Some(present) if present < needed => format!(
-                "leave CUDA {present}'s wheels as they are: run `{pip} install --target tile {pins}`, \
-                 and set CUDA_DYN_TILEIRAS to the file tile/nvidia/cu13/bin/{}",
-                TILEIRAS.file_names(self.environment.platform()).concat()
-            ),
-            _ => format!("run `{pip} install {pins}`"),
+        let installed = self.installed();
+        let fitting = self.fitting_release(&installed, linker.and_then(|it| it.release()));
+        let release = release.map_or(fitting, Version::without_patch);
+        if *component == TILEIRAS {
+            let needed = release.max(fitting).max(FIRST_TILEIRAS);
+            let (pins, pip) =
+                (pins((component, needed), WORKING_SET.iter(), needed), installed.pip);
+            return match [13, 12].into_iter().find_map(|major| installed.leading_release(major)) {
+                // It needs a libNVVM and a `ptxas` of its own release.
+                Some(present) if present < needed => format!(
+                    "leave CUDA {present}'s wheels as they are: run `{pip} install --target tile {pins}`, \
+                     and set CUDA_DYN_TILEIRAS to the file tile/nvidia/cu13/bin/{}",
+                    TILEIRAS.file_names(self.environment.platform()).concat()
+                ),
+                _ => installed.advice(&pins),
+            };
+        }
+        // Headers go with a compiler, which may be older than the rest. CUDA 12 has `crt/` with `ptxas`.
+        let is_header = component.kind == Kind::Header;
+        let leading = installed.leading_release(release.major()).filter(|_| is_header);
+        let of_set = leading.map_or(release, |it| it.max(release));
+        let release =
+            if *component == CRT_HEADERS && release.major() == 12 { of_set } else { release };
+        let others: &[_] = if *component == CUDART { &[] } else { &WORKING_SET };
+        let lacking =
+            others.iter().filter(|it| installed.is_unpacked || !installed.suits(it, of_set));
+        let pins = pins((component, release), lacking, of_set);
+        // pip believes its records, and not the files.
+        match installed.release(component, release.major()) == Some(release)
+            && !installed.is_unpacked
+        {
+            true => installed.advice(&format!("--force-reinstall --no-deps {pins}")),
+            false => installed.advice(&pins),
         }
     }
 
     fn installed(&self) -> Installed {
+        let mut is_unpacked = false;
         let (folders, is_uv) = match self.chosen_root(&NVJITLINK) {
             Some(root) => {
                 let python = Python::at(&root.path, root.via);
+                is_unpacked = python.sites.is_empty();
                 ([python.sites.clone(), vec![root.path]].concat(), python.is_made_by_uv())
             }
             None => {
@@ -123,16 +163,20 @@ impl Search {
         };
         let wheels = folders.iter().flat_map(|folder| installed_wheels(folder));
         let wheels = wheels.map(|(package, release, _)| (package, release)).collect();
-        Installed { wheels, pip: if is_uv { "uv pip" } else { "pip" } }
+        Installed { wheels, pip: if is_uv { "uv pip" } else { "pip" }, is_unpacked }
     }
 
-    fn fitting_release(&self, installed: &Installed) -> Version {
+    fn fitting_release(&self, installed: &Installed, linker: Option<Version>) -> Version {
         let branch = self.driver_branch();
         let runs = |major: &u32| branch.is_none() || branch >= catalog::lowest_driver(*major);
         let drivers = || DRIVER_RELEASES.iter().find(|(first, _)| branch >= Some(*first));
         let present =
             [13, 12].into_iter().filter(runs).find_map(|it| installed.leading_release(it));
-        present.or_else(|| drivers().map(|(_, release)| *release)).unwrap_or(WITHOUT_DRIVER)
+        let linker = linker.map(Version::without_patch).filter(|it| runs(&it.major()));
+        present
+            .or(linker)
+            .or_else(|| drivers().map(|(_, release)| *release))
+            .unwrap_or(WITHOUT_DRIVER)
     }
 
     /// A virtual environment here that has the component. It is never used unasked, because anyone
@@ -148,21 +192,21 @@ impl Search {
     }
 }
 
-/// The arguments for pip, each package once.
+/// The arguments for pip, each package once. `wanted` has a release of its own.
 fn pins<'a>(
-    wanted: &'a Component,
+    wanted: (&'a Component, Version),
     others: impl Iterator<Item = &'a Component>,
     release: Version,
 ) -> String {
-    let pin = |component: &Component| {
-        let package = Wheel::package_for(component.wheel?, release.major());
+    let pin = |(component, release): (&Component, Version)| {
         let series = match component {
             it if *it == NVFATBIN => release.max(FIRST_NVFATBIN).to_string(),
             it if *it == CCCL && release >= CCCL_PARTS_WAYS => release.major().to_string(),
             _ => release.to_string(),
         };
-        Some(format!("\"{package}=={series}.*\""))
+        Some((component.wheel?.package_for(release.major()), series))
     };
-    let pins = BTreeSet::from_iter([wanted].into_iter().chain(others).filter_map(pin));
-    Vec::from_iter(pins).join(" ")
+    let pins = BTreeMap::from_iter(others.map(|it| (it, release)).chain([wanted]).filter_map(pin));
+    Vec::from_iter(pins.iter().map(|(package, series)| format!("\"{package}=={series}.*\"")))
+        .join(" ")
 }

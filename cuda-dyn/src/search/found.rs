@@ -23,6 +23,7 @@ pub(super) struct Details {
     real_path: PathBuf,
     pub(super) file: Option<Arc<LibraryFile>>,
     skipped: Vec<Skipped>,
+    is_last_resort: bool,
     pub(super) release: OnceBox<Option<Version>>,
 }
 
@@ -42,6 +43,7 @@ impl Found {
             real_path: real.unwrap_or_else(|| real_path(&candidate.path)),
             file: file.map(Arc::new),
             skipped: skipped.to_vec(),
+            is_last_resort: false,
             release: OnceBox::new(),
         }))
     }
@@ -59,6 +61,17 @@ impl Found {
     /// What led to it.
     pub fn found_via(&self) -> &FoundVia {
         &self.0.candidate.via
+    }
+
+    /// Whether only steps 8 to 10 of the [search](Search) led to it, or to its install. Such a copy
+    /// should not displace one that the user has pointed to.
+    pub fn is_last_resort(&self) -> bool {
+        self.0.is_last_resort
+    }
+
+    pub(super) fn last_resort(mut self, is_last_resort: bool) -> Self {
+        Arc::make_mut(&mut self.0).is_last_resort = is_last_resort;
+        self
     }
 
     /// The files of the right name that came before it, and why each was passed over.

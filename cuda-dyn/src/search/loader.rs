@@ -69,7 +69,7 @@ pub(super) fn places(environment: &Environment, origin: Origin) -> Vec<Place> {
 
     let (own, comes_first) = program.and_then(|program| run_path(&program)).unwrap_or_default();
     let own = Place::folders(own, &FoundVia::RunPath);
-    let cache = Place { location: Location::LoaderCache, via: FoundVia::LoaderCache };
+    let cache = Place::new(Location::LoaderCache, FoundVia::LoaderCache);
     let triple = triple(environment);
     let system = [&format!("/lib/{triple}"), &format!("/usr/lib/{triple}")].map(String::clone);
     let system =

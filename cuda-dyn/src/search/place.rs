@@ -8,6 +8,7 @@ use crate::FoundVia;
 pub(crate) struct Place {
     pub(super) location: Location,
     pub(super) via: FoundVia,
+    pub(super) is_last_resort: bool,
 }
 
 #[derive(Clone, PartialEq, Eq)]
@@ -18,8 +19,12 @@ pub(super) enum Location {
 }
 
 impl Place {
+    pub(super) fn new(location: Location, via: FoundVia) -> Self {
+        Self { location, via, is_last_resort: false }
+    }
+
     pub(crate) fn folders(paths: impl IntoIterator<Item = PathBuf>, via: &FoundVia) -> Vec<Self> {
-        let place = |path| Self { location: Location::Folder(path), via: via.clone() };
+        let place = |path| Self::new(Location::Folder(path), via.clone());
         paths.into_iter().map(place).collect()
     }
 }

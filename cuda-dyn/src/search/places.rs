@@ -18,7 +18,7 @@ impl Search {
     pub fn variables() -> Vec<String> {
         let of_system: &[&str] = match cfg!(windows) {
             true => &["SystemDrive", "SystemRoot", "ProgramFiles", "APPDATA", "LOCALAPPDATA"],
-            false => &["LD_LIBRARY_PATH", "HOME", "PYTHONUSERBASE"],
+            false => &["LD_LIBRARY_PATH", "HOME", "PYTHONUSERBASE", "PYENV_VERSION"],
         };
         let common = ["CUDA_DYN_ROOT", "VIRTUAL_ENV", "CONDA_PREFIX", "PATH", "PYTHONPATH"];
         let names = [&common[..], &TOOLKIT_VARIABLES, of_system];
@@ -88,6 +88,7 @@ impl<'a> Places<'a> {
                 Self::site_packages,
             ],
         };
+        let direct = steps.len();
         if self.is_thorough && self.component.kind != Kind::DriverLibrary {
             let more: [Step<'a>; 5] = [
                 Self::own_run_path,
@@ -98,7 +99,11 @@ impl<'a> Places<'a> {
             ];
             steps.extend(more);
         }
-        steps.into_iter().flat_map(move |step| step(self))
+        steps.into_iter().enumerate().flat_map(move |(index, step)| {
+            step(self)
+                .into_iter()
+                .map(move |place| Place { is_last_resort: index >= direct, ..place })
+        })
     }
 
     pub(crate) fn in_roots(self, roots: &[Root], via: &FoundVia) -> Vec<Place> {
@@ -122,7 +127,7 @@ impl<'a> Places<'a> {
 
     fn loaded(self) -> Vec<Place> {
         let applies = self.environment.is_this_process && self.component.is_library();
-        let place = Place { location: Location::Process, via: FoundVia::AlreadyLoaded };
+        let place = Place::new(Location::Process, FoundVia::AlreadyLoaded);
         applies.then_some(place).into_iter().collect()
     }
 
@@ -190,7 +195,7 @@ impl<'a> Places<'a> {
     fn installs_on_path(self) -> Vec<Place> {
         let platform = self.environment.platform();
         let mut roots = Vec::new();
-        for folder in self.environment.folders("PATH") {
+        for folder in self.environment.program_folders() {
             for program in [catalog::NVCC, catalog::PTXAS] {
                 let real = folder.join(program.file_names(platform).concat()).canonicalize().ok();
                 let real = real.as_deref().and_then(Path::parent).filter(|it| it.ends_with("bin"));

@@ -33,7 +33,8 @@ impl Python {
         let active = ["VIRTUAL_ENV", "CONDA_PREFIX"]
             .into_iter()
             .filter_map(move |name| Some(Self::at(&environment.folder(name)?, variable(name))));
-        let on_path = environment.folders("PATH").into_iter().filter_map(move |folder| {
+        let on_path = environment.program_folders().into_iter().filter_map(move |folder| {
+            let folder = behind_shims(&folder, environment).unwrap_or(folder);
             let is_system = |it: &&Path| {
                 ["/", "/usr", "/usr/local"].map(|at| environment.path(at)).contains(&it.into())
             };
@@ -81,13 +82,23 @@ impl Python {
         let home = self
             .setting("home")
             .filter(|_| shares.is_some_and(|it| it.eq_ignore_ascii_case("true")));
-        let base = home.map(Path::new).and_then(prefix_with_programs_in);
+        let base =
+            home.map(Path::new).filter(|it| it.is_absolute()).and_then(prefix_with_programs_in);
         let mut folders = Vec::new();
         for site in self.sites.iter().cloned().chain(base.into_iter().flat_map(site_packages_of)) {
             add_site(site, &mut folders);
         }
         folders
     }
+}
+
+/// The programs of the Python that pyenv has selected. A project's own choice lies in the working
+/// directory, and does not count.
+fn behind_shims(folder: &Path, environment: &Environment) -> Option<PathBuf> {
+    let root = folder.parent().filter(|_| folder.ends_with("shims"))?;
+    let chosen = environment.variable("PYENV_VERSION").map(|it| it.to_string_lossy().into_owned());
+    let chosen = chosen.or_else(|| read_text(&root.join("version")))?;
+    Some(root.join("versions").join(chosen.split([':', '\n']).next()?.trim()).join("bin"))
 }
 
 /// The environment whose `python` is in this folder. conda on Windows has it in the prefix itself.

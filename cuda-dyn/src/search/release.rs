@@ -127,7 +127,7 @@ fn from_toolkit(root: &Path) -> Option<Version> {
 }
 
 /// conda holds all of a prefix's CUDA packages to the release of `cuda-version`.
-fn from_conda(prefix: &Path) -> Option<Version> {
+pub(super) fn from_conda(prefix: &Path) -> Option<Version> {
     only(fs::read_dir(prefix.join("conda-meta")).ok()?.flatten().filter_map(|entry| {
         let name = entry.file_name();
         Version::parse(name.to_str()?.strip_prefix("cuda-version-")?.split_once('-')?.0)

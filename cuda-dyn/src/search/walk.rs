@@ -18,6 +18,8 @@ pub(crate) struct Walk<'a> {
     scope: Scope,
     steps: Box<dyn Iterator<Item = (Place, &'static str)> + 'a>,
     pending: std::vec::IntoIter<Candidate>,
+    /// That of the place which `pending` is from.
+    is_last_resort: bool,
     ready: Option<Found>,
     visited: Vec<(Location, &'static str)>,
     searched: Vec<PathBuf>,
@@ -80,6 +82,7 @@ impl Search {
             scope,
             steps,
             pending: Vec::new().into_iter(),
+            is_last_resort: false,
             ready: None,
             visited: Vec::new(),
             searched: Vec::new(),
@@ -136,7 +139,7 @@ impl Iterator for Walk<'_> {
         loop {
             let candidate = self.next_candidate()?;
             match self.search.accept(self.component, &candidate, false, &self.skipped) {
-                Ok(found) => return Some(found),
+                Ok(found) => return Some(found.last_resort(self.is_last_resort)),
                 Err(reason) => self.skipped.push(Skipped { candidate, reason }),
             }
         }
@@ -165,6 +168,8 @@ impl Walk<'_> {
                 self.visited.push(step);
                 self.searched
                     .extend(place.path(environment).filter(|at| !self.searched.contains(at)));
+                self.is_last_resort = place.is_last_resort
+                    || matches!(&self.scope, Scope::Beside(found) if found.is_last_resort());
                 self.pending = place.candidates(environment, name).into_iter();
             }
         }
@@ -210,7 +215,7 @@ impl Walk<'_> {
                 let is_ours = catalog::toolkit().any(|it| it == found.component());
                 let remedy = remedy(is_ours.then(|| found.release()).flatten());
                 Error::new(ErrorKind::NotInstalled, message)
-                    .with_fix(format!("in that install, {remedy}; or set {variable} to its file"))
+                    .with_fix(format!("{remedy}; or set {variable} to its file"))
             }
             Scope::ChosenRoot(root) => self.miss_in_root(root, &what, || remedy(None)),
         };
@@ -240,7 +245,7 @@ impl Walk<'_> {
         };
         let fix = match kind {
             ErrorKind::NotInChosenRoot => {
-                format!("in that install, {}; or {change} another", remedy())
+                format!("{}; or {change} another install", remedy())
             }
             _ => format!("{change} {installs} that has {}", self.component.name),
         };

@@ -87,6 +87,8 @@ fn headers(nvrtc: &Found, search: &Search) -> Option<Finding> {
         let effect = format!("sources that include <{example}>");
         match toolchain.find(role, None) {
             Ok(tool) if release(&tool.found) <= Some(ours) => None,
+            // There they come with `ptxas`, which must be of the linker's release.
+            Ok(_) if part == CRT_HEADERS && ours.major() == 12 => None,
             Ok(tool) => mismatch(&tool.found, nvrtc, &format!("{effect} may not compile"), search),
             Err(_) => {
                 let message = format!(

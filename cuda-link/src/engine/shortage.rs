@@ -35,6 +35,11 @@ fn limits_address_space() -> bool {
     limit.is_some_and(|limit| limit != "unlimited")
 }
 
+/// Compilers indent what they quote of the source, or give its position as `ptxas` does.
+fn may_quote_code(line: &str) -> bool {
+    line.starts_with(' ') || line.contains(", line ")
+}
+
 impl Error {
     /// Marks it as a shortage. `remedy` is how to get more.
     pub(crate) fn short_of(self, remedy: &str) -> Self {
@@ -44,8 +49,8 @@ impl Error {
 
     /// Names the shortage that its message or log tells of, if any.
     pub(crate) fn or_shortage(self) -> Self {
-        // A compiler's log indents the lines that it quotes from the source.
-        let told = || self.log().lines().filter(|it| !it.starts_with(' ')).chain([self.message()]);
+        let told =
+            || self.log().lines().chain(self.message().lines()).filter(|it| !may_quote_code(it));
         let says = |sign: &str| told().any(|line| line.contains(sign));
         let is_limited = || SIGNS_UNDER_A_LIMIT.into_iter().any(says) && limits_address_space();
         let sign =

@@ -26,7 +26,7 @@ fn is_equivalent(outline: &Outline) -> bool {
     let has = |start: &str| parts.iter().any(|part| part.starts_with(start));
     let wide_integers_agree = match outline.widest_integer {
         0 => true,
-        ..=128 => has("i128:"),
+        1..=128 => has("i128:"),
         _ => has("i128:") && !has("i256:"),
     };
     // With none, LLVM's own tools take the target's.

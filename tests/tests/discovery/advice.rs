@@ -1,6 +1,6 @@
 //! The line that installs what is lacking.
 
-use cuda_dyn::catalog::{CCCL, CUDART, NVJITLINK, NVVM, TILEIRAS};
+use cuda_dyn::catalog::{CCCL, CRT_HEADERS, CUDART, HEADERS, NVJITLINK, NVVM, TILEIRAS};
 use cuda_dyn::{Component, Version};
 
 use crate::machine::Machine;
@@ -64,4 +64,30 @@ fn wheels_with_numbers_of_their_own() {
     let apart = with(&PYTORCH, None).search().how_to_install(&TILEIRAS, Some(Version::new(13, 2)));
     assert!(apart.contains("--target tile ") && apart.contains("tileiras==13.2.*"), "{apart}");
     assert!(apart.contains("\"nvidia-nvvm==13.2.*\"") && apart.contains("CUDA_DYN_TILEIRAS"));
+}
+
+#[test]
+fn headers_for_an_older_compiler_leave_the_linker_alone() {
+    let machine = with(&["nvjitlink_cu12-12.9.86", "cuda_nvrtc_cu12-12.1.105"], None);
+    let advice = |part| machine.search().how_to_install(part, Some(Version::new(12, 1)));
+    for part in [&HEADERS, &CRT_HEADERS] {
+        assert!(advice(part).contains("nvcc-cu12==12.9") && !advice(part).contains("nvjitlink"));
+    }
+    assert!(advice(&HEADERS).contains("runtime-cu12==12.1"));
+}
+
+#[test]
+fn where_a_plain_pip_install_would_do_nothing() {
+    assert!(pins(&with(&PYTORCH, None), &NVJITLINK).starts_with("--force-reinstall --no-deps "));
+
+    let mut machine = with(&[], None);
+    machine.add_release("conda/lib/libnvJitLink.so.12", "12.4");
+    machine.set("CUDA_DYN_ROOT", &["conda"]);
+    assert!(pins(&machine, &NVVM).starts_with("--target cuda nvcc-cu12==12.4 nvrtc-cu12==12.4"));
+    machine.write("conda/conda-meta/cuda-version-12.4-h3060b56_3.json", "");
+    let advice = machine.search().how_to_install(&NVVM, None);
+    assert!(
+        advice.contains("conda install -c conda-forge cuda-version=12.4 cuda-nvcc-impl"),
+        "{advice}"
+    );
 }

@@ -132,3 +132,16 @@ fn on_windows_too() {
     let file = machine.add("venv/Lib/site-packages/nvidia/cu13/nvvm/libdevice/libdevice.10.bc");
     assert_eq!(machine.search().find(&LIBDEVICE).unwrap().path(), file);
 }
+
+#[test]
+fn pyenvs_selected_python() {
+    let mut machine = Machine::linux();
+    let [global, other] = ["3.12.1", "other"].map(|name| {
+        machine.add(format!("{}/{LINKER}", venv(&machine, &format!("pyenv/versions/{name}"), "")))
+    });
+    machine.write("pyenv/version", "3.12.1\n");
+    machine.set("PATH", &["pyenv/shims"]);
+    assert_eq!(machine.search().find(&NVJITLINK).unwrap().path(), global);
+    machine.set_text("PYENV_VERSION", "other:3.12.1");
+    assert_eq!(machine.search().find(&NVJITLINK).unwrap().path(), other);
+}

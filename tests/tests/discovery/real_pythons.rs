@@ -150,3 +150,34 @@ fn a_shared_library_finds_cuda_by_its_run_path_and_in_its_environment() {
     fs::rename(alone, &extension).unwrap();
     assert!(links(&extension));
 }
+
+#[test]
+fn a_relative_entry_of_the_path_does_not_make_the_working_directory_an_install() {
+    let (folder, Some(release)) = (TempDir::new().unwrap(), release("13.0")) else { return };
+    fs::create_dir(folder.path().join("conda-meta")).unwrap();
+    symlink(release.root.join("nvidia/cu13/lib"), folder.path().join("lib")).unwrap();
+    for (entry, is_found) in [("./bin".into(), false), (folder.path().join("bin"), true)] {
+        let output = tests::command()
+            .current_dir(&folder)
+            .env("PATH", entry)
+            .args(["which", "nvrtc"])
+            .output();
+        assert_eq!(output.unwrap().status.success(), is_found);
+    }
+}
+
+#[test]
+fn an_older_environment_on_the_path_displaces_nothing() {
+    let (Some(new), Some(old)) = (release("12.9"), release("12.4")) else { return };
+    let folder = TempDir::new().unwrap();
+    let Some(other) = venv_with(&old, folder.path().join("other")) else { return };
+    let Some(active) = Venv::new(folder.path().join("active"), &["--without-pip"]) else { return };
+    let wheels = active.site_packages().join("nvidia");
+    fs::create_dir(&wheels).unwrap();
+    for name in ["cuda_nvcc", "cuda_nvrtc", "cuda_runtime"] {
+        symlink(new.root.join("nvidia").join(name), wheels.join(name)).unwrap();
+    }
+    let mut link = active.activated(&tests::executable());
+    link.env("PATH", other.path()).args("link --no-cache --arch sm_120 -o /dev/null".split(' '));
+    printed(link.arg(tests::input("scale.cu")));
+}

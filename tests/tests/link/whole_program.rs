@@ -305,7 +305,7 @@ fn where_it_cannot_be_done_one_warning_says_why() {
     let without_ptxas = Toolchain::new(&scratch.toolkit_with(&release.nvjitlink()));
     let base = linker(&release).inputs([ptx, whole_answer()]);
     for (linker, words) in [
-        (base.clone().toolchain(&without_ptxas), "pip install \"nvidia-cuda-nvcc-cu12==12.9.*\""),
+        (base.clone().toolchain(&without_ptxas), "\"nvidia-cuda-nvcc-cu12==12.9.*\""),
         (base.clone().child_processes(false), "child processes are forbidden"),
         (base.clone().raw_option("-O3"), "raw option"),
         (base.clone().split(false), "split is off"),

@@ -88,23 +88,9 @@ fn explain(error: &Error, output: &Output) {
         output.lines(&format!("cause [{id}]: {cause}\n  fix: {fix}"));
     }
     output.fail();
-    let json = || {
-        json!({ "error": {
-            "kind": error.kind(),
-            "message": error.message(),
-            "fix": error.fix(),
-            "input": error.input(),
-            "line": error.line(),
-            "column": error.column(),
-            "library": error.library().map(output::path),
-            "version": error.release().map(|release| release.to_string()),
-            "code": error.code(),
-            "out_of_resources": error.is_out_of_resources(),
-            "log": error.log(),
-            "findings": findings,
-        }})
-    };
-    output.report(json, String::new);
+    let mut fields = output::error_fields(error);
+    fields["findings"] = json!(findings);
+    output.report(|| json!({ "error": fields }), String::new);
 }
 
 fn can_stop_nvml(finding: &Finding) -> bool {
@@ -114,6 +100,7 @@ fn can_stop_nvml(finding: &Finding) -> bool {
         | ModuleNotLoaded | DeviceAbsent | DeviceDenied | NvmlMissing | NvmlStub | NvmlMismatch => {
             true
         }
+        OtherKernelDriver | EmptyDriverFile => true,
         BadChoice => finding.message().contains("CUDA_DYN_NVML"),
         _ => false,
     }

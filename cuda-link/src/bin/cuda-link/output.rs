@@ -91,23 +91,24 @@ impl Output {
         if let Err(error) = result {
             self.lines(&format!("error: {error}"));
             self.fail();
-            let json = || {
-                json!({ "error": {
-                    "kind": error.kind(),
-                    "message": error.message(),
-                    "fix": error.fix(),
-                    "input": error.input(),
-                    "line": error.line(),
-                    "column": error.column(),
-                    "library": error.library().map(path),
-                    "version": error.release().map(|release| release.to_string()),
-                    "code": error.code(),
-                    "out_of_resources": error.is_out_of_resources(),
-                    "log": error.log(),
-                }})
-            };
-            self.report(json, String::new);
+            self.report(|| json!({ "error": error_fields(&error) }), String::new);
         }
         if self.has_failed.get() { ExitCode::FAILURE } else { ExitCode::SUCCESS }
     }
+}
+
+pub(crate) fn error_fields(error: &cuda_link::Error) -> Value {
+    json!({
+        "kind": error.kind(),
+        "message": error.message(),
+        "fix": error.fix(),
+        "input": error.input(),
+        "line": error.line(),
+        "column": error.column(),
+        "library": error.library().map(path),
+        "version": error.release().map(|release| release.to_string()),
+        "code": error.code(),
+        "out_of_resources": error.is_out_of_resources(),
+        "log": error.log(),
+    })
 }

@@ -15,19 +15,14 @@ use super::machine;
 /// use cuda_link::Budget;
 ///
 /// Budget::current().max_jobs(4).max_memory_bytes(2 << 30).apply();
-/// assert_eq!(Budget::current().jobs, 4);
+/// assert_eq!(Budget::current().jobs(), 4);
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[must_use = "a budget has no effect until it is applied"]
-#[non_exhaustive]
 pub struct Budget {
-    /// The most jobs at once. By default one for each core.
-    pub jobs: usize,
-    /// The most child processes, idle workers included. By default two for each core.
-    pub processes: usize,
-    /// The most memory that jobs are expected to need, with what idle workers hold. By default three
-    /// quarters of what the process may use. A job that needs more than all of it runs alone.
-    pub memory_bytes: u64,
+    pub(super) jobs: usize,
+    pub(super) processes: usize,
+    pub(super) memory_bytes: u64,
 }
 
 // Each is 0 until it is first needed. A hit in the cache needs only the first.
@@ -53,6 +48,22 @@ impl Budget {
         let (jobs, memory_bytes) = (jobs(), MEMORY_BYTES.load(Relaxed));
         let processes = NonZero::new(PROCESSES.load(Relaxed)).map_or(2 * jobs, NonZero::get);
         Self { jobs, processes, memory_bytes }
+    }
+
+    /// The most jobs at once. By default one for each core.
+    pub fn jobs(self) -> usize {
+        self.jobs
+    }
+
+    /// The most child processes, idle workers included. By default two for each core.
+    pub fn processes(self) -> usize {
+        self.processes
+    }
+
+    /// The most memory that jobs are expected to need, with what idle workers hold. By default three
+    /// quarters of what the process may use. A job that needs more than all of it runs alone.
+    pub fn memory_bytes(self) -> u64 {
+        self.memory_bytes
     }
 
     /// Sets [`jobs`](Self::jobs), and raises [`processes`](Self::processes) to that if it is lower.

@@ -139,6 +139,7 @@ impl Slot {
         usage.tickets += 1;
         let ticket = usage.tickets;
         usage.queue.push_back(ticket);
+        let mut has_waited = false;
         let outcome = loop {
             let is_next = usage.queue.front() == Some(&ticket);
             match deadline.check() {
@@ -146,11 +147,17 @@ impl Slot {
                 outcome => break outcome,
             }
             usage = wait(&CHANGED, usage, POLL);
+            has_waited = true;
             budget = Budget::current();
         };
         usage.queue.retain(|&other| other != ticket);
         CHANGED.notify_all();
-        outcome.map(|()| usage.admit(need, budget))
+        outcome.map(|()| usage.admit(need, budget)).map_err(|error| match error.kind() {
+            crate::ErrorKind::TimedOut if has_waited => error
+                .suffixed("a job was still waiting its turn")
+                .with_fix("raise the time limit or the `Budget`, or make fewer requests at once"),
+            _ => error,
+        })
     }
 }
 

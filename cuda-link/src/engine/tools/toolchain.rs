@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use cuda_dyn::{Found, Search, catalog};
+use cuda_dyn::{Component, Found, Search, catalog};
 use once_cell::race::OnceBox;
 
 use super::ToolFile;
@@ -124,16 +124,27 @@ impl Toolchain {
 
     fn search_for(&self, role: Role, compiler: Option<Role>) -> Result<Found> {
         let search = &self.0.search;
-        let pair = || match compiler? {
-            Role::Nvvm => search.find_set([&catalog::NVJITLINK, &catalog::NVVM]).ok(),
-            Role::Nvrtc => search.find_set([&catalog::NVJITLINK, &catalog::NVRTC]).ok(),
-            _ => None,
+        let alone = |component: &Component| search.find_set([component]).map(|[found]| found);
+        // What the user has pointed to does not give way to what merely lies on `PATH`.
+        let direct =
+            |component: &Component| alone(component).ok().filter(|it| !it.is_last_resort());
+        let pair = || {
+            let compiler = match compiler? {
+                Role::Nvvm => &catalog::NVVM,
+                Role::Nvrtc => &catalog::NVRTC,
+                _ => return None,
+            };
+            let pair = search.find_set([&catalog::NVJITLINK, compiler]).ok()?;
+            let displaces = pair[1].is_last_resort()
+                && direct(compiler).is_some()
+                && direct(&catalog::NVJITLINK).is_none();
+            (!displaces).then_some(pair)
         };
-        let alone = |component| search.find_set([component]).map(|[found]| found);
-        let as_compiler = |component| match (compiler == Some(role)).then(pair).flatten() {
-            Some([_, paired]) => Ok(paired),
-            None => alone(component),
-        };
+        let as_compiler =
+            |component: &Component| match (compiler == Some(role)).then(pair).flatten() {
+                Some([_, paired]) => Ok(paired),
+                None => alone(component),
+            };
         let beside = |role, component| -> Result<_> {
             Ok(self.find(role, compiler)?.found.beside(component)?)
         };
@@ -168,7 +179,11 @@ impl Toolchain {
             // A lone module needs no linker.
             Role::Ptxas => match self.find(Role::Linker, compiler) {
                 Err(error) if error.kind() == ErrorKind::MissingLibrary => alone(&catalog::PTXAS)?,
-                linker => linker?.found.beside(&catalog::PTXAS)?,
+                linker => {
+                    let linker = linker?.found;
+                    let own = linker.is_last_resort().then(|| direct(&catalog::PTXAS)).flatten();
+                    own.map_or_else(|| linker.beside(&catalog::PTXAS), Ok)?
+                }
             },
             Role::Libdevice => beside(Role::Nvvm, &catalog::LIBDEVICE)?,
             Role::DeviceRuntime => match self.find(Role::Linker, compiler) {
@@ -187,5 +202,7 @@ fn headers_for(nvrtc: &Found, search: &Search) -> Result<Found, cuda_dyn::Error>
     if beside.as_ref().map_or_else(|it| it.kind() == cuda_dyn::ErrorKind::WrongChoice, suits) {
         return beside;
     }
-    search.find_all(&catalog::HEADERS).into_iter().find(suits).map_or(beside, Ok)
+    let others = search.find_all(&catalog::HEADERS).into_iter();
+    let other = others.filter(|it| beside.is_err() || !it.is_last_resort()).find(suits);
+    other.map_or(beside, Ok)
 }

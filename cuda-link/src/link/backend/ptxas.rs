@@ -66,7 +66,7 @@ impl Ptxas {
             Err(_) => "nvJitLink's install has no ptxas".into(),
         };
         let fix = executor.how_to_install(&cuda_dyn::catalog::PTXAS, Some(linker));
-        Err(Error::new(ErrorKind::MissingLibrary, why).with_fix(format!("in that install, {fix}")))
+        Err(Error::new(ErrorKind::MissingLibrary, why).with_fix(fix))
     }
 
     /// Compiles `sources` to one cubin, which comes with the log. Both know them by their aliases.

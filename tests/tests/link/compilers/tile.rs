@@ -46,7 +46,7 @@ fn its_version_is_told_and_one_too_new_names_both() {
     refused(
         link(&bytes),
         ErrorKind::InputTooNew,
-        &["Tile IR 13.9", "up to 13.5", "tileiras>=13.9"],
+        &["Tile IR 13.9", "up to 13.5", "tileiras==13.9"],
     );
 }
 
@@ -77,7 +77,7 @@ fn what_cannot_go_with_it_is_refused() {
 fn a_missing_tool_is_named_and_a_hang_ends() {
     let (old, new, scratch) = (need!(release("13.0")), need!(release("13.5")), Scratch::new());
     let absent = linker(&old).input(vadd()).link();
-    refused(absent, ErrorKind::MissingLibrary, &["nvidia-cuda-tileiras>=13.3"]);
+    refused(absent, ErrorKind::MissingLibrary, &["nvidia-cuda-tileiras==13.3"]);
 
     scratch.write("toolkit/version.json", r#"{"cuda": {"version": "13.5.0"}}"#);
     scratch.write("toolkit/bin/empty", "");

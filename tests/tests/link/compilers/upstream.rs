@@ -10,7 +10,9 @@ fn every_release_links_their_ptx_and_links_or_explains_their_ir() {
     let of_clang = ["waves.ptx", "waves.ll", "waves.bc"].map(clang::waves);
     let [Some(ptx), Some(text), Some(bitcode)] = of_clang else { return };
     for release in tests::releases() {
-        let link = |input: &Input| linker(&release).input(input.clone()).link();
+        // One process has thread-local keys for only so many copies of libNVVM.
+        let linker = linker(&release).worker(&tests::worker());
+        let link = |input: &Input| linker.clone().input(input.clone()).link();
         for (input, kernel) in [(&ptx, "waves"), (&case("from_rustc.ptx"), "k")] {
             let linked = link(input).unwrap();
             assert_eq!(kernel_names(&linked), [kernel], "{}", release.name);

@@ -102,3 +102,16 @@ fn running_out_of_processes_is_named() {
         None => tests::skip("another user can't run the command from this folder"),
     }
 }
+
+#[test]
+fn code_that_quotes_a_shortage_is_only_bad_code() {
+    let Some(release) = tests::release("13.0") else { return };
+    let text = ".version 8.0\n.target sm_90\n.address_size 64\n.entry k() { mov.u32 \"Too many open files\"; }";
+    for relocatable in [false, true] {
+        let linker =
+            cuda_link::link::Linker::new(cuda_link::Arch::SM_90).toolchain(&release.toolchain());
+        let linker = linker.relocatable_code(relocatable).worker(&tests::worker());
+        let error = linker.input(cuda_link::Input::new("k.ptx", text)).link().unwrap_err();
+        assert!(!error.is_out_of_resources() && error.line() == Some(4), "{error}");
+    }
+}
