@@ -30,7 +30,7 @@
 //! 4. `CUDA_PATH` and `CUDA_HOME`, the system loader's places, and `/usr/local/cuda` and its like.
 //! 5. What Python would import, and toolkits on `PATH`.
 //!
-//! The working directory is never searched. PyTorch's wheels are enough to compile C++. When a part
+//! The working directory is never searched. PyTorch's wheels are enough for plain C++. When a part
 //! is missing, the error has one pinned `pip install` line that fits the other wheels and the driver.
 //! [`cuda_dyn::Search`] has the whole order, and a [`Toolchain`] makes another choice.
 #![cfg_attr(not(docsrs), allow(rustdoc::broken_intra_doc_links))] // Some need a feature.

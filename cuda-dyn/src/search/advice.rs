@@ -15,7 +15,8 @@ use crate::component::Kind;
 use crate::{Component, FoundVia, Search, Version};
 
 /// What turns code into kernels. pip would take the newest of each that `ptxas`' wheel depends on.
-const WORKING_SET: [Component; 7] = [NVJITLINK, NVRTC, PTXAS, NVVM, CRT_HEADERS, HEADERS, NVFATBIN];
+const WORKING_SET: [Component; 8] =
+    [NVJITLINK, NVRTC, PTXAS, NVVM, CRT_HEADERS, HEADERS, CCCL, NVFATBIN];
 
 const CONDA_PACKAGES: &str = "cuda-nvcc-impl cuda-nvrtc libnvjitlink";
 

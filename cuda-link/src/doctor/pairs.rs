@@ -1,6 +1,8 @@
 //! The parts of a toolkit that work hand in hand, and whether each pair can.
 
-use cuda_dyn::catalog::{CRT_HEADERS, CUDADEVRT, HEADERS, NVJITLINK, NVRTC, NVVM, PTXAS, TILEIRAS};
+use cuda_dyn::catalog::{
+    CCCL, CRT_HEADERS, CUDADEVRT, HEADERS, NVJITLINK, NVRTC, NVVM, PTXAS, TILEIRAS,
+};
 use cuda_dyn::{Component, ErrorKind, Found, Search, Version};
 
 use super::live::Live;
@@ -82,11 +84,17 @@ fn mismatch(part: &Found, leader: &Found, effect: &str, search: &Search) -> Opti
 fn headers(nvrtc: &Found, search: &Search) -> Option<Finding> {
     let ours = release(nvrtc).filter(|it| *it < BUNDLES_HEADERS)?;
     let toolchain = Toolchain::new(search);
-    let parts = [(Role::Headers, HEADERS, "cuda_fp16.h"), (Role::CrtHeaders, CRT_HEADERS, "mma.h")];
+    let parts = [
+        (Role::Headers, HEADERS, "cuda_fp16.h"),
+        (Role::CrtHeaders, CRT_HEADERS, "mma.h"),
+        (Role::Cccl, CCCL, "cuda/std/limits"),
+    ];
     parts.into_iter().find_map(|(role, part, example)| {
         let effect = format!("sources that include <{example}>");
         match toolchain.find(role, None) {
             Ok(tool) if release(&tool.found) <= Some(ours) => None,
+            // It is written for many compilers.
+            Ok(_) if part == CCCL => None,
             // There they come with `ptxas`, which must be of the linker's release.
             Ok(_) if part == CRT_HEADERS && ours.major() == 12 => None,
             Ok(tool) => mismatch(&tool.found, nvrtc, &format!("{effect} may not compile"), search),

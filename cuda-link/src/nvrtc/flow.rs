@@ -132,15 +132,7 @@ fn make(
             || settings.line_info),
     };
     let (Made { mut image, mut log, facts, watched }, printed) =
-        executor.run(&nvrtc.file, job).map_err(|error| {
-            let is_renamed = release.major() >= 13 && error.log().contains("gpu-architecture");
-            let install = |part| executor.how_to_install(part, Some(release));
-            let lacking = super::explain::lacking_part(&error).map(install);
-            match arch.renaming_advice().filter(|_| is_renamed).or(lacking) {
-                Some(fix) => error.with_fix(fix),
-                None => stopped(error, source),
-            }
-        })?;
+        executor.run(&nvrtc.file, job).map_err(|error| advised(error, request, nvrtc, executor))?;
     append_log(&mut log, &printed);
     if settings.emit == Emit::Ptx {
         image.pop_if(|last| *last == 0);
@@ -169,7 +161,31 @@ fn make(
 }
 
 /// The usual advice is about damaged files, which a source is not.
-fn stopped(error: Error, source: &Input) -> Error {
+/// Adds the fixes that take more than NVRTC's log to know.
+fn advised(
+    error: Error,
+    Request { arch, source, .. }: Request,
+    nvrtc: &Tool,
+    executor: &Executor,
+) -> Error {
+    let release = probe::release(nvrtc, executor).ok();
+    if let Some(part) = super::explain::lacking_part(&error) {
+        return error.with_fix(executor.how_to_install(part, release));
+    }
+    if error.log().contains("invalid value for --gpu-architecture") {
+        let known = probe::architectures(nvrtc, executor).unwrap_or_default();
+        let known = Vec::from_iter(known.iter().map(|it| it.to_real().to_string())).join(", ");
+        let renamed = arch.renaming_advice().filter(|_| release.is_some_and(|it| it.major() >= 13));
+        return error
+            .suffixed(&format!("it does not have {arch}"))
+            .with_fix(renamed.unwrap_or(format!("use another release, or one of {known}")));
+    }
+    if error.log().contains("unrecognized option") {
+        return error.with_fix(
+            "leave it out, or use a release that has it; NVRTC needs none of nvcc's -O3, -Xcompiler \
+             and --expt-relaxed-constexpr",
+        );
+    }
     let fix = match error.kind() {
         ErrorKind::Crashed => {
             "this is a fault in NVRTC: try another release, or simplify the source"

@@ -50,8 +50,7 @@ impl Probe {
     /// If the library can't be asked.
     #[doc(alias = "nvrtcGetSupportedArchs")]
     pub fn architectures(&self) -> Result<Vec<Arch>> {
-        let (_, numbers) = facts(&self.tool, &self.runner.start(&[])?)?;
-        Ok(numbers.iter().filter_map(|it| format!("compute_{it}").parse().ok()).collect())
+        architectures(&self.tool, &self.runner.start(&[])?)
     }
 
     /// Whether it accepts this option.
@@ -81,6 +80,11 @@ impl Probe {
 
 pub(super) fn release(nvrtc: &Tool, executor: &Executor) -> Result<Version> {
     nvrtc.found.release().map_or_else(|| Ok(facts(nvrtc, executor)?.0), Ok)
+}
+
+pub(super) fn architectures(nvrtc: &Tool, executor: &Executor) -> Result<Vec<Arch>> {
+    let (_, numbers) = facts(nvrtc, executor)?;
+    Ok(numbers.iter().filter_map(|it| format!("compute_{it}").parse().ok()).collect())
 }
 
 pub(super) fn accepts(nvrtc: &Tool, flags: Vec<String>, executor: &Executor) -> Result<bool> {

@@ -32,24 +32,27 @@ const PYTORCH: [&str; 3] = ["nvjitlink-13.0.39", "cuda_nvrtc-13.0.48", "cuda_run
 
 #[test]
 fn it_fits_the_installed_wheels_and_leaves_them_alone() {
-    let expected = "crt==13.0 nvcc==13.0 nvfatbin==13.0 nvvm==13.0";
+    let expected = "cccl==13.0 crt==13.0 nvcc==13.0 nvfatbin==13.0 nvvm==13.0";
     assert_eq!(pins(&with(&PYTORCH, None), &NVVM), expected);
     assert_eq!(pins(&with(&PYTORCH, Some("595.45.04")), &NVVM), expected);
     let older_compiler =
         ["nvjitlink_cu12-12.9.86", "cuda_nvrtc_cu12-12.1.105", "cuda_runtime_cu12-12.1.105"];
-    assert_eq!(pins(&with(&older_compiler, None), &NVVM), "nvcc-cu12==12.9 nvfatbin-cu12==12.9");
+    assert_eq!(
+        pins(&with(&older_compiler, None), &NVVM),
+        "cccl-cu12==12.9 nvcc-cu12==12.9 nvfatbin-cu12==12.9"
+    );
 }
 
 #[test]
 fn it_takes_back_what_is_newer_than_the_linker() {
     let unpinned = ["nvvm-13.5.79", "cuda_nvcc-13.5.37", "cuda_crt-13.5.79", "nvfatbin-13.5.76"];
     let machine = with(&[&PYTORCH[..], &unpinned].concat(), None);
-    assert_eq!(pins(&machine, &NVVM), "crt==13.0 nvcc==13.0 nvvm==13.0");
+    assert_eq!(pins(&machine, &NVVM), "cccl==13.0 crt==13.0 nvcc==13.0 nvvm==13.0");
 }
 
 #[test]
 fn it_fits_the_driver() {
-    let expected = "nvcc-cu12==12.2 nvrtc-cu12==12.2 runtime-cu12==12.2 nvfatbin-cu12==12.4 nvjitlink-cu12==12.2";
+    let expected = "cccl-cu12==12.2 nvcc-cu12==12.2 nvrtc-cu12==12.2 runtime-cu12==12.2 nvfatbin-cu12==12.4 nvjitlink-cu12==12.2";
     assert_eq!(pins(&with(&[], Some("535.104.05")), &NVJITLINK), expected);
     assert_eq!(pins(&with(&PYTORCH, Some("535.104.05")), &NVJITLINK), expected);
     assert_eq!(pins(&with(&[], Some("590.44.01")), &CUDART), "runtime==13.1");
@@ -83,7 +86,7 @@ fn where_a_plain_pip_install_would_do_nothing() {
     let mut machine = with(&[], None);
     machine.add_release("conda/lib/libnvJitLink.so.12", "12.4");
     machine.set("CUDA_DYN_ROOT", &["conda"]);
-    assert!(pins(&machine, &NVVM).starts_with("--target cuda nvcc-cu12==12.4 nvrtc-cu12==12.4"));
+    assert!(pins(&machine, &NVVM).starts_with("--target cuda cccl-cu12==12.4 nvcc-cu12==12.4"));
     machine.write("conda/conda-meta/cuda-version-12.4-h3060b56_3.json", "");
     let advice = machine.search().how_to_install(&NVVM, None);
     assert!(

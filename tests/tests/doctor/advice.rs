@@ -44,7 +44,11 @@ fn command_of(fix: &str) -> &str {
 /// A fatbin of IR that calls libdevice, and of C++ that needs the headers.
 fn link(venv: &Venv) -> Output {
     let source = venv.0.join("half.cu");
-    std::fs::write(&source, "#include <mma.h>\n__global__ void k(half* p) { *p = 1; }").unwrap();
+    std::fs::write(
+        &source,
+        "#include <mma.h>\n#include <cuda/std/limits>\n__global__ void k(half* p) { *p = 1; }",
+    )
+    .unwrap();
     let ir = Path::new(env!("CARGO_MANIFEST_DIR")).join("../cuda-link/src/doctor/answer.ll");
     run(venv, "link --no-cache --lto --arch sm_90 --emit fatbin -o out.fatbin", &[&ir, &source])
 }

@@ -143,3 +143,17 @@ fn a_wrong_request_is_refused() {
     let result = linker(&release).inputs(tests::answer_ptx()).define("A", "1").link();
     refused(result, ErrorKind::InvalidArgument, &["define", "no input is CUDA C++"]);
 }
+
+#[test]
+fn an_unknown_architecture_and_a_flag_of_nvccs_have_a_fix() {
+    let Some(release) = tests::release("13.0") else { return };
+    let source = cuda_link::Input::cuda_cpp("k.cu", "__global__ void k() {}");
+    let compiler = |arch: &str| {
+        let compiler = cuda_link::nvrtc::Compiler::new(arch.parse().unwrap());
+        compiler.toolchain(&release.toolchain()).input(source.clone())
+    };
+    let said = compiler("sm_107a").compile().unwrap_err().to_string();
+    assert!(said.contains("107a") && said.contains("sm_90, sm_100"), "{said}");
+    let error = compiler("sm_90").raw_option("-O3").compile().unwrap_err();
+    assert!(error.fix().unwrap().contains("nvcc's -O3"), "{error}");
+}
