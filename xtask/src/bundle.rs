@@ -9,7 +9,7 @@ use tempfile::TempDir;
 
 use crate::shell;
 
-const MOST_BYTES: u64 = 48 << 20;
+const MOST_BYTES: u64 = 56 << 20;
 
 const PROLOGUE: &str = r#"#!/bin/sh
 set -e
