@@ -35,7 +35,8 @@ pub(super) fn all(
     }
     findings.extend(machine.driver().and_then(|_| machine.jit_disabled()));
     findings.extend(nvml(machine, toolkit, live));
-    for finding in toolkit.findings(machine, live) {
+    let of_toolkit = toolkit.findings(machine, live.driver_release(), live.gpus());
+    for finding in of_toolkit.into_iter().chain(toolkit.pairs(&machine.search, live)) {
         if driver_stays || ![FindingId::CudaTooNew, FindingId::PtxTooNew].contains(&finding.id) {
             add(&mut findings, finding);
         }

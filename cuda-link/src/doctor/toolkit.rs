@@ -4,7 +4,6 @@ use std::path::{Path, PathBuf};
 
 use cuda_dyn::{Component, Error, ErrorKind, Found, FoundVia, Search, Version, catalog};
 
-use super::live::Live;
 use super::{Entry, Finding, FindingId, Gpu, Severity, inventory};
 use crate::Arch;
 use crate::driver::health::Machine;
@@ -91,8 +90,12 @@ impl Toolkit {
         all.into_iter().filter_map(|component| self.get(&component))
     }
 
-    pub(super) fn findings(&self, machine: &Machine, live: &Live) -> Vec<Finding> {
-        let (runs, gpus) = (live.driver_release(), live.gpus());
+    pub(super) fn findings(
+        &self,
+        machine: &Machine,
+        runs: Option<Version>,
+        gpus: &[Gpu],
+    ) -> Vec<Finding> {
         let mut findings = self.refusals();
         findings
             .extend(self.missing(&catalog::NVJITLINK, "only the driver can link, and not LTO-IR"));
@@ -100,7 +103,6 @@ impl Toolkit {
         let too_new = self.libraries().find_map(|found| machine.cuda_too_new(found, runs));
         findings.extend(too_new.or_else(|| self.ptx_too_new(machine, runs?)));
         findings.extend(self.gpu_too_old(gpus, &machine.search));
-        findings.extend(self.pairs(&machine.search, live));
         findings.extend(self.libraries().filter_map(|found| shadowed(found, machine)));
         findings.extend(self.variables_disagree(machine));
         findings

@@ -70,7 +70,7 @@ macro_rules! call_for_text {
 /// The handle is valid throughout.
 macro_rules! call_on {
     ($device:expr, $function:ident($($argument:expr),* $(,)?)) => {{
-        let hold = $crate::system::handles::Hold::new();
+        let hold = $device.session().hold();
         match $device.handle(&hold) {
             Ok(handle) => call!($device.session(), $function(handle, $($argument),*)),
             Err(fault) => Err(fault),

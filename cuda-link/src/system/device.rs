@@ -8,14 +8,17 @@ use nvml_sys::{nvmlDevice_t, nvmlReturn_t};
 use super::Session;
 use super::call::{c_string, known, read_list};
 use super::fault::{Answer, Fallback, Fault};
-use super::handles::{Hold, Slot};
+use super::gate::Hold;
+use super::handles::Slot;
 use crate::{Error, ErrorKind, Result};
 
 /// A GPU, or a MIG device inside one.
 ///
 /// It keeps its [`Session`] alive, is cheap to clone, and can be used from any thread.
 #[derive(Clone, Debug)]
-pub struct Device(Arc<Slot>);
+pub struct Device {
+    slot: Arc<Slot>,
+}
 
 /// A GPU's place in NVML's list, as `nvidia-smi` shows it.
 ///
@@ -139,7 +142,7 @@ impl Session {
         function: &'static str,
         fill: impl FnOnce(&Hold, &mut nvmlDevice_t) -> Answer<()>,
     ) -> Answer<Device> {
-        let (hold, mut handle) = (Hold::new(), ptr::null_mut());
+        let (hold, mut handle) = (self.hold(), ptr::null_mut());
         fill(&hold, &mut handle)?;
         self.adopt(handle, &hold).ok_or(Fault::no_value(function))
     }
@@ -150,14 +153,14 @@ impl Session {
         function: &'static str,
         mut fill: impl FnMut(&Hold, &mut u32, *mut nvmlDevice_t) -> Answer<()>,
     ) -> Result<Vec<Device>> {
-        let hold = Hold::new();
+        let hold = self.hold();
         let handles =
             read_list(function, 0, ptr::null_mut(), |count, list| fill(&hold, count, list))?;
         Ok(handles.into_iter().filter_map(|handle| self.adopt(handle, &hold)).collect())
     }
 
     fn adopt(&self, handle: nvmlDevice_t, hold: &Hold) -> Option<Device> {
-        (!handle.is_null()).then(|| Device(Slot::new(self, handle, hold)))
+        (!handle.is_null()).then(|| Device { slot: Slot::new(self, handle, hold) })
     }
 }
 
@@ -165,7 +168,7 @@ impl Device {
     /// The session that this device keeps alive.
     #[inline]
     pub fn session(&self) -> &Session {
-        &self.0.session
+        &self.slot.session
     }
 
     /// NVML's index for this GPU.
@@ -183,18 +186,18 @@ impl Device {
     /// and draining, removing or discovering GPUs. It is null if one of those took the device away.
     #[inline]
     pub fn as_raw(&self) -> *mut std::ffi::c_void {
-        self.handle(&Hold::new()).map_or(ptr::null_mut(), |handle| handle.cast())
+        self.handle(&self.session().hold()).map_or(ptr::null_mut(), |handle| handle.cast())
     }
 
     /// It is valid until the hold ends.
     #[inline]
     pub(super) fn handle(&self, hold: &Hold) -> Answer<nvmlDevice_t> {
-        self.0.handle(hold)
+        self.slot.handle(hold)
     }
 
     /// Makes a call that can end this GPU's handle, which it is given.
     pub(super) fn renewing(&self, call: impl FnOnce(nvmlDevice_t) -> Answer<()>) -> Answer<()> {
-        self.0.renewing(call)
+        self.slot.renewing(call)
     }
 
     /// The handle, for a call through a session that may not be this device's own.
@@ -210,12 +213,12 @@ impl Device {
 /// Devices are equal if they are the same GPU or MIG device, however each was found.
 impl PartialEq for Device {
     fn eq(&self, other: &Self) -> bool {
-        let hold = Hold::new();
+        let hold = self.session().hold();
         match (self.handle(&hold), other.handle(&hold)) {
             (Ok(ours), Ok(theirs)) => {
                 ours == theirs && self.session().shares_library_with(other.session())
             }
-            _ => Arc::ptr_eq(&self.0, &other.0),
+            _ => Arc::ptr_eq(&self.slot, &other.slot),
         }
     }
 }

@@ -7,7 +7,6 @@ use nvml_sys as sys;
 
 use super::call::optional;
 use super::fault::{Answer, Fallback};
-use super::handles::Hold;
 use super::{Device, Session};
 use crate::Result;
 
@@ -110,7 +109,7 @@ impl EventSet {
     #[doc = reasons!()]
     #[doc(alias = "nvmlDeviceRegisterEvents")]
     pub fn register(&mut self, device: &Device, kinds: EventKinds) -> Result<()> {
-        let hold = Hold::new();
+        let hold = self.session.hold();
         let gpu = device.handle_in(&self.session, &hold)?;
         // SAFETY: both handles are alive, and from this library.
         unsafe { call!(self.session, nvmlDeviceRegisterEvents(gpu, kinds.0, self.handle)) }?;

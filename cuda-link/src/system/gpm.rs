@@ -7,7 +7,6 @@ use nvml_sys as sys;
 use super::Device;
 use super::call::known;
 use super::fault::Fault;
-use super::handles::Hold;
 use crate::{Error, ErrorKind, Result};
 
 open_enum! {
@@ -90,7 +89,7 @@ impl Device {
             true => (self.mig_parent()?, Some(self.gpu_instance()?)),
             false => (self.clone(), None),
         };
-        let (session, hold, mut handle) = (self.session(), Hold::new(), ptr::null_mut());
+        let (session, hold, mut handle) = (self.session(), self.session().hold(), ptr::null_mut());
         let source = gpu.handle(&hold)?;
         // SAFETY: it writes one handle.
         unsafe { call!(session, nvmlGpmSampleAlloc(&mut handle)) }?;
@@ -134,7 +133,7 @@ impl GpmSample {
         if self.device != earlier.device {
             return Err(Error::new(ErrorKind::InvalidArgument, "the samples are of two devices"));
         }
-        let hold = Hold::new();
+        let hold = self.device.session().hold();
         for (gpu, sampled) in [&self.source, &earlier.source] {
             if gpu.handle(&hold)? != *sampled {
                 let message = "the GPU was reset after a sample was taken";

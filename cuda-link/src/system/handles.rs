@@ -7,33 +7,19 @@
 use std::ffi::CString;
 use std::ptr;
 use std::sync::atomic::{AtomicPtr, Ordering};
-use std::sync::{Arc, Mutex, PoisonError, RwLock, RwLockReadGuard, Weak};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use nvml_sys::{nvmlDevice_st, nvmlDevice_t, nvmlReturn_t as Code};
 
 use super::Session;
 use super::fault::{Answer, Fault};
-
-static IN_USE: RwLock<()> = RwLock::new(());
-static SLOTS: Mutex<Vec<Weak<Slot>>> = Mutex::new(Vec::new());
-
-/// While this lives, no handle ends. A thread must never take a second one.
-pub(super) struct Hold {
-    _guard: RwLockReadGuard<'static, ()>,
-}
-
-impl Hold {
-    #[inline]
-    pub(super) fn new() -> Self {
-        Self { _guard: IN_USE.read().unwrap_or_else(PoisonError::into_inner) }
-    }
-}
+use super::gate::Hold;
 
 /// Where a device and its clones keep their handle.
 #[derive(Debug)]
 pub(super) struct Slot {
     pub(super) session: Session,
-    /// Null while the device is gone. `IN_USE` orders every access.
+    /// Null while the device is gone. The gate orders every access.
     handle: AtomicPtr<nvmlDevice_st>,
     /// Read before the handle ends, and kept so that a device which comes back is found.
     uuid: Mutex<Option<CString>>,
@@ -44,9 +30,7 @@ impl Slot {
     pub(super) fn new(session: &Session, handle: nvmlDevice_t, _: &Hold) -> Arc<Self> {
         let (session, handle) = (session.clone(), AtomicPtr::new(handle));
         let slot = Arc::new(Self { session, handle, uuid: Mutex::new(None) });
-        let mut slots = SLOTS.lock().unwrap_or_else(PoisonError::into_inner);
-        slots.retain(|slot| slot.strong_count() > 0);
-        slots.push(Arc::downgrade(&slot));
+        slot.session.gate().add_holder(Arc::<Self>::downgrade(&slot));
         slot
     }
 
@@ -97,7 +81,7 @@ impl Slot {
 
     /// Makes a call that can end this GPU's handle, which it is given, and its MIG devices'.
     pub(super) fn renewing(&self, call: impl FnOnce(nvmlDevice_t) -> Answer<()>) -> Answer<()> {
-        let _alone = IN_USE.write().unwrap_or_else(PoisonError::into_inner);
+        let _alone = self.session.gate().close();
         let gpu = self.current()?;
         renew(&self.session, |slot| slot.is_part_of(gpu), || call(gpu))
     }
@@ -106,21 +90,18 @@ impl Slot {
 impl Session {
     /// Makes a call that can end every device's handle.
     pub(super) fn renewing(&self, call: impl FnOnce() -> Answer<()>) -> Answer<()> {
-        let _alone = IN_USE.write().unwrap_or_else(PoisonError::into_inner);
+        let _alone = self.gate().close();
         renew(self, |_| true, call)
     }
 }
 
-/// The caller has locked `IN_USE` for writing.
+/// The caller has closed the gate.
 fn renew(
     session: &Session,
     is_at_risk: impl Fn(&Slot) -> bool,
     call: impl FnOnce() -> Answer<()>,
 ) -> Answer<()> {
-    let mut slots: Vec<_> = {
-        let slots = SLOTS.lock().unwrap_or_else(PoisonError::into_inner);
-        slots.iter().filter_map(Weak::upgrade).collect()
-    };
+    let mut slots = session.gate().holders::<Slot>();
     slots.retain(|slot| slot.session.shares_library_with(session) && is_at_risk(slot));
     slots.iter().for_each(|slot| slot.note_uuid());
     let answer = call();

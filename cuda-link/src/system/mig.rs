@@ -1,7 +1,7 @@
 //! Multi-Instance GPU: one GPU, cut into several devices.
 
 use super::fault::Fallback;
-use super::handles::Hold;
+use super::gate::Hold;
 use super::{Bytes, Device, PendingSwitch, units};
 use crate::Result;
 

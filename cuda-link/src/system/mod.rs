@@ -67,6 +67,7 @@ mod fabric;
 mod fans;
 mod fault;
 mod fields;
+mod gate;
 mod gpm;
 mod handles;
 mod hotplug;
@@ -132,7 +133,7 @@ pub use self::memory::{AddressingMode, Memory};
 pub use self::mig::MigAttributes;
 pub use self::mig_profiles::{MigProfile, MigProfileKind};
 pub use self::modes::{DriverModel, OperationMode, Pending, RestrictedApi};
-pub use self::monitor::{Monitor, Pause};
+pub use self::monitor::Monitor;
 pub use self::nvlink::{
     NvLink, NvLinkCapability, NvLinkError, NvLinkRemote, NvLinkTraffic, NvLinkVersion,
 };
@@ -141,7 +142,7 @@ pub use self::power::{PowerPreference, PowerPreferences, PowerSource};
 pub use self::processes::{Process, ProcessKind, ProcessUtilization};
 pub use self::session::{Session, StartFlags};
 pub use self::settings::ComputeMode;
-pub use self::sleep::SleepState;
+pub use self::sleep::{Pause, SleepState};
 pub use self::snapshot::{DeviceEntry, DeviceSnapshot, MigSnapshot, ProcessSnapshot, Snapshot};
 pub use self::system_events::{SystemEvent, SystemEventKinds, SystemEventSet};
 pub use self::thermal::{TemperatureThreshold, ThermalController, ThermalSensor, ThermalTarget};

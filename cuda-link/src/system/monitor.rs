@@ -4,7 +4,9 @@ use std::time::{Duration, Instant};
 
 use cuda_dyn::Search;
 
-use super::{DeviceEntry, DeviceIndex, DeviceSnapshot, ProcessKind, Session, SleepState, Snapshot};
+use super::{
+    DeviceEntry, DeviceIndex, DeviceSnapshot, Pause, ProcessKind, Session, SleepState, Snapshot,
+};
 use crate::{Error, ErrorKind, Result};
 
 /// Takes snapshots without waking a GPU or keeping one awake.
@@ -30,20 +32,6 @@ pub struct Monitor {
     session: Option<Session>,
     /// When some GPUs were found idle, and their addresses.
     idle: Option<(Instant, Vec<String>)>,
-}
-
-/// Why a [`Monitor`] did not read a GPU.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-#[cfg_attr(feature = "serde", serde(rename_all = "snake_case"))]
-#[non_exhaustive]
-pub enum Pause {
-    /// It is asleep.
-    Asleep,
-    /// It was idle, and is being given time to fall asleep.
-    Idle,
-    /// Reading it would disturb another GPU, which is asleep or idle.
-    OtherGpu,
 }
 
 impl Default for Monitor {

@@ -9,6 +9,7 @@ use nvml_sys::{self as sys, Nvml};
 
 use super::call::{known, text};
 use super::fault::Fallback;
+use super::gate::{Gate, Hold};
 use super::release::Release;
 use crate::{Error, ErrorKind, Result, Version};
 
@@ -27,6 +28,7 @@ struct Started {
     library: Library,
     release: Release,
     environment: Environment,
+    gate: &'static Gate,
 }
 
 flags! {
@@ -90,7 +92,13 @@ impl Session {
         })?;
         let release = Release::new(&loaded.nvml_version().unwrap_or_default(), cfg!(windows));
         let environment = search.environment().clone();
-        Ok(Self(Arc::new(Started { api, library, release, environment })))
+        Ok(Self(Arc::new(Started {
+            api,
+            library,
+            release,
+            environment,
+            gate: Gate::of_this_process(),
+        })))
     }
 
     /// The file that NVML was loaded from.
@@ -143,6 +151,15 @@ impl Session {
     #[inline]
     pub(super) fn api(&self) -> &Nvml {
         &self.0.api
+    }
+
+    pub(super) fn gate(&self) -> &'static Gate {
+        self.0.gate
+    }
+
+    #[inline]
+    pub(super) fn hold(&self) -> Hold {
+        self.0.gate.hold()
     }
 
     pub(super) fn release(&self) -> Release {

@@ -67,3 +67,17 @@ fn driver_forbids_sleep(environment: &Environment, address: &str) -> bool {
     let status = text.lines().find_map(|line| line.strip_prefix("Runtime D3 status:"));
     status.is_some_and(|it| it.contains("Disabled") || it.contains("Not supported"))
 }
+
+/// Why a [`Monitor`](super::Monitor) did not read a GPU.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "serde", serde(rename_all = "snake_case"))]
+#[non_exhaustive]
+pub enum Pause {
+    /// It is asleep.
+    Asleep,
+    /// It was idle, and is being given time to fall asleep.
+    Idle,
+    /// Reading it would disturb another GPU, which is asleep or idle.
+    OtherGpu,
+}

@@ -1,7 +1,6 @@
 //! How GPUs are joined to each other.
 
 use super::call::known;
-use super::handles::Hold;
 use super::{Device, Session};
 use crate::Result;
 
@@ -60,7 +59,7 @@ impl Device {
     #[doc = reasons!()]
     #[doc(alias = "nvmlDeviceGetTopologyCommonAncestor")]
     pub fn topology_level(&self, other: &Self) -> Result<TopologyLevel> {
-        let (session, hold) = (self.session(), Hold::new());
+        let (session, hold) = (self.session(), self.session().hold());
         let (one, other) = (self.handle(&hold)?, other.handle_in(session, &hold)?);
         // SAFETY: both handles are held and from this library, and it writes one number.
         Ok(TopologyLevel(unsafe {
@@ -84,7 +83,7 @@ impl Device {
     #[doc = reasons!()]
     #[doc(alias = "nvmlDeviceOnSameBoard")]
     pub fn is_on_board_with(&self, other: &Self) -> Result<bool> {
-        let (session, hold) = (self.session(), Hold::new());
+        let (session, hold) = (self.session(), self.session().hold());
         let (one, other) = (self.handle(&hold)?, other.handle_in(session, &hold)?);
         // SAFETY: both handles are held and from this library, and it writes one number.
         Ok(unsafe { call_for_number!(session, nvmlDeviceOnSameBoard(one, other)) }? != 0)
@@ -94,7 +93,7 @@ impl Device {
     #[doc = reasons!()]
     #[doc(alias = "nvmlDeviceGetP2PStatus")]
     pub fn p2p_status(&self, other: &Self, capability: P2pCapability) -> Result<P2pStatus> {
-        let (session, hold) = (self.session(), Hold::new());
+        let (session, hold) = (self.session(), self.session().hold());
         let (one, other) = (self.handle(&hold)?, other.handle_in(session, &hold)?);
         // SAFETY: both handles are held and from this library, and it writes one number.
         Ok(P2pStatus(unsafe {
