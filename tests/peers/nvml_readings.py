@@ -399,7 +399,7 @@ def mig_profile_ids() -> list[int]:
         except nv.NVMLError as error:
             if error.value not in (INVALID_ARGUMENT, NOT_SUPPORTED):
                 raise
-    return found
+    return found or [get("GpuInstanceProfileInfo", 0).id]
 
 
 def mig_placements(profile: int) -> list[list[int]]:

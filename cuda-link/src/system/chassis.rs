@@ -9,6 +9,9 @@ use super::fault::Answer;
 use super::{Celsius, Device, Milliwatts, Rpm, Session};
 use crate::Result;
 
+/// These lists refuse a null buffer, so their length can't be asked for first.
+const FIRST_ROOM: u32 = 16;
+
 /// An S-class enclosure, from [`Session::units`].
 #[derive(Clone, Debug)]
 pub struct Unit {
@@ -111,7 +114,7 @@ impl Session {
         let fill = |count: &mut u32, buffer| unsafe {
             call!(self, nvmlSystemGetHicVersion(count, buffer))
         };
-        let cards = read_list("nvmlSystemGetHicVersion", 0, Default::default(), fill)?;
+        let cards = read_list("nvmlSystemGetHicVersion", FIRST_ROOM, Default::default(), fill)?;
         let cards = cards
             .iter()
             .map(|c| InterfaceCard { id: c.hwbcId, firmware_version: text(&c.firmwareVersion) });
@@ -144,7 +147,7 @@ impl Unit {
     #[doc(alias = "nvmlUnitGetDevices")]
     pub fn devices(&self) -> Result<Vec<Device>> {
         // SAFETY: the handle is fresh, and the buffer has room for `count` items.
-        self.session.read_devices("nvmlUnitGetDevices", |_, count, buffer| unsafe {
+        self.session.read_devices("nvmlUnitGetDevices", FIRST_ROOM, |_, count, buffer| unsafe {
             call!(self.session, nvmlUnitGetDevices(self.handle()?, count, buffer))
         })
     }

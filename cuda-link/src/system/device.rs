@@ -151,11 +151,12 @@ impl Session {
     pub(super) fn read_devices(
         &self,
         function: &'static str,
+        room: u32,
         mut fill: impl FnMut(&Hold, &mut u32, *mut nvmlDevice_t) -> Answer<()>,
     ) -> Result<Vec<Device>> {
         let hold = self.hold();
         let handles =
-            read_list(function, 0, ptr::null_mut(), |count, list| fill(&hold, count, list))?;
+            read_list(function, room, ptr::null_mut(), |count, list| fill(&hold, count, list))?;
         Ok(handles.into_iter().filter_map(|handle| self.adopt(handle, &hold)).collect())
     }
 

@@ -72,7 +72,7 @@ pub struct EventSet {
     session: Session,
     handle: sys::nvmlEventSet_t,
     /// Each with the handle that it had then. An event can outlast the handle that it names.
-    registered: Vec<(sys::nvmlDevice_t, Device)>,
+    registered: Vec<(sys::nvmlDevice_t, Device, EventKinds)>,
 }
 
 // SAFETY: NVML is thread-safe, and the set is used only through `&mut self`.
@@ -113,8 +113,24 @@ impl EventSet {
         let gpu = device.handle_in(&self.session, &hold)?;
         // SAFETY: both handles are alive, and from this library.
         unsafe { call!(self.session, nvmlDeviceRegisterEvents(gpu, kinds.0, self.handle)) }?;
-        self.registered.retain(|(known, _)| *known != gpu);
-        self.registered.push((gpu, device.clone()));
+        let all = self.registered.iter().filter(|it| it.0 == gpu).fold(kinds, |all, it| all | it.2);
+        self.registered.retain(|(known, ..)| *known != gpu);
+        self.registered.push((gpu, device.clone(), all));
+        Ok(())
+    }
+
+    /// Registers each device again whose handle has been renewed since.
+    fn follow_renewals(&mut self) -> Answer<()> {
+        let hold = self.session.hold();
+        for (known, device, kinds) in &mut self.registered {
+            if let Some(gpu) = device.handle(&hold).ok().filter(|gpu| gpu != known) {
+                // SAFETY: both handles are alive, and `register` checked that they are of one library.
+                unsafe {
+                    call!(self.session, nvmlDeviceRegisterEvents(gpu, kinds.0, self.handle))
+                }?;
+                *known = gpu;
+            }
+        }
         Ok(())
     }
 
@@ -122,6 +138,7 @@ impl EventSet {
     #[doc = reasons!()]
     #[doc(alias = "nvmlEventSetWait")]
     pub fn wait(&mut self, limit: Duration) -> Result<Option<Event>> {
+        self.follow_renewals()?;
         let (session, set) = (&self.session, self.handle);
         wait_for(limit, |milliseconds| {
             let mut c = sys::nvmlEventData_t {
@@ -139,9 +156,9 @@ impl EventSet {
                     Ok(())
                 })
             }?;
-            let source = self.registered.iter().find(|(handle, _)| *handle == c.device);
+            let source = self.registered.iter().find(|(handle, ..)| *handle == c.device);
             Ok(Some(Event {
-                device: source.map(|(_, device)| device.clone()),
+                device: source.map(|(_, device, _)| device.clone()),
                 kind: EventKinds(c.eventType),
                 data: c.eventData,
                 gpu_instance: optional(c.gpuInstanceId),

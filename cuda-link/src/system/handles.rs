@@ -62,8 +62,9 @@ impl Slot {
         let Ok(handle) = self.current() else { return };
         // SAFETY: the renewal has not ended the handle yet.
         let uuid = unsafe { call_for_text!(self.session, nvmlDeviceGetUUID(handle)) };
-        *self.uuid.lock().unwrap_or_else(PoisonError::into_inner) =
-            uuid.ok().and_then(|uuid| CString::new(uuid).ok());
+        if let Some(uuid) = uuid.ok().and_then(|uuid| CString::new(uuid).ok()) {
+            *self.uuid.lock().unwrap_or_else(PoisonError::into_inner) = Some(uuid);
+        }
     }
 
     /// Only for a renewal.

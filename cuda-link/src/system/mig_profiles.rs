@@ -102,7 +102,7 @@ impl Device {
         })?)
     }
 
-    /// Every size that this GPU offers. It is empty if there is none.
+    /// Every size that this GPU offers. A GPU that offers none gives the reason.
     #[doc = reasons!()]
     pub fn mig_profiles(&self) -> Result<Vec<MigProfile>> {
         let is_offered = |profile: &Result<MigProfile>| {
@@ -110,7 +110,10 @@ impl Device {
             !matches!(reason, Some(ErrorKind::NotSupported | ErrorKind::InvalidArgument))
         };
         let kinds = (0..sys::NVML_GPU_INSTANCE_PROFILE_COUNT).map(MigProfileKind);
-        kinds.map(|kind| self.mig_profile(kind)).filter(is_offered).collect()
+        let (offered, refused): (Vec<_>, _) =
+            kinds.map(|kind| self.mig_profile(kind)).partition(is_offered);
+        let reason = refused.into_iter().take(usize::from(offered.is_empty()));
+        offered.into_iter().chain(reason).collect()
     }
 
     /// The memory slices at which an instance can lie, for the profile with this

@@ -41,8 +41,8 @@ impl SleepState {
         if read("vendor").trim() != "0x10de" || !read("class").starts_with("0x03") {
             return None;
         }
-        // NVML does not touch a GPU of another driver, such as one kept for a virtual machine.
-        if fs::read_link(folder.join("driver")).is_ok_and(|driver| !driver.ends_with("nvidia")) {
+        // NVML does not touch a GPU of no driver or another, such as one kept for a virtual machine.
+        if !fs::read_link(folder.join("driver")).is_ok_and(|driver| driver.ends_with("nvidia")) {
             return None;
         }
         let address = folder.file_name()?.to_str()?;

@@ -48,7 +48,7 @@ impl Session {
     #[doc(alias = "nvmlSystemGetTopologyGpuSet")]
     pub fn devices_near_cpu(&self, cpu: u32) -> Result<Vec<Device>> {
         // SAFETY: the buffer has room for `count` items, and NVML checks the number.
-        self.read_devices("nvmlSystemGetTopologyGpuSet", |_, count, buffer| unsafe {
+        self.read_devices("nvmlSystemGetTopologyGpuSet", 0, |_, count, buffer| unsafe {
             call!(self, nvmlSystemGetTopologyGpuSet(cpu, count, buffer))
         })
     }
@@ -73,7 +73,7 @@ impl Device {
     pub fn devices_within(&self, level: TopologyLevel) -> Result<Vec<Self>> {
         let session = self.session();
         // SAFETY: the handle is valid, and the buffer has room for `count` items.
-        session.read_devices("nvmlDeviceGetTopologyNearestGpus", |hold, count, buffer| unsafe {
+        session.read_devices("nvmlDeviceGetTopologyNearestGpus", 0, |hold, count, buffer| unsafe {
             let device = self.handle(hold)?;
             call!(session, nvmlDeviceGetTopologyNearestGpus(device, level.c(), count, buffer))
         })

@@ -77,9 +77,9 @@ static int unit;
 typedef struct { char text[256]; u32 numbers[]; } Status;
 SYSTEM(UnitGetCount, (u32 *out), *out = 1)
 SYSTEM(UnitGetHandleByIndex, (u32 index, int **out), if (index) return INVALID; *out = &unit)
-SYSTEM(SystemGetHicVersion, (u32 *count, u32 *list), FITS(count, 1); *list = 4, strcpy((char *)(list + 1), "1.7"))
+SYSTEM(SystemGetHicVersion, (u32 *count, u32 *list), if (!list) return INVALID; FITS(count, 1); *list = 4, strcpy((char *)(list + 1), "1.7"))
 UNIT(GetUnitInfo, (char (*c)[96]), strcpy(c[0], "S2050"), strcpy(c[1], "920"), strcpy(c[2], "0331"), strcpy(c[3], "6.2"))
-UNIT(GetDevices, (u32 *count, Gpu **list), FITS(count, 2); list[0] = handles[1], list[1] = handles[2])
+UNIT(GetDevices, (u32 *count, Gpu **list), if (!list) return INVALID; FITS(count, 2); list[0] = handles[1], list[1] = handles[2])
 UNIT(GetTemperature, (u32 sensor, u32 *out), *out = OR_ONES(20 + sensor))
 UNIT(GetFanSpeedInfo, (u32 *c), WORDS(c, 3000, 0, 12, 1), c[48] = OR_ONES(2))
 UNIT(GetPsuInfo, (Status *c), strcpy(c->text, "Normal"), WORDS(c->numbers, 50, 12, 600))

@@ -96,3 +96,15 @@ fn only_known_start_flags_are_passed_on() {
     open(StartFlags::ALLOW_NO_GPUS | StartFlags::NO_ATTACH).unwrap();
     assert_eq!((reason(open(StartFlags::from_raw(4))), passed()), (ErrorKind::InvalidArgument, 3));
 }
+
+#[test]
+fn an_event_set_follows_a_renewed_handle() {
+    let gpu = StandIn::new(CURRENT, &["FRAGILE"]).gpu(0);
+    let mut events = gpu.session().event_set().unwrap();
+    events.register(&gpu, EventKinds::XID).unwrap();
+    let mut source = || events.wait(Duration::from_secs(5)).unwrap().unwrap().device;
+    assert_eq!(source().as_ref(), Some(&gpu));
+    // The stand-in gives one event for each registration.
+    gpu.set_persistent(false).unwrap();
+    assert_eq!(source().as_ref(), Some(&gpu));
+}

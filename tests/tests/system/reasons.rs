@@ -27,7 +27,7 @@ fn each_failure_has_its_kind_and_code_in_every_getter() {
                 Err(error) => {
                     assert_eq!((error.kind(), error.code()), (kind, Some(code)), "{name}")
                 }
-                Ok(_) if name == "nvlinks" || name == "mig_profiles" => {
+                Ok(_) if name == "nvlinks" => {
                     assert_eq!(kind, NotSupported)
                 }
                 Ok(_) if name.starts_with("unit.") => {}

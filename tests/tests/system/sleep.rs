@@ -73,9 +73,10 @@ fn where_no_gpu_can_sleep_one_session_reads_every_view() {
 #[test]
 fn only_the_gpus_of_nvidias_driver_count() {
     let stand_in = StandIn::new(CURRENT, &[]);
-    let [ours, audio, other_maker, passed_on] =
-        [0, 1, 2, 3].map(|it| stand_in.set_power(it, "suspended"));
-    stand_in.link(&format!("{ours}/driver"), "../../drivers/nvidia");
+    let [_, audio, other_maker, passed_on, unbound] =
+        [0, 1, 2, 3, 4].map(|it| stand_in.set_power(it, "suspended"));
+    let environment = stand_in.search().environment().clone();
+    std::fs::remove_file(environment.path(format!("{unbound}/driver"))).unwrap();
     stand_in.write(&format!("{audio}/class"), "0x040300");
     stand_in.write(&format!("{other_maker}/vendor"), "0x8086");
     stand_in.link(&format!("{passed_on}/driver"), "../../drivers/vfio-pci");

@@ -69,6 +69,7 @@ impl StandIn {
     }
 
     pub(crate) fn link(&self, name: &str, target: &str) {
+        let _ = std::fs::remove_file(self.place(name));
         std::os::unix::fs::symlink(target, self.place(name)).unwrap();
     }
 
@@ -82,6 +83,7 @@ impl StandIn {
             ("power/runtime_status", status),
         ];
         files.iter().for_each(|(name, text)| self.write(&format!("{folder}/{name}"), text));
+        self.link(&format!("{folder}/driver"), "../../drivers/nvidia");
         folder
     }
 
