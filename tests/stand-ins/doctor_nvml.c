@@ -14,7 +14,7 @@ int nvmlDeviceGetHandleByIndex_v2(unsigned index, void **device) { return *devic
 #ifdef MODE
 int nvmlDeviceGetComputeMode(void *device, int *mode) { return *mode = MODE, 0; }
 
-int nvmlDeviceGetComputeRunningProcesses_v3(void *device, unsigned *count, unsigned *pid) {
+int nvmlDeviceGetComputeRunningProcesses_v2(void *device, unsigned *count, unsigned *pid) {
     int has_room = *count > 0;
     *count = 1;
     return has_room ? *pid = 4321, 0 : 7;

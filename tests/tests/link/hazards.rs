@@ -218,7 +218,8 @@ fn names_and_options_are_borrowed() {
     let [kernel, _] = answer_ptx();
     Plain::run(&release, "-arch=sm_90 ptx:{0} scribble complete log", &[&kernel])
         .printed("in '######'");
-    let error = linker(&release).input(kernel).link().unwrap_err();
+    // In process, we would find the undefined symbol before nvJitLink does.
+    let error = linker(&release).worker(&tests::worker()).input(kernel).link().unwrap_err();
     assert!(error.log().contains("in 'kernel.ptx'"), "{error}");
 
     let linker = linker(&need!(tests::release("12.1"))).inputs(need!(module_pair("tunable", &[])));

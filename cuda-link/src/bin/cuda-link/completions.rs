@@ -14,7 +14,8 @@ pub(crate) struct Args {
 pub(crate) fn run(Args { shell }: Args, mut command: clap::Command, output: &Output) {
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut command, "cuda-link", &mut script);
-    let script = String::from_utf8_lossy(&script);
+    // For bash it spells the hyphen of our name in two ways, and so would complete no flag.
+    let script = String::from_utf8_lossy(&script).replace("cuda__subcmd__link", "cuda__link");
     match output.is_json() {
         true => output.report(|| json!({ "script": script }), String::new),
         false => output.line(script.trim_end()),

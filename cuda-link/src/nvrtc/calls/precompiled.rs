@@ -76,13 +76,12 @@ impl Precompiled {
             return None;
         }
         let folder = std::path::absolute(&unit.path).ok()?.parent()?.to_path_buf();
-        let parts = [
-            library.encode(),
-            folder.encode(),
-            unit.flags.encode(),
-            headers.encode(),
-            text.clone(),
-        ];
+        // Each source has a seed of its own, which names nothing in the headers.
+        let flags = Vec::from_iter(
+            unit.flags.iter().filter(|it| !it.starts_with("-frandom-seed=")).cloned(),
+        );
+        let parts =
+            [library.encode(), folder.encode(), flags.encode(), headers.encode(), text.clone()];
         let key = blake3::hash(&parts.concat());
         let (uses, known) = count_use(key);
         let is_heavy = names_heavy_headers(&text);

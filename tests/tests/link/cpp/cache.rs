@@ -154,3 +154,25 @@ fn precompiled_headers_give_the_same_code_and_follow_edits() {
         assert!(targets.any(|it| it.ends_with("headers.pch (deleted)")), "none was made");
     }
 }
+
+#[test]
+fn sources_that_start_alike_share_one_precompiled_header_and_keep_their_own_names() {
+    let Some(release) = release("13.0").filter(|_| tests::in_own_process(|_| {})) else { return };
+    let scratch = Scratch::new();
+    scratch.write("cute/n.h", "namespace { __device__ int hidden; }\n");
+    let base =
+        cuda_link::nvrtc::Compiler::new(cuda_link::Arch::SM_90).toolchain(&release.toolchain());
+    let base = base.include_folder(scratch.path("")).relocatable_code(true);
+    for number in 1..4 {
+        let text =
+            format!("#include <cute/n.h>\nstatic __global__ void k() {{ hidden = {number}; }}");
+        let with = base.clone().input(cuda_link::Input::cuda_cpp("k.cu", text)).instantiate("k");
+        let [with, without] =
+            [with.clone(), with.precompiled_headers(false)].map(|it| it.compile().unwrap());
+        assert_eq!(str::from_utf8(with.bytes()), str::from_utf8(without.bytes()));
+    }
+    let targets = std::fs::read_dir("/proc/self/fd")
+        .unwrap()
+        .filter_map(|it| it.ok()?.path().read_link().ok());
+    assert_eq!(targets.filter(|it| it.ends_with("headers.pch (deleted)")).count(), 1);
+}
