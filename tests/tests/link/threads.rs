@@ -48,7 +48,7 @@ fn a_leaked_lock_blocks_neither_running_links_nor_later_ones() {
             for _ in 0..2 {
                 scope.spawn(|| {
                     (0..3).for_each(|_| {
-                        assert_eq!(leaker.link().unwrap_err().kind(), ErrorKind::Rejected)
+                        assert_eq!(leaker.link().unwrap_err().kind(), ErrorKind::WrongArch)
                     })
                 });
             }

@@ -28,6 +28,14 @@ fn a_hundred_signals_at_random_moments_leave_no_process_and_no_file() {
     for turn in 0..100 {
         let mut command = link_command(&scratch, &release);
         command.args(&inputs[turn % 2]).process_group(0).stderr(Stdio::null());
+        // A job in the background, or under `nohup`, inherits them as ignored.
+        let heed = || {
+            // SAFETY: this names no handler.
+            [SIGINT, SIGHUP].iter().for_each(|&it| _ = unsafe { libc::signal(it, libc::SIG_DFL) });
+            Ok(())
+        };
+        // SAFETY: `signal` may be called after a fork.
+        unsafe { command.pre_exec(heed) };
         let (mut child, signal) = (command.spawn().unwrap(), [SIGINT, SIGTERM, SIGHUP][turn % 3]);
         moment = moment * 48_271 % 0x7fff_ffff;
         std::thread::sleep(Duration::from_micros(moment % 400_000));
