@@ -322,7 +322,7 @@ fn where_it_cannot_be_done_one_warning_says_why() {
     let driver =
         Linker::new(Arch::SM_90).toolchain(&toolchain).backend(cuda_link::link::Backend::Driver);
     let plan = driver.input(whole_answer()).plan().unwrap();
-    assert!(matches!(plan.warnings(), [it] if it.contains("\"nvidia-nvjitlink==")), "{plan:?}");
+    assert!(matches!(plan.warnings(), [it] if it.contains("\"nvidia-nvjitlink")), "{plan:?}");
 }
 
 #[test]

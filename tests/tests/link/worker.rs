@@ -159,8 +159,15 @@ fn a_plugin_in_a_c_program_survives_a_crash() {
 }
 
 #[test]
-fn a_missing_hook_or_a_wrong_executable_is_an_error() {
-    refused(Worker::current_exe(), ErrorKind::Worker, &["Worker::hook()"]);
+fn a_missing_hook_is_an_error() {
+    // Another test calls the hook.
+    if tests::in_own_process(|_| ()) {
+        refused(Worker::current_exe(), ErrorKind::Worker, &["Worker::hook()"]);
+    }
+}
+
+#[test]
+fn a_wrong_executable_is_an_error() {
     let scratch = Scratch::new();
     let base = need!(faulty(&scratch)).input(cued("none"));
     let other_version =
