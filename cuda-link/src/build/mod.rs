@@ -27,7 +27,7 @@
 //! [instantiated](crate::link::Linker::instantiate). It depends on nothing, not even `std`.
 //!
 //! Results go through [`Cache::user`](crate::Cache::user), so a build after `cargo clean` compiles
-//! nothing. The hook lets the script be its own [`Worker`](crate::Worker).
+//! nothing. The hook lets the script be its own [`Worker`].
 //!
 //! On docs.rs nothing is compiled, and each `Module` is empty.
 
