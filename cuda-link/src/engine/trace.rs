@@ -41,9 +41,8 @@ impl Context {
 
     pub(crate) fn enter<T>(&self, work: impl FnOnce() -> T) -> T {
         #[cfg(feature = "tracing")]
-        if let (subscriber, span) = &self.0
-            && !subscriber.is::<tracing::subscriber::NoSubscriber>()
-        {
+        if !self.0.0.is::<tracing::subscriber::NoSubscriber>() {
+            let (subscriber, span) = &self.0;
             return tracing::dispatcher::with_default(subscriber, || span.in_scope(work));
         }
         work()

@@ -68,8 +68,11 @@ impl Source {
     }
 
     pub(super) fn buffer(&self, is_lazy: bool) -> Buffer {
-        let lacks_version = self.needs.version && !self.is_bitcode();
-        Buffer::new(self.input.name(), self.input.bytes(), is_lazy).lacking_version(lacks_version)
+        let (name, input) = (self.input.name(), &self.input);
+        match self.is_bitcode() {
+            true => Buffer::of_bitcode(name, input.shared_bytes(), is_lazy),
+            false => Buffer::new(name, input.bytes(), is_lazy).lacking_version(self.needs.version),
+        }
     }
 }
 

@@ -43,19 +43,25 @@ fn check(result: nvvmResult, what: &str) -> Result<()> {
 #[derive(Clone)]
 pub(crate) struct Buffer {
     pub(super) name: String,
-    /// With a NUL after them, at which LLVM's lexer stops.
     bytes: Arc<Vec<u8>>,
+    /// Whether we added a NUL, at which LLVM's lexer stops. Bitcode needs none.
+    has_nul: bool,
     pub(super) is_lazy: bool,
     /// Whether it is text that is to get the versions of the library that reads it.
     lacks_version: bool,
 }
 
-wire_struct!(Buffer { name, bytes, is_lazy, lacks_version });
+wire_struct!(Buffer { name, bytes, has_nul, is_lazy, lacks_version });
 
 impl Buffer {
     pub(crate) fn new(name: &str, bytes: &[u8], is_lazy: bool) -> Self {
         let bytes = Arc::new([bytes, &[0]].concat());
-        Self { name: name.into(), bytes, is_lazy, lacks_version: false }
+        Self { name: name.into(), bytes, has_nul: true, is_lazy, lacks_version: false }
+    }
+
+    /// Not copied, because a library may have tens of megabytes.
+    pub(crate) fn of_bitcode(name: &str, bytes: Arc<Vec<u8>>, is_lazy: bool) -> Self {
+        Self { name: name.into(), bytes, has_nul: false, is_lazy, lacks_version: false }
     }
 
     pub(super) fn size(&self) -> u64 {
@@ -124,7 +130,8 @@ impl<'a> Program<'a> {
         };
         let name = CString::new(module.name.replace('\0', "?")).unwrap_or_default();
         let kept = module.bytes_for(self.api)?;
-        let (bytes, size) = (kept.as_ptr().cast(), kept.len().saturating_sub(1));
+        let (bytes, size) =
+            (kept.as_ptr().cast(), kept.len().saturating_sub(module.has_nul.into()));
         // SAFETY: the handle is live, and `self` keeps the bytes and the name as long as it.
         let result = unsafe { add.call(self.handle, bytes, size, name.as_ptr()) };
         self.modules.push((name, kept));
