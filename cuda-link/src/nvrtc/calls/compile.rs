@@ -113,7 +113,7 @@ impl CompileJob {
                 None => Run::new(api, (unit, &headers), &[], &Listing::default())?,
             };
             if !(redirects.add(&run, &mut headers)?
-                | headers.agree_with_cccl(&run.listing, run.outcome.is_err()))
+                | headers.revise_prelude(&run.listing, run.outcome.as_ref().err()))
             {
                 break (run, precompiled);
             }

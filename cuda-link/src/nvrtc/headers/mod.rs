@@ -123,23 +123,12 @@ impl Headers {
         self.cuda_folders.iter().any(|folder| file.starts_with(folder))
     }
 
-    /// Makes our headers agree with `cuda/std`, if the run had it and they may differ. Tells whether
-    /// that is new.
-    pub(super) fn agree_with_cccl(&mut self, listing: &Listing, has_failed: bool) -> bool {
-        let has = |end: &str| {
-            listing
-                .includes
-                .iter()
-                .any(|it| it.opened.as_deref().is_some_and(|it| it.ends_with(end)))
-        };
-        let has_both = (has("/cstdint") || has("\\cstdint"))
-            && (has_failed || listing.includes.iter().any(|it| standard::is_stdint(&it.name)));
+    /// Changes the prelude if this run showed that another is needed, and tells whether it did.
+    pub(super) fn revise_prelude(&mut self, listing: &Listing, error: Option<&Error>) -> bool {
+        let opened = listing.includes.iter().filter_map(|include| include.opened.as_deref());
         let prelude = self.text_of(PRELUDE).unwrap_or_default();
-        let is_new = has_both && !prelude.starts_with(standard::AS_CCCL.as_bytes());
-        if is_new {
-            self.replace(PRELUDE, [standard::AS_CCCL.as_bytes(), prelude].concat());
-        }
-        is_new
+        let revised = standard::revised_prelude(prelude, &Vec::from_iter(opened), error);
+        revised.map(|text| self.replace(PRELUDE, text)).is_some()
     }
 
     /// Makes `name` mean the file at `path`, and with `keeps_stand_in` what it meant so far too.

@@ -1,6 +1,7 @@
 //! Our own small versions of the standard headers, of which NVRTC has none.
 
 use super::Toolkit;
+use crate::Error;
 use crate::nvrtc::Settings;
 use crate::nvrtc::listing::operand_of;
 
@@ -36,9 +37,9 @@ const HEAVY: [&str; 6] = ["cub/", "thrust/", "cuda/", "cutlass/", "cute/", "coop
 
 /// Under NVRTC, `cuda/std` makes `int64_t` a `long long`, where nvcc on Linux has `long`. It also
 /// has its own maths functions for integers.
-pub(super) const AS_CCCL: &str = "#define __CUDA_LINK_AS_CCCL\n";
+const AS_CCCL: &str = "#define __CUDA_LINK_AS_CCCL\n";
 
-pub(super) fn is_stdint(name: &str) -> bool {
+fn is_stdint(name: &str) -> bool {
     STANDARD.iter().any(|(first, _, others)| {
         *first == "stdint.h" && (*first == name || others.contains(&name))
     })
@@ -83,6 +84,20 @@ pub(super) fn prelude(settings: &Settings, source: &[u8], toolkit: &Toolkit) -> 
     let names = launches.then_some(DEVICE_RUNTIME).into_iter().chain(names);
     prelude.extend(names.map(|name| format!("#include <{name}>\n")));
     prelude
+}
+
+/// The prelude for another run, if the run that `opened` these headers needs one. A file is given
+/// by its path, and a stand-in by its name.
+pub(super) fn revised_prelude(
+    prelude: &[u8],
+    opened: &[&str],
+    error: Option<&Error>,
+) -> Option<Vec<u8>> {
+    let has_cccl =
+        opened.iter().any(|name| name.ends_with("/cstdint") || name.ends_with("\\cstdint"));
+    let may_differ = has_cccl && (error.is_some() || opened.iter().any(|name| is_stdint(name)));
+    (may_differ && !prelude.starts_with(AS_CCCL.as_bytes()))
+        .then(|| [AS_CCCL.as_bytes(), prelude].concat())
 }
 
 pub(crate) fn launches_kernels(source: &[u8]) -> bool {
