@@ -30,8 +30,10 @@ impl Cargo {
         JOBSERVER.call_once(|| slot::borrow_from(lender()));
         // A static build for the same machine, as with musl, has the same GPU.
         let machine = |name| Some(variable(name)?.to_str()?.rsplit_once('-')?.0.to_owned());
-        let (is_docs_rs, is_cross) =
-            (variable("DOCS_RS").is_some(), machine("HOST") != machine("TARGET"));
+        let (is_docs_rs, is_cross) = (
+            variable("DOCS_RS").is_some_and(|value| value == "1"),
+            machine("HOST") != machine("TARGET"),
+        );
         Ok(Self { out_dir, is_docs_rs, is_cross, told: Mutex::default() })
     }
 
@@ -57,6 +59,10 @@ impl Cargo {
         self.tell("rerun-if-changed", text.filter(|text| !text.is_empty()).unwrap_or("."));
     }
 
+    pub(super) fn always_run_again(&self) {
+        self.watch(&self.out_dir.join("absent"));
+    }
+
     pub(super) fn warn(&self, source: &str, warning: &str) {
         let text =
             if warning.contains(source) { warning.into() } else { format!("{source}: {warning}") };
@@ -64,7 +70,8 @@ impl Cargo {
     }
 
     fn tell(&self, what: &str, text: &str) {
-        let line = format!("cargo::{what}={text}\n");
+        // Cargo refuses the form with two colons from a crate that supports Rust before 1.77.
+        let line = format!("cargo:{what}={text}\n");
         if lock(&self.told).insert(line.clone()) {
             // If Cargo has gone, there is no one to tell.
             let _ = io::stdout().write_all(line.as_bytes());

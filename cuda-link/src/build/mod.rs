@@ -34,18 +34,23 @@
 mod cargo;
 mod module;
 mod sources;
+mod watch;
 
 use std::fmt;
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use self::cargo::Cargo;
 use self::sources::Source;
-use crate::engine::{cores, output};
+use self::watch::Watcher;
+use crate::engine::{Snapshot, cores, lock, output};
 use crate::link::{Emit, Linked, Linker};
 use crate::{Arch, Cache, Error, ErrorKind, Input, Result, Worker};
 
 const ARCHITECTURES: &str = "CUDA_LINK_ARCH";
+
+/// The modules that this script has written, in lower case as some file systems take them.
+static WRITTEN: Mutex<Vec<String>> = Mutex::new(Vec::new());
 
 type Configure = Arc<dyn Fn(Linker, &str) -> Linker + Send + Sync>;
 
@@ -83,7 +88,7 @@ impl Build {
         self
     }
 
-    /// Writes `NAME.rs` in `OUT_DIR`. The default is `kernels`.
+    /// Writes `NAME.rs` in `OUT_DIR`. The default is `kernels`. Each build in a script needs its own.
     pub fn module_name(mut self, name: impl Into<String>) -> Self {
         self.module_name = Some(name.into());
         self
@@ -119,14 +124,19 @@ impl Build {
     pub fn run(&self) -> Result<()> {
         let cargo = Cargo::connect()?;
         cargo.watch_variables(&[ARCHITECTURES]);
-        cargo.watch(&self.folder);
+        let mut watcher = Watcher::new(&cargo);
+        watcher.input(&self.folder);
         let name = self.module_name.as_deref().unwrap_or("kernels");
         sources::check_name(name)?;
+        check_unwritten(name, &lock(&WRITTEN))?;
         let sources = sources::list(&self.folder, &self.excluded)?;
-        let links = (!cargo.is_docs_rs).then(|| self.link_all(&sources, &cargo)).transpose();
+        let links =
+            (!cargo.is_docs_rs).then(|| self.link_all(name, &sources, &cargo, watcher)).transpose();
         // The script may go on without CUDA, and nothing else tells Cargo when that is installed.
-        let links = links.inspect_err(|_| cargo.watch(&cargo.out_dir.join("absent")))?;
+        let links = links.inspect_err(|_| cargo.always_run_again())?;
 
+        let mut written = lock(&WRITTEN);
+        check_unwritten(name, &written)?;
         let folder = cargo.out_dir.join(name);
         std::fs::create_dir_all(&folder).map_err(|cause| Error::io("create", &folder, &cause))?;
         let linked = |index: usize| links.as_ref().and_then(|links| links.get(index));
@@ -136,23 +146,35 @@ impl Build {
             output::write_whole(&path, linked.map_or(&[], Linked::bytes))?;
         }
         let path = cargo.out_dir.join(format!("{name}.rs"));
-        output::write_whole(&path, module::text(name, &modules).as_bytes())
+        output::write_whole(&path, module::text(name, &modules).as_bytes())?;
+        written.push(name.to_lowercase());
+        Ok(())
     }
 
-    fn link_all(&self, sources: &[Source], cargo: &Cargo) -> Result<Vec<Linked>> {
+    fn link_all(
+        &self,
+        name: &str,
+        sources: &[Source],
+        cargo: &Cargo,
+        mut watcher: Watcher,
+    ) -> Result<Vec<Linked>> {
         let (first, others) = self.chosen_architectures(cargo)?;
         let mut base = Linker::new(first).also_for(others).emit(Emit::Fatbin).cache(&Cache::user());
         if let Ok(worker) = Worker::current_exe() {
             base = base.worker(&worker);
         }
+        let snapshot = Snapshot::default();
         let size = |it: &Source| it.path.metadata().map_or(0, |it| it.len() as usize);
         let links = cores::map_largest_first(sources, cores::count(), &size, |source| {
             let linker = base.clone().input(Input::read(&source.path)?);
             let linker = self.configure.iter().fold(linker, |it, with| with(it, &source.file_name));
-            let linker = linker.without_idle_cpp_options();
-            linker.files().iter().for_each(|path| cargo.watch(path));
-            linker.link().inspect(|it| it.included_files().iter().for_each(|it| cargo.watch(it)))
+            let linker = linker.without_idle_cpp_options().seeing(&snapshot);
+            Ok((linker.files(), linker.link()?))
         })?;
+        let (files, links): (Vec<_>, Vec<_>) = links.into_iter().unzip();
+        files.iter().flatten().for_each(|file| watcher.input(file));
+        let paths = Vec::from_iter(sources.iter().map(|source| &*source.path));
+        watcher.headers(&snapshot, &paths, &format!("{name}.awaited"));
         for (source, linked) in sources.iter().zip(&links) {
             linked.warnings().iter().for_each(|warning| cargo.warn(&source.file_name, warning));
         }
@@ -182,6 +204,15 @@ impl Build {
         let unknown = |error: Error| error.prefixed("no GPU tells what to build for").with_fix(fix);
         Ok((local.map_err(unknown)?, Vec::new()))
     }
+}
+
+fn check_unwritten(name: &str, written: &[String]) -> Result<()> {
+    if !written.contains(&name.to_lowercase()) {
+        return Ok(());
+    }
+    let message = format!("this script has already built the module {name}");
+    Err(Error::new(ErrorKind::InvalidArgument, message)
+        .with_fix("give each `Build` a `module_name` of its own"))
 }
 
 impl fmt::Debug for Build {

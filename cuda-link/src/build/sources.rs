@@ -51,7 +51,8 @@ pub(super) fn list(folder: &Path, excluded: &[String]) -> Result<Vec<Source>> {
 fn source(path: PathBuf) -> Option<Source> {
     let file_name = path.file_name()?.to_string_lossy().into_owned();
     let (stem, extension) = file_name.rsplit_once('.')?;
-    if file_name.starts_with('.') || !EXTENSIONS.contains(&extension) || path.is_dir() {
+    let is_source = EXTENSIONS.iter().any(|known| known.eq_ignore_ascii_case(extension));
+    if file_name.starts_with('.') || !is_source || path.is_dir() {
         return None;
     }
     let letters = stem.replace(|it: char| !it.is_ascii_alphanumeric(), "_").to_ascii_uppercase();

@@ -141,8 +141,11 @@ impl Step<'_> {
             Lookup::Hit(manifest) => manifest,
             Lookup::Miss(claim) => return Ok(Lookup::Miss(claim)),
         };
-        let (watched, headers) = manifest.read(roots, self.executor.jobs());
-        let found = self.visit.look_up(self.key(&headers), &accept)?;
+        let (limits, threads) = (&self.executor.runner.limits, self.executor.jobs());
+        let Some(watched) = manifest.read(roots, limits, threads) else {
+            return Ok(Lookup::Miss(Default::default()));
+        };
+        let found = self.visit.look_up(self.key(&manifest.key(&watched, roots)), &accept)?;
         if matches!(found, Lookup::Hit(_)) {
             self.executor.watch(Some(watched));
         }
@@ -190,8 +193,8 @@ impl Step<'_> {
             self.visit.keep(self.key(&[]), record);
             return Some(());
         };
-        let (manifest, headers) = watched.manifest(roots);
-        self.visit.keep(self.key(&headers), record);
+        let manifest = watched.manifest(roots);
+        self.visit.keep(self.key(&manifest.key(watched, roots)), record);
         self.visit.keep(self.key(&[]), manifest);
         Some(())
     }

@@ -19,7 +19,7 @@ pub(crate) mod tools;
 pub(crate) mod trace;
 pub(crate) mod wire;
 
-pub(crate) use self::cache::{Moves, Roots, Stored, Watched};
+pub(crate) use self::cache::{Moves, Roots, Snapshot, Stored, Watched};
 pub(crate) use self::caching::{Cached, Recipe};
 pub(crate) use self::exec::cores;
 pub(crate) use self::exec::{Answer, Deadline, Job, answer, child};

@@ -34,6 +34,25 @@ mod unix {
         false
     }
 
+    /// A new file that needs no disk, and a path by which this process can open it.
+    #[cfg(feature = "nvrtc")]
+    pub(crate) fn file_in_memory() -> Option<(std::fs::File, std::path::PathBuf)> {
+        #[cfg(target_os = "linux")]
+        {
+            // SAFETY: the name is a C string. The call is made directly, since old glibcs lack it.
+            let created = unsafe {
+                libc::syscall(libc::SYS_memfd_create, c"cuda-link".as_ptr(), libc::MFD_CLOEXEC)
+            };
+            let descriptor = c_int::try_from(created).ok().filter(|&number| number >= 0)?;
+            // SAFETY: the descriptor is new, so nothing else owns it.
+            let file = unsafe { std::os::fd::FromRawFd::from_raw_fd(descriptor) };
+            let path = std::path::PathBuf::from(format!("/proc/self/fd/{descriptor}"));
+            path.exists().then_some((file, path))
+        }
+        #[cfg(not(target_os = "linux"))]
+        None
+    }
+
     pub(crate) fn is_ours(file: &Metadata) -> bool {
         file.uid() == geteuid()
     }
@@ -109,6 +128,11 @@ mod windows {
 
     pub(crate) fn is_privileged() -> bool {
         false
+    }
+
+    /// Windows has no such file.
+    pub(crate) fn file_in_memory() -> Option<(std::fs::File, std::path::PathBuf)> {
+        None
     }
 
     /// Windows keeps a user's folders private by inheritance.

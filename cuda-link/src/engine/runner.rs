@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::{Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
-use super::cache::{Cache, CacheCounters, Visit, Watched};
+use super::cache::{Cache, CacheCounters, Snapshot, Visit, Watched};
 use super::exec::slot::{Need, Slot};
 use super::exec::{CancelToken, Deadline, Job, Worker, cores};
 use super::input::{Input, Limits};
@@ -27,6 +27,8 @@ pub(crate) struct Runner {
     /// 0 is one for each core.
     pub(crate) jobs: usize,
     pub(crate) forbids_precompiling: bool,
+    /// Requests that share one see the same headers. Without it, each reads them afresh.
+    pub(crate) snapshot: Option<Snapshot>,
 }
 
 impl Runner {
@@ -51,7 +53,19 @@ impl Runner {
         let (compiler, tools, used, fault) = Default::default();
         let visit = self.cache.as_ref().map(|cache| Visit::new(cache, deadline.clone()));
         let (watched, start) = (Mutex::new(Some(Watched::default())), Instant::now());
-        Ok(Executor { runner: self, deadline, compiler, visit, start, tools, used, fault, watched })
+        let snapshot = self.snapshot.clone().unwrap_or_default();
+        Ok(Executor {
+            runner: self,
+            deadline,
+            compiler,
+            snapshot,
+            visit,
+            start,
+            tools,
+            used,
+            fault,
+            watched,
+        })
     }
 }
 
@@ -61,6 +75,7 @@ pub(crate) struct Executor<'a> {
     pub(crate) deadline: Deadline,
     /// The compiler whose output the linker must read. The two are then chosen together.
     pub(crate) compiler: Option<Role>,
+    pub(crate) snapshot: Snapshot,
     pub(super) visit: Option<Visit<'a>>,
     start: Instant,
     /// The first answer for each role. A second search might give what the key does not have.
@@ -170,7 +185,7 @@ impl Executor<'_> {
     pub(super) fn watch(&self, more: Option<Watched>) {
         if more != Some(Watched::default()) {
             let mut watched = lock(&self.watched);
-            *watched = watched.take().zip(more).map(|(all, more)| all.and(more));
+            *watched = watched.take().zip(more).and_then(|(all, more)| all.and(more));
         }
     }
 

@@ -2,6 +2,7 @@
 //!
 //! Integers are little-endian, and a sequence is its length as a `u64` and then its items.
 
+use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -144,6 +145,17 @@ impl<T: Wire> Wire for Vec<T> {
     fn take(bytes: &mut &[u8]) -> Option<Self> {
         let count = usize::try_from(u64::take(bytes)?).ok()?;
         T::take_all(count, bytes)
+    }
+}
+
+impl<T: Wire + Ord> Wire for BTreeSet<T> {
+    fn put(&self, out: &mut Vec<u8>) {
+        (self.len() as u64).put(out);
+        self.iter().for_each(|item| item.put(out));
+    }
+
+    fn take(bytes: &mut &[u8]) -> Option<Self> {
+        Vec::take(bytes).map(Self::from_iter)
     }
 }
 

@@ -143,8 +143,14 @@ impl Linker {
             .iter()
             .chain(&self.libraries)
             .map(|input| std::path::PathBuf::from(input.name()));
-        let named = named.chain(self.settings.cpp.folders.0.clone()).filter(|path| path.exists());
+        let named = named.filter(|path| path.exists());
         named.chain(tools.into_iter().flatten().map(|file| file.path)).collect()
+    }
+
+    /// Takes its headers from `snapshot`, which then knows where it looked for them.
+    pub(crate) fn seeing(mut self, snapshot: &crate::engine::Snapshot) -> Self {
+        self.runner.snapshot = Some(snapshot.clone());
+        self
     }
 }
 

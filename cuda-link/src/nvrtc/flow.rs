@@ -3,12 +3,11 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::calls::{CompileJob, InstallHeadersJob, Made, Unit};
-use super::headers::{Headers, Toolkit};
+use super::calls::InstallHeadersJob;
+use super::headers::{PRELUDE, Toolkit};
+use super::runs::{Made, Runs};
 use super::{Compiled, Emit, Settings, probe};
-use crate::engine::input::clean_text;
 use crate::engine::{Cached, Executor, Recipe, Role, Roots, Tool, ToolFile, Watched, Wire};
-use crate::error::append_log;
 use crate::{Arch, Error, ErrorKind, Input, InputKind, Result};
 
 #[derive(Clone, Copy)]
@@ -38,7 +37,8 @@ pub(crate) fn add_headers(
     settings: &Settings,
     executor: &Executor,
 ) -> Result<()> {
-    let roots = roots(sources, settings, &toolkit(&executor.tool(Role::Nvrtc)?, executor)?);
+    let toolkit = toolkit(&executor.tool(Role::Nvrtc)?, executor)?;
+    let roots = roots(sources, settings, &toolkit, executor);
     if settings.records_paths() {
         recipe.request.extend(roots.whereabouts());
     } else if matches!(settings.emit, Emit::LtoIr | Emit::OptixIr) {
@@ -56,10 +56,9 @@ fn toolkit(nvrtc: &Tool, executor: &Executor) -> Result<Toolkit> {
     Toolkit::find(probe::release(nvrtc, executor)?, executor, &install)
 }
 
-fn roots(sources: &[Input], settings: &Settings, toolkit: &Toolkit) -> Roots {
+fn roots(sources: &[Input], settings: &Settings, toolkit: &Toolkit, executor: &Executor) -> Roots {
     let beside = sources.iter().filter_map(|source| source.file()?.parent().map(PathBuf::from));
-    let own = beside.chain(settings.cpp.folders.0.iter().cloned()).collect();
-    Roots::new(own, toolkit.folders.clone())
+    Roots::new(&executor.snapshot, &settings.cpp.folders.0, &toolkit.folders, beside.collect())
 }
 
 /// The release of the NVRTC that this request would use.
@@ -101,9 +100,7 @@ fn make(
     let Request { arch, source, settings } = request;
     let release = probe::release(nvrtc, executor)?;
     let toolkit = toolkit(nvrtc, executor)?;
-    let base = roots(&[], settings, &toolkit).base;
-    let text = clean_text(source.name(), InputKind::CudaCpp, source.bytes())?;
-    let headers = Headers::new(settings, &text, toolkit)?;
+    let roots = roots(std::slice::from_ref(source), settings, &toolkit, executor);
 
     let (mut flags, mut left_out) = (settings.flags(arch, release), Vec::new());
     for option in &settings.optional {
@@ -113,27 +110,11 @@ fn make(
         list.push(option.clone());
     }
     flags.extend(settings.seed(source, release));
-    let reported = [flags.clone(), headers.flags(None)?].concat();
+    flags.extend(["--no-source-include".into(), format!("--pre-include={PRELUDE}")]);
 
-    let (path, text) = match source.file() {
-        Some(file) => (file.to_string_lossy().into_owned(), text.into_owned()),
-        None => (source.name().replace('\0', "?"), headers.anchored(source.name(), &text)),
-    };
-    let job = CompileJob {
-        name: source.name().into(),
-        unit: Unit { path, text, flags, expressions: settings.cpp.expressions.clone() },
-        headers,
-        is_file: source.file().is_some(),
-        base,
-        emit: settings.emit,
-        limits: executor.runner.limits.clone(),
-        may_precompile: !(executor.runner.forbids_precompiling
-            || settings.debug
-            || settings.line_info),
-    };
-    let (Made { mut image, mut log, facts, watched }, printed) =
-        executor.run(&nvrtc.file, job).map_err(|error| advised(error, request, nvrtc, executor))?;
-    append_log(&mut log, &printed);
+    let runs = Runs { request, flags: &flags, nvrtc, release, roots: &roots, executor };
+    let Made { mut image, log, facts, watched } =
+        runs.make(&toolkit).map_err(|error| advised(error, request, nvrtc, executor))?;
     if settings.emit == Emit::Ptx {
         image.pop_if(|last| *last == 0);
     }
@@ -146,21 +127,24 @@ fn make(
     };
     let why_not = watched.as_ref().err().filter(|_| executor.runner.cache.is_some());
     let warning = why_not.map(|why| format!("{} is not cached: {}", source.name(), why.message()));
+    let own = roots.folders(roots.own.clone()).iter();
+    let absent = own.filter(|folder| roots.snapshot.real_folder(folder).is_none());
+    let absent =
+        absent.map(|folder| format!("the include folder {} does not exist", folder.display()));
     let compiled = Compiled {
         image: Arc::new(image),
         facts,
         log,
-        options: reported,
+        options: flags,
         left_out,
         library: nvrtc.file.path.clone(),
         release,
-        warnings: warning.into_iter().collect(),
+        warnings: absent.chain(warning).collect(),
         is_cached: false,
     };
     Ok((compiled, watched.ok()))
 }
 
-/// The usual advice is about damaged files, which a source is not.
 /// Adds the fixes that take more than NVRTC's log to know.
 fn advised(
     error: Error,

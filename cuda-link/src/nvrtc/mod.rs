@@ -33,7 +33,9 @@ mod explain;
 pub(crate) mod flow;
 mod headers;
 mod listing;
+mod preprocessor;
 mod probe;
+mod runs;
 mod settings;
 
 pub use self::compiled::Compiled;

@@ -93,17 +93,17 @@ Some(\"_Z5timesILi3EEvPi\")\n"
         ("rerun-if-env-changed", "=NVRTC_APPEND_FLAGS"),
     ] {
         let is_it =
-            |line: &str| line.starts_with(&format!("cargo::{what}=")) && line.ends_with(end);
+            |line: &str| line.starts_with(&format!("cargo:{what}=")) && line.ends_with(end);
         assert!(told.lines().any(is_it), "{end}: {told}");
     }
-    let warnings = Vec::from_iter(told.lines().filter(|it| it.starts_with("cargo::warning=")));
+    let warnings = Vec::from_iter(told.lines().filter(|it| it.starts_with("cargo:warning=")));
     assert!(
         matches!(warnings[..], [it] if it.contains("times.cu") && it.contains("unused")),
         "{told}"
     );
-    assert!(told.lines().all(|line| line.starts_with("cargo::")));
+    assert!(told.lines().all(|line| line.starts_with("cargo:")));
     // Cargo would run the script on every build for a path that is not there.
-    let mut watched = told.lines().filter_map(|it| it.strip_prefix("cargo::rerun-if-changed="));
+    let mut watched = told.lines().filter_map(|it| it.strip_prefix("cargo:rerun-if-changed="));
     assert!(watched.all(|path| project.0.path(path).exists()));
 
     let sorted = |text: &str| std::collections::BTreeSet::from_iter(text.lines().map(String::from));

@@ -1,5 +1,6 @@
 //! Putting today's names and paths in a result that was made under others.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use crate::engine::wire::{Wire, wire_struct};
@@ -25,7 +26,7 @@ wire_struct!(Labels { names, paths });
 /// Pairs of what something was called and what it is called now.
 pub(crate) struct Moves {
     names: Vec<(String, String)>,
-    paths: Vec<(PathBuf, PathBuf)>,
+    paths: HashMap<PathBuf, PathBuf>,
     /// Both, as text.
     words: Vec<(String, String)>,
 }
@@ -34,12 +35,13 @@ impl Moves {
     /// `None` if two inputs that shared a name no longer do, so that a log can't be told apart.
     pub(crate) fn between(then: &Labels, now: &Labels) -> Option<Self> {
         let names = Vec::from_iter(then.names.iter().cloned().zip(now.names.iter().cloned()));
-        let mut meanings = std::collections::HashMap::new();
+        let mut meanings = HashMap::new();
         names.iter().all(|(old, new)| *meanings.entry(old).or_insert(new) == new).then_some(())?;
         let paths = Vec::from_iter(then.paths.iter().cloned().zip(now.paths.iter().cloned()));
         let text = |path: &PathBuf| path.to_string_lossy().into_owned();
         let words = names.iter().cloned().chain(paths.iter().map(|it| (text(&it.0), text(&it.1))));
-        Some(Self { words: words.collect(), names, paths })
+        let words = words.collect();
+        Some(Self { words, names, paths: paths.into_iter().rev().collect() })
     }
 
     /// Of an input, or of a member of one, as in `libm.a(sin.o)`.
@@ -56,13 +58,8 @@ impl Moves {
 
     /// Of a tool, or of a file in one of the folders. The deepest folder counts, and of equals the first.
     pub(crate) fn path(&self, path: &mut PathBuf) {
-        let around = self
-            .paths
-            .iter()
-            .rev()
-            .filter_map(|(old, new)| Some((path.strip_prefix(old).ok()?, new)));
-        if let Some((rest, new)) = around.max_by_key(|it| std::cmp::Reverse(it.0.as_os_str().len()))
-        {
+        let moved = |old| Some((path.strip_prefix(old).ok()?, self.paths.get(old)?));
+        if let Some((rest, new)) = path.ancestors().find_map(moved) {
             *path = if rest == Path::new("") { new.clone() } else { new.join(rest) };
         }
     }

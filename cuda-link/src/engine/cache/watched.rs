@@ -1,124 +1,124 @@
-//! The files that a result depends on beyond its request.
+//! The headers that a result depends on beyond its request.
 
-use std::fs;
-use std::path::{Path, PathBuf};
-use std::time::SystemTime;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::moves::Stored;
-use super::roots::{Located, Roots};
+use super::roots::{HeaderSearch, Located, Place, Roots};
+use super::snapshot::Content;
 use crate::engine::exec::cores;
+use crate::engine::input::Limits;
 use crate::engine::tools::Digest;
 use crate::engine::wire::{Wire, wire_struct};
 
-/// A thread pays for about this many paths.
-const PATHS_PER_THREAD: usize = 128;
+/// A thread pays for about this many searches.
+const SEARCHES_PER_THREAD: usize = 128;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Watched {
-    /// Paths in order, each with the hash of its content, or `None` where no file can be read.
-    files: Vec<(PathBuf, Option<Digest>)>,
+    /// Each search, with what it found.
+    pub(crate) searches: BTreeMap<HeaderSearch, Option<Place>>,
+    /// The files that the compiler read, each with its hash and its identity.
+    read: BTreeMap<Place, (Digest, Vec<u8>)>,
     /// The files whose names may be in the result, through `__FILE__`.
-    pub(crate) named: Vec<PathBuf>,
-    /// Whether it holds only while the folders stay where they are, as with an absolute `#include`.
-    pub(crate) is_pinned: bool,
+    pub(crate) named: BTreeSet<Place>,
 }
 
-wire_struct!(Watched { files, named, is_pinned });
-
-/// The same without the content, and in terms that hold on any machine.
+/// The searches to make again, in terms that hold on any machine.
 #[derive(Clone)]
 pub(crate) struct Manifest {
-    files: Vec<Located>,
+    searches: Vec<StoredSearch>,
     named: Vec<Located>,
-    is_pinned: bool,
 }
 
-wire_struct!(Manifest { files, named, is_pinned });
+#[derive(Clone)]
+struct StoredSearch {
+    name: String,
+    beside: Option<Located>,
+    folders: (u32, u32),
+    /// Whether the content of what it finds counts too.
+    is_read: bool,
+}
+
+wire_struct!(Manifest { searches, named });
+wire_struct!(StoredSearch { name, beside, folders, is_read });
 
 impl Stored for Manifest {}
 
-impl Manifest {
-    /// The files as they are here and now, and what stands for them in a key.
-    pub(crate) fn read(&self, roots: &Roots, threads: usize) -> (Watched, Vec<u8>) {
-        let resolve = |paths: &[Located]| Vec::from_iter(paths.iter().map(|it| roots.resolve(it)));
-        let (files, named) = (hash_all(&resolve(&self.files), threads), resolve(&self.named));
-        let watched = Watched { files, named, is_pinned: self.is_pinned };
-        let key = self.key(&watched, roots);
-        (Watched::default().and(watched), key)
-    }
-
-    /// `watched` has its files in the same order.
-    fn key(&self, watched: &Watched, roots: &Roots) -> Vec<u8> {
-        let contents = Vec::from_iter(watched.files.iter().map(|(_, hash)| *hash));
-        let names = Vec::from_iter(watched.named.iter().map(|path| roots.spell(path)));
-        let whereabouts = self.is_pinned.then(|| roots.whereabouts());
-        [self.encode(), contents.encode(), names.encode(), whereabouts.encode()].concat()
+impl StoredSearch {
+    fn here(&self, roots: &Roots) -> HeaderSearch {
+        let beside = self.beside.as_ref().map(|folder| roots.resolve(folder));
+        HeaderSearch { name: self.name.clone(), beside, folders: self.folders }
     }
 }
 
-fn hash_all(paths: &[PathBuf], threads: usize) -> Vec<(PathBuf, Option<Digest>)> {
-    let hash = |path: &PathBuf| {
-        // Reading a pipe or a device might never end.
-        let bytes = path.is_file().then(|| fs::read(path).ok()).flatten();
-        Ok((path.clone(), bytes.map(|bytes| blake3::hash(&bytes).into())))
-    };
-    cores::map(paths, threads.min(paths.len() / PATHS_PER_THREAD), hash).unwrap_or_default()
+impl Manifest {
+    /// What the searches find here and now. `None` if a header can't be read.
+    pub(crate) fn read(&self, roots: &Roots, limits: &Limits, threads: usize) -> Option<Watched> {
+        let repeat = |stored: &StoredSearch| {
+            let search = stored.here(roots);
+            let found = roots.find(&search);
+            let read = |place: &Place| roots.snapshot.content(&place.path(), limits);
+            let content = found.as_ref().filter(|_| stored.is_read).map(read).transpose()?;
+            Ok((search, found, content))
+        };
+        let threads = threads.min(self.searches.len() / SEARCHES_PER_THREAD);
+        let named = self.named.iter().map(|file| roots.resolve(file)).collect();
+        let mut watched = Watched { named, ..Watched::default() };
+        for (search, found, content) in cores::map(&self.searches, threads, repeat).ok()? {
+            if let Some((place, content)) = found.as_ref().zip(content) {
+                watched.note_read(place, &content);
+            }
+            watched.searches.insert(search, found);
+        }
+        Some(watched)
+    }
+
+    /// What stands in a key for the answers that `watched` has to these searches.
+    pub(crate) fn key(&self, watched: &Watched, roots: &Roots) -> Vec<u8> {
+        let (mut key, mut files, mut is_pinned) = (self.encode(), HashMap::new(), false);
+        for search in &self.searches {
+            let found = watched.searches.get(&search.here(roots)).and_then(Option::as_ref);
+            let read = found.filter(|_| search.is_read).and_then(|place| watched.read.get(place));
+            // A file's number differs between machines, so it only tells which files are one.
+            let content = read.map(|(digest, identity)| {
+                let count = files.len() as u32;
+                (*digest, *files.entry(identity).or_insert(count))
+            });
+            let located = found.map(|place| roots.locate(place));
+            is_pinned |= matches!(located, Some((None, _)));
+            (located, content).put(&mut key);
+        }
+        for file in &self.named {
+            roots.spell(&roots.resolve(file).path()).put(&mut key);
+        }
+        is_pinned.then(|| roots.whereabouts()).put(&mut key);
+        key
+    }
 }
 
 impl Watched {
-    /// As the `paths` are now.
-    pub(crate) fn read(paths: impl IntoIterator<Item = PathBuf>) -> Self {
-        Self::default().and(Self { files: hash_all(&Vec::from_iter(paths), 1), ..Self::default() })
+    pub(crate) fn note_read(&mut self, place: &Place, content: &Content) {
+        self.read.insert(place.clone(), (content.file.digest(), content.identity.clone()));
     }
 
-    pub(crate) fn and(mut self, other: Self) -> Self {
-        self.files.extend(other.files);
-        self.files.sort_by(|a, b| a.0.as_os_str().cmp(b.0.as_os_str()));
-        self.files.dedup();
+    /// `None` if the two saw different files.
+    pub(crate) fn and(mut self, other: Self) -> Option<Self> {
+        fn merge<K: Ord, V: Clone + Eq>(all: &mut BTreeMap<K, V>, more: BTreeMap<K, V>) -> bool {
+            more.into_iter().all(|(key, value)| *all.entry(key).or_insert(value.clone()) == value)
+        }
         self.named.extend(other.named);
-        self.named.sort();
-        self.named.dedup();
-        self.is_pinned |= other.is_pinned;
-        self
+        (merge(&mut self.searches, other.searches) && merge(&mut self.read, other.read))
+            .then_some(self)
     }
 
-    /// Its manifest, and what [`Manifest::read`] gives for a key while nothing changes.
-    pub(crate) fn manifest(&self, roots: &Roots) -> (Manifest, Vec<u8>) {
-        let files = Vec::from_iter(self.files.iter().map(|(path, _)| roots.locate(path)));
-        let is_pinned = self.is_pinned || files.iter().any(|(root, _)| root.is_none());
-        let named = self.named.iter().map(|path| roots.locate(path)).collect();
-        let manifest = Manifest { files, named, is_pinned };
-        let key = manifest.key(self, roots);
-        (manifest, key)
+    pub(crate) fn manifest(&self, roots: &Roots) -> Manifest {
+        let store = |(search, found): (&HeaderSearch, &Option<Place>)| StoredSearch {
+            name: search.name.clone(),
+            beside: search.beside.as_ref().map(|folder| roots.locate(folder)),
+            folders: search.folders,
+            is_read: found.as_ref().is_some_and(|place| self.read.contains_key(place)),
+        };
+        let named = self.named.iter().map(|file| roots.locate(file)).collect();
+        Manifest { searches: self.searches.iter().map(store).collect(), named }
     }
-
-    pub(crate) fn has(&self, path: &Path) -> bool {
-        self.files.binary_search_by(|(known, _)| known.as_os_str().cmp(path.as_os_str())).is_ok()
-    }
-
-    /// Those at which there was a file.
-    pub(crate) fn present(&self) -> impl Iterator<Item = &Path> {
-        self.files.iter().filter(|(_, hash)| hash.is_some()).map(|(path, _)| &**path)
-    }
-
-    /// A file that was written after `start`. Its hash may not be of what the compiler read.
-    pub(crate) fn changed_since(&self, start: SystemTime) -> Option<&Path> {
-        // A date in the future tells of another clock, and not of a change.
-        let is_meanwhile = |time| start < time && time <= SystemTime::now();
-        self.present().find(|path| last_change(path).is_none_or(is_meanwhile))
-    }
-}
-
-fn last_change(path: &Path) -> Option<SystemTime> {
-    let metadata = path.metadata().ok()?;
-    // Renaming a file into place moves only this time.
-    #[cfg(unix)]
-    return {
-        use std::os::unix::fs::MetadataExt;
-        let (seconds, rest) = (metadata.ctime().try_into(), metadata.ctime_nsec().try_into());
-        let since_epoch = std::time::Duration::new(seconds.unwrap_or(0), rest.unwrap_or(0));
-        SystemTime::UNIX_EPOCH.checked_add(since_epoch)
-    };
-    #[cfg(windows)]
-    return metadata.modified().ok();
 }

@@ -13,8 +13,10 @@ pub(crate) trait Job: Wire + Send + Sync + 'static {
     /// Tells the worker which job follows. List the job in its module's `JOBS` too.
     const NAME: &'static str;
 
-    /// How much input its default time limit should allow for, beyond what it carries.
-    const UNSEEN_BYTES: usize = 0;
+    /// How much input its default time limit should allow for, if it travels as `encoded` bytes.
+    fn timed_bytes(&self, encoded: usize) -> usize {
+        encoded
+    }
 
     /// About how much memory it needs at most. That of a question is the library's own.
     fn expected_memory(&self) -> u64 {

@@ -111,7 +111,7 @@ impl Input {
 
     pub(crate) fn shared(name: String, bytes: Arc<Vec<u8>>) -> Self {
         match sniff(&bytes) {
-            InputKind::Unknown if name.ends_with(".cu") => {
+            InputKind::Unknown if name.to_ascii_lowercase().ends_with(".cu") => {
                 Self::of_kind(name, InputKind::CudaCpp, bytes)
             }
             kind => Self::of_kind(name, kind, bytes),

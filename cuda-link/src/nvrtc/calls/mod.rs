@@ -4,10 +4,10 @@ mod compile;
 mod precompiled;
 mod program;
 mod questions;
-mod redirect;
 mod run;
 
-pub(super) use self::compile::{CompileJob, Made};
+pub(super) use self::compile::{Attempt, CompileJob, Output};
+pub(super) use self::precompiled::Precompiling;
 pub(super) use self::program::Unit;
 pub(super) use self::questions::{AcceptsJob, FactsJob, InstallHeadersJob};
 use crate::engine::{Answer, answer};

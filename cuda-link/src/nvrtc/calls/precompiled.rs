@@ -1,7 +1,6 @@
 //! Precompiled headers. One is valid only in the process that made it, and NVRTC does not check
-//! that its files are unchanged.
+//! that its headers are unchanged.
 
-use std::collections::HashSet;
 use std::fs::File;
 use std::sync::Arc;
 
@@ -9,9 +8,10 @@ use nvrtc_sys::Nvrtc;
 
 use super::program::Unit;
 use super::run::Run;
-use crate::engine::{PerProcess, Temporary, ToolFile, Watched, Wire};
-use crate::nvrtc::headers::{Headers, names_heavy_headers};
-use crate::nvrtc::listing::{Listing, operand_of};
+use crate::engine::{PerProcess, Temporary, ToolFile, Wire, wire_enum};
+use crate::nvrtc::headers::names_heavy_headers;
+use crate::nvrtc::listing::Listing;
+use crate::nvrtc::preprocessor::operand_of;
 
 /// Precompiling adds little to heavy headers, even if it is never used. For others it pays only
 /// where many sources will follow.
@@ -28,9 +28,22 @@ pub(super) struct Precompiled {
     file: File,
     pub(super) listing: Listing,
     pub(super) log: String,
-    pub(super) watched: Watched,
-    /// Of the same paths. They are quicker to check than the content.
-    stamps: Vec<ToolFile>,
+}
+
+/// When the headers that a source starts with are precompiled.
+#[derive(Clone, Copy)]
+pub(crate) enum Precompiling {
+    Never,
+    AtOnce,
+    IfOftenUsed,
+}
+
+wire_enum!(Precompiling { Never = 0, AtOnce = 1, IfOftenUsed = 2 });
+
+impl Precompiling {
+    pub(crate) fn for_source(text: &[u8]) -> Self {
+        if names_heavy_headers(&opening(text)) { Self::AtOnce } else { Self::IfOftenUsed }
+    }
 }
 
 /// One way for sources to start.
@@ -67,31 +80,30 @@ impl Precompiled {
     /// For the headers that `unit` starts with, if that pays.
     pub(super) fn of(
         (api, library): (&Nvrtc, &ToolFile),
-        unit: &Unit,
-        headers: &Headers,
+        (unit, headers): (&Unit, &[(String, Vec<u8>)]),
+        when: Precompiling,
     ) -> Option<Arc<Self>> {
+        let uses_needed = match when {
+            Precompiling::Never => return None,
+            Precompiling::AtOnce => 1,
+            Precompiling::IfOftenUsed => LIGHT_USES,
+        };
         let text = opening(&unit.text);
         if !cfg!(target_os = "linux") || text.is_empty() || api.nvrtcGetPCHCreateStatus().is_none()
         {
             return None;
         }
-        let folder = std::path::absolute(&unit.path).ok()?.parent()?.to_path_buf();
         // Each source has a seed of its own, which names nothing in the headers.
-        let flags = Vec::from_iter(
-            unit.flags.iter().filter(|it| !it.starts_with("-frandom-seed=")).cloned(),
-        );
-        let parts =
-            [library.encode(), folder.encode(), flags.encode(), headers.encode(), text.clone()];
-        let key = blake3::hash(&parts.concat());
+        let flags = unit.flags.iter().filter(|flag| !flag.starts_with("-frandom-seed=")).cloned();
+        let mut key = blake3::Hasher::new();
+        key.update(&(library.clone(), (Vec::from_iter(flags), text.clone())).encode());
+        for (name, text) in headers {
+            key.update(&(name.clone(), text.len() as u64).encode()).update(text);
+        }
+        let key = key.finalize();
         let (uses, known) = count_use(key);
-        let is_heavy = names_heavy_headers(&text);
-        match known {
-            Some(known) if known.stamps.iter().all(ToolFile::is_on_disk) => {
-                return Some(known);
-            }
-            Some(_) => {}
-            None if uses == if is_heavy { 1 } else { LIGHT_USES } => {}
-            None => return None,
+        if known.is_some() || uses != uses_needed {
+            return known;
         }
         let unit = Unit { text, expressions: Vec::new(), ..unit.clone() };
         let made = Self::make(api, &unit, headers).map(Arc::new);
@@ -99,22 +111,17 @@ impl Precompiled {
         made
     }
 
-    fn make(api: &Nvrtc, unit: &Unit, headers: &Headers) -> Option<Self> {
+    fn make(api: &Nvrtc, unit: &Unit, headers: &[(String, Vec<u8>)]) -> Option<Self> {
         let scratch = Temporary::folder().ok()?;
         let path = scratch.0.join("headers.pch");
         let flags = [format!("--create-pch={}", path.to_str()?), QUIET.into()];
-        let start = std::time::SystemTime::now();
-        let run = Run::new(api, (unit, headers), &flags, &Listing::default()).ok()?;
-        // Taken first, so that a later change can't go unseen by both.
-        let places = run.listing.includes.iter().flat_map(|include| headers.places(include));
-        let stamps =
-            HashSet::<_>::from_iter(places).iter().map(|path| ToolFile::of(path)).collect();
-        let watched = run.watched(headers, start, Watched::default(), Vec::new()).ok()?;
-        let log = run
-            .outcome
-            .ok()
-            .filter(|_| run.program.has_precompiled() && run.listing.host_launcher.is_none())?;
-        Some(Self { file: File::open(path).ok()?, listing: run.listing, log, watched, stamps })
+        let Run { program, outcome, listing } =
+            Run::new(api, (unit, headers), &flags, &Listing::default()).ok()?;
+        let findings = &listing.findings;
+        let is_sound =
+            findings.is_whole && findings.doubt.is_none() && findings.host_launcher.is_none();
+        let log = outcome.ok().filter(|_| is_sound && program.has_precompiled())?;
+        Some(Self { file: File::open(path).ok()?, listing, log })
     }
 
     pub(super) fn flags(&self) -> Vec<String> {

@@ -43,7 +43,6 @@ pub(super) fn c_string(text: impl AsRef<[u8]>) -> Result<CString> {
 /// One translation unit, as NVRTC gets it.
 #[derive(Clone, Default)]
 pub(crate) struct Unit {
-    /// Names in quotes are looked for beside it.
     pub(crate) path: String,
     pub(crate) text: Vec<u8>,
     pub(crate) flags: Vec<String>,

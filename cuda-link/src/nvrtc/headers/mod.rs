@@ -1,159 +1,251 @@
-//! Where a compile finds its headers: in memory, in the caller's folders, and in CUDA's.
+//! The headers of one compile. We find and read them all, and NVRTC gets them from memory.
 //!
-//! NVRTC takes a header from memory if it has exactly the name that `#include` spells. Otherwise it
-//! looks beside the including file, if the name is in quotes, and then in each folder.
+//! So a compile and its cache key see the same bytes, and a header may be saved in any encoding.
+//! Each `#include` is rewritten to the name that its header has in memory. Every header that an
+//! `#include` names is read, whatever the `#if` around it, and NVRTC's listing then tells which it
+//! opened. Names that macros make are guessed, checked against that listing, and if need be given
+//! to another run.
 
+mod guesses;
+mod requests;
+mod scans;
+mod search;
 mod standard;
+mod texts;
 mod toolkit;
 
-use std::path::{Path, PathBuf};
+use std::collections::{BTreeMap, HashMap};
+use std::path::PathBuf;
+use std::sync::Arc;
 
+pub(super) use self::search::Finder;
+use self::search::{Origin, Searches};
 #[cfg(feature = "link")]
 pub(crate) use self::standard::launches_kernels;
 pub(super) use self::standard::names_heavy_headers;
+pub(super) use self::texts::as_written;
 #[cfg(all(feature = "link", feature = "nvvm", feature = "system"))]
 pub(crate) use self::toolkit::BUNDLES_HEADERS;
 pub(super) use self::toolkit::Toolkit;
 use super::Settings;
-use super::listing::{Include, Listing, operand_of};
-use crate::engine::cache::spell;
-use crate::engine::input::clean_text;
-use crate::engine::wire_struct;
-use crate::{Error, ErrorKind, InputKind, Result};
+use super::listing::Findings;
+use super::preprocessor::{Directive, Scan};
+use crate::engine::Watched;
+use crate::engine::cache::{Content, Place};
+use crate::{Error, ErrorKind, Input, Limits, Result};
 
 /// The header that every source starts with.
-const PRELUDE: &str = "cuda-link/prelude.h";
+pub(super) const PRELUDE: &str = "cuda-link/prelude.h";
 
-#[derive(Clone)]
-pub(super) struct Headers {
-    /// Names and texts.
-    pub(super) in_memory: Vec<(String, Vec<u8>)>,
-    /// Those of them that stand in for a standard header, and so must yield to a file of the caller's.
-    stand_ins: Vec<String>,
-    own_folders: Vec<PathBuf>,
-    cuda_folders: Vec<PathBuf>,
+/// The source's index among the headers.
+const SOURCE: usize = 0;
+
+struct Header {
+    origin: Origin,
+    /// What NVRTC calls it, and so what `__FILE__` gives.
+    name: String,
+    /// A header that can't be read is an error only if NVRTC comes to it.
+    scan: Result<Arc<Scan>>,
+    content: Option<Content>,
+    /// The header that each `#include` means, by the index of that directive.
+    targets: HashMap<usize, usize>,
+    searches: Searches,
+    /// For a condition that uses `__has_include`, what stands for it on each visit to this header.
+    answers: BTreeMap<String, Vec<String>>,
 }
 
-wire_struct!(Headers { in_memory, stand_ins, own_folders, cuda_folders });
+pub(super) struct Headers<'a> {
+    finder: &'a Finder<'a>,
+    limits: &'a Limits,
+    all: Vec<Header>,
+    /// How many of them have had their `#include`s followed.
+    followed: usize,
+    by_origin: HashMap<Origin, usize>,
+    by_name: HashMap<String, usize>,
+    /// For a name that a macro makes, the header that it means each time that it is included.
+    aliases: BTreeMap<String, Vec<Option<usize>>>,
+    /// Those for the names that macros made in the latest run.
+    macro_searches: Searches,
+}
 
-impl Headers {
-    pub(super) fn new(settings: &Settings, source: &[u8], toolkit: Toolkit) -> Result<Self> {
-        let (cpp, stand_ins) = (&settings.cpp, Vec::new());
-        let names = cpp.headers.iter().map(|header| (header.0.name().into(), Vec::new()));
-        let (own_folders, cuda_folders) = (cpp.folders.0.clone(), toolkit.folders.clone());
-        let mut headers = Self { in_memory: names.collect(), stand_ins, own_folders, cuda_folders };
-        let texts = cpp.headers.iter().map(|header| {
-            let (name, bytes) = (header.0.name(), header.0.bytes());
-            Ok((name.into(), headers.anchored(name, &clean_text(name, InputKind::CudaCpp, bytes)?)))
-        });
-        headers.in_memory = texts.collect::<Result<_>>()?;
+/// The text of [`PRELUDE`].
+pub(super) fn prelude(settings: &Settings, source: &[u8], toolkit: &Toolkit) -> Vec<u8> {
+    standard::prelude(settings, source, toolkit).into()
+}
 
-        for (name, text) in standard::stand_ins(&toolkit) {
-            if headers.text_of(name).is_none() {
-                headers.in_memory.push((name.into(), text.into()));
-                headers.stand_ins.push(name.into());
+/// The prelude for another run, if this run shows that it needs one.
+pub(super) fn revised_prelude(
+    prelude: &[u8],
+    findings: &Findings,
+    error: Option<&Error>,
+) -> Option<Vec<u8>> {
+    let opened = Vec::from_iter(findings.opened.iter().map(|name| as_written(name)));
+    standard::revised_prelude(prelude, &Vec::from_iter(opened.iter().map(String::as_str)), error)
+}
+
+impl<'a> Headers<'a> {
+    pub(super) fn new(
+        finder: &'a Finder<'a>,
+        source: &Input,
+        prelude: &[u8],
+        flags: &[String],
+        limits: &'a Limits,
+    ) -> Result<Self> {
+        let (all, followed, by_origin, by_name, aliases, macro_searches) = Default::default();
+        let mut headers =
+            Self { finder, limits, all, followed, by_origin, by_name, aliases, macro_searches };
+        let scan = Ok(scans::of_text(source.name(), source.bytes())?);
+        match source.file().and_then(Place::of_source) {
+            Some(file) => drop(headers.add(Origin::File(file), scan, None)),
+            None => {
+                headers.add(Origin::Memory(source.name().into()), scan, None);
+                // A header in memory may have the same name.
+                headers.by_origin.clear();
             }
         }
-        let prelude = standard::prelude(settings, source, &toolkit);
-        headers.in_memory.push((PRELUDE.into(), prelude.into()));
+        headers.add(Origin::StandIn(PRELUDE.into()), scans::of_text(PRELUDE, prelude), None);
+        headers.follow_includes();
+        headers.guess_macro_includes(flags);
         Ok(headers)
     }
 
-    /// Folders under `base` are given relative to it.
-    pub(super) fn flags(&self, base: Option<&Path>) -> Result<Vec<String>> {
-        let flag = |folder: &PathBuf| match spell(base, folder).to_str() {
-            Some(folder) => Ok(format!("--include-path={folder}")),
-            None => Err(Error::new(ErrorKind::InvalidArgument, format!("{folder:?} is not UTF-8"))),
+    fn add(&mut self, origin: Origin, scan: Result<Arc<Scan>>, content: Option<Content>) -> usize {
+        let mut name = texts::name_in_memory(&origin, self.finder.roots);
+        while self.by_name.contains_key(&name) || self.aliases.contains_key(&name) {
+            name = texts::other_spelling(&name);
+        }
+        let index = self.all.len();
+        self.by_name.insert(name.clone(), index);
+        self.by_origin.insert(origin.clone(), index);
+        let (targets, searches, answers) = Default::default();
+        self.all.push(Header { origin, name, scan, content, targets, searches, answers });
+        index
+    }
+
+    /// The index of a header, which is read if it is new.
+    fn load(&mut self, origin: Origin) -> usize {
+        if let Some(&index) = self.by_origin.get(&origin) {
+            return index;
+        }
+        let Finder { roots, in_memory, stand_ins } = self.finder;
+        let (scan, content) = match &origin {
+            Origin::Memory(name) => (
+                scans::of_text(name, in_memory.get(&**name).map_or(&[], |text| text.bytes())),
+                None,
+            ),
+            Origin::StandIn(name) => {
+                (scans::of_text(name, stand_ins.get(name).map_or(&[], String::as_bytes)), None)
+            }
+            Origin::File(place) => match roots.snapshot.content(&place.path(), self.limits) {
+                Ok(content) => (scans::of_file(&place.path(), &content.file), Some(content)),
+                Err(error) => (Err(error), None),
+            },
         };
-        let prelude = Ok(format!("--pre-include={PRELUDE}"));
-        self.own_folders.iter().chain(&self.cuda_folders).map(flag).chain([prelude]).collect()
+        self.add(origin, scan, content)
     }
 
-    pub(super) fn text_of(&self, name: &str) -> Option<&[u8]> {
-        self.in_memory.iter().find(|(known, _)| known == name).map(|(_, text)| &**text)
+    fn follow_includes(&mut self) {
+        while let Some(Header { origin, scan, .. }) = self.all.get(self.followed) {
+            let (asker, scan) = (origin.clone(), scan.clone());
+            let (mut targets, mut searches) = (HashMap::new(), Vec::new());
+            for (index, (_, directive)) in scan.iter().flat_map(|scan| &scan.directives).enumerate()
+            {
+                if let Directive::Include { header, .. } = directive
+                    && let Some(found) = self.finder.find(&asker, header, &mut searches)
+                {
+                    targets.insert(index, self.load(found));
+                }
+            }
+            if let Some(header) = self.all.get_mut(self.followed) {
+                (header.targets, header.searches) = (targets, searches);
+            }
+            self.followed += 1;
+        }
     }
 
-    /// What NVRTC opened for this directive, if that is a file.
-    pub(super) fn file_of<'a>(&self, include: &'a Include) -> Option<&'a str> {
-        let opened = include.opened.as_deref().filter(|name| !name.starts_with("__nv_"))?;
-        let spelled = if include.name.is_empty() { opened } else { &include.name };
-        self.text_of(spelled).is_none().then_some(opened)
+    fn named(&self, name: &str) -> Option<&Header> {
+        self.all.get(*self.by_name.get(name)?)
     }
 
-    /// A text in memory, with each name in quotes resolved beside its own `name`, or else put in
-    /// angle brackets. NVRTC would look for them in the working directory.
-    pub(super) fn anchored(&self, name: &str, text: &[u8]) -> Vec<u8> {
-        let anchor = |line: &[u8]| {
-            let operand = operand_of(line, b"include")?;
-            let (spelled, rest) =
-                str::from_utf8(operand).ok()?.strip_prefix('"')?.split_once('"')?;
-            let beside = beside(name, spelled).filter(|it| self.text_of(it).is_some());
-            let (head, name) = (line.strip_suffix(operand)?, beside.as_deref().unwrap_or(spelled));
-            Some([head, format!("<{name}>{rest}").as_bytes()].concat())
+    /// The source, and the headers that NVRTC read. Without a listing it may have read any.
+    fn opened<'s>(&'s self, findings: &'s Findings) -> impl Iterator<Item = &'s Header> {
+        let is_opened = |&(index, header): &(usize, &Header)| {
+            index == SOURCE || findings.opened.is_empty() || findings.opened.contains(&header.name)
         };
-        let lines = text.split_inclusive(|&byte| byte == b'\n');
-        lines.flat_map(|line| anchor(line).unwrap_or_else(|| line.into())).collect()
+        self.all.iter().enumerate().filter(is_opened).map(|(_, header)| header)
     }
 
-    /// Every path at which a file would change what this directive means, in the order of the search.
-    pub(super) fn places(&self, include: &Include) -> Vec<PathBuf> {
-        let cuda_folders = match self.text_of(&include.name) {
-            None => &self.cuda_folders[..],
-            Some(_) if self.stand_ins.contains(&include.name) => &[],
-            Some(_) => return Vec::new(),
+    /// Fails if NVRTC came to a header that could not be read.
+    pub(super) fn check_readable(&self, findings: &Findings) -> Result<()> {
+        let mut opened = findings.opened.iter().filter_map(|name| self.named(name));
+        opened.try_for_each(|header| header.scan.as_ref().map(drop).map_err(Error::clone))
+    }
+
+    pub(super) fn included_files(&self, findings: &Findings) -> Vec<PathBuf> {
+        let files = self.opened(findings).skip(1).filter_map(Header::place);
+        let mut files = Vec::from_iter(files.map(Place::path));
+        files.sort();
+        files
+    }
+
+    /// What NVRTC calls the source and each file, with what the caller does.
+    pub(super) fn names_for_the_caller(&self, source: &Input) -> Vec<(String, String)> {
+        let rename = |(index, header): (usize, &Header)| {
+            let name = match index {
+                SOURCE => source.name().into(),
+                _ => header.place()?.path().to_string_lossy().into_owned(),
+            };
+            (name != header.name).then(|| (header.name.clone(), name))
         };
-        let folders = include.beside.iter().chain(&self.own_folders).chain(cuda_folders);
-        let place = |folder: &PathBuf| std::path::absolute(folder.join(&include.name)).ok();
-        folders.filter_map(place).collect()
+        self.all.iter().enumerate().filter_map(rename).collect()
     }
 
-    /// Whether this directive would not move with the folders. Windows resolves `..` in a path.
-    pub(super) fn is_fixed(&self, Include { name, .. }: &Include) -> bool {
-        self.text_of(name).is_none()
-            && (Path::new(name).has_root() || cfg!(windows) && name.contains(".."))
+    /// A line as it was written, counted from one.
+    pub(super) fn line_of(&self, file: &str, line: u32) -> Option<String> {
+        let mut lines = self.named(file)?.scan.as_ref().ok()?.text.split(|&byte| byte == b'\n');
+        Some(String::from_utf8_lossy(lines.nth(line.checked_sub(1)? as usize)?).into())
     }
 
-    /// The file of the caller's that a stand-in has hidden from this directive, if there is one.
-    pub(super) fn hidden_file(&self, include: &Include) -> Option<PathBuf> {
-        let places = self.stand_ins.contains(&include.name).then(|| self.places(include))?;
-        places.into_iter().find(|place| place.is_file() && !self.is_cudas(place))
-    }
-
-    pub(super) fn is_cudas(&self, file: &Path) -> bool {
-        self.cuda_folders.iter().any(|folder| file.starts_with(folder))
-    }
-
-    /// Changes the prelude if this run showed that another is needed, and tells whether it did.
-    pub(super) fn revise_prelude(&mut self, listing: &Listing, error: Option<&Error>) -> bool {
-        let opened = listing.includes.iter().filter_map(|include| include.opened.as_deref());
-        let prelude = self.text_of(PRELUDE).unwrap_or_default();
-        let revised = standard::revised_prelude(prelude, &Vec::from_iter(opened), error);
-        revised.map(|text| self.replace(PRELUDE, text)).is_some()
-    }
-
-    /// Makes `name` mean the file at `path`, and with `keeps_stand_in` what it meant so far too.
-    pub(super) fn redirect(&mut self, name: &str, path: &str, keeps_stand_in: bool) {
-        let old = self.text_of(name).filter(|_| keeps_stand_in).unwrap_or_default();
-        self.replace(name, [old, format!("#include <{path}>\n").as_bytes()].concat());
-    }
-
-    pub(super) fn replace(&mut self, name: &str, text: Vec<u8>) {
-        self.stand_ins.retain(|known| known != name);
-        self.in_memory.retain(|(known, _)| known != name);
-        self.in_memory.push((name.into(), text));
+    /// All that the result of this run depends on. An error says why that is not known.
+    pub(super) fn watched(&self, findings: &Findings) -> Result<Watched> {
+        let unknown = |why: String| Err(Error::new(ErrorKind::NotSupported, why));
+        if let Some(doubt) = &findings.doubt {
+            return unknown(doubt.clone());
+        }
+        if !findings.is_whole {
+            return unknown("NVRTC could not list its headers".into());
+        }
+        let is_foreign = |name: &&String| {
+            !(name.starts_with("__nv_")
+                || self.by_name.contains_key(*name)
+                || self.aliases.contains_key(*name))
+        };
+        if let Some(file) = findings.opened.iter().find(is_foreign) {
+            return unknown(format!("it is not known how NVRTC came to read {file}"));
+        }
+        let mut watched = Watched::default();
+        watched.searches.extend(self.macro_searches.iter().cloned());
+        for header in self.opened(findings) {
+            watched.searches.extend(header.searches.iter().cloned());
+            if let Some((place, content)) = header.place().zip(header.content.as_ref()) {
+                watched.note_read(place, content);
+            }
+        }
+        let named = findings.named.iter().filter_map(|name| self.named(name)?.place());
+        watched.named.extend(named.cloned());
+        Ok(watched)
     }
 }
 
-/// `lib/b.h`, for `../b.h` in `lib/detail/a.h`.
-fn beside(includer: &str, spelled: &str) -> Option<String> {
-    let mut parts = Vec::from_iter(includer.split('/'));
-    parts.pop();
-    for part in spelled.split('/') {
-        match part {
-            "." => {}
-            ".." => drop(parts.pop()?),
-            _ => parts.push(part),
+impl Header {
+    fn place(&self) -> Option<&Place> {
+        match &self.origin {
+            Origin::File(place) => Some(place),
+            _ => None,
         }
     }
-    Some(parts.join("/"))
+
+    fn directives(&self) -> impl Iterator<Item = &Directive> {
+        self.scan.iter().flat_map(|scan| &scan.directives).map(|(_, directive)| directive)
+    }
 }

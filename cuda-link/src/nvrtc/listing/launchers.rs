@@ -2,7 +2,7 @@
 
 use memchr::memmem;
 
-use super::lines::words;
+use crate::nvrtc::preprocessor::words;
 
 /// Only the plainest function counts, since a macro could make another the device's.
 const PLAIN_WORDS: &[&str] =

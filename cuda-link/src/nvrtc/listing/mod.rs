@@ -8,64 +8,65 @@
 #![forbid(unsafe_code)]
 
 mod launchers;
-mod lines;
-mod probes;
+mod requests;
 
-use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+use std::collections::{BTreeSet, HashMap};
 
 use memchr::memmem;
 
 use self::launchers::Launchers;
-pub(super) use self::lines::operand_of;
-use self::lines::{Joiner, header_name};
-use self::probes::{Macros, Probes};
+pub(super) use self::requests::{ANSWERED, Question, Request};
+use self::requests::{Macros, Unknown};
+pub(super) use super::preprocessor::operand_of;
+use super::preprocessor::{Directive, Joiner, definition_in_flag};
+use crate::engine::wire_struct;
 
 pub(super) const OPTION: &str = "-Xcudafe=--list=";
 
 /// NVRTC's own declarations, which are half of a small listing and include nothing.
 const BUILT_IN: &str = "__nv_nvrtc_builtin_header.h";
 
-/// An `#include`, or a name that `__has_include` asked about.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Include {
-    pub(super) name: String,
-    /// The folder of the including file, if the name is in quotes.
-    pub(super) beside: Option<PathBuf>,
-    /// What NVRTC opened for it. It does not open a file whose guard it knows.
-    pub(super) opened: Option<String>,
-}
-
-#[derive(Debug, Default)]
-pub(super) struct Listing {
-    pub(super) includes: BTreeSet<Include>,
+/// What the caller of a compile needs from its listing.
+#[derive(Clone, Default)]
+pub(super) struct Findings {
+    /// The headers that were read, by the names that NVRTC has for them.
+    pub(super) opened: BTreeSet<String>,
+    /// In the order in which they were made.
+    pub(super) requests: Vec<Request>,
     /// The files whose own names may be in the result.
     pub(super) named: BTreeSet<String>,
     /// The longest chain of headers.
-    pub(super) depth: usize,
+    pub(super) depth: u32,
     /// That of the first error.
     pub(super) column: Option<u32>,
     /// Why the same headers might give another result next time.
-    pub(super) doubt: Option<&'static str>,
+    pub(super) doubt: Option<String>,
     /// The name of a function for the host that launches a kernel.
     pub(super) host_launcher: Option<String>,
+    /// Whether the listing goes to the end of the source.
+    pub(super) is_whole: bool,
+}
+
+wire_struct!(Findings { opened, requests, named, depth, column, doubt, host_launcher, is_whole });
+
+#[derive(Default)]
+pub(super) struct Listing {
+    pub(super) findings: Findings,
     macros: Macros,
+    /// How many times each header was entered.
+    visits: HashMap<String, u32>,
     names_the_clock: bool,
     /// As a default argument, a built-in names whichever file makes the call.
     may_name_any: bool,
 }
-
-const UNKNOWN_PROBE: &str = "it is not known what __has_include asks about";
 
 struct Reader<'a> {
     listing: Listing,
     earlier: &'a Listing,
     /// Those that are open, the innermost last.
     files: Vec<String>,
-    /// The latest `#include`, until it is known what it opened.
-    pending: Option<Include>,
-    /// The latest `#if` or `#elif`. It counts only if its expansion follows.
-    condition: Vec<u8>,
+    /// The latest line, if it is a directive that counts only when its expansion follows.
+    pending: Option<Directive>,
     launchers: Launchers,
 }
 
@@ -74,27 +75,22 @@ impl Listing {
     pub(super) fn read(text: &[u8], flags: &[String], earlier: &Self) -> Self {
         let names_the_clock =
             |text: &[u8]| [&b"__DA"[..], b"__TI"].iter().any(|it| memmem::find(text, it).is_some());
+        // Each listing ends with this header of NVRTC's, unless the source or the disk ended it.
+        let is_whole = memmem::rfind(text, b"L 1 \"__nv_name_map\"").is_some();
         let mut listing = Self {
-            includes: earlier.includes.clone(),
-            named: earlier.named.clone(),
-            depth: earlier.depth,
+            findings: Findings { is_whole, ..earlier.findings.clone() },
+            macros: Macros::default(),
+            visits: earlier.visits.clone(),
             may_name_any: earlier.may_name_any,
             names_the_clock: earlier.names_the_clock
                 || names_the_clock(text)
                 || names_the_clock(flags.concat().as_bytes()),
-            ..Self::default()
         };
-        for flag in flags {
-            if let Some(definition) =
-                ["-D", "--define-macro="].iter().find_map(|it| flag.strip_prefix(it))
-            {
-                listing
-                    .macros
-                    .define(&definition.trim_start_matches(['=', ' ']).replacen('=', " ", 1));
-            }
+        for definition in flags.iter().filter_map(|flag| definition_in_flag(flag)) {
+            listing.macros.define(&definition);
         }
-        let (files, pending, condition, launchers) = Default::default();
-        Reader { listing, earlier, files, pending, condition, launchers }.read(text)
+        let (files, pending, launchers) = Default::default();
+        Reader { listing, earlier, files, pending, launchers }.read(text)
     }
 }
 
@@ -113,65 +109,72 @@ impl Reader<'_> {
                 b'N' | b'S' => {
                     joiner.add(line).into_iter().for_each(|it| self.line(it, letter == b'N'))
                 }
-                // A raw string can hold what looks like the start of a comment.
-                b'X' if joiner.is_in_comment && line.starts_with(b"#if") => {
-                    self.listing.doubt = Some(UNKNOWN_PROBE);
-                }
                 b'X' => self.expansion(line),
-                b'E' | b'C' if self.listing.column.is_none() => {
+                b'E' | b'C' if self.listing.findings.column.is_none() => {
                     let line = String::from_utf8_lossy(line);
                     let column = line.split_once("\" ").and_then(|(_, it)| it.split(' ').nth(1));
-                    self.listing.column =
+                    self.listing.findings.column =
                         column.and_then(|it| it.parse().ok()).filter(|&it| it > 0);
                 }
                 _ => {}
             }
         }
-        let Listing { includes, named, may_name_any, .. } = &mut self.listing;
-        includes.extend(self.pending);
-        if *may_name_any {
-            let headers = includes.iter().filter_map(|it| it.opened.as_ref());
-            named.extend(headers.chain(self.files.first()).cloned());
+        let Findings { opened, named, .. } = &mut self.listing.findings;
+        if self.listing.may_name_any {
+            named.extend(opened.iter().chain(self.files.first()).cloned());
         }
         self.listing
     }
 
     fn line(&mut self, line: &[u8], is_live: bool) {
-        if operand_of(line, b"if").or_else(|| operand_of(line, b"elif")).is_some() {
-            line.clone_into(&mut self.condition);
-        } else if !is_live {
-            // It has no effect.
-        } else if let Some(definition) = operand_of(line, b"define") {
-            self.listing.macros.define(&String::from_utf8_lossy(definition));
-        } else if operand_of(line, b"").is_some() {
-            self.include(line);
-        } else {
-            self.note_own_name(line);
-            let launcher = self.launchers.read(line);
-            self.listing.host_launcher = self.listing.host_launcher.take().or(launcher);
-            if memchr::memchr(b'h', line).is_some()
-                && memmem::find(line, b"__has_include").is_some()
-            {
-                self.listing.doubt = Some(UNKNOWN_PROBE);
+        let Listing { macros, findings, .. } = &mut self.listing;
+        self.pending = None;
+        match Directive::parse(line) {
+            // An `#elif` is listed as skipped even where it is evaluated.
+            found @ Some(Directive::Condition { .. }) => self.pending = found,
+            _ if !is_live => {}
+            found @ Some(Directive::MacroInclude { .. }) => self.pending = found,
+            Some(Directive::Define(definition)) => macros.define(&definition),
+            Some(Directive::Undefine(name)) => macros.undefine(name),
+            Some(Directive::Pragma(text)) => macros.pragma(&text, &self.earlier.macros),
+            Some(Directive::Embed) => findings.doubt = Some("it uses #embed".into()),
+            _ if operand_of(line, b"").is_some() => {}
+            _ => {
+                let launcher = self.launchers.read(line);
+                findings.host_launcher = findings.host_launcher.take().or(launcher);
+                self.note_own_name(line);
             }
         }
     }
 
     fn expansion(&mut self, line: &[u8]) {
-        if operand_of(line, b"").is_none() {
-            self.note_own_name(line);
-            if self.listing.names_the_clock && shows_a_time(line) {
-                self.listing.doubt = Some("it uses __DATE__ or __TIME__");
+        let Listing { macros, findings, visits, names_the_clock, .. } = &mut self.listing;
+        let file = self.files.last().cloned().unwrap_or_default();
+        match self.pending.take() {
+            Some(Directive::Condition { text, .. }) => {
+                let visit = visits.get(&file).map_or(0, |count| count - 1);
+                match macros.question(&text, visit, &self.earlier.macros) {
+                    Ok(None) => {}
+                    Ok(question) => {
+                        findings.requests.push(Request { file, header: None, question })
+                    }
+                    Err(Unknown) => {
+                        findings.doubt = Some("the macros of an #if are too many to follow".into());
+                    }
+                }
             }
-            return;
-        }
-        self.include(line);
-        let condition = String::from_utf8_lossy(&std::mem::take(&mut self.condition)).into_owned();
-        match Probes::of(&condition, [&self.earlier.macros, &self.listing.macros]) {
-            Some(names) => {
-                self.listing.includes.extend(names.into_iter().map(|it| include(it, &self.files)))
+            Some(_) => {
+                if let Some(Directive::Include { header, .. }) = Directive::parse(line) {
+                    findings.requests.push(Request { file, header: Some(header), question: None });
+                }
             }
-            None => self.listing.doubt = Some(UNKNOWN_PROBE),
+            None if operand_of(line, b"").is_some() => {}
+            None => {
+                if *names_the_clock && shows_a_time(line) {
+                    findings.doubt = Some("it uses __DATE__ or __TIME__".into());
+                }
+                self.note_own_name(line);
+            }
         }
     }
 
@@ -185,7 +188,7 @@ impl Reader<'_> {
         if ends.any(|(before, _)| before.ends_with(name)) {
             // `__BASE_FILE__` names the source.
             let files = [file].into_iter().chain(self.files.first());
-            self.listing.named.extend(files.cloned());
+            self.listing.findings.named.extend(files.cloned());
         }
         let is_built_in = |(before, after): (&[u8], &[u8])| {
             after.starts_with(b"FILE") && before.ends_with(b"__builtin_")
@@ -195,41 +198,23 @@ impl Reader<'_> {
             memchr::memchr2_iter(b'F', b'_', line).filter_map(around).any(is_built_in);
     }
 
-    fn include(&mut self, line: &[u8]) {
-        let operand = operand_of(line, b"include").map(String::from_utf8_lossy);
-        if let Some(name) = operand.as_deref().and_then(header_name) {
-            self.listing.includes.extend(self.pending.replace(include(name, &self.files)));
-        }
-    }
-
     /// Reads ` 1 "file" 1`. The last number is 1 on entering a file, 2 on returning, and absent for
     /// the source itself and after `#line`.
     fn change_file(&mut self, line: &str) {
         let quoted = line.split_once('"').and_then(|(_, rest)| rest.rsplit_once('"'));
         let Some((file, step)) = quoted else { return };
+        let Listing { findings, visits, .. } = &mut self.listing;
         match step.trim().bytes().next() {
             Some(b'1') => {
-                let asked = self.pending.take().unwrap_or_else(|| include(("", false), &[]));
-                self.listing.includes.insert(Include { opened: Some(file.into()), ..asked });
-                self.listing.depth = self.listing.depth.max(self.files.len());
+                findings.opened.insert(file.into());
+                *visits.entry(file.into()).or_default() += 1;
+                findings.depth = findings.depth.max(self.files.len() as u32);
                 self.files.push(file.into());
             }
-            Some(b'2') => {
-                self.listing.includes.extend(self.pending.take());
-                self.files.pop();
-            }
+            Some(b'2') => drop(self.files.pop()),
             _ if self.files.is_empty() => self.files.push(file.into()),
             _ => {}
         }
-    }
-}
-
-fn include((name, is_quoted): (&str, bool), files: &[String]) -> Include {
-    let folder = files.last().and_then(|file| Path::new(file).parent());
-    Include {
-        name: name.into(),
-        beside: folder.filter(|_| is_quoted).map(Into::into),
-        opened: None,
     }
 }
 
@@ -242,8 +227,9 @@ fn shows_a_time(line: &[u8]) -> bool {
         .any(|form| shape.windows(form.len()).any(|it| it == *form))
 }
 
-/// Reads `bytes` as a listing.
+/// Reads `bytes` as a listing, and as a header.
 #[cfg(fuzzing)]
 pub fn fuzz(bytes: &[u8]) {
     Listing::read(bytes, &[], &Listing::default());
+    super::preprocessor::Scan::new(bytes.into()).rewritten(|_, _| Some(String::new()));
 }

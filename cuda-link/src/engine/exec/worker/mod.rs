@@ -91,7 +91,7 @@ impl Worker {
             let _span = span!("job", name = J::NAME, library = library.path.display());
             let mut request = (J::NAME.to_owned(), library.clone()).encode();
             job.put(&mut request);
-            let deadline = deadline.for_step(request.len() + J::UNSEEN_BYTES);
+            let deadline = deadline.for_step(job.timed_bytes(request.len()));
             let attempt = |mut process: Box<Process>| {
                 let (reply, printed) = process.call(library, &request, &deadline)?;
                 let result = Result::<J::Output>::decode(&reply).unwrap_or_else(|| {

@@ -1,0 +1,183 @@
+//! Has Cargo run the script again when a search for a header would end differently, and not before.
+//!
+//! Cargo compares modification times. It takes a folder with all that is in it, and counts a path
+//! that does not exist as changed. It follows links, and passes over those that lead nowhere.
+
+use std::collections::{BTreeSet, HashSet};
+use std::path::{Component, Path, PathBuf};
+use std::time::{Duration, SystemTime};
+use std::{fs, io};
+
+use super::cargo::Cargo;
+use crate::engine::Snapshot;
+
+/// Cargo walks a watched folder on every build. One that the script did not name may be a whole disk.
+const MOST_ENTRIES: usize = 20_000;
+
+/// The system follows no more than this in one path.
+const MOST_LINKS: usize = 40;
+
+pub(super) struct Watcher<'a> {
+    cargo: &'a Cargo,
+    out_dir: PathBuf,
+    /// The folders above `OUT_DIR`. Something in them changes with every build.
+    restless: HashSet<PathBuf>,
+    /// What Cargo has been told to watch. Only the last part of each path may be a link.
+    watched: HashSet<PathBuf>,
+    /// The paths at which there is nothing yet.
+    awaited: BTreeSet<PathBuf>,
+}
+
+impl<'a> Watcher<'a> {
+    pub(super) fn new(cargo: &'a Cargo) -> Self {
+        let real = |path: &Path| resolve(path, &mut |_| {}).unwrap_or_else(|absent| absent);
+        let out_dir = real(&cargo.out_dir);
+        let above = cargo.out_dir.ancestors().map(real).chain([out_dir.clone()]);
+        let restless =
+            above.flat_map(|folder| Vec::from_iter(folder.ancestors().map(PathBuf::from)));
+        let restless = restless.collect();
+        Self { cargo, out_dir, restless, watched: HashSet::new(), awaited: BTreeSet::new() }
+    }
+
+    /// Watches a source's folder, a tool or another input as it is spelled.
+    pub(super) fn input(&mut self, path: &Path) {
+        let real = resolve(path, &mut |_| {}).unwrap_or_else(|absent| absent);
+        if !real.starts_with(&self.out_dir) {
+            self.cargo.watch(path);
+            self.watched.insert(real);
+        }
+    }
+
+    /// Watches all that decides which headers `snapshot` found. `room` is a new folder's name.
+    pub(super) fn headers(mut self, snapshot: &Snapshot, sources: &[&Path], room: &str) {
+        let (searches, mut places) = (snapshot.searches(), snapshot.places());
+        for folder in &searches.folders {
+            match self.follow(folder) {
+                Some(real) if self.restless.contains(&real) || real.starts_with(&self.out_dir) => {
+                    places.extend(searches.names.iter().map(|name| folder.join(name)));
+                }
+                Some(real) => self.tell(real),
+                None => {}
+            }
+        }
+        for place in places.iter().map(PathBuf::as_path).chain(sources.iter().copied()) {
+            if let Some(file) = self.follow(place).filter(|real| !real.is_dir()) {
+                self.tell(file);
+            }
+        }
+        let mut awaited = std::mem::take(&mut self.awaited);
+        awaited.retain(|path| !self.covers(path));
+        let room = self.cargo.out_dir.join(room);
+        match set_traps(&room, &awaited) {
+            Ok(()) => self.cargo.watch(&room),
+            Err(_) => awaited.iter().for_each(|path| self.tell_folder_of(path)),
+        }
+    }
+
+    /// Where `path` leads, if there is something. The links on the way are watched.
+    fn follow(&mut self, path: &Path) -> Option<PathBuf> {
+        let mut links = Vec::new();
+        let end = resolve(path, &mut |link| links.push(link.to_owned()));
+        for link in links {
+            if self.covers(&link) || self.cargo.out_dir.ancestors().any(|above| above == link) {
+                continue;
+            }
+            // Cargo sees a link's own time only as that of a folder, or of an entry in one.
+            match link.is_dir() && self.can_take_whole(&link) {
+                true => self.tell(link),
+                false => self.tell_folder_of(&link),
+            }
+        }
+        end.map_err(|absent| self.awaited.insert(absent)).ok()
+    }
+
+    /// What lies in `OUT_DIR` is the script's own work, and changes only when it runs.
+    fn covers(&self, path: &Path) -> bool {
+        path.starts_with(&self.out_dir)
+            || path.ancestors().any(|above| self.watched.contains(above))
+    }
+
+    fn tell(&mut self, path: PathBuf) {
+        if !self.covers(&path) {
+            self.cargo.watch(&path);
+            self.watched.insert(path);
+        }
+    }
+
+    fn tell_folder_of(&mut self, path: &Path) {
+        match path.parent() {
+            _ if self.covers(path) => {}
+            Some(folder) if self.can_take_whole(folder) => self.tell(folder.into()),
+            _ => {
+                self.watched.insert(path.into());
+                self.cargo.always_run_again();
+                self.cargo.warn(
+                    "",
+                    &format!(
+                        "Cargo can't watch {}, so this script runs on every build; keep links and \
+                         headers in a folder of their own",
+                        path.display()
+                    ),
+                );
+            }
+        }
+    }
+
+    fn can_take_whole(&self, folder: &Path) -> bool {
+        let (mut folders, mut count) = (vec![folder.to_owned()], 0);
+        let is_restless =
+            resolve(folder, &mut |_| {}).is_ok_and(|real| self.restless.contains(&real));
+        while let Some(folder) = folders.pop().filter(|_| count <= MOST_ENTRIES && !is_restless) {
+            let entries = folder.read_dir().into_iter().flatten().flatten().inspect(|_| count += 1);
+            folders.extend(entries.map(|entry| entry.path()).filter(|path| path.is_dir()));
+        }
+        count <= MOST_ENTRIES && !is_restless
+    }
+}
+
+/// The path with no link in it to what `path` names, or else to its first part that is missing.
+fn resolve(path: &Path, on_link: &mut dyn FnMut(&Path)) -> Result<PathBuf, PathBuf> {
+    let mut rest = std::path::absolute(path).unwrap_or_else(|_| path.into());
+    let (mut real, mut links) = (PathBuf::new(), 0);
+    loop {
+        let mut parts = rest.components();
+        match parts.next() {
+            None => return Ok(real),
+            Some(Component::CurDir) => {}
+            Some(Component::ParentDir) => drop(real.pop()),
+            Some(part @ (Component::Prefix(_) | Component::RootDir)) => real.push(part),
+            Some(Component::Normal(name)) => {
+                real.push(name);
+                if let Ok(target) = real.read_link() {
+                    on_link(&real);
+                    links += 1;
+                    if links > MOST_LINKS {
+                        return Err(real);
+                    }
+                    real.pop();
+                    rest = target.join(parts.as_path());
+                    continue;
+                }
+                if !real.exists() {
+                    return Err(real);
+                }
+            }
+        }
+        rest = parts.as_path().into();
+    }
+}
+
+/// Fills `room` with a link to each of the `awaited` paths. Once one leads somewhere, Cargo sees
+/// that it is newer than this run's start, however old the file may be.
+fn set_traps(room: &Path, awaited: &BTreeSet<PathBuf>) -> io::Result<()> {
+    let _ = fs::remove_dir_all(room);
+    fs::create_dir(room)?;
+    for (number, path) in awaited.iter().enumerate() {
+        #[cfg(unix)]
+        std::os::unix::fs::symlink(path, room.join(number.to_string()))?;
+        // On Windows a link takes rights that few users have.
+        #[cfg(windows)]
+        Err(io::Error::other(format!("no link {number} to {}", path.display())))?;
+    }
+    fs::File::open(room)?.set_modified(SystemTime::UNIX_EPOCH + Duration::from_secs(1))
+}

@@ -1,0 +1,144 @@
+//! The names and the texts that NVRTC gets.
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use super::search::Origin;
+use super::{Header, Headers};
+use crate::engine::Roots;
+use crate::nvrtc::listing::ANSWERED;
+use crate::nvrtc::preprocessor::{Condition, Directive};
+
+/// A stand-in's name starts so, which leaves its plain name free to mean a file.
+const OURS: &str = "cuda-link:";
+
+/// Put before a name that means no header, so that NVRTC finds none under it.
+const ABSENT: &str = "cuda-link:absent:";
+
+pub(super) fn name_in_memory(origin: &Origin, roots: &Roots) -> String {
+    let name = match origin {
+        Origin::StandIn(name) if !name.starts_with("cuda-link/") => format!("{OURS}{name}"),
+        Origin::StandIn(name) | Origin::Memory(name) => name.clone(),
+        Origin::File(file) => roots.spell(&file.path()).to_string_lossy().into_owned(),
+    };
+    let is_unfit = |letter: char| letter.is_control() || letter == '>' && name.contains('"');
+    name.replace(is_unfit, "?")
+}
+
+/// A name for the same file, for when `name` is taken.
+pub(super) fn other_spelling(name: &str) -> String {
+    let (folder, file) = name.split_at(name.rfind(['/', '\\']).map_or(0, |at| at + 1));
+    format!("{folder}./{file}")
+}
+
+/// A log or a name without the marks that only NVRTC needs.
+pub(crate) fn as_written(text: &str) -> String {
+    text.replace(ABSENT, "").replace(OURS, "").replace(" (no directories in search list)", "")
+}
+
+fn include(name: &str) -> String {
+    if name.contains('>') { format!("#include \"{name}\"") } else { format!("#include <{name}>") }
+}
+
+/// Text that takes the next of `branches` each time that it is read, and then stays with the last.
+fn in_turn(counter: &str, branches: impl ExactSizeIterator<Item = String>) -> String {
+    let last = branches.len().saturating_sub(1);
+    let branch = |(time, text)| match time == last {
+        true => format!("#else\n{text}\n"),
+        false => format!("#elif !defined {counter}_{time}\n#define {counter}_{time}\n{text}\n"),
+    };
+    format!("#if 0\n{}#endif\n", String::from_iter(branches.enumerate().map(branch)))
+}
+
+impl Headers<'_> {
+    /// Names and texts. The source comes first.
+    pub(in crate::nvrtc) fn texts(&self) -> Vec<(String, Vec<u8>)> {
+        let guards = self.shared_guards();
+        let header = |(index, header): (usize, &Header)| {
+            (header.name.clone(), self.text(index, header, guards.get(&index)))
+        };
+        let alias = |(number, (name, targets)): (usize, (&String, &Vec<Option<usize>>))| {
+            let branch = |target: &Option<usize>| match target.and_then(|index| self.all.get(index))
+            {
+                Some(header) => include(&header.name),
+                None => include(&format!("{ABSENT}{name}")),
+            };
+            let text = in_turn(&format!("__cuda_link_alias_{number}"), targets.iter().map(branch));
+            (name.clone(), text.into_bytes())
+        };
+        let headers = self.all.iter().enumerate().map(header);
+        headers.chain(self.aliases.iter().enumerate().map(alias)).collect()
+    }
+
+    /// Whether NVRTC may find a header of this name by itself.
+    pub(super) fn may_find(&self, name: &str) -> bool {
+        self.by_name.contains_key(name)
+            || self.aliases.contains_key(name)
+            || Path::new(name).has_root()
+    }
+
+    /// NVRTC takes each name for a file of its own. So where a file with `#pragma once` has
+    /// several, they get one guard.
+    fn shared_guards(&self) -> HashMap<usize, String> {
+        let mut names = HashMap::<&[u8], Vec<usize>>::new();
+        for (index, header) in self.all.iter().enumerate() {
+            if let Some(content) = &header.content
+                && header.directives().any(Directive::is_pragma_once)
+            {
+                names.entry(&content.identity).or_default().push(index);
+            }
+        }
+        let groups = names.into_values().filter(|group| group.len() > 1);
+        let guards = groups.flat_map(|group| {
+            let guard = format!("__cuda_link_once_{}", group.first().unwrap_or(&0));
+            group.into_iter().map(move |index| (index, guard.clone()))
+        });
+        guards.collect()
+    }
+
+    fn text(&self, index: usize, header: &Header, guard: Option<&String>) -> Vec<u8> {
+        let Ok(scan) = &header.scan else { return b"#error this header can't be read\n".into() };
+        let macro_of = |number: usize| format!("__cuda_link_if_{index}_{number}");
+        let mut text = scan.rewritten(|at, directive| match directive {
+            Directive::Include { header: spelled, rest } => {
+                match header.targets.get(&at).and_then(|&target| self.all.get(target)) {
+                    Some(target) => Some(include(&target.name) + rest),
+                    None => self
+                        .may_find(&spelled.name)
+                        .then(|| include(&format!("{ABSENT}{}", spelled.name))),
+                }
+            }
+            Directive::Condition { keyword, text } => {
+                let corrected = header.answers.keys().position(|known| known == text).map(macro_of);
+                let answer = corrected.or_else(|| self.guess_answer(header, text))?;
+                Some(format!("#{keyword} {}{answer}{}{text})", ANSWERED.0, ANSWERED.1))
+            }
+            _ if directive.is_pragma_once() => guard.map(|guard| format!("#define {guard}")),
+            _ => None,
+        });
+        let mut head = String::new();
+        for (number, answers) in header.answers.values().enumerate() {
+            let name = macro_of(number);
+            head += &in_turn(
+                &name,
+                answers.iter().map(|text| format!("#undef {name}\n#define {name} {text}")),
+            );
+        }
+        if let Some(guard) = guard {
+            head += &format!("#ifndef {guard}\n");
+            text.extend(b"\n#endif\n");
+        }
+        if !head.is_empty() {
+            text.splice(..0, (head + "#line 1\n").into_bytes());
+        }
+        text
+    }
+
+    /// The condition with its answers, if it seems to call `__has_include` or a macro around that.
+    fn guess_answer(&self, header: &Header, condition: &str) -> Option<String> {
+        condition.contains(['>', '"']).then_some(())?;
+        let cut = Condition::cut(condition, |word| word.to_ascii_lowercase().contains("include"));
+        let exists = |name: &_| self.finder.find(&header.origin, name, &mut Vec::new()).is_some();
+        (!cut.probes.is_empty()).then(|| cut.answered(exists))
+    }
+}
