@@ -50,7 +50,8 @@ impl<'a> Watcher<'a> {
 
     /// Watches all that decides which headers `snapshot` found. `room` is a new folder's name.
     pub(super) fn headers(mut self, snapshot: &Snapshot, sources: &[&Path], room: &str) {
-        let (searches, mut places) = (snapshot.searches(), snapshot.places());
+        let (searches, seen) = (snapshot.searches(), snapshot.places());
+        let mut places = BTreeSet::from_iter(seen.keys().cloned());
         for folder in &searches.folders {
             match self.follow(folder) {
                 Some(real) if self.restless.contains(&real) || real.starts_with(&self.out_dir) => {
@@ -64,6 +65,11 @@ impl<'a> Watcher<'a> {
             if let Some(file) = self.follow(place).filter(|real| !real.is_dir()) {
                 self.tell(file);
             }
+        }
+        // A header that came or went during the build may have left no time that tells of it.
+        let has_file = |path: &Path| path.metadata().is_ok_and(|found| !found.is_dir());
+        if seen.iter().any(|(path, &was_there)| has_file(path) != was_there) {
+            self.cargo.always_run_again();
         }
         let mut awaited = std::mem::take(&mut self.awaited);
         awaited.retain(|path| !self.covers(path));

@@ -148,6 +148,7 @@ impl Linker {
     }
 
     /// Takes its headers from `snapshot`, which then knows where it looked for them.
+    #[cfg(feature = "build")]
     pub(crate) fn seeing(mut self, snapshot: &crate::engine::Snapshot) -> Self {
         self.runner.snapshot = Some(snapshot.clone());
         self

@@ -92,8 +92,7 @@ Some(\"_Z5timesILi3EEvPi\")\n"
         ("rerun-if-env-changed", "=VIRTUAL_ENV"),
         ("rerun-if-env-changed", "=NVRTC_APPEND_FLAGS"),
     ] {
-        let is_it =
-            |line: &str| line.starts_with(&format!("cargo:{what}=")) && line.ends_with(end);
+        let is_it = |line: &str| line.starts_with(&format!("cargo:{what}=")) && line.ends_with(end);
         assert!(told.lines().any(is_it), "{end}: {told}");
     }
     let warnings = Vec::from_iter(told.lines().filter(|it| it.starts_with("cargo:warning=")));
@@ -133,6 +132,21 @@ fn on_docs_rs_the_module_has_its_names_with_no_cuda() {
     assert!(!failed.status.success() && failed.stdout.ends_with(b"out/absent\n"), "{failed:?}");
     succeeds(project.script(None).env("DOCS_RS", "1").env_remove("CUDA_LINK_ARCH"));
     assert_eq!(project.run_dependant(), "3d-answer [] None true\ntimes [] None true\nNone\n");
+}
+
+#[test]
+fn a_switch_that_is_off_a_capital_ending_and_a_second_build_lose_nothing() {
+    let (project, release) = (Project::new(), need!(release("13.0")));
+    project.0.write("kernels/K.CU", "extern \"C\" __global__ void shouted() {}");
+    let script = || project.script(Some(&release));
+    succeeds(script().env("DOCS_RS", "0").env("SECOND_MODULE", "more"));
+    assert!(
+        project.run_dependant().starts_with(
+            "3d-answer [\"answer\"] Some([50, ed, 55, ba]) true\nK [\"shouted\"] Some"
+        )
+    );
+    assert!(project.0.path("out/more/k.fatbin").is_file());
+    fails(script().env("SECOND_MODULE", "kernels"), &["already built", "module_name"]);
 }
 
 #[test]

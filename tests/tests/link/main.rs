@@ -7,6 +7,7 @@ mod backends;
 mod build_script;
 mod by_kernel;
 mod cache;
+mod cargo;
 mod command;
 mod compilers;
 mod cpp;

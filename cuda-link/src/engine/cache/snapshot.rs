@@ -3,7 +3,7 @@
 //! The file system is asked each question once, and the answer stands. A compile and its cache key
 //! are both made from those answers, so they agree whatever happens to the files meanwhile.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -89,9 +89,9 @@ impl Snapshot {
         self.0.searches.lock().clone()
     }
 
-    /// Each path at which a header was looked for, whether or not one was there.
-    pub(crate) fn places(&self) -> BTreeSet<PathBuf> {
-        self.0.presence.lock().keys().map(PathBuf::from).collect()
+    /// Each path at which a header was looked for, with whether one was there.
+    pub(crate) fn places(&self) -> BTreeMap<PathBuf, bool> {
+        self.0.presence.lock().iter().map(|(path, &found)| (path.into(), found)).collect()
     }
 }
 

@@ -48,6 +48,8 @@ fn a_header_that_was_only_asked_about_or_skipped_for_its_guard_counts() {
         "#if 0\n#elif 1 && \\\n __has_include ( \"new.h\" )",
         "#define HAS(x) __has_include(x)\n#define HAS_NEW HAS(<new.h>)\n#if defined(__has_include) && HAS_NEW",
         "#if FROM_A_FLAG",
+        "#define NAME <new.h>\n#if __has_include(NAME)",
+        "#define HAS(x) __has_include(x)\n#define STEM new\n#if HAS(<STEM.h>)",
         "/* a */ #if /* is defined */ __has_include /* b\n# c */ (<new.h>)",
         "#define HAS /* a\n b */ __has_include(<new.h>)\n#if HAS",
         "#include <lib/new.h>\n#include <new.h>\n#include <lib/again.h>\n#ifdef NEW",
@@ -79,15 +81,6 @@ fn what_cannot_be_known_is_not_cached_and_says_why() {
         (
             base.clone().define("NOW", "__TIME__").input(source("__device__ char at[] = NOW;")),
             "__TIME__",
-        ),
-        (
-            base.clone().input(source("#define N <a.h>\n#if __has_include(N)\n#endif")),
-            "__has_include",
-        ),
-        (
-            base.clone()
-                .input(source("#define HAS(x) __has_include(x)\n#if HAS(<VALUE/a.h>)\n#endif")),
-            "__has_include",
         ),
         (base.clone().raw_option("-Xcudafe=--no_wrap_diagnostics").input(source("")), "-Xcudafe"),
     ] {

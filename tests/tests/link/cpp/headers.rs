@@ -3,8 +3,7 @@
 use std::path::Path;
 
 use cuda_link::cuda_dyn::{Search, catalog};
-use cuda_link::nvrtc::Compiler;
-use cuda_link::{Arch, Cache, ErrorKind, Input, Toolchain};
+use cuda_link::{Cache, ErrorKind, Input, Toolchain};
 use tests::{Release, release, releases};
 
 use super::{compiler, linker, read, source, storing, value};
@@ -147,18 +146,6 @@ fn headers_in_memory_find_each_other_and_come_before_folders() {
 }
 
 #[test]
-fn a_source_in_memory_takes_nothing_from_the_working_directory() {
-    let release = need!(release("13.0"));
-    assert!(Path::new("Cargo.toml").is_file());
-    let base = Compiler::new(Arch::SM_90).toolchain(&release.toolchain());
-    let direct = base.clone().input(source("#include \"Cargo.toml\""));
-    let nested = base.header("a.h", "#include \"Cargo.toml\"").input(source("#include <a.h>"));
-    for compiler in [direct, nested] {
-        refused(compiler.compile(), ErrorKind::Rejected, &["Cargo.toml was not found", "-I"]);
-    }
-}
-
-#[test]
 fn a_file_of_the_users_with_a_standard_name_is_not_hidden_by_ours() {
     let (release, scratch) = (need!(release("13.0")), Scratch::new());
     scratch.write("src/util/limits", "#define VALUE OWN + std::numeric_limits<char>::radix\n");
@@ -200,12 +187,12 @@ fn sources_and_headers_as_people_save_them_give_the_same_cubin() {
     });
     assert!(cubins.iter().all(|cubin| *cubin == cubins[0]));
 
-    scratch.write("other/b.h", "\n");
+    // One name may mean two such files.
+    scratch.write("other/b.h", marked("#undef VALUE\n#define VALUE B + 1"));
     scratch.write("sub/b.h", marked(&texts[2].1));
     scratch.write("other/a.h", "#include \"b.h\"\n");
     let file = scratch.write("k.cu", storing("#include \"sub/a.h\"\n#include \"other/a.h\""));
-    let result = compiler(&release).input(Input::read(file).unwrap()).compile();
-    refused(result, ErrorKind::InvalidInput, &["b.h means both", "byte-order mark", "UTF-8"]);
+    assert_eq!(value(&compiler(&release).input(Input::read(file).unwrap()).compile().unwrap()), 6);
 }
 
 #[test]

@@ -1,11 +1,13 @@
 //! CUDA C++, through the compiler and through the linker.
 
 mod cache;
+mod changes;
 mod command;
 mod errors;
 mod headers;
 mod linking;
 mod options;
+mod search;
 
 use cuda_link::nvrtc::{Compiled, Compiler};
 use cuda_link::{Arch, Input};
