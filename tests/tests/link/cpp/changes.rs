@@ -150,8 +150,9 @@ fn a_tree_that_keeps_changing_while_nvrtc_runs_leaves_no_wrong_entry() {
     let rename =
         |scratch: &Scratch, from, to| fs::rename(scratch.path(from), scratch.path(to)).unwrap();
     let swap = |scratch: &Scratch, one, other| {
-        [(one, "aside"), (other, one), ("aside", other)]
-            .map(|(from, to)| rename(scratch, from, to));
+        for (from, to) in [(one, "aside"), (other, one), ("aside", other)] {
+            rename(scratch, from, to);
+        }
     };
     let asks = "#if __has_include(<flag/a.h>)\n#define VALUE 1\n#else\n#define VALUE 2\n#endif";
     for (head, one, other) in [
@@ -164,7 +165,8 @@ fn a_tree_that_keeps_changing_while_nvrtc_runs_leaves_no_wrong_entry() {
         scratch.write("v2/a.h", "#define VALUE 2");
         scratch.write("flag/a.h", "");
         scratch.write("empty/other.h", "");
-        ["v1", "v2"].map(|to| symlink(to, scratch.path(&format!("to_{to}"))).unwrap());
+        symlink("v1", scratch.path("to_v1")).unwrap();
+        symlink("v2", scratch.path("to_v2")).unwrap();
         let file = scratch.write("k.cu", storing(head));
         let base =
             compiler(&release).include_folder(scratch.path("")).input(Input::read(file).unwrap());

@@ -84,7 +84,8 @@ int v = 0;
     "near.h" // Another.
 ADD(sizeof(R"(
 #include "near.h"
-)") + __LINE__)
+)"))
+ADD(__LINE__)
 #if 0
 #include "absent.h" it's left out
 #endif
