@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::calls::InstallHeadersJob;
-use super::headers::{PRELUDE, Toolkit};
+use super::headers::{self, Toolkit};
 use super::runs::{Made, Runs};
 use super::{Compiled, Emit, Settings, probe};
 use crate::engine::{Cached, Executor, Recipe, Role, Roots, Tool, ToolFile, Watched, Wire};
@@ -110,7 +110,7 @@ fn make(
         list.push(option.clone());
     }
     flags.extend(settings.seed(source, release));
-    flags.extend(["--no-source-include".into(), format!("--pre-include={PRELUDE}")]);
+    flags.extend(headers::flags());
 
     let runs = Runs { request, flags: &flags, nvrtc, release, roots: &roots, executor };
     let Made { mut image, log, facts, watched } =

@@ -23,7 +23,7 @@ use self::search::{Origin, Searches};
 #[cfg(feature = "link")]
 pub(crate) use self::standard::launches_kernels;
 pub(super) use self::standard::names_heavy_headers;
-pub(super) use self::texts::as_written;
+pub(super) use self::texts::{as_written, flags};
 #[cfg(all(feature = "link", feature = "nvvm", feature = "system"))]
 pub(crate) use self::toolkit::BUNDLES_HEADERS;
 pub(super) use self::toolkit::Toolkit;
@@ -35,7 +35,7 @@ use crate::engine::cache::{Content, Place};
 use crate::{Error, ErrorKind, Input, Limits, Result};
 
 /// The header that every source starts with.
-pub(super) const PRELUDE: &str = "cuda-link/prelude.h";
+const PRELUDE: &str = "cuda-link/prelude.h";
 
 /// The source's index among the headers.
 const SOURCE: usize = 0;

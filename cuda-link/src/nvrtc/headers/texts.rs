@@ -4,9 +4,9 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use super::search::Origin;
-use super::{Header, Headers};
+use super::{Header, Headers, PRELUDE};
 use crate::engine::Roots;
-use crate::nvrtc::listing::ANSWERED;
+use crate::nvrtc::listing::ASKED;
 use crate::nvrtc::preprocessor::{Condition, Directive};
 
 /// A stand-in's name starts so, which leaves its plain name free to mean a file.
@@ -14,6 +14,11 @@ const OURS: &str = "cuda-link:";
 
 /// Put before a name that means no header, so that NVRTC finds none under it.
 const ABSENT: &str = "cuda-link:absent:";
+
+/// The options with which NVRTC takes these texts, and no file.
+pub(crate) fn flags() -> [String; 3] {
+    ["--no-source-include".into(), format!("-D{ASKED}(x)="), format!("--pre-include={PRELUDE}")]
+}
 
 pub(super) fn name_in_memory(origin: &Origin, roots: &Roots) -> String {
     let name = match origin {
@@ -111,7 +116,7 @@ impl Headers<'_> {
             Directive::Condition { keyword, text } => {
                 let corrected = header.answers.keys().position(|known| known == text).map(macro_of);
                 let answer = corrected.or_else(|| self.guess_answer(header, text))?;
-                Some(format!("#{keyword} {}{answer}{}{text})", ANSWERED.0, ANSWERED.1))
+                Some(format!("#{keyword} {answer} {ASKED}(({text}))"))
             }
             _ if directive.is_pragma_once() => guard.map(|guard| format!("#define {guard}")),
             _ => None,

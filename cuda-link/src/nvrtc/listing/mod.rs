@@ -15,7 +15,7 @@ use std::collections::{BTreeSet, HashMap};
 use memchr::memmem;
 
 use self::launchers::Launchers;
-pub(super) use self::requests::{ANSWERED, Question, Request};
+pub(super) use self::requests::{ASKED, Question, Request};
 use self::requests::{Macros, Unknown};
 pub(super) use super::preprocessor::operand_of;
 use super::preprocessor::{Directive, Joiner, definition_in_flag};

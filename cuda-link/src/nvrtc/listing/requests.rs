@@ -5,9 +5,9 @@ use std::collections::HashMap;
 use crate::engine::wire_struct;
 use crate::nvrtc::preprocessor::{Condition, HeaderName, expand, split_definition};
 
-/// How a condition starts if it has been given its answers, and what comes between those and the
-/// condition as it was written. That stays so that the listing shows what it asks.
-pub(crate) const ANSWERED: (&str, &str) = ("!__cuda_link_answered && (", ") || 0 && (");
+/// A macro that expands to nothing. After our answer to a condition, it holds the condition as it
+/// was written, so that the listing shows what that asks.
+pub(crate) const ASKED: &str = "__cuda_link_asked";
 
 /// An `#include` of a name that a macro made, or a condition that uses `__has_include`.
 #[derive(Clone)]
@@ -80,9 +80,9 @@ impl Macros {
         visit: u32,
         earlier: &Self,
     ) -> Result<Option<Question>, Unknown> {
-        let answered = condition
-            .strip_prefix(ANSWERED.0)
-            .and_then(|rest| rest.strip_suffix(')')?.split_once(ANSWERED.1));
+        let answered = condition.split_once(ASKED).and_then(|(answer, rest)| {
+            Some((answer, rest.strip_prefix("((")?.strip_suffix("))")?))
+        });
         let text = answered.map_or(condition, |(_, text)| text);
         if !(self.may_ask
             || earlier.may_ask
