@@ -20,7 +20,6 @@ jobs:
       - uses: actions/checkout@v4
         with:
           fetch-depth: 0 # For the released examples.
-      - uses: mamba-org/setup-micromamba@v2
       - run: rustup toolchain install --profile default "$RUSTUP_TOOLCHAIN"
       - name: Make room for 15 releases of CUDA
         run: sudo rm -rf /usr/local/lib/android /usr/share/dotnet

@@ -1,4 +1,4 @@
-//! Kernels as Debian's clang compiles them.
+//! Kernels as clang compiles them.
 
 use std::process::Command;
 
@@ -6,7 +6,7 @@ use cuda_link::Input;
 
 use crate::compiled;
 
-const CLANG: &str = "clang++-19";
+const CLANG: &str = "clang-19";
 
 /// `waves.cu` as PTX, text IR or bitcode, by the ending of `name`: `.ptx`, `.ll` or `.bc`.
 pub fn waves(name: &str) -> Option<Input> {
@@ -24,12 +24,12 @@ pub fn waves_with(name: &str, flags: &[&str]) -> Option<Input> {
     let bytes = compiled::once((&source, flags), || {
         let folder = tempfile::tempdir().expect("a temporary folder");
         std::fs::write(folder.path().join("waves.cu"), &source).expect("room for the source");
-        let mut clang = Command::new(CLANG);
+        let mut clang = Command::new(crate::program(CLANG));
         clang
             .current_dir(&folder)
             .args("-x cuda -nocudainc -nocudalib -O2 waves.cu -o out".split(' '));
         let Ok(output) = clang.args(flags).output() else {
-            crate::skip_unless_strict(&format!("{CLANG} is not installed"));
+            crate::skip_unless_strict(&format!("run `cargo xtask test`, which fetches {CLANG}"));
             return None;
         };
         assert!(output.status.success(), "{output:?}");

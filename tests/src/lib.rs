@@ -29,7 +29,7 @@ pub use samples::{
     Shape, answer_lto_ir, answer_ptx, code_and_data, heavy_kernels, kernel_shapes, module_pair,
     ptx_module, sample,
 };
-pub use stand_in::{build_library, build_program, c_compiler};
+pub use stand_in::{build_library, build_program, c_compiler, hook_ptxas};
 
 /// Says that the running test, or a part of it, was skipped, and why.
 pub fn skip(reason: &str) {
@@ -69,6 +69,12 @@ pub fn built(file_name: &str) -> PathBuf {
     let exe = std::env::current_exe().expect("the test's own path");
     let mut candidates = exe.ancestors().skip(1).take(2).map(|folder| folder.join(file_name));
     candidates.find(|path| path.exists()).unwrap_or_else(|| panic!("{file_name} was not built"))
+}
+
+/// A program that `cargo xtask test` has fetched, or else its name, for `PATH` to find.
+pub fn program(name: &str) -> PathBuf {
+    let fetched = std::path::absolute(downloads().join("tools").join(name).join("bin").join(name));
+    fetched.ok().filter(|path| path.exists()).unwrap_or(name.into())
 }
 
 /// The `cuda-link` executable.

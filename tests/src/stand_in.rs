@@ -27,3 +27,13 @@ pub fn build_program(source: &str, output: &Path, flags: &[&str]) {
         .expect("a C compiler");
     assert!(status.success(), "{source} did not compile");
 }
+
+/// Has each `ptxas` that `command` starts run this shell code first, with its first argument as `$1`.
+/// Unlike a wrapper, that leaves the link cached. The library for it is built in `folder`.
+pub fn hook_ptxas<'a>(command: &'a mut Command, folder: &Path, code: &str) -> &'a mut Command {
+    let library = folder.join("ptxas_hook.so");
+    if !library.exists() {
+        build_library("ptxas_hook.c", &library, &[]);
+    }
+    command.env("LD_PRELOAD", library).env("PTXAS_HOOK", code)
+}

@@ -33,6 +33,7 @@ pub(crate) fn run(args: &Args) -> Result<()> {
     // It makes cubins that a bundle carries.
     fetch::release("13.5", Platform::HOST)?;
     candle::compiled(candle::SMALL)?;
+    crate::test::fetch_programs()?;
     let examples = shell::executables("build --locked --workspace --all-features --bins")?;
     let test = "test --locked --workspace --all-features --test gpu";
     let Some(folder) = &args.bundle else {

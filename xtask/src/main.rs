@@ -6,6 +6,7 @@ mod bundle;
 mod candle;
 mod check;
 mod codegen;
+mod conda;
 mod cross;
 mod demo;
 mod fetch;

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use crate::fetch::{self, Platform};
-use crate::{candle, cross, shell};
+use crate::{candle, conda, cross, shell};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -31,7 +31,8 @@ pub(crate) fn run(args: &Args) -> Result<()> {
     // One test links its device runtime.
     fetch::release("13.0", Platform::Windows)?;
     candle::compiled(candle::SMALL)?;
-    cross::fetch_stubs()?;
+    conda::fetch_stubs()?;
+    fetch_programs()?;
     fetch::python_tools("uv", &["uv==0.13.15"])?;
     // Some tests run the examples. Without `--tests` the dependencies would be built twice.
     shell::run(&mut shell::cargo(
@@ -39,6 +40,18 @@ pub(crate) fn run(args: &Args) -> Result<()> {
     ))?;
     let mut test = shell::cargo("test --locked --workspace --all-features --no-fail-fast");
     shell::run(test.args(&args.rest).env("CUDA_LINK_TEST_STRICT", "1"))
+}
+
+/// Those that tests run, unless they are installed.
+pub(crate) fn fetch_programs() -> Result<()> {
+    // Debian has clang's packager in a package of its own.
+    if !["clang-19", "clang-offload-packager-19"].into_iter().all(shell::is_installed) {
+        conda::tool("clang-19", &["clang-19", "clang-tools=19"])?;
+    }
+    if !shell::is_installed("redis-server") {
+        conda::tool("redis-server", &["redis-server=8"])?;
+    }
+    Ok(())
 }
 
 pub(crate) fn soak(args: &SoakArgs) -> Result<()> {

@@ -19,10 +19,10 @@ struct Redis {
 impl Redis {
     fn start() -> Option<Self> {
         let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
-        let mut server = Command::new("redis-server");
+        let mut server = Command::new(tests::program("redis-server"));
         server.args(["--bind", "127.0.0.1", "--save", "", "--port", &port.to_string()]);
         let Ok(process) = server.stdout(Stdio::null()).spawn() else {
-            tests::skip("redis-server is not installed");
+            tests::skip_unless_strict("run `cargo xtask test`, which fetches redis-server");
             return None;
         };
         let mut redis = Self { process, port };
@@ -107,14 +107,11 @@ fn a_second_machine_gets_everything_from_redis() {
 fn links_finish_rightly_when_redis_is_killed_in_the_middle_of_one() {
     let Some((release, redis)) = release("13.0").zip(Redis::start()) else { return };
     let (plain, troubled) = (Machine::new(&release), Machine::new(&release));
-    run(&mut plain.command(&redis));
+    run(&mut plain.command(&Redis::start().unwrap()));
 
-    let (server, ptxas) = (redis.process.id(), release.ptxas());
-    let script = format!("#!/bin/sh\nkill -9 {server}\nexec {ptxas:?} \"$@\"\n");
-    fs::write(troubled.path("script"), script).unwrap();
-    run(Command::new("install").args([troubled.path("script"), troubled.path("ptxas")]));
+    let kill = format!("kill -9 {} || true", redis.process.id());
     let [printed, warnings] =
-        run(troubled.command(&redis).env("CUDA_DYN_PTXAS", troubled.path("ptxas")));
+        run(tests::hook_ptxas(&mut troubled.command(&redis), troubled.folder.path(), &kill));
     assert!(printed.starts_with("0 hits, 2 misses"), "{printed}");
     assert_eq!(warnings.matches("warning: the cache's store is not used").count(), 2, "{warnings}");
     assert!(plain.cubins() == troubled.cubins());

@@ -31,8 +31,8 @@ fn conda_forges_real_stubs() {
         let stubs =
             tests::downloads().join("stubs").join(major).join("targets/x86_64-linux/lib/stubs");
         if !stubs.exists() {
-            return tests::skip(
-                "conda-forge's stubs are absent: `cargo xtask cross stubs` needs micromamba",
+            return tests::skip_unless_strict(
+                "run `cargo xtask test`, which fetches conda-forge's stubs",
             );
         }
         check_stub_is_passed_over(&stubs.join("libcuda.so"), &DRIVER, "libcuda.so.1");

@@ -56,10 +56,10 @@ fn link(venv: &Venv) -> Output {
 #[test]
 fn beside_pytorchs_wheels_an_unpinned_compiler_is_named_and_one_line_mends_it() {
     let folder = TempDir::new().unwrap();
-    let Some(venv) = may_install().then(|| Venv::new(folder.path().join("env"), &[])).flatten()
-    else {
-        return;
-    };
+    let venv = may_install().then(|| Venv::new(folder.path().join("env"), &["--without-pip"]));
+    let Some(venv) = venv.flatten() else { return };
+    // Debian's Python can put pip into an environment only with a package that root installs.
+    shell(&venv, "uv pip install pip");
     let pytorch =
         "nvidia-nvjitlink==13.0.88 nvidia-cuda-nvrtc==13.0.88 nvidia-cuda-runtime==13.0.96";
     shell(&venv, &format!("pip install {pytorch} nvidia-cuda-nvcc"));

@@ -1,6 +1,5 @@
 //! `cargo xtask cross`: the code for other platforms, run or checked on x86-64 Linux.
 
-mod stubs;
 mod toolchain;
 mod wine;
 
@@ -10,8 +9,7 @@ use anyhow::{Result, ensure};
 use clap::ValueEnum;
 
 use crate::fetch::{self, Platform};
-use crate::shell;
-pub(crate) use stubs::fetch as fetch_stubs;
+use crate::{conda, shell};
 use toolchain::Toolchain;
 
 /// One release of each major. The `discovery` tests name the same two.
@@ -57,7 +55,7 @@ impl Part {
         );
         let toolchain = |target| Toolchain::new(target, build_std);
         match self {
-            Self::Stubs => fetch_stubs(),
+            Self::Stubs => conda::fetch_stubs(),
             Self::Wine => {
                 need("wine", "wine wine64")?;
                 need(wine::C_COMPILER, "gcc-mingw-w64-x86-64-win32")?;
@@ -80,7 +78,8 @@ impl Part {
             Self::Msvc => shell::run(
                 toolchain("x86_64-pc-windows-msvc")?
                     .cargo("clippy --workspace --exclude tests --exclude xtask --all-features")
-                    .args(["--", "--deny=warnings"]),
+                    // Linux has no assembler for this target.
+                    .args(["--features=blake3/pure", "--", "--deny=warnings"]),
             ),
             // Its C library comes only with rustup's copy of the target.
             Self::Musl => match Toolchain::from_rustup("x86_64-unknown-linux-musl") {

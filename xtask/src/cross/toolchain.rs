@@ -6,7 +6,7 @@ use std::process::Command;
 
 use anyhow::{Context, Result};
 
-use crate::{fetch, shell};
+use crate::{conda, fetch, shell};
 
 pub(super) struct Toolchain {
     target: &'static str,
@@ -19,7 +19,7 @@ impl Toolchain {
         match (!build_std).then(|| Self::from_rustup(target)).flatten() {
             Some(toolchain) => Ok(toolchain),
             None => {
-                let why = || format!("{target} needs `rustup target add` to work, or micromamba");
+                let why = || format!("{target} needs `rustup target add` to work, or conda-forge");
                 Ok(Self { target, private: Some(private_copy().with_context(why)?) })
             }
         }
@@ -60,7 +60,7 @@ fn private_copy() -> Result<PathBuf> {
     let parent = std::path::absolute(fetch::downloads())?.join(format!("rust-{version}"));
     let (source, toolchain) = (parent.join("source"), parent.join("toolchain"));
     if !toolchain.exists() {
-        super::stubs::unpack(&[format!("rust-src={version}")], &source)?;
+        conda::unpack(&[&format!("rust-src={version}")], &source)?;
         let staging = tempfile::tempdir_in(&parent)?;
         let copy = staging.path().join("toolchain");
         fs::create_dir(&copy)?;

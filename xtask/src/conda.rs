@@ -1,0 +1,63 @@
+//! Packages from conda-forge, unpacked among the downloads. That needs no root, and no conda.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result};
+
+use crate::{fetch, shell};
+
+/// Written last, so that an interrupted fetch never looks complete.
+const PINS: &str = "pins.txt";
+
+/// The `bin` folder of `tools/<name>`, which has these packages and all that they need.
+pub(crate) fn tool(name: &str, packages: &[&str]) -> Result<PathBuf> {
+    let prefix = std::path::absolute(fetch::downloads())?.join("tools").join(name);
+    install(packages, &prefix, &[])?;
+    Ok(prefix.join("bin"))
+}
+
+/// Puts these packages alone into `prefix`.
+pub(crate) fn unpack(packages: &[&str], prefix: &Path) -> Result<()> {
+    install(packages, prefix, &["--no-deps"])
+}
+
+fn install(packages: &[&str], prefix: &Path, flags: &[&str]) -> Result<()> {
+    let pins = packages.join(" ");
+    if fs::read_to_string(prefix.join(PINS)).is_ok_and(|fetched| fetched == pins) {
+        return Ok(());
+    }
+    eprintln!("Fetching from conda-forge: {pins}");
+    if prefix.exists() {
+        fs::remove_dir_all(prefix)?;
+    }
+    shell::run(installer()?.arg("--prefix").arg(prefix).args(flags).args(packages))
+        .context("fetching needs conda-forge; micromamba, if it is installed, can name a mirror")?;
+    Ok(fs::write(prefix.join(PINS), pins)?)
+}
+
+/// micromamba, which knows the user's mirrors, or else rattler, a conda client that pip can fetch.
+fn installer() -> Result<Command> {
+    if shell::is_installed("micromamba") {
+        let mut micromamba = Command::new("micromamba");
+        micromamba
+            .args("create --quiet --yes --override-channels --channel conda-forge".split(' '));
+        return Ok(micromamba);
+    }
+    let mut python = fetch::python();
+    python.env("PYTHONPATH", fetch::python_tools("rattler", &["py-rattler==0.28.0"])?);
+    python.arg(shell::root().join("xtask/conda_install.py"));
+    Ok(python)
+}
+
+/// The real stub libraries that discovery must refuse.
+pub(crate) fn fetch_stubs() -> Result<()> {
+    for (major, packages) in [
+        ("12", ["cuda-driver-dev_linux-64=12.9.79", "cuda-nvml-dev=12.9.79"]),
+        ("13", ["cuda-driver-dev_linux-64=13.2.75", "cuda-nvml-dev=13.2.51"]),
+    ] {
+        unpack(&packages, &fetch::downloads().join("stubs").join(major))?;
+    }
+    Ok(())
+}
