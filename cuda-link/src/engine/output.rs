@@ -1,7 +1,7 @@
 //! Writing a result where the user asked for it.
 
 use std::fs::{self, File};
-use std::io::{self, Write};
+use std::io::{self, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 
 use super::os;
@@ -26,16 +26,51 @@ fn write(path: &Path, bytes: &[u8]) -> io::Result<()> {
     };
     let Ok(old) = fs::metadata(&path) else { return replace(&path, bytes, None) };
     // A rename would put a plain file in place of `/dev/null` or a pipe, or split a hard link.
-    if !old.is_file() || os::has_other_names(&old) {
+    if !old.is_file() {
         return fs::write(&path, bytes);
+    } else if os::has_other_names(&old) {
+        return overwrite(&path, bytes);
     }
     replace(&path, bytes, Some(old.permissions())).or_else(|cause| match cause.kind() {
         // The file is a mount point, or only the file and not its folder is ours to write.
         ResourceBusy | CrossesDevices | PermissionDenied | ReadOnlyFilesystem => {
-            fs::write(&path, bytes)
+            overwrite(&path, bytes)
         }
         _ => Err(cause),
     })
+}
+
+/// Writes in place, and puts the older bytes back if that fails.
+fn overwrite(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let mut file = File::options().write(true).open(path)?;
+    let old_length = file.metadata()?.len();
+    let (head, tail) = bytes.split_at(old_length.min(bytes.len() as u64) as usize);
+    let mut old_head = Vec::new();
+    match File::open(path) {
+        Ok(old) => _ = old.take(head.len() as u64).read_to_end(&mut old_head)?,
+        Err(cause) if cause.kind() == io::ErrorKind::PermissionDenied => {}
+        Err(cause) => return Err(cause),
+    }
+    // The tail needs new room, so a full disk shows before any older byte is touched.
+    let written = write_at(&mut file, old_length, tail)
+        .and_then(|()| write_at(&mut file, 0, head))
+        .and_then(|()| file.set_len(bytes.len() as u64));
+    if written.is_err() {
+        let _ = file.set_len(old_length);
+        let _ = write_at(&mut file, 0, &old_head);
+    }
+    written
+}
+
+fn write_at(file: &mut File, offset: u64, bytes: &[u8]) -> io::Result<()> {
+    use io::ErrorKind::{InvalidInput, Unsupported};
+    file.seek(io::SeekFrom::Start(offset))?;
+    file.write_all(bytes)?;
+    // A network file system tells of a full disk only when it is asked to store the bytes.
+    match file.sync_data() {
+        Err(cause) if matches!(cause.kind(), InvalidInput | Unsupported) => Ok(()),
+        result => result,
+    }
 }
 
 fn write_and_flush(mut stream: impl Write, bytes: &[u8]) -> io::Result<()> {
@@ -97,7 +132,7 @@ macro_rules! image_methods {
         ///
         /// # Errors
         ///
-        /// [`ErrorKind::Io`](crate::ErrorKind::Io). A file that was to be replaced is then untouched.
+        /// [`ErrorKind::Io`](crate::ErrorKind::Io). An older file then still has its bytes.
         pub fn write(&self, path: impl AsRef<std::path::Path>) -> $crate::Result<()> {
             $crate::engine::output::write_whole(path.as_ref(), self.bytes())
         }

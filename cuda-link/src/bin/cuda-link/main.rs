@@ -13,6 +13,7 @@ mod output;
 mod probe;
 mod shared;
 mod signals;
+mod source;
 mod trace;
 mod which;
 

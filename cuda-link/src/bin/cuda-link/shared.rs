@@ -11,6 +11,7 @@ use cuda_link::{
 use same_file::is_same_file;
 
 use crate::output::Output;
+use crate::source::is_source;
 
 /// Calls a builder's method if the flag was given.
 pub(crate) trait Optionally: Sized {
@@ -77,21 +78,26 @@ impl Job {
         crate::signals::catch()
     }
 
+    /// Ends with a usage error if writing the result would destroy one of them, or any other source.
     pub(crate) fn read_inputs(&self) -> Result<Vec<Input>> {
-        self.read(&self.inputs)
+        let inputs = self.read(&self.inputs)?;
+        let links_ptx = inputs.iter().any(|input| input.kind() == InputKind::Ptx);
+        if self.output.is_file() && is_source(&self.output, links_ptx) {
+            misuse(&format!(
+                "the output would replace {:?}, which looks like source: name another file with -o, \
+                 or remove this one first",
+                self.output
+            ));
+        }
+        Ok(inputs)
     }
 
-    /// Ends with a usage error if writing the result would destroy a source.
+    /// Ends with a usage error if writing the result would destroy one of them.
     pub(crate) fn read(&self, paths: &[PathBuf]) -> Result<Vec<Input>> {
+        self.spare(paths);
         let read = |path: &PathBuf| {
             let limits = self.limits.get().optionally(self.time_left(), Limits::max_read_time);
-            let input = Input::read_within(path, &limits)?;
-            let is_source = matches!(
-                input.kind(),
-                InputKind::Ptx | InputKind::NvvmIr | InputKind::CudaCpp | InputKind::TileIr
-            );
-            self.spare(is_source.then_some(path));
-            Ok(input)
+            Input::read_within(path, &limits)
         };
         paths.iter().map(read).collect()
     }

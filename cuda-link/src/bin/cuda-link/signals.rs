@@ -24,7 +24,7 @@ pub(crate) fn end_if_caught() {
 mod unix {
     use std::sync::atomic::{AtomicI32, Ordering::SeqCst};
 
-    use libc::{SIG_DFL, SIG_IGN, SIGALRM, SIGHUP, SIGINT, SIGTERM, c_int, sighandler_t};
+    use libc::{SIG_DFL, SIG_IGN, SIGALRM, SIGHUP, SIGINT, SIGTERM, SIGXFSZ, c_int, sighandler_t};
 
     /// How long cleaning up may take. Writing to a stalled pipe, for one, would never end.
     const GRACE_SECONDS: u32 = 5;
@@ -37,9 +37,16 @@ mod unix {
     }
 
     pub(super) fn catch() {
-        for signal in [SIGINT, SIGTERM, SIGHUP] {
+        // A write past the limit on a file's size then fails, and can be undone.
+        extern "C" fn go_on(_: c_int) {}
+        for (signal, handler) in [
+            (SIGINT, cancel as extern "C" fn(c_int)),
+            (SIGTERM, cancel),
+            (SIGHUP, cancel),
+            (SIGXFSZ, go_on),
+        ] {
             // As under `nohup`, one that was ignored stays so.
-            if handle(signal, cancel) == SIG_IGN {
+            if handle(signal, handler) == SIG_IGN {
                 // SAFETY: this names no handler.
                 unsafe { libc::signal(signal, SIG_IGN) };
             }
