@@ -3,12 +3,12 @@
 use super::disk::Disk;
 use super::{Key, Visit};
 use crate::Error;
-use crate::engine::exec::cores;
+use crate::engine::exec::{Deadline, cores};
 use crate::engine::tools::{Digest, Memo, ToolFile};
 use crate::engine::wire::Wire;
 
 impl Visit<'_> {
-    /// What stands for all of the content of `file`, if that can be read.
+    /// What stands for all of the content of `file`, if that can be read in time.
     pub(crate) fn digest(&self, file: &ToolFile, threads: usize) -> Option<Digest> {
         static KNOWN: Memo<Digest> = Memo::new();
         let cache = self.cache;
@@ -27,7 +27,7 @@ impl Visit<'_> {
             }
             let _claim = local.as_ref().map(|local| local.claim(key, &self.deadline));
             noted().or_else(|| {
-                hash(file, threads)
+                hash(file, threads, &self.deadline)
                     .inspect(|digest| _ = local.as_ref().map(|it| it.write(key, digest)))
             })
         };
@@ -35,9 +35,11 @@ impl Visit<'_> {
     }
 }
 
-fn hash(file: &ToolFile, threads: usize) -> Option<Digest> {
-    let hash =
-        |&start: &u64| file.hash_segment(start).map_err(|it| Error::io("read", &file.path, &it));
+fn hash(file: &ToolFile, threads: usize, deadline: &Deadline) -> Option<Digest> {
+    let hash = |&start: &u64| {
+        deadline.check()?;
+        file.hash_segment(start).map_err(|cause| Error::io("read", &file.path, &cause))
+    };
     let segments = cores::map(&file.segments(), threads, hash).ok()?;
     file.is_on_disk().then(|| blake3::hash(segments.as_flattened()).into())
 }

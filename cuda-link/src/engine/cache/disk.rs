@@ -15,8 +15,8 @@ pub(super) const ENTRY: &str = "entry";
 pub(super) const CLAIM: &str = "lock";
 pub(super) const UNFINISHED: &str = "part";
 
-/// How long to wait for another process's result. A process that is stopped keeps its claim.
-const PATIENCE: Duration = Duration::from_secs(300);
+/// How long to wait for another's result. One that is stopped, or that hangs, keeps its claim.
+pub(super) const PATIENCE: Duration = Duration::from_secs(300);
 
 /// Room for the hashes of about 600 files.
 const LOCAL_BYTES: u64 = 64 << 10;

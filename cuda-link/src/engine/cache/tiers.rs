@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::Mutex;
 
-use super::disk::{Claim, Disk};
+use super::disk::{Claim, Disk, PATIENCE};
 use super::under_way::Making;
 use super::{Cache, CacheCounters, Key, Stored};
 use crate::Result;
@@ -62,7 +62,7 @@ impl<'a> Visit<'a> {
         }
         let claim = match &disk {
             Some(disk) => (disk.claim(key, &self.deadline)?, None),
-            None => (None, self.cache.under_way.claim(key, &self.deadline)?),
+            None => (None, self.cache.under_way.claim(key, &self.deadline, PATIENCE)?),
         };
         let in_store = || Some(hit("store", self.in_store(key, &decode)?));
         Ok(in_memory().or_else(in_folder).or_else(in_store).unwrap_or_else(|| {

@@ -4,6 +4,7 @@ use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 
 use super::{Memo, ToolFile};
+use crate::engine::trace::note;
 
 pub(crate) type Digest = [u8; 32];
 
@@ -15,8 +16,14 @@ const SEGMENT_BYTES: u64 = 2 << 20;
 
 impl ToolFile {
     /// A hash of its size and its start. It tells releases apart, but not a copy that was changed.
+    ///
+    /// `None` if its content is not known or does not tell what it does. No key is then made.
     pub(crate) fn fingerprint(&self) -> Option<Digest> {
         static KNOWN: Memo<Digest> = Memo::new();
+        if self.is_opaque {
+            note!("not cached: what this tool runs is unknown", tool = self.path.display());
+            return None;
+        }
         KNOWN.get(self, || self.hash_part(0, HEAD_BYTES)).ok()
     }
 

@@ -10,9 +10,14 @@ pub(crate) struct ToolFile {
     pub(crate) path: PathBuf,
     /// `None` if the file is gone.
     stamp: Option<Stamp>,
+    /// Whether another file, which we don't know, does its work. Nothing is then remembered of it.
+    pub(super) is_opaque: bool,
 }
 
-wire_struct!(ToolFile { path, stamp });
+wire_struct!(ToolFile { path, stamp, is_opaque });
+
+/// NVIDIA's smallest `ptxas` has 19 MB. A program far below that is a script or a launcher.
+const LEAST_COMPILER_BYTES: u64 = 8 << 20;
 
 /// Times are seconds and nanoseconds on Unix, and ticks on Windows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -46,7 +51,12 @@ impl Stamp {
 
 impl ToolFile {
     pub(crate) fn of(path: &Path) -> Self {
-        Self { path: path.into(), stamp: Stamp::of(path) }
+        Self { path: path.into(), stamp: Stamp::of(path), is_opaque: false }
+    }
+
+    /// Whether it is too small to be one of NVIDIA's compilers, and so runs some other program.
+    pub(super) fn is_wrapper(&self) -> bool {
+        self.len() < LEAST_COMPILER_BYTES
     }
 
     pub(super) fn len(&self) -> u64 {

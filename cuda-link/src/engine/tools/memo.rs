@@ -26,6 +26,9 @@ impl<T: Clone> Memo<T> {
         file: &ToolFile,
         learn: impl FnOnce() -> Result<T, E>,
     ) -> Result<T, E> {
+        if file.is_opaque {
+            return learn();
+        }
         let among = |known: &[(ToolFile, T)]| {
             known.iter().find(|(other, _)| (self.serves)(other, file)).map(|(_, it)| it.clone())
         };

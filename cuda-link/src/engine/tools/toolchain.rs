@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use cuda_dyn::{Component, Found, Search, catalog};
+use cuda_dyn::{Component, Found, FoundVia, Search, catalog};
 use once_cell::race::OnceBox;
 
 use super::ToolFile;
@@ -74,6 +74,19 @@ pub(crate) struct Tool {
 }
 
 impl Tool {
+    fn new(role: Role, found: Found) -> Self {
+        let mut file = ToolFile::of(found.path());
+        // `tileiras` takes those of its own install, whichever files the user has chosen.
+        let is_apart = *found.found_via() != FoundVia::SameInstall;
+        file.is_opaque = match role {
+            Role::Ptxas | Role::TileAssembler => file.is_wrapper(),
+            Role::TilePtxas => file.is_wrapper() || is_apart,
+            Role::TileNvvm => is_apart,
+            _ => false,
+        };
+        Self { found, file }
+    }
+
     /// Names this file and its release in `error`.
     pub(crate) fn blame(&self, error: Error) -> Error {
         error.with_library(&self.file.path, self.found.release())
@@ -113,7 +126,7 @@ impl Toolchain {
             None => {}
         }
         let found = self.search_for(role, compiler).map_err(Error::or_out_of_descriptors);
-        let tool = found.map(|found| Tool { file: ToolFile::of(found.path()), found });
+        let tool = found.map(|found| Tool::new(role, found));
         self.0.known.lock().insert((role, compiler), (tool.clone(), Instant::now()));
         tool
     }

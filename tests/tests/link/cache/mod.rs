@@ -1,9 +1,12 @@
 //! What is a hit and what is a miss.
 
+mod hashing;
 mod portable;
 mod sharing;
 mod stale;
 mod store;
+mod waiting;
+mod wrappers;
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;

@@ -20,12 +20,6 @@ struct Counted {
 impl Counted {
     fn new() -> Option<Self> {
         let (scratch, release) = (Scratch::new(), release("12.9")?);
-        let [runs, hold, ptxas] = [scratch.path("runs"), scratch.path("hold"), release.ptxas()];
-        let count = format!("echo >> {runs:?}; while [ -e {hold:?} ]; do sleep 0.05; done");
-        scratch.script(
-            "ptxas",
-            &format!("[ \"$1\" = --version ] || {{ {count}; }}\nexec {ptxas:?} \"$@\""),
-        );
         let [kernel, twice] = answer_ptx();
         let others = (2..MODULES).map(|n| edited(&twice, "twice", &format!("twice{n}")));
         let inputs = [kernel, twice.clone()].into_iter().chain(others).enumerate();
@@ -37,8 +31,11 @@ impl Counted {
 
     fn link(&self, output: &str) -> Command {
         let mut link = command();
-        link.env("CUDA_DYN_ROOT", &self.release.root)
-            .env("CUDA_DYN_PTXAS", self.scratch.path("ptxas"));
+        let [runs, hold] = ["runs", "hold"].map(|name| self.scratch.path(name));
+        let count = format!("echo >> {runs:?}; while [ -e {hold:?} ]; do sleep 0.05; done");
+        let hook = format!("[ $1 = --version ] || {{ {count}; }}");
+        tests::hook_ptxas(&mut link, &self.scratch.path(""), &hook);
+        link.env("CUDA_DYN_ROOT", &self.release.root);
         link.env("CUDA_LINK_CACHE_DIR", self.scratch.path("cache"))
             .env("TMPDIR", self.scratch.path(""));
         link.args(["link", "--arch=90", "-j2", "-o"])
