@@ -277,3 +277,28 @@ fn progress_counts_kernels() {
         assert!(done.len() > 4, "{done:?}");
     }
 }
+
+#[test]
+fn a_word_between_colons_in_an_instruction_is_neither_a_label_nor_a_name() {
+    let kernel = |name: &str| {
+        let work = "mad.lo.s32 %r, %r, %r, 3;\n".repeat(1000);
+        format!(
+            ".visible .entry {name}(.param .u64 p) {{ .reg .b32 %r; .reg .b64 %a; .reg .pred %p;
+            ld.param.u64 %a, [p]; ld.global.L2::128B.u32 %r, [%a]; {work} setp.eq.s32 %p, %r, 7;
+            tcgen05.mma.ws.cta_group::1.kind::f16.collector::b0::fill [%r], %a, %a, %r, %p;
+            tcgen05.mma.ws.cta_group::1.kind::f16.collector::b0::lastuse [%r], %a, %a, %r, %p;
+            ret; }}\n"
+        )
+    };
+    let kernels = ["fill", "b0", "f16"].map(kernel).concat();
+    let ptx = Input::new(
+        "mma.ptx",
+        format!(".version 8.8\n.target sm_100a\n.address_size 64\n{kernels}"),
+    );
+    let toolchain = need!(release("13.0")).toolchain();
+    let linker = Linker::new("sm_100a".parse().unwrap()).toolchain(&toolchain).input(ptx);
+    assert_eq!(linker.program().unwrap().groups().len(), 3);
+    let (linked, pieces) = link_in_pieces(linker.split(true));
+    assert!(pieces > 1 && linked.plan().is_split(), "{linked:?}");
+    assert_eq!((linked.kernels().len(), linked.warnings()), (3, &[][..]));
+}

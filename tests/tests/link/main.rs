@@ -23,6 +23,7 @@ mod options;
 mod output;
 mod server;
 mod split;
+mod stacks;
 mod support;
 mod support_page;
 mod threads;

@@ -130,7 +130,7 @@ pub(super) struct Section<'a> {
     pub(super) name: &'a [u8],
     pub(super) header: &'a SectionHeader64<Le>,
     /// Empty if it takes no room in the file.
-    data: &'a [u8],
+    pub(super) data: &'a [u8],
 }
 
 impl Section<'_> {

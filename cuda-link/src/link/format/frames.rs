@@ -13,26 +13,58 @@ const HEAD_BYTES: usize = 12;
 /// In place of the link to its common entry, which describes no function.
 const COMMON_ENTRY: u64 = u64::MAX;
 
-/// For each code section, the frame of its kernel and the largest of its other functions together.
-///
-/// In whole-program code a kernel's functions follow it in its section, so it needs at least this.
-pub(super) fn least_stacks(cubin: &Cubin) -> HashMap<u16, u64> {
+/// R1 and R2, as the rules number them.
+const STACK_POINTER: u64 = 0x0500_0001;
+const FRAME_POINTER: u64 = 0x0500_0002;
+
+/// What the frames in one code section tell of the stack.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Frames {
+    /// That of the function which starts the section.
+    own_bytes: u64,
+    /// In whole-program code, a kernel's functions follow it in its section.
+    largest_other_bytes: u64,
+    /// Whether a function keeps a frame pointer, which only `alloca` makes it do.
+    pub(super) can_grow: bool,
+}
+
+impl Frames {
+    pub(super) fn least_stack(self) -> u64 {
+        self.own_bytes.saturating_add(self.largest_other_bytes)
+    }
+}
+
+pub(super) fn by_section(cubin: &Cubin) -> HashMap<u16, Frames> {
     let section_at: HashMap<u64, u16> = (cubin.relocations(b".debug_frame"))
         .map(|(offset, symbol)| (offset, symbol.st_shndx.get(Le).0))
         .collect();
-    let mut frames: HashMap<u16, (u64, u64)> = HashMap::new();
-    let (table, mut at) = (cubin.data(b".debug_frame"), 0);
+    let mut sections: HashMap<u16, Frames> = HashMap::new();
+    let (table, mut at, mut common) = (cubin.data(b".debug_frame"), 0, &[][..]);
     while let Some(entry) = entry_at(table, at) {
         // After the link come the function's address, its size, and the rules for its frame.
         let section = section_at.get(&((at + HEAD_BYTES + 8) as u64));
-        if let Some(&section) = section.filter(|_| number::<8>(entry, 0) != Some(COMMON_ENTRY)) {
-            let bytes = frame_bytes(entry.get(24..).unwrap_or_default());
-            let largest = |(_, others): &mut (u64, u64)| *others = bytes.max(*others);
-            frames.entry(section).and_modify(largest).or_insert((bytes, 0));
-        }
         at += HEAD_BYTES + entry.len();
+        if number::<8>(entry, 0) == Some(COMMON_ENTRY) {
+            common = common_rules(entry).unwrap_or_default();
+            continue;
+        }
+        let Some(&section) = section else { continue };
+        let is_first = !sections.contains_key(&section);
+        let frames = sections.entry(section).or_default();
+        let bytes = if is_first { &mut frames.own_bytes } else { &mut frames.largest_other_bytes };
+        for rule in rules(entry.get(24..).unwrap_or_default()) {
+            if let Rule::Base { register, offset } = rule {
+                *bytes = offset.max(*bytes);
+                frames.can_grow |= register != STACK_POINTER;
+            }
+        }
+        // The functions inside a kernel's section may use that register for anything, and debug
+        // code has a rule for every register, used or not.
+        frames.can_grow |= is_first
+            && rules(common).any(|rule| rule == Rule::Kept(FRAME_POINTER))
+            && rules(common).all(|rule| rule != Rule::Lost);
     }
-    frames.into_iter().map(|(section, (own, other))| (section, own.saturating_add(other))).collect()
+    sections
 }
 
 fn entry_at(table: &[u8], at: usize) -> Option<&[u8]> {
@@ -40,24 +72,53 @@ fn entry_at(table: &[u8], at: usize) -> Option<&[u8]> {
     super::slice(table, (at + HEAD_BYTES) as u64, length?)
 }
 
-/// The furthest that DWARF's rules move the stack pointer, up to the first rule that we don't know.
-fn frame_bytes(rules: &[u8]) -> u64 {
-    let mut rules = Bytes(rules);
-    let mut next_offset = || {
-        match *rules.read::<u8>().ok()? {
+/// They follow the mark, the version, an empty name, two factors and the return address's register.
+fn common_rules(entry: &[u8]) -> Option<&[u8]> {
+    let mut rest = Bytes(entry.get(10..)?);
+    (0..3).try_for_each(|_| rest.read_uleb128().map(drop)).ok()?;
+    Some(rest.0)
+}
+
+#[derive(PartialEq)]
+enum Rule {
+    /// The frame starts this far from a register.
+    Base {
+        register: u64,
+        offset: u64,
+    },
+    /// The function's caller gets this register back as it was.
+    Kept(u64),
+    /// Some register is not kept.
+    Lost,
+    Other,
+}
+
+/// DWARF's rules, up to the first one that we don't know.
+fn rules(bytes: &[u8]) -> impl Iterator<Item = Rule> {
+    let mut bytes = Bytes(bytes);
+    std::iter::from_fn(move || {
+        let code = *bytes.read::<u8>().ok()?;
+        let mut operand = || bytes.read_uleb128().ok();
+        match code {
             // advance_loc4
-            0x04 => rules.skip(4).ok()?,
+            0x04 => bytes.skip(4).ok()?,
             // offset_extended, register
-            0x05 | 0x09 => {
-                rules.read_uleb128().and_then(|_| rules.read_uleb128()).map(drop).ok()?
-            }
-            // restore_extended, undefined, same_value
-            0x06..=0x08 => rules.read_uleb128().map(drop).ok()?,
+            0x05 | 0x09 => _ = (operand()?, operand()?),
+            // restore_extended
+            0x06 => _ = operand()?,
+            // undefined
+            0x07 => return operand().map(|_| Rule::Lost),
+            // same_value
+            0x08 => return Some(Rule::Kept(operand()?)),
             // def_cfa
-            0x0c => return rules.read_uleb128().and_then(|_| rules.read_uleb128()).ok(),
+            0x0c => return Some(Rule::Base { register: operand()?, offset: operand()? }),
+            // expression, val_expression
+            0x10 | 0x16 => {
+                let (_register, length) = (operand()?, operand()?);
+                bytes.skip(length.try_into().ok()?).ok()?;
+            }
             _ => return None,
         }
-        Some(0)
-    };
-    std::iter::from_fn(&mut next_offset).max().unwrap_or(0)
+        Some(Rule::Other)
+    })
 }

@@ -1,11 +1,11 @@
 //! The kernels of a cubin, and what each one needs to run.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use object::LittleEndian as Le;
 
 use super::cubin::{Cubin, attributes, symbol};
-use super::{Symbol, frames, number};
+use super::{Symbol, callers, frames, number, ptx};
 use crate::Result;
 
 // Attributes of `.nv.info`, each with a symbol's index and a value.
@@ -45,8 +45,8 @@ impl Kernel {
         self.stack_bytes
     }
 
-    /// Whether the stack has a known size. Recursion leaves it open, and so does a cubin that is
-    /// yet to be linked.
+    /// Whether the stack has a known size. Recursion and `alloca` leave it open, and so does a cubin
+    /// that is yet to be linked.
     pub fn is_stack_known(&self) -> bool {
         self.is_stack_known
     }
@@ -68,7 +68,15 @@ pub(crate) fn kernels(cubin: &[u8]) -> Result<Vec<Kernel>> {
         .filter(|section| section.name.starts_with(b".nv.shared."))
         .map(|section| (section.header.sh_info.get(Le), section.header.sh_size.get(Le)))
         .collect();
-    let least_stacks = frames::least_stacks(&cubin);
+    let frames = frames::by_section(&cubin);
+    // Only some releases of `ptxas`, and no linker, tell that `alloca` leaves the size open.
+    let growing = frames.iter().filter(|(_, frames)| frames.can_grow).map(|(&section, _)| section);
+    let growing = callers::with_callers(&cubin, growing);
+    // In debug code, a kernel's own frame does not show it.
+    let listings =
+        cubin.sections.iter().filter(|section| section.name.starts_with(b".nv_debug_ptx_txt"));
+    let with_alloca: HashSet<String> =
+        listings.flat_map(|section| ptx::kernels_with_alloca(section.data)).collect();
     let reserves = cubin.is_linked() && cubin.arch().is_some_and(|arch| arch.number() >= 90);
     let reserved = if reserves { RESERVED_SHARED_BYTES } else { 0 };
 
@@ -77,14 +85,16 @@ pub(crate) fn kernels(cubin: &[u8]) -> Result<Vec<Kernel>> {
         let value = |attribute| values.get(&(attribute, index)).copied();
         let section = raw.st_shndx.get(Le).0;
         let shared = shared.get(&section.into()).copied().unwrap_or(0);
-        let least = least_stacks.get(&section).copied().max(value(FRAME_SIZE)).unwrap_or(0);
+        let least = frames.get(&section).map(|frames| frames.least_stack());
+        let least = least.max(value(FRAME_SIZE)).unwrap_or(0);
         // In whole-program code, CUDA 12.6 to 13.4 leave recursive functions out of the size.
         let stack = value(STACK_SIZE).filter(|&stated| stated >= least);
+        let can_grow = growing.contains(&section) || with_alloca.contains(&name);
         Some(Kernel {
             name,
             registers: value(REGISTERS).unwrap_or(0) as u32,
             stack_bytes: stack.unwrap_or(least),
-            is_stack_known: stack.is_some(),
+            is_stack_known: stack.is_some() && !can_grow,
             shared_bytes: shared.checked_sub(reserved).unwrap_or(shared),
         })
     });

@@ -5,6 +5,7 @@
 #![forbid(unsafe_code)]
 
 mod binary;
+mod callers;
 mod code;
 mod container;
 mod cubin;

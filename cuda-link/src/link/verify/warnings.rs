@@ -21,8 +21,8 @@ fn unknown_stacks(kernels: &[Kernel]) -> Option<String> {
     let open = kernels.iter().filter(|kernel| !kernel.is_stack_known());
     let names = Some(some_of(open.map(|it| spell(it.name())))).filter(|it| !it.is_empty())?;
     Some(format!(
-        "the stack size of {names} is unknown, as with recursion, so a launch may overflow it \
-         (fix: raise the context's stack limit, CU_LIMIT_STACK_SIZE)"
+        "the stack size of {names} is unknown, as with recursion or alloca, so a launch may \
+         overflow it (fix: raise the context's stack limit, CU_LIMIT_STACK_SIZE)"
     ))
 }
 

@@ -56,6 +56,25 @@ pub(super) fn read(text: &[u8]) -> Result<Code> {
     Ok(reader.finish(code))
 }
 
+/// The kernels that have `alloca` in their own bodies, in the PTX that a debug cubin carries.
+pub(super) fn kernels_with_alloca(listing: &[u8]) -> Vec<String> {
+    if memchr::memmem::find(listing, b"alloca.").is_none() {
+        return Vec::new();
+    }
+    // Its lines end with zeros.
+    let text = Vec::from_iter(listing.iter().map(|&byte| if byte == 0 { b'\n' } else { byte }));
+    let (mut tokens, mut kernel, mut names) = (Tokens::new(&text), None, Vec::new());
+    while let Some(token) = tokens.next() {
+        match token {
+            b".entry" => kernel = tokens.next(),
+            b".func" => kernel = None,
+            b"alloca" if tokens.touches(b'.') => names.extend(kernel.take()),
+            _ => {}
+        }
+    }
+    names.into_iter().map(|name| String::from_utf8_lossy(name).into_owned()).collect()
+}
+
 fn version(word: Token) -> Option<Version> {
     let (major, minor) = str::from_utf8(word).ok()?.split_once('.')?;
     Some(Version::new(major.parse().ok()?, minor.parse().ok()?))

@@ -102,6 +102,10 @@ impl<'a> Iterator for Tokens<'a> {
                 [b'"', ..] => (ptx_string_length(rest), false),
                 [b'0'..=b'9', ..] => (word(IN_NUMBER), false),
                 [first, ..] if first == b'.' || is_name_byte(first) => (word(IN_NAME), false),
+                // What follows it in `.collector::b0::fill` is neither a name nor a label.
+                [b':', b':', ref after @ ..] => {
+                    (2 + after.iter().take_while(|&&byte| is_name_byte(byte)).count(), false)
+                }
                 _ => (1, false),
             };
             self.at = self.text.len() - rest.len() + length;
