@@ -18,7 +18,7 @@ use crate::{Component, FoundVia, Search, Version};
 const WORKING_SET: [Component; 8] =
     [NVJITLINK, NVRTC, PTXAS, NVVM, CRT_HEADERS, HEADERS, CCCL, NVFATBIN];
 
-const CONDA_PACKAGES: &str = "cuda-nvcc-impl cuda-nvrtc libnvjitlink";
+const CONDA_PACKAGES: [&str; 4] = ["cuda-version", "cuda-nvcc-impl", "cuda-nvrtc", "libnvjitlink"];
 
 /// The release that came with each driver branch, whose PTX that driver reads. Newest first.
 const DRIVER_RELEASES: [(u32, Version); 12] = [
@@ -104,14 +104,14 @@ impl Search {
         }
         let linker = self.usable(&NVJITLINK).ok().and_then(|mut copies| copies.next());
         let root = linker.as_ref().map(|linker| linker.root_of(linker.path()));
-        // conda's packages come before wheels, and it keeps them to one release.
-        if let Some(release) =
+        // conda's packages come before wheels.
+        if let Some(of_prefix) =
             root.and_then(|root| from_conda(root.path())).filter(|_| *component != TILEIRAS)
         {
-            return format!(
-                "run `conda install -c conda-forge cuda-version={release} {CONDA_PACKAGES}{}`",
-                if release >= FIRST_NVFATBIN { " libnvfatbin" } else { "" }
-            );
+            // Where nvJitLink has run ahead of the prefix, the rest should not follow it.
+            let of_linker = linker.and_then(|linker| linker.release()).map(Version::without_patch);
+            let wanted = release.map(Version::without_patch).filter(|&it| Some(it) != of_linker);
+            return conda_advice(wanted.unwrap_or(of_prefix));
         }
         let installed = self.installed();
         let fitting = self.fitting_release(&installed, linker.and_then(|it| it.release()));
@@ -159,7 +159,9 @@ impl Search {
             }
             None => {
                 let python = Python::all(&self.environment).find(|it| !it.sites.is_empty());
-                python.map(|it| (it.import_path(), it.is_made_by_uv())).unwrap_or_default()
+                python
+                    .map(|it| (it.import_path(&self.environment), it.is_made_by_uv()))
+                    .unwrap_or_default()
             }
         };
         let wheels = folders.iter().flat_map(|folder| installed_wheels(folder));
@@ -191,6 +193,13 @@ impl Search {
             self.walk(component, Scope::Machine, Box::new(places.into_iter())).next().is_some()
         })
     }
+}
+
+/// Each package has a pin, because `cuda-version` alone lets a later nvJitLink in.
+fn conda_advice(release: Version) -> String {
+    let packer = (release >= FIRST_NVFATBIN).then_some("libnvfatbin");
+    let pins = CONDA_PACKAGES.into_iter().chain(packer).map(|name| format!("{name}={release}"));
+    format!("run `conda install -c conda-forge {}`", Vec::from_iter(pins).join(" "))
 }
 
 /// The arguments for pip, each package once. `wanted` has a release of its own.

@@ -123,7 +123,8 @@ impl Found {
         if search.chosen_root(wanted).is_none() {
             let listed = search.environment.folders("PYTHONPATH");
             let pythons = Python::all(&search.environment);
-            let mut paths = pythons.map(|python| [listed.clone(), python.import_path()].concat());
+            let mut paths = pythons
+                .map(|python| [listed.clone(), python.import_path(&search.environment)].concat());
             folders
                 .extend(paths.find(|path| path.iter().any(|it| it == site)).into_iter().flatten());
         }

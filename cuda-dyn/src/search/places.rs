@@ -188,7 +188,9 @@ impl<'a> Places<'a> {
 
     fn pythons(self) -> Vec<Place> {
         let pythons = Python::all(self.environment);
-        pythons.flat_map(|python| self.in_sites(&python.import_path(), &python.via)).collect()
+        pythons
+            .flat_map(|python| self.in_sites(&python.import_path(self.environment), &python.via))
+            .collect()
     }
 
     /// Toolkits, known by a compiler or a link to one, and conda prefixes.
@@ -226,6 +228,11 @@ impl<'a> Places<'a> {
     }
 
     fn site_packages(self) -> Vec<Place> {
+        let active = self.environment.folder("VIRTUAL_ENV");
+        // Such an environment has an order of its own for them, which `pythons` follows.
+        if active.is_some_and(|prefix| Python::at(&prefix, FoundVia::SitePackages).shares_sites()) {
+            return Vec::new();
+        }
         self.in_sites(&system_sites(self.environment), &FoundVia::SitePackages)
     }
 

@@ -76,20 +76,73 @@ impl Python {
         self.setting("uv").is_some()
     }
 
-    /// `sites`, the base Python's if they are let in, and what `.pth` files add to either.
-    pub(super) fn import_path(&self) -> Vec<PathBuf> {
+    /// Whether it is a virtual environment that sees the user's and the base Python's packages.
+    pub(super) fn shares_sites(&self) -> bool {
         let shares = self.setting("include-system-site-packages");
-        let home = self
-            .setting("home")
-            .filter(|_| shares.is_some_and(|it| it.eq_ignore_ascii_case("true")));
-        let base =
-            home.map(Path::new).filter(|it| it.is_absolute()).and_then(prefix_with_programs_in);
+        shares.is_some_and(|value| value.eq_ignore_ascii_case("true"))
+    }
+
+    /// Its folders in Python's own order, each with what its `.pth` files add.
+    pub(super) fn import_path(&self, environment: &Environment) -> Vec<PathBuf> {
+        let (own, user) = (self.sites.clone(), self.user_site(environment));
+        let sites = match (self.settings.is_empty(), self.shares_sites()) {
+            (true, _) => [user, own].concat(),
+            (false, true) => [own, user, self.base_sites(environment)].concat(),
+            (false, false) => own,
+        };
         let mut folders = Vec::new();
-        for site in self.sites.iter().cloned().chain(base.into_iter().flat_map(site_packages_of)) {
-            add_site(site, &mut folders);
-        }
+        sites.into_iter().for_each(|site| add_site(site, &mut folders));
         folders
     }
+
+    /// The name of the folders that hold packages for its version, as in `python3.12`.
+    fn version_folder(&self, environment: &Environment) -> Option<String> {
+        if environment.platform().windows {
+            let version = self.setting("version").or(self.setting("version_info"))?;
+            return Some(format!("Python{}", String::from_iter(version.split('.').take(2))));
+        }
+        Some(self.sites.first()?.parent()?.file_name()?.to_str()?.into())
+    }
+
+    fn user_site(&self, environment: &Environment) -> Vec<PathBuf> {
+        let lib = if environment.platform().windows { "" } else { "lib" };
+        let base = user_base(environment).zip(self.version_folder(environment));
+        let site = base.map(|(base, version)| base.join(lib).join(version).join("site-packages"));
+        Vec::from_iter(site.filter(|site| site.is_dir()))
+    }
+
+    fn base_sites(&self, environment: &Environment) -> Vec<PathBuf> {
+        let home = self.setting("home").map(Path::new).filter(|home| home.is_absolute());
+        // `/bin` is a link to `/usr/bin`, which Python follows.
+        let home = home.map(|home| match home == environment.path("/bin") {
+            true => environment.path("/usr/bin"),
+            false => home.into(),
+        });
+        let Some(prefix) = home.as_deref().and_then(prefix_with_programs_in) else {
+            return Vec::new();
+        };
+        let version = self.version_folder(environment).unwrap_or_default();
+        let sites = [
+            format!("lib64/{version}/site-packages"),
+            format!("lib/{version}/site-packages"),
+            // Debian's.
+            format!("local/lib/{version}/dist-packages"),
+            "lib/python3/dist-packages".into(),
+            format!("lib/{version}/dist-packages"),
+            "Lib/site-packages".into(),
+        ];
+        sites.iter().flat_map(|site| pattern::expand(prefix, site)).collect()
+    }
+}
+
+/// Where `pip install --user` puts packages, unless Python is told to leave them out.
+fn user_base(environment: &Environment) -> Option<PathBuf> {
+    let usual = match environment.platform().windows {
+        true => environment.folder("APPDATA").map(|data| data.join("Python")),
+        false => environment.folder("HOME").map(|home| home.join(".local")),
+    };
+    let base = environment.folder("PYTHONUSERBASE").or(usual);
+    base.filter(|_| environment.variable("PYTHONNOUSERSITE").is_none())
 }
 
 /// The programs of the Python that pyenv has selected. A project's own choice lies in the working
@@ -122,7 +175,7 @@ pub(super) fn prefix_of(site: &Path) -> Option<&Path> {
 pub(super) fn system_sites(environment: &Environment) -> Vec<PathBuf> {
     if environment.platform().windows {
         let pythons = [
-            (environment.folder("APPDATA"), "Python/Python*/site-packages"),
+            (user_base(environment), "Python*/site-packages"),
             (environment.folder("LOCALAPPDATA"), "Programs/Python/Python*/Lib/site-packages"),
             (Some(environment.program_files()), "Python*/Lib/site-packages"),
         ];
@@ -130,8 +183,7 @@ pub(super) fn system_sites(environment: &Environment) -> Vec<PathBuf> {
             pythons.iter().filter_map(|(base, at)| Some(pattern::expand(base.as_ref()?, at)));
         return folders.flatten().collect();
     }
-    let home = environment.folder("HOME").map(|home| home.join(".local"));
-    let user = environment.folder("PYTHONUSERBASE").or(home);
+    let user = user_base(environment);
     let prefixes = user.into_iter().chain(["/usr/local", "/usr"].map(|at| environment.path(at)));
     prefixes.flat_map(|prefix| site_packages_of(&prefix)).collect()
 }

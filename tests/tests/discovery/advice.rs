@@ -94,3 +94,16 @@ fn where_a_plain_pip_install_would_do_nothing() {
         "{advice}"
     );
 }
+
+#[test]
+fn the_conda_line_pins_each_package_to_one_release() {
+    let mut machine = with(&[], None);
+    machine.add_release("conda/lib/libnvJitLink.so.12", "12.9");
+    machine.write("conda/conda-meta/cuda-version-12.6-h7480c83_3.json", "");
+    machine.set("CUDA_DYN_ROOT", &["conda"]);
+    for (minor, pinned) in [(None, "12.6"), (Some(9), "12.6"), (Some(8), "12.8")] {
+        let advice = machine.search().how_to_install(&NVVM, minor.map(|it| Version::new(12, it)));
+        let pins = "cuda-version= cuda-nvcc-impl= cuda-nvrtc= libnvjitlink= libnvfatbin=`";
+        assert!(advice.ends_with(&pins.replace('=', &format!("={pinned}"))), "{advice}");
+    }
+}

@@ -145,3 +145,26 @@ fn pyenvs_selected_python() {
     machine.set_text("PYENV_VERSION", "other:3.12.1");
     assert_eq!(machine.search().find(&NVJITLINK).unwrap().path(), other);
 }
+
+#[test]
+fn an_environment_that_shares_sites_has_pythons_own_order() {
+    let mut machine = Machine::linux();
+    let home = machine.write("usr/bin/python3", "").with_file_name("");
+    let settings = format!("home = {}\ninclude-system-site-packages = true\n", home.display());
+    let own = venv(&machine, "venv", &settings);
+    machine.set("VIRTUAL_ENV", &["venv"]);
+    machine.set("HOME", &["home"]);
+    machine.add(format!("{own}/{LINKER}"));
+    // Another version of Python has this one.
+    machine.add(format!("home/.local/lib/python3.13/site-packages/{ASSEMBLER}"));
+    for site in [
+        "usr/lib/python3/dist-packages",
+        "usr/local/lib/python3.12/dist-packages",
+        "home/.local/lib/python3.12/site-packages",
+        &own,
+    ] {
+        let (assembler, search) = (machine.add(format!("{site}/{ASSEMBLER}")), machine.search());
+        assert_eq!(search.find(&PTXAS).unwrap().path(), assembler);
+        assert_eq!(search.find(&NVJITLINK).unwrap().beside(&PTXAS).unwrap().path(), assembler);
+    }
+}

@@ -181,3 +181,29 @@ fn an_older_environment_on_the_path_displaces_nothing() {
     link.env("PATH", other.path()).args("link --no-cache --arch sm_120 -o /dev/null".split(' '));
     printed(link.arg(tests::input("scale.cu")));
 }
+
+#[test]
+fn a_venv_with_system_site_packages_joins_the_wheels_that_python_imports() {
+    let (folder, Some(release)) = (TempDir::new().unwrap(), release("13.0")) else { return };
+    let flags = ["--without-pip", "--system-site-packages"];
+    let Some(venv) = Venv::new(folder.path().join("env"), &flags) else { return };
+    let activated = |program: &Path| {
+        let mut command = venv.activated(program);
+        command.env("PYTHONUSERBASE", folder.path().join("user")).env_remove("PYTHONNOUSERSITE");
+        command
+    };
+    let python = |code: &str| printed(activated("python".as_ref()).args(["-c", code]));
+    let install = |site: &Path, file: &str| {
+        fs::create_dir_all(site.join(file).parent().unwrap()).unwrap();
+        fs::copy(release.root.join(file), site.join(file)).unwrap();
+    };
+    let (user, ptxas) =
+        (python("import site; print(site.USER_SITE, end='')"), "nvidia/cu13/bin/ptxas");
+    install(&venv.site_packages(), "nvidia/cu13/lib/libnvJitLink.so.13");
+    install(user.as_ref(), ptxas);
+    let imported = python("import nvidia.cu13.bin as bin; print(*list(bin.__path__)[:1], end='')");
+    let mut link = activated(&tests::executable());
+    link.args("link --no-cache --arch sm_90 --json -o /dev/null".split(' '));
+    let report = printed(link.args(["kernel.ptx", "twice.ptx"].map(tests::input)).arg("--split"));
+    assert_eq!(serde_json::from_str::<Value>(&report).unwrap()["ptxas"], imported + "/ptxas");
+}
