@@ -1,7 +1,10 @@
 // An NVML with one GPU. INIT is what starting it returns, MODE its compute mode, and MIG
-// whether MIG is on, with no instance.
+// whether MIG is on, with no instance. HANDLE and MEMORY are what asking for those returns.
 #ifndef INIT
 #define INIT 0
+#endif
+#ifndef HANDLE
+#define HANDLE 0
 #endif
 
 static int gpu;
@@ -9,7 +12,11 @@ static int gpu;
 int nvmlInit_v2(void) { return INIT; }
 int nvmlShutdown(void) { return 0; }
 int nvmlDeviceGetCount_v2(unsigned *count) { return *count = 1, 0; }
-int nvmlDeviceGetHandleByIndex_v2(unsigned index, void **device) { return *device = &gpu, 0; }
+int nvmlDeviceGetHandleByIndex_v2(unsigned index, void **device) { return *device = &gpu, HANDLE; }
+
+#ifdef MEMORY
+int nvmlDeviceGetMemoryInfo_v2(void *device, void *memory) { return MEMORY; }
+#endif
 
 #ifdef MODE
 int nvmlDeviceGetComputeMode(void *device, int *mode) { return *mode = MODE, 0; }

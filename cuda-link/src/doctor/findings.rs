@@ -10,7 +10,10 @@ use crate::driver::health::{Machine, code, codes};
 use crate::{Error, ErrorKind};
 
 /// NVML's codes.
+const NVML_NO_POWER: i32 = 8;
 const NVML_NO_MODULE: i32 = 9;
+const NVML_NO_INTERRUPTS: i32 = 11;
+const NVML_DAMAGED_INFOROM: i32 = 14;
 const NVML_MISMATCH: i32 = 18;
 
 pub(super) fn all(
@@ -35,6 +38,7 @@ pub(super) fn all(
     }
     findings.extend(machine.driver().and_then(|_| machine.jit_disabled()));
     findings.extend(nvml(machine, toolkit, live));
+    findings.extend(live.failure(Ability::Nvml).and_then(gpu_fault));
     let of_toolkit = toolkit.findings(machine, live.driver_release(), live.gpus());
     for finding in of_toolkit.into_iter().chain(toolkit.pairs(&machine.search, live)) {
         if driver_stays || ![FindingId::CudaTooNew, FindingId::PtxTooNew].contains(&finding.id) {
@@ -146,6 +150,9 @@ fn account_for(
 fn accounting_for(ability: Ability, error: &Error) -> &'static [FindingId] {
     use FindingId as Id;
     match (ability, error.code(), error.kind()) {
+        (Ability::Nvml, ..) if gpu_fault(error).is_some() => &[Id::GpuLost, Id::DriverRefused],
+        (Ability::StartDriver | Ability::DriverPtxJit, ..) => &[Id::GpuLost],
+        (Ability::LinkLtoIr, _, ErrorKind::MissingLibrary) => &[Id::BuiltinsMissing],
         (Ability::Nvml, Some(NVML_MISMATCH), _) => &[Id::NvmlMismatch],
         (Ability::Nvml, Some(NVML_NO_MODULE), _) | (Ability::Nvml, _, ErrorKind::NoPermission) => {
             &[
@@ -156,11 +163,27 @@ fn accounting_for(ability: Ability, error: &Error) -> &'static [FindingId] {
                 Id::DeviceDenied,
             ]
         }
-        (Ability::RunCubin, ..) => &[Id::CudaTooNew],
+        (Ability::RunCubin, ..) => &[Id::CudaTooNew, Id::GpuLost],
         (.., ErrorKind::NotSupported) => &[Id::GpuTooOld],
         (.., ErrorKind::InvalidArgument) => &[Id::BadChoice],
         _ => &[],
     }
+}
+
+/// What NVML's `error` says of a GPU itself.
+fn gpu_fault(error: &Error) -> Option<Finding> {
+    let (id, cause) = match (error.kind(), error.code()?) {
+        (ErrorKind::GpuLost, _) => (
+            FindingId::GpuLost,
+            "it has stopped answering, as after a fault in its power, cooling or bus",
+        ),
+        (_, NVML_NO_POWER | NVML_NO_INTERRUPTS | NVML_DAMAGED_INFOROM) => {
+            (FindingId::DriverRefused, "that is a fault of the card or its slot")
+        }
+        _ => return None,
+    };
+    let fix = error.fix().unwrap_or("look for an Xid in the kernel's log, and reboot");
+    Some(Finding::error(id, format!("{}: {cause}", headline(error)), fix))
 }
 
 fn nvml(machine: &Machine, toolkit: &Toolkit, live: &Live) -> Vec<Finding> {

@@ -126,8 +126,16 @@ impl Job for NvmlJob {
             .zip(devices)
             .filter(|(_, it)| !(is_any_usable && it.as_ref().is_err_and(is_denied)));
         let gpu = |it: &Device| Gpu { name: it.name().ok(), arch: it.compute_capability().ok() };
-        devices
-            .map(|(index, device)| device.map(|it| (gpu(&it), (index, Modes::of(&it)))))
-            .collect()
+        let describe = |(index, device): (u32, Result<Device>)| {
+            let device = device?;
+            // NVML remembers a lost GPU's name, but has to ask it about its memory.
+            match device.memory() {
+                Err(error) if error.kind() == ErrorKind::GpuLost => {
+                    Err(error.prefixed(&format!("the GPU with the index {index}")))
+                }
+                _ => Ok((gpu(&device), (index, Modes::of(&device)))),
+            }
+        };
+        devices.map(describe).collect()
     }
 }

@@ -79,19 +79,19 @@ impl Live {
         self.results.iter().map(|(ability, result)| (*ability, result))
     }
 
-    fn code(&self, of: Ability) -> Option<i32> {
+    pub(super) fn failure(&self, of: Ability) -> Option<&Error> {
         match self.all().find(|(ability, _)| *ability == of)? {
-            (_, Err(Tried::Failed(error))) => error.code(),
+            (_, Err(Tried::Failed(error))) => Some(error),
             _ => None,
         }
     }
 
     pub(super) fn start_code(&self) -> Option<i32> {
-        self.code(Ability::StartDriver)
+        self.failure(Ability::StartDriver)?.code()
     }
 
     pub(super) fn nvml_code(&self) -> Option<i32> {
-        self.code(Ability::Nvml)
+        self.failure(Ability::Nvml)?.code()
     }
 
     pub(super) fn has_started(&self) -> bool {

@@ -1,7 +1,7 @@
 //! The parts of a toolkit that work hand in hand, and whether each pair can.
 
 use cuda_dyn::catalog::{
-    CCCL, CRT_HEADERS, CUDADEVRT, HEADERS, NVJITLINK, NVRTC, NVVM, PTXAS, TILEIRAS,
+    CCCL, CRT_HEADERS, CUDADEVRT, HEADERS, NVJITLINK, NVRTC, NVRTC_BUILTINS, NVVM, PTXAS, TILEIRAS,
 };
 use cuda_dyn::{Component, ErrorKind, Found, Search, Version};
 
@@ -26,6 +26,7 @@ impl Toolkit {
             let effect = "kernels that launch kernels or sync a grid may not link";
             findings.extend(runtime.and_then(|it| mismatch(it, linker, effect, search)));
         }
+        findings.extend(self.get(&NVRTC).and_then(|nvrtc| builtins(nvrtc, search)));
         findings.extend(self.get(&NVRTC).and_then(|nvrtc| headers(nvrtc, search)));
         if let Some(assembler) = self.get(&TILEIRAS) {
             let nvvm = assembler.beside(&NVVM).ok().filter(|it| release(it) < release(assembler));
@@ -78,6 +79,25 @@ fn mismatch(part: &Found, leader: &Found, effect: &str, search: &Search) -> Opti
     );
     let fix = search.how_to_install(part.component(), Some(leaders));
     Some(Finding::new(FindingId::ReleaseMismatch, Severity::Warning, message, fix).at(part.path()))
+}
+
+/// NVRTC asks the loader for them, so they need not be in its install.
+fn builtins(nvrtc: &Found, search: &Search) -> Option<Finding> {
+    let ours = release(nvrtc)?;
+    let name = match search.environment().platform().is_windows() {
+        true => format!("nvrtc-builtins64_{}{}.dll", ours.major(), ours.minor()),
+        false => format!("libnvrtc-builtins.so.{ours}"),
+    };
+    let beside = nvrtc.beside(&NVRTC_BUILTINS);
+    if beside.is_ok_and(|found| found.path().with_file_name(&name).exists())
+        || !search.loader_candidates(&name).is_empty()
+    {
+        return None;
+    }
+    let path = nvrtc.path();
+    let message = format!("{} has no {name} beside it, so no CUDA C++ compiles", path.display());
+    let fix = search.how_to_install(&NVRTC_BUILTINS, Some(ours));
+    Some(Finding::new(FindingId::BuiltinsMissing, Severity::Warning, message, fix).at(path))
 }
 
 /// Newer headers use built-in functions that this NVRTC lacks.

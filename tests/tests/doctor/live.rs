@@ -131,3 +131,21 @@ fn a_worker_that_does_not_start_is_not_blamed_on_cuda() {
     assert_says(only(&report, FindingId::CheckNotRun), &[text(&stage.path("absent"))]);
     assert_eq!(check(&report, Ability::StartDriver).outcome(), Outcome::NotTried);
 }
+
+#[test]
+fn a_gpu_that_nvml_calls_lost_or_faulty_has_a_cause_and_a_fix() {
+    let Some(stage) = host(&[]) else { return };
+    for (flag, id, words) in [
+        ("-DINIT=15", FindingId::GpuLost, ["is lost", "Xid"]),
+        ("-DHANDLE=15", FindingId::GpuLost, ["index 0: the GPU is lost", "Xid"]),
+        ("-DMEMORY=16", FindingId::GpuLost, ["index 0", "reset the GPU"]),
+        ("-DHANDLE=8", FindingId::DriverRefused, ["lacks power", "cables"]),
+    ] {
+        stage.nvml(SYSTEM, HOST, &[flag]);
+        assert_says(only(&stage.doctor().run(), id), &words);
+    }
+    // The driver says only that something unknown has happened.
+    stage.driver(SYSTEM, HOST, &["-DINIT=999"]);
+    stage.nvml(SYSTEM, HOST, &["-DHANDLE=15"]);
+    only(&stage.doctor().run(), FindingId::GpuLost);
+}

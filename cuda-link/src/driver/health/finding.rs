@@ -145,6 +145,10 @@ ids! {
     PtxasUnusable = "ptxas-unusable",
     /// NVRTC lacks CUDA's own headers.
     HeadersMissing = "headers-missing",
+    /// NVRTC lacks the library that holds its built-in functions.
+    BuiltinsMissing = "builtins-missing",
+    /// A GPU has fallen off the bus, or needs a reset.
+    GpuLost = "gpu-lost",
 }
 
 impl fmt::Display for FindingId {
