@@ -65,10 +65,11 @@ fn flags_reach_the_linker() {
 fn a_failed_job_exits_1_and_leaves_an_older_output_untouched() {
     let (scratch, release) = (Scratch::new(), need!(release("12.0")));
     scratch.write("out.cubin", "older");
+    scratch.write("other", "rubbish");
     for (arguments, cause) in [
         ("link --arch 90 -o out.cubin kernel.ptx", "`twice`"),
         ("link --arch 90 -o out.cubin absent.ptx", "absent.ptx"),
-        ("link --arch 90 -o out.cubin out.cubin", "not PTX"),
+        ("link --arch 90 -o out.cubin other", "not PTX"),
         ("link --arch 90 -o out.cubin --max-input-size 9 /dev/zero", "/dev/zero"),
         ("link --arch 90 -o absent/out.cubin kernel.ptx twice.ptx", "absent/out.cubin"),
     ] {

@@ -85,14 +85,14 @@ fn each_variable_that_a_release_reads_is_in_the_key_or_known_to_be_harmless() {
 #[test]
 fn a_way_round_a_passing_fault_is_not_stored() {
     let release = need!(release("12.9"));
-    for (flag, fault) in [("= --version", "exit 1"), ("!= --version", "kill -9 $$")] {
+    for (flag, fault) in [("= --version", "exit 1"), ("!= --version", "kill -9 $PPID")] {
         let scratch = Scratch::new();
-        let (broken, ptxas) = (scratch.write("broken", ""), release.ptxas());
-        let body = format!("[ -e {broken:?} ] && [ $1 {flag} ] && {fault}\nexec {ptxas:?} \"$@\"");
-        let ptxas = scratch.script("ptxas", &body);
+        let broken = scratch.write("broken", "");
+        let hook = format!("if [ -e {broken:?} ] && [ $1 {flag} ]; then {fault}; fi");
         let link = || {
             let inputs = answer_ptx().map(|input| scratch.save(&padded(&input)));
-            json(link_in(&scratch, &release).env("CUDA_DYN_PTXAS", &ptxas).args(inputs)).0
+            let mut link = link_in(&scratch, &release);
+            json(tests::hook_ptxas(&mut link, &scratch.path(""), &hook).args(inputs)).0
         };
         assert_ne!(link()["split"], true, "{fault}");
         fs::remove_file(broken).unwrap();

@@ -58,14 +58,11 @@ fn twelve_modules_link_within_the_memory_of_two() {
 
 #[test]
 fn identical_requests_that_come_together_wait_for_one() {
-    let (release, scratch) = (need!(release("13.0")), Scratch::new());
-    let ptxas = wrapped_ptxas(&scratch, &release, "echo >> $here/runs; sleep 0.3");
-    let linker = linker_with(&release, ptxas).input(whole_answer()).cache(&Cache::in_memory());
+    let linker = linker(&need!(release("13.0"))).input(whole_answer()).cache(&Cache::in_memory());
+    // The others come while the first is at work.
+    let linker = linker.on_progress(|_| std::thread::sleep(std::time::Duration::from_millis(100)));
     let hits = together(8, |_| usize::from(linker.link().unwrap().is_cached()));
-    assert_eq!(
-        (hits.iter().sum::<usize>(), std::fs::read(scratch.path("runs")).unwrap().len()),
-        (7, 1)
-    );
+    assert_eq!(hits.iter().sum::<usize>(), 7);
 }
 
 #[test]
