@@ -39,6 +39,7 @@ pub(crate) fn add_headers(
 ) -> Result<()> {
     let toolkit = toolkit(&executor.tool(Role::Nvrtc)?, executor)?;
     let roots = roots(sources, settings, &toolkit, executor);
+    headers::stand_in_names(&toolkit).put(&mut recipe.request);
     if settings.records_paths() {
         recipe.request.extend(roots.whereabouts());
     } else if matches!(settings.emit, Emit::LtoIr | Emit::OptixIr) {

@@ -36,8 +36,7 @@ impl Runs<'_> {
     pub(super) fn make(&self, toolkit: &Toolkit) -> Result<Made> {
         let (Request { source, settings, .. }, runner) = (self.request, self.executor.runner);
         let text = clean_text(source.name(), InputKind::CudaCpp, source.bytes())?;
-        let precompiling = match runner.forbids_precompiling || settings.debug || settings.line_info
-        {
+        let precompiling = match runner.forbids_precompiling || settings.records_paths() {
             true => Precompiling::Never,
             false => Precompiling::for_source(&text),
         };

@@ -1,6 +1,7 @@
 //! The headers that a result depends on beyond its request.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::path::PathBuf;
 
 use super::moves::Stored;
 use super::roots::{HeaderSearch, Located, Place, Roots};
@@ -18,7 +19,7 @@ pub(crate) struct Watched {
     /// Each search, with what it found.
     pub(crate) searches: BTreeMap<HeaderSearch, Option<Place>>,
     /// The files that the compiler read, each with its hash and its identity.
-    read: BTreeMap<Place, (Digest, Vec<u8>)>,
+    read: BTreeMap<PathBuf, (Digest, Vec<u8>)>,
     /// The files whose names may be in the result, through `__FILE__`.
     pub(crate) named: BTreeSet<Place>,
 }
@@ -66,7 +67,7 @@ impl Manifest {
         let mut watched = Watched { named, ..Watched::default() };
         for (search, found, content) in cores::map(&self.searches, threads, repeat).ok()? {
             if let Some((place, content)) = found.as_ref().zip(content) {
-                watched.note_read(place, &content);
+                watched.note_read(place.path(), &content);
             }
             watched.searches.insert(search, found);
         }
@@ -78,7 +79,7 @@ impl Manifest {
         let (mut key, mut files, mut is_pinned) = (self.encode(), HashMap::new(), false);
         for search in &self.searches {
             let found = watched.searches.get(&search.here(roots)).and_then(Option::as_ref);
-            let read = found.filter(|_| search.is_read).and_then(|place| watched.read.get(place));
+            let read = found.filter(|_| search.is_read).and_then(|place| watched.content(place));
             // A file's number differs between machines, so it only tells which files are one.
             let content = read.map(|(digest, identity)| {
                 let count = files.len() as u32;
@@ -97,8 +98,12 @@ impl Manifest {
 }
 
 impl Watched {
-    pub(crate) fn note_read(&mut self, place: &Place, content: &Content) {
-        self.read.insert(place.clone(), (content.file.digest(), content.identity.clone()));
+    pub(crate) fn note_read(&mut self, file: PathBuf, content: &Content) {
+        self.read.insert(file, (content.file.digest(), content.identity.clone()));
+    }
+
+    fn content(&self, file: &Place) -> Option<&(Digest, Vec<u8>)> {
+        self.read.get(&file.path())
     }
 
     /// `None` if the two saw different files.
@@ -116,7 +121,7 @@ impl Watched {
             name: search.name.clone(),
             beside: search.beside.as_ref().map(|folder| roots.locate(folder)),
             folders: search.folders,
-            is_read: found.as_ref().is_some_and(|place| self.read.contains_key(place)),
+            is_read: found.as_ref().is_some_and(|place| self.content(place).is_some()),
         };
         let named = self.named.iter().map(|file| roots.locate(file)).collect();
         Manifest { searches: self.searches.iter().map(store).collect(), named }

@@ -99,6 +99,9 @@ impl Precompiled {
         key.update(&(library.clone(), (Vec::from_iter(flags), text.clone())).encode());
         for (name, text) in headers {
             key.update(&(name.clone(), text.len() as u64).encode()).update(text);
+            if memchr::memmem::find(text, b"__BASE_FILE__").is_some() {
+                key.update(unit.path.as_bytes());
+            }
         }
         let key = key.finalize();
         let (uses, known) = count_use(key);
@@ -118,8 +121,11 @@ impl Precompiled {
         let Run { program, outcome, listing } =
             Run::new(api, (unit, headers), &flags, &Listing::default()).ok()?;
         let findings = &listing.findings;
-        let is_sound =
-            findings.is_whole && findings.doubt.is_none() && findings.host_launcher.is_none();
+        // A header that includes the source would have read only its opening.
+        let is_sound = findings.is_whole
+            && findings.doubt.is_none()
+            && findings.host_launcher.is_none()
+            && !findings.opened.contains(&unit.path);
         let log = outcome.ok().filter(|_| is_sound && program.has_precompiled())?;
         Some(Self { file: File::open(path).ok()?, listing, log })
     }

@@ -68,6 +68,11 @@ pub(super) struct Headers<'a> {
     macro_searches: Searches,
 }
 
+/// For a key: the headers that we stand in for, which depend on those that CUDA has.
+pub(super) fn stand_in_names(toolkit: &Toolkit) -> Vec<String> {
+    standard::stand_ins(toolkit).into_iter().map(|(name, _)| name.into()).collect()
+}
+
 /// The text of [`PRELUDE`].
 pub(super) fn prelude(settings: &Settings, source: &[u8], toolkit: &Toolkit) -> Vec<u8> {
     standard::prelude(settings, source, toolkit).into()
@@ -116,7 +121,7 @@ impl<'a> Headers<'a> {
         }
         let index = self.all.len();
         self.by_name.insert(name.clone(), index);
-        self.by_origin.insert(origin.clone(), index);
+        self.by_origin.insert(origin.key(), index);
         let (targets, searches, answers) = Default::default();
         self.all.push(Header { origin, name, scan, content, targets, searches, answers });
         index
@@ -124,7 +129,7 @@ impl<'a> Headers<'a> {
 
     /// The index of a header, which is read if it is new.
     fn load(&mut self, origin: Origin) -> usize {
-        if let Some(&index) = self.by_origin.get(&origin) {
+        if let Some(&index) = self.by_origin.get(&origin.key()) {
             return index;
         }
         let Finder { roots, in_memory, stand_ins } = self.finder;
@@ -228,7 +233,7 @@ impl<'a> Headers<'a> {
         for header in self.opened(findings) {
             watched.searches.extend(header.searches.iter().cloned());
             if let Some((place, content)) = header.place().zip(header.content.as_ref()) {
-                watched.note_read(place, content);
+                watched.note_read(place.path(), content);
             }
         }
         let named = findings.named.iter().filter_map(|name| self.named(name)?.place());

@@ -34,6 +34,16 @@ pub(super) enum Origin {
     File(Place),
 }
 
+impl Origin {
+    /// It is equal for one path under two roots, of which one lies in the other.
+    pub(super) fn key(&self) -> Self {
+        match self {
+            Self::File(file) => Self::File(Place { within: file.path(), ..Place::default() }),
+            other => other.clone(),
+        }
+    }
+}
+
 /// Searches of the disk, each with what it found.
 pub(super) type Searches = Vec<(HeaderSearch, Option<Place>)>;
 
