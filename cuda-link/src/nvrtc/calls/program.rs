@@ -2,10 +2,12 @@
 
 use std::ffi::{CStr, CString, c_char, c_int};
 use std::ptr;
+use std::sync::{PoisonError, RwLock};
 
 use cuda_dyn::{Function, catalog};
 use nvrtc_sys::{Nvrtc, nvrtcProgram, nvrtcResult};
 
+use crate::engine::options::option_name;
 use crate::engine::{Loaded, ToolFile, wire_struct};
 use crate::error::require;
 use crate::nvrtc::Emit;
@@ -103,7 +105,27 @@ impl<'a> Program<'a> {
         &mut self,
         flags: impl Iterator<Item = &'f String>,
     ) -> Result<String> {
-        let (count, pointers) = self.keep_all(flags.map(String::as_bytes))?;
+        // From CUDA 12.3 `-restrict` stays on for every later compile of the process. So a compile
+        // that has it runs alone, and another one then turns it off.
+        const RESTRICT_OFF: [&str; 2] = ["-Xnvvm=-Xllc", "-Xnvvm=-nvptx-kernel-params-restrict=0"];
+        static COMPILING: RwLock<()> = RwLock::new(());
+        let flags = Vec::from_iter(flags.map(String::as_str));
+        if flags.iter().all(|flag| option_name(flag) != "restrict") {
+            let _beside_others = COMPILING.read().unwrap_or_else(PoisonError::into_inner);
+            return self.compile_now(flags.into_iter());
+        }
+        let _alone = COMPILING.write().unwrap_or_else(PoisonError::into_inner);
+        let log = self.compile_now(flags.iter().copied());
+        let is_kept =
+            |flag: &&str| ["arch", "modify-stack-limit", "no-cache"].contains(&option_name(flag));
+        let empty = Unit { text: b"__global__ void k() {}".into(), ..Unit::default() };
+        let turned_off = Self::new(self.api, &empty, &[])?
+            .compile_now(flags.into_iter().filter(is_kept).chain(RESTRICT_OFF));
+        log.and_then(|log| turned_off.map(|_| log))
+    }
+
+    fn compile_now<'f>(&mut self, flags: impl Iterator<Item = &'f str>) -> Result<String> {
+        let (count, pointers) = self.keep_all(flags.map(str::as_bytes))?;
         let compile = require!(self.api, nvrtcCompileProgram)?;
         // SAFETY: the handle is live, and `pointers` holds `count` C strings that live as long as it.
         let result = unsafe { compile.call(self.handle, count, pointers.as_ptr()) };
@@ -116,6 +138,16 @@ impl<'a> Program<'a> {
 
     pub(super) fn image(&self, emit: Emit) -> Result<Vec<u8>> {
         let api = self.api;
+        let tile_ir = api.nvrtcGetTileIRSize().zip(api.nvrtcGetTileIR());
+        let tile_ir = tile_ir.and_then(|(size, get)| self.read(size, get)).unwrap_or_default();
+        // NVRTC writes this kernel into Tile IR that has no other.
+        if !tile_ir.is_empty() && memchr::memmem::find(&tile_ir, b"__$dummy_kernel").is_none() {
+            let message = "it has a __tile_global__ kernel, which only Tile IR can hold";
+            return Err(Error::new(ErrorKind::NotSupported, message).with_fix(
+                "compile it to Tile IR with nvcc, and link that alone; the NVRTC option -simt-only \
+                 gives the other kernels",
+            ));
+        }
         let (size, get) = match emit {
             Emit::Ptx => (require!(api, nvrtcGetPTXSize)?, require!(api, nvrtcGetPTX)?),
             Emit::LtoIr => (require!(api, nvrtcGetLTOIRSize)?, require!(api, nvrtcGetLTOIR)?),
