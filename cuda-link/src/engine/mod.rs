@@ -7,6 +7,7 @@ pub(crate) mod cache;
 mod caching;
 pub(crate) mod cpp;
 pub(crate) mod exec;
+pub(crate) mod float_note;
 pub(crate) mod input;
 pub(crate) mod options;
 pub(crate) mod os;

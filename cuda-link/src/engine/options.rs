@@ -26,6 +26,8 @@ impl FloatOptions {
         Self { ftz: None, prec_div: None, prec_sqrt: None, fma: None }
     }
 
+    const DEFAULTS: Self = Self::new().ftz(false).prec_div(true).prec_sqrt(true).fma(true);
+
     /// Flushed denormals, approximate division and square root, and fused multiply-add.
     pub const fn fast() -> Self {
         Self::new().ftz(true).prec_div(false).prec_sqrt(false).fma(true)
@@ -62,6 +64,51 @@ impl FloatOptions {
             prec_sqrt: self.prec_sqrt.or(other.prec_sqrt),
             fma: self.fma.or(other.fma),
         }
+    }
+
+    /// Only the options that change CUDA's defaults. Two such sets are equal if they mean the same.
+    pub(crate) fn without_defaults(self) -> Self {
+        let changed = |value: Option<bool>, default| value.filter(|_| value != default);
+        Self {
+            ftz: changed(self.ftz, Self::DEFAULTS.ftz),
+            prec_div: changed(self.prec_div, Self::DEFAULTS.prec_div),
+            prec_sqrt: changed(self.prec_sqrt, Self::DEFAULTS.prec_sqrt),
+            fma: changed(self.fma, Self::DEFAULTS.fma),
+        }
+    }
+
+    /// What these flags of any of NVIDIA's compilers change.
+    pub(crate) fn of_flags(flags: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
+        let (mut named, mut implied) = (Self::new(), Self::new());
+        for flag in flags {
+            let value = match flag.as_ref().trim().rsplit(['=', ' ']).next() {
+                Some("1" | "true") => Some(true),
+                Some("0" | "false") => Some(false),
+                _ => None,
+            };
+            match option_name(flag.as_ref()) {
+                "ftz" => named.ftz = value,
+                "prec-div" | "prec_div" => named.prec_div = value,
+                "prec-sqrt" | "prec_sqrt" => named.prec_sqrt = value,
+                "fma" | "fmad" => named.fma = value,
+                "use_fast_math" => implied = Self::fast(),
+                _ => {}
+            }
+        }
+        named.or(implied).without_defaults()
+    }
+
+    /// What a line of flags changes, such as the one that nvcc notes beside an image of a fatbin.
+    pub(crate) fn of_line(line: &[u8]) -> Self {
+        Self::of_flags(String::from_utf8_lossy(line).trim_end_matches('\0').split(" -"))
+    }
+
+    /// All four options, as nvcc notes them beside LTO-IR for nvlink to compare.
+    pub(crate) fn line(self) -> String {
+        let Self { ftz, prec_div, prec_sqrt, fma } = self.or(Self::DEFAULTS);
+        let [ftz, prec_div, prec_sqrt, fma] =
+            [ftz, prec_div, prec_sqrt, fma].map(|value| u8::from(value == Some(true)));
+        format!("-ftz={ftz} -prec_div={prec_div} -prec_sqrt={prec_sqrt} -fmad={fma}")
     }
 
     /// The options that are set, under the names that nvJitLink and libNVVM both use.
@@ -115,6 +162,16 @@ pub(crate) fn names_a_file(option: &str) -> bool {
         }
     };
     !is_macro && words.any(names_one)
+}
+
+#[test]
+fn float_options_are_read_in_each_compilers_spelling() {
+    let unfused = FloatOptions::new().fma(false);
+    for line in ["--compile-only  --fmad false \0", "-fma=0", "-O3 --fmad=false", &unfused.line()] {
+        assert_eq!(FloatOptions::of_line(line.as_bytes()), unfused, "{line}");
+    }
+    let flags = ["-prec-div=true", "--use_fast_math", "-DA=1 -fmad=false"];
+    assert_eq!(FloatOptions::of_flags(flags), FloatOptions::new().ftz(true).prec_sqrt(false));
 }
 
 #[test]

@@ -5,7 +5,7 @@ use super::failure::{Failure, Planned};
 use super::format::Parsed;
 use super::plan::{self, Planner, Route};
 use super::request::{Emit, Recovery, Request, Tally};
-use super::select::some_of;
+use super::select::{KernelGroup, some_of};
 use super::shares::{self, Optimised};
 use super::{Compilation, Linked, Plan, assemble, front, kept, recipe, select, tile, verify};
 use crate::engine::cpp::SourceFacts;
@@ -47,7 +47,7 @@ pub(super) fn through_cache(
 /// What a program knows before it compiles anything.
 pub(super) struct Survey {
     pub(super) parsed: Vec<Option<Parsed>>,
-    pub(super) kernel_groups: Vec<Vec<String>>,
+    pub(super) kernel_groups: Vec<KernelGroup>,
     pub(super) facts: SourceFacts,
 }
 
@@ -137,7 +137,8 @@ fn turn(
     let request = Request { settings, ..request };
     let mut plan = route.plan.clone();
 
-    let kept = settings.image.filter(|&kind| kind != InputKind::Cubin);
+    let passed_on = selection.is_passed_on(request).then_some(InputKind::LtoIr);
+    let kept = settings.image.filter(|&kind| kind != InputKind::Cubin).or(passed_on);
     let optimised = shares::optimise(request, &route.library, selection, executor);
     let (mut output, code) = match (optimised.map_err(Failure::of_parts)?, kept) {
         (optimised, Some(kind)) => {
@@ -162,6 +163,7 @@ fn turn(
     if let Some(error) = verify::moved_constants(&code, &output.image)? {
         return Err(Failure::of_constants(error, planned));
     }
+    plan.warnings.extend(verify::square_roots(request, selection)?);
     let Output { image, info_log, error_log, .. } = output;
     Ok(Linked {
         image,

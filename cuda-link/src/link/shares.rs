@@ -88,7 +88,7 @@ pub(super) fn settings_left(settings: &Settings) -> Settings {
         *settings;
     Settings {
         ptxas_options: settings.ptxas_options.clone(),
-        float: crate::FloatOptions { fma: settings.float.fma, ..crate::FloatOptions::new() },
+        float: crate::FloatOptions { fma: settings.all_floats().fma, ..crate::FloatOptions::new() },
         driver_cache: settings.driver_cache,
         ..Settings {
             max_registers,

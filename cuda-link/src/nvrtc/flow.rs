@@ -7,8 +7,10 @@ use super::calls::InstallHeadersJob;
 use super::headers::{self, Toolkit};
 use super::runs::{Made, Runs};
 use super::{Compiled, Emit, Settings, probe};
-use crate::engine::{Cached, Executor, Recipe, Role, Roots, Tool, ToolFile, Watched, Wire};
-use crate::{Arch, Error, ErrorKind, Input, InputKind, Result};
+use crate::engine::{
+    Cached, Executor, Recipe, Role, Roots, Tool, ToolFile, Watched, Wire, float_note,
+};
+use crate::{Arch, Error, ErrorKind, FloatOptions, Input, InputKind, Result};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Request<'a> {
@@ -118,6 +120,8 @@ fn make(
         runs.make(&toolkit).map_err(|error| advised(error, request, nvrtc, executor))?;
     if settings.emit == Emit::Ptx {
         image.pop_if(|last| *last == 0);
+    } else if settings.emit == Emit::LtoIr {
+        float_note::write(&mut image, FloatOptions::of_flags(&flags))?;
     }
 
     let watched = match settings.uncacheable_option() {

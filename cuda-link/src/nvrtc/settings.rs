@@ -60,6 +60,9 @@ const RESERVED: &[(&[&str], &str)] = &[
 /// Options that write a file, or that can make NVRTC read one without telling.
 const UNCACHEABLE: &[&str] = &["time", "fdevice-time-trace", "Xcudafe"];
 
+/// Options for the stages that come after LTO-IR and OptiX IR, which record none of them.
+const FOR_CODE_GENERATION: &[&str] = &["restrict", "jump-table-density", "jtd"];
+
 const RECORD_PATHS: &[&str] = &["G", "device-debug", "lineinfo", "generate-line-info"];
 
 fn invalid(message: impl Into<String>) -> Error {
@@ -116,6 +119,17 @@ impl Settings {
         }
         if self.max_registers.is_some() && self.emit != Emit::Cubin {
             return Err(invalid("max_registers shapes machine code, so it needs a cubin"));
+        }
+        let is_lost = |option: &&String| FOR_CODE_GENERATION.contains(&option_name(option));
+        let lost = self.cpp.raw_options.iter().find(is_lost).map(String::as_str);
+        let lost = match self.emit {
+            Emit::LtoIr => lost.or(self.fast_compile.map(|_| "fast_compile")),
+            Emit::OptixIr => lost,
+            Emit::Ptx | Emit::Cubin => None,
+        };
+        if let Some(option) = lost {
+            return Err(invalid(format!("{option} would not take effect in LTO-IR or OptiX IR"))
+                .with_fix("emit PTX or a cubin"));
         }
         if arch.is_virtual() && self.emit == Emit::Cubin {
             return Err(invalid(format!("a cubin can't be made for the virtual {arch}"))

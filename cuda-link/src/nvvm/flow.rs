@@ -9,9 +9,9 @@ use super::settings::{Flags, Settings};
 use super::sources::{Source, Sources};
 use super::{Compiled, Emit, Probe, explain};
 use crate::engine::options::names_a_file;
-use crate::engine::{Cached, Executor, Memo, Recipe, Role, ToolFile, Wire};
+use crate::engine::{Cached, Executor, Memo, Recipe, Role, ToolFile, Wire, float_note};
 use crate::error::append_log;
-use crate::{Arch, Error, ErrorKind, Input, Result};
+use crate::{Arch, Error, ErrorKind, FloatOptions, Input, Result};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Request<'a> {
@@ -178,6 +178,8 @@ impl<'a> Prepared<'a> {
         })?;
         if emit == Emit::Ptx {
             image.pop_if(|last| *last == 0);
+        } else {
+            float_note::write(&mut image, FloatOptions::of_flags(&self.flags.passed))?;
         }
         self.sources
             .check_result(emit, &image)

@@ -157,6 +157,17 @@ impl Settings {
         if self.debug && self.opt_level.is_some_and(|level| level > 0) {
             return invalid("debug needs opt_level 0; line_info goes with every level".into());
         }
+        let is_lto_ir = self.emit == Emit::LtoIr;
+        let for_the_link = [
+            (matches!(self.opt_level, Some(1 | 2)), "opt_level 1 or 2"),
+            (is_lto_ir && self.opt_level == Some(0) && !self.debug, "opt_level 0 for LTO-IR"),
+            (is_lto_ir && self.fast_compile.is_some(), "fast_compile for LTO-IR"),
+            (is_lto_ir && self.jump_table_density.is_some(), "jump_table_density for LTO-IR"),
+        ];
+        if let Some((_, option)) = for_the_link.into_iter().find(|(is_set, _)| *is_set) {
+            return invalid(format!("libNVVM ignores {option}"))
+                .map_err(|error| error.with_fix("give it to the link"));
+        }
         Ok(())
     }
 

@@ -1,6 +1,6 @@
 //! Each option takes effect, or is an error that names it.
 
-use cuda_link::link::{Emit, Linked, Linker};
+use cuda_link::link::{Compilation, Emit, Linked, Linker};
 use cuda_link::{Arch, ErrorKind, FastCompile, FloatOptions, Input, Result, Version};
 use object::Object;
 use tests::{answer_lto_ir, answer_ptx, code_and_data, module_pair, release, releases, sample};
@@ -233,4 +233,26 @@ fn no_option_for_a_compiler_names_another_architecture() {
     ] {
         refused(linker.plan(), ErrorKind::InvalidArgument, &["set the architecture instead"]);
     }
+}
+
+/// nvJitLink crashes when it takes a kernel with a division out of whole-program code.
+#[test]
+fn trimming_works_on_whole_programs() {
+    let release = need!(release("13.0"));
+    let source = linker(&release).input(Input::read(tests::input("options/kernels.cu")).unwrap());
+    let source = source.worker(&tests::worker()).lto(false).kernel_used("second");
+    for has_lines in [false, true] {
+        let linked = source.clone().line_info(has_lines).link().unwrap();
+        assert_eq!(kernel_names(&linked), ["second"]);
+        let is_whole = linked.plan().modules()[0].compilation() == Compilation::WholeProgram;
+        assert_eq!((is_whole, linked.warnings().is_empty()), (!has_lines, !has_lines));
+        assert_eq!(tests::variables(linked.bytes()).len(), 2);
+    }
+    let exports = "__device__ __noinline__ float idle(float x) { return 1 / x; }
+        extern \"C\" __global__ void a(float* v) { *v = idle(*v); } extern \"C\" __global__ void b() {}";
+    let exports = linker(&release).input(need!(tests::compile_cuda("exports.cu", exports, &[])));
+    assert_eq!(
+        kernel_names(&exports.worker(&tests::worker()).kernel_used("b").link().unwrap()),
+        ["b"]
+    );
 }

@@ -6,8 +6,8 @@ use cuda_link::link::{Emit, Feature, Linked, Linker};
 use cuda_link::nvvm::Compiler;
 use cuda_link::{Arch, ErrorKind, Input, Version};
 use tests::{
-    Release, answer_ptx, compile_cuda, compile_cuda_file, kernel_shapes, ptx_module, releases,
-    sample, some_releases,
+    Release, answer_ptx, compile_cuda, compile_cuda_file, ptx_module, releases, sample,
+    some_releases,
 };
 
 use crate::support::{edited, kernel_names, need, refused, whole_answer};
@@ -259,23 +259,21 @@ fn recursion_leaves_the_stack_unknown_and_says_so() {
 }
 
 #[test]
-fn the_stack_protector_takes_effect_or_warns() {
+fn the_stack_protector_takes_effect_or_is_refused() {
     for release in releases().iter().filter(|it| it.version >= Version::new(12, 6)) {
         for lto in [false, true] {
             let base = linker_for(release, Arch::SM_80);
             let base = base.input(case("canary.ll")).lto(lto);
-            let protected = base.clone().stack_protector(true).link().unwrap();
+            let protected = base.clone().stack_protector(true).link();
+            if lto && release.version < Version::new(13, 2) {
+                refused(protected, ErrorKind::InvalidArgument, &["stack_protector", "13.2"]);
+                continue;
+            }
+            let protected = protected.unwrap();
             let is_relocatable = !lto && protected.plan().ptxas().is_none();
             let bare = base.relocatable_code(is_relocatable).link().unwrap();
             let has_effect = protected.kernels()[0].stack_bytes() > bare.kernels()[0].stack_bytes();
-            assert_eq!(
-                has_effect,
-                !lto || release.version >= Version::new(13, 2),
-                "{}",
-                release.name
-            );
-            assert!(has_effect || kernel_shapes(protected.bytes()) == kernel_shapes(bare.bytes()));
-            assert_eq!(protected.warnings().iter().any(|it| it.contains("no effect")), !has_effect);
+            assert!(has_effect, "{}", release.name);
         }
     }
 }

@@ -123,6 +123,9 @@ pub(crate) fn run(args: Args, output: &Output) -> Result<()> {
     if args.cpp.is_set() || code.relocatable_code || code.max_registers.is_some() {
         misuse("a flag for CUDA C++ is given, but no input's name ends in .cu");
     }
+    if code.no_numba_debug && !code.common.debug && code.raw_option.is_empty() {
+        misuse("--no-numba-debug takes effect only with --debug");
+    }
     let arch = job.arch(output)?;
     let compiler = Compiler::new(arch)
         .inputs(inputs)
@@ -154,14 +157,34 @@ pub(crate) fn run(args: Args, output: &Output) -> Result<()> {
     Ok(())
 }
 
+/// NVRTC has no `-O`. It works at level 3, and only its PTX compiler has lower ones.
+fn opt_flag(Args { emit, code, .. }: &Args) -> Option<String> {
+    match (code.common.opt_level?, code.common.debug, emit) {
+        (0, true, _) | (3, false, _) => None,
+        (_, true, _) => misuse("--debug needs --opt-level 0; --line-info goes with every level"),
+        (level, _, EmitFlag::Cubin) => Some(format!("-Xptxas=-O{level}")),
+        _ => misuse(
+            "for C++, --opt-level below 3 shapes machine code: use --emit cubin, or give it to `link`",
+        ),
+    }
+}
+
 fn compile_cpp(args: Args, inputs: Vec<Input>, output: &Output) -> Result<()> {
     use nvrtc::{Compiler, Emit};
     let (Args { job, code, cpp, .. }, common) = (&args, &args.code.common);
-    let is_for_ir = [args.no_libdevice, args.no_verify, code.no_numba_debug, common.nvvm_latest];
-    if is_for_ir.contains(&true) || code.ptx_version.is_some() || common.opt_level.is_some() {
-        misuse("a flag for NVVM IR is given, but the input is CUDA C++");
+    let for_ir = [
+        (args.no_libdevice, "no-libdevice"),
+        (args.no_verify, "no-verify"),
+        (code.no_numba_debug, "no-numba-debug"),
+        (common.nvvm_latest, "nvvm-latest"),
+        (code.ptx_version.is_some(), "ptx-version"),
+    ];
+    if let Some((_, flag)) = for_ir.into_iter().find(|(is_given, _)| *is_given) {
+        misuse(&format!("--{flag} is a flag for NVVM IR, but the input is CUDA C++"));
     }
-    let arch = job.arch(output)?;
+    let (arch, opt_flag) = (job.arch(output)?, opt_flag(&args));
+    let density_flag =
+        common.jump_table_density.map(|percent| format!("-jump-table-density={percent}"));
     let compiler = Compiler::new(arch)
         .inputs(inputs)
         .emit(match args.emit {
@@ -181,7 +204,8 @@ fn compile_cpp(args: Args, inputs: Vec<Input>, output: &Output) -> Result<()> {
         .relocatable_code(code.relocatable_code)
         .optionally(code.max_registers, Compiler::max_registers)
         .optionally(common.fast_compile.map(Into::into), Compiler::fast_compile)
-        .optionally(common.jump_table_density.map(|it| format!("-jtd={it}")), Compiler::raw_option)
+        .optionally(density_flag, Compiler::raw_option)
+        .optionally(opt_flag, Compiler::raw_option)
         .optionally(code.raw_option.iter().chain(&cpp.nvrtc_option), Compiler::raw_option)
         .optionally(&code.option_if_supported, Compiler::option_if_supported);
     let compiled = cpp::apply!(cpp, Compiler, compiler).compile()?;

@@ -6,7 +6,7 @@ use std::time::Instant;
 use super::backend::{locate, restore_lines, restore_names};
 use super::format::forget_thread_count;
 use super::plan::{Piece, Route};
-use super::request::{Mode, Request, Tally, flags};
+use super::request::{Mode, Request, Settings, Tally, flags};
 use super::select::{Selection, some_of};
 use crate::engine::{Executor, Recipe, Stored, Wire, cores, span};
 use crate::error::append_log;
@@ -80,7 +80,9 @@ fn assemble(
         }
         None => (modules.map(|module| module.source()).collect::<Result<_>>()?, None),
     };
-    let (cubin, log) = compile(request, piece, &sources, share, executor)?;
+    let own_float = selection.modules[piece.modules[0]].float();
+    let settings = &Settings { own_float, ..request.settings.clone() };
+    let (cubin, log) = compile(Request { settings, ..request }, piece, &sources, share, executor)?;
     let log = restore_lines(&log, &|line| lines.as_ref()?.original(line));
     Ok((Input::shared(sources[0].name().into(), cubin), restore_names(&log, &sources)))
 }

@@ -3,7 +3,7 @@
 use super::culink::{self, CuLinkJob, driver_release};
 use super::exchange::{Output, locate, restore_names};
 use super::nvjitlink::{NvJitLinkJob, nvjitlink_release};
-use crate::engine::{Executor, Recipe, Role, ToolFile, Wire};
+use crate::engine::{Executor, Recipe, Role, ToolFile, Wire, note};
 use crate::error::append_log;
 use crate::link::request::{Backend, Emit, Feature, Request, Settings, flags};
 use crate::link::select::{Module, Selection};
@@ -92,6 +92,7 @@ impl Library {
             }
             _ => {
                 let flags = flags::for_nvjitlink(arch, settings, release, lto, threads);
+                note!("calling nvJitLink", flags = flags.join(" "));
                 executor.run(library, NvJitLinkJob { release, flags, code, emit: settings.emit })
             }
         };

@@ -20,7 +20,7 @@ pub(crate) use self::ptxas::{Ptxas, WORTHWHILE_BYTES};
 use super::format::{InputKind, forget_thread_count};
 use super::request::{Backend, Emit, Feature, Request, flags};
 use super::select::Selection;
-use crate::engine::{Answer, Executor, Role, answer, span};
+use crate::engine::{Answer, Executor, Role, answer, float_note, span};
 use crate::{Input, Result};
 
 pub(crate) const JOBS: &[Answer] =
@@ -56,6 +56,9 @@ pub(crate) fn link(
     let mut output = Output { warning, ..library.call(request, lto, threads, executor)? };
     if wants_threads && flags::leaves_threads_to_us(&settings, library.release) {
         forget_thread_count(Arc::make_mut(&mut output.image).as_mut_slice());
+    }
+    if settings.emit == Emit::LtoIr {
+        float_note::write(Arc::make_mut(&mut output.image), settings.all_floats())?;
     }
 
     // A hit in the driver's cache has no log to tell of an undefined variable.

@@ -9,6 +9,7 @@ use self::pack::{Entry, PackJob};
 use super::format::{InputKind, Parsed};
 use super::request::{Image, Observer, Progress, Request, Settings, feature, flags};
 use super::{Linked, Plan, flow, front, recipe};
+use crate::engine::float_note;
 use crate::engine::{Answer, Cached, Executor, Role, Runner, Tool, answer, cores, lock, span};
 use crate::error::append_log;
 use crate::{Cache, Error, ErrorKind, Result};
@@ -58,7 +59,8 @@ fn make(request: Request, packer: &Tool, executor: &Executor) -> Result<Linked> 
     check_names(&made)?;
     let entry = |image: &Image| {
         let (_, linked) = made.iter().find(|(it, _)| it == image)?;
-        let settings = front::settings_left(request, linked.plan.lto);
+        let mut settings = front::settings_left(request, linked.plan.lto);
+        settings.own_float = float_note::read(&linked.image);
         let options = flags::for_later(image.kind, &settings).join(" ");
         Some(Entry { image: *image, options, code: linked.image.clone() })
     };

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::{Signature, Symbol};
-use crate::{Arch, Version};
+use crate::{Arch, FloatOptions, Version};
 
 /// The version that an image declares, which decides who can read it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -28,6 +28,8 @@ pub(crate) struct Code {
     pub(crate) is_linked: bool,
     /// LTO-IR that only the newest NVVM reads.
     pub(crate) is_newest_nvvm: bool,
+    /// The float options that it was compiled with, and that its next compiler must be told.
+    pub(crate) float: FloatOptions,
     pub(crate) symbols: Option<Arc<[Symbol]>>,
     /// Of the functions that it exports or needs, where its form tells.
     pub(crate) signatures: Arc<HashMap<String, Signature>>,

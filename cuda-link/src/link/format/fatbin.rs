@@ -3,7 +3,7 @@
 use super::payload::{LZ4, Payload, ZSTD};
 use super::{Image, InputKind, Stamp, damaged, number, slice};
 use crate::engine::input::sniff::FATBIN_MAGIC;
-use crate::{Arch, Error, Result, Version};
+use crate::{Arch, Error, FloatOptions, Result, Version};
 
 const HEADER_SIZE: u64 = 16;
 /// The fields up to and including the unpacked size.
@@ -63,6 +63,7 @@ struct Entry<'a> {
     version: (u32, u32),
     arch: u32,
     flags: u64,
+    float: FloatOptions,
     unpacked_size: u64,
     payload: &'a [u8],
     rest: &'a [u8],
@@ -80,9 +81,10 @@ impl<'a> Entry<'a> {
         }
         // NVIDIA follows these to the entry's name and its compiler options.
         slice(bytes, number::<4>(header, 32)?, number::<4>(header, 36)?)?;
-        if let options @ 1.. = number::<4>(header, 20)? as usize {
-            slice(bytes, number::<4>(bytes, options)?, number::<4>(bytes, options + 4)?)?;
-        }
+        let options = match number::<4>(header, 20)? as usize {
+            0 => &[],
+            at => slice(bytes, number::<4>(bytes, at)?, number::<4>(bytes, at + 4)?)?,
+        };
         Some(Self {
             kind: match number::<2>(header, 0)? {
                 1 => InputKind::Ptx,
@@ -93,6 +95,7 @@ impl<'a> Entry<'a> {
             version: (number::<2>(header, 26)? as u32, number::<2>(header, 24)? as u32),
             arch: number::<4>(header, 28)? as u32,
             flags,
+            float: FloatOptions::of_line(options),
             unpacked_size: number::<8>(header, 56)?,
             payload,
             rest,
@@ -118,6 +121,7 @@ impl<'a> Entry<'a> {
             self.flags & UNREADABLE == 0 && matches!(self.kind, InputKind::Ptx | InputKind::Cubin);
         let bytes = is_readable.then(|| self.payload.into());
         let payload = Payload { bytes, flags: self.flags, unpacked_size: self.unpacked_size };
-        Image::packed(self.kind, Some(arch).filter(|arch| arch.number() >= 10), stamp, payload)
+        let arch = Some(arch).filter(|arch| arch.number() >= 10);
+        Image::packed(self.kind, arch, (stamp, self.float), payload)
     }
 }

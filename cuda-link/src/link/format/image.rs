@@ -10,7 +10,7 @@ use super::payload::Payload;
 use super::{
     Code, InputKind, Linkage, Outline, Stamp, Symbol, cubin, lto_ir, prototypes, ptx, tile_ir,
 };
-use crate::{Arch, Result};
+use crate::{Arch, FloatOptions, Result};
 
 pub(crate) fn read(kind: InputKind, bytes: &[u8]) -> Result<Code> {
     match kind {
@@ -31,7 +31,7 @@ pub(crate) struct Image {
     pub(crate) kind: InputKind,
     pub(crate) arch: Option<Arch>,
     /// What the fatbin's entry declares.
-    declared: Option<Stamp>,
+    declared: (Option<Stamp>, FloatOptions),
     payload: Option<Payload>,
     /// Its bytes, where no linker could take it out of its bundle.
     pub(crate) extracted: Option<Arc<[u8]>>,
@@ -63,7 +63,7 @@ impl Image {
     pub(super) fn packed(
         kind: InputKind,
         arch: Option<Arch>,
-        declared: Option<Stamp>,
+        declared: (Option<Stamp>, FloatOptions),
         payload: Payload,
     ) -> Self {
         Self {
@@ -83,7 +83,8 @@ impl Image {
                 Some(bytes) => read(self.kind, &bytes)?,
                 None => Code::default(),
             };
-            code.stamp = code.stamp.or(self.declared);
+            let (stamp, float) = self.declared;
+            (code.stamp, code.float) = (code.stamp.or(stamp), float);
             Ok(code)
         };
         self.code.get_or_init(|| Box::new(unpack_and_read())).as_ref().map_err(Clone::clone)

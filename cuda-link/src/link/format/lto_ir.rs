@@ -1,6 +1,7 @@
 //! The header of LTO-IR. All that follows it is opaque.
 
 use super::{Code, InputKind, Stamp, damaged, number};
+use crate::engine::float_note;
 use crate::{Arch, Result};
 
 const HEADER_SIZE: u64 = 24;
@@ -21,6 +22,7 @@ pub(super) fn read(bytes: &[u8]) -> Result<Code> {
     for end in [number::<4>(bytes, 16), number::<4>(bytes, 20)] {
         end.filter(|&end| end < bytes.len() as u64).ok_or_else(cut)?;
     }
+    code.float = float_note::read(bytes);
     if number::<2>(bytes, 24) == Some(ARCH_TAG) {
         let arch = number::<2>(bytes, 26).filter(|&arch| arch >= 100 && arch % 10 == 0);
         code.arch = arch.map(|arch| Arch::sm(arch as u32 / 10).to_virtual());

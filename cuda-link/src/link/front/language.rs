@@ -5,7 +5,7 @@ use crate::engine::{Executor, Recipe, Role};
 use crate::link::format::Parsed;
 use crate::link::request::{Request, Settings};
 use crate::link::select::Selection;
-use crate::{Error, Input, Result};
+use crate::{Error, FloatOptions, Input, Result};
 
 /// A front end: it compiles the sources of one language to PTX or LTO-IR.
 pub(super) trait Language: Sync {
@@ -24,7 +24,17 @@ pub(super) trait Language: Sync {
         false
     }
 
-    /// Takes out the options that it has applied, and adds those that it leaves to LTO.
+    /// Whether LTO-IR keeps the effect of every option that is passed through to its compiler.
+    fn survives_lto(&self, _: &Settings) -> bool {
+        true
+    }
+
+    /// The float options of its sources.
+    fn float(&self, settings: &Settings) -> FloatOptions {
+        settings.asked_floats()
+    }
+
+    /// Takes out the options that it has applied.
     fn take_options(&self, settings: &mut Settings, lto: bool);
 
     /// Gives one result for each source, in the same order.

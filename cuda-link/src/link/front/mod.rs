@@ -11,6 +11,8 @@ mod nvvm;
 #[cfg(feature = "nvvm")]
 mod supplement;
 
+use std::collections::HashSet;
+
 pub(super) use self::language::Notes;
 use self::language::{Language, Order};
 #[cfg(feature = "nvvm")]
@@ -19,7 +21,7 @@ use super::format::{self, InputKind, Parsed};
 use super::request::{Emit, Recovery, Request, Settings};
 use super::select::{Module, Selection, wrong_calls};
 use crate::engine::{Executor, Recipe, Role, cores, span};
-use crate::{Arch, Error, ErrorKind, Input, Result};
+use crate::{Arch, Error, ErrorKind, FloatOptions, Input, Result};
 
 const LANGUAGES: &[&dyn Language] = &[
     #[cfg(feature = "nvvm")]
@@ -121,6 +123,9 @@ pub(super) fn settings_after(
     if has_supplement && !modules.lto {
         settings.drop_ir_options();
     }
+    if let Some(module) = modules.modules().find(|module| module.is_ir) {
+        settings.own_float = module.float();
+    }
     let is_newest = |module: &Module| module.form().is_some_and(|it| it.is_newest_nvvm);
     settings.nvvm_latest |=
         request.arch.number() < Arch::SM_100.number() && modules.modules().any(is_newest);
@@ -174,8 +179,20 @@ fn order<'a>(request: Request<'a>, parsed: &[Option<Parsed>], executor: &Executo
     // Only LTO makes one module of PTX from several.
     let joins_ptx =
         settings.image == Some(InputKind::Ptx) && parsed.len() > 1 && others.all_lto_ir();
-    let wants_lto = settings.prefers_lto()
-        || settings.lto.is_none() && (others.needs_lto() || joins_ptx || suits_sources());
+    let floats = languages(request.inputs).map(|language| language.float(settings));
+    let floats = floats
+        .map(FloatOptions::without_defaults)
+        .chain(others.lto_floats(settings.asked_floats()));
+    let keeps_meaning = HashSet::<_>::from_iter(floats).len() <= 1
+        && languages(request.inputs).all(|language| language.survives_lto(settings));
+    let wants_lto = if keeps_meaning {
+        settings.prefers_lto()
+            || settings.lto.is_none() && (others.needs_lto() || joins_ptx || suits_sources())
+    } else {
+        // The sources become PTX, unless that would leave no LTO to a link that was asked for it.
+        let is_asked_for = settings.lto.unwrap_or(settings.lto_options().next().is_some());
+        settings.emit.is_ir() || settings.gives_lto_ir() || is_asked_for && !others.needs_lto()
+    };
     let keeps_weak = is_relocatable || Recovery::KeepWeakFunctions.is_in(request.recoveries);
     Order { request, to_lto_ir: wants_lto && !is_relocatable, keeps_weak, others }
 }

@@ -22,7 +22,6 @@ const FOR_FRONT_END: &[&str] = &[
     "diag-",
     "disable-warnings",
     "minimal",
-    "restrict",
     "std",
     "undefine-",
     "w",
@@ -39,10 +38,18 @@ const TYPED: &[(&[&str], &str)] = &[
     (&["Ofc", "Ofast-compile"], "fast_compile"),
     (&["device-stack-protector"], "stack_protector"),
     (&["split-compile"], "split_compile"),
+    (&["ewp", "extensible-whole-program"], "relocatable_code"),
 ];
 
 fn is_for_front_end(option: &str) -> bool {
     FOR_FRONT_END.iter().any(|start| option_name(option).starts_with(start))
+}
+
+/// The options that NVRTC gets as they are: the caller's, and those that it reads by itself.
+fn passed_through(settings: &Settings) -> Vec<String> {
+    let appended = std::env::var("NVRTC_APPEND_FLAGS").unwrap_or_default();
+    let appended = appended.split_whitespace().filter(|word| word.starts_with('-'));
+    settings.cpp.raw_options.iter().cloned().chain(appended.map(String::from)).collect()
 }
 
 /// Refuses an option that NVRTC would accept, and that would not reach the machine code.
@@ -50,7 +57,9 @@ fn check_reach(option: &str, to_lto_ir: bool) -> Result<()> {
     let name = option_name(option);
     let fix = match TYPED.iter().find(|(names, _)| names.contains(&name)) {
         Some((_, typed)) => format!("set {typed} instead"),
-        None if to_lto_ir && !is_for_front_end(option) => "turn lto off".into(),
+        None if to_lto_ir && !is_for_front_end(option) => {
+            "turn lto off; for PTX, use the compiler and not the linker".into()
+        }
         None => return Ok(()),
     };
     let message = format!("the NVRTC option {option} would not take effect in this link");
@@ -87,7 +96,6 @@ impl Language for CudaCpp {
         let may_use_lto = settings.emit == Emit::Cubin
             && settings.backend != Some(Backend::Driver)
             && !(settings.must_split() || settings.relocatable_code)
-            && settings.cpp.raw_options.iter().all(|option| is_for_front_end(option))
             && !(settings.debug || settings.stack_protector)
             && !request.recoveries.iter().any(|it| Recovery::failed_backend(it).is_some());
         let linker = || executor.tool(Role::Linker).ok()?.found.release();
@@ -98,13 +106,20 @@ impl Language for CudaCpp {
             })
     }
 
+    fn survives_lto(&self, settings: &Settings) -> bool {
+        passed_through(settings).iter().all(|option| is_for_front_end(option))
+    }
+
+    fn float(&self, settings: &Settings) -> FloatOptions {
+        let implied =
+            if settings.cpp.fast_math { FloatOptions::fast() } else { FloatOptions::new() };
+        settings.asked_floats().or(implied)
+    }
+
     fn take_options(&self, settings: &mut Settings, lto: bool) {
-        settings.float = match (lto, settings.cpp.fast_math) {
-            // LTO-IR leaves the choice of division and square root to the link.
-            (true, true) => settings.float.or(FloatOptions::fast()),
-            (true, false) => settings.float,
-            (false, _) => FloatOptions { fma: settings.float.fma, ..FloatOptions::new() },
-        };
+        if !lto {
+            settings.float = FloatOptions { fma: settings.float.fma, ..FloatOptions::new() };
+        }
     }
 
     fn compile(

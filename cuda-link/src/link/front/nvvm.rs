@@ -41,8 +41,7 @@ impl Language for NvvmIr {
         executor: &Executor,
     ) -> Result<Vec<Parsed>> {
         let Request { inputs, libraries, .. } = order.request;
-        let compiler =
-            compiler(order.request).emit(if order.to_lto_ir { Emit::LtoIr } else { Emit::Ptx });
+        let compiler = compiler(order.request, order.to_lto_ir);
         // Several modules would each get a copy of a library's variables. They share a supplement.
         let libraries =
             libraries.iter().filter(|it| is_libdevice(it) || inputs.len() == 1 && !order.to_lto_ir);
@@ -90,7 +89,7 @@ impl Language for NvvmIr {
     }
 
     fn may_call(&self, source: &Input, name: &str, request: Request, executor: &Executor) -> bool {
-        flow::may_call(compiler(request).request(), source, name, executor)
+        flow::may_call(compiler(request, false).request(), source, name, executor)
     }
 }
 
@@ -148,13 +147,19 @@ impl<'a> Needs<'a> {
 }
 
 /// A compiler with every option of the link that bears on IR.
-pub(super) fn compiler(Request { arch, settings, .. }: Request) -> Compiler {
+pub(super) fn compiler(Request { arch, settings, .. }: Request, to_lto_ir: bool) -> Compiler {
     let mut compiler = Compiler::new(arch)
         .debug(settings.debug)
         .line_info(settings.line_info)
         .float(settings.float)
         .verify_first(!settings.skips_verify)
         .nvvm_latest(settings.nvvm_latest);
+    // The LTO compiler gets these too, and knows some that libNVVM does not.
+    compiler = settings.nvvm_options.iter().fold(compiler, Compiler::option_if_supported);
+    if to_lto_ir {
+        // LTO applies the rest.
+        return compiler.emit(Emit::LtoIr);
+    }
     // Levels 1 and 2 shape machine code only.
     if let Some(level @ (0 | 3)) = settings.opt_level {
         compiler = compiler.opt_level(level);
@@ -165,8 +170,7 @@ pub(super) fn compiler(Request { arch, settings, .. }: Request) -> Compiler {
     if let Some(percent) = settings.jump_table_density {
         compiler = compiler.jump_table_density(percent);
     }
-    // The LTO compiler gets these too, and knows some that libNVVM does not.
-    settings.nvvm_options.iter().fold(compiler, Compiler::option_if_supported)
+    compiler
 }
 
 /// LTO-IR that is known to have these `globals`.

@@ -11,7 +11,7 @@ use crate::link::format::{self, Parsed};
 use crate::link::request::{Emit, Recovery, Request};
 use crate::link::select::Selection;
 use crate::nvvm::outline::{DATA_LAYOUT, Global, TRIPLE};
-use crate::nvvm::{self as compiler, Compiler, flow};
+use crate::nvvm::{Compiler, flow};
 use crate::{ErrorKind, Input, Result};
 
 /// `None` if no library defines what `selection` leaves open.
@@ -76,13 +76,15 @@ fn compile(
     executor: &Executor,
 ) -> Result<Parsed> {
     // LTO can then inline it. It would remove what only PTX and cubins call.
-    let to_lto_ir = selection.lto && selection.all_lto_ir();
+    let float = request.settings.asked_floats().without_defaults();
+    let to_lto_ir = selection.lto
+        && selection.all_lto_ir()
+        && selection.lto_floats(float).all(|theirs| theirs == float);
     let empty = format!(
         "target datalayout = \"{DATA_LAYOUT}\" target triple = \"{TRIPLE}\" \
          !nvvmir.version = !{{!0}} !0 = !{{i32 2, i32 0, i32 3, i32 1}}"
     );
-    let compiler = nvvm::compiler(request)
-        .emit(if to_lto_ir { compiler::Emit::LtoIr } else { compiler::Emit::Ptx })
+    let compiler = nvvm::compiler(request, to_lto_ir)
         .input(Input::new("cuda-link", empty))
         .keeping(Some(wanted.keys().cloned().collect()));
     let compiler = libraries.iter().cloned().fold(compiler, Compiler::lazy_input);

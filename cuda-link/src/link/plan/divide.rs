@@ -57,6 +57,7 @@ impl<'a> Divider<'a> {
                 return Err(error);
             }
             Err(cause) => {
+                self.check_fusing(plan, &cause)?;
                 let slow = format!("the modules are not compiled in parallel: {}", cause.summary());
                 let warning = slower(&independent, plan, &cause);
                 plan.warnings.extend(warning.or((!is_as_asked).then_some(slow)));
@@ -138,7 +139,7 @@ impl<'a> Divider<'a> {
     }
 
     /// What rules out whole-program code, although `ptxas` can run.
-    fn rules_out_whole_programs(&self, plan: &Plan) -> Option<Error> {
+    fn rules_out_whole_programs(&self, modules: &[Ptx], plan: &Plan) -> Option<Error> {
         let mut options = self.settings.ptxas_options.iter();
         if let Some(option) = options.find(|it| OUTPUT_OPTIONS.contains(&option_name(it))) {
             return Some(obstacle(format!("ptxas is passed {option}"), "leave that option out"));
@@ -147,6 +148,10 @@ impl<'a> Divider<'a> {
         if self.settings.stack_protector && !protects.contains(plan.release) {
             let cause = format!("the stack protector of CUDA {} needs it", plan.release);
             return Some(obstacle(cause, protects.upgrade_from(plan.release)));
+        }
+        if modules.iter().any(|(_, module, _)| module.has_unused_kernels(self.settings)) {
+            let cause = "kernel_used must remove a kernel from PTX that can't be cut";
+            return Some(obstacle(cause, "leave kernel_used out"));
         }
         let cause = || Error::new(ErrorKind::BadOutput, "linking moved __constant__ data");
         Recovery::CompileRelocatable.is_in(self.recoveries).then(cause)
@@ -159,7 +164,7 @@ impl<'a> Divider<'a> {
         plan: &Plan,
         ptxas: &Ptxas,
     ) -> (Vec<Piece>, Option<Error>) {
-        if let Some(cause) = self.rules_out_whole_programs(plan) {
+        if let Some(cause) = self.rules_out_whole_programs(modules, plan) {
             return (Vec::new(), Some(cause));
         }
         let (can_link, (groups, cause)) = match self.rules_out_linking_them(plan) {
@@ -261,17 +266,40 @@ impl<'a> Divider<'a> {
     /// The relocatable modules that are each worth a process of their own.
     fn worth_a_run(&self, plan: &Plan) -> Vec<Ptx<'a>> {
         let must_split = self.settings.must_split();
-        let modules =
-            Vec::from_iter(independent::all_ptx(self.selection).filter(|(index, _, ptx)| {
-                plan.modules[*index].compilation == Compilation::Relocatable
-                    && (must_split || ptx.bytes >= SMALL_BYTES)
-            }));
-        let bytes: usize = modules.iter().map(|(.., ptx)| ptx.bytes).sum();
+        let mut modules = Vec::from_iter(independent::all_ptx(self.selection));
+        modules.retain(|(index, ..)| plan.modules[*index].compilation == Compilation::Relocatable);
+        let sizes = modules.iter().map(|(.., ptx)| ptx.bytes);
+        let bytes: usize = sizes.filter(|&bytes| bytes >= SMALL_BYTES).sum();
         let pays = self.settings.split.is_none()
             && !self.selection.lto
             && plan.modules.len() > 1
             && bytes >= WORTHWHILE_BYTES;
-        if must_split || pays { modules } else { Vec::new() }
+        modules.retain(|(_, module, ptx)| {
+            must_split || pays && ptx.bytes >= SMALL_BYTES || self.fuses_otherwise(module)
+        });
+        modules
+    }
+
+    /// Whether nvJitLink would give this PTX another `fma` than its own. It has one for all its
+    /// inputs, and ignores what a fatbin notes.
+    fn fuses_otherwise(&self, module: &Module) -> bool {
+        let own = module.float().or(self.settings.float).without_defaults();
+        own.fma != self.settings.all_floats().without_defaults().fma
+    }
+
+    /// Refuses a link whose modules only `ptxas` could keep apart. `cause` is why it can't run.
+    fn check_fusing(&self, plan: &Plan, cause: &Error) -> Result<()> {
+        let mut modules = independent::all_ptx(self.selection).map(|(_, module, _)| module);
+        match modules.find(|module| self.fuses_otherwise(module)) {
+            Some(module) if plan.backend == Backend::NvJitLink => {
+                let why = cause.summary();
+                let message = format!("its fma option is not the link's, which needs ptxas: {why}");
+                Err(Error::new(ErrorKind::InvalidArgument, message)
+                    .with_input(&module.name)
+                    .with_fix("let ptxas run, or turn fma off for the whole link"))
+            }
+            _ => Ok(()),
+        }
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
+use crate::FloatOptions;
 use crate::link::format::{Linkage, PtxFacts, Symbol, SymbolKind};
 use crate::link::select::{Module, Selection, is_system_call};
 
@@ -91,7 +92,7 @@ pub(crate) struct Group<'a> {
     pub(crate) bytes: usize,
     pub(crate) kernels: usize,
     pub(crate) has_constants: bool,
-    first: Option<&'a PtxFacts>,
+    first: Option<(&'a PtxFacts, FloatOptions)>,
     names: HashSet<&'a str>,
 }
 
@@ -100,8 +101,9 @@ impl<'a> Group<'a> {
     pub(crate) fn admit(&mut self, (index, module, ptx): Ptx<'a>) -> bool {
         let symbols = module.symbols().iter().filter(|symbol| symbol.linkage != Linkage::Undefined);
         let names = symbols.map(Symbol::name).chain(ptx.other_names.iter().map(String::as_str));
-        let fits = |first: &PtxFacts| {
+        let fits = |(first, float): (&PtxFacts, FloatOptions)| {
             first.header == ptx.header
+                && float == module.float()
                 && first.dynamic_shared_alignments == ptx.dynamic_shared_alignments
                 && !(first.has_file_scope_state || ptx.has_file_scope_state)
                 && !names.clone().any(|name| self.names.contains(name))
@@ -109,7 +111,7 @@ impl<'a> Group<'a> {
         if !self.first.is_none_or(fits) {
             return false;
         }
-        self.first.get_or_insert(ptx);
+        self.first.get_or_insert((ptx, module.float()));
         self.names.extend(names);
         self.modules.push(index);
         self.bytes += ptx.bytes;

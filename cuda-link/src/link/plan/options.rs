@@ -22,15 +22,27 @@ pub(super) fn check_support(
         let message = format!("{backend} (CUDA {release}) does not support {what}");
         Error::new(ErrorKind::NotSupported, message).with_fix(fix)
     };
-    if let Some((name, feature)) =
-        settings.needs(selection.lto).find(|need| !library.supports(need.1))
-    {
+    let is_lacking = |&(_, feature): &(&str, Feature)| {
+        !(library.supports(feature)
+            || feature == Feature::EmitLtoIr && selection.is_passed_on(request))
+    };
+    if let Some((name, feature)) = settings.needs(selection.lto).find(is_lacking) {
         return Err(lacks(&format!("the option {name}"), feature));
     }
     if let Some(name) = settings.ir_options().next().filter(|_| !selection.lto) {
         let message = format!("the option {name} needs LTO: without it {backend} ignores it");
         return Err(Error::new(ErrorKind::InvalidArgument, message)
             .with_fix("set it when the PTX is made, or link LTO-IR or NVVM IR with lto on"));
+    }
+    let protects = feature::PROTECTS_WHOLE_PROGRAMS;
+    let is_all_lto = selection.lto && selection.all_lto_ir();
+    if settings.stack_protector && is_all_lto && !protects.contains(release) {
+        let message = format!(
+            "the option stack_protector can't take effect: the LTO of CUDA {release} leaves the \
+             canaries out"
+        );
+        return Err(Error::new(ErrorKind::InvalidArgument, message)
+            .with_fix(format!("{}, or link without LTO", protects.upgrade_from(release))));
     }
     if let Some(fix) = feature::advice_if_unsupported(arch, backend, release) {
         let message = format!("{backend} (CUDA {release}) does not support {arch}");
@@ -80,24 +92,48 @@ pub(super) fn check_reach(
     let (settings, mut warnings) = (request.settings, Vec::new());
     // The device runtime comes last, and is not the caller's to compile.
     let modules = || selection.modules().filter(|module| module.origin < request.inputs.len());
+    let too_late = |name: &str| {
+        let message =
+            format!("the option {name} can't take effect: {backend} has nothing left to compile");
+        Error::new(ErrorKind::InvalidArgument, message)
+            .with_fix("set it when the inputs are compiled")
+    };
     let ir_options = settings.ir_options().map(|name| (name, true));
     for (name, needs_ir) in ir_options.chain(settings.compile_options().map(|name| (name, false))) {
         let is_too_late = |module: &&Module| {
-            if needs_ir { !module.is_ir } else { module.is_compiled() }
+            // A source that became PTX got the float options from its front end.
+            let had_it = request.is_source(module.origin)
+                && !settings.lto_options().any(|for_lto| for_lto == name);
+            if needs_ir { !(module.is_ir || had_it) } else { module.is_compiled() }
         };
         let Some(first) = modules().find(is_too_late) else { continue };
         if modules().all(|module| is_too_late(&module)) {
-            let message = format!(
-                "the option {name} can't take effect: {} has nothing left to compile",
-                backend
-            );
-            return Err(Error::new(ErrorKind::InvalidArgument, message)
-                .with_fix("set it when the inputs are compiled"));
+            return Err(too_late(name));
         }
         warnings.push(format!(
             "the option {name} does not reach inputs that are already compiled, such as {}",
             first.name
         ));
+    }
+    // Beside code that gets them, cubins that were made without these are no surprise.
+    let for_any_code = [
+        (settings.debug, "debug"),
+        (settings.line_info, "line_info"),
+        (settings.relocatable_code, "relocatable_code"),
+        (settings.split_compile.is_some(), "split_compile"),
+    ];
+    let has_only = |is_it: fn(&Module) -> bool| modules().next().is_some() && modules().all(is_it);
+    if let Some((_, name)) = for_any_code.into_iter().find(|(is_set, _)| *is_set)
+        && has_only(Module::is_compiled)
+    {
+        return Err(too_late(name));
+    }
+    // C++ can tell that it is relocatable, from `__CUDACC_RDC__`.
+    let has_cpp = request.inputs.iter().any(|input| input.kind() == InputKind::CudaCpp);
+    if settings.relocatable_code && !has_cpp && has_only(|module| module.is_ir) {
+        let message = "the option relocatable_code can't take effect: LTO makes a whole program";
+        return Err(Error::new(ErrorKind::InvalidArgument, message)
+            .with_fix("leave it out, or link without LTO"));
     }
     Ok(warnings)
 }

@@ -149,8 +149,7 @@ impl Planner<'_> {
         let too_late = check_reach(request, selection, library.backend).map_err(blame)?;
         let mut plan = Plan::new(library.backend, library.file.path.clone(), library.release);
         (plan.reason, plan.lto) = (reason.into(), selection.lto);
-        plan.warnings =
-            [warnings::of_inputs(request.settings, selection, &plan), too_late].concat();
+        plan.warnings = [warnings::of_inputs(request.settings, selection), too_late].concat();
         let pieces = self.divider().divide(&mut plan, ptxas).map_err(blame)?;
         plan.warnings.extend(warnings::dropped_setmaxnreg(selection, &plan));
         Ok(Route { plan, library, pieces })

@@ -4,24 +4,15 @@ use std::collections::{HashMap, HashSet};
 
 use super::{Compilation, Plan};
 use crate::link::format::Linkage;
-use crate::link::request::{Settings, feature};
+use crate::link::request::Settings;
 use crate::link::select::{Module, Selection, some_of, spell};
 
 const MOST_TWINS: usize = 20;
 
-pub(super) fn of_inputs(settings: &Settings, selection: &Selection, plan: &Plan) -> Vec<String> {
+pub(super) fn of_inputs(settings: &Settings, selection: &Selection) -> Vec<String> {
     let mut warnings = [selection.warnings.clone(), twin_kernels(selection)].concat();
     if !settings.debug && settings.opt_level != Some(0) {
         warnings.extend(debug_targets(selection));
-    }
-    let (protects, release) = (feature::PROTECTS_WHOLE_PROGRAMS, plan.release);
-    let is_all_lto = selection.lto && selection.all_lto_ir();
-    if settings.stack_protector && is_all_lto && !protects.contains(release) {
-        warnings.push(format!(
-            "stack_protector may have no effect: the LTO of CUDA {release} leaves the canaries out \
-             (fix: {}, or link without LTO)",
-            protects.upgrade_from(release)
-        ));
     }
     warnings
 }

@@ -1,6 +1,7 @@
 //! Kernels that are compiled when they are first asked for.
 
 mod names;
+mod owners;
 mod warming;
 
 use std::collections::{BTreeSet, HashMap};
@@ -8,6 +9,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use self::names::Names;
+use self::owners::{Owner, Owners};
 use self::warming::Requests;
 pub use self::warming::Warming;
 use super::flow::Survey;
@@ -34,8 +36,8 @@ use crate::{Arch, Cache, Error, ErrorKind, Input, Result, Task};
 /// # Ok::<(), cuda_link::Error>(())
 /// ```
 ///
-/// Each compile reads the headers of a C++ source as they are then, so make a new program after
-/// editing one.
+/// A program keeps the headers of a C++ source as it first read them, so make a new one to see an
+/// edit.
 ///
 /// # Kernels that share state
 ///
@@ -45,7 +47,6 @@ use crate::{Arch, Cache, Error, ErrorKind, Input, Result, Task};
 #[derive(Clone)]
 pub struct Program(Arc<Inner>);
 
-/// A result. Its lock is held while it is made.
 struct Inner {
     arch: Arch,
     inputs: Vec<Input>,
@@ -58,6 +59,7 @@ struct Inner {
     /// For each set of groups that was asked for.
     results: Shared<HashMap<BTreeSet<usize>, Linked>>,
     requests: Requests,
+    owners: Owners,
 }
 
 impl Program {
@@ -71,6 +73,8 @@ impl Program {
         // What all kernels need, such as a compiled source, must not be made again for each.
         let mut runner = runner.clone();
         runner.cache.get_or_insert_with(Cache::in_memory);
+        // All kernels and instances come from one version of the headers.
+        runner.snapshot.get_or_insert_default();
         let Survey { parsed, kernel_groups, facts } = flow::survey(request, &runner)?;
         let (inputs, settings, observer) = (inputs.to_vec(), settings.clone(), observer.clone());
         let libraries = libraries.to_vec();
@@ -86,6 +90,7 @@ impl Program {
             names,
             results,
             requests,
+            owners: Owners::default(),
         };
         Ok(Self(Arc::new(inner)))
     }
@@ -97,7 +102,7 @@ impl Program {
 
     /// The kernels, in groups that each come in one cubin. Most groups have one kernel.
     pub fn groups(&self) -> impl ExactSizeIterator<Item = &[String]> {
-        self.0.names.groups.iter().map(Vec::as_slice)
+        self.0.names.groups.iter().map(|group| &*group.kernels)
     }
 
     /// The kernels that come in one cubin with this one, itself included.
@@ -106,7 +111,7 @@ impl Program {
     ///
     /// [`ErrorKind::InvalidArgument`] if no kernel has this name. The error gives the nearest ones.
     pub fn group_of(&self, name: &str) -> Result<&[String]> {
-        Ok(&self.0.names.groups[self.0.names.find(name)?])
+        Ok(&self.0.names.groups[self.0.names.find(name)?].kernels)
     }
 
     /// A cubin with the kernel of exactly this name, and with the rest of its [group](Self::group_of).
@@ -116,7 +121,7 @@ impl Program {
     /// # Errors
     ///
     /// As for [`group_of`](Self::group_of) and [`Linker::link`](super::Linker::link). A failure is
-    /// not remembered.
+    /// not remembered. It fails too if an instance that was asked for later has one of its variables.
     pub fn kernel(&self, name: &str) -> Result<Linked> {
         self.kernels([name])
     }
@@ -134,27 +139,29 @@ impl Program {
         if groups.is_empty() {
             return Err(Error::new(ErrorKind::InvalidArgument, "no kernel was asked for"));
         }
-        let _urgent = self.0.requests.begin();
-        self.0.link(groups, &self.0.runner)
+        self.0.serve(groups, &self.0.runner)
     }
 
     /// [`kernel`](Self::kernel), to await. Dropping the [`Task`] cancels this request alone.
     pub fn kernel_async(&self, name: &str) -> Task<Linked> {
         let (inner, group) = (self.0.clone(), self.0.names.find(name));
         Task::new(move |dropped| {
-            let _urgent = inner.requests.begin();
-            inner.link([group?].into(), &Runner { dropped: Some(dropped), ..inner.runner.clone() })
+            inner.serve([group?].into(), &Runner { dropped: Some(dropped), ..inner.runner.clone() })
         })
     }
 
     /// A cubin with one more instance of a C++ kernel template, such as `scale<float, 4>`.
     ///
     /// [`Linked::real_name`] tells what to load. It reads the source again, but optimises only that
-    /// kernel and its group. The cubin has its own copy of any variable that it uses.
+    /// kernel and its group.
     ///
     /// # Errors
     ///
     /// As for [`kernel`](Self::kernel), and if the expression does not compile.
+    ///
+    /// [`ErrorKind::NotSupported`] if it uses a variable that is in another cubin which this
+    /// program has handed out, since each would have its own copy. Give such expressions to
+    /// [`Linker::instantiate`](super::Linker::instantiate).
     #[cfg(feature = "nvrtc")]
     pub fn instantiate(&self, expression: &str) -> Result<Linked> {
         let Inner { arch, inputs, libraries, runner, observer, names, requests, .. } = &*self.0;
@@ -166,7 +173,17 @@ impl Program {
         settings.cpp.expressions = vec![expression.into()];
         let request =
             Request { arch: *arch, inputs, libraries, settings, observer, recoveries: &[] };
-        Self::new(request, runner)?.kernel(expression)
+        let instance = Self::new(request, runner)?;
+        let group = &instance.0.names.groups[instance.0.names.find(expression)?];
+        let linked = instance.kernel(expression)?;
+        let name = linked.real_name(expression).unwrap_or(expression);
+        // The expression may be another spelling of a kernel that the program has.
+        let owner = match self.kernel_names().any(|known| known == name) {
+            true => Owner::Program,
+            false => Owner::Instance(name.into()),
+        };
+        self.0.owners.claim(&owner, group.variables.iter(), linked.bytes())?;
+        Ok(linked)
     }
 
     /// Starts to compile each group in the background, so that later requests need not wait.
@@ -186,9 +203,18 @@ impl Program {
 }
 
 impl Inner {
+    /// Links ahead of any warming, for a caller who will load the result.
+    fn serve(&self, groups: BTreeSet<usize>, runner: &Runner) -> Result<Linked> {
+        let _urgent = self.requests.begin();
+        let linked = self.link(groups.clone(), runner)?;
+        let variables = groups.iter().flat_map(|&group| &self.names.groups[group].variables);
+        self.owners.claim(&Owner::Program, variables, linked.bytes())?;
+        Ok(linked)
+    }
+
     /// Those who ask at the same time wait for each other in the cache, each within its own limits.
     fn link(&self, groups: BTreeSet<usize>, runner: &Runner) -> Result<Linked> {
-        let kernels = groups.iter().flat_map(|&group| self.names.groups[group].iter().cloned());
+        let kernels = groups.iter().flat_map(|&group| self.names.groups[group].kernels.clone());
         let exact_kernels = kernels.collect();
         if let Some(linked) = self.results.lock().get(&groups) {
             return Ok(Linked { is_cached: true, ..linked.clone() });

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use crate::engine::cores;
 use crate::engine::cpp::SourceFacts;
 use crate::link::format::demangle;
-use crate::link::select::spell;
+use crate::link::select::{KernelGroup, spell};
 use crate::{Error, ErrorKind, Result};
 
 const MOST_SUGGESTIONS: usize = 5;
@@ -14,21 +14,21 @@ const MOST_SUGGESTIONS: usize = 5;
 const LONGEST_COMPARED: usize = 256;
 
 pub(super) struct Names {
-    pub(super) groups: Vec<Vec<String>>,
+    pub(super) groups: Vec<KernelGroup>,
     pub(super) facts: SourceFacts,
     places: HashMap<String, usize>,
 }
 
 impl Names {
     /// Of static kernels that have one name, the first keeps it.
-    pub(super) fn new(mut groups: Vec<Vec<String>>, facts: SourceFacts) -> Self {
+    pub(super) fn new(mut groups: Vec<KernelGroup>, facts: SourceFacts) -> Self {
         let (mut places, mut kept) = (HashMap::new(), 0);
         groups.retain_mut(|group| {
-            group.retain(|name| {
+            group.kernels.retain(|name| {
                 !places.contains_key(name) && places.insert(name.clone(), kept).is_none()
             });
-            kept += usize::from(!group.is_empty());
-            !group.is_empty()
+            kept += usize::from(!group.kernels.is_empty());
+            !group.kernels.is_empty()
         });
         Self { groups, facts, places }
     }
@@ -54,7 +54,7 @@ impl Names {
                 .min(strsim::levenshtein(&start(wanted), &start(name)));
             LONGEST_COMPARED * (1 + usize::from(readable.contains(wanted))) - distance
         };
-        let names = Vec::from_iter(self.groups.iter().flatten());
+        let names = Vec::from_iter(self.groups.iter().flat_map(|group| &group.kernels));
         let best = cores::largest_first(names.iter().map(likeness));
         best.into_iter().take(MOST_SUGGESTIONS).map(|index| spell(names[index])).collect()
     }

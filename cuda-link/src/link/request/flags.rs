@@ -1,6 +1,7 @@
 //! Options as nvJitLink and `ptxas` spell them.
 
 use super::{Backend, Feature, Settings, feature};
+use crate::engine::options::option_name;
 use crate::{Arch, InputKind, Version};
 
 /// What `ptxas` writes.
@@ -49,7 +50,7 @@ fn machine_code(settings: &Settings, threads: Option<u32>) -> Flags {
     let mut flags = Flags::default();
     flags
         // nvJitLink's own `-fma=0` does not reach PTX inputs.
-        .switch("--fmad=false", settings.float.fma == Some(false))
+        .switch("--fmad=false", settings.all_floats().fma == Some(false))
         .switch("--device-stack-protector=true", settings.stack_protector)
         .values("--split-compile=", threads)
         .values("", &settings.ptxas_options);
@@ -79,7 +80,7 @@ pub(crate) fn for_later(kind: InputKind, settings: &Settings) -> Vec<String> {
             .values("", machine_code(settings, None).0),
         _ => flags
             .values("-O", settings.opt_level.filter(|level| matches!(level, 0 | 3)))
-            .values("", settings.float.flags()),
+            .values("", [settings.all_floats().line()]),
     };
     flags.0
 }
@@ -127,8 +128,11 @@ pub(crate) fn for_nvjitlink(
         Some(_) if lto => (settings.split_compile, ptx_threads),
         threads => (None, threads.or(ptx_threads)),
     };
+    // The LTO compiler refuses a repeated option.
+    let is_passed =
+        |flag: &String| settings.passed_to_lto().any(|text| option_name(text) == option_name(flag));
     flags
-        .values("", settings.float.flags())
+        .values("", settings.all_floats().flags().filter(|flag| !is_passed(flag)))
         .values("-kernels-used=", &settings.kernels_used)
         .values("-variables-used=", &settings.variables_used)
         // Naming only variables would remove every kernel that is not in IR.

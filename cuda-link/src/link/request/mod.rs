@@ -3,6 +3,7 @@
 pub(crate) mod feature;
 pub(crate) mod flags;
 mod image;
+mod passed;
 mod progress;
 mod recovery;
 mod settings;
@@ -13,9 +14,9 @@ pub(crate) use self::image::Image;
 pub use self::progress::Progress;
 pub(crate) use self::progress::{Observer, Tally};
 pub(crate) use self::recovery::Recovery;
-pub(crate) use self::settings::Settings;
 pub use self::settings::{Compression, Emit};
-use crate::{Arch, Input};
+pub(crate) use self::settings::{Settings, matches};
+use crate::{Arch, Input, InputKind};
 
 /// What the caller asked for.
 #[derive(Clone, Copy)]
@@ -28,4 +29,12 @@ pub(crate) struct Request<'a> {
     pub(crate) observer: &'a Observer,
     /// Those that earlier turns have led to.
     pub(crate) recoveries: &'a [Recovery],
+}
+
+impl Request<'_> {
+    /// Whether the input at this index is one that the link itself compiles from source.
+    pub(crate) fn is_source(self, origin: usize) -> bool {
+        let kind = self.inputs.get(origin).map(Input::kind);
+        matches!(kind, Some(InputKind::CudaCpp | InputKind::NvvmIr))
+    }
 }

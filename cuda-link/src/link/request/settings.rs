@@ -5,7 +5,6 @@ use std::collections::BTreeSet;
 use super::{Backend, Feature};
 use crate::engine::cpp::CppSettings;
 use crate::engine::options::names_a_file;
-use crate::engine::options::option_name;
 use crate::engine::wire_enum;
 use crate::{Arch, Error, ErrorKind, FastCompile, FloatOptions, InputKind, Result};
 
@@ -73,6 +72,8 @@ pub(crate) struct Settings {
     pub(crate) line_info: bool,
     pub(crate) lto: Option<bool>,
     pub(crate) float: FloatOptions,
+    /// From the modules that a step compiles: the float options that they bring along.
+    pub(crate) own_float: FloatOptions,
     pub(crate) kernels_used: Vec<String>,
     /// From a `Program`: the only kernels that are wanted, which share no state with the others.
     pub(crate) exact_kernels: BTreeSet<String>,
@@ -94,38 +95,13 @@ pub(crate) struct Settings {
     pub(crate) cpp: CppSettings,
 }
 
-/// Raw options that would get past our guards, and the typed option for each.
-const RESERVED: &[(&str, &str)] = &[
-    ("arch", "the architecture"),
-    ("r", "emit"),
-    ("ptx", "emit"),
-    ("lto", "lto"),
-    ("dlto", "lto"),
-    ("split-compile-extended", "split_compile_extended"),
-    ("kernels-used", "kernel_used"),
-    ("variables-used", "variable_used"),
-];
-
-const RESERVED_FOR_COMPILERS: &[(&str, &str)] =
-    &[("arch", "the architecture"), ("gpu-name", "the architecture")];
-
-fn refuse_reserved<'a>(
-    options: impl Iterator<Item = &'a str>,
-    reserved: &[(&str, &str)],
-) -> Result<()> {
-    // NVIDIA's tools split an option at blanks.
-    options.flat_map(str::split_whitespace).filter(|word| word.starts_with('-')).try_for_each(
-        |option| match reserved.iter().find(|(reserved, _)| *reserved == option_name(option)) {
-            Some((_, typed)) => Err(invalid(format!("{option} can't be passed through"))
-                .with_fix(format!("set {typed} instead"))),
-            None => Ok(()),
-        },
-    )
+pub(super) fn invalid(message: impl Into<String>) -> Error {
+    Error::new(ErrorKind::InvalidArgument, message)
 }
 
-/// `arch`, of `--arch=sm_90`.
-fn invalid(message: impl Into<String>) -> Error {
-    Error::new(ErrorKind::InvalidArgument, message)
+/// Whether nvJitLink keeps `kernel` for this pattern, which has a `*` at each end implied.
+pub(crate) fn matches(pattern: &str, kernel: &str) -> bool {
+    pattern.split('*').try_fold(kernel, |rest, part| Some(rest.split_once(part)?.1)).is_some()
 }
 
 /// The names whose condition holds.
@@ -154,13 +130,7 @@ impl Settings {
         if let Some(text) = texts.find(|text| text.is_empty() || text.contains('\0')) {
             return Err(invalid(format!("the option or name {text:?} is empty or holds a NUL")));
         }
-        for (prefix, options) in
-            [("-Xptxas=", &self.ptxas_options), ("-Xnvvm=", &self.nvvm_options)]
-        {
-            let raw = self.raw_options.iter().filter_map(|option| option.strip_prefix(prefix));
-            refuse_reserved(raw.chain(options.iter().map(String::as_str)), RESERVED_FOR_COMPILERS)?;
-        }
-        refuse_reserved(self.raw_options.iter().map(String::as_str), RESERVED)?;
+        self.check_passed_through()?;
         if arch.is_virtual() && !self.emit.is_ir() && self.emit != Emit::Fatbin {
             return Err(invalid(format!("a cubin can't be made for the virtual {arch}"))
                 .with_fix(format!("link for {}, or emit PTX", arch.to_real())));
@@ -177,6 +147,12 @@ impl Settings {
             || extended;
         let is_for_fatbin =
             !self.also_for.is_empty() || !self.lto_ir_for.is_empty() || self.compression.is_some();
+        let needs_optimiser = self.lto_options().any(|name| name != "nvvm_latest")
+            || self.trims()
+            || self.opt_level == Some(0) && !self.debug
+            || self.fast_compile.is_some()
+            || self.split_compile.is_some()
+            || !self.raw_options.is_empty();
         set([
             (
                 is_for_fatbin && self.emit != Emit::Fatbin,
@@ -197,6 +173,16 @@ impl Settings {
                 "max_registers, ptxas_option, stack_protector, split_compile_extended and \
                  opt_level 1 and 2 shape machine code, so they would not take effect in PTX or \
                  LTO-IR",
+            ),
+            (
+                self.emit == Emit::LtoIr && needs_optimiser,
+                "LTO-IR is not optimised yet, so opt_level, fast_compile, jump_table_density, \
+                 kernel_used, variable_used, remove_unused_variables, split_compile, nvvm_option \
+                 and raw_option would not take effect in it",
+            ),
+            (
+                is_relocatable && self.split == Some(false),
+                "a relocatable cubin always comes from ptxas, so split can't be off",
             ),
             (
                 is_relocatable
@@ -236,6 +222,12 @@ impl Settings {
         !self.kernels_used.is_empty() || !self.variables_used.is_empty()
     }
 
+    /// Whether `kernels_used` lets this kernel stay.
+    pub(crate) fn uses_kernel(&self, kernel: &str) -> bool {
+        self.kernels_used.is_empty()
+            || self.kernels_used.iter().any(|pattern| matches(pattern, kernel))
+    }
+
     pub(crate) fn keeps_exactly(&self, kernel: &str) -> bool {
         self.exact_kernels.is_empty() || self.exact_kernels.contains(kernel)
     }
@@ -244,18 +236,31 @@ impl Settings {
         self.remove_unused_variables || !self.variables_used.is_empty()
     }
 
+    /// The float options for a compiler: those of its modules, and those of the link.
+    pub(crate) fn all_floats(&self) -> FloatOptions {
+        self.own_float.or(self.float)
+    }
+
     /// The options that are set and act on IR alone. nvJitLink ignores them without LTO.
     pub(crate) fn ir_options(&self) -> impl Iterator<Item = &'static str> {
         set([
             (self.float.ftz.is_some(), "ftz"),
             (self.float.prec_div.is_some(), "prec_div"),
             (self.float.prec_sqrt.is_some(), "prec_sqrt"),
+        ])
+        .chain(self.lto_options())
+    }
+
+    /// The options among those that no front end can apply in place of LTO.
+    pub(crate) fn lto_options(&self) -> impl Iterator<Item = &'static str> {
+        set([
             (!self.variables_used.is_empty(), "variable_used"),
             (self.remove_unused_variables, "remove_unused_variables"),
             (!self.nvvm_options.is_empty(), "nvvm_option"),
             (self.split_compile_extended.is_some(), "split_compile_extended"),
             (self.jump_table_density.is_some(), "jump_table_density"),
             (self.nvvm_latest, "nvvm_latest"),
+            (self.has_raw_option_for_lto(), "raw_option"),
         ])
     }
 
@@ -274,6 +279,7 @@ impl Settings {
             (self.fast_compile.is_some(), "fast_compile"),
             (self.stack_protector, "stack_protector"),
             (!self.ptxas_options.is_empty(), "ptxas_option"),
+            (self.has_raw_option_for_compiling(), "raw_option"),
         ])
     }
 

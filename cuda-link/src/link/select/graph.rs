@@ -19,6 +19,8 @@ struct Node<'a> {
     item: Option<&'a Item>,
     uses: Vec<usize>,
     kernels: Vec<&'a str>,
+    /// Its variables. A function stands for those that it has inside.
+    variables: Vec<&'a str>,
     /// Whether there may be only one of it, as of a variable. A function can be copied.
     is_state: bool,
     uses_pointers: bool,
@@ -69,13 +71,15 @@ impl<'a> Graph<'a> {
                 let node = self.nodes.len();
                 shared.extend(item.names.iter().map(|name| (&**name, node, item.is_definition)));
             }
+            let has_variables = item.is_definition && matches!(kind, Global | Constant)
+                || content.has_own_globals
+                || content.has_own_constants;
             self.nodes.push(Node {
                 item: Some(item),
                 uses: content.uses.iter().map(|place| start + place).collect(),
                 kernels: item.is_kernel().then(|| item.name()).into_iter().collect(),
-                is_state: item.is_definition && matches!(kind, Kernel | Global | Constant)
-                    || content.has_own_globals
-                    || content.has_own_constants,
+                variables: item.names.iter().filter(|_| has_variables).map(|it| &**it).collect(),
+                is_state: has_variables || item.is_definition && *kind == Kernel,
                 uses_pointers: content.uses_pointers,
             });
         }
@@ -93,7 +97,11 @@ impl<'a> Graph<'a> {
         let kernels =
             symbols.iter().filter(|it| it.is_defined_kernel()).map(Symbol::name).collect();
         let uses_pointers = !code.lacks_pointers;
-        self.nodes.push(Node { kernels, is_state, uses_pointers, ..Node::default() });
+        let variables = symbols.iter().filter(|symbol| {
+            symbol.kind == SymbolKind::Variable && symbol.linkage != Linkage::Undefined
+        });
+        let variables = variables.map(Symbol::name).collect();
+        self.nodes.push(Node { kernels, variables, is_state, uses_pointers, ..Node::default() });
     }
 
     /// Puts everything that has `__constant__` data into one group.
@@ -168,6 +176,15 @@ impl<'a> Graph<'a> {
 
     pub(crate) fn kernels<'g>(&'g self, nodes: &'g [usize]) -> impl Iterator<Item = &'a str> + 'g {
         nodes.iter().flat_map(|&node| &self.nodes[node].kernels).copied()
+    }
+
+    /// The variables that `roots` reach.
+    pub(crate) fn variables(&self, roots: &[usize]) -> Vec<&'a str> {
+        self.reach(roots)
+            .into_iter()
+            .flat_map(|node| &self.nodes[node].variables)
+            .copied()
+            .collect()
     }
 
     /// `roots`, and all that they use.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::some_of;
 use crate::arch::Features;
 use crate::link::format::{Bundle, Code, Image, InputKind, LazyOutline, Stamp, Symbol};
-use crate::{Arch, Error, ErrorKind, Result};
+use crate::{Arch, Error, ErrorKind, FloatOptions, Result};
 
 const TEGRA: [u32; 6] = [53, 62, 72, 87, 88, 101];
 
@@ -16,6 +16,7 @@ pub(crate) struct Form {
     pub(crate) is_cubin: bool,
     pub(crate) is_newest_nvvm: bool,
     pub(crate) is_zstd: bool,
+    pub(crate) float: FloatOptions,
     /// The architecture of a cubin that is for a Tegra GPU while the link is not, or the reverse.
     pub(crate) across_tegra: Option<Arch>,
     /// The architectures of a cubin and of the link, if it is for an earlier GPU of that generation.
@@ -31,8 +32,8 @@ pub(crate) struct Picked {
     /// What the image tells. The PTX or cubin beside LTO-IR has the same source, and speaks for it.
     pub(crate) code: Code,
     pub(crate) outline: LazyOutline,
-    /// The fatbin's entry, if what a link without LTO reads is PTX in one.
-    pub(crate) packed_ptx: Option<Image>,
+    /// The fatbin's entry, if what a link without LTO reads is in one.
+    pub(crate) packed: Option<Image>,
     /// What to link in place of the fatbin or object that holds it.
     pub(crate) extracted: Option<Arc<[u8]>>,
 }
@@ -78,25 +79,24 @@ pub(crate) fn pick(bundle: &Bundle, target: Arch) -> Result<Option<Picked>> {
         let across_tegra = image.arch.filter(|_| is_across_tegra(image, target));
         let earlier = image.arch.filter(|arch| is_cubin && arch.number() != target.number());
         let across_minors = earlier.map(|arch| (arch, target));
-        let &Code { stamp, is_newest_nvvm, .. } = image.code()?;
+        let &Code { stamp, is_newest_nvvm, float, .. } = image.code()?;
         Ok::<_, Error>(Form {
             stamp,
             is_cubin,
             is_newest_nvvm,
             is_zstd,
+            float,
             across_tegra,
             across_minors,
         })
     };
     let code = plain.or(lto_ir).map(Image::code).transpose()?;
-    let is_packed_ptx =
-        |image: &&Image| in_fatbin && extracted.is_none() && image.kind == InputKind::Ptx;
     Ok(Some(Picked {
         plain: plain.map(form).transpose()?,
         lto_ir: lto_ir.map(form).transpose()?,
         code: code.cloned().unwrap_or_default(),
         outline: plain.map(|image| image.outline.clone()).unwrap_or_default(),
-        packed_ptx: plain.filter(is_packed_ptx).cloned(),
+        packed: plain.filter(|_| in_fatbin && extracted.is_none()).cloned(),
         extracted,
     }))
 }

@@ -4,6 +4,7 @@
 
 #[cfg(any(test, fuzzing))]
 pub(super) mod cut_check;
+mod floats;
 mod graph;
 mod images;
 mod module;
@@ -19,6 +20,7 @@ mod tests;
 
 pub(crate) use self::graph::{Graph, Group, View};
 pub(crate) use self::module::Module;
+pub(crate) use self::narrow::KernelGroup;
 pub(crate) use self::provided::{is_from_device_runtime, is_system_call};
 pub(crate) use self::resolve::duplicate;
 pub(crate) use self::selection::Selection;

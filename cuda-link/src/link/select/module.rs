@@ -8,7 +8,8 @@ use crate::engine::Executor;
 use crate::link::format::{
     self, Bundle, Excerpt, InputKind, Linkage, Outline, PtxFacts, Signature, Symbol,
 };
-use crate::{Input, Result};
+use crate::link::request::Settings;
+use crate::{FloatOptions, Input, Result};
 
 /// Containers are not handed over whole: nvJitLink links unused archive members, reads only the
 /// first fatbin of an object, and ignores code that was compiled without `-rdc`.
@@ -56,10 +57,21 @@ impl Module {
 
     /// What `ptxas` gets: the same, with PTX taken out of its fatbin.
     pub(crate) fn source(&self) -> Result<Input> {
-        match self.picked.packed_ptx.as_ref().map(|image| image.unpack()).transpose()?.flatten() {
+        let packed_ptx = self.picked.packed.as_ref().filter(|image| image.kind == InputKind::Ptx);
+        match packed_ptx.map(|image| image.unpack()).transpose()?.flatten() {
             Some(ptx) => Input::new(&self.name, ptx).cleaned(),
             None => Ok(self.code()),
         }
+    }
+
+    /// Leaves only its PTX or cubin, and tells whether it has one. Given a fatbin, an LTO link
+    /// would take the LTO-IR.
+    pub(super) fn drop_lto_ir(&mut self) -> Result<bool> {
+        let unpacked = self.picked.packed.as_ref().map(|image| image.unpack()).transpose()?;
+        let Some(plain) = unpacked.flatten() else { return Ok(false) };
+        self.replacement = Some(Input::new(&self.name, plain).cleaned()?.bytes().into());
+        (self.picked.lto_ir, self.picked.packed) = (None, None);
+        Ok(true)
     }
 
     /// Its items, if it is PTX that we understand to the last.
@@ -89,6 +101,11 @@ impl Module {
         if self.is_ir { self.picked.lto_ir } else { self.picked.plain }
     }
 
+    /// The float options that it was compiled with, and that its next compiler must be told.
+    pub(crate) fn float(&self) -> FloatOptions {
+        self.form().filter(|form| !form.is_cubin).map(|form| form.float).unwrap_or_default()
+    }
+
     /// What its PTX tells, if the link reads it as PTX that we can read too.
     pub(crate) fn ptx(&self) -> Option<&PtxFacts> {
         self.picked.code.ptx.as_deref().filter(|_| !self.is_ir)
@@ -105,6 +122,10 @@ impl Module {
 
     pub(crate) fn has_kernels(&self) -> bool {
         self.symbols().iter().any(Symbol::is_defined_kernel)
+    }
+
+    pub(crate) fn has_unused_kernels(&self, settings: &Settings) -> bool {
+        self.kernels().any(|kernel| !settings.uses_kernel(kernel))
     }
 
     /// Whether it is there only as LTO-IR, whose declarations need not be in use.

@@ -5,9 +5,15 @@ use std::sync::Arc;
 
 use super::{Graph, Module, Selection, View};
 use crate::engine::Executor;
-use crate::link::format::{self, InputKind, Outline};
+use crate::link::format::{self, InputKind, ItemKind, Linkage, Outline};
 use crate::link::request::Settings;
 use crate::{Input, Result};
+
+/// Kernels that come in one cubin, and the variables that they use.
+pub(crate) struct KernelGroup {
+    pub(crate) kernels: Vec<String>,
+    pub(crate) variables: Vec<String>,
+}
 
 impl Selection {
     /// Every kernel, in groups that share state. `listing` is the IR as PTX, if it has a kernel.
@@ -15,7 +21,7 @@ impl Selection {
         &self,
         listing: Option<&Input>,
         executor: &Executor,
-    ) -> Result<Vec<Vec<String>>> {
+    ) -> Result<Vec<KernelGroup>> {
         let mut views = self.views(executor);
         let mut names: HashSet<String> = self.kernels().map(String::from).collect();
         if let Some(ptx) = listing {
@@ -32,14 +38,21 @@ impl Selection {
         if self.has_unseen_code() || self.lto && graph.is_open {
             groups = vec![groups.concat()];
         }
-        let kernels = |group: &Vec<usize>| {
-            graph.kernels(group).filter(|name| names.contains(*name)).map(String::from).collect()
+        let describe = |group: &Vec<usize>| {
+            let kernels = graph.kernels(group).filter(|name| names.contains(*name));
+            KernelGroup {
+                kernels: kernels.map(String::from).collect(),
+                variables: graph.variables(group).into_iter().map(String::from).collect(),
+            }
         };
-        Ok(groups.iter().map(kernels).collect())
+        Ok(groups.iter().map(describe).collect())
     }
 
     /// Only what the kernels that were asked for by name reach. With LTO, the linker sees to that.
     pub(super) fn narrowed(mut self, settings: &Settings, executor: &Executor) -> Result<Self> {
+        if !settings.kernels_used.is_empty() {
+            return self.without_unused_kernels(settings, executor);
+        }
         if settings.exact_kernels.is_empty() || self.lto || self.has_unseen_code() {
             return Ok(self);
         }
@@ -53,6 +66,25 @@ impl Selection {
             None => Ok(module.clone()),
         };
         self.modules = needed.map(narrow).collect::<Result<_>>()?;
+        Ok(self)
+    }
+
+    /// Takes the kernels that `kernels_used` lets go out of the PTX, since nvJitLink can crash when
+    /// it takes them out of whole-program code.
+    fn without_unused_kernels(mut self, settings: &Settings, executor: &Executor) -> Result<Self> {
+        for module in self.modules.iter_mut().filter(|module| module.has_unused_kernels(settings)) {
+            let Some(outline) = module.outline(executor) else { continue };
+            let stays = |&place: &usize| match &outline.items[place] {
+                item if item.is_kernel() => settings.uses_kernel(item.name()),
+                item => (item.kind, item.linkage) != (ItemKind::Function, Linkage::Local),
+            };
+            let views = [View::Items(outline.clone())];
+            let graph = Graph::new(&views);
+            let reached = graph.reach(&Vec::from_iter((0..outline.items.len()).filter(stays)));
+            if let Some(excerpt) = graph.excerpt(0, &reached) {
+                *module = module.narrowed_to(&excerpt)?;
+            }
+        }
         Ok(self)
     }
 

@@ -8,7 +8,7 @@ use super::provided::{is_from_device_runtime, is_from_driver};
 use super::readers::check_form;
 use super::resolve::resolve;
 use crate::link::format::{Linkage, Parsed, Symbol};
-use crate::link::request::Settings;
+use crate::link::request::{Emit, Request, Settings};
 use crate::{Arch, Error, ErrorKind, Result, Version};
 
 /// Modules that are fit to link together.
@@ -97,14 +97,27 @@ impl Selection {
             _ => Ok(()),
         }?;
         self.lto = self.needs_lto() || settings.prefers_lto() && self.has_lto_ir();
+        if self.lto {
+            self.keep_floats_apart(settings)?;
+        }
         for module in &mut self.modules {
             module.is_ir = self.lto && module.picked.lto_ir.is_some();
         }
+        self.check_own_floats(settings.float)?;
         Ok(self)
     }
 
     pub(crate) fn modules(&self) -> std::slice::Iter<'_, Module> {
         self.modules.iter()
+    }
+
+    /// Whether the result is the LTO-IR of a lone source, which needs no linking.
+    pub(crate) fn is_passed_on(&self, request: Request) -> bool {
+        let settings = request.settings;
+        settings.emit == Emit::LtoIr
+            && self.modules.len() == 1
+            && request.is_source(0)
+            && !settings.nvvm_latest
     }
 
     /// Whether some module is there only as LTO-IR.

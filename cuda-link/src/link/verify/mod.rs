@@ -14,10 +14,10 @@ pub(super) use self::foresee::undefined_symbols;
 pub(super) use self::result::moved_constants;
 use super::backend::Output;
 use super::format::{self, InputKind, Kernel};
-use super::request::{Emit, Settings};
-use super::select::Selection;
+use super::request::{Emit, Request, Settings};
+use super::select::{Module, Selection};
 use crate::engine::span;
-use crate::{Error, Result};
+use crate::{Error, ErrorKind, Result};
 
 /// Checks what a backend calls a success. Returns its kernels, and adds to the `warnings`.
 pub(super) fn output(
@@ -44,4 +44,28 @@ pub(super) fn output(
     }
     warnings.extend(warnings::in_log(&logs.join("\n"), warnings));
     Ok(kernels)
+}
+
+/// Refuses approximate square roots if they came too late for every module, and warns if for some.
+///
+/// The front end chooses them, and not LTO. Only a finished link shows whether opaque LTO-IR took
+/// its square roots from libdevice, which gets the option.
+pub(super) fn square_roots(request: Request, selection: &Selection) -> Result<Option<String>> {
+    let has_it = |module: &Module| {
+        request.is_source(module.origin) || module.float().prec_sqrt == Some(false)
+    };
+    let missed = selection.modules().find(|module| module.is_ir && !has_it(module));
+    let Some(missed) = missed.filter(|_| request.settings.float.prec_sqrt == Some(false)) else {
+        return Ok(None);
+    };
+    let message = format!(
+        "the option prec_sqrt does not reach LTO-IR that is already compiled, such as {}",
+        missed.name
+    );
+    let is_supplement = |module: &Module| module.origin >= request.inputs.len();
+    if selection.modules().any(|module| has_it(module) || is_supplement(module)) {
+        return Ok(Some(message));
+    }
+    Err(Error::new(ErrorKind::InvalidArgument, message)
+        .with_fix("set it when the inputs are compiled, and leave it out of the link"))
 }

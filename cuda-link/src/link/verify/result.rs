@@ -8,11 +8,6 @@ use crate::link::request::Settings;
 use crate::link::select::{Selection, some_of, spell};
 use crate::{Error, ErrorKind, Input, Result};
 
-/// Whether nvJitLink keeps `kernel` for this pattern, which has a `*` at each end implied.
-pub(crate) fn matches(pattern: &str, kernel: &str) -> bool {
-    pattern.split('*').try_fold(kernel, |rest, part| Some(rest.split_once(part)?.1)).is_some()
-}
-
 /// Checks that `output` is well-formed and has every kernel, or all that `settings` asks for.
 pub(crate) fn verify(selection: &Selection, output: &[u8], settings: &Settings) -> Result<()> {
     let bad = |why: String| {
@@ -31,11 +26,7 @@ pub(crate) fn verify(selection: &Selection, output: &[u8], settings: &Settings) 
     if let Some(lost) = settings.exact_kernels.iter().find(|name| !present.contains(&***name)) {
         return Err(bad(format!("the kernel {} is not in its output", spell(lost))));
     }
-    let used = &settings.kernels_used;
-    let is_wanted = |kernel: &str| {
-        settings.keeps_exactly(kernel)
-            && (used.is_empty() || used.iter().any(|pattern| matches(pattern, kernel)))
-    };
+    let is_wanted = |kernel: &str| settings.keeps_exactly(kernel) && settings.uses_kernel(kernel);
     let is_lost = |kernel: &&str| !present.contains(kernel) && is_wanted(kernel);
     let Some(module) =
         selection.modules().find(|module| module.kernels().any(|name| is_lost(&name)))

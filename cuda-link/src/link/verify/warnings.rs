@@ -3,8 +3,8 @@
 use std::collections::HashSet;
 
 use super::explain::severity;
-use super::result::matches;
 use crate::link::format::Kernel;
+use crate::link::request::matches;
 use crate::link::select::{some_of, spell};
 
 /// The log has the rest.

@@ -52,3 +52,19 @@ fn link_and_compile_take_the_flags_and_report_names_and_files() {
         );
     }
 }
+
+#[test]
+fn each_command_takes_what_the_other_takes() {
+    let (release, scratch) = (need!(release("13.0")), Scratch::new());
+    scratch.write("k.cu", "extern \"C\" __global__ void k(int* out) { *out = 1; }");
+    let run = |words: &str| {
+        let mut command = tests::command();
+        command.current_dir(scratch.path("")).env("CUDA_DYN_ROOT", &release.root);
+        let (report, _) = json(command.args(words.split(' ')).arg("--arch=sm_90"));
+        let output = report["output"].as_str().unwrap_or_else(|| panic!("{words}: {report}"));
+        (std::fs::read(scratch.path(output)).unwrap(), report)
+    };
+    assert_eq!(run("compile -O3 k.cu -o k.ptx").0, run("compile k.cu -o k.ptx").0);
+    assert!(run("link --emit ltoir k.cu -o k.ltoir").0.starts_with(b"\xedCN\x7f"));
+    assert_eq!(run("link k.ltoir -o k.cubin").1["kernels"][0]["name"], "k");
+}

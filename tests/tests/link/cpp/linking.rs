@@ -1,11 +1,11 @@
 //! Source in, cubin out.
 
 use cuda_link::link::{Compilation, Emit};
-use cuda_link::nvrtc::Emit as Compile;
-use cuda_link::{ErrorKind, Input};
+use cuda_link::nvrtc::{Compiler, CppStandard, Emit as Compile};
+use cuda_link::{Arch, ErrorKind, FloatOptions, Input};
 use tests::{kernel_shapes, release, some_releases, workload};
 
-use super::{compiler, linker, read};
+use super::{compiler, linker, read, text};
 use crate::support::{assert_shapes_of, kernel_names, need, refused};
 
 #[test]
@@ -117,4 +117,63 @@ fn nvrtcs_warnings_are_the_links() {
     let source = Input::cuda_cpp("k.cu", "__global__ void k() {\n int idle; }");
     let linked = linker(&release).input(source).link().unwrap();
     assert_eq!(linked.warnings(), ["k.cu(2): variable \"idle\" was declared but never referenced"]);
+}
+
+#[test]
+fn an_option_that_lto_would_lose_takes_the_plain_route() {
+    let release = need!(release("13.0"));
+    let code = "extern \"C\" __global__ void k(float* a, const float* b) { a[0] = *b; a[1] = *b; }";
+    let source = Input::cuda_cpp("k.cu", code);
+    let code_of = |cubin: &[u8]| tests::kernel_images(cubin).remove("k").unwrap().code;
+    let plain = compiler(&release).input(source.clone()).emit(Compile::Cubin);
+    let restricted = code_of(plain.clone().raw_option("-restrict").compile().unwrap().bytes());
+    assert!(restricted != code_of(plain.compile().unwrap().bytes()));
+
+    let base = linker(&release).input(source).nvrtc_option("-restrict");
+    let flushing = base.clone().float(FloatOptions::new().ftz(true));
+    let beside_lto_ir = base.clone().inputs(need!(tests::answer_lto_ir()));
+    for linker in [base.clone(), flushing, beside_lto_ir] {
+        assert!(code_of(linker.link().unwrap().bytes()) == restricted, "{linker:?}");
+    }
+    refused(base.clone().lto(true).link(), ErrorKind::InvalidArgument, &["-restrict"]);
+    refused(base.raw_option("-rubbish").link(), ErrorKind::InvalidArgument, &["-rubbish"]);
+}
+
+#[test]
+fn a_tile_kernel_is_never_dropped() {
+    let release = need!(release("13.5"));
+    let plain = "extern \"C\" __global__ void plain(int* out) { *out = 1; }";
+    let both =
+        format!("{plain} extern \"C\" __tile_global__ void tile(float* out) {{ *out = 1; }}");
+    let link = |code: &str, option: &str| {
+        let linker = linker(&release).input(Input::cuda_cpp("k.cu", code));
+        linker.cpp_standard(CppStandard::Cpp20).nvrtc_option(option).link()
+    };
+    refused(link(&both, "-enable-tile"), ErrorKind::NotSupported, &["__tile_global__"]);
+    for (code, option) in [(plain, "-enable-tile"), (&both, "-simt-only")] {
+        assert_eq!(kernel_names(&link(code, option).unwrap()), ["plain"]);
+    }
+    let compiler = compiler(&release).input(Input::cuda_cpp("k.cu", &both));
+    let compiler = compiler.cpp_standard(CppStandard::Cpp20).raw_option("-enable-tile");
+    for emit in [Compile::Ptx, Compile::Cubin] {
+        refused(
+            compiler.clone().emit(emit).compile(),
+            ErrorKind::NotSupported,
+            &["__tile_global__"],
+        );
+    }
+}
+
+#[test]
+fn restrict_does_not_stay_on_for_later_compiles() {
+    let code = "extern \"C\" __global__ void k(float* a, const float* b) { a[0] = *b; a[1] = *b; }";
+    for (release, arch) in [("12.0", Arch::SM_90), ("13.0", Arch::SM_90), ("13.5", Arch::SM_100)] {
+        let toolchain = need!(tests::release(release)).toolchain();
+        let here = Compiler::new(arch).toolchain(&toolchain).input(Input::cuda_cpp("k.cu", code));
+        for plain in [here.clone(), here.worker(&tests::worker())] {
+            let turns = [plain.clone().raw_option("-restrict"), plain];
+            let is_restricted = turns.map(|turn| text(&turn.compile().unwrap()).contains(".nc."));
+            assert_eq!(is_restricted, [true, false], "{release}");
+        }
+    }
 }

@@ -5,6 +5,7 @@ mod changes;
 mod command;
 mod errors;
 mod headers;
+mod instances;
 mod linking;
 mod options;
 mod search;

@@ -16,7 +16,7 @@ type Rooms = (&'static str, &'static [&'static str]);
 const ROOMS: &[Rooms] = &[
     ("", &["hook", "doctor", "build", "loadable", "link", "nvrtc nvvm system runtime", "driver", "engine", "arch", "error"]),
     ("link", &["fuzz linker", "fatbin program", "flow", "kept recipe", "tile", "failure linked", "assemble shares verify", "plan", "backend", "front", "select", "request", "format"]),
-    ("engine", &["caching", "runner", "cpp", "cache", "exec", "tools", "output", "input options", "wire", "shortage sync temporary trace", "os"]),
+    ("engine", &["caching", "runner", "cpp", "cache", "exec", "tools", "float_note output", "input options", "wire", "shortage sync temporary trace", "os"]),
 ];
 
 pub(crate) fn check() -> Result<()> {

@@ -1,0 +1,67 @@
+//! Float options belong to the module that they were given for, but an LTO link has one set.
+
+use super::{Module, Selection};
+use crate::link::request::Settings;
+use crate::{Error, ErrorKind, FloatOptions, Result};
+
+/// What the module's LTO-IR must be optimised with, in a link that is `asked` for these options.
+fn for_lto_ir(module: &Module, asked: FloatOptions) -> Option<FloatOptions> {
+    Some(module.picked.lto_ir?.float.or(asked).without_defaults())
+}
+
+fn spell(float: FloatOptions) -> String {
+    let flags = Vec::from_iter(float.flags());
+    if flags.is_empty() { "the default ones".into() } else { flags.join(" ") }
+}
+
+impl Selection {
+    /// The options of each module that has LTO-IR, in a link that is `asked` for these.
+    pub(crate) fn lto_floats(&self, asked: FloatOptions) -> impl Iterator<Item = FloatOptions> {
+        self.modules().filter_map(move |module| for_lto_ir(module, asked))
+    }
+
+    /// Leaves LTO-IR only to modules that agree. The others join as their PTX or cubin.
+    pub(super) fn keep_floats_apart(&mut self, settings: &Settings) -> Result<()> {
+        let asked = settings.asked_floats();
+        let with_floats =
+            self.modules().filter_map(|module| Some((module, for_lto_ir(module, asked)?)));
+        // LTO can call into other code, but removes what only other code calls. So it goes to a
+        // module with kernels, unless another one has no other form.
+        let leader =
+            with_floats.min_by_key(|(module, _)| (!module.is_only_ir(), !module.has_kernels()));
+        let Some((leader, agreed)) = leader.map(|(module, float)| (module.name.clone(), float))
+        else {
+            return Ok(());
+        };
+        for module in &mut self.modules {
+            let Some(own) = for_lto_ir(module, asked).filter(|&own| own != agreed) else {
+                continue;
+            };
+            let clash = format!(
+                "one LTO link has one set of float options, but {} has {} and {leader} has {}",
+                module.name,
+                spell(own),
+                spell(agreed)
+            );
+            if settings.emit.is_ir() || !module.drop_lto_ir()? {
+                return Err(Error::new(ErrorKind::InvalidArgument, clash)
+                    .with_input(&module.name)
+                    .with_fix("give them the same options, or link one as PTX into a cubin"));
+            }
+            self.warnings.push(format!("{} is linked without LTO: {clash}", module.name));
+        }
+        Ok(())
+    }
+
+    /// Refuses to undo an option that a module was compiled with.
+    pub(super) fn check_own_floats(&self, asked: FloatOptions) -> Result<()> {
+        let is_undone = |module: &&Module| module.float().or(asked) != asked.or(module.float());
+        self.modules().find(is_undone).map_or(Ok(()), |module| {
+            let (own, asked) = (spell(module.float()), spell(asked));
+            let message = format!("it was compiled with {own}, which {asked} can't undo");
+            Err(Error::new(ErrorKind::InvalidArgument, message)
+                .with_input(&module.name)
+                .with_fix("compile it again, or leave that float option out of the link"))
+        })
+    }
+}
