@@ -124,14 +124,14 @@ impl Build {
     pub fn run(&self) -> Result<()> {
         let cargo = Cargo::connect()?;
         cargo.watch_variables(&[ARCHITECTURES]);
-        let mut watcher = Watcher::new(&cargo);
-        watcher.input(&self.folder);
         let name = self.module_name.as_deref().unwrap_or("kernels");
         sources::check_name(name)?;
+        let mut watcher = Watcher::new(&cargo, name);
+        watcher.input(&self.folder);
         check_unwritten(name, &lock(&WRITTEN))?;
         let sources = sources::list(&self.folder, &self.excluded)?;
         let links =
-            (!cargo.is_docs_rs).then(|| self.link_all(name, &sources, &cargo, watcher)).transpose();
+            (!cargo.is_docs_rs).then(|| self.link_all(&sources, &cargo, watcher)).transpose();
         // The script may go on without CUDA, and nothing else tells Cargo when that is installed.
         let links = links.inspect_err(|_| cargo.always_run_again())?;
 
@@ -153,7 +153,6 @@ impl Build {
 
     fn link_all(
         &self,
-        name: &str,
         sources: &[Source],
         cargo: &Cargo,
         mut watcher: Watcher,
@@ -174,7 +173,7 @@ impl Build {
         let (files, links): (Vec<_>, Vec<_>) = links.into_iter().unzip();
         files.iter().flatten().for_each(|file| watcher.input(file));
         let paths = Vec::from_iter(sources.iter().map(|source| &*source.path));
-        watcher.headers(&snapshot, &paths, &format!("{name}.awaited"));
+        watcher.headers(&snapshot, &paths);
         for (source, linked) in sources.iter().zip(&links) {
             linked.warnings().iter().for_each(|warning| cargo.warn(&source.file_name, warning));
         }

@@ -12,7 +12,7 @@ use super::cargo::Cargo;
 use crate::engine::Snapshot;
 
 /// Cargo walks a watched folder on every build. One that the script did not name may be a whole disk.
-const MOST_ENTRIES: usize = 20_000;
+const MOST_ENTRIES: usize = 200_000;
 
 /// The system follows no more than this in one path.
 const MOST_LINKS: usize = 40;
@@ -20,6 +20,10 @@ const MOST_LINKS: usize = 40;
 pub(super) struct Watcher<'a> {
     cargo: &'a Cargo,
     out_dir: PathBuf,
+    /// A folder in `OUT_DIR` that Cargo watches, and that never seems to change by itself.
+    room: PathBuf,
+    /// The links that lead to a folder above `OUT_DIR`, and have been dealt with.
+    passed: HashSet<PathBuf>,
     /// The folders above `OUT_DIR`. Something in them changes with every build.
     restless: HashSet<PathBuf>,
     /// What Cargo has been told to watch. Only the last part of each path may be a link.
@@ -29,32 +33,41 @@ pub(super) struct Watcher<'a> {
 }
 
 impl<'a> Watcher<'a> {
-    pub(super) fn new(cargo: &'a Cargo) -> Self {
+    pub(super) fn new(cargo: &'a Cargo, module: &str) -> Self {
         let real = |path: &Path| resolve(path, &mut |_| {}).unwrap_or_else(|absent| absent);
         let out_dir = real(&cargo.out_dir);
         let above = cargo.out_dir.ancestors().map(real).chain([out_dir.clone()]);
         let restless =
             above.flat_map(|folder| Vec::from_iter(folder.ancestors().map(PathBuf::from)));
         let restless = restless.collect();
-        Self { cargo, out_dir, restless, watched: HashSet::new(), awaited: BTreeSet::new() }
+        let (room, passed) = (
+            out_dir.join(format!("{module}.awaited")),
+            cargo.out_dir.ancestors().map(PathBuf::from).collect(),
+        );
+        let (watched, awaited) = Default::default();
+        Self { cargo, out_dir, room, passed, restless, watched, awaited }
     }
 
     /// Watches a source's folder, a tool or another input as it is spelled.
     pub(super) fn input(&mut self, path: &Path) {
         let real = resolve(path, &mut |_| {}).unwrap_or_else(|absent| absent);
-        if !real.starts_with(&self.out_dir) {
-            self.cargo.watch(path);
-            self.watched.insert(real);
+        if real.starts_with(&self.out_dir) {
+            return;
         }
+        self.cargo.watch(path);
+        if self.restless.contains(&real) {
+            self.warn_of_no_rest(path);
+        }
+        self.watched.insert(real);
     }
 
-    /// Watches all that decides which headers `snapshot` found. `room` is a new folder's name.
-    pub(super) fn headers(mut self, snapshot: &Snapshot, sources: &[&Path], room: &str) {
+    /// Watches all that decides which headers `snapshot` found.
+    pub(super) fn headers(mut self, snapshot: &Snapshot, sources: &[&Path]) {
         let (searches, seen) = (snapshot.searches(), snapshot.places());
         let mut places = BTreeSet::from_iter(seen.keys().cloned());
         for folder in &searches.folders {
             match self.follow(folder) {
-                Some(real) if self.restless.contains(&real) || real.starts_with(&self.out_dir) => {
+                Some(real) if real.starts_with(&self.out_dir) || !self.can_take_whole(&real) => {
                     places.extend(searches.names.iter().map(|name| folder.join(name)));
                 }
                 Some(real) => self.tell(real),
@@ -73,9 +86,8 @@ impl<'a> Watcher<'a> {
         }
         let mut awaited = std::mem::take(&mut self.awaited);
         awaited.retain(|path| !self.covers(path));
-        let room = self.cargo.out_dir.join(room);
-        match set_traps(&room, &awaited) {
-            Ok(()) => self.cargo.watch(&room),
+        match set_traps(&self.room, &awaited) {
+            Ok(()) => self.cargo.watch(&self.room),
             Err(_) => awaited.iter().for_each(|path| self.tell_folder_of(path)),
         }
     }
@@ -85,7 +97,16 @@ impl<'a> Watcher<'a> {
         let mut links = Vec::new();
         let end = resolve(path, &mut |link| links.push(link.to_owned()));
         for link in links {
-            if self.covers(&link) || self.cargo.out_dir.ancestors().any(|above| above == link) {
+            if self.covers(&link) || self.passed.contains(&link) {
+                continue;
+            }
+            // A path through the link to this script's own files is gone once it leads elsewhere.
+            let within = resolve(&link, &mut |_| {})
+                .ok()
+                .and_then(|real| Some(self.room.strip_prefix(real).ok()?.to_owned()));
+            if let Some(within) = within.filter(|_| cfg!(unix)) {
+                self.cargo.watch(&link.join(within));
+                self.passed.insert(link);
                 continue;
             }
             // Cargo sees a link's own time only as that of a folder, or of an entry in one.
@@ -117,27 +138,39 @@ impl<'a> Watcher<'a> {
             _ => {
                 self.watched.insert(path.into());
                 self.cargo.always_run_again();
-                self.cargo.warn(
-                    "",
-                    &format!(
-                        "Cargo can't watch {}, so this script runs on every build; keep links and \
-                         headers in a folder of their own",
-                        path.display()
-                    ),
-                );
+                self.warn_of_no_rest(path);
             }
         }
     }
 
+    fn warn_of_no_rest(&self, path: &Path) {
+        let warning = format!(
+            "Cargo can't watch {} apart from its own output, so this script runs on every build; \
+             keep kernels, headers and links to them in a folder of their own",
+            path.display()
+        );
+        self.cargo.warn("", &warning);
+    }
+
+    /// Whether Cargo's walk through `folder` is short, and comes to nothing that builds change.
     fn can_take_whole(&self, folder: &Path) -> bool {
-        let (mut folders, mut count) = (vec![folder.to_owned()], 0);
-        let is_restless =
-            resolve(folder, &mut |_| {}).is_ok_and(|real| self.restless.contains(&real));
-        while let Some(folder) = folders.pop().filter(|_| count <= MOST_ENTRIES && !is_restless) {
-            let entries = folder.read_dir().into_iter().flatten().flatten().inspect(|_| count += 1);
-            folders.extend(entries.map(|entry| entry.path()).filter(|path| path.is_dir()));
+        let real = |path: &Path| resolve(path, &mut |_| {}).ok();
+        let (mut folders, mut seen, mut count) = (Vec::from_iter(real(folder)), HashSet::new(), 0);
+        while let Some(folder) = folders.pop() {
+            if self.restless.contains(&folder) || count > MOST_ENTRIES {
+                return false;
+            }
+            let entries = folder.read_dir().ok().filter(|_| seen.insert(folder));
+            for entry in entries.into_iter().flatten().flatten() {
+                count += 1;
+                match entry.file_type() {
+                    Ok(kind) if kind.is_dir() => folders.push(entry.path()),
+                    Ok(kind) if kind.is_symlink() => folders.extend(real(&entry.path())),
+                    _ => {}
+                }
+            }
         }
-        count <= MOST_ENTRIES && !is_restless
+        true
     }
 }
 

@@ -115,7 +115,7 @@ fn make(
     flags.extend(settings.seed(source, release));
     flags.extend(headers::flags());
 
-    let runs = Runs { request, flags: &flags, nvrtc, release, roots: &roots, executor };
+    let runs = Runs { source, settings, flags: &flags, nvrtc, release, roots: &roots, executor };
     let Made { mut image, log, facts, watched } =
         runs.make(&toolkit).map_err(|error| advised(error, request, nvrtc, executor))?;
     if settings.emit == Emit::Ptx {

@@ -1,19 +1,21 @@
 //! Runs NVRTC over one source, and again if that shows that it needs other headers.
 
 use super::calls::{Attempt, CompileJob, Output, Precompiling, Unit};
-use super::explain;
-use super::flow::Request;
-use super::headers::{self, Finder, Headers, Toolkit, as_written};
+use super::headers::{self, Finder, Headers, NO_FILES, Toolkit, as_written};
 use super::listing::Findings;
+use super::{Settings, explain};
 use crate::engine::cache::replace_words;
 use crate::engine::cpp::SourceFacts;
 use crate::engine::input::clean_text;
 use crate::engine::{Executor, Roots, Tool, Watched};
 use crate::error::append_log;
-use crate::{Error, ErrorKind, InputKind, Result, Version};
+use crate::{Error, ErrorKind, Input, InputKind, Result, Version};
 
 /// Each run gets further than the last, but macros can go on making new names.
 const MOST_RUNS: usize = 500;
+
+/// Scouting costs a run, which does not pay for a single wrong guess.
+const CORRECTIONS_BEFORE_SCOUTING: usize = 2;
 
 pub(super) struct Made {
     pub(super) image: Vec<u8>,
@@ -24,7 +26,8 @@ pub(super) struct Made {
 }
 
 pub(super) struct Runs<'a> {
-    pub(super) request: Request<'a>,
+    pub(super) source: &'a Input,
+    pub(super) settings: &'a Settings,
     pub(super) flags: &'a [String],
     pub(super) nvrtc: &'a Tool,
     pub(super) release: Version,
@@ -34,29 +37,39 @@ pub(super) struct Runs<'a> {
 
 impl Runs<'_> {
     pub(super) fn make(&self, toolkit: &Toolkit) -> Result<Made> {
-        let (Request { source, settings, .. }, runner) = (self.request, self.executor.runner);
+        let (source, settings, runner) = (self.source, self.settings, self.executor.runner);
         let text = clean_text(source.name(), InputKind::CudaCpp, source.bytes())?;
         let precompiling = match runner.forbids_precompiling || settings.records_paths() {
             true => Precompiling::Never,
             false => Precompiling::for_source(&text),
         };
         let finder = Finder::new(self.roots, &settings.cpp, toolkit);
-        let headers_after =
-            |prelude: &[u8]| Headers::new(&finder, source, prelude, self.flags, &runner.limits);
+        let mut scouted = Findings::default();
+        let headers_after = |prelude: &[u8], scouted: &Findings| {
+            let mut headers = Headers::new(&finder, source, prelude, &runner.limits)?;
+            headers.guess_from(scouted);
+            headers.guess_macro_includes(self.flags);
+            Ok::<_, Error>(headers)
+        };
         let mut prelude = headers::prelude(settings, &text, toolkit);
-        let mut headers = headers_after(&prelude)?;
+        let (mut headers, mut corrections) = (headers_after(&prelude, &scouted)?, 0);
         for _ in 0..MOST_RUNS {
-            let Attempt { findings, outcome } = self.run(&headers, precompiling)?;
+            let Attempt { findings, outcome } =
+                self.run(headers.texts(), self.flags.into(), precompiling)?;
             if headers.correct(&findings)? {
+                corrections += 1;
+                if corrections == CORRECTIONS_BEFORE_SCOUTING {
+                    scouted = self.scout(&headers)?;
+                    headers.guess_from(&scouted);
+                }
                 continue;
             }
             headers.check_readable(&findings)?;
-            let Some(revised) =
-                headers::revised_prelude(&prelude, &findings, outcome.as_ref().err())
-            else {
+            let (opened, error) = (headers.opened_names(&findings), outcome.as_ref().err());
+            let Some(revised) = headers::revised_prelude(&prelude, &opened, error) else {
                 return self.finish(&headers, &findings, outcome);
             };
-            headers = headers_after(&revised)?;
+            headers = headers_after(&revised, &scouted)?;
             prelude = revised;
         }
         let message = format!("its macros still name new headers after {MOST_RUNS} runs of NVRTC");
@@ -65,10 +78,25 @@ impl Runs<'_> {
             .with_fix("write the headers' names without macros"))
     }
 
-    fn run(&self, headers: &Headers, precompiling: Precompiling) -> Result<Attempt> {
-        let (settings, mut texts) = (self.request.settings, headers.texts().into_iter());
+    /// Lets NVRTC read the files by itself, only to learn which names the macros make.
+    fn scout(&self, headers: &Headers) -> Result<Findings> {
+        let folders = self.roots.folders(0..self.roots.cuda.end).iter();
+        let folders =
+            folders.filter_map(|folder| Some(format!("--include-path={}", folder.to_str()?)));
+        let flags = self.flags.iter().filter(|flag| *flag != NO_FILES).cloned().chain(folders);
+        Ok(self.run(headers.texts_for_scouting(), flags.collect(), Precompiling::Never)?.findings)
+    }
+
+    /// The first of `texts` is the source.
+    fn run(
+        &self,
+        texts: Vec<(String, Vec<u8>)>,
+        flags: Vec<String>,
+        precompiling: Precompiling,
+    ) -> Result<Attempt> {
+        let (settings, mut texts) = (self.settings, texts.into_iter());
         let (path, text) = texts.next().unwrap_or_default();
-        let (flags, expressions) = (self.flags.to_vec(), settings.cpp.expressions.clone());
+        let expressions = settings.cpp.expressions.clone();
         let job = CompileJob {
             unit: Unit { path, text, flags, expressions },
             headers: texts.collect(),
@@ -92,7 +120,7 @@ impl Runs<'_> {
         findings: &Findings,
         outcome: Result<Output>,
     ) -> Result<Made> {
-        let source = self.request.source;
+        let source = self.source;
         let names = headers.names_for_the_caller(source);
         let rename = |text: &str| explain::as_text(&replace_words(&as_written(text), &names));
         let Output { image, log, real_names } =
@@ -117,7 +145,7 @@ impl Runs<'_> {
             return Err(explain::host_code(Error::new(ErrorKind::Rejected, message), ""));
         }
         let output = outcome.or_else(|error| {
-            let error = explain::of_expression(error, &self.request.settings.cpp.expressions)?;
+            let error = explain::of_expression(error, &self.settings.cpp.expressions)?;
             let line_of = |file: &str, line| headers.line_of(file, line);
             Err(explain::failure(error, self.release, findings.column, &line_of))
         })?;

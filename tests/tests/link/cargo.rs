@@ -80,10 +80,15 @@ fn the_script_runs_again_for_each_change_that_counts_and_then_rests() {
         #else
         #define FLAG 0
         #endif
-        extern "C" __global__ void store(int* out) { *out = A + B + C + FLAG; }"#;
+        extern "C" __global__ void store(int* out) { *out = A + B + C + D + FLAG; }"#;
     scratch.write("crate/kernels/k.cu", kernel);
-    scratch.write("outside/all.h", "#include \"a.h\"\n#include <b.h>\n#include \"links/c.h\"");
+    scratch.write(
+        "outside/all.h",
+        "#include \"a.h\"\n#include <b.h>\n#include <project/d.h>\n#include \"links/c.h\"",
+    );
     scratch.write("crate/b.h", "#define B 10");
+    scratch.write("crate/d.h", "#define D 10000");
+    scratch.write("ready/d.h", "#define D 20000");
     scratch.write("last/a.h", "#define A 1");
     // These are older than every build, so their own times tell Cargo nothing.
     scratch.write("ready/absent/b.h", "#define B 20");
@@ -97,13 +102,14 @@ fn the_script_runs_again_for_each_change_that_counts_and_then_rests() {
         let _ = fs::remove_file(scratch.path(name));
         symlink(scratch.path(target), scratch.path(name)).unwrap();
     };
+    link("crate", "last/project");
     link("v1", "current");
     link("current/value.h", "outside/links/c.h");
     let folders = ["absent".into(), ".".into(), "OUT_DIR/made".into(), scratch.path("last")];
     let dependant = Crate::new(scratch.path("crate"), &release, &folders);
     let rename = |from, to| fs::rename(scratch.path(from), scratch.path(to)).unwrap();
 
-    let changes: [(&str, &dyn Fn()); 8] = [
+    let changes: [(&str, &dyn Fn()); 9] = [
         ("the first build", &|| {}),
         ("a header beside the manifest is edited", &|| {
             _ = scratch.write("crate/b.h", "#define B 30")
@@ -113,6 +119,7 @@ fn the_script_runs_again_for_each_change_that_counts_and_then_rests() {
         ("a link to a folder is pointed elsewhere", &|| link("v2", "current")),
         ("a link to a file is pointed elsewhere", &|| link("v3/value.h", "outside/links/c.h")),
         ("a file appears for __has_include", &|| rename("ready/flag.h", "outside/flag.h")),
+        ("a link to the crate is pointed elsewhere", &|| link("ready", "last/project")),
         ("a header goes", &|| rename("outside/a.h", "ready/a.h")),
     ];
     let mut results = Vec::new();

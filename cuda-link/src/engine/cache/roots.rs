@@ -155,7 +155,7 @@ impl Roots {
         HeaderSearch { name, beside, folders }: &HeaderSearch,
     ) -> Option<Place> {
         let at = |root: &Path, within: &Path| {
-            self.snapshot.has_file(&root.join(within)).then(|| self.without_loops(root, within))
+            self.snapshot.file_size(&root.join(within)).map(|_| self.without_loops(root, within))
         };
         if Path::new(name).has_root() {
             return at("".as_ref(), name.as_ref());

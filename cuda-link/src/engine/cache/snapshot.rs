@@ -22,7 +22,7 @@ pub(crate) struct Snapshot(Arc<Answers>);
 struct Answers {
     real_folders: ByPath<Option<PathBuf>>,
     listings: ByPath<Option<Arc<[OsString]>>>,
-    presence: ByPath<bool>,
+    sizes: ByPath<Option<u64>>,
     contents: ByPath<Result<Content>>,
     searches: Shared<Searches>,
 }
@@ -68,9 +68,11 @@ impl Snapshot {
         })
     }
 
-    /// Whether a search for a header would stop at `path`.
-    pub(super) fn has_file(&self, path: &Path) -> bool {
-        once(&self.0.presence, path, || path.metadata().is_ok_and(|found| !found.is_dir()))
+    /// The size of the file at `path`, if a search for a header would stop there.
+    pub(crate) fn file_size(&self, path: &Path) -> Option<u64> {
+        once(&self.0.sizes, path, || {
+            Some(path.metadata().ok().filter(|found| !found.is_dir())?.len())
+        })
     }
 
     pub(crate) fn content(&self, path: &Path, limits: &Limits) -> Result<Content> {
@@ -91,7 +93,7 @@ impl Snapshot {
 
     /// Each path at which a header was looked for, with whether one was there.
     pub(crate) fn places(&self) -> BTreeMap<PathBuf, bool> {
-        self.0.presence.lock().iter().map(|(path, &found)| (path.into(), found)).collect()
+        self.0.sizes.lock().iter().map(|(path, size)| (path.into(), size.is_some())).collect()
     }
 }
 

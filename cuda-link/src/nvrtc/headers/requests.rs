@@ -3,8 +3,8 @@
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
-use super::Headers;
 use super::search::Origin;
+use super::tree::{Headers, SOURCE};
 use crate::nvrtc::listing::{Findings, Question, Request};
 use crate::nvrtc::preprocessor::HeaderName;
 use crate::{Error, ErrorKind, Result};
@@ -17,10 +17,9 @@ enum Verdict {
     Stuck(String),
 }
 
-/// What one run had, and how far its requests have been checked.
+/// How far the requests of one run have been checked.
 #[derive(Default)]
 struct Progress {
-    header_count: usize,
     /// How many times each name has been included.
     includes: HashMap<String, usize>,
     /// The conditions so far, each with its header and that header's visit.
@@ -29,9 +28,12 @@ struct Progress {
 
 impl Headers<'_> {
     /// Corrects what this run got wrong, and tells whether there was any such thing.
-    pub(in crate::nvrtc) fn correct(&mut self, findings: &Findings) -> Result<bool> {
-        let mut progress = Progress { header_count: self.all.len(), ..Progress::default() };
-        let mut has_corrected = false;
+    pub(crate) fn correct(&mut self, findings: &Findings) -> Result<bool> {
+        let mut progress = Progress::default();
+        let unread = self.opened(findings).filter(|(_, header)| header.is_put_off);
+        let unread = Vec::from_iter(unread.map(|(index, _)| index));
+        unread.iter().for_each(|&index| self.read(index));
+        let mut has_corrected = !unread.is_empty();
         self.macro_searches.clear();
         for Request { file, header, question } in &findings.requests {
             let Some(&asker) = self.by_name.get(file) else { continue };
@@ -57,10 +59,10 @@ impl Headers<'_> {
     }
 
     /// Without a listing, only an answer to a name that stands in the condition itself is sure.
-    pub(in crate::nvrtc) fn check_unlisted(&self, flags: &[String]) -> Result<()> {
+    pub(crate) fn check_unlisted(&self, flags: &[String]) -> Result<()> {
         let asks = |text: &[u8]| memchr::memmem::find(text, b"__has_include").is_some();
         let own = self.all.iter().filter(|header| match &header.origin {
-            Origin::File(file) => !self.finder.is_cudas(&file.path()),
+            Origin::File(file, _) => !self.finder.is_cudas(&file.path()),
             origin => matches!(origin, Origin::Memory(_)),
         });
         let mut texts = own.flat_map(|header| &header.scan).map(|scan| &*scan.text);
@@ -86,9 +88,8 @@ impl Headers<'_> {
         let count = progress.includes.entry(name.clone()).or_default();
         let time = std::mem::replace(count, *count + 1);
         match self.by_name.get(name).copied() {
-            Some(index) if index >= progress.header_count => Verdict::Corrected,
-            Some(index) if Some(index) == wanted => Verdict::Right,
-            Some(_) => Verdict::Stuck(name.clone()),
+            Some(SOURCE) if wanted.is_none_or(|index| index == SOURCE) => Verdict::Right,
+            Some(_) => Verdict::Stuck(format!("{name}, which is also the source's name")),
             // NVRTC itself reads a file that has an absolute name.
             None if wanted.is_none()
                 && !self.aliases.contains_key(name)

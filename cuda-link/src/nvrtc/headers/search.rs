@@ -4,7 +4,8 @@ use std::collections::HashMap;
 use std::ops::Range;
 use std::path::Path;
 
-use super::{Toolkit, standard};
+use super::standard;
+use super::toolkit::Toolkit;
 use crate::Input;
 use crate::engine::Roots;
 use crate::engine::cache::{HeaderSearch, Place};
@@ -31,14 +32,15 @@ pub(super) enum Origin {
     Memory(String),
     /// One of our standard headers, by its name.
     StandIn(String),
-    File(Place),
+    /// With the position of the folder at which `#include_next` in it starts.
+    File(Place, u32),
 }
 
 impl Origin {
-    /// It is equal for one path under two roots, of which one lies in the other.
+    /// It is equal for one path, whichever search came to it.
     pub(super) fn key(&self) -> Self {
         match self {
-            Self::File(file) => Self::File(Place { within: file.path(), ..Place::default() }),
+            Self::File(file, _) => Self::File(Place { within: file.path(), ..Place::default() }, 0),
             other => other.clone(),
         }
     }
@@ -71,63 +73,64 @@ impl<'a> Finder<'a> {
     ) -> Option<Origin> {
         let HeaderName { name, is_quoted, is_next } = header;
         let Roots { own, cuda, .. } = self.roots;
-        let (mut beside, mut start) = (None, 0);
-        match (asker, is_next) {
-            (Origin::File(file), true) => {
-                let position = self.roots.position(&file.root).filter(|&at| at < cuda.end);
-                start = position.map_or(0, |position| position + 1);
-            }
-            (Origin::StandIn(_), true) => {
-                return self.search(name, None, cuda.clone(), searches).map(Origin::File);
-            }
-            (Origin::Memory(_), true) => {}
-            (_, false) => {
-                let relative = match asker {
-                    Origin::Memory(includer) if *is_quoted => relative_to(includer, name),
-                    _ => None,
-                };
-                let mut names = relative.into_iter().chain([name.clone()]);
-                if let Some(name) = names.find(|name| self.in_memory.contains_key(&**name)) {
-                    return Some(Origin::Memory(name));
-                }
-                if let (Origin::File(file), true) = (asker, is_quoted) {
-                    beside = Some(file.parent());
-                }
-            }
+        if let Some(found) = self.memory_name(asker, header).filter(|_| !is_next) {
+            return Some(Origin::Memory(found));
         }
+        let (mut beside, mut start) = match (asker, is_next) {
+            (Origin::File(_, next), true) => (None, *next),
+            (Origin::StandIn(_), true) => return self.on_disk(name, None, cuda.clone(), searches),
+            (Origin::File(includer, _), false) if *is_quoted => (Some(includer.parent()), 0),
+            _ => (None, 0),
+        };
         if !self.stand_ins.contains_key(name) {
-            return self.search(name, beside, start..cuda.end, searches).map(Origin::File);
+            return self.on_disk(name, beside, start..cuda.end, searches);
         }
-        // A project's own header comes before ours. CUDA's and the host compiler's do not.
-        while let Some(found) = self.search(name, beside.clone(), start..own.end, searches) {
-            if self.is_the_projects(&found, searches) {
-                return Some(Origin::File(found));
+        while let Some(Origin::File(file, next)) =
+            self.on_disk(name, beside.take(), start..own.end, searches)
+        {
+            if self.comes_before_ours(&file, name, searches) {
+                return Some(Origin::File(file, next));
             }
-            if beside.take().is_none() {
-                start = self.roots.position(&found.root).map_or(own.end, |position| position + 1);
-            }
+            start = next;
         }
         Some(Origin::StandIn(name.clone()))
     }
 
-    fn search(
+    fn memory_name(&self, asker: &Origin, header: &HeaderName) -> Option<String> {
+        let relative = match asker {
+            Origin::Memory(includer) if header.is_quoted => relative_to(includer, &header.name),
+            _ => None,
+        };
+        let mut names = relative.into_iter().chain([header.name.clone()]);
+        names.find(|name| self.in_memory.contains_key(&**name))
+    }
+
+    fn on_disk(
         &self,
         name: &str,
         beside: Option<Place>,
         folders: Range<u32>,
         searches: &mut Searches,
-    ) -> Option<Place> {
+    ) -> Option<Origin> {
         let search =
             HeaderSearch { name: name.into(), beside, folders: (folders.start, folders.end) };
         let found = self.roots.find(&search);
+        let is_beside =
+            self.roots.find(&HeaderSearch { folders: (0, 0), ..search.clone() }).is_some();
         searches.push((search, found.clone()));
-        found
+        let file = found?;
+        // One of CUDA's folders may be among the caller's too, and then has an earlier position.
+        let position = self.roots.position(&file.root).filter(|_| !is_beside);
+        Some(Origin::File(file, position.map_or(0, |position| position.max(folders.start) + 1)))
     }
 
-    fn is_the_projects(&self, file: &Place, searches: &mut Searches) -> bool {
+    /// A project's own header with a standard `name` does. CUDA's and the host compiler's do not.
+    fn comes_before_ours(&self, file: &Place, name: &str, searches: &mut Searches) -> bool {
         let root = Place { root: file.root.clone(), ..Place::default() };
-        let has = |marker: &&str| self.search(marker, Some(root.clone()), 0..0, searches).is_some();
-        !self.is_cudas(&file.path()) && !OF_A_HOST_COMPILER.iter().any(has)
+        let has =
+            |marker: &&str| self.on_disk(marker, Some(root.clone()), 0..0, searches).is_some();
+        !(self.is_cudas(&file.path())
+            || file.within == Path::new(name) && OF_A_HOST_COMPILER.iter().any(has))
     }
 
     pub(super) fn is_cudas(&self, file: &Path) -> bool {

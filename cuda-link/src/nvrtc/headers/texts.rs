@@ -3,42 +3,24 @@
 use std::collections::HashMap;
 use std::path::Path;
 
-use super::search::Origin;
-use super::{Header, Headers, PRELUDE};
-use crate::engine::Roots;
+use super::tree::{Header, Headers, PRELUDE, SOURCE};
 use crate::nvrtc::listing::ASKED;
 use crate::nvrtc::preprocessor::{Condition, Directive};
-
-/// A stand-in's name starts so, which leaves its plain name free to mean a file.
-const OURS: &str = "cuda-link:";
 
 /// Put before a name that means no header, so that NVRTC finds none under it.
 const ABSENT: &str = "cuda-link:absent:";
 
-/// The options with which NVRTC takes these texts, and no file.
+/// Without this, NVRTC looks for a header beside the file that includes it.
+pub(crate) const NO_FILES: &str = "--no-source-include";
+
+/// The options that these texts need.
 pub(crate) fn flags() -> [String; 3] {
-    ["--no-source-include".into(), format!("-D{ASKED}(x)="), format!("--pre-include={PRELUDE}")]
+    [NO_FILES.into(), format!("-D{ASKED}(x)="), format!("--pre-include={PRELUDE}")]
 }
 
-pub(super) fn name_in_memory(origin: &Origin, roots: &Roots) -> String {
-    let name = match origin {
-        Origin::StandIn(name) if !name.starts_with("cuda-link/") => format!("{OURS}{name}"),
-        Origin::StandIn(name) | Origin::Memory(name) => name.clone(),
-        Origin::File(file) => roots.spell(&file.path()).to_string_lossy().into_owned(),
-    };
-    let is_unfit = |letter: char| letter.is_control() || letter == '>' && name.contains('"');
-    name.replace(is_unfit, "?")
-}
-
-/// A name for the same file, for when `name` is taken.
-pub(super) fn other_spelling(name: &str) -> String {
-    let (folder, file) = name.split_at(name.rfind(['/', '\\']).map_or(0, |at| at + 1));
-    format!("{folder}./{file}")
-}
-
-/// A log or a name without the marks that only NVRTC needs.
+/// A log without the marks that only NVRTC needs.
 pub(crate) fn as_written(text: &str) -> String {
-    text.replace(ABSENT, "").replace(OURS, "").replace(" (no directories in search list)", "")
+    text.replace(ABSENT, "").replace(" (no directories in search list)", "")
 }
 
 fn include(name: &str) -> String {
@@ -57,7 +39,7 @@ fn in_turn(counter: &str, branches: impl ExactSizeIterator<Item = String>) -> St
 
 impl Headers<'_> {
     /// Names and texts. The source comes first.
-    pub(in crate::nvrtc) fn texts(&self) -> Vec<(String, Vec<u8>)> {
+    pub(crate) fn texts(&self) -> Vec<(String, Vec<u8>)> {
         let guards = self.shared_guards();
         let header = |(index, header): (usize, &Header)| {
             (header.name.clone(), self.text(index, header, guards.get(&index)))
@@ -102,7 +84,7 @@ impl Headers<'_> {
     }
 
     fn text(&self, index: usize, header: &Header, guard: Option<&String>) -> Vec<u8> {
-        let Ok(scan) = &header.scan else { return b"#error this header can't be read\n".into() };
+        let Ok(scan) = &header.scan else { return b"#error this header was not read\n".into() };
         let macro_of = |number: usize| format!("__cuda_link_if_{index}_{number}");
         let mut text = scan.rewritten(|at, directive| match directive {
             Directive::Include { header: spelled, rest } => {
@@ -133,8 +115,13 @@ impl Headers<'_> {
             head += &format!("#ifndef {guard}\n");
             text.extend(b"\n#endif\n");
         }
-        if !head.is_empty() {
-            text.splice(..0, (head + "#line 1\n").into_bytes());
+        // NVRTC reads a header again at each `#include` if anything comes before its guard.
+        let skipped = scan.guard_lines.filter(|_| head.is_empty()).unwrap_or(0);
+        if index != SOURCE || !head.is_empty() {
+            let name = header.shown.replace('\\', "\\\\").replace('"', "\\\"");
+            let at =
+                memchr::memchr_iter(b'\n', &text).take(skipped).last().map_or(0, |end| end + 1);
+            text.splice(at..at, format!("{head}#line {} \"{name}\"\n", skipped + 1).into_bytes());
         }
         text
     }

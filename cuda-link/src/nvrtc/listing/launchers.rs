@@ -23,7 +23,10 @@ impl Launchers {
             self.0.extend(line);
         }
         let launch = memchr::memchr(b'<', line).and_then(|_| memmem::find(line, b"<<<"))?;
-        if line.iter().take(launch).any(|&byte| byte == b'"') && !self.0.ends_with(line) {
+        let is_outside = matches!(self.0.last(), Some(b';' | b'}'));
+        if (is_outside || line.iter().take(launch).any(|&byte| byte == b'"'))
+            && !self.0.ends_with(line)
+        {
             return None;
         }
         let head = String::from_utf8_lossy(&self.0);

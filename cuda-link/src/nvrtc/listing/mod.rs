@@ -18,7 +18,7 @@ use self::launchers::Launchers;
 pub(super) use self::requests::{ASKED, Question, Request};
 use self::requests::{Macros, Unknown};
 pub(super) use super::preprocessor::operand_of;
-use super::preprocessor::{Directive, Joiner, definition_in_flag};
+use super::preprocessor::{Directive, Joiner, definition_in_flag, undefined_by_flag};
 use crate::engine::wire_struct;
 
 pub(super) const OPTION: &str = "-Xcudafe=--list=";
@@ -88,6 +88,10 @@ impl Listing {
         };
         for definition in flags.iter().filter_map(|flag| definition_in_flag(flag)) {
             listing.macros.define(&definition);
+        }
+        // NVRTC applies these after all the definitions, whatever their order.
+        for name in flags.iter().filter_map(|flag| undefined_by_flag(flag)) {
+            listing.macros.undefine(name.into());
         }
         let (files, pending, launchers) = Default::default();
         Reader { listing, earlier, files, pending, launchers }.read(text)

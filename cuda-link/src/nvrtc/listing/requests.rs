@@ -9,6 +9,9 @@ use crate::nvrtc::preprocessor::{Condition, HeaderName, expand, split_definition
 /// was written, so that the listing shows what that asks.
 pub(crate) const ASKED: &str = "__cuda_link_asked";
 
+/// Real conditions take far fewer to expand, and a hostile one must end.
+const MOST_STEPS: usize = 100_000;
+
 /// An `#include` of a name that a macro made, or a condition that uses `__has_include`.
 #[derive(Clone)]
 pub(crate) struct Request {
@@ -91,7 +94,8 @@ impl Macros {
         {
             return Ok(None);
         }
-        let expand = |text| expand(text, &|name| self.get(name, earlier)).ok_or(Unknown);
+        let expand =
+            |text| expand(text, &|name| self.get(name, earlier), MOST_STEPS).ok_or(Unknown);
         let expanded = Condition::cut(&expand(text)?, |word| word.starts_with("__has_include"));
         let answer = answered.map(|(answer, _)| expand(answer)).transpose()?;
         let is_asked = answer.is_some() || !expanded.probes.is_empty();

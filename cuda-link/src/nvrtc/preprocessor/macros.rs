@@ -5,9 +5,11 @@ use std::borrow::Cow;
 use super::lines::{HeaderName, is_in_word, literal_length, words};
 use crate::engine::wire_struct;
 
-/// Real directives stay far below these, and a hostile one must end.
-const MOST_STEPS: usize = 100_000;
+/// Real directives stay far below this, and a hostile one must not overflow the stack.
 const MOST_NESTED: usize = 100;
+
+/// Those of two characters that a condition can have, or can be misread as having.
+const OPERATORS: [&str; 11] = ["##", "&&", "||", "<<", ">>", "<=", ">=", "==", "!=", "++", "--"];
 
 /// Gives what follows a macro's name in its definition.
 pub(crate) type Definitions<'a> = &'a dyn Fn(&str) -> Option<&'a str>;
@@ -25,9 +27,20 @@ pub(crate) fn definition_in_flag(flag: &str) -> Option<String> {
     Some(format!("{name} {value}"))
 }
 
-/// `text` with no macro left. `None` if that takes too long, or the text is malformed.
-pub(crate) fn expand<'a>(text: &'a str, definitions: Definitions<'a>) -> Option<String> {
-    let mut expander = Expander { definitions, active: Vec::new(), steps: 0 };
+/// The macro that this option of NVRTC's undefines, if it does.
+pub(crate) fn undefined_by_flag(flag: &str) -> Option<&str> {
+    let text =
+        ["-U", "--undefine-macro"].iter().find_map(|start| flag.trim().strip_prefix(start))?;
+    Some(text.trim_start_matches(['=', ' ']))
+}
+
+/// `text` with no macro left. `None` if that takes more than these `steps`, or the text is malformed.
+pub(crate) fn expand<'a>(
+    text: &'a str,
+    definitions: Definitions<'a>,
+    steps: usize,
+) -> Option<String> {
+    let mut expander = Expander { definitions, active: Vec::new(), steps };
     Some(spelling(&expander.expand(tokens(text), 0)?))
 }
 
@@ -84,7 +97,7 @@ fn tokens(text: &str) -> Vec<Token<'_>> {
             [] => return tokens,
             [b'<', ..] if is_operand => start.find('>').map_or(1, |end| end + 1),
             bytes @ [b'"' | b'\'', ..] => literal_length(bytes),
-            [b'#', b'#', ..] => 2,
+            _ if OPERATORS.iter().any(|operator| start.starts_with(operator)) => 2,
             bytes => bytes.iter().take_while(|&&byte| is_in_word(byte)).count().max(1),
         };
         let (text, after) = start.split_at_checked(length).unwrap_or((start, ""));
@@ -98,9 +111,16 @@ fn tokens(text: &str) -> Vec<Token<'_>> {
 }
 
 fn spelling(tokens: &[Token]) -> String {
-    let mut text = String::new();
+    let (mut text, mut previous) = (String::new(), "");
     for token in tokens {
-        text.extend([if token.follows_space && !text.is_empty() { " " } else { "" }, &token.text]);
+        // Two tokens that a macro has brought together must not be read as one.
+        let would_join = OPERATORS.iter().any(|operator| {
+            let (left, right) = operator.split_at(1);
+            previous == left && token.text.starts_with(right)
+        });
+        let space = if would_join || token.follows_space && !text.is_empty() { " " } else { "" };
+        text.extend([space, &token.text]);
+        previous = &token.text;
     }
     text
 }
@@ -109,6 +129,7 @@ struct Expander<'a> {
     definitions: Definitions<'a>,
     /// The macros whose bodies are being read, the innermost last.
     active: Vec<Cow<'a, str>>,
+    /// How many are left.
     steps: usize,
 }
 
@@ -199,7 +220,9 @@ impl<'a> Expander<'a> {
         argument: &dyn Fn(&str) -> Option<Vec<Token<'a>>>,
         depth: usize,
     ) -> Option<Vec<Token<'a>>> {
-        let (mut body, mut output) = (tokens(body).into_iter().peekable(), Vec::<Token>::new());
+        let has_more = argument("__VA_ARGS__").is_some_and(|more| !more.is_empty());
+        let (mut body, mut output) =
+            (without_optional(tokens(body), has_more).into_iter().peekable(), Vec::<Token>::new());
         let (mut follows_paste, mut has_left_side) = (false, false);
         while let Some(token) = body.next() {
             let precedes_paste = |body: &mut std::iter::Peekable<_>| {
@@ -232,12 +255,31 @@ impl<'a> Expander<'a> {
                     .push_str(&piece.next().map(|right| right.text).unwrap_or_default());
                 left.is_spent = false;
             }
-            self.steps += 1 + piece.len() + output.last().map_or(0, |last| last.text.len() / 8);
+            let cost = 1 + piece.len() + output.last().map_or(0, |last| last.text.len() / 8);
+            self.steps = self.steps.checked_sub(cost)?;
             output.extend(piece);
-            (self.steps < MOST_STEPS).then_some(())?;
         }
         Some(output)
     }
+}
+
+/// Replaces each `__VA_OPT__(...)` by what it holds, or by nothing.
+fn without_optional(mut body: Vec<Token>, keeps: bool) -> Vec<Token> {
+    // How many parentheses are open within the current one.
+    let mut open = None;
+    body.retain(|token| {
+        let (depth, is_kept) = match (open, &*token.text) {
+            (None, "__VA_OPT__") => (Some(0), false),
+            (None, _) => (None, true),
+            (Some(depth), "(") => (Some(depth + 1), keeps && depth > 0),
+            (Some(0 | 1), ")") => (None, false),
+            (Some(depth), ")") => (Some(depth - 1), keeps),
+            (depth, _) => (depth, keeps),
+        };
+        open = depth;
+        is_kept
+    });
+    body
 }
 
 fn parameter_name(parameter: &str) -> &str {
@@ -263,15 +305,18 @@ mod tests {
             "HAS_FILE(x) HAS(x)",
             "SELF SELF + 1",
             "TWICE(x) x x",
+            "MINUS -1",
+            "CALL(f, ...) f(0 __VA_OPT__(, (__VA_ARGS__)))",
         ];
         let macros = macros.map(|definition| split_definition(definition).unwrap());
-        expand(text, &|name| Some(macros.iter().find(|known| known.0 == name)?.1))
+        expand(text, &|name| Some(macros.iter().find(|known| known.0 == name)?.1), 100_000)
     }
 
     #[test]
     fn macros_expand_as_the_preprocessor_expands_them() {
         for (text, expected) in [
             ("PATH(a.h)", "<lib/cpp/a.h>"),
+            ("1-MINUS && CALL(f) CALL(g, 1, 2)", "1- -1 && f(0) g(0, (1, 2))"),
             ("NAME(ROOT)", "\"lib/cpp.h\""),
             ("TEXT(ROOT, (a,b))", "\"ROOT, (a,b)\""),
             ("JOIN(HAS, _FILE)(PATH(b.h))", "__has_include(<lib/cpp/b.h>)"),

@@ -9,5 +9,7 @@ mod macros;
 mod scan;
 
 pub(super) use self::lines::{HeaderName, Joiner, operand_of, words};
-pub(super) use self::macros::{Condition, definition_in_flag, expand, split_definition};
+pub(super) use self::macros::{
+    Condition, definition_in_flag, expand, split_definition, undefined_by_flag,
+};
 pub(super) use self::scan::{Directive, Scan};

@@ -8,6 +8,10 @@ pub(crate) struct Scan {
     pub(crate) text: Vec<u8>,
     /// Each with the lines that it takes up.
     pub(crate) directives: Vec<(Range<usize>, Directive)>,
+    /// If one `#if` holds all the rest, as an include guard does, how many lines end with it.
+    pub(crate) guard_lines: Option<usize>,
+    /// Whether it may use `#include_next` or `__has_include_next`.
+    pub(crate) has_include_next: bool,
 }
 
 pub(crate) enum Directive {
@@ -37,15 +41,23 @@ pub(crate) enum Directive {
 impl Scan {
     pub(crate) fn new(text: Vec<u8>) -> Self {
         let (mut joiner, mut directives) = (Joiner::default(), Vec::new());
-        let (mut line_start, mut part_start) = (0, 0);
-        for end in memchr::memchr_iter(b'\n', &text) {
+        let (mut line_start, mut part_start, mut guard) = (0, 0, Guard::Awaited);
+        for (number, end) in memchr::memchr_iter(b'\n', &text).enumerate() {
             if let Some(line) = joiner.add(text.get(part_start..end).unwrap_or_default()) {
                 directives.extend(Directive::parse(line).map(|found| (line_start..end, found)));
+                if !line.is_empty() {
+                    guard = guard.after(line, number + 1);
+                }
                 line_start = end + 1;
             }
             part_start = end + 1;
         }
-        Self { text, directives }
+        let guard_lines = match guard {
+            Guard::Open { lines, depth: 0 } => Some(lines),
+            _ => None,
+        };
+        let has_include_next = memchr::memmem::find(&text, b"include_next").is_some();
+        Self { text, directives, guard_lines, has_include_next }
     }
 
     /// The text with some directives replaced. Every line keeps its number.
@@ -68,9 +80,39 @@ impl Scan {
     }
 }
 
+/// What the lines so far tell of an include guard.
+enum Guard {
+    Awaited,
+    Open { lines: usize, depth: usize },
+    Absent,
+}
+
+impl Guard {
+    fn after(self, line: &[u8], number: usize) -> Self {
+        let directive = operand_of(line, b"").unwrap_or_default();
+        match (self, directive) {
+            (Self::Awaited, [b'i', b'f', ..]) => Self::Open { lines: number, depth: 1 },
+            (Self::Open { depth: 0, .. }, _) | (Self::Open { depth: 1, .. }, [b'e', b'l', ..]) => {
+                Self::Absent
+            }
+            (Self::Open { lines, depth }, [b'i', b'f', ..]) => {
+                Self::Open { lines, depth: depth + 1 }
+            }
+            (Self::Open { lines, depth }, [b'e', b'n', ..]) => {
+                Self::Open { lines, depth: depth - 1 }
+            }
+            (open @ Self::Open { .. }, _) => open,
+            _ => Self::Absent,
+        }
+    }
+}
+
 impl Directive {
     /// Reads a whole line that has no comment.
     pub(crate) fn parse(line: &[u8]) -> Option<Self> {
+        if line.trim_ascii_start() == b"_Pragma(\"once\")" {
+            return Some(Self::Pragma("once".into()));
+        }
         let line = String::from_utf8_lossy(operand_of(line, b"")?);
         let (keyword, operand) = words(&line).next().filter(|(word, _)| line.starts_with(word))?;
         let operand = operand.trim();
@@ -102,4 +144,16 @@ fn only_real_directives_are_rewritten_and_lines_keep_their_numbers() {
         _ => None,
     });
     assert_eq!(str::from_utf8(&rewritten), Ok("a.h\n\n\nR\"(\n#include \"b.h\"\n)\"\nc.h\n"));
+}
+
+#[test]
+fn a_guard_holds_the_whole_text() {
+    for (text, lines) in [
+        ("/* a\n*/\n#ifndef A\n#if B\n#else\n#endif\nint a;\n#endif // A\n\n", Some(3)),
+        ("#ifndef A\n#else\n#endif\n", None),
+        ("#ifndef A\n#endif\nint a;\n", None),
+        ("#pragma once\n#ifndef A\n#endif\n", None),
+    ] {
+        assert_eq!(Scan::new(text.into()).guard_lines, lines, "{text}");
+    }
 }

@@ -55,6 +55,8 @@ fn host_code_is_named_as_that() {
         refused(link(launcher), ErrorKind::Rejected, &["host code", "`go` launches"]);
         let generic = "namespace n {\ntemplate <class T>\nint go(T* p) {\n  store<<<1, 1>>>(p);\n  return 0;\n}\n}";
         refused(link(generic), ErrorKind::Rejected, &["host code", "`go` launches"]);
+        let on_the_device = "void helper(int);\n  __global__ void parent() { store<<<1, 1>>>(0); }";
+        assert!(link(on_the_device).err().is_none_or(|error| !error.message().contains("helper")));
         assert!(link(&format!("/* As in:\n{launcher}*/")).is_ok());
         assert!(link(&format!("#ifndef __CUDACC_RTC__\n{launcher}#endif")).is_ok());
     }

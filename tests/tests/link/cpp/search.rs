@@ -32,11 +32,18 @@ const TREE: &[(&str, &str)] = &[
         "second/round.h",
         "#pragma once\nADD(15)\n#include \"loop/round.h\"\n#include \"../second/round.h\"",
     ),
-    ("src/math.h", "ADD(16)"),
+    ("one/math.h", "ADD(16)"),
+    ("one/own.h", "#include \"math.h\"\n#define MATH \"math.h\"\n#include MATH"),
     ("far/deep/up.h", "#include \"../beside.h\""),
-    ("far/beside.h", "ADD(17)"),
-    ("second/beside.h", "ADD(18)"),
+    ("far/beside.h", "#pragma once\nADD(17)"),
+    ("second/beside.h", "#pragma once\nADD(18)"),
     ("second/é ü/a.h", "ADD(19)"),
+    // Names that NVRTC would take for one file, by their text or by the working directory.
+    ("cfg.h", "#pragma once\nADD(22)"),
+    ("one/cfg.h", "#pragma once\nADD(23)"),
+    ("one/made.h", "#define CFG \"cfg.h\"\n#include CFG\n#define DOT \"./cfg.h\"\n#include DOT"),
+    ("src/wrap.h", "#include_next <wrap.h>"),
+    ("first/wrap.h", "ADD(24)"),
     ("second/v3/kernel_3.h", "ADD(20)"),
 ];
 
@@ -71,12 +78,15 @@ int v = 0;
 #include <hard.h>
 #include "../second/once.h"
 #include <round.h>
-#include "math.h"
-#define MATH "math.h"
-#include MATH
+#include "../one/own.h"
+#include <beside.h>
 #include <deep/up.h>
+#include "../cfg.h"
+#include "../one/made.h"
+#include "wrap.h"
 #include <é ü//a.h>
-#if HAS(KERNEL(3)) && !HAS(KERNEL(4)) && __has_include(<stdint.h>)
+#define MINUS -1
+#if 1-MINUS && HAS(KERNEL(3)) && !HAS(KERNEL(4)) && __has_include(<stdint.h>)
 #include KERNEL(3)
 #endif
 /* A comment
@@ -107,7 +117,8 @@ fn every_way_to_name_a_header_finds_what_nvcc_finds() {
     }
     std::fs::hard_link(scratch.path("second/once.h"), scratch.path("first/hard.h")).unwrap();
     let mut nvcc = Command::new(judge.root.join("nvidia/cu13/bin/nvcc"));
-    nvcc.current_dir(scratch.path("")).args("-ptx -Ifirst -Isecond src/k.cu -o k.ptx".split(' '));
+    nvcc.current_dir(scratch.path(""))
+        .args("-ptx -Ifirst -Isecond -Isrc src/k.cu -o k.ptx".split(' '));
     let output = nvcc.output().unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     let ptx = std::fs::read_to_string(scratch.path("k.ptx")).unwrap();
@@ -115,13 +126,54 @@ fn every_way_to_name_a_header_finds_what_nvcc_finds() {
 
     for release in ["12.0", "12.9", "13.5"].into_iter().filter_map(release) {
         let compiler = compiler(&release).cache(&Cache::in_memory());
-        let compiler = compiler.include_folder(scratch.path("first"));
-        let compiler =
-            compiler.include_folder(scratch.path("second")).input(Input::read(&file).unwrap());
+        let folders = ["first", "second", "src"].map(|folder| scratch.path(folder));
+        let compiler = folders
+            .iter()
+            .fold(compiler, Compiler::include_folder)
+            .input(Input::read(&file).unwrap());
         let compiled = compiler.compile().unwrap();
         assert_eq!((value(&compiled), compiled.log()), (expected, ""), "{}", release.name);
         assert!(compiler.compile().unwrap().is_cached(), "{:?}", compiled.warnings());
     }
+    json(&mut command(
+        &scratch,
+        &judge,
+        "compile --arch sm_90 -Ifirst -Isecond -Isrc src/k.cu -o k.ptx",
+    ));
+    assert!(
+        std::fs::read_to_string(scratch.path("k.ptx"))
+            .unwrap()
+            .contains(&format!("{};", 70000000 + expected))
+    );
+}
+
+#[test]
+fn names_that_no_guess_finds_cost_few_runs_however_many_they_are() {
+    let (release, scratch) = (need!(release("13.0")), Scratch::new());
+    let mut head = String::from("constexpr int VALUE = 0\n");
+    for number in 0..600 {
+        scratch.write(&format!("{number}.h"), "+ 1");
+        head += &format!("#undef NAME\n#define NAME \"{number}.h\"\n#include NAME\n");
+    }
+    scratch.write("k.cu", storing(&format!("{head};")));
+    let mut command = command(&scratch, &release, "compile --arch sm_90 k.cu -o k.ptx");
+    let trace = command.env("CUDA_LINK_LOG", "trace").output().unwrap().stderr;
+    assert_eq!(String::from_utf8_lossy(&trace).matches("nvrtc-compile").count(), 4);
+    assert!(std::fs::read_to_string(scratch.path("k.ptx")).unwrap().contains(", 7600;"));
+}
+
+#[test]
+fn a_large_header_and_a_macro_that_an_option_undefines_count() {
+    let (release, scratch) = (need!(release("13.0")), Scratch::new());
+    scratch.write("large.h", format!("/*{}*/\n#include \"small.h\"", " ".repeat(9 << 20)));
+    scratch.write(
+        "small.h",
+        "#if GONE && __has_include(NAME)\n#define VALUE 1\n#else\n#define VALUE 2\n#endif",
+    );
+    let compiler = compiler(&release).include_folder(scratch.path("")).define("NAME", "<small.h>");
+    let compiler = compiler.define("GONE", "1").input(source("#include <large.h>"));
+    assert_eq!(value(&compiler.clone().raw_option("-UGONE").compile().unwrap()), 2);
+    assert_eq!(value(&compiler.compile().unwrap()), 1);
 }
 
 #[test]
@@ -188,6 +240,18 @@ fn the_host_compilers_own_folder_does_not_hide_our_standard_headers() {
     let head = "#include <stdint.h>\n#include <stdio.h>\n#include <sysexits.h>\n#define VALUE INT8_MAX + EX_USAGE";
     let compiled = compiler(&release).include_folder("/usr/include").input(source(head)).compile();
     assert_eq!(value(&compiled.unwrap()), 127 + 64);
+
+    // A library that is installed there keeps its own.
+    let scratch = Scratch::new();
+    for (name, text) in [
+        ("stdc-predef.h", ""),
+        ("lib/a.h", "#include \"limits.h\""),
+        ("lib/limits.h", "#define VALUE 3"),
+    ] {
+        scratch.write(name, text);
+    }
+    let compiler = compiler(&release).include_folder(scratch.path(""));
+    assert_eq!(value(&compiler.input(source("#include <lib/a.h>")).compile().unwrap()), 3);
 }
 
 #[test]
