@@ -16,6 +16,7 @@ pub(super) struct Cargo {
     pub(super) out_dir: PathBuf,
     pub(super) is_docs_rs: bool,
     pub(super) is_cross: bool,
+    pub(super) target: Option<String>,
     told: Mutex<HashSet<String>>,
 }
 
@@ -34,7 +35,8 @@ impl Cargo {
             variable("DOCS_RS").is_some_and(|value| value == "1"),
             machine("HOST") != machine("TARGET"),
         );
-        Ok(Self { out_dir, is_docs_rs, is_cross, told: Mutex::default() })
+        let target = std::env::var("TARGET").ok();
+        Ok(Self { out_dir, is_docs_rs, is_cross, target, told: Mutex::default() })
     }
 
     /// These, those that steer the search for CUDA, and those that NVIDIA's tools read.

@@ -159,6 +159,9 @@ impl Build {
     ) -> Result<Vec<Linked>> {
         let (first, others) = self.chosen_architectures(cargo)?;
         let mut base = Linker::new(first).also_for(others).emit(Emit::Fatbin).cache(&Cache::user());
+        if let Some(triple) = &cargo.target {
+            base = base.host_target(triple);
+        }
         if let Ok(worker) = Worker::current_exe() {
             base = base.worker(&worker);
         }

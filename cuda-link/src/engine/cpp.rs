@@ -12,6 +12,8 @@ use super::wire::wire_struct;
 #[non_exhaustive]
 #[cfg_attr(not(feature = "nvrtc"), allow(unreachable_pub))]
 pub enum CppStandard {
+    /// C++03.
+    Cpp03,
     /// C++11.
     Cpp11,
     /// C++14.
@@ -25,13 +27,14 @@ pub enum CppStandard {
 }
 
 impl CppStandard {
-    pub(crate) fn year(self) -> u32 {
+    pub(crate) fn year(self) -> &'static str {
         match self {
-            Self::Cpp11 => 11,
-            Self::Cpp14 => 14,
-            Self::Cpp17 => 17,
-            Self::Cpp20 => 20,
-            Self::Cpp23 => 23,
+            Self::Cpp03 => "03",
+            Self::Cpp11 => "11",
+            Self::Cpp14 => "14",
+            Self::Cpp17 => "17",
+            Self::Cpp20 => "20",
+            Self::Cpp23 => "23",
         }
     }
 }
@@ -48,9 +51,54 @@ pub(crate) struct CppSettings {
     pub(crate) fast_math: bool,
     pub(crate) expressions: Vec<String>,
     pub(crate) raw_options: Vec<String>,
+    /// The Rust triple of the program that will launch the kernels, if that may not be this one.
+    pub(crate) host_target: Option<String>,
+}
+
+/// What the types of a kernel's arguments depend on. They must be those of the program that
+/// launches it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct DataModel {
+    /// There `long` has 4 bytes, and `wchar_t` has 2.
+    pub(crate) is_windows: bool,
+    /// There `wchar_t` is unsigned, and `long double` has 113 digits.
+    pub(crate) is_arm_linux: bool,
+    pub(crate) has_unsigned_char: bool,
+}
+
+impl DataModel {
+    /// This program's, and so that of the NVRTC that it loads.
+    pub(crate) const NATIVE: Self = Self {
+        is_windows: cfg!(windows),
+        is_arm_linux: cfg!(all(target_arch = "aarch64", not(windows))),
+        has_unsigned_char: std::ffi::c_char::MIN == 0,
+    };
+
+    /// `None` unless the target is a known one with pointers of 64 bits and the GPU's byte order.
+    pub(crate) fn of_target(triple: &str) -> Option<Self> {
+        let is_windows = triple.contains("-windows");
+        let follows_processor = !is_windows && !triple.contains("-apple");
+        let (is_arm, prefers_unsigned) = match triple.split('-').next()? {
+            _ if triple.ends_with("x32") || triple.ends_with("ilp32") => return None,
+            "x86_64" => (false, false),
+            "aarch64" | "arm64ec" => (true, true),
+            "powerpc64le" | "riscv64gc" => (false, true),
+            _ => return None,
+        };
+        Some(Self {
+            is_windows,
+            is_arm_linux: is_arm && follows_processor,
+            has_unsigned_char: prefers_unsigned && follows_processor,
+        })
+    }
 }
 
 impl CppSettings {
+    /// A target that has none is refused before this is asked.
+    pub(crate) fn data_model(&self) -> DataModel {
+        self.host_target.as_deref().and_then(DataModel::of_target).unwrap_or(DataModel::NATIVE)
+    }
+
     /// The name of an option that is set.
     pub(crate) fn some_option(&self) -> Option<&'static str> {
         let options = [
@@ -166,6 +214,15 @@ macro_rules! cpp_methods {
         #[doc(alias = "std")]
         pub fn cpp_standard(mut self, standard: $crate::nvrtc::CppStandard) -> Self {
             self.settings.cpp.standard = Some(standard);
+            self
+        }
+
+        /// Gives `long`, `char` and the like the meaning that they have for this Rust target.
+        #[allow(dead_code, reason = "only a build script has another target")]
+        pub(crate) fn host_target(mut self, triple: &str) -> Self {
+            use $crate::engine::cpp::DataModel;
+            let differs = DataModel::of_target(triple) != Some(DataModel::NATIVE);
+            self.settings.cpp.host_target = differs.then(|| triple.into());
             self
         }
 

@@ -53,13 +53,17 @@ const OF_HOST_CODE: &[&str] = &[
     "identifier \"cudaFree",
 ];
 
-/// The log without the characters that a terminal would obey. It quotes the user's source.
+const LACKS_BUILTINS: &str = "NVRTC lacks its builtins library";
+
+/// The log without the characters that a terminal would obey, as it quotes the user's source. What
+/// our prelude has renamed gets its name back.
 pub(super) fn as_text(log: &str) -> String {
-    log.replace(|it: char| it.is_control() && !matches!(it, '\n' | '\t'), "\u{fffd}")
+    log.replace("\"__cuda_link_", "\"")
+        .replace(|it: char| it.is_control() && !matches!(it, '\n' | '\t'), "\u{fffd}")
 }
 
 /// The file, line and message of `k.cu(3): error #20: message`.
-fn fault(line: &str) -> Option<(&str, u32, &str)> {
+pub(super) fn fault(line: &str) -> Option<(&str, u32, &str)> {
     let (place, rest) =
         line.split_once("): error").or_else(|| line.split_once("): catastrophic error"))?;
     let (file, number) = place.rsplit_once('(')?;
@@ -87,6 +91,14 @@ pub(super) fn failure(
     let log = error.log().to_owned();
     let Some((file, line, message)) = log.lines().find_map(fault) else {
         return match log.lines().find_map(|line| line.strip_prefix("nvrtc: error: ")) {
+            Some(refusal)
+                if refusal.starts_with("failed to open") && refusal.contains("builtins") =>
+            {
+                let library = refusal.trim_start_matches("failed to open ").trim_end_matches('.');
+                error.with_kind(ErrorKind::MissingLibrary).with_message(format!(
+                    "{LACKS_BUILTINS}, {library}, which belongs in the same folder"
+                ))
+            }
             Some(refusal) => error.with_message(format!("NVRTC refuses an option: {refusal}")),
             None => error,
         };
@@ -131,8 +143,11 @@ pub(super) fn host_code(error: Error, more_advice: &str) -> Error {
         .with_fix(format!("{fix}{more_advice}"))
 }
 
-/// The part of CUDA that has the header which this error misses.
+/// The part of CUDA that has the header or library which this error misses.
 pub(super) fn lacking_part(error: &Error) -> Option<&'static Component> {
+    if error.message().starts_with(LACKS_BUILTINS) {
+        return Some(&catalog::NVRTC_BUILTINS);
+    }
     let header = error.message().strip_prefix("the header ")?.strip_suffix(" was not found")?;
     let has_it = |starts: &[&str]| starts.iter().any(|start| header.starts_with(start));
     PARTS.iter().find(|(starts, _)| has_it(starts)).map(|(_, part)| part)

@@ -1,6 +1,6 @@
 //! The options of one compile, and how NVRTC spells them.
 
-use crate::engine::cpp::CppSettings;
+use crate::engine::cpp::{CppSettings, DataModel};
 use crate::engine::options::names_a_file;
 use crate::engine::options::option_name;
 use crate::engine::{Wire, wire_enum};
@@ -45,8 +45,8 @@ const HAS_DRIVER_CACHE: Version = Version::new(12, 9);
 
 const HAS_SEED: Version = Version::new(12, 9);
 
-/// `cuda/std` defines the macros of the C headers again, in other words.
-const NO_REDEFINITION_WARNING: &str = "-diag-suppress=47";
+/// The long names of options that we pass ourselves, by their short ones.
+const LONG_NAMES: &[(&str, &str)] = &[("default-device", "device-as-default-execution-space")];
 
 /// Raw options that would get past the cache or the checks, and what to set in their place.
 const RESERVED: &[(&[&str], &str)] = &[
@@ -82,7 +82,7 @@ pub(super) fn check_raw(option: &str) -> Result<()> {
 /// What every compile gets.
 pub(super) fn base_flags(release: Version) -> Vec<String> {
     // Without the first, NVRTC raises the stack limit of the whole process.
-    let flags = ["-modify-stack-limit=false", "-default-device", NO_REDEFINITION_WARNING];
+    let flags = ["-modify-stack-limit=false", "-default-device"];
     let no_cache = (release >= HAS_DRIVER_CACHE).then_some("-no-cache");
     flags.into_iter().chain(no_cache).map(String::from).collect()
 }
@@ -114,6 +114,7 @@ impl Settings {
             return Err(invalid(format!("{name:?} can't be the name of a header")));
         }
         self.passed_through().try_for_each(|option| check_raw(option))?;
+        self.check_host_target()?;
         if let Some(count @ (0 | 256..)) = self.max_registers {
             return Err(invalid(format!("max_registers must be 1 to 255, not {count}")));
         }
@@ -136,6 +137,46 @@ impl Settings {
                 .with_fix(format!("compile for {}, or emit PTX", arch.to_real())));
         }
         Ok(())
+    }
+
+    fn check_host_target(&self) -> Result<()> {
+        let Some(triple) = &self.cpp.host_target else { return Ok(()) };
+        let why = match DataModel::of_target(triple) {
+            None => "CUDA has no such platform",
+            Some(model) if cfg!(windows) && !model.is_windows => {
+                "on Windows, NVRTC's `long` always has 4 bytes"
+            }
+            Some(_) => return Ok(()),
+        };
+        Err(Error::new(
+            ErrorKind::NotSupported,
+            format!("C++ can't be compiled for {triple}: {why}"),
+        )
+        .with_fix("build on the target's system, or leave the kernels out for this target"))
+    }
+
+    /// What gives the types the meaning that they have for nvcc on the target.
+    fn data_model_flags(&self) -> impl Iterator<Item = String> {
+        let (model, native) = (self.cpp.data_model(), DataModel::NATIVE);
+        let narrows_long = model.is_windows && !native.is_windows;
+        let flags = [
+            (!model.is_windows, "-device-int128"),
+            (model.has_unsigned_char && !native.has_unsigned_char, "-Xcudafe=--unsigned_chars"),
+            (native.has_unsigned_char && !model.has_unsigned_char, "-Xcudafe=--signed_chars"),
+            (model.is_arm_linux && !native.is_arm_linux, "-Xcudafe=--unsigned_wchar_t"),
+            (narrows_long, "-Xcudafe=--force-llp64"),
+            (narrows_long, "-Xcudafe=-U__LP64__"),
+            (narrows_long, "-D_WIN64"),
+        ];
+        flags.into_iter().filter(|(is_on, _)| *is_on).map(|(_, flag)| flag.into())
+    }
+
+    /// Whether the caller passes this switch of ours too. Older releases refuse a repeated one.
+    fn repeats(&self, flag: &str) -> bool {
+        let name = flag.trim_start_matches('-');
+        let long_name = LONG_NAMES.iter().find(|(short, _)| *short == name).map(|(_, long)| *long);
+        let mut raw = self.cpp.raw_options.iter().map(|raw| raw.trim().trim_start_matches('-'));
+        raw.any(|raw| raw == name || Some(raw) == long_name)
     }
 
     /// The option for which the result must not be cached, if there is one.
@@ -173,7 +214,9 @@ impl Settings {
         ];
         let mut flags = vec![format!("-arch={arch}")];
         flags.extend(base_flags(release));
+        flags.extend(self.data_model_flags());
         flags.extend(switches.into_iter().filter(|(is_on, _)| *is_on).map(|(_, it)| it.into()));
+        flags.retain(|flag| !self.repeats(flag));
         let float = self.float.settings().map(|(name, on)| (name.replace("fma", "fmad"), on));
         flags.extend(float.map(|(name, on)| format!("-{name}={on}")));
         flags.extend(self.max_registers.map(|count| format!("-maxrregcount={count}")));

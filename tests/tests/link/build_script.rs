@@ -125,6 +125,38 @@ fn two_folders_give_the_same_bytes_whatever_the_target() {
 }
 
 #[test]
+fn a_cross_build_has_the_types_of_its_target() {
+    let uses = "#include <cuda/std/cmath>\n#include <cuda/std/limits>\n#include <cstdint>\n#include <limits>
+        template <int> __global__ void times(long* v, char* c, float* x) {
+            *v = max(labs(v[1]), lroundf(*x)) + __ldg(v) + __shfl_sync(1, v[2], *c) + clock();
+        }\n";
+    let windows =
+        "sizeof(long) == 4 && LONG_MAX == INT_MAX && sizeof(wchar_t) == 2 && char(-1) < 0";
+    let arm = "sizeof(long) == 8 && CHAR_MIN == 0 && wchar_t(-1) > 0 && char(-1) > 0";
+    for release in ["12.9", "13.5"].into_iter().filter_map(release) {
+        for (target, condition) in
+            [("x86_64-pc-windows-msvc", windows), ("aarch64-unknown-linux-gnu", arm)]
+        {
+            let project = Project::new();
+            let check = format!(
+                "static_assert({condition} && sizeof(int64_t) == 8 && sizeof(size_t) == 8);"
+            );
+            project.0.write("kernels/times.cu", format!("{uses}{check}"));
+            let told = succeeds(
+                project
+                    .script(Some(&release))
+                    .env("TARGET", target)
+                    .env("CUDA_LINK_ARCH", "compute_90"),
+            );
+            assert!(!told.contains("cargo:warning"), "{told}");
+        }
+    }
+    let (project, release) = (Project::new(), need!(release("13.0")));
+    let mut script = project.script(Some(&release));
+    fails(script.env("TARGET", "i686-unknown-linux-gnu"), &["can't be compiled for i686"]);
+}
+
+#[test]
 fn on_docs_rs_the_module_has_its_names_with_no_cuda() {
     let project = Project::new();
     let failed = project.script(None).output().unwrap();

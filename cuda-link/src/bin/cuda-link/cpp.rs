@@ -36,6 +36,8 @@ pub(crate) struct CppFlags {
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub(crate) enum StandardFlag {
+    #[value(name = "c++03", alias = "03")]
+    Cpp03,
     #[value(name = "c++11", alias = "11")]
     Cpp11,
     #[value(name = "c++14", alias = "14")]
@@ -51,6 +53,7 @@ pub(crate) enum StandardFlag {
 impl From<StandardFlag> for CppStandard {
     fn from(flag: StandardFlag) -> Self {
         match flag {
+            StandardFlag::Cpp03 => Self::Cpp03,
             StandardFlag::Cpp11 => Self::Cpp11,
             StandardFlag::Cpp14 => Self::Cpp14,
             StandardFlag::Cpp17 => Self::Cpp17,

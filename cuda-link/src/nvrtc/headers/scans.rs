@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::standard;
 use crate::engine::Shared;
 use crate::engine::input::clean_text;
 use crate::nvrtc::preprocessor::Scan;
@@ -30,7 +31,8 @@ pub(super) fn of_file(path: &Path, file: &Input) -> Result<Arc<Scan>> {
         return Ok(scan.clone());
     }
     let text = clean_text(file.name(), InputKind::CudaCpp, file.bytes())?;
-    let scan = Arc::new(Scan::new(text.into_owned()));
+    let text = standard::mended(path, &text).unwrap_or_else(|| text.into_owned());
+    let scan = Arc::new(Scan::new(text));
     let mut kept = KEPT.lock();
     kept.bytes += scan.text.len();
     kept.scans.insert(key, scan.clone());

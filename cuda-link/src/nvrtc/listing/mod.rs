@@ -17,8 +17,7 @@ use memchr::memmem;
 use self::launchers::Launchers;
 pub(super) use self::requests::{ASKED, Question, Request};
 use self::requests::{Macros, Unknown};
-pub(super) use super::preprocessor::operand_of;
-use super::preprocessor::{Directive, Joiner, definition_in_flag, undefined_by_flag};
+use super::preprocessor::{Directive, Joiner, definition_in_flag, operand_of, undefined_by_flag};
 use crate::engine::wire_struct;
 
 pub(super) const OPTION: &str = "-Xcudafe=--list=";

@@ -196,16 +196,16 @@ fn sources_and_headers_as_people_save_them_give_the_same_cubin() {
 }
 
 #[test]
-fn a_64_bit_integer_has_nvccs_type_unless_cccl_gives_it_another() {
+fn a_64_bit_integer_has_nvccs_type_with_and_without_cccl() {
     let release = need!(release("13.0"));
     let base = linker(&release).header("indirect.h", "#include <cuda/std/cstdint>");
-    for (head, name) in [("", "_Z1kPl"), ("#include <indirect.h>", "_Z1kPx")] {
+    for head in ["", "#include <indirect.h>"] {
         let text = format!(
             "#include <stdint.h>\n{head}\n__global__ void k(int64_t* p) {{ *p = INT64_MAX; }}"
         );
         assert_eq!(
             kernel_names(&base.clone().input(Input::cuda_cpp("k.cu", text)).link().unwrap()),
-            [name]
+            ["_Z1kPl"]
         );
     }
 }

@@ -7,6 +7,8 @@ mod errors;
 mod headers;
 mod instances;
 mod linking;
+mod meaning;
+mod nvcc;
 mod options;
 mod search;
 

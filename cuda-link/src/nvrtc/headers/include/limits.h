@@ -1,25 +1,45 @@
-#ifndef __CUDA_LINK_LIMITS_H
-#define __CUDA_LINK_LIMITS_H
+#ifndef __CUDA_LINK_LIMITS
+#define __CUDA_LINK_LIMITS
 #define CHAR_BIT 8
-#define SCHAR_MAX 127
-#define SCHAR_MIN (-128)
-#define UCHAR_MAX 255
-#define CHAR_MAX ('\200' < 0 ? 127 : 255)
-#define CHAR_MIN ('\200' < 0 ? -128 : 0)
-#define SHRT_MAX 32767
-#define SHRT_MIN (-32768)
-#define USHRT_MAX 65535
-#define INT_MAX 2147483647
-#define INT_MIN (-2147483647 - 1)
-#define UINT_MAX 4294967295U
-#ifdef __LP64__
-#define LONG_MAX 9223372036854775807L
+#define CHAR_WIDTH 8
+#ifdef __CHAR_UNSIGNED__
+#define CHAR_MIN 0
+#define CHAR_MAX 255
 #else
-#define LONG_MAX 2147483647L
+#define CHAR_MIN (-128)
+#define CHAR_MAX 127
 #endif
-#define LONG_MIN (-LONG_MAX - 1)
-#define ULONG_MAX (LONG_MAX * 2UL + 1)
-#define LLONG_MAX 9223372036854775807LL
-#define LLONG_MIN (-9223372036854775807LL - 1)
+#define SCHAR_MIN (-__SCHAR_MAX__ - 1)
+#define SCHAR_MAX __SCHAR_MAX__
+#define UCHAR_MAX 255
+#define SCHAR_WIDTH __SCHAR_WIDTH__
+#define UCHAR_WIDTH __SCHAR_WIDTH__
+#define SHRT_MIN (-__SHRT_MAX__ - 1)
+#define SHRT_MAX __SHRT_MAX__
+#define USHRT_MAX 65535
+#define SHRT_WIDTH __SHRT_WIDTH__
+#define USHRT_WIDTH __SHRT_WIDTH__
+#define INT_MIN (-__INT_MAX__ - 1)
+#define INT_MAX __INT_MAX__
+#define UINT_MAX 4294967295U
+#define INT_WIDTH __INT_WIDTH__
+#define UINT_WIDTH __INT_WIDTH__
+#define LONG_MIN (-__LONG_MAX__ - 1)
+#define LONG_MAX __LONG_MAX__
+#define ULONG_MAX (__LONG_MAX__ * 2UL + 1)
+#define LONG_WIDTH __LONG_WIDTH__
+#define ULONG_WIDTH __LONG_WIDTH__
+#define LLONG_MIN (-__LONG_LONG_MAX__ - 1)
+#define LLONG_MAX __LONG_LONG_MAX__
 #define ULLONG_MAX 18446744073709551615ULL
+#define LLONG_WIDTH __LONG_LONG_WIDTH__
+#define ULLONG_WIDTH __LONG_LONG_WIDTH__
+#define LONG_LONG_MIN (-__LONG_LONG_MAX__ - 1)
+#define LONG_LONG_MAX __LONG_LONG_MAX__
+#define ULONG_LONG_MAX 18446744073709551615ULL
+#define BOOL_MAX 1
+#define BOOL_WIDTH 1
+#define SSIZE_MAX __PTRDIFF_MAX__
+#define WORD_BIT 32
+#define LONG_BIT __LONG_WIDTH__
 #endif

@@ -1,43 +1,65 @@
 #ifndef __CUDA_LINK_NUMERIC_LIMITS
 #define __CUDA_LINK_NUMERIC_LIMITS
-#include <float.h>
+#if __cplusplus >= 201103L
+#define __CUDA_LINK_CONSTANT static constexpr
+#else
+#define __CUDA_LINK_CONSTANT static const
+#endif
+#define __CUDA_LINK_LIMIT(type, name, value) \
+    static __CUDA_LINK_CONSTEXPR type name() __CUDA_LINK_NOEXCEPT { return value; }
 namespace std {
-// Left undefined, so that an unknown type is an error and not a zero.
-template <class T> struct numeric_limits;
-template <class T> struct numeric_limits<const T> : numeric_limits<T> {};
+// This is left undefined, so that an unknown type is an error and not a zero.
+template <class _Tp> struct numeric_limits;
+template <class _Tp> struct numeric_limits<const _Tp> : numeric_limits<_Tp> {};
+template <class _Tp> struct numeric_limits<volatile _Tp> : numeric_limits<_Tp> {};
+template <class _Tp> struct numeric_limits<const volatile _Tp> : numeric_limits<_Tp> {};
 
-template <class T> struct __integer_limits {
-    static constexpr bool is_specialized = true, is_integer = true, is_exact = true;
-    static constexpr bool has_infinity = false, has_quiet_NaN = false, is_signed = T(-1) < T(1);
-    static constexpr int radix = 2, digits = sizeof(T) * 8 - is_signed;
-    static constexpr T max() noexcept { return T(~0ULL >> (64 - digits)); }
-    static constexpr T min() noexcept { return T(~max()); }
-    static constexpr T lowest() noexcept { return min(); }
-    static constexpr T epsilon() noexcept { return 0; }
-    static constexpr T infinity() noexcept { return 0; }
-    static constexpr T quiet_NaN() noexcept { return 0; }
+template <class _Tp, int _Bits = sizeof(_Tp) * 8> struct __integer_limits {
+    __CUDA_LINK_CONSTANT bool is_specialized = true, is_integer = true, is_exact = true, is_bounded = true;
+    __CUDA_LINK_CONSTANT bool is_signed = _Tp(-1) < _Tp(1), is_modulo = !is_signed && _Bits > 1;
+    __CUDA_LINK_CONSTANT bool has_infinity = false, has_quiet_NaN = false, has_signaling_NaN = false, is_iec559 = false;
+    __CUDA_LINK_CONSTANT int radix = 2, digits = _Bits - is_signed, digits10 = digits * 30103 / 100000, max_digits10 = 0;
+    __CUDA_LINK_CONSTANT int min_exponent = 0, min_exponent10 = 0, max_exponent = 0, max_exponent10 = 0;
+    __CUDA_LINK_LIMIT(_Tp, max, _Tp(((_Tp(1) << (digits - 1)) - 1) * 2 + 1))
+    __CUDA_LINK_LIMIT(_Tp, min, is_signed ? _Tp(-1 - max()) : _Tp(0))
+    __CUDA_LINK_LIMIT(_Tp, lowest, min())
+    __CUDA_LINK_LIMIT(_Tp, denorm_min, _Tp(0))
+    __CUDA_LINK_LIMIT(_Tp, epsilon, _Tp(0))
+    __CUDA_LINK_LIMIT(_Tp, round_error, _Tp(0))
+    __CUDA_LINK_LIMIT(_Tp, infinity, _Tp(0))
+    __CUDA_LINK_LIMIT(_Tp, quiet_NaN, _Tp(0))
 };
-#define __CUDA_LINK_LIMITS(T) \
-    template <> struct numeric_limits<signed T> : __integer_limits<signed T> {}; \
-    template <> struct numeric_limits<unsigned T> : __integer_limits<unsigned T> {};
-__CUDA_LINK_LIMITS(char) __CUDA_LINK_LIMITS(short) __CUDA_LINK_LIMITS(int)
-__CUDA_LINK_LIMITS(long) __CUDA_LINK_LIMITS(long long)
-template <> struct numeric_limits<char> : __integer_limits<char> {};
+#define __CUDA_LINK_LIMITS_OF(type) template <> struct numeric_limits<type> : __integer_limits<type> {};
+#define __CUDA_LINK_LIMITS_OF_WIDTH(width) __CUDA_LINK_LIMITS_OF(signed width) __CUDA_LINK_LIMITS_OF(unsigned width)
+__CUDA_LINK_LIMITS_OF_WIDTH(char) __CUDA_LINK_LIMITS_OF_WIDTH(short) __CUDA_LINK_LIMITS_OF_WIDTH(int)
+__CUDA_LINK_LIMITS_OF_WIDTH(long) __CUDA_LINK_LIMITS_OF_WIDTH(long long)
+__CUDA_LINK_LIMITS_OF(char) __CUDA_LINK_LIMITS_OF(wchar_t)
+#if __cplusplus >= 201103L
+__CUDA_LINK_LIMITS_OF(char16_t) __CUDA_LINK_LIMITS_OF(char32_t)
+#endif
+#ifdef __SIZEOF_INT128__
+__CUDA_LINK_LIMITS_OF_WIDTH(__int128)
+#endif
+template <> struct numeric_limits<bool> : __integer_limits<bool, 1> {};
 
-#define __CUDA_LINK_REAL_LIMITS(T, P) \
-    template <> struct numeric_limits<T> { \
-        static constexpr bool is_specialized = true, is_integer = false, is_exact = false; \
-        static constexpr bool has_infinity = true, has_quiet_NaN = true, is_signed = true; \
-        static constexpr int radix = 2, digits = P##_MANT_DIG, digits10 = P##_DIG; \
-        static constexpr int min_exponent = P##_MIN_EXP, max_exponent = P##_MAX_EXP; \
-        static constexpr T max() noexcept { return P##_MAX; } \
-        static constexpr T min() noexcept { return P##_MIN; } \
-        static constexpr T lowest() noexcept { return -P##_MAX; } \
-        static constexpr T denorm_min() noexcept { return P##_TRUE_MIN; } \
-        static constexpr T epsilon() noexcept { return P##_EPSILON; } \
-        static constexpr T infinity() noexcept { return __INFINITY__; } \
-        static constexpr T quiet_NaN() noexcept { return __NAN__; } \
+#define __CUDA_LINK_LIMITS_OF_REAL(type, prefix) \
+    template <> struct numeric_limits<type> { \
+        __CUDA_LINK_CONSTANT bool is_specialized = true, is_integer = false, is_exact = false, is_bounded = true; \
+        __CUDA_LINK_CONSTANT bool is_signed = true, is_modulo = false, is_iec559 = true; \
+        __CUDA_LINK_CONSTANT bool has_infinity = true, has_quiet_NaN = true, has_signaling_NaN = true; \
+        __CUDA_LINK_CONSTANT int radix = 2, digits = prefix##_MANT_DIG__; \
+        __CUDA_LINK_CONSTANT int digits10 = prefix##_DIG__, max_digits10 = prefix##_DECIMAL_DIG__; \
+        __CUDA_LINK_CONSTANT int min_exponent = prefix##_MIN_EXP__, min_exponent10 = prefix##_MIN_10_EXP__; \
+        __CUDA_LINK_CONSTANT int max_exponent = prefix##_MAX_EXP__, max_exponent10 = prefix##_MAX_10_EXP__; \
+        __CUDA_LINK_LIMIT(type, max, prefix##_MAX__) \
+        __CUDA_LINK_LIMIT(type, min, prefix##_MIN__) \
+        __CUDA_LINK_LIMIT(type, lowest, -prefix##_MAX__) \
+        __CUDA_LINK_LIMIT(type, denorm_min, prefix##_DENORM_MIN__) \
+        __CUDA_LINK_LIMIT(type, epsilon, prefix##_EPSILON__) \
+        __CUDA_LINK_LIMIT(type, round_error, 0.5) \
+        __CUDA_LINK_LIMIT(type, infinity, __INFINITY__) \
+        __CUDA_LINK_LIMIT(type, quiet_NaN, __NAN__) \
     };
-__CUDA_LINK_REAL_LIMITS(float, FLT) __CUDA_LINK_REAL_LIMITS(double, DBL)
+__CUDA_LINK_LIMITS_OF_REAL(float, __FLT) __CUDA_LINK_LIMITS_OF_REAL(double, __DBL)
 }
 #endif

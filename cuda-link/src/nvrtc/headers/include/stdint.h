@@ -1,45 +1,141 @@
 #ifndef __CUDA_LINK_STDINT
 #define __CUDA_LINK_STDINT
-#include <limits.h>
-#if defined(__LP64__) && !defined(__CUDA_LINK_AS_CCCL)
-#define __CUDA_LINK_64 long
-#define INT64_C(value) value##L
-#define UINT64_C(value) value##UL
-#else
-#define __CUDA_LINK_64 long long
-#define INT64_C(value) value##LL
-#define UINT64_C(value) value##ULL
-#endif
-#define __CUDA_LINK_INTEGER(name, base) \
-    typedef signed base name; \
-    typedef unsigned base u##name; \
-    namespace std { using ::name; using ::u##name; }
-__CUDA_LINK_INTEGER(int8_t, char) __CUDA_LINK_INTEGER(int_least8_t, char)
-__CUDA_LINK_INTEGER(int16_t, short) __CUDA_LINK_INTEGER(int_least16_t, short)
-__CUDA_LINK_INTEGER(int32_t, int) __CUDA_LINK_INTEGER(int_least32_t, int)
-__CUDA_LINK_INTEGER(int64_t, __CUDA_LINK_64) __CUDA_LINK_INTEGER(int_least64_t, __CUDA_LINK_64)
-__CUDA_LINK_INTEGER(intptr_t, __CUDA_LINK_64) __CUDA_LINK_INTEGER(intmax_t, __CUDA_LINK_64)
-#define INT8_MIN SCHAR_MIN
-#define INT8_MAX SCHAR_MAX
-#define UINT8_MAX UCHAR_MAX
-#define INT8_C(value) value
-#define UINT8_C(value) value
-#define INT16_MIN SHRT_MIN
-#define INT16_MAX SHRT_MAX
-#define UINT16_MAX USHRT_MAX
-#define INT16_C(value) value
-#define UINT16_C(value) value
-#define INT32_MIN INT_MIN
-#define INT32_MAX INT_MAX
-#define UINT32_MAX UINT_MAX
-#define INT32_C(value) value
-#define UINT32_C(value) value##U
-#define INT64_MIN (-INT64_MAX - 1)
-#define INT64_MAX INT64_C(9223372036854775807)
-#define UINT64_MAX UINT64_C(18446744073709551615)
-#define INTPTR_MIN INT64_MIN
-#define INTPTR_MAX INT64_MAX
-#define UINTPTR_MAX UINT64_MAX
-#define PTRDIFF_MAX INT64_MAX
-#define SIZE_MAX UINT64_MAX
+typedef __INT8_TYPE__ int8_t;
+typedef __UINT8_TYPE__ uint8_t;
+typedef __INT16_TYPE__ int16_t;
+typedef __UINT16_TYPE__ uint16_t;
+typedef __INT32_TYPE__ int32_t;
+typedef __UINT32_TYPE__ uint32_t;
+typedef __INT64_TYPE__ int64_t;
+typedef __UINT64_TYPE__ uint64_t;
+typedef __INT_LEAST8_TYPE__ int_least8_t;
+typedef __UINT_LEAST8_TYPE__ uint_least8_t;
+typedef __INT_LEAST16_TYPE__ int_least16_t;
+typedef __UINT_LEAST16_TYPE__ uint_least16_t;
+typedef __INT_LEAST32_TYPE__ int_least32_t;
+typedef __UINT_LEAST32_TYPE__ uint_least32_t;
+typedef __INT_LEAST64_TYPE__ int_least64_t;
+typedef __UINT_LEAST64_TYPE__ uint_least64_t;
+typedef __INT_FAST8_TYPE__ int_fast8_t;
+typedef __UINT_FAST8_TYPE__ uint_fast8_t;
+typedef __INT_FAST16_TYPE__ int_fast16_t;
+typedef __UINT_FAST16_TYPE__ uint_fast16_t;
+typedef __INT_FAST32_TYPE__ int_fast32_t;
+typedef __UINT_FAST32_TYPE__ uint_fast32_t;
+typedef __INT_FAST64_TYPE__ int_fast64_t;
+typedef __UINT_FAST64_TYPE__ uint_fast64_t;
+typedef __INTPTR_TYPE__ intptr_t;
+typedef __UINTPTR_TYPE__ uintptr_t;
+typedef __INTMAX_TYPE__ intmax_t;
+typedef __UINTMAX_TYPE__ uintmax_t;
+namespace std {
+using ::int8_t; using ::uint8_t;
+using ::int16_t; using ::uint16_t;
+using ::int32_t; using ::uint32_t;
+using ::int64_t; using ::uint64_t;
+using ::int_least8_t; using ::uint_least8_t;
+using ::int_least16_t; using ::uint_least16_t;
+using ::int_least32_t; using ::uint_least32_t;
+using ::int_least64_t; using ::uint_least64_t;
+using ::int_fast8_t; using ::uint_fast8_t;
+using ::int_fast16_t; using ::uint_fast16_t;
+using ::int_fast32_t; using ::uint_fast32_t;
+using ::int_fast64_t; using ::uint_fast64_t;
+using ::intptr_t; using ::uintptr_t;
+using ::intmax_t; using ::uintmax_t;
+}
+#define INT8_MIN (-__INT8_MAX__ - 1)
+#define INT8_MAX __INT8_MAX__
+#define UINT8_MAX __UINT8_MAX__
+#define INT8_WIDTH 8
+#define UINT8_WIDTH 8
+#define INT16_MIN (-__INT16_MAX__ - 1)
+#define INT16_MAX __INT16_MAX__
+#define UINT16_MAX __UINT16_MAX__
+#define INT16_WIDTH 16
+#define UINT16_WIDTH 16
+#define INT32_MIN (-__INT32_MAX__ - 1)
+#define INT32_MAX __INT32_MAX__
+#define UINT32_MAX __UINT32_MAX__
+#define INT32_WIDTH 32
+#define UINT32_WIDTH 32
+#define INT64_MIN (-__INT64_MAX__ - 1)
+#define INT64_MAX __INT64_MAX__
+#define UINT64_MAX __UINT64_MAX__
+#define INT64_WIDTH 64
+#define UINT64_WIDTH 64
+#define INT_LEAST8_MIN (-__INT_LEAST8_MAX__ - 1)
+#define INT_LEAST8_MAX __INT_LEAST8_MAX__
+#define UINT_LEAST8_MAX __UINT_LEAST8_MAX__
+#define INT_LEAST8_WIDTH __INT_LEAST8_WIDTH__
+#define UINT_LEAST8_WIDTH __INT_LEAST8_WIDTH__
+#define INT_LEAST16_MIN (-__INT_LEAST16_MAX__ - 1)
+#define INT_LEAST16_MAX __INT_LEAST16_MAX__
+#define UINT_LEAST16_MAX __UINT_LEAST16_MAX__
+#define INT_LEAST16_WIDTH __INT_LEAST16_WIDTH__
+#define UINT_LEAST16_WIDTH __INT_LEAST16_WIDTH__
+#define INT_LEAST32_MIN (-__INT_LEAST32_MAX__ - 1)
+#define INT_LEAST32_MAX __INT_LEAST32_MAX__
+#define UINT_LEAST32_MAX __UINT_LEAST32_MAX__
+#define INT_LEAST32_WIDTH __INT_LEAST32_WIDTH__
+#define UINT_LEAST32_WIDTH __INT_LEAST32_WIDTH__
+#define INT_LEAST64_MIN (-__INT_LEAST64_MAX__ - 1)
+#define INT_LEAST64_MAX __INT_LEAST64_MAX__
+#define UINT_LEAST64_MAX __UINT_LEAST64_MAX__
+#define INT_LEAST64_WIDTH __INT_LEAST64_WIDTH__
+#define UINT_LEAST64_WIDTH __INT_LEAST64_WIDTH__
+#define INT_FAST8_MIN (-__INT_FAST8_MAX__ - 1)
+#define INT_FAST8_MAX __INT_FAST8_MAX__
+#define UINT_FAST8_MAX __UINT_FAST8_MAX__
+#define INT_FAST8_WIDTH __INT_FAST8_WIDTH__
+#define UINT_FAST8_WIDTH __INT_FAST8_WIDTH__
+#define INT_FAST16_MIN (-__INT_FAST16_MAX__ - 1)
+#define INT_FAST16_MAX __INT_FAST16_MAX__
+#define UINT_FAST16_MAX __UINT_FAST16_MAX__
+#define INT_FAST16_WIDTH __INT_FAST16_WIDTH__
+#define UINT_FAST16_WIDTH __INT_FAST16_WIDTH__
+#define INT_FAST32_MIN (-__INT_FAST32_MAX__ - 1)
+#define INT_FAST32_MAX __INT_FAST32_MAX__
+#define UINT_FAST32_MAX __UINT_FAST32_MAX__
+#define INT_FAST32_WIDTH __INT_FAST32_WIDTH__
+#define UINT_FAST32_WIDTH __INT_FAST32_WIDTH__
+#define INT_FAST64_MIN (-__INT_FAST64_MAX__ - 1)
+#define INT_FAST64_MAX __INT_FAST64_MAX__
+#define UINT_FAST64_MAX __UINT_FAST64_MAX__
+#define INT_FAST64_WIDTH __INT_FAST64_WIDTH__
+#define UINT_FAST64_WIDTH __INT_FAST64_WIDTH__
+#define INTPTR_MIN (-__INTPTR_MAX__ - 1)
+#define INTPTR_MAX __INTPTR_MAX__
+#define UINTPTR_MAX __UINTPTR_MAX__
+#define INTPTR_WIDTH __INTPTR_WIDTH__
+#define UINTPTR_WIDTH __INTPTR_WIDTH__
+#define INTMAX_MIN (-__INTMAX_MAX__ - 1)
+#define INTMAX_MAX __INTMAX_MAX__
+#define UINTMAX_MAX __UINTMAX_MAX__
+#define INTMAX_WIDTH __INTMAX_WIDTH__
+#define UINTMAX_WIDTH __INTMAX_WIDTH__
+#define INT8_C(value) __INT8_C(value)
+#define UINT8_C(value) __UINT8_C(value)
+#define INT16_C(value) __INT16_C(value)
+#define UINT16_C(value) __UINT16_C(value)
+#define INT32_C(value) __INT32_C(value)
+#define UINT32_C(value) __UINT32_C(value)
+#define INT64_C(value) __INT64_C(value)
+#define UINT64_C(value) __UINT64_C(value)
+#define INTMAX_C(value) __INTMAX_C(value)
+#define UINTMAX_C(value) __UINTMAX_C(value)
+#define PTRDIFF_MIN (-__PTRDIFF_MAX__ - 1)
+#define PTRDIFF_MAX __PTRDIFF_MAX__
+#define PTRDIFF_WIDTH 64
+#define SIZE_MAX __SIZE_MAX__
+#define SIZE_WIDTH 64
+#define SIG_ATOMIC_MIN __SIG_ATOMIC_MIN__
+#define SIG_ATOMIC_MAX __SIG_ATOMIC_MAX__
+#define SIG_ATOMIC_WIDTH __SIG_ATOMIC_WIDTH__
+#define WCHAR_MIN __WCHAR_MIN__
+#define WCHAR_MAX __WCHAR_MAX__
+#define WCHAR_WIDTH __WCHAR_WIDTH__
+#define WINT_MIN __WINT_MIN__
+#define WINT_MAX __WINT_MAX__
+#define WINT_WIDTH __WINT_WIDTH__
 #endif

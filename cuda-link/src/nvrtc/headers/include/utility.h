@@ -1,51 +1,60 @@
-// Also stands for <algorithm> and <array>. NVRTC has `move` and `forward` itself.
+// This also stands for <algorithm> and <array>. NVRTC has `move` and `forward` itself.
 #ifndef __CUDA_LINK_UTILITY
 #define __CUDA_LINK_UTILITY
-#include <type_traits>
+#if __cplusplus >= 201103L
+#include <cuda-link/type_traits>
+#define __CUDA_LINK_MOVED(value) static_cast<_Tp&&>(value)
+#else
+#define __CUDA_LINK_MOVED(value) value
+#endif
 namespace std {
-template <class T> constexpr const T& min(const T& a, const T& b) { return b < a ? b : a; }
-template <class T> constexpr const T& max(const T& a, const T& b) { return a < b ? b : a; }
-template <class T> constexpr const T& clamp(const T& value, const T& low, const T& high) {
-    return value < low ? low : high < value ? high : value;
+template <class _Tp> __CUDA_LINK_CONSTEXPR const _Tp& min(const _Tp& __a, const _Tp& __b) { return __b < __a ? __b : __a; }
+template <class _Tp> __CUDA_LINK_CONSTEXPR const _Tp& max(const _Tp& __a, const _Tp& __b) { return __a < __b ? __b : __a; }
+template <class _Tp> __CUDA_LINK_CONSTEXPR const _Tp& clamp(const _Tp& __value, const _Tp& __low, const _Tp& __high) {
+    return std::min(std::max(__value, __low), __high);
 }
-template <class T> void swap(T& a, T& b) {
-    T held = move(a);
-    a = move(b);
-    b = move(held);
+template <class _Tp> void swap(_Tp& __a, _Tp& __b) {
+    _Tp __held = __CUDA_LINK_MOVED(__a);
+    __a = __CUDA_LINK_MOVED(__b);
+    __b = __CUDA_LINK_MOVED(__held);
 }
 
-template <class A, class B> struct pair {
-    A first;
-    B second;
-    constexpr pair() : first(), second() {}
-    constexpr pair(const A& a, const B& b) : first(a), second(b) {}
+template <class _Tp, class _Up> struct pair {
+    _Tp first;
+    _Up second;
+    __CUDA_LINK_CONSTEXPR pair() : first(), second() {}
+    __CUDA_LINK_CONSTEXPR pair(const _Tp& __a, const _Up& __b) : first(__a), second(__b) {}
 };
-template <class A, class B> constexpr pair<A, B> make_pair(A a, B b) { return {a, b}; }
+template <class _Tp, class _Up> __CUDA_LINK_CONSTEXPR pair<_Tp, _Up> make_pair(_Tp __a, _Up __b) {
+    return pair<_Tp, _Up>(__a, __b);
+}
 
-template <class T, T... V> struct integer_sequence {
-    static constexpr size_t size() noexcept { return sizeof...(V); }
+#if __cplusplus >= 201103L
+template <class _Tp, _Tp... _Value> struct integer_sequence {
+    static constexpr __SIZE_TYPE__ size() noexcept { return sizeof...(_Value); }
 };
-template <class T, size_t N, T... V> struct __count_up : __count_up<T, N - 1, T(N - 1), V...> {};
-template <class T, T... V> struct __count_up<T, 0, V...> : __gives<integer_sequence<T, V...>> {};
-template <class T, T N> using make_integer_sequence = typename __count_up<T, N>::type;
-template <size_t... V> using index_sequence = integer_sequence<size_t, V...>;
-template <size_t N> using make_index_sequence = make_integer_sequence<size_t, N>;
+template <class _Tp, __SIZE_TYPE__ _Size, _Tp... _Value> struct __count_up : __count_up<_Tp, _Size - 1, _Tp(_Size - 1), _Value...> {};
+template <class _Tp, _Tp... _Value> struct __count_up<_Tp, 0, _Value...> : __gives<integer_sequence<_Tp, _Value...>> {};
+template <class _Tp, _Tp _Size> using make_integer_sequence = typename __count_up<_Tp, _Size>::type;
+template <__SIZE_TYPE__... _Value> using index_sequence = integer_sequence<__SIZE_TYPE__, _Value...>;
+template <__SIZE_TYPE__ _Size> using make_index_sequence = make_integer_sequence<__SIZE_TYPE__, _Size>;
 
 #if __cplusplus >= 201402L
-template <class T, size_t N> struct array {
-    typedef T value_type;
-    T __items[N];
-    constexpr size_t size() const noexcept { return N; }
-    constexpr T& operator[](size_t index) { return __items[index]; }
-    constexpr const T& operator[](size_t index) const { return __items[index]; }
-    constexpr T* data() noexcept { return __items; }
-    constexpr const T* data() const noexcept { return __items; }
-    constexpr T* begin() noexcept { return __items; }
-    constexpr const T* begin() const noexcept { return __items; }
-    constexpr T* end() noexcept { return __items + N; }
-    constexpr const T* end() const noexcept { return __items + N; }
-    constexpr void fill(const T& value) { for (T& item : __items) item = value; }
+template <class _Tp, __SIZE_TYPE__ _Size> struct array {
+    typedef _Tp value_type;
+    _Tp __items[_Size];
+    constexpr __SIZE_TYPE__ size() const noexcept { return _Size; }
+    constexpr _Tp& operator[](__SIZE_TYPE__ __index) { return __items[__index]; }
+    constexpr const _Tp& operator[](__SIZE_TYPE__ __index) const { return __items[__index]; }
+    constexpr _Tp* data() noexcept { return __items; }
+    constexpr const _Tp* data() const noexcept { return __items; }
+    constexpr _Tp* begin() noexcept { return __items; }
+    constexpr const _Tp* begin() const noexcept { return __items; }
+    constexpr _Tp* end() noexcept { return __items + _Size; }
+    constexpr const _Tp* end() const noexcept { return __items + _Size; }
+    constexpr void fill(const _Tp& __value) { for (_Tp& __item : __items) __item = __value; }
 };
+#endif
 #endif
 }
 #endif
