@@ -128,3 +128,21 @@ fn a_ptxas_that_cannot_be_used_and_headers_that_are_missing() {
     stage.link("cuda/bin", "ptxas", "/bin/false");
     assert_says(only(&stage.doctor().run(), FindingId::PtxasUnusable), &["does not run"]);
 }
+
+#[test]
+fn nvrtc_without_its_builtins_has_a_cause_and_a_fix() {
+    let Some(release) = release("13.0") else { return };
+    let mut stage = Stage::empty();
+    stage.set("CUDA_DYN_ROOT", stage.path("cuda"));
+    std::fs::create_dir_all(stage.path("cuda/lib")).unwrap();
+    for name in ["libnvJitLink.so.13", "libnvrtc.so.13"] {
+        std::fs::copy(release.file("", "lib").join(name), stage.file("cuda/lib", name)).unwrap();
+    }
+    let words = ["libnvrtc-builtins.so.13.0", "\"nvidia-cuda-nvrtc==13.0.*\""];
+    let linker = cuda_link::link::Linker::new(cuda_link::Arch::SM_90).worker(&tests::worker());
+    let linker = linker.toolchain(&cuda_link::Toolchain::new(&stage.search()));
+    let error = linker.input(tests::sample("scale.cu")).link().unwrap_err();
+    assert_eq!(error.kind(), cuda_link::ErrorKind::MissingLibrary);
+    assert_says(&error, &words);
+    assert_says(only(&stage.doctor().run(), FindingId::BuiltinsMissing), &words);
+}
