@@ -74,7 +74,12 @@ impl Headers<'_> {
     }
 
     fn find_for(&mut self, asker: usize, header: &HeaderName) -> Option<Origin> {
-        self.finder.find(&self.all.get(asker)?.origin, header, &mut self.macro_searches)
+        let asker = self.all.get(asker)?;
+        // `__FILE__` may be relative to the working directory, which no search tries.
+        let itself = || {
+            (asker.place().is_some() && asker.shown == header.name).then(|| asker.origin.clone())
+        };
+        self.finder.find(&asker.origin, header, &mut self.macro_searches).or_else(itself)
     }
 
     fn check_include(

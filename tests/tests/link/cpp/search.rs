@@ -42,6 +42,7 @@ const TREE: &[(&str, &str)] = &[
     ("cfg.h", "#pragma once\nADD(22)"),
     ("one/cfg.h", "#pragma once\nADD(23)"),
     ("one/made.h", "#define CFG \"cfg.h\"\n#include CFG\n#define DOT \"./cfg.h\"\n#include DOT"),
+    ("first/twice.h", "ADD(25)\n#ifndef TWICE\n#define TWICE\n#include __FILE__\n#endif"),
     ("src/wrap.h", "#include_next <wrap.h>"),
     ("first/wrap.h", "ADD(24)"),
     ("second/v3/kernel_3.h", "ADD(20)"),
@@ -84,6 +85,7 @@ int v = 0;
 #include "../cfg.h"
 #include "../one/made.h"
 #include "wrap.h"
+#include <twice.h>
 #include <é ü//a.h>
 #define MINUS -1
 #if 1-MINUS && HAS(KERNEL(3)) && !HAS(KERNEL(4)) && __has_include(<stdint.h>)
@@ -117,8 +119,9 @@ fn every_way_to_name_a_header_finds_what_nvcc_finds() {
     }
     std::fs::hard_link(scratch.path("second/once.h"), scratch.path("first/hard.h")).unwrap();
     let mut nvcc = Command::new(judge.root.join("nvidia/cu13/bin/nvcc"));
-    nvcc.current_dir(scratch.path(""))
-        .args("-ptx -Ifirst -Isecond -Isrc src/k.cu -o k.ptx".split(' '));
+    nvcc.current_dir(scratch.path("")).args("-ptx src/k.cu -o k.ptx".split(' '));
+    let folders = ["first", "second", "src"].map(|folder| scratch.path(folder));
+    folders.iter().for_each(|folder| _ = nvcc.arg("-I").arg(folder));
     let output = nvcc.output().unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     let ptx = std::fs::read_to_string(scratch.path("k.ptx")).unwrap();
@@ -126,7 +129,6 @@ fn every_way_to_name_a_header_finds_what_nvcc_finds() {
 
     for release in ["12.0", "12.9", "13.5"].into_iter().filter_map(release) {
         let compiler = compiler(&release).cache(&Cache::in_memory());
-        let folders = ["first", "second", "src"].map(|folder| scratch.path(folder));
         let compiler = folders
             .iter()
             .fold(compiler, Compiler::include_folder)
