@@ -5,7 +5,7 @@ use super::headers::{self, Finder, Headers, NO_FILES, Toolkit, as_written};
 use super::listing::Findings;
 use super::{Settings, explain};
 use crate::engine::cache::replace_words;
-use crate::engine::cpp::SourceFacts;
+use crate::engine::cpp::{SourceFacts, check_kernel_names};
 use crate::engine::input::clean_text;
 use crate::engine::{Executor, Roots, Tool, Watched};
 use crate::error::append_log;
@@ -51,7 +51,8 @@ impl Runs<'_> {
             headers.guess_macro_includes(self.flags);
             Ok::<_, Error>(headers)
         };
-        let mut prelude = headers::prelude(settings, &text, toolkit);
+        let mut prelude = headers::prelude(settings, &text, toolkit).into_bytes();
+        let mut own_error = None;
         let (mut headers, mut corrections) = (headers_after(&prelude, &scouted)?, 0);
         for _ in 0..MOST_RUNS {
             let Attempt { findings, outcome } =
@@ -67,8 +68,13 @@ impl Runs<'_> {
             headers.check_readable(&findings)?;
             let (opened, error) = (headers.opened_names(&findings), outcome.as_ref().err());
             let Some(revised) = headers::revised_prelude(&prelude, &opened, error) else {
-                return self.finish(&headers, &findings, outcome);
+                let made = self.finish(&headers, &findings, outcome);
+                return made.map_err(|error| own_error.unwrap_or(error));
             };
+            if headers::is_plain(&revised) {
+                // If plain NVRTC fails too, this is the error that nvcc would give.
+                own_error = self.finish(&headers, &findings, outcome).err();
+            }
             headers = headers_after(&revised, &scouted)?;
             prelude = revised;
         }
@@ -149,6 +155,7 @@ impl Runs<'_> {
             let line_of = |file: &str, line| headers.line_of(file, line);
             Err(explain::failure(error, self.release, findings.column, &line_of))
         })?;
+        check_kernel_names(&output.image)?;
         if !findings.is_whole {
             headers.check_unlisted(self.flags)?;
         }

@@ -6,7 +6,7 @@ use cuda_link::link::{Emit, Linker};
 use cuda_link::{Arch, ErrorKind, FloatOptions, Input, nvrtc, nvvm};
 use tests::{Release, kernel_images, release};
 
-use crate::support::{Scratch, linker, need, refused};
+use crate::support::{Scratch, need, refused};
 
 const UNFUSED: FloatOptions = FloatOptions::new().fma(false);
 
@@ -32,8 +32,15 @@ fn object(release: &Release, name: &str, flags: &str) -> Input {
     Input::new(format!("{name}.o"), std::fs::read(scratch.path("object")).unwrap())
 }
 
+fn linker(release: &Release) -> Linker {
+    crate::support::linker(release).worker(&tests::worker())
+}
+
 fn compiler(release: &Release, name: &str) -> nvrtc::Compiler {
-    nvrtc::Compiler::new(Arch::SM_90).toolchain(&release.toolchain()).input(source(name))
+    nvrtc::Compiler::new(Arch::SM_90)
+        .toolchain(&release.toolchain())
+        .worker(&tests::worker())
+        .input(source(name))
 }
 
 fn lto_ir(compiler: nvrtc::Compiler, name: &str) -> Input {
@@ -129,7 +136,10 @@ fn each_output_with_lto_ir_takes_them_along() {
         assert!(code(&later, "k") == unfused, "{first:?}");
     }
 
-    let from_ir = nvvm::Compiler::new(Arch::SM_90).toolchain(&release.toolchain()).float(UNFUSED);
+    let from_ir = nvvm::Compiler::new(Arch::SM_90)
+        .toolchain(&release.toolchain())
+        .worker(&tests::worker())
+        .float(UNFUSED);
     let from_ir = from_ir.input(tests::sample("options/kernels.ll")).emit(nvvm::Emit::LtoIr);
     let later = linker(&release).input(from_ir.compile().unwrap().into_input("ir"));
     let ptx = String::from_utf8(later.emit(Emit::Ptx).link().unwrap().into_bytes()).unwrap();

@@ -10,7 +10,7 @@ use crate::support::{Scratch, edited, linker, need};
 
 #[track_caller]
 fn check(linker: Linker, case: &str) {
-    let linked = linker.link().unwrap();
+    let linked = linker.worker(&tests::worker()).link().unwrap();
     assert_eq!(linked.kernels().len(), 7);
     for kernel in linked.kernels() {
         let name = kernel.name();

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use crate::engine::cpp::check_symbol_name;
 use crate::link::format::{Linkage, Symbol, wrong_signature};
 use crate::link::select::{Selection, duplicate, is_from_device_runtime, some_of, spell};
 use crate::{Error, ErrorKind, Version};
@@ -168,6 +169,9 @@ pub(crate) fn undefined(
     selection: Option<&Selection>,
 ) -> Option<Error> {
     let &(first, first_user) = names.first()?;
+    if let Err(renamed) = names.iter().try_for_each(|(name, _)| check_symbol_name(name)) {
+        return Some(renamed);
+    }
     let list = some_of(names.iter().map(|&(name, user)| match user {
         Some(user) if Some(user) != first_user => format!("{} (used by {user})", spell(name)),
         _ => spell(name),

@@ -16,6 +16,7 @@ use super::backend::Output;
 use super::format::{self, InputKind, Kernel};
 use super::request::{Emit, Request, Settings};
 use super::select::{Module, Selection};
+use crate::engine::cpp::check_kernel_names;
 use crate::engine::span;
 use crate::{Error, ErrorKind, Result};
 
@@ -35,6 +36,7 @@ pub(super) fn output(
     result::verify(selection, image, settings).map_err(with_logs)?;
     let is_ir = settings.emit.is_ir() || settings.image.is_some_and(|it| it != InputKind::Cubin);
     let kernels = if is_ir { Vec::new() } else { format::kernels(image)? };
+    check_kernel_names(image)?;
     warnings.extend(output.warning.clone());
     if settings.emit == Emit::Cubin && !is_ir {
         let mut undefined = output.undefined.clone();

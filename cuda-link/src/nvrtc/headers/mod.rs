@@ -19,30 +19,14 @@ mod tree;
 pub(super) use self::search::Finder;
 #[cfg(feature = "link")]
 pub(crate) use self::standard::launches_kernels;
-pub(super) use self::standard::names_heavy_headers;
+pub(super) use self::standard::{is_plain, names_heavy_headers, prelude, revised_prelude};
 pub(super) use self::texts::{NO_FILES, as_written, flags};
 #[cfg(all(feature = "link", feature = "nvvm", feature = "system"))]
 pub(crate) use self::toolkit::BUNDLES_HEADERS;
 pub(super) use self::toolkit::Toolkit;
 pub(super) use self::tree::Headers;
-use super::Settings;
-use crate::Error;
 
 /// For a key: the headers that we stand in for, which depend on those that CUDA has.
 pub(super) fn stand_in_names(toolkit: &Toolkit) -> Vec<String> {
     standard::stand_ins(toolkit).into_iter().map(|(name, _)| name.into()).collect()
-}
-
-/// What comes before the source.
-pub(super) fn prelude(settings: &Settings, source: &[u8], toolkit: &Toolkit) -> Vec<u8> {
-    standard::prelude(settings, source, toolkit).into()
-}
-
-/// The prelude for another run, if the run that `opened` these headers needs one.
-pub(super) fn revised_prelude(
-    prelude: &[u8],
-    opened: &[&str],
-    error: Option<&Error>,
-) -> Option<Vec<u8>> {
-    standard::revised_prelude(prelude, opened, error)
 }

@@ -166,6 +166,10 @@ fn a_tile_kernel_is_never_dropped() {
 
 #[test]
 fn restrict_does_not_stay_on_for_later_compiles() {
+    // Each copy of NVRTC takes thread-local keys, of which the other tests leave few.
+    if !tests::in_own_process(|_| {}) {
+        return;
+    }
     let code = "extern \"C\" __global__ void k(float* a, const float* b) { a[0] = *b; a[1] = *b; }";
     for (release, arch) in [("12.0", Arch::SM_90), ("13.0", Arch::SM_90), ("13.5", Arch::SM_100)] {
         let toolchain = need!(tests::release(release)).toolchain();

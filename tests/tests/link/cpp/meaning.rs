@@ -55,6 +55,27 @@ fn the_name_pow_stays_the_sources_own() {
         let linked = linker(&release).input(Input::cuda_cpp("k.cu", code)).link().unwrap();
         assert_eq!(kernel_names(&linked), [name]);
     }
+    // The macro would change these symbols.
+    let kernel = "namespace ops { __global__ void pow(float* x) { *x = ::pow(*x, 2); } }";
+    let caller = "namespace m { __device__ bool isnan(float); }
+        __global__ void k(float* x) { *x = m::isnan(*x) + isnan(x[1]); }";
+    let callee = Input::cuda_cpp(
+        "m.cu",
+        "namespace m { __device__ bool isnan(float x) { return x != x; } }",
+    );
+    let [kernel, caller] = [kernel, caller].map(|code| Input::cuda_cpp("k.cu", code));
+    refused(
+        compiler(&release).input(kernel.clone()).compile(),
+        ErrorKind::NotSupported,
+        &["std::pow"],
+    );
+    refused(linker(&release).input(kernel).link(), ErrorKind::NotSupported, &["std::pow"]);
+    refused(
+        linker(&release).inputs([caller, callee]).link(),
+        ErrorKind::NotSupported,
+        &["std::isnan"],
+    );
+
     let undefining = source("#undef isnan\n#define VALUE sizeof(isnan(1.f))");
     let compiled = compiler(&release).input(undefining).compile().unwrap();
     assert!(compiled.log().contains("call std::isnan"), "{}", compiled.log());

@@ -4,7 +4,7 @@ use std::os::unix::fs::symlink;
 use std::process::Command;
 
 use cuda_link::nvrtc::Compiler;
-use cuda_link::{Arch, Cache, ErrorKind, Input};
+use cuda_link::{Cache, ErrorKind, Input};
 use tests::release;
 
 use super::{compiler, source, storing, text, value};
@@ -183,7 +183,7 @@ fn a_source_in_memory_takes_nothing_from_the_working_directory() {
     let release = need!(release("13.0"));
     let manifest = std::path::absolute("Cargo.toml").unwrap();
     assert!(manifest.is_file());
-    let base = Compiler::new(Arch::SM_90).toolchain(&release.toolchain());
+    let base = compiler(&release);
     let base = base.header("a.h", "#include \"Cargo.toml\"").define("NAME", "\"Cargo.toml\"");
     for head in ["#include \"Cargo.toml\"", "#include <a.h>", "#include NAME"] {
         let result = base.clone().input(source(head)).compile();

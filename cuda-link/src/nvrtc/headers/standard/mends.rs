@@ -5,7 +5,8 @@
 
 use std::path::Path;
 
-use super::texts::{MISTYPED, PLAIN, all_headers};
+use super::texts::{PLAIN, all_headers};
+use crate::engine::cpp::MISTYPED;
 
 /// The files of `cuda/std` that include a standard header only where there is one.
 const OF_CCCL: &[&str] = &[

@@ -6,7 +6,7 @@ mod revisions;
 mod texts;
 
 pub(super) use self::mends::mended;
-pub(super) use self::revisions::revised_prelude;
+pub(crate) use self::revisions::{is_plain, revised_prelude};
 use self::texts::{IMPLIED, PLAIN, START_OF_HEADERS, START_OF_REVISIONS};
 use self::texts::{all_headers, defines_macro, has_word};
 use super::Toolkit;
@@ -49,7 +49,7 @@ pub(super) fn stand_ins(toolkit: &Toolkit) -> Vec<(&'static str, &'static str)> 
 }
 
 /// What comes before the source.
-pub(super) fn prelude(settings: &Settings, source: &[u8], toolkit: &Toolkit) -> String {
+pub(crate) fn prelude(settings: &Settings, source: &[u8], toolkit: &Toolkit) -> String {
     let in_the_way = macros_in_the_way(&settings.cpp);
     let mut prelude = String::from_iter(
         in_the_way.iter().map(|(name, _)| format!("#undef {}\n", without_parameters(name))),

@@ -3,16 +3,15 @@
 //! The prelude is the only state. Each change adds or replaces a line that no later one takes back,
 //! so the runs end.
 
-use super::texts::{IMPLIED, MISTYPED, ON_REQUEST, PLAIN, START_OF_HEADERS, START_OF_REVISIONS};
+use super::texts::{IMPLIED, ON_REQUEST, PLAIN, START_OF_HEADERS, START_OF_REVISIONS};
 use super::texts::{all_headers, defines_macro, has_word, is_in_word};
 use crate::Error;
+use crate::engine::cpp::MISTYPED;
 use crate::nvrtc::explain::fault;
 
 /// Parts of the messages for a name that is declared twice.
 const OF_A_CLASH: &[&str] =
     &["redeclaration", "already been declared", "is ambiguous", "incompatible with", "conflicts"];
-
-const SETTLED: &str = "// The error is the source's own.\n";
 
 /// The prelude for another run, if the run that `opened` these headers needs one. A file is given
 /// by its path, and a stand-in by its name.
@@ -22,12 +21,8 @@ pub(crate) fn revised_prelude(
     error: Option<&Error>,
 ) -> Option<Vec<u8>> {
     let (prelude, log) = (str::from_utf8(prelude).ok()?, error?.log());
-    if prelude.starts_with(SETTLED) {
+    if is_plain(prelude.as_bytes()) {
         return None;
-    }
-    if let Some(earlier) = prelude.strip_prefix(&plain_lines()) {
-        // One more run brings back the error that the source has with our headers.
-        return Some(format!("{SETTLED}{earlier}").into());
     }
     let mut revised = prelude.to_owned();
     MISTYPED.iter().for_each(|function| rename_calls(&mut revised, function, log));
@@ -41,10 +36,15 @@ pub(crate) fn revised_prelude(
     (revised != prelude).then(|| revised.into())
 }
 
+/// Whether it leaves our headers out. That is the last resort.
+pub(crate) fn is_plain(prelude: &[u8]) -> bool {
+    prelude.starts_with(plain_lines().as_bytes())
+}
+
 fn plain_lines() -> String {
     format!(
-        "#define {PLAIN}\n#warning \"the source clashes with the standard headers that nvcc includes \
-         by itself, so it is compiled without them, as by plain NVRTC\"\n"
+        "#define {PLAIN}\n#warning \"the source does not compile with the standard headers and types \
+         that nvcc gives it, so it is compiled without them, as by plain NVRTC\"\n"
     )
 }
 

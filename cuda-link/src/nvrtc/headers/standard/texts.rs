@@ -52,9 +52,6 @@ pub(super) const ON_REQUEST: &[Standard] = &[
     standard!("utility" | "algorithm" | "array", "utility.h"),
 ];
 
-/// The functions to which NVRTC gives other types than nvcc does. `mistyped.h` tells how we cope.
-pub(super) const MISTYPED: [&str; 5] = ["pow", "isfinite", "isinf", "isnan", "signbit"];
-
 /// While this macro is defined, a source gets no more than plain NVRTC and the data model.
 pub(super) const PLAIN: &str = "__CUDA_LINK_PLAIN";
 
