@@ -5,7 +5,7 @@ use super::failure::{Failure, Planned};
 use super::format::Parsed;
 use super::plan::{self, Planner, Route};
 use super::request::{Emit, Recovery, Request, Tally};
-use super::select::{KernelGroup, some_of};
+use super::select::{Sharers, some_of};
 use super::shares::{self, Optimised};
 use super::{Compilation, Linked, Plan, assemble, front, kept, recipe, select, tile, verify};
 use crate::engine::cpp::SourceFacts;
@@ -47,7 +47,9 @@ pub(super) fn through_cache(
 /// What a program knows before it compiles anything.
 pub(super) struct Survey {
     pub(super) parsed: Vec<Option<Parsed>>,
-    pub(super) kernel_groups: Vec<KernelGroup>,
+    pub(super) kernel_groups: Vec<Vec<String>>,
+    /// Empty without C++, since only a later instance can get a second copy of a variable.
+    pub(super) sharers: Vec<Sharers>,
     pub(super) facts: SourceFacts,
 }
 
@@ -61,10 +63,14 @@ pub(super) fn survey(request: Request, runner: &Runner) -> Result<Survey> {
     let request = Request { settings, ..request };
     let listing = selection.lto.then(|| library.listing(request, selection, executor)).transpose();
     let listing = listing.map_err(|error| library.blame(verify::explain(selection, error)))?;
+    let listing = listing.flatten();
+    let has_cpp = request.inputs.iter().any(|input| input.kind() == InputKind::CudaCpp);
+    let sharers = has_cpp.then(|| selection.sharers(listing.as_ref(), executor)).transpose()?;
     Ok(Survey {
+        sharers: sharers.unwrap_or_default(),
         parsed,
         facts: notes.facts.clone(),
-        kernel_groups: selection.kernel_groups(listing.flatten().as_ref(), executor)?,
+        kernel_groups: selection.kernel_groups(listing.as_ref(), executor)?,
     })
 }
 
@@ -115,6 +121,9 @@ fn first_stages(
     if has_supplement {
         inputs.extend(supplement);
         selection = select::modules(request, inputs, executor)?;
+    }
+    if let Some(clash) = notes.float_clash.take() {
+        selection.note_clash(clash);
     }
     front::hidden::check(&notes.hidden, &selection)?;
     front::check_calls(request, &selection, executor)?;

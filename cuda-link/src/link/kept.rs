@@ -4,7 +4,7 @@ use super::backend::{self, Output};
 use super::failure::Planned;
 use super::format::{self, InputKind, Linkage};
 use super::request::{Emit, Feature, Request, Settings};
-use super::select::{Module, Selection, is_from_device_runtime, some_of};
+use super::select::{FloatClash, Module, Selection, is_from_device_runtime, some_of};
 use super::shares::Optimised;
 use super::verify;
 use crate::engine::Executor;
@@ -68,7 +68,11 @@ fn needs_device_runtime() -> Error {
 fn not_joined(kind: InputKind, selection: &Selection) -> Error {
     let modules = some_of(selection.modules().map(|module| module.name.clone()));
     let message = format!("{modules} can't be linked into one module of {kind}");
-    Error::new(ErrorKind::NotSupported, message).with_fix(
+    let error = Error::new(ErrorKind::NotSupported, message);
+    if let Some(FloatClash { reason, fix, .. }) = &selection.float_clash {
+        return error.suffixed(reason).with_fix(format!("{fix}; or name only sm_ architectures"));
+    }
+    error.with_fix(
         "name only sm_ architectures, or pass only CUDA C++, NVVM IR and LTO-IR, with lto on; \
          a lone PTX module is kept as it is, unless it calls a library or kernel_used is set",
     )

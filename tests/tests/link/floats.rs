@@ -167,3 +167,46 @@ fn fast_math_leaves_the_other_inputs_exact() {
         &["approximate has -ftz=1", "exact has the default"],
     );
 }
+
+#[test]
+fn lto_ir_with_no_note_takes_fast_options_from_the_link() {
+    let release = need!(release("13.0"));
+    let mut bytes = lto_ir(compiler(&release, "k").fast_math(true), "k").bytes().to_vec();
+    // Without its mark the note is not found, as in LTO-IR that NVRTC gave to another program.
+    let mark = bytes.windows(10).position(|window| window == b"cuda-link:").unwrap();
+    bytes[mark] = 0;
+    let fast = linker(&release).float(FloatOptions::fast());
+    let bare = fast.clone().input(Input::new("bare", bytes));
+    assert!(code(&bare, "k") == plain(&release, "-use_fast_math"));
+
+    let exact = fast.clone().input(lto_ir(compiler(&release, "k"), "exact"));
+    assert!(exact.link().unwrap().warnings().concat().contains("prec_sqrt"));
+    let noted = compiler(&release, "k").float(FloatOptions::new().ftz(true));
+    refused(fast.input(lto_ir(noted, "noted")).link(), ErrorKind::InvalidArgument, &["prec_sqrt"]);
+}
+
+#[test]
+fn a_source_that_loses_lto_to_its_float_options_is_told_the_way_out() {
+    let release = need!(release("13.0"));
+    let words = [
+        "k.cu has -ftz=1",
+        "float(FloatOptions::fast())",
+        "--ftz=true --prec-div=false --prec-sqrt=false",
+    ];
+    for other in [lto_ir(compiler(&release, "exact"), "exact"), tests::sample("options/kernels.ll")]
+    {
+        let cubin = linker(&release).inputs([source("k"), other]).fast_math(true);
+        let warnings = cubin.link().unwrap().warnings().concat();
+        assert!(warnings.contains("k.cu is linked without LTO"), "{warnings}");
+        assert!(words.iter().all(|word| warnings.contains(word)), "{warnings}");
+
+        let fatbin = cubin.clone().emit(Emit::Fatbin).also_for(Arch::SM_90.to_virtual());
+        let ptx = cubin.clone().emit(Emit::Ptx);
+        refused(fatbin.link(), ErrorKind::NotSupported, &words);
+        refused(ptx.link(), ErrorKind::InvalidArgument, &words);
+        for linker in [cubin, fatbin, ptx] {
+            let warnings = linker.float(FloatOptions::fast()).link().unwrap().warnings().concat();
+            assert!(!warnings.contains("without LTO"), "{warnings}");
+        }
+    }
+}

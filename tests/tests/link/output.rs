@@ -124,6 +124,17 @@ fn a_descriptor_is_written_where_the_shell_has_got_to() {
 }
 
 #[test]
+fn a_descriptor_is_added_to_even_if_its_file_looks_like_source() {
+    let (release, scratch) = (need!(release("13.0")), Scratch::new());
+    let script = "link plain; link /dev/stdout > new.inc; cmp plain new.inc
+        echo '// licence' | tee head log > third; cat head plain > both
+        link /dev/stdout >> log; cmp both log; link /dev/fd/3 3>> third; cmp both third
+        ln -s /dev/stdout soft; { cat head; link soft; } > out.ptx; cmp both out.ptx";
+    let output = shell(&scratch, &release, &[], script);
+    assert!(output.status.success(), "{output:?}");
+}
+
+#[test]
 fn links_are_written_through() {
     let (release, scratch) = (need!(release("13.0")), Scratch::new());
     scratch.write("deep/target", "older");

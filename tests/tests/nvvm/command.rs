@@ -31,7 +31,7 @@ fn compile_writes_lto_ir_that_a_later_link_keeps_the_kernel_of() {
         let (_, ir) = run(&["compile", "--arch=90", "--emit=ltoir", "-o", out, KERNEL_BITCODE]);
         assert_eq!(ir["cached"], cached);
     }
-    let (_, linked) = run(&["link", "--arch=sm_90", "-o", out, out]);
+    let (_, linked) = run(&["link", "--arch=sm_90", "-o", &format!("{out}.cubin"), out]);
     assert_eq!(linked["kernels"][0]["name"], "grow");
 }
 

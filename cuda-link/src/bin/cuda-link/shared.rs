@@ -1,6 +1,6 @@
 //! Flags that several commands have.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use clap::ValueEnum;
@@ -82,7 +82,8 @@ impl Job {
     pub(crate) fn read_inputs(&self) -> Result<Vec<Input>> {
         let inputs = self.read(&self.inputs)?;
         let links_ptx = inputs.iter().any(|input| input.kind() == InputKind::Ptx);
-        if self.output.is_file() && is_source(&self.output, links_ptx) {
+        let is_replaced = self.output.is_file() && !is_descriptor(&self.output);
+        if is_replaced && is_source(&self.output, links_ptx) {
             misuse(&format!(
                 "the output would replace {:?}, which looks like source: name another file with -o, \
                  or remove this one first",
@@ -113,6 +114,17 @@ impl Job {
             }
         }
     }
+}
+
+/// Whether `path` leads to a file that is already open, as `/dev/stdout` does. That is only added to.
+fn is_descriptor(path: &Path) -> bool {
+    const MOST_LINKS: usize = 40;
+    let Ok(descriptors) = Path::new("/proc/self/fd").canonicalize() else { return false };
+    let follow = |link: &PathBuf| Some(link.parent()?.join(link.read_link().ok()?));
+    let mut steps = std::iter::successors(std::path::absolute(path).ok(), follow).take(MOST_LINKS);
+    steps.any(|step| {
+        step.parent().and_then(|folder| folder.canonicalize().ok()).as_ref() == Some(&descriptors)
+    })
 }
 
 /// Ends the command with a usage error.

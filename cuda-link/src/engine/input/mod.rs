@@ -122,6 +122,17 @@ impl Input {
         Self(Arc::new(Inner { name, kind, bytes, digest: OnceBox::new(), file: OnceBox::new() }))
     }
 
+    /// The same source, with the same headers beside it, and with more text at its end.
+    #[cfg(all(feature = "link", feature = "nvrtc"))]
+    pub(crate) fn followed_by(&self, text: &str) -> Self {
+        let bytes = Arc::new([self.bytes(), text.as_bytes()].concat());
+        let longer = Self::of_kind(self.name().into(), self.kind(), bytes);
+        if let Some(file) = self.file() {
+            longer.0.file.get_or_init(|| Box::new(file.into()));
+        }
+        longer
+    }
+
     pub(crate) fn file(&self) -> Option<&Path> {
         self.0.file.get().map(PathBuf::as_path)
     }

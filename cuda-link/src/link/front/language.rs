@@ -4,7 +4,7 @@ use crate::engine::cpp::SourceFacts;
 use crate::engine::{Executor, Recipe, Role};
 use crate::link::format::Parsed;
 use crate::link::request::{Request, Settings};
-use crate::link::select::Selection;
+use crate::link::select::{FloatClash, Selection};
 use crate::{Error, FloatOptions, Input, Result};
 
 /// A front end: it compiles the sources of one language to PTX or LTO-IR.
@@ -70,6 +70,8 @@ pub(crate) struct Notes {
     pub(crate) adaptations: Vec<String>,
     pub(crate) facts: SourceFacts,
     pub(crate) hidden: Vec<super::hidden::Hidden>,
+    /// Why the sources became PTX, if they would otherwise have become LTO-IR.
+    pub(crate) float_clash: Option<FloatClash>,
     pub(crate) has_libraries: bool,
     /// Why libdevice could not be asked for what is undefined.
     pub(crate) libdevice_fault: Option<Error>,

@@ -1,5 +1,7 @@
 //! From inputs to parsed code. A new language is one file here, and a line in [`LANGUAGES`].
 
+#[cfg(feature = "nvrtc")]
+mod constants;
 pub(super) mod hidden;
 mod language;
 #[cfg(feature = "nvvm")]
@@ -11,17 +13,17 @@ mod nvvm;
 #[cfg(feature = "nvvm")]
 mod supplement;
 
-use std::collections::HashSet;
-
+#[cfg(feature = "nvrtc")]
+pub(super) use self::constants::is_constant;
 pub(super) use self::language::Notes;
 use self::language::{Language, Order};
 #[cfg(feature = "nvvm")]
 pub(super) use self::{libraries::is_libdevice, supplement::supplement};
 use super::format::{self, InputKind, Parsed};
 use super::request::{Emit, Recovery, Request, Settings};
-use super::select::{Module, Selection, wrong_calls};
+use super::select::{FloatClash, Module, Selection, wrong_calls};
 use crate::engine::{Executor, Recipe, Role, cores, span};
-use crate::{Arch, Error, ErrorKind, FloatOptions, Input, Result};
+use crate::{Arch, Error, ErrorKind, Input, Result};
 
 const LANGUAGES: &[&dyn Language] = &[
     #[cfg(feature = "nvvm")]
@@ -51,6 +53,11 @@ pub(super) fn supplement(
     let error = Error::new(ErrorKind::NotSupported, "this build can't compile libdevice");
     notes.libdevice_fault = Some(error.with_fix("turn on cuda-link's `nvvm` feature"));
     Ok(None)
+}
+
+#[cfg(not(feature = "nvrtc"))]
+pub(super) fn is_constant(_: &str, _: Request, _: &Executor) -> Result<bool> {
+    Ok(false)
 }
 
 fn language_of(input: &Input) -> Option<&'static dyn Language> {
@@ -156,14 +163,19 @@ pub(super) fn compile(
     for language in languages(request.inputs) {
         let (places, sources): (Vec<_>, Vec<_>) =
             all.iter_mut().zip(request.inputs).filter(|(_, input)| language.reads(input)).unzip();
-        let compiled =
-            language.compile(&sources, &order(request, parsed, executor), &mut notes, executor)?;
+        let order = order(request, parsed, &mut notes, executor);
+        let compiled = language.compile(&sources, &order, &mut notes, executor)?;
         places.into_iter().zip(compiled).for_each(|(place, parsed)| *place = Some(parsed));
     }
     Ok((all.into_iter().flatten().collect(), notes))
 }
 
-fn order<'a>(request: Request<'a>, parsed: &[Option<Parsed>], executor: &Executor) -> Order<'a> {
+fn order<'a>(
+    request: Request<'a>,
+    parsed: &[Option<Parsed>],
+    notes: &mut Notes,
+    executor: &Executor,
+) -> Order<'a> {
     // Faults in the other inputs are reported with the whole link's.
     let others = Vec::from_iter(parsed.iter().flatten().cloned());
     let others = Selection::new(&others, request.arch).unwrap_or_default();
@@ -179,22 +191,36 @@ fn order<'a>(request: Request<'a>, parsed: &[Option<Parsed>], executor: &Executo
     // Only LTO makes one module of PTX from several.
     let joins_ptx =
         settings.image == Some(InputKind::Ptx) && parsed.len() > 1 && others.all_lto_ir();
-    let floats = languages(request.inputs).map(|language| language.float(settings));
-    let floats = floats
-        .map(FloatOptions::without_defaults)
-        .chain(others.lto_floats(settings.asked_floats()));
-    let keeps_meaning = HashSet::<_>::from_iter(floats).len() <= 1
-        && languages(request.inputs).all(|language| language.survives_lto(settings));
+    let clash = float_clash(request, &others);
+    let survives_lto = languages(request.inputs).all(|language| language.survives_lto(settings));
+    let suits_lto = survives_lto
+        && (settings.prefers_lto()
+            || settings.lto.is_none() && (others.needs_lto() || joins_ptx || suits_sources()));
+    let keeps_meaning = clash.is_none() && survives_lto;
     let wants_lto = if keeps_meaning {
-        settings.prefers_lto()
-            || settings.lto.is_none() && (others.needs_lto() || joins_ptx || suits_sources())
+        suits_lto
     } else {
         // The sources become PTX, unless that would leave no LTO to a link that was asked for it.
         let is_asked_for = settings.lto.unwrap_or(settings.lto_options().next().is_some());
         settings.emit.is_ir() || settings.gives_lto_ir() || is_asked_for && !others.needs_lto()
     };
+    notes.float_clash = clash.filter(|_| suits_lto && !wants_lto && !is_relocatable);
     let keeps_weak = is_relocatable || Recovery::KeepWeakFunctions.is_in(request.recoveries);
     Order { request, to_lto_ir: wants_lto && !is_relocatable, keeps_weak, others }
+}
+
+/// A source whose float options are not those of some other IR.
+fn float_clash(
+    Request { inputs, settings, .. }: Request,
+    others: &Selection,
+) -> Option<FloatClash> {
+    let sources = inputs.iter().filter_map(|input| {
+        Some((input.name(), language_of(input)?.float(settings).without_defaults()))
+    });
+    let all = Vec::from_iter(sources.chain(others.lto_floats(settings.asked_floats())));
+    let first = *all.first()?;
+    let other = *all.iter().find(|(_, float)| *float != first.1)?;
+    Some(FloatClash::new(first, other, all.iter().map(|(_, float)| *float)))
 }
 
 /// Refuses a call with the wrong signature. In IR, only its front end can tell it from a declaration.

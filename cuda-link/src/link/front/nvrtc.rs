@@ -53,17 +53,30 @@ fn passed_through(settings: &Settings) -> Vec<String> {
 }
 
 /// Refuses an option that NVRTC would accept, and that would not reach the machine code.
-fn check_reach(option: &str, to_lto_ir: bool) -> Result<()> {
+fn check_reach(option: &str, order: &Order) -> Result<()> {
     let name = option_name(option);
     let fix = match TYPED.iter().find(|(names, _)| names.contains(&name)) {
         Some((_, typed)) => format!("set {typed} instead"),
-        None if to_lto_ir && !is_for_front_end(option) => {
-            "turn lto off; for PTX, use the compiler and not the linker".into()
+        None if order.to_lto_ir && !is_for_front_end(option) => {
+            how_to_avoid_lto(order.request.settings)
         }
         None => return Ok(()),
     };
     let message = format!("the NVRTC option {option} would not take effect in this link");
     Err(Error::new(ErrorKind::InvalidArgument, message).with_fix(fix))
+}
+
+/// Names what made the sources LTO-IR.
+fn how_to_avoid_lto(settings: &Settings) -> String {
+    let way = match settings.lto_options().next() {
+        _ if settings.emit == Emit::Ptx => {
+            "make the PTX with `cuda-link compile` or `nvrtc::Compiler`, or emit a cubin".into()
+        }
+        _ if settings.gives_lto_ir() => "emit machine code, and keep no LTO-IR".into(),
+        Some(option) => format!("leave out {option}, which needs LTO"),
+        None => "leave lto unset".into(),
+    };
+    format!("LTO-IR does not keep it, so {way}")
 }
 
 pub(super) struct CudaCpp;
@@ -130,7 +143,7 @@ impl Language for CudaCpp {
         executor: &Executor,
     ) -> Result<Vec<Parsed>> {
         let mut raw_options = order.request.settings.cpp.raw_options.iter();
-        raw_options.try_for_each(|option| check_reach(option, order.to_lto_ir))?;
+        raw_options.try_for_each(|option| check_reach(option, order))?;
         let compiled = compile_all(sources, order, executor)?;
         let parse = |(compiled, source): (Compiled, &&Input)| {
             append_log(&mut notes.log, compiled.log());

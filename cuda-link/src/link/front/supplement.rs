@@ -79,7 +79,7 @@ fn compile(
     let float = request.settings.asked_floats().without_defaults();
     let to_lto_ir = selection.lto
         && selection.all_lto_ir()
-        && selection.lto_floats(float).all(|theirs| theirs == float);
+        && selection.lto_floats(float).all(|(_, theirs)| theirs == float);
     let empty = format!(
         "target datalayout = \"{DATA_LAYOUT}\" target triple = \"{TRIPLE}\" \
          !nvvmir.version = !{{!0}} !0 = !{{i32 2, i32 0, i32 3, i32 1}}"

@@ -15,7 +15,8 @@ pub use self::warming::Warming;
 use super::flow::Survey;
 use super::format::Parsed;
 use super::request::{Emit, Observer, Request, Settings};
-use super::{Linked, flow};
+use super::select::{Sharers, Variable};
+use super::{Linked, flow, front};
 use crate::engine::{Runner, Shared};
 use crate::{Arch, Cache, Error, ErrorKind, Input, Result, Task};
 
@@ -56,6 +57,7 @@ struct Inner {
     runner: Runner,
     observer: Observer,
     names: Names,
+    sharers: Vec<Sharers>,
     /// For each set of groups that was asked for.
     results: Shared<HashMap<BTreeSet<usize>, Linked>>,
     requests: Requests,
@@ -75,7 +77,7 @@ impl Program {
         runner.cache.get_or_insert_with(Cache::in_memory);
         // All kernels and instances come from one version of the headers.
         runner.snapshot.get_or_insert_default();
-        let Survey { parsed, kernel_groups, facts } = flow::survey(request, &runner)?;
+        let Survey { parsed, kernel_groups, sharers, facts } = flow::survey(request, &runner)?;
         let (inputs, settings, observer) = (inputs.to_vec(), settings.clone(), observer.clone());
         let libraries = libraries.to_vec();
         let (names, (results, requests)) = (Names::new(kernel_groups, facts), Default::default());
@@ -88,6 +90,7 @@ impl Program {
             runner,
             observer,
             names,
+            sharers,
             results,
             requests,
             owners: Owners::default(),
@@ -102,7 +105,7 @@ impl Program {
 
     /// The kernels, in groups that each come in one cubin. Most groups have one kernel.
     pub fn groups(&self) -> impl ExactSizeIterator<Item = &[String]> {
-        self.0.names.groups.iter().map(|group| &*group.kernels)
+        self.0.names.groups.iter().map(Vec::as_slice)
     }
 
     /// The kernels that come in one cubin with this one, itself included.
@@ -111,7 +114,7 @@ impl Program {
     ///
     /// [`ErrorKind::InvalidArgument`] if no kernel has this name. The error gives the nearest ones.
     pub fn group_of(&self, name: &str) -> Result<&[String]> {
-        Ok(&self.0.names.groups[self.0.names.find(name)?].kernels)
+        Ok(&self.0.names.groups[self.0.names.find(name)?])
     }
 
     /// A cubin with the kernel of exactly this name, and with the rest of its [group](Self::group_of).
@@ -161,7 +164,7 @@ impl Program {
     ///
     /// [`ErrorKind::NotSupported`] if it uses a variable that is in another cubin which this
     /// program has handed out, since each would have its own copy. Give such expressions to
-    /// [`Linker::instantiate`](super::Linker::instantiate).
+    /// [`Linker::instantiate`](super::Linker::instantiate). A `const` table may be copied.
     #[cfg(feature = "nvrtc")]
     pub fn instantiate(&self, expression: &str) -> Result<Linked> {
         let Inner { arch, inputs, libraries, runner, observer, names, requests, .. } = &*self.0;
@@ -174,7 +177,6 @@ impl Program {
         let request =
             Request { arch: *arch, inputs, libraries, settings, observer, recoveries: &[] };
         let instance = Self::new(request, runner)?;
-        let group = &instance.0.names.groups[instance.0.names.find(expression)?];
         let linked = instance.kernel(expression)?;
         let name = linked.real_name(expression).unwrap_or(expression);
         // The expression may be another spelling of a kernel that the program has.
@@ -182,7 +184,7 @@ impl Program {
             true => Owner::Program,
             false => Owner::Instance(name.into()),
         };
-        self.0.owners.claim(&owner, group.variables.iter(), linked.bytes())?;
+        self.0.claim(&owner, instance.0.variables_of(&|kernel| kernel == name), &linked, runner)?;
         Ok(linked)
     }
 
@@ -207,14 +209,36 @@ impl Inner {
     fn serve(&self, groups: BTreeSet<usize>, runner: &Runner) -> Result<Linked> {
         let _urgent = self.requests.begin();
         let linked = self.link(groups.clone(), runner)?;
-        let variables = groups.iter().flat_map(|&group| &self.names.groups[group].variables);
-        self.owners.claim(&Owner::Program, variables, linked.bytes())?;
+        let is_served =
+            |kernel: &str| self.names.group_of(kernel).is_some_and(|group| groups.contains(&group));
+        self.claim(&Owner::Program, self.variables_of(&is_served), &linked, runner)?;
         Ok(linked)
+    }
+
+    /// The variables of these kernels, and of all that share one with them.
+    fn variables_of(&self, is_wanted: &dyn Fn(&str) -> bool) -> Vec<&Variable> {
+        let is_among = |sharers: &&Sharers| sharers.kernels.iter().any(|kernel| is_wanted(kernel));
+        self.sharers.iter().filter(is_among).flat_map(|sharers| &sharers.variables).collect()
+    }
+
+    fn claim(
+        &self,
+        owner: &Owner,
+        variables: Vec<&Variable>,
+        linked: &Linked,
+        runner: &Runner,
+    ) -> Result<()> {
+        let Self { arch, inputs, libraries, settings, observer, .. } = self;
+        let request =
+            Request { arch: *arch, inputs, libraries, settings, observer, recoveries: &[] };
+        let is_constant =
+            |name: &str| front::is_constant(name, request, &flow::start(request, runner)?);
+        self.owners.claim(owner, variables, linked.bytes(), &is_constant)
     }
 
     /// Those who ask at the same time wait for each other in the cache, each within its own limits.
     fn link(&self, groups: BTreeSet<usize>, runner: &Runner) -> Result<Linked> {
-        let kernels = groups.iter().flat_map(|&group| self.names.groups[group].kernels.clone());
+        let kernels = groups.iter().flat_map(|&group| self.names.groups[group].clone());
         let exact_kernels = kernels.collect();
         if let Some(linked) = self.results.lock().get(&groups) {
             return Ok(Linked { is_cached: true, ..linked.clone() });

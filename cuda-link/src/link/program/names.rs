@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use crate::engine::cores;
 use crate::engine::cpp::SourceFacts;
 use crate::link::format::demangle;
-use crate::link::select::{KernelGroup, spell};
+use crate::link::select::spell;
 use crate::{Error, ErrorKind, Result};
 
 const MOST_SUGGESTIONS: usize = 5;
@@ -14,27 +14,32 @@ const MOST_SUGGESTIONS: usize = 5;
 const LONGEST_COMPARED: usize = 256;
 
 pub(super) struct Names {
-    pub(super) groups: Vec<KernelGroup>,
+    pub(super) groups: Vec<Vec<String>>,
     pub(super) facts: SourceFacts,
     places: HashMap<String, usize>,
 }
 
 impl Names {
     /// Of static kernels that have one name, the first keeps it.
-    pub(super) fn new(mut groups: Vec<KernelGroup>, facts: SourceFacts) -> Self {
+    pub(super) fn new(mut groups: Vec<Vec<String>>, facts: SourceFacts) -> Self {
         let (mut places, mut kept) = (HashMap::new(), 0);
         groups.retain_mut(|group| {
-            group.kernels.retain(|name| {
+            group.retain(|name| {
                 !places.contains_key(name) && places.insert(name.clone(), kept).is_none()
             });
-            kept += usize::from(!group.kernels.is_empty());
-            !group.kernels.is_empty()
+            kept += usize::from(!group.is_empty());
+            !group.is_empty()
         });
         Self { groups, facts, places }
     }
 
+    /// The place of its group, if a kernel has exactly this name.
+    pub(super) fn group_of(&self, kernel: &str) -> Option<usize> {
+        self.places.get(kernel).copied()
+    }
+
     pub(super) fn find(&self, name: &str) -> Result<usize> {
-        self.places.get(self.facts.real_name(name).unwrap_or(name)).copied().ok_or_else(|| {
+        self.group_of(self.facts.real_name(name).unwrap_or(name)).ok_or_else(|| {
             let error =
                 Error::new(ErrorKind::InvalidArgument, format!("no kernel is called {name:?}"));
             match &self.nearest(name)[..] {
@@ -54,7 +59,7 @@ impl Names {
                 .min(strsim::levenshtein(&start(wanted), &start(name)));
             LONGEST_COMPARED * (1 + usize::from(readable.contains(wanted))) - distance
         };
-        let names = Vec::from_iter(self.groups.iter().flat_map(|group| &group.kernels));
+        let names = Vec::from_iter(self.groups.iter().flatten());
         let best = cores::largest_first(names.iter().map(likeness));
         best.into_iter().take(MOST_SUGGESTIONS).map(|index| spell(names[index])).collect()
     }

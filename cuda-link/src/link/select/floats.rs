@@ -14,10 +14,51 @@ fn spell(float: FloatOptions) -> String {
     if flags.is_empty() { "the default ones".into() } else { flags.join(" ") }
 }
 
+/// Two modules that one LTO link can't hold, because their float options differ.
+#[derive(Clone, Debug)]
+pub(crate) struct FloatClash {
+    /// The one that goes without LTO.
+    module: String,
+    pub(crate) reason: String,
+    /// How to make all the IR agree.
+    pub(crate) fix: String,
+}
+
+impl FloatClash {
+    /// `all` has the options of each module of the link.
+    pub(crate) fn new(
+        (module, own): (&str, FloatOptions),
+        (other, others): (&str, FloatOptions),
+        all: impl Iterator<Item = FloatOptions>,
+    ) -> Self {
+        let reason = format!(
+            "one LTO link has one set of float options, but {module} has {} and {other} has {}",
+            spell(own),
+            spell(others)
+        );
+        let wanted = all.fold(FloatOptions::new(), FloatOptions::or);
+        let flags = Vec::from_iter(wanted.settings().map(|(name, on)| format!("--{name}={on}")));
+        let is_fast = wanted == FloatOptions::fast().without_defaults();
+        let method = if is_fast { "float(FloatOptions::fast())" } else { "float" };
+        let fix = format!("to give them to all the IR, also set `{method}`: {}", flags.join(" "));
+        Self { module: module.into(), reason, fix }
+    }
+}
+
 impl Selection {
-    /// The options of each module that has LTO-IR, in a link that is `asked` for these.
-    pub(crate) fn lto_floats(&self, asked: FloatOptions) -> impl Iterator<Item = FloatOptions> {
-        self.modules().filter_map(move |module| for_lto_ir(module, asked))
+    /// Warns that a module goes without LTO, and remembers why for the errors that follow from that.
+    pub(crate) fn note_clash(&mut self, clash: FloatClash) {
+        let FloatClash { module, reason, fix } = &clash;
+        self.warnings.push(format!("{module} is linked without LTO: {reason} (fix: {fix})"));
+        self.float_clash.get_or_insert(clash);
+    }
+
+    /// The name and options of each module that has LTO-IR, in a link that is `asked` for these.
+    pub(crate) fn lto_floats(
+        &self,
+        asked: FloatOptions,
+    ) -> impl Iterator<Item = (&str, FloatOptions)> {
+        self.modules().filter_map(move |module| Some((&*module.name, for_lto_ir(module, asked)?)))
     }
 
     /// Leaves LTO-IR only to modules that agree. The others join as their PTX or cubin.
@@ -33,23 +74,22 @@ impl Selection {
         else {
             return Ok(());
         };
+        let all = Vec::from_iter(self.lto_floats(asked).map(|(_, float)| float));
+        let mut clashes = Vec::new();
         for module in &mut self.modules {
             let Some(own) = for_lto_ir(module, asked).filter(|&own| own != agreed) else {
                 continue;
             };
-            let clash = format!(
-                "one LTO link has one set of float options, but {} has {} and {leader} has {}",
-                module.name,
-                spell(own),
-                spell(agreed)
-            );
+            let clash =
+                FloatClash::new((&module.name, own), (&leader, agreed), all.iter().copied());
             if settings.emit.is_ir() || !module.drop_lto_ir()? {
-                return Err(Error::new(ErrorKind::InvalidArgument, clash)
+                return Err(Error::new(ErrorKind::InvalidArgument, clash.reason)
                     .with_input(&module.name)
-                    .with_fix("give them the same options, or link one as PTX into a cubin"));
+                    .with_fix(format!("{}; or link one as PTX into a cubin", clash.fix)));
             }
-            self.warnings.push(format!("{} is linked without LTO: {clash}", module.name));
+            clashes.push(clash);
         }
+        clashes.into_iter().for_each(|clash| self.note_clash(clash));
         Ok(())
     }
 

@@ -4,13 +4,26 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use super::provided::is_from_driver;
-use crate::link::format::{Code, Excerpt, Item, ItemKind, Linkage, Outline, Symbol, SymbolKind};
+use crate::engine::Executor;
+use crate::link::format::{
+    self, Code, Excerpt, InputKind, Item, ItemKind, Linkage, Outline, Symbol, SymbolKind,
+};
+use crate::{Input, Result};
 
 /// A module, as closely as we can look at it.
 pub(crate) enum View {
     Items(Arc<Outline>),
     /// A cubin, or PTX that has no outline.
     Whole(Code),
+}
+
+impl View {
+    pub(super) fn of_ptx(ptx: &Input, executor: &Executor) -> Result<Self> {
+        match Outline::read(ptx, executor.threads_to_read(ptx.bytes().len())) {
+            Some(outline) => Ok(Self::Items(Arc::new(outline))),
+            None => format::read(InputKind::Ptx, ptx.bytes()).map(Self::Whole),
+        }
+    }
 }
 
 /// An item, or a module that is seen whole.
@@ -185,6 +198,20 @@ impl<'a> Graph<'a> {
             .flat_map(|node| &self.nodes[node].variables)
             .copied()
             .collect()
+    }
+
+    /// Whether all that `roots` reach does nothing with this variable but load from it.
+    pub(super) fn only_loads(&self, roots: &[usize], variable: &str) -> bool {
+        let has_it = |&node: &usize| self.nodes[node].variables.contains(&variable);
+        let reached = self.reach(roots);
+        self.views.iter().zip(self.starts.windows(2)).all(|(view, range)| {
+            reached.range(range[0]..range[1]).all(|node| match (view, self.nodes[*node].item) {
+                (View::Items(outline), Some(item)) => {
+                    !self.nodes[*node].uses.iter().any(has_it) || outline.only_loads(item, variable)
+                }
+                _ => !has_it(node) && !self.nodes[*node].uses.iter().any(has_it),
+            })
+        })
     }
 
     /// `roots`, and all that they use.

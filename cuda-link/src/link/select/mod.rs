@@ -17,15 +17,17 @@ mod signatures;
 mod spelling;
 #[cfg(test)]
 mod tests;
+mod variables;
 
+pub(crate) use self::floats::FloatClash;
 pub(crate) use self::graph::{Graph, Group, View};
 pub(crate) use self::module::Module;
-pub(crate) use self::narrow::KernelGroup;
 pub(crate) use self::provided::{is_from_device_runtime, is_system_call};
 pub(crate) use self::resolve::duplicate;
 pub(crate) use self::selection::Selection;
 pub(crate) use self::signatures::wrong_calls;
-pub(crate) use self::spelling::{some_of, spell};
+pub(crate) use self::spelling::{some_of, spell, steady_name};
+pub(crate) use self::variables::{Sharers, Variable};
 use crate::engine::{Executor, Role, span};
 use crate::link::format::{InputKind, Parsed, parse};
 use crate::link::request::{Emit, Recovery, Request};

@@ -1,19 +1,12 @@
 //! Kernels on demand: which ones come together, and what is left of a selection for some of them.
 
 use std::collections::HashSet;
-use std::sync::Arc;
 
-use super::{Graph, Module, Selection, View};
+use super::{Graph, Group, Module, Selection, View};
 use crate::engine::Executor;
-use crate::link::format::{self, InputKind, ItemKind, Linkage, Outline};
+use crate::link::format::{ItemKind, Linkage};
 use crate::link::request::Settings;
 use crate::{Input, Result};
-
-/// Kernels that come in one cubin, and the variables that they use.
-pub(crate) struct KernelGroup {
-    pub(crate) kernels: Vec<String>,
-    pub(crate) variables: Vec<String>,
-}
 
 impl Selection {
     /// Every kernel, in groups that share state. `listing` is the IR as PTX, if it has a kernel.
@@ -21,31 +14,30 @@ impl Selection {
         &self,
         listing: Option<&Input>,
         executor: &Executor,
-    ) -> Result<Vec<KernelGroup>> {
+    ) -> Result<Vec<Vec<String>>> {
         let mut views = self.views(executor);
         let mut names: HashSet<String> = self.kernels().map(String::from).collect();
         if let Some(ptx) = listing {
-            let outline = Outline::read(ptx, executor.threads_to_read(ptx.bytes().len()));
-            let whole = || format::read(InputKind::Ptx, ptx.bytes()).map(View::Whole);
-            let listed = [outline.map_or_else(whole, |it| Ok(View::Items(Arc::new(it))))?];
+            let listed = [View::of_ptx(ptx, executor)?];
             let graph = Graph::new(&listed);
             names.extend(graph.kernels(&graph.kernel_nodes(&|_| true)).map(String::from));
             views.extend(listed);
         }
         let graph = Graph::new(&views);
-        let mut groups = graph.kernel_groups();
-        // What the code that we can't see does is not known.
-        if self.has_unseen_code() || self.lto && graph.is_open {
-            groups = vec![groups.concat()];
-        }
-        let describe = |group: &Vec<usize>| {
-            let kernels = graph.kernels(group).filter(|name| names.contains(*name));
-            KernelGroup {
-                kernels: kernels.map(String::from).collect(),
-                variables: graph.variables(group).into_iter().map(String::from).collect(),
-            }
+        let named = |group: &Group| {
+            graph.kernels(group).filter(|name| names.contains(*name)).map(String::from).collect()
         };
-        Ok(groups.iter().map(describe).collect())
+        Ok(self.sure_groups(&graph).iter().map(named).collect())
+    }
+
+    /// One group for all if there is code that we can't see, since what it does is not known.
+    pub(super) fn sure_groups(&self, graph: &Graph) -> Vec<Group> {
+        let groups = graph.kernel_groups();
+        if self.has_unseen_code() || self.lto && graph.is_open {
+            vec![groups.concat()]
+        } else {
+            groups
+        }
     }
 
     /// Only what the kernels that were asked for by name reach. With LTO, the linker sees to that.
@@ -89,7 +81,7 @@ impl Selection {
     }
 
     /// One for each module but the IR.
-    fn views(&self, executor: &Executor) -> Vec<View> {
+    pub(super) fn views(&self, executor: &Executor) -> Vec<View> {
         let view = |module: &Module| {
             let whole = || View::Whole(module.picked.code.clone());
             module.outline(executor).map_or_else(whole, View::Items)

@@ -2,11 +2,11 @@
 
 use std::collections::HashSet;
 
-use super::Module;
 use super::images::pick;
 use super::provided::{is_from_device_runtime, is_from_driver};
 use super::readers::check_form;
 use super::resolve::resolve;
+use super::{FloatClash, Module};
 use crate::link::format::{Linkage, Parsed, Symbol};
 use crate::link::request::{Emit, Request, Settings};
 use crate::{Arch, Error, ErrorKind, Result, Version};
@@ -17,8 +17,9 @@ pub(crate) struct Selection {
     pub(crate) modules: Vec<Module>,
     pub(crate) lto: bool,
     pub(crate) has_device_runtime: bool,
-    /// The archive members that were left out, and why.
+    /// The archive members that were left out and the modules that go without LTO, and why.
     pub(crate) warnings: Vec<String>,
+    pub(crate) float_clash: Option<FloatClash>,
     pub(super) undefined: Vec<(String, String)>,
 }
 

@@ -16,3 +16,11 @@ pub(crate) fn some_of(mut items: impl Iterator<Item = String>) -> String {
     }
     text
 }
+
+/// A variable's name without the scope that NVRTC makes up for a private one, which may differ from
+/// one compile of a source to the next.
+pub(crate) fn steady_name(name: &str) -> String {
+    let readable = format::demangle(name);
+    let scopes = readable.split("::").filter(|scope| !scope.starts_with("_INTERNAL_"));
+    Vec::from_iter(scopes).join("::")
+}

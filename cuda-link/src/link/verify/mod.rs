@@ -18,7 +18,7 @@ use super::request::{Emit, Request, Settings};
 use super::select::{Module, Selection};
 use crate::engine::cpp::check_kernel_names;
 use crate::engine::span;
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, ErrorKind, FloatOptions, Result};
 
 /// Checks what a backend calls a success. Returns its kernels, and adds to the `warnings`.
 pub(super) fn output(
@@ -48,7 +48,8 @@ pub(super) fn output(
     Ok(kernels)
 }
 
-/// Refuses approximate square roots if they came too late for every module, and warns if for some.
+/// Refuses approximate square roots if they are known to be too late for every module, and warns if
+/// they may be for some.
 ///
 /// The front end chooses them, and not LTO. Only a finished link shows whether opaque LTO-IR took
 /// its square roots from libdevice, which gets the option.
@@ -61,11 +62,17 @@ pub(super) fn square_roots(request: Request, selection: &Selection) -> Result<Op
         return Ok(None);
     };
     let message = format!(
-        "the option prec_sqrt does not reach LTO-IR that is already compiled, such as {}",
+        "the option prec_sqrt does not change LTO-IR that is already compiled, such as {}",
         missed.name
     );
-    let is_supplement = |module: &Module| module.origin >= request.inputs.len();
-    if selection.modules().any(|module| has_it(module) || is_supplement(module)) {
+    // nvcc notes even the defaults in an object. Elsewhere, no note may mean any options.
+    let is_known_to_lack_it = |module: &Module| {
+        request.inputs.get(module.origin).is_some_and(|input| {
+            let is_from_nvcc = matches!(input.kind(), InputKind::Object | InputKind::Archive);
+            !has_it(module) && (is_from_nvcc || module.float() != FloatOptions::new())
+        })
+    };
+    if !selection.modules().all(is_known_to_lack_it) {
         return Ok(Some(message));
     }
     Err(Error::new(ErrorKind::InvalidArgument, message)

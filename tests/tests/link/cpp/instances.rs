@@ -43,6 +43,82 @@ fn two_cubins_never_get_a_copy_each_of_one_variable() {
     }
 }
 
+/// Each kernel template is named for what it uses.
+const WITH_TABLES: &str = r#"
+    #define READER(name, value) \
+        template <int N> __global__ void name(float* out, int i) { *out = (value) * N; }
+    struct Pair { int a, b; };
+    struct Tally { mutable int count; };
+    struct Shape { __device__ virtual int sides() { return 3; } };
+    constexpr int plain[4] = {9, 8, 7, 6};
+    __device__ const float in_global[4] = {1, 2, 3, 4};
+    __constant__ const float in_constant[4] = {1, 2, 3, 5};
+    namespace { __device__ const Pair pairs[2][2] = {{{1, 2}, {3, 4}}, {{5, 6}, {7, 8}}}; }
+    __device__ int in_function(int i) { static const int own[4] = {2, 7, 1, 8}; return own[i]; }
+    __shared__ float tile[4];
+    __device__ float chatty(int i) {
+        __shared__ float row[4];
+        assert(i < 4);
+        printf("%d %p", i, new Shape);
+        row[threadIdx.x] = tile[threadIdx.x] = sinf(i);
+        __syncthreads();
+        return row[i] + tile[i];
+    }
+    READER(tables, plain[i] + in_global[i] + in_constant[i] + pairs[i][1].b + in_function(i) + chatty(i))
+
+    __constant__ float tuned[4] = {1, 2, 3, 6};
+    static __device__ float weights[4] = {1, 2, 3, 7};
+    __device__ const volatile int flag = 1;
+    __device__ const Tally tallies[2] = {{1}, {2}};
+    __device__ __forceinline__ int kept(int i, bool writes) {
+        static int slots[4] = {1, 2, 3, 8};
+        return writes ? ++slots[i] : slots[i];
+    }
+    READER(use_tuned, tuned[i])
+    READER(use_weights, __ldg(weights + i))
+    READER(use_flag, flag)
+    READER(use_tallies, tallies[i].count++)
+    READER(use_slots, kept(i, N == 2))"#;
+
+#[test]
+fn instances_get_a_copy_each_only_of_what_nobody_can_write() {
+    let source = Input::cuda_cpp("k.cu", WITH_TABLES);
+    let [old, new] = ["12.0", "13.5"].map(|name| release(name).map(|release| linker(&release)));
+    let (old, new) = (need!(old), need!(new));
+    for linker in [old, new.clone(), new.clone().line_info(true), new.debug(true)] {
+        let program = linker.input(source.clone()).program().unwrap();
+        for expression in ["tables<1>", "tables<2>"] {
+            program.instantiate(expression).unwrap();
+        }
+        for variable in ["tuned", "weights", "flag", "tallies", "slots"] {
+            program.instantiate(&format!("use_{variable}<1>")).unwrap();
+            let second = program.instantiate(&format!("use_{variable}<2>"));
+            refused(second, ErrorKind::NotSupported, &[&format!("{variable}, and the cubin")]);
+        }
+    }
+}
+
+#[test]
+fn instances_share_the_constants_of_cccl_and_of_another_source() {
+    let text = "#include <cuda/std/array>
+        #include <cuda/std/optional>
+        __device__ constexpr cuda::std::array<int, 4> table = {9, 8, 7, 6};
+        extern __device__ const int fixed[2], set_by_host[2];
+        template <int N> __global__ void pick(int* out, int i) {
+            cuda::std::optional<int> found = cuda::std::nullopt;
+            if (i) found = *(cuda::std::begin(table) + i);
+            *out = found.value_or(N) + fixed[i];
+        }
+        template <int N> __global__ void peek(int* out) { *out = set_by_host[N]; }";
+    let other = "extern __device__ const int fixed[2] = {1, 2}; __device__ int set_by_host[2];";
+    let sources = [Input::cuda_cpp("k.cu", text), Input::cuda_cpp("other.cu", other)];
+    let program = linker(&need!(release("13.0"))).inputs(sources).program().unwrap();
+    for expression in ["pick<1>", "pick<2>", "peek<0>"] {
+        program.instantiate(expression).unwrap();
+    }
+    refused(program.instantiate("peek<1>"), ErrorKind::NotSupported, &["variable set_by_host"]);
+}
+
 #[test]
 fn all_kernels_come_from_the_files_as_the_program_first_read_them() {
     let (release, scratch, cache) = (need!(release("13.0")), Scratch::new(), Cache::in_memory());

@@ -135,7 +135,14 @@ fn an_option_that_lto_would_lose_takes_the_plain_route() {
     for linker in [base.clone(), flushing, beside_lto_ir] {
         assert!(code_of(linker.link().unwrap().bytes()) == restricted, "{linker:?}");
     }
-    refused(base.clone().lto(true).link(), ErrorKind::InvalidArgument, &["-restrict"]);
+    for (linker, fix) in [
+        (base.clone().lto(true), "leave lto unset"),
+        (base.clone().emit(Emit::Ptx), "`cuda-link compile`"),
+        (base.clone().emit(Emit::LtoIr), "keep no LTO-IR"),
+        (base.clone().remove_unused_variables(true), "leave out remove_unused_variables"),
+    ] {
+        refused(linker.link(), ErrorKind::InvalidArgument, &["-restrict", fix]);
+    }
     refused(base.raw_option("-rubbish").link(), ErrorKind::InvalidArgument, &["-rubbish"]);
 }
 

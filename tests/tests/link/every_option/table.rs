@@ -51,6 +51,9 @@ pub(super) const ALREADY_SO: &[&str] = &[
     "link kernel.ptx twice.ptx --backend driver --relocatable-code",
     // A cubin is one group of kernels.
     "link whole.cubin --kernel=second",
+    // LTO-IR with no note may have been compiled so, and the link only warns.
+    "link small.ltoir --prec-sqrt=false",
+    "link large.ltoir --prec-sqrt=false",
     // libNVVM keeps whatever line and debug information the IR has.
     "compile kernels.ll --line-info",
     "compile kernels.ll --emit ltoir --line-info",

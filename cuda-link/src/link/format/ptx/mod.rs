@@ -1,6 +1,7 @@
 //! What a PTX module declares, and which of those names its code uses.
 
 pub(super) mod excerpt;
+mod loads;
 pub(super) mod outline;
 mod tokens;
 
