@@ -1,5 +1,6 @@
 //! Float options belong to the module that they were given for, but an LTO link has one set.
 
+use super::float_clash::{FloatClash, spell_floats};
 use super::{Module, Selection};
 use crate::link::request::Settings;
 use crate::{Error, ErrorKind, FloatOptions, Result};
@@ -7,42 +8,6 @@ use crate::{Error, ErrorKind, FloatOptions, Result};
 /// What the module's LTO-IR must be optimised with, in a link that is `asked` for these options.
 fn for_lto_ir(module: &Module, asked: FloatOptions) -> Option<FloatOptions> {
     Some(module.picked.lto_ir?.float.or(asked).without_defaults())
-}
-
-fn spell(float: FloatOptions) -> String {
-    let flags = Vec::from_iter(float.flags());
-    if flags.is_empty() { "the default ones".into() } else { flags.join(" ") }
-}
-
-/// Two modules that one LTO link can't hold, because their float options differ.
-#[derive(Clone, Debug)]
-pub(crate) struct FloatClash {
-    /// The one that goes without LTO.
-    module: String,
-    pub(crate) reason: String,
-    /// How to make all the IR agree.
-    pub(crate) fix: String,
-}
-
-impl FloatClash {
-    /// `all` has the options of each module of the link.
-    pub(crate) fn new(
-        (module, own): (&str, FloatOptions),
-        (other, others): (&str, FloatOptions),
-        all: impl Iterator<Item = FloatOptions>,
-    ) -> Self {
-        let reason = format!(
-            "one LTO link has one set of float options, but {module} has {} and {other} has {}",
-            spell(own),
-            spell(others)
-        );
-        let wanted = all.fold(FloatOptions::new(), FloatOptions::or);
-        let flags = Vec::from_iter(wanted.settings().map(|(name, on)| format!("--{name}={on}")));
-        let is_fast = wanted == FloatOptions::fast().without_defaults();
-        let method = if is_fast { "float(FloatOptions::fast())" } else { "float" };
-        let fix = format!("to give them to all the IR, also set `{method}`: {}", flags.join(" "));
-        Self { module: module.into(), reason, fix }
-    }
 }
 
 impl Selection {
@@ -97,7 +62,7 @@ impl Selection {
     pub(super) fn check_own_floats(&self, asked: FloatOptions) -> Result<()> {
         let is_undone = |module: &&Module| module.float().or(asked) != asked.or(module.float());
         self.modules().find(is_undone).map_or(Ok(()), |module| {
-            let (own, asked) = (spell(module.float()), spell(asked));
+            let (own, asked) = (spell_floats(module.float()), spell_floats(asked));
             let message = format!("it was compiled with {own}, which {asked} can't undo");
             Err(Error::new(ErrorKind::InvalidArgument, message)
                 .with_input(&module.name)

@@ -4,6 +4,7 @@
 
 #[cfg(any(test, fuzzing))]
 pub(super) mod cut_check;
+mod float_clash;
 mod floats;
 mod graph;
 mod images;
@@ -19,7 +20,7 @@ mod spelling;
 mod tests;
 mod variables;
 
-pub(crate) use self::floats::FloatClash;
+pub(crate) use self::float_clash::FloatClash;
 pub(crate) use self::graph::{Graph, Group, View};
 pub(crate) use self::module::Module;
 pub(crate) use self::provided::{is_from_device_runtime, is_system_call};

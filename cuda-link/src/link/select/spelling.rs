@@ -1,8 +1,10 @@
 //! Symbols and lists of them, as messages have them.
 
+use crate::link::format::demangle;
+
 /// A symbol for a message: `twice(int)` with its mangled name beside it.
 pub(crate) fn spell(symbol: &str) -> String {
-    match crate::link::format::demangle(symbol) {
+    match demangle(symbol) {
         readable if readable == symbol => format!("`{symbol}`"),
         readable => format!("`{readable}` ({symbol})"),
     }
@@ -20,7 +22,7 @@ pub(crate) fn some_of(mut items: impl Iterator<Item = String>) -> String {
 /// A variable's name without the scope that NVRTC makes up for a private one, which may differ from
 /// one compile of a source to the next.
 pub(crate) fn steady_name(name: &str) -> String {
-    let readable = format::demangle(name);
+    let readable = demangle(name);
     let scopes = readable.split("::").filter(|scope| !scope.starts_with("_INTERNAL_"));
     Vec::from_iter(scopes).join("::")
 }
