@@ -200,7 +200,7 @@ fn a_source_that_loses_lto_to_its_float_options_is_told_the_way_out() {
         assert!(warnings.contains("k.cu is linked without LTO"), "{warnings}");
         assert!(words.iter().all(|word| warnings.contains(word)), "{warnings}");
 
-        let fatbin = cubin.clone().emit(Emit::Fatbin).also_for(Arch::SM_90.to_virtual());
+        let fatbin = cubin.clone().emit(Emit::Fatbin).also_for([Arch::SM_90.to_virtual()]);
         let ptx = cubin.clone().emit(Emit::Ptx);
         refused(fatbin.link(), ErrorKind::NotSupported, &words);
         refused(ptx.link(), ErrorKind::InvalidArgument, &words);
