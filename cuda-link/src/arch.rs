@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, Result};
 
 /// A GPU architecture: `sm_90`, `sm_90a`, `sm_100f` or the virtual `compute_90`.
 ///
@@ -144,7 +144,7 @@ impl FromStr for Arch {
 
     fn from_str(text: &str) -> Result<Self> {
         Self::parse(text).ok_or_else(|| {
-            Error::new(ErrorKind::InvalidArgument, format!("{text:?} is not a GPU architecture"))
+            Error::invalid(format!("{text:?} is not a GPU architecture"))
                 .with_fix("write it as sm_90, sm_90a, sm_100f, compute_90, 90 or 9.0")
         })
     }
@@ -209,7 +209,7 @@ mod tests {
         {
             assert_eq!(
                 text.parse::<Arch>().unwrap_err().kind(),
-                ErrorKind::InvalidArgument,
+                crate::ErrorKind::InvalidArgument,
                 "{text}"
             );
         }

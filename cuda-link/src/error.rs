@@ -12,43 +12,33 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 ///
 /// `Display` gives the whole story, with control characters escaped. Match on [`kind`](Self::kind) to act on it.
 #[derive(Clone, PartialEq, Eq, thiserror::Error)]
+#[cfg_attr(any(feature = "nvrtc", feature = "nvvm"), derive(serde::Serialize, serde::Deserialize))]
 #[error("{0}")]
 pub struct Error(Box<Details>);
 
 #[derive(Clone, PartialEq, Eq)]
-pub(crate) struct Details {
-    pub(crate) kind: ErrorKind,
-    pub(crate) message: String,
-    pub(crate) fix: Option<String>,
-    pub(crate) log: String,
-    pub(crate) input: Option<String>,
-    pub(crate) line: Option<u32>,
-    pub(crate) column: Option<u32>,
-    pub(crate) library: Option<PathBuf>,
-    pub(crate) release: Option<Version>,
-    pub(crate) code: Option<i32>,
-    pub(crate) is_shortage: bool,
+#[cfg_attr(any(feature = "nvrtc", feature = "nvvm"), derive(serde::Serialize, serde::Deserialize))]
+struct Details {
+    kind: ErrorKind,
+    message: String,
+    fix: Option<String>,
+    log: String,
+    input: Option<String>,
+    line: Option<u32>,
+    column: Option<u32>,
+    #[cfg_attr(any(feature = "nvrtc", feature = "nvvm"), serde(with = "crate::any_path::option"))]
+    library: Option<PathBuf>,
+    release: Option<Version>,
+    code: Option<i32>,
+    is_shortage: bool,
 }
 
-macro_rules! error_kinds {
-    ($($(#[$doc:meta])* $name:ident,)*) => {
-        /// The kinds of [`Error`].
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-        #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-        #[cfg_attr(feature = "serde", serde(rename_all = "snake_case"))]
-        #[non_exhaustive]
-        pub enum ErrorKind {
-            $($(#[$doc])* $name,)*
-        }
-
-        #[cfg(any(feature = "link", feature = "nvrtc"))]
-        impl ErrorKind {
-            pub(crate) const ALL: &[Self] = &[$(Self::$name),*];
-        }
-    };
-}
-
-error_kinds! {
+/// The kinds of [`Error`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "serde", serde(rename_all = "snake_case"))]
+#[non_exhaustive]
+pub enum ErrorKind {
     /// A library or tool is not installed, or would not load.
     MissingLibrary,
     /// The installed library or driver is too old to have the function.
@@ -178,13 +168,8 @@ impl Error {
         Self::new(ErrorKind::MissingFunction, format!("the library has no function {name}"))
     }
 
-    /// All that it holds, to send to another process.
-    pub(crate) fn details(&self) -> &Details {
-        &self.0
-    }
-
-    pub(crate) fn from_details(details: Details) -> Self {
-        Self(Box::new(details))
+    pub(crate) fn invalid(message: impl Into<String>) -> Self {
+        Self::new(ErrorKind::InvalidArgument, message)
     }
 
     pub(crate) fn marked_as_shortage(mut self) -> Self {
@@ -206,7 +191,7 @@ impl Error {
     pub(crate) fn explained_by(self, Self(cause): Self) -> Self {
         let Details { kind, message, fix, input, .. } = *cause;
         let input = input.or(self.0.input.clone());
-        Self::from_details(Details { kind, message, fix, input, ..*self.0 })
+        Self(Box::new(Details { kind, message, fix, input, ..*self.0 }))
     }
 
     /// Puts other names for the inputs in the log and in place of the input's.

@@ -2,28 +2,29 @@
 
 use once_cell::race::OnceBox;
 
-use crate::engine::exec::{Answer, worker};
-use crate::engine::os;
+use crate::exec::{Answer, os, worker};
 use crate::{Error, ErrorKind, Result, Worker};
 
 const JOBS: &[&[Answer]] = &[
-    #[cfg(all(feature = "link", feature = "nvvm", feature = "system"))]
+    #[cfg(all(feature = "link", feature = "system"))]
     crate::doctor::JOBS,
     #[cfg(feature = "link")]
-    crate::link::JOBS,
+    crate::tools::culink::JOBS,
     #[cfg(feature = "link")]
-    crate::link::FATBIN_JOBS,
+    crate::tools::nvfatbin::JOBS,
+    #[cfg(feature = "link")]
+    crate::tools::nvjitlink::JOBS,
     #[cfg(feature = "nvrtc")]
-    crate::nvrtc::JOBS,
+    crate::tools::nvrtc::JOBS,
     #[cfg(feature = "nvvm")]
-    crate::nvvm::JOBS,
+    crate::tools::nvvm::JOBS,
 ];
 
 /// Set by the hook, to the arguments with which this program gets to it again.
-static WAY_TO_HOOK: OnceBox<Vec<String>> = OnceBox::new();
+static WORKER_ARGUMENTS: OnceBox<Vec<String>> = OnceBox::new();
 
 /// Rust's test harness names each test's thread after it, and takes our own arguments for filters.
-fn way_here() -> Vec<String> {
+fn arguments_to_reach_hook() -> Vec<String> {
     let thread = std::thread::current();
     let test = thread.name().filter(|&name| name != "main");
     let flags = ["--exact", "--include-ignored", "--nocapture", "--test-threads=1"];
@@ -39,7 +40,7 @@ impl Worker {
     pub fn hook() {
         if !os::is_privileged() {
             worker::serve_if_asked(JOBS);
-            WAY_TO_HOOK.get_or_init(|| Box::new(way_here()));
+            WORKER_ARGUMENTS.get_or_init(|| Box::new(arguments_to_reach_hook()));
         }
     }
 
@@ -49,7 +50,7 @@ impl Worker {
     ///
     /// [`ErrorKind::Worker`] if [`hook`](Self::hook) was not called, or this program is set-user-ID.
     pub fn current_exe() -> Result<Self> {
-        let Some(arguments) = WAY_TO_HOOK.get() else {
+        let Some(arguments) = WORKER_ARGUMENTS.get() else {
             return Err(Error::new(ErrorKind::Worker, "this program can't act as its own worker")
                 .with_fix("call `Worker::hook()` first in `main` or in the test, or use `Worker::executable`"));
         };

@@ -1,24 +1,21 @@
-#![cfg_attr(all(feature = "link", feature = "nvrtc"), doc = include_str!("../README.md"))]
-#![cfg_attr(
-    not(all(feature = "link", feature = "nvrtc")),
-    doc = "Works with whichever CUDA the machine has."
-)]
+#![cfg_attr(feature = "link", doc = include_str!("../README.md"))]
+#![cfg_attr(not(feature = "link"), doc = "Works with whichever CUDA the machine has.")]
 //!
 //! # Where to go
 //!
 //! | To | Use | Feature |
 //! |---|---|---|
-//! | Compile and link at run time, all kernels or each on demand | [`mod@link`] | `link`, and `nvrtc` for C++ or `nvvm` for IR |
+//! | Compile and link at run time, all kernels or each on demand | [`mod@link`] | `link` |
 //! | Build fatbins from `build.rs` | [`build`] | `build` |
 //! | Get NVRTC's or libNVVM's own output, or ask what they support | [`nvrtc`], [`nvvm`] | Their names |
 //! | Reuse results across runs and machines | [`Cache`] | Any of those |
 //! | Survive crashes, set time limits and bound a server | [`Worker`], [`Budget`], [`Task`] | Any of those |
 //! | Monitor GPUs | [`system`] | `system` |
-//! | Learn what is wrong with a machine, or with one of the driver's codes | [`doctor`], [`driver`] | The default ones; none |
+//! | Learn what is wrong with a machine, or with one of the driver's codes | [`doctor`], [`driver`] | `link` and `system`; none |
 //! | Read the installed versions | [`runtime`] | None |
 //!
-//! `link`, `nvrtc`, `nvvm` and `system` are the default. `serde` makes results serialisable,
-//! `tracing` gives a span for each stage, and `cli` builds the `cuda-link` command.
+//! `link` and `system` are the default, and `link` brings both compilers. `serde` makes the results
+//! of `system` serialisable, and `cli` builds the `cuda-link` command.
 //!
 //! # How CUDA is found
 //!
@@ -37,18 +34,34 @@
 #![cfg_attr(docsrs, feature(doc_cfg))]
 #![warn(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 #![cfg_attr(test, allow(clippy::unwrap_used, clippy::expect_used, clippy::panic))]
+// Only a build with every feature uses all of the shared rooms.
+#![cfg_attr(
+    not(all(feature = "build", feature = "cli")),
+    allow(dead_code, unreachable_pub, unused_imports, unused_macros)
+)]
 
+#[cfg(any(feature = "nvrtc", feature = "nvvm"))]
+mod any_path;
 mod arch;
 #[cfg(feature = "build")]
 pub mod build;
-#[cfg(all(feature = "link", feature = "nvvm", feature = "system"))]
+#[cfg(any(feature = "nvrtc", feature = "nvvm"))]
+mod cache;
+#[cfg(all(feature = "link", feature = "system"))]
 pub mod doctor;
 pub mod driver;
-#[cfg(any(feature = "link", feature = "nvrtc"))]
-mod engine;
 mod error;
-#[cfg(any(feature = "link", feature = "nvrtc"))]
+#[cfg(any(feature = "nvrtc", feature = "nvvm"))]
+mod exec;
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub mod flags;
+#[cfg(any(feature = "nvrtc", feature = "nvvm"))]
+mod format;
+#[cfg(any(feature = "nvrtc", feature = "nvvm"))]
 mod hook;
+#[cfg(any(feature = "nvrtc", feature = "nvvm"))]
+mod input;
 #[cfg(feature = "link")]
 pub mod link;
 #[cfg(feature = "link")]
@@ -57,20 +70,29 @@ mod loadable;
 pub mod nvrtc;
 #[cfg(feature = "nvvm")]
 pub mod nvvm;
+#[cfg(any(feature = "nvrtc", feature = "nvvm"))]
+mod options;
+#[cfg(any(feature = "nvrtc", feature = "nvvm"))]
+mod output;
 pub mod runtime;
 #[cfg(feature = "system")]
 pub mod system;
+#[cfg(any(feature = "nvrtc", feature = "nvvm"))]
+mod tools;
 
-pub use arch::Arch;
 pub use cuda_dyn::{self, Version};
-#[cfg(any(feature = "link", feature = "nvrtc"))]
-pub use engine::{
+
+pub use self::arch::Arch;
+pub use self::error::{Error, ErrorKind, Result};
+#[cfg(any(feature = "nvrtc", feature = "nvvm"))]
+pub use self::{
     cache::{Cache, CacheCounters, CacheUsage, Store},
     exec::{Budget, CancelToken, Task, Worker},
     input::{Input, InputKind, Limits},
     options::{FastCompile, FloatOptions},
     tools::Toolchain,
 };
-pub use error::{Error, ErrorKind, Result};
 #[cfg(fuzzing)]
-pub use link::fuzz;
+pub use self::{
+    format::listing::fuzz as fuzz_listing, format::nvvm_ir::fuzz as fuzz_ir, link::fuzz,
+};

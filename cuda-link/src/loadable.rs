@@ -3,7 +3,7 @@
 use cuda_dyn::{Need, Search, catalog};
 
 use crate::driver::{Driver, health, prepare_jit};
-use crate::link::format::{InputKind, Stamp, releases};
+use crate::format::{InputKind, Stamp, releases};
 use crate::link::{Backend, Emit, ImageInfo, Linker};
 use crate::{Arch, Error, ErrorKind, Input, Limits, Result, Toolchain, Version};
 

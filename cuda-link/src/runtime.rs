@@ -46,7 +46,7 @@ pub fn version_of(runtime: &Found) -> Result<Version> {
 fn ask(runtime: &Found) -> Result<Version> {
     if *runtime.component() != catalog::CUDART {
         let message = format!("{} is not the CUDA runtime", runtime.component().name());
-        return Err(Error::new(ErrorKind::InvalidArgument, message));
+        return Err(Error::invalid(message));
     }
     // SAFETY: discovery chose this file as the runtime.
     let cudart = unsafe { Cudart::new(runtime.load()?) };

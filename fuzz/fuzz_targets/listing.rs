@@ -1,3 +1,3 @@
 #![no_main]
 
-libfuzzer_sys::fuzz_target!(|bytes: &[u8]| cuda_link::nvrtc::fuzz(bytes));
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| cuda_link::fuzz_listing(bytes));

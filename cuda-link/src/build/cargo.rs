@@ -7,10 +7,10 @@ use std::sync::{Mutex, Once};
 
 use cuda_dyn::{Search, catalog};
 
-use crate::engine::exec::slot::{self, Lender};
-use crate::engine::lock;
-use crate::engine::tools::VARIABLES;
-use crate::{Error, ErrorKind, Result};
+use crate::exec::file::VARIABLES;
+use crate::exec::slot::Lender;
+use crate::exec::{lock, slot};
+use crate::{Error, Result};
 
 pub(super) struct Cargo {
     pub(super) out_dir: PathBuf,
@@ -24,7 +24,7 @@ impl Cargo {
     pub(super) fn connect() -> Result<Self> {
         let variable = std::env::var_os;
         let out_dir = variable("OUT_DIR").map(PathBuf::from).ok_or_else(|| {
-            Error::new(ErrorKind::InvalidArgument, "OUT_DIR is not set")
+            Error::invalid("OUT_DIR is not set")
                 .with_fix("call this from build.rs; elsewhere, link with `Emit::Fatbin`")
         })?;
         static JOBSERVER: Once = Once::new();

@@ -43,9 +43,10 @@ use std::sync::{Arc, Mutex};
 use self::cargo::Cargo;
 use self::sources::Source;
 use self::watch::Watcher;
-use crate::engine::{Snapshot, cores, lock, output};
+use crate::cache::Snapshot;
+use crate::exec::{cores, lock};
 use crate::link::{Emit, Linked, Linker};
-use crate::{Arch, Cache, Error, ErrorKind, Input, Result, Worker};
+use crate::{Arch, Cache, Error, Input, Result, Worker, output};
 
 const ARCHITECTURES: &str = "CUDA_LINK_ARCH";
 
@@ -120,7 +121,7 @@ impl Build {
     /// # Errors
     ///
     /// As for [`Linker::link`], and outside a build script, or if there is no source or no
-    /// architecture. [`ErrorKind::MissingLibrary`] means that this machine lacks CUDA.
+    /// architecture. [`ErrorKind::MissingLibrary`](crate::ErrorKind::MissingLibrary) means that this machine lacks CUDA.
     pub fn run(&self) -> Result<()> {
         let cargo = Cargo::connect()?;
         cargo.watch_variables(&[ARCHITECTURES]);
@@ -198,7 +199,7 @@ impl Build {
             return Ok((*first, others.into()));
         }
         let local = match cargo.is_cross {
-            true => Err(Error::new(ErrorKind::InvalidArgument, "the build is for another machine")),
+            true => Err(Error::invalid("the build is for another machine")),
             false => Arch::current(),
         };
         cargo.watch_variables(&["CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER"]);
@@ -213,8 +214,7 @@ fn check_unwritten(name: &str, written: &[String]) -> Result<()> {
         return Ok(());
     }
     let message = format!("this script has already built the module {name}");
-    Err(Error::new(ErrorKind::InvalidArgument, message)
-        .with_fix("give each `Build` a `module_name` of its own"))
+    Err(Error::invalid(message).with_fix("give each `Build` a `module_name` of its own"))
 }
 
 impl fmt::Debug for Build {

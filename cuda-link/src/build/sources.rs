@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, Result};
 
 const EXTENSIONS: [&str; 5] = ["cu", "ptx", "ll", "bc", "ltoir"];
 
@@ -18,7 +18,7 @@ pub(super) struct Source {
 }
 
 fn invalid(message: String, fix: &str) -> Error {
-    Error::new(ErrorKind::InvalidArgument, message).with_fix(fix)
+    Error::invalid(message).with_fix(fix)
 }
 
 pub(super) fn check_name(name: &str) -> Result<()> {

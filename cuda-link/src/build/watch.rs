@@ -9,7 +9,7 @@ use std::time::{Duration, SystemTime};
 use std::{fs, io};
 
 use super::cargo::Cargo;
-use crate::engine::Snapshot;
+use crate::cache::Snapshot;
 
 /// Cargo walks a watched folder on every build. One that the script did not name may be a whole disk.
 const MOST_ENTRIES: usize = 200_000;

@@ -9,19 +9,16 @@ use super::Gpu;
 use super::modes::Modes;
 use crate::driver::sys::{CUdevice, CUfunction, CUmodule, CUresult};
 use crate::driver::{Context, Driver};
-use crate::engine::{Answer, Job, ToolFile, answer, wire_struct};
 use crate::error::require;
+use crate::exec::{Answer, Job, ToolFile, answer};
 use crate::system::{Device, Session};
 use crate::{Error, ErrorKind, Result, Version};
 
 pub(crate) const JOBS: &[Answer] = &[answer::<StartJob>, answer::<RunJob>, answer::<NvmlJob>];
 
-wire_struct!(Gpu { name, arch });
-
 /// Asks the driver for its CUDA version, then starts it and lists the GPUs.
+#[derive(serde::Serialize, serde::Deserialize)]
 pub(super) struct StartJob;
-
-wire_struct!(StartJob {});
 
 impl Job for StartJob {
     /// A driver that does not start may still tell its version.
@@ -58,11 +55,10 @@ fn name(driver: &Driver, device: CUdevice) -> Option<String> {
 }
 
 /// Loads PTX or a cubin as any program would, and runs its kernel `answer`.
+#[derive(serde::Serialize, serde::Deserialize)]
 pub(super) struct RunJob {
     pub(super) image: Vec<u8>,
 }
-
-wire_struct!(RunJob { image });
 
 impl Job for RunJob {
     /// What the kernel stored.
@@ -106,9 +102,8 @@ impl Job for RunJob {
 }
 
 /// Starts NVML and lists the GPUs.
+#[derive(serde::Serialize, serde::Deserialize)]
 pub(super) struct NvmlJob;
-
-wire_struct!(NvmlJob {});
 
 impl Job for NvmlJob {
     /// Each with its index and its modes.

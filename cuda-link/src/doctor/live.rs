@@ -10,7 +10,7 @@ use super::modes::Modes;
 use super::toolkit::Toolkit;
 use super::{Ability, Check, Doctor, Gpu, Outcome};
 use crate::driver::health::code;
-use crate::engine::{Deadline, Job, ToolFile, child, no_thread};
+use crate::exec::{Deadline, Job, ToolFile, child, no_thread};
 use crate::link::{Backend, Linked, Linker};
 use crate::nvvm::Compiler;
 use crate::{Arch, Error, ErrorKind, Input, Toolchain, Version, Worker};

@@ -2,10 +2,9 @@
 
 use super::{Finding, FindingId};
 use crate::driver::health::code;
-use crate::engine::wire_struct;
 use crate::system::{ComputeMode, Device, ProcessKind};
 
-#[derive(Clone)]
+#[derive(Clone, serde::Serialize, serde::Deserialize)]
 pub(super) struct Modes {
     is_prohibited: bool,
     is_exclusive: bool,
@@ -13,8 +12,6 @@ pub(super) struct Modes {
     processes: Vec<u32>,
     lacks_mig_instance: bool,
 }
-
-wire_struct!(Modes { is_prohibited, is_exclusive, processes, lacks_mig_instance });
 
 impl Modes {
     pub(super) fn of(device: &Device) -> Self {

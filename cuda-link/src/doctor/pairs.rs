@@ -9,8 +9,8 @@ use super::live::Live;
 use super::toolkit::Toolkit;
 use super::{Finding, FindingId, Severity};
 use crate::Toolchain;
-use crate::engine::Role;
-use crate::nvrtc::BUNDLES_HEADERS;
+use crate::tools::Role;
+use crate::tools::nvrtc::BUNDLES_HEADERS;
 
 fn release(found: &Found) -> Option<Version> {
     found.release().map(Version::without_patch)

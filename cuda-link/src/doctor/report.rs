@@ -6,41 +6,37 @@ use std::path::{Path, PathBuf};
 use cuda_dyn::{FoundVia, Skipped};
 
 use super::{Finding, Severity};
-#[cfg(feature = "serde")]
 use crate::driver::health::finding::lossy_path;
 use crate::{Arch, Version};
 
 /// What is on a machine, what works there, and what is wrong.
 ///
 /// `Display` gives one screen, fit for a bug report.
-#[derive(Clone, Debug)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize))]
+#[derive(Clone, Debug, serde::Serialize)]
 pub struct Report {
     pub(super) platform: String,
     pub(super) kernel_module: Option<String>,
     pub(super) driver: Option<Entry>,
-    #[cfg_attr(feature = "serde", serde(serialize_with = "as_text"))]
+    #[serde(serialize_with = "as_text")]
     pub(super) driver_release: Option<Version>,
     pub(super) other_drivers: Vec<Entry>,
     pub(super) companions: Vec<Entry>,
     pub(super) gpus: Vec<Gpu>,
     pub(super) installs: Vec<Entry>,
     pub(super) libraries: Vec<Entry>,
-    #[cfg_attr(feature = "serde", serde(serialize_with = "as_map"))]
+    #[serde(serialize_with = "as_map")]
     pub(super) variables: Vec<(String, String)>,
-    #[cfg_attr(feature = "serde", serde(serialize_with = "lossy_path"))]
+    #[serde(serialize_with = "lossy_path")]
     pub(super) tile_ir_compiler: Option<PathBuf>,
     pub(super) tile_ir_assembler: Entry,
     pub(super) checks: Vec<Check>,
     pub(super) findings: Vec<Finding>,
 }
 
-#[cfg(feature = "serde")]
 fn as_text<S: serde::Serializer>(version: &Option<Version>, to: S) -> Result<S::Ok, S::Error> {
     serde::Serialize::serialize(&version.map(|version| version.to_string()), to)
 }
 
-#[cfg(feature = "serde")]
 fn as_map<S: serde::Serializer>(pairs: &[(String, String)], to: S) -> Result<S::Ok, S::Error> {
     to.collect_map(pairs.iter().map(|(name, value)| (name, value)))
 }
@@ -119,11 +115,10 @@ impl Report {
 }
 
 /// A library or an install in a [`Report`].
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize))]
+#[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize)]
 pub struct Entry {
     pub(super) name: String,
-    #[cfg_attr(feature = "serde", serde(serialize_with = "lossy_path"))]
+    #[serde(serialize_with = "lossy_path")]
     pub(super) path: Option<PathBuf>,
     pub(super) version: Option<String>,
     pub(super) found_via: Option<FoundVia>,
@@ -170,8 +165,7 @@ impl Entry {
 }
 
 /// A GPU in a [`Report`].
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize))]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Gpu {
     pub(super) name: Option<String>,
     pub(super) arch: Option<Arch>,
@@ -190,8 +184,8 @@ impl Gpu {
 }
 
 /// Something that the doctor tries for real.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize), serde(rename_all = "snake_case"))]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize)]
+#[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Ability {
     /// Initialising the driver, and finding a GPU.
@@ -225,8 +219,8 @@ impl fmt::Display for Ability {
 }
 
 /// How a [`Check`] ended.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize), serde(rename_all = "snake_case"))]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize)]
+#[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Outcome {
     /// It was tried, and worked.
@@ -248,8 +242,7 @@ impl fmt::Display for Outcome {
 }
 
 /// One try of an [`Ability`].
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize))]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
 pub struct Check {
     pub(super) ability: Ability,
     pub(super) outcome: Outcome,

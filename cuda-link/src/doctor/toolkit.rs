@@ -7,7 +7,7 @@ use cuda_dyn::{Component, Error, ErrorKind, Found, FoundVia, Search, Version, ca
 use super::{Entry, Finding, FindingId, Gpu, Severity, inventory};
 use crate::Arch;
 use crate::driver::health::Machine;
-use crate::link::writes_newer_ptx;
+use crate::format::releases::writes_newer_ptx;
 
 /// The variables that name a toolkit, in the order of the search.
 const VARIABLES: [&str; 4] = ["CUDA_PATH", "CUDA_HOME", "CUDA_ROOT", "CUDA_TOOLKIT_PATH"];

@@ -7,7 +7,9 @@ use once_cell::race::OnceBox;
 
 use super::sys::{self, CUdevice, CUdevice_attribute, CUresult};
 #[cfg(feature = "link")]
-use crate::engine::tools::{Loaded, ToolFile};
+use crate::exec::Loaded;
+#[cfg(feature = "link")]
+use crate::exec::ToolFile;
 use crate::{Arch, Result, Version};
 
 /// A loaded driver library.

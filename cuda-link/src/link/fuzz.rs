@@ -2,12 +2,12 @@
 
 #![allow(clippy::unwrap_used, reason = "a panic is how a fuzzer learns of a fault")]
 
-use super::format::{self, InputKind, clean_text, demangle, kernels, parse, sniff};
 use super::select::Selection;
 pub use super::select::cut_check::cut;
 use super::verify::explain::{explain, log_failure};
 use super::verify::result::verify;
-use crate::{Arch, Error, ErrorKind, Input, Limits, Version};
+use crate::format::{InputKind, clean_text, demangle, kernels, parse, sniff};
+use crate::{Arch, Error, ErrorKind, Input, Limits, Version, format};
 
 fn limits() -> Limits {
     Limits::default().max_decompressed_size(16 << 20)
@@ -17,7 +17,7 @@ fn limits() -> Limits {
 pub fn text(bytes: &[u8]) {
     for kind in [InputKind::Ptx, InputKind::NvvmIr] {
         let Ok(text) = clean_text("input", kind, bytes) else { continue };
-        if !crate::engine::input::sniff::is_bitcode(bytes) {
+        if !crate::input::sniff::is_bitcode(bytes) {
             assert!(text.ends_with(b"\n") && !text.contains(&0) && !text.contains(&b'\r'));
         }
         let _ = format::read(kind, &text);
@@ -27,11 +27,12 @@ pub fn text(bytes: &[u8]) {
 
 /// Reads `bytes` as each thing that comes from a worker, the cache or the command line.
 pub fn messages(bytes: &[u8]) {
-    use crate::engine::wire::Wire;
-    if let Some(result) = crate::Result::<crate::link::Linked>::decode(bytes) {
-        assert_eq!(result.encode(), bytes);
+    use crate::exec::{decode, encode};
+    if let Some(result) = decode::<crate::Result<crate::link::Linked>>(bytes) {
+        let again: crate::Result<crate::link::Linked> = decode(&encode(&result).unwrap()).unwrap();
+        assert_eq!(encode(&again), encode(&result));
     }
-    crate::engine::exec::worker::fuzz(bytes);
+    crate::exec::worker::fuzz(bytes);
     if let Ok(arch) = String::from_utf8_lossy(bytes).parse::<Arch>() {
         assert_eq!(arch.to_string().parse::<Arch>().unwrap(), arch);
     }
@@ -52,14 +53,15 @@ pub fn container(bytes: &[u8]) {
     let _ = input.inspect(&limits());
     let Ok(parsed) = parse(&input, &limits()) else { return };
     for arch in [Arch::SM_87, Arch::SM_90, Arch::SM_100.specific()] {
+        let options = Default::default();
+        let request = super::request::Request::new(arch, &[], &options);
         let selection = Selection::new(std::slice::from_ref(&parsed), arch);
-        let Ok(selection) = selection.and_then(|it| it.with_lto_decided(&Default::default()))
-        else {
+        let Ok(selection) = selection.and_then(|it| it.with_lto_decided(request)) else {
             continue;
         };
         assert!(selection.modules().all(|module| !module.code().bytes().is_empty()));
         let _ = selection.readable_by(Version::new(12, 3), arch);
-        let _ = verify(&selection, bytes, &Default::default());
+        let _ = verify(request, &selection, bytes);
     }
 }
 

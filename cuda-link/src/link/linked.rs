@@ -1,16 +1,19 @@
 //! The result of a link.
 
 use std::fmt;
-use std::sync::Arc;
+
+use bytes::Bytes;
 
 use super::{Kernel, Plan};
-use crate::engine::cpp::SourceFacts;
-use crate::engine::{Moves, Outcome, Stored, output, wire_struct};
+use crate::cache::{Moves, Stored};
+use crate::output;
+use crate::tools::Outcome;
+use crate::tools::nvrtc::SourceFacts;
 
 /// A checked result of [`Linker::link`](super::Linker::link).
-#[derive(Clone)]
+#[derive(Clone, serde::Serialize, serde::Deserialize)]
 pub struct Linked {
-    pub(super) image: Arc<Vec<u8>>,
+    pub(super) image: Bytes,
     pub(super) kernels: Vec<Kernel>,
     pub(super) info_log: String,
     pub(super) error_log: String,
@@ -18,9 +21,6 @@ pub struct Linked {
     pub(super) facts: SourceFacts,
     pub(super) is_cached: bool,
 }
-
-wire_struct!(Linked { image, kernels, info_log, error_log, plan, facts, is_cached });
-wire_struct!(Kernel { name, registers, stack_bytes, is_stack_known, shared_bytes });
 
 impl Linked {
     output::image_methods! {
@@ -35,7 +35,6 @@ impl Linked {
     }
 
     /// What an expression given to [`instantiate`](super::Linker::instantiate) is called in the code.
-    #[cfg(feature = "nvrtc")]
     #[doc(alias = "nvrtcGetLoweredName", alias = "mangled")]
     pub fn real_name(&self, expression: &str) -> Option<&str> {
         self.facts.real_name(expression)
@@ -49,7 +48,6 @@ impl Linked {
     /// Every header that was read from a file, CUDA's own too.
     ///
     /// A build script should watch these and the source, and the include folders for new files.
-    #[cfg(feature = "nvrtc")]
     pub fn included_files(&self) -> &[std::path::PathBuf] {
         &self.facts.included_files
     }

@@ -24,33 +24,28 @@
 //! one beforehand, and [`Linked::plan`] afterwards.
 
 mod assemble;
-mod backend;
-mod failure;
 mod fatbin;
-mod flow;
-pub(crate) mod format;
 mod front;
 #[cfg(fuzzing)]
 pub mod fuzz;
-mod kept;
+mod join;
 mod linked;
 mod linker;
+mod modules;
+mod optimise;
+mod pipeline;
 mod plan;
 mod program;
 mod recipe;
 mod request;
 mod select;
-mod shares;
 mod tile;
 mod verify;
 
-pub(crate) use self::backend::JOBS;
-pub(crate) use self::fatbin::JOBS as FATBIN_JOBS;
-#[cfg(all(feature = "nvvm", feature = "system"))]
-pub(crate) use self::format::releases::writes_newer_ptx;
-pub use self::format::{ImageInfo, Inspection, Kernel, Linkage, Symbol, SymbolKind};
 pub use self::linked::Linked;
 pub use self::linker::Linker;
 pub use self::plan::{Compilation, Plan, PlannedModule};
 pub use self::program::{Program, Warming};
-pub use self::request::{Backend, Compression, Emit, Feature, Progress};
+pub use self::request::{Emit, Progress};
+pub use crate::format::{ImageInfo, Inspection, Kernel, Linkage, Symbol, SymbolKind};
+pub use crate::options::{Backend, Compression, Feature};

@@ -1,62 +1,45 @@
 //! Tile IR, which `tileiras` turns into a finished cubin. None of a link's other stages has a part.
 
-use super::format::{self, InputKind, tile_ir};
-use super::plan::surely_loads;
-use super::request::{Backend, Request, Tally};
+use super::request::{Request, Tally};
 use super::{Compilation, Linked, Plan, PlannedModule};
-use crate::engine::exec::slot::{self, Need};
-use crate::engine::{Executor, MIB, Role, Temporary, child, span};
-use crate::{Arch, Error, ErrorKind, Input, Result};
-
-/// The assembler, and the two tools that it takes from its own install.
-pub(super) const TOOLS: &[Role] = &[Role::TileAssembler, Role::TileNvvm, Role::TilePtxas];
-
-/// With these `tileiras` would take other tools than the cache knows of.
-const TOOLKIT_VARIABLES: [&str; 3] = ["CUDA_HOME", "CUDA_PATH", "CUDA_ROOT"];
-
-const EXPECTED_MEMORY: u64 = 512 * MIB;
-
-const INPUT: &str = "module.tilebc";
-const OUTPUT: &str = "module.cubin";
+use crate::format::{self, tile_ir};
+use crate::options::{Backend, Route};
+use crate::tools::culink::surely_loads;
+use crate::tools::{Executor, Role, tileiras};
+use crate::{Error, ErrorKind, Input, InputKind, Result};
 
 fn module<'a>(request: Request<'a>) -> Option<&'a Input> {
     request.inputs.iter().find(|input| input.kind() == InputKind::TileIr)
 }
 
 pub(super) fn is_for(request: Request) -> bool {
-    module(request).is_some() || request.settings.backend == Some(Backend::TileIras)
+    module(request).is_some() || request.options.backend == Some(Backend::TileIras)
 }
 
 /// Refuses other inputs beside Tile IR, and the options that `tileiras` lacks.
 pub(super) fn check(request: Request) -> Result<()> {
-    let Request { inputs, libraries, settings, .. } = request;
+    let Request { inputs, libraries, options, .. } = request;
     let Some(module) = module(request) else {
-        let error = || Error::new(ErrorKind::InvalidArgument, "tileiras takes only Tile IR");
+        let error = || Error::invalid("tileiras takes only Tile IR");
         return if is_for(request) && !inputs.is_empty() { Err(error()) } else { Ok(()) };
     };
     let refuse = |message: String, fix| {
         Err(Error::new(ErrorKind::NotSupported, message).with_input(module.name()).with_fix(fix))
     };
-    if let Some(other) = inputs.iter().chain(libraries).find(|it| !std::ptr::eq(*it, module)) {
+    if let Some(other) = inputs.iter().chain(libraries).find(|&input| !std::ptr::eq(input, module))
+    {
         let message = format!("Tile IR can't be linked with other code, such as {}", other.name());
         return refuse(message, "make a cubin of each on its own, and load them both");
     }
-    let others = [
-        (settings.backend.is_some_and(|it| it != Backend::TileIras), "backend"),
-        (settings.forbids_children, "child_processes"),
-        (settings.lto == Some(true), "lto"),
-        (settings.relocatable_code, "relocatable_code"),
-        (settings.verbose, "verbose"),
-        (settings.time, "time"),
-    ];
-    let others = others.into_iter().filter_map(|(is_set, name)| is_set.then_some(name));
-    let mut options =
-        others.chain(settings.compile_options()).chain(settings.needs(false).map(|it| it.0));
-    if let Some(name) = options.find(|name| !matches!(*name, "opt_level" | "driver_cache")) {
+    let other_backend =
+        options.backend.filter(|&backend| backend != Backend::TileIras).map(|_| "backend");
+    let mut needs = request.needs(options.lto == Some(true)).map(|(name, _)| name);
+    let needed = needs.find(|&name| name != "driver_cache");
+    if let Some(name) = other_backend.or(options.against(Route::Tile)).or(needed) {
         let message = format!("the option {name} can't take effect on Tile IR");
         return refuse(message, "set only opt_level, debug and line_info");
     }
-    let mut images = settings.images(request.arch).into_iter();
+    let mut images = request.images().into_iter();
     match images.find(|image| image.kind != InputKind::Cubin) {
         Some(image) => {
             refuse(format!("Tile IR gives only cubins, not {image}"), "name only sm_ architectures")
@@ -71,8 +54,9 @@ pub(super) fn refuse_on_demand(request: Request) -> Result<()> {
 }
 
 pub(super) fn plan(request: Request, executor: &Executor) -> Result<Plan> {
-    let needed = module(request)
-        .map(|it| tile_ir::version(it.bytes()).map_err(|error| error.with_input(it.name())));
+    let needed = module(request).map(|module| {
+        tile_ir::version(module.bytes()).map_err(|error| error.with_input(module.name()))
+    });
     let needed = needed.transpose()?;
     let install = |release| executor.how_to_install(&cuda_dyn::catalog::TILEIRAS, release);
     let tool = executor.tool(Role::TileAssembler).map_err(|error| match error.kind() {
@@ -83,7 +67,7 @@ pub(super) fn plan(request: Request, executor: &Executor) -> Result<Plan> {
     })?;
     let silent = || Error::new(ErrorKind::MissingLibrary, "tileiras does not tell its release");
     let release = tool.found.release().ok_or_else(|| tool.blame(silent()))?.without_patch();
-    if let Some((needed, module)) = needed.filter(|&it| it > release).zip(module(request)) {
+    if let Some((needed, module)) = needed.filter(|&needed| needed > release).zip(module(request)) {
         let message = format!("it is Tile IR {needed}, but this tileiras reads up to {release}");
         let fix = format!("{}, or export it as bytecode version {release}", install(Some(needed)));
         let error = Error::new(ErrorKind::InputTooNew, message).with_input(module.name());
@@ -93,17 +77,18 @@ pub(super) fn plan(request: Request, executor: &Executor) -> Result<Plan> {
     let helper = |role| {
         executor
             .tool(role)
-            .map_err(|it| tool.blame(it.prefixed("tileiras needs libNVVM and ptxas")))
+            .map_err(|error| tool.blame(error.prefixed("tileiras needs libNVVM and ptxas")))
     };
     helper(Role::TileNvvm)?;
     let mut plan = Plan::new(Backend::TileIras, tool.file.path.clone(), release);
     (plan.reason, plan.ptxas) =
         ("the input is Tile IR".into(), Some(helper(Role::TilePtxas)?.file.path));
     let compilation = Compilation::WholeProgram;
-    plan.modules
-        .extend(module(request).map(|it| PlannedModule { name: it.name().into(), compilation }));
-    let driver = executor.tool(Role::Driver).ok().filter(|_| !request.settings.is_to_ship());
-    if let Some(driver) = driver.filter(|it| !surely_loads(it, release.major()))
+    plan.modules.extend(
+        module(request).map(|module| PlannedModule { name: module.name().into(), compilation }),
+    );
+    let driver = executor.tool(Role::Driver).ok().filter(|_| !request.is_to_ship());
+    if let Some(driver) = driver.filter(|driver| !surely_loads(driver, release.major()))
         && let Some(version) = driver.found.file().and_then(|file| file.driver_version())
     {
         plan.warnings.push(format!(
@@ -115,65 +100,16 @@ pub(super) fn plan(request: Request, executor: &Executor) -> Result<Plan> {
 
 pub(super) fn compile(request: Request, executor: &Executor) -> Result<Linked> {
     let plan = plan(request, executor)?;
-    let none = || Error::new(ErrorKind::InvalidArgument, "there is no input to link");
+    let none = || Error::invalid("there is no input to link");
     let module = module(request).ok_or_else(none)?;
-    executor.identify(TOOLS)?.iter().for_each(|file| executor.note_use(file));
-    let need = Need::of(EXPECTED_MEMORY);
     let tally = Tally::start(request.observer, 0, 0);
+    let blame = |error: Error| {
+        error.with_input(module.name()).with_library(&plan.library, Some(plan.release))
+    };
     let (image, info_log) =
-        slot::run(need, &executor.deadline, &|_| assemble(request, module, &plan, executor))
-            .map_err(|error| {
-                error.with_input(module.name()).with_library(&plan.library, Some(plan.release))
-            })?;
+        tileiras::assemble(&plan.library, request.arch, request.options, module, executor)
+            .map_err(blame)?;
     tally.finish();
     let (kernels, (error_log, facts)) = (format::kernels(&image)?, Default::default());
     Ok(Linked { image: image.into(), kernels, info_log, error_log, plan, facts, is_cached: false })
-}
-
-/// The cubin and the log.
-fn assemble(
-    Request { arch, settings, .. }: Request,
-    module: &Input,
-    plan: &Plan,
-    executor: &Executor,
-) -> Result<(Vec<u8>, String)> {
-    let _span = span!("job", name = "tileiras");
-    let scratch = Temporary::scratch()?;
-    scratch.write(INPUT, module.bytes())?;
-    let mut command = child::command_in(&scratch.0, &plan.library);
-    // It knows no suffix, and uses all that the GPU has.
-    let gpu = Arch::sm(arch.number());
-    command.args([INPUT, "-o", OUTPUT, &format!("--gpu-name={gpu}")]);
-    command.args(settings.opt_level.or(settings.debug.then_some(0)).map(|it| format!("-O{it}")));
-    command.args(settings.debug.then_some("-g")).args(settings.line_info.then_some("--lineinfo"));
-    for name in TOOLKIT_VARIABLES {
-        command.env_remove(name);
-    }
-    // Bytecode is far denser than PTX.
-    let (status, log) =
-        child::run(command, &executor.deadline.for_step(module.bytes().len() * 64))?;
-    let log = log.replace(INPUT, module.name());
-    let cubin = std::fs::read(scratch.0.join(OUTPUT)).ok().filter(|it| format::kernels(it).is_ok());
-    let error = match (status.map(|status| status.code()), cubin) {
-        (Some(Some(0)) | None, Some(cubin)) => return Ok((cubin, log)),
-        (Some(Some(0)), None) => {
-            Error::new(ErrorKind::BadOutput, "tileiras reported success, but left no whole cubin")
-        }
-        _ if log.contains("Cannot find option named") => {
-            let fix = arch
-                .renaming_advice()
-                .unwrap_or("use sm_80 or later, and the newest tileiras".into());
-            Error::new(ErrorKind::NotSupported, format!("this tileiras does not support {gpu}"))
-                .with_fix(fix)
-        }
-        (Some(Some(1..)) | None, _) => {
-            Error::new(ErrorKind::Rejected, "tileiras rejected the Tile IR")
-                .with_fix("export it again, and keep libNVVM and ptxas at the release of tileiras")
-        }
-        _ => Error::new(
-            ErrorKind::Crashed,
-            format!("tileiras ended with {}", child::describe(status)),
-        ),
-    };
-    Err(error.with_log(&log))
 }

@@ -6,7 +6,7 @@ use std::ptr;
 use nvml_sys as sys;
 
 use super::fault::{Answer, Fault};
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, Result};
 
 /// The `# Errors` section of a call that has nothing to add to the module's.
 macro_rules! reasons {
@@ -216,8 +216,7 @@ pub(super) fn filled(function: &'static str, characters: &[c_char]) -> Answer<St
 }
 
 pub(super) fn c_string(text: &str) -> Result<CString> {
-    CString::new(text)
-        .map_err(|_| Error::new(ErrorKind::InvalidArgument, format!("{text:?} has a NUL in it")))
+    CString::new(text).map_err(|_| Error::invalid(format!("{text:?} has a NUL in it")))
 }
 
 /// The list that `fill` writes, given its room and a buffer with at least that many items.

@@ -7,7 +7,7 @@ use nvml_sys as sys;
 use super::call::switch;
 use super::fault::Fallback;
 use super::{Clock, Device, Megahertz, PerformanceState};
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, Result};
 
 impl Device {
     /// Keeps the graphics clock or the memory clock within a range.
@@ -100,6 +100,6 @@ impl Device {
 }
 
 fn not_lockable(clock: Clock) -> Error {
-    Error::new(ErrorKind::InvalidArgument, format!("the {clock} clock can't be locked"))
+    Error::invalid(format!("the {clock} clock can't be locked"))
         .with_fix("name the graphics clock or the memory clock")
 }

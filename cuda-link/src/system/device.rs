@@ -207,7 +207,7 @@ impl Device {
             return Ok(self.handle(hold)?);
         }
         let message = "the device is from another copy of NVML";
-        Err(Error::new(ErrorKind::InvalidArgument, message).with_fix("use one session for both"))
+        Err(Error::invalid(message).with_fix("use one session for both"))
     }
 }
 

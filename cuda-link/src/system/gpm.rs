@@ -7,7 +7,7 @@ use nvml_sys as sys;
 use super::Device;
 use super::call::known;
 use super::fault::Fault;
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, Result};
 
 open_enum! {
     /// What can be worked out from two [`GpmSample`]s. The rest are reached by `from_raw`.
@@ -126,18 +126,18 @@ impl GpmSample {
     ///
     /// # Errors
     ///
-    /// [`ErrorKind::InvalidArgument`] if they are of two devices or from before a reset, or one
+    /// [`ErrorKind::InvalidArgument`](crate::ErrorKind::InvalidArgument) if they are of two devices or from before a reset, or one
     /// of the usual [reasons](crate::system#reasons).
     #[doc(alias = "nvmlGpmMetricsGet")]
     pub fn metrics_since(&self, earlier: &Self, metrics: &[GpmMetric]) -> Result<Vec<Result<f64>>> {
         if self.device != earlier.device {
-            return Err(Error::new(ErrorKind::InvalidArgument, "the samples are of two devices"));
+            return Err(Error::invalid("the samples are of two devices"));
         }
         let hold = self.device.session().hold();
         for (gpu, sampled) in [&self.source, &earlier.source] {
             if gpu.handle(&hold)? != *sampled {
                 let message = "the GPU was reset after a sample was taken";
-                return Err(Error::new(ErrorKind::InvalidArgument, message));
+                return Err(Error::invalid(message));
             }
         }
         let mut values = Vec::with_capacity(metrics.len());

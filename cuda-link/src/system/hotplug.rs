@@ -7,7 +7,7 @@ use nvml_sys as sys;
 use super::call::{switch, text};
 use super::pci::pci;
 use super::{Pci, Session};
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, Result};
 
 /// How far [`Session::remove_gpu`] goes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -111,8 +111,7 @@ fn address(bus_id: &str) -> Result<sys::nvmlPciInfo_t> {
     let numbers: Option<Vec<_>> = numbers.collect();
     let Some(&[domain, bus @ ..=0xff, device @ ..=0x1f, 0]) = numbers.as_deref() else {
         let message = format!("{bus_id:?} is not a GPU's PCI address");
-        return Err(Error::new(ErrorKind::InvalidArgument, message)
-            .with_fix("write it as 00000000:3B:00.0"));
+        return Err(Error::invalid(message).with_fix("write it as 00000000:3B:00.0"));
     };
     let mut c = sys::nvmlPciInfo_t { domain, bus, device, ..Default::default() };
     for (buffer, digits) in [(&mut c.busId[..], 8), (&mut c.busIdLegacy[..15], 4)] {

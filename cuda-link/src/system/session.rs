@@ -11,7 +11,7 @@ use super::call::{known, text};
 use super::fault::Fallback;
 use super::gate::{Gate, Hold};
 use super::release::Release;
-use crate::{Error, ErrorKind, Result, Version};
+use crate::{Error, Result, Version};
 
 /// One use of NVML, shared by its clones and by all that they give out.
 ///
@@ -74,7 +74,7 @@ impl Session {
     pub fn open_with_flags(search: &Search, flags: StartFlags) -> Result<Self> {
         if !(StartFlags::ALLOW_NO_GPUS | StartFlags::NO_ATTACH).contains(flags) {
             let message = format!("NVML's start flags {flags} are not all known to be safe");
-            return Err(Error::new(ErrorKind::InvalidArgument, message));
+            return Err(Error::invalid(message));
         }
         let library = search.find(&catalog::NVML)?.load()?;
         // SAFETY: discovery chose this file as NVML.

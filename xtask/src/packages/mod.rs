@@ -86,7 +86,7 @@ impl Outside {
                 let endings = [
                     ".rs", ".md", ".toml", ".orig", ".lock", ".json", "/NOTICE", "-MIT", "-APACHE",
                 ];
-                let our_gpu_code = ["/src/doctor/answer.", "/src/nvrtc/headers/include/"];
+                let our_gpu_code = ["/src/doctor/answer.", "/src/tools/nvrtc/headers/include/"];
                 our_gpu_code.iter().any(|place| file.contains(place))
                     || endings.iter().any(|ending| file.ends_with(ending))
             };

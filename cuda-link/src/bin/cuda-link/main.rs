@@ -71,8 +71,8 @@ fn main() -> ExitCode {
     cuda_link::Worker::hook();
     let cli = Cli::parse();
     let output = Output::new(cli.json);
-    let times =
-        matches!(&cli.command, Command::Link(args) if args.time).then(trace::Times::default);
+    let times = matches!(&cli.command, Command::Link(args) if args.flags.has("time"))
+        .then(trace::Times::default);
     trace::listen(times.clone());
     let result = match cli.command {
         Command::Link(args) => link::run(*args, &output),

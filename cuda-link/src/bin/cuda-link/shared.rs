@@ -3,14 +3,10 @@
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use clap::ValueEnum;
-use clap::builder::{BoolishValueParser, PathBufValueParser, TypedValueParser};
-use cuda_link::{
-    Arch, Budget, CancelToken, FastCompile, FloatOptions, Input, InputKind, Limits, Result,
-};
+use clap::builder::{PathBufValueParser, TypedValueParser};
+use cuda_link::{Arch, Budget, CancelToken, Input, InputKind, Limits, Result};
 use same_file::is_same_file;
 
-use crate::output::Output;
 use crate::source::is_source;
 
 /// Calls a builder's method if the flag was given.
@@ -25,6 +21,22 @@ pub(crate) trait Optionally: Sized {
 }
 
 impl<T> Optionally for T {}
+
+/// Gives a linker or a compiler the worker, the cache and the limits of a [`Job`].
+macro_rules! run_as {
+    ($job:expr, $builder:expr) => {
+        $builder
+            .worker(&cuda_link::Worker::current_exe()?)
+            .limits($job.limits.get())
+            .optionally((!$job.no_cache).then(cuda_link::Cache::user), |builder, cache| {
+                builder.cache(&cache)
+            })
+            .optionally($job.time_left(), |builder, limit| builder.timeout(limit))
+            .cancel_on($job.begin())
+    };
+}
+
+pub(crate) use run_as;
 
 /// What to work on, and how.
 #[derive(clap::Args)]
@@ -55,13 +67,15 @@ pub(crate) struct Job {
 
 impl Job {
     /// For a result that has one architecture.
-    pub(crate) fn arch(&self, output: &Output) -> Result<Arch> {
-        let Some(&last) = self.arch.last() else { return Arch::current() };
-        if self.arch.iter().any(|&arch| arch != last) {
-            let fix = "to have them all, use `link --emit fatbin`";
-            output.warn(&[format!("only the last --arch counts, which is {last} (fix: {fix})")]);
+    pub(crate) fn arch(&self) -> Result<Arch> {
+        let Some(&first) = self.arch.first() else { return Arch::current() };
+        if let Some(other) = self.arch.iter().find(|&&arch| arch != first) {
+            misuse(&format!(
+                "--arch names both {first} and {other}, but this result is for one architecture: \
+                 give one, or use `link --emit fatbin`"
+            ));
         }
-        Ok(last)
+        Ok(first)
     }
 
     /// In whole tenths of a second less than the limit, so that a message has a round number.
@@ -171,82 +185,5 @@ impl LimitFlags {
             .optionally(self.max_decompressed_size, Limits::max_decompressed_size)
             .optionally(self.max_nesting, Limits::max_nesting)
             .optionally(self.max_include_depth, Limits::max_include_depth)
-    }
-}
-
-/// Makes each `Option<bool>` read `--flag`, `--flag=true` or `--flag=false`.
-pub(crate) fn three_way(arg: clap::Arg) -> clap::Arg {
-    let is_bool = arg.get_value_parser().type_id() == std::any::TypeId::of::<bool>();
-    if !is_bool || !arg.get_action().takes_values() {
-        return arg;
-    }
-    let arg =
-        arg.value_name("BOOL").value_parser(BoolishValueParser::new()).hide_possible_values(true);
-    arg.num_args(0..=1).require_equals(true).default_missing_value("true")
-}
-
-#[derive(clap::Args)]
-#[command(next_help_heading = "Floating point", mut_args = three_way)]
-pub(crate) struct FloatFlags {
-    /// Flush single-precision denormals to zero
-    #[arg(long)]
-    ftz: Option<bool>,
-    /// Round single-precision division as IEEE 754 asks
-    #[arg(long)]
-    prec_div: Option<bool>,
-    /// Round single-precision square root as IEEE 754 asks
-    #[arg(long)]
-    prec_sqrt: Option<bool>,
-    /// Let a multiply and an add fuse
-    #[arg(long)]
-    fma: Option<bool>,
-}
-
-impl FloatFlags {
-    pub(crate) fn get(&self) -> FloatOptions {
-        FloatOptions::new()
-            .optionally(self.ftz, FloatOptions::ftz)
-            .optionally(self.prec_div, FloatOptions::prec_div)
-            .optionally(self.prec_sqrt, FloatOptions::prec_sqrt)
-            .optionally(self.fma, FloatOptions::fma)
-    }
-}
-
-#[derive(clap::Args)]
-pub(crate) struct CommonCodeFlags {
-    /// The optimisation level, 0 to 3
-    #[arg(short = 'O', long, value_name = "LEVEL", value_parser = clap::value_parser!(u32).range(0..=3))]
-    pub(crate) opt_level: Option<u32>,
-    /// Keep debug information
-    #[arg(short = 'g', long)]
-    pub(crate) debug: bool,
-    /// Keep line numbers
-    #[arg(long, alias = "lineinfo")]
-    pub(crate) line_info: bool,
-    /// Trade optimisation for a quicker compile
-    #[arg(long, value_name = "LEVEL")]
-    pub(crate) fast_compile: Option<FastCompileFlag>,
-    /// The case density from which a switch becomes a jump table
-    #[arg(long, value_name = "PERCENT", value_parser = clap::value_parser!(u32).range(0..=101))]
-    pub(crate) jump_table_density: Option<u32>,
-    /// Use the newest NVVM on every architecture
-    #[arg(long)]
-    pub(crate) nvvm_latest: bool,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-pub(crate) enum FastCompileFlag {
-    Min,
-    Mid,
-    Max,
-}
-
-impl From<FastCompileFlag> for FastCompile {
-    fn from(flag: FastCompileFlag) -> Self {
-        match flag {
-            FastCompileFlag::Min => Self::Min,
-            FastCompileFlag::Mid => Self::Mid,
-            FastCompileFlag::Max => Self::Max,
-        }
     }
 }

@@ -1,10 +1,7 @@
 //! The checks that read files and run nothing. They serve the doctor and the driver's errors.
 
 // Part of this is for the doctor alone, which needs every default feature.
-#![cfg_attr(
-    not(all(feature = "link", feature = "nvvm", feature = "system")),
-    allow(dead_code, unreachable_pub)
-)]
+#![cfg_attr(not(all(feature = "link", feature = "system")), allow(dead_code, unreachable_pub))]
 
 mod access;
 mod bus;

@@ -1,12 +1,12 @@
 //! Asking NVRTC whether a variable is constant. Neither PTX nor a cubin tells.
 
-use crate::engine::Executor;
-use crate::engine::cpp::CppSettings;
-use crate::link::format::{self, InputKind, Linkage};
+use crate::format::{InputKind, Linkage};
 use crate::link::request::Request;
 use crate::link::select::steady_name;
-use crate::nvrtc::{Emit, Settings, flow};
-use crate::{ErrorKind, Input, Result};
+use crate::options::Stage;
+use crate::tools::Executor;
+use crate::tools::nvrtc::{Emit, Settings, flow};
+use crate::{ErrorKind, Input, Result, format};
 
 const KERNEL: &str = "__cuda_link_probe";
 
@@ -26,10 +26,10 @@ pub(crate) fn is_constant(name: &str, request: Request, executor: &Executor) -> 
 fn ask(source: &Input, name: &str, request: Request, executor: &Executor) -> Result<Option<bool>> {
     let spelling = name.replace("(anonymous namespace)::", "");
     let address = format!("&{spelling}");
-    let cpp = CppSettings { expressions: vec![address.clone()], ..request.settings.cpp.clone() };
+    let mut options = request.options.only(|row| row.stage == Stage::Cpp);
     // In a whole program, `extern` would turn into a definition.
-    let settings =
-        &Settings { emit: Emit::Ptx, relocatable_code: true, cpp, ..Settings::default() };
+    (options.instantiate, options.relocatable_code) = (vec![address.clone()], true);
+    let settings = &Settings { emit: Emit::Ptx, options, stands_alone: false };
     let source = &source.followed_by(&probe(&spelling));
     let compiled =
         match flow::compile(flow::Request { arch: request.arch, source, settings }, executor) {

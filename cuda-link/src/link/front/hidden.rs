@@ -1,9 +1,10 @@
 //! Weak symbols that libNVVM makes internal, as it does in all bitcode that it adds lazily.
 
-use crate::link::format::Linkage;
+use crate::format::Linkage;
 use crate::link::select::{Selection, spell};
 use crate::{Error, ErrorKind, Result};
 
+#[derive(Clone)]
 pub(crate) struct Hidden {
     name: String,
     is_variable: bool,
@@ -11,9 +12,8 @@ pub(crate) struct Hidden {
     owner: String,
 }
 
-#[cfg(feature = "nvvm")]
 impl Hidden {
-    pub(super) fn of(global: &crate::nvvm::outline::Global, owner: &crate::Input) -> Self {
+    pub(super) fn of(global: &crate::format::nvvm_ir::Global, owner: &crate::Input) -> Self {
         let is_variable = !global.is_weak_function();
         Self { name: global.name.clone(), is_variable, owner: owner.name().into() }
     }

@@ -6,9 +6,9 @@
 use std::sync::Arc;
 
 use super::Piece;
-use crate::link::format::{Item, ItemKind, Linkage, Outline};
-use crate::link::request::Mode;
+use crate::format::{Item, ItemKind, Linkage, Outline};
 use crate::link::select::{Graph, View};
+use crate::tools::ptxas::Mode;
 
 /// About 16 KiB of PTX, which takes several times as long to compile as `ptxas` takes to start.
 const WORTH_A_RUN: usize = 4 << 10;

@@ -1,13 +1,15 @@
 //! How each module is compiled, and which modules make up each run of `ptxas`.
 
 use super::independent::{self, Group, Ptx};
+use super::setbacks::{Division, Setbacks};
 use super::{Compilation, Piece, Plan, PlannedModule, cut};
-use crate::engine::Executor;
-use crate::engine::options::option_name;
-use crate::link::backend::{Ptxas, WORTHWHILE_BYTES};
-use crate::link::format::Excerpt;
-use crate::link::request::{Backend, Emit, Mode, Recovery, Settings, feature};
+use crate::format::Excerpt;
+use crate::link::request::{Emit, Request};
 use crate::link::select::{Module, Selection, some_of};
+use crate::options::{Backend, Options, Route, option_name};
+use crate::tools::Executor;
+use crate::tools::nvjitlink::LINKS_WHOLE_PROGRAMS;
+use crate::tools::ptxas::{Mode, OUTPUT_OPTIONS, PROTECTS_WHOLE_PROGRAMS, Ptxas, WORTHWHILE_BYTES};
 use crate::{Error, ErrorKind, Result};
 
 /// Starting `ptxas` costs about as much as compiling this much PTX.
@@ -16,13 +18,10 @@ const SMALL_BYTES: usize = 4 << 10;
 /// Small modules share a run up to this size.
 const BATCH_BYTES: usize = 16 << 10;
 
-/// Options with which the caller decides what `ptxas` writes.
-const OUTPUT_OPTIONS: &[&str] = &["c", "compile-only", "ewp", "extensible-whole-program"];
-
 pub(crate) struct Divider<'a> {
-    pub(crate) settings: &'a Settings,
+    pub(crate) request: Request<'a>,
     pub(crate) selection: &'a Selection,
-    pub(crate) recoveries: &'a [Recovery],
+    pub(crate) setbacks: &'a Setbacks,
     pub(crate) executor: &'a Executor<'a>,
 }
 
@@ -38,22 +37,22 @@ impl<'a> Divider<'a> {
         plan: &mut Plan,
         find_ptxas: &dyn Fn() -> Result<Ptxas>,
     ) -> Result<Vec<Piece>> {
-        let settings = self.settings;
+        let must_split = self.request.must_split();
         let ruled_out = self.rules_out_ptxas(plan.backend);
-        if settings.must_split() && (ruled_out.is_some() || self.selection.lto) {
+        if must_split && (ruled_out.is_some() || self.selection.lto) {
             let message =
                 "a link with LTO, a raw option or an option that names a file can't be split";
-            return Err(Error::new(ErrorKind::InvalidArgument, message));
+            return Err(Error::invalid(message));
         }
         plan.modules = self.selection.modules().map(|module| self.planned(module)).collect();
         let independent = self.independent();
-        if independent.is_empty() && self.worth_a_run(plan).is_empty() && !settings.must_split() {
+        if independent.is_empty() && self.worth_a_run(plan).is_empty() && !must_split {
             return Ok(Vec::new());
         }
         let is_as_asked = ruled_out.is_some() && self.ptxas_fault().is_none();
         let ptxas = match ruled_out.map_or_else(find_ptxas, Err) {
             Ok(ptxas) => ptxas,
-            Err(error) if settings.must_split() || error.kind() != ErrorKind::MissingLibrary => {
+            Err(error) if must_split || error.kind() != ErrorKind::MissingLibrary => {
                 return Err(error);
             }
             Err(cause) => {
@@ -79,15 +78,14 @@ impl<'a> Divider<'a> {
         let relocatable = self.worth_a_run(plan).into_iter().map(|module| self.group(&[module]));
         pieces.extend(relocatable.map(|group| Piece::new(group, Mode::Relocatable, &ptxas)));
         let needs_linking = pieces.iter().any(|piece| piece.mode != Mode::Finished);
-        plan.is_split =
-            settings.must_split() || plan.modules.len().max(pieces.len()) > 1 && needs_linking;
+        plan.is_split = must_split || plan.modules.len().max(pieces.len()) > 1 && needs_linking;
         plan.ptxas = (plan.is_split || !pieces.is_empty()).then_some(ptxas.file.path);
         Ok(pieces)
     }
 
     /// Whether there is one module, which `ptxas` alone may turn into the result.
     pub(crate) fn may_need_no_linker(&self) -> bool {
-        let backend = self.settings.backend.unwrap_or(Backend::NvJitLink);
+        let backend = self.request.options.backend.unwrap_or(Backend::NvJitLink);
         self.selection.modules().count() == 1
             && self.rules_out_ptxas(backend).is_none()
             && !self.independent().is_empty()
@@ -105,56 +103,59 @@ impl<'a> Divider<'a> {
 
     /// The modules that should become whole programs.
     fn independent(&self) -> Vec<Ptx<'a>> {
-        let Settings { emit, relocatable_code, debug, .. } = *self.settings;
+        let Options { relocatable_code, debug, .. } = *self.request.options;
         // Code for a debugger has no speed to lose.
         let is_debug_link = debug && self.selection.modules().count() > 1;
-        if emit != Emit::Cubin || relocatable_code || is_debug_link {
+        if self.request.emit != Emit::Cubin || relocatable_code || is_debug_link {
             return Vec::new();
         }
         independent::modules(self.selection)
     }
 
     fn ptxas_fault(&self) -> Option<&Error> {
-        self.recoveries.iter().find_map(Recovery::ptxas_fault)
+        self.setbacks.against(Division::Relocatable)
     }
 
     /// What leaves no room for `ptxas`.
     fn rules_out_ptxas(&self, backend: Backend) -> Option<Error> {
-        let settings = self.settings;
-        let install;
-        let (cause, fix) = if backend == Backend::Driver {
+        let options = self.request.options;
+        if backend == Backend::Driver {
             let how = self.executor.how_to_install(&cuda_dyn::catalog::NVJITLINK, None);
-            install = format!("{how}, and link with nvJitLink");
-            ("the driver's linker does the link", &*install)
-        } else if settings.forbids_children {
-            ("child processes are forbidden", "allow them, so that ptxas can run")
-        } else if !settings.raw_options.is_empty() {
-            ("a raw option leaves all compiling to nvJitLink", "use a typed option or ptxas_option")
-        } else if settings.names_a_file() {
-            ("an option names a file, which ptxas would not find", "leave that option out")
+            Some(obstacle(
+                "the driver's linker does the link",
+                format!("{how}, and link with nvJitLink"),
+            ))
+        } else if let Some(name) = options.against(Route::Modules) {
+            Some(obstacle(
+                format!("the option {name} rules out ptxas"),
+                format!("leave {name} unset"),
+            ))
+        } else if options.names_a_file() {
+            Some(obstacle(
+                "an option names a file, which ptxas would not find",
+                "leave that option out",
+            ))
         } else {
-            return self.ptxas_fault().map(|it| it.clone().with_kind(ErrorKind::MissingLibrary));
-        };
-        Some(obstacle(cause, fix))
+            self.ptxas_fault().map(|fault| fault.clone().with_kind(ErrorKind::MissingLibrary))
+        }
     }
 
     /// What rules out whole-program code, although `ptxas` can run.
     fn rules_out_whole_programs(&self, modules: &[Ptx], plan: &Plan) -> Option<Error> {
-        let mut options = self.settings.ptxas_options.iter();
-        if let Some(option) = options.find(|it| OUTPUT_OPTIONS.contains(&option_name(it))) {
+        let mut options = self.request.options.ptxas_option.iter();
+        if let Some(option) = options.find(|option| OUTPUT_OPTIONS.contains(&option_name(option))) {
             return Some(obstacle(format!("ptxas is passed {option}"), "leave that option out"));
         }
-        let protects = feature::PROTECTS_WHOLE_PROGRAMS;
-        if self.settings.stack_protector && !protects.contains(plan.release) {
+        let protects = PROTECTS_WHOLE_PROGRAMS;
+        if self.request.options.stack_protector && !protects.contains(plan.release) {
             let cause = format!("the stack protector of CUDA {} needs it", plan.release);
             return Some(obstacle(cause, protects.upgrade_from(plan.release)));
         }
-        if modules.iter().any(|(_, module, _)| module.has_unused_kernels(self.settings)) {
+        if modules.iter().any(|(_, module, _)| module.has_unused_kernels(self.request.options)) {
             let cause = "kernel_used must remove a kernel from PTX that can't be cut";
             return Some(obstacle(cause, "leave kernel_used out"));
         }
-        let cause = || Error::new(ErrorKind::BadOutput, "linking moved __constant__ data");
-        Recovery::CompileRelocatable.is_in(self.recoveries).then(cause)
+        self.setbacks.against(Division::Apart).cloned()
     }
 
     /// The pieces, and why some of the modules are in none.
@@ -173,7 +174,7 @@ impl<'a> Divider<'a> {
         };
         let pieces = groups.into_iter().filter_map(|group| match group.modules.len() {
             0 => None,
-            all if all == plan.modules.len() && !self.settings.trims() => {
+            all if all == plan.modules.len() && !self.request.options.trims() => {
                 Some(Piece::new(group, Mode::Finished, ptxas))
             }
             _ => can_link.then(|| Piece::new(group, Mode::Extensible, ptxas)),
@@ -183,25 +184,21 @@ impl<'a> Divider<'a> {
 
     /// What takes the place of a whole program's piece, if excerpts of it do.
     fn by_kernel(&self, piece: &Piece, plan: &Plan) -> Option<Vec<Piece>> {
-        let (settings, &[index]) = (self.settings, &piece.modules[..]) else { return None };
+        let (options, &[index]) = (self.request.options, &piece.modules[..]) else { return None };
         let module = &self.selection.modules[index];
-        // Any of these may add line numbers or variables, or act on the module as a whole.
-        let needs_own_text = settings.debug
-            || settings.line_info
-            || settings.stack_protector
-            || !settings.ptxas_options.is_empty()
-            || Recovery::KeepWhole.is_in(self.recoveries);
-        let has_linker = plan.library != piece.ptxas.file.path
-            && feature::LINKS_WHOLE_PROGRAMS.contains(plan.release);
+        let needs_own_text = options.against(Route::Kernels).is_some()
+            || self.setbacks.division > Division::ByKernel;
+        let has_linker =
+            plan.library != piece.ptxas.file.path && LINKS_WHOLE_PROGRAMS.contains(plan.release);
         let may_cut = piece.wants_threads
             && has_linker
-            && settings.split != Some(false)
+            && options.split != Some(false)
             && !module.ptx()?.has_textures;
         if needs_own_text || !(may_cut || module.is_narrowed) {
             return None;
         }
         let outline = module.outline(self.executor)?;
-        let may_change_code = piece.mode == Mode::Extensible || settings.must_split();
+        let may_change_code = piece.mode == Mode::Extensible || self.request.must_split();
         let is_to_cut = may_cut && (may_change_code || cut::keeps_its_code(&outline));
         is_to_cut.then(|| cut::by_kernel(piece, &outline)).flatten().or_else(|| {
             // Its key then holds through edits to the kernels that were left out.
@@ -212,19 +209,19 @@ impl<'a> Divider<'a> {
 
     /// What leaves only one way to whole-program code: a single run that makes the whole result.
     fn rules_out_linking_them(&self, plan: &Plan) -> Option<Error> {
-        let links = feature::LINKS_WHOLE_PROGRAMS;
+        let links = LINKS_WHOLE_PROGRAMS;
         if !links.contains(plan.release) {
             let cause = format!("nvJitLink {} can't link whole-program code", plan.release);
             return Some(obstacle(cause, links.upgrade_from(plan.release)));
         }
-        (self.settings.split == Some(false) && plan.modules.len() > 1)
+        (self.request.options.split == Some(false) && plan.modules.len() > 1)
             .then(|| obstacle("split is off", "leave split unset"))
     }
 
     /// As many of `modules` as one run can take.
     fn group(&self, modules: &[Ptx<'a>]) -> Group<'a> {
         let mut group = Group::default();
-        let most = if Recovery::CompileApart.is_in(self.recoveries) { 1 } else { usize::MAX };
+        let most = if self.setbacks.division >= Division::Apart { 1 } else { usize::MAX };
         for &module in modules {
             if group.modules.len() < most {
                 group.admit(module);
@@ -248,8 +245,7 @@ impl<'a> Divider<'a> {
             obstacle(cause, "link them apart, or put their kernels in one module")
         });
 
-        let shares_runs =
-            !self.settings.must_split() && !Recovery::CompileApart.is_in(self.recoveries);
+        let shares_runs = !self.request.must_split() && self.setbacks.division < Division::Apart;
         let mut batch = Group::default();
         for module @ (.., ptx) in others {
             if ptx.bytes >= SMALL_BYTES || !shares_runs {
@@ -265,12 +261,12 @@ impl<'a> Divider<'a> {
 
     /// The relocatable modules that are each worth a process of their own.
     fn worth_a_run(&self, plan: &Plan) -> Vec<Ptx<'a>> {
-        let must_split = self.settings.must_split();
+        let must_split = self.request.must_split();
         let mut modules = Vec::from_iter(independent::all_ptx(self.selection));
         modules.retain(|(index, ..)| plan.modules[*index].compilation == Compilation::Relocatable);
         let sizes = modules.iter().map(|(.., ptx)| ptx.bytes);
         let bytes: usize = sizes.filter(|&bytes| bytes >= SMALL_BYTES).sum();
-        let pays = self.settings.split.is_none()
+        let pays = self.request.options.split.is_none()
             && !self.selection.lto
             && plan.modules.len() > 1
             && bytes >= WORTHWHILE_BYTES;
@@ -283,8 +279,9 @@ impl<'a> Divider<'a> {
     /// Whether nvJitLink would give this PTX another `fma` than its own. It has one for all its
     /// inputs, and ignores what a fatbin notes.
     fn fuses_otherwise(&self, module: &Module) -> bool {
-        let own = module.float().or(self.settings.float).without_defaults();
-        own.fma != self.settings.all_floats().without_defaults().fma
+        let options = self.request.options;
+        let own = module.float().or(options.float()).without_defaults();
+        own.fma != self.selection.with_own_floats(options).float().without_defaults().fma
     }
 
     /// Refuses a link whose modules only `ptxas` could keep apart. `cause` is why it can't run.
@@ -294,7 +291,7 @@ impl<'a> Divider<'a> {
             Some(module) if plan.backend == Backend::NvJitLink => {
                 let why = cause.summary();
                 let message = format!("its fma option is not the link's, which needs ptxas: {why}");
-                Err(Error::new(ErrorKind::InvalidArgument, message)
+                Err(Error::invalid(message)
                     .with_input(&module.name)
                     .with_fix("let ptxas run, or turn fma off for the whole link"))
             }

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use crate::FloatOptions;
-use crate::link::format::{Linkage, PtxFacts, Symbol, SymbolKind};
+use crate::format::{Linkage, PtxFacts, Symbol, SymbolKind};
 use crate::link::select::{Module, Selection, is_system_call};
 
 /// A module that is PTX, with its index.

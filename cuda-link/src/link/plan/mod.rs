@@ -3,12 +3,16 @@
 mod cut;
 mod divide;
 mod independent;
-mod options;
 mod piece;
+mod reach;
 mod report;
 mod route;
+mod setbacks;
 mod warnings;
+mod work;
 
 pub(crate) use self::piece::Piece;
 pub use self::report::{Compilation, Plan, PlannedModule};
-pub(crate) use self::route::{Planner, Route, allows_fallback, neither, surely_loads};
+pub(crate) use self::route::{allows_fallback, neither};
+pub(crate) use self::setbacks::{Division, is_stopped, note_fallback};
+pub(crate) use self::work::{Optimised, Work, route};

@@ -1,9 +1,8 @@
 //! What one run of `ptxas` takes.
 
 use super::independent::Group;
-use crate::link::backend::{Ptxas, WORTHWHILE_BYTES};
-use crate::link::format::{Excerpt, Item};
-use crate::link::request::Mode;
+use crate::format::{Excerpt, Item};
+use crate::tools::ptxas::{Mode, Ptxas, WORTHWHILE_BYTES};
 
 /// About as many as a token of a compiler's PTX takes up.
 const BYTES_PER_TOKEN: usize = 4;

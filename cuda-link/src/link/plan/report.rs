@@ -3,13 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use crate::Version;
-use crate::engine::{wire_enum, wire_struct};
-use crate::link::request::{Backend, Feature};
+use crate::options::{Backend, Feature};
 
 /// How one module becomes machine code.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-#[cfg_attr(feature = "serde", serde(rename_all = "snake_case"))]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Compilation {
     /// As a program of its own, which gives the kernels that plain `ptxas` gives.
@@ -22,17 +20,12 @@ pub enum Compilation {
     Precompiled,
 }
 
-wire_enum!(Compilation { WholeProgram = 0, Relocatable = 1, Lto = 2, Precompiled = 3 });
-
 /// One module of a [`Plan`]. An object or an archive may hold several.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize))]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub struct PlannedModule {
     pub(crate) name: String,
     pub(crate) compilation: Compilation,
 }
-
-wire_struct!(PlannedModule { name, compilation });
 
 impl PlannedModule {
     /// The input's name, or for a member of an archive `libm.a(sin.o)`.
@@ -47,32 +40,21 @@ impl PlannedModule {
 }
 
 /// How a link is done, and why.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Plan {
     pub(crate) backend: Backend,
+    #[serde(with = "crate::any_path")]
     pub(crate) library: PathBuf,
     pub(crate) release: Version,
     pub(crate) reason: String,
     pub(crate) lto: bool,
     pub(crate) is_split: bool,
+    #[serde(with = "crate::any_path::option")]
     pub(crate) ptxas: Option<PathBuf>,
     pub(crate) modules: Vec<PlannedModule>,
     pub(crate) adaptations: Vec<String>,
     pub(crate) warnings: Vec<String>,
 }
-
-wire_struct!(Plan {
-    backend,
-    library,
-    release,
-    reason,
-    lto,
-    is_split,
-    ptxas,
-    modules,
-    adaptations,
-    warnings
-});
 
 impl Plan {
     pub(crate) fn new(backend: Backend, library: PathBuf, release: Version) -> Self {

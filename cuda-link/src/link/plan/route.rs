@@ -1,15 +1,21 @@
 //! Choosing the backend for one link.
 
 use super::divide::Divider;
-use super::options::{check_reach, check_support, too_new_compiler};
+use super::reach::{check_reach, check_support, too_new_compiler};
+use super::setbacks::Setbacks;
 use super::{Piece, Plan, warnings};
-use crate::engine::{Executor, Role, Tool, note, span};
-use crate::link::backend::{Library, Ptxas};
-use crate::link::request::{Backend, Emit, Mode, Recovery, Request};
+use crate::exec::{note, span};
+use crate::link::request::{Emit, Request};
 use crate::link::select::Selection;
+use crate::options::Backend;
+use crate::tools::backend::Library;
+use crate::tools::culink::surely_loads;
+use crate::tools::ptxas::{Mode, Ptxas};
+use crate::tools::{Executor, Role};
 use crate::{Error, ErrorKind, Result};
 
 /// A way to do the link.
+#[derive(Clone)]
 pub(crate) struct Route {
     pub(crate) plan: Plan,
     pub(crate) library: Library,
@@ -17,30 +23,11 @@ pub(crate) struct Route {
     pub(crate) pieces: Vec<Piece>,
 }
 
-impl Route {
-    /// Whether `ptxas` gets other text than the modules'.
-    pub(crate) fn has_excerpts(&self) -> bool {
-        self.pieces.iter().any(|piece| piece.excerpt.is_some())
-    }
-
-    /// Whether `ptxas` leaves nothing to link.
-    pub(crate) fn finishes_in_ptxas(&self) -> bool {
-        self.pieces.iter().any(|piece| piece.mode == Mode::Finished)
-    }
-}
-
 pub(crate) struct Planner<'a> {
     pub(crate) request: Request<'a>,
     pub(crate) selection: &'a Selection,
+    pub(crate) setbacks: &'a Setbacks,
     pub(crate) executor: &'a Executor<'a>,
-}
-
-/// Whether the driver's name shows that it loads the cubins of this major release. That spares loading it.
-pub(crate) fn surely_loads(driver: &Tool, major: u32) -> bool {
-    let version = driver.found.file().and_then(|file| file.driver_version());
-    let branch = version.and_then(|it| it.split('.').next()?.parse().ok());
-    let lowest = cuda_dyn::catalog::lowest_driver(major);
-    branch.zip(lowest).is_some_and(|(branch, lowest): (u32, _)| branch >= lowest)
 }
 
 /// Whether the other backend may still succeed after this error.
@@ -61,12 +48,11 @@ pub(crate) fn neither(first: Error, other: Backend, other_error: Error) -> Error
 impl Planner<'_> {
     pub(crate) fn route(&self) -> Result<Route> {
         let _span = span!("plan");
-        let failed = self.request.recoveries.iter().find_map(Recovery::failed_backend);
-        let mut route = if let Some((failed, error)) = failed {
-            self.fall_back(failed.other(), &error.summary())?
+        let mut route = if let Some((failed, error)) = &self.setbacks.failed_backend {
+            self.take_over_from(*failed, error)?
         } else if let Some(route) = self.ptxas_alone()? {
             route
-        } else if let Some(backend) = self.request.settings.backend {
+        } else if let Some(backend) = self.request.options.backend {
             self.through(backend, "the caller chose it")?
         } else {
             self.first_that_can()?
@@ -91,8 +77,7 @@ impl Planner<'_> {
     fn first_that_can(&self) -> Result<Route> {
         let mut route = match self.through(Backend::NvJitLink, "it can do this link") {
             Err(error) if allows_fallback(&error) => {
-                let other = self.fall_back(Backend::Driver, &error.summary());
-                return other.map_err(|other| neither(error, Backend::Driver, other));
+                return self.take_over_from(Backend::NvJitLink, &error);
             }
             route => route?,
         };
@@ -113,15 +98,23 @@ impl Planner<'_> {
             found => found?,
         };
         let (backend, Ptxas { file, release }) = (Backend::NvJitLink, ptxas.clone());
-        let linker = self.library(backend).ok().filter(|it| it.release.without_patch() == release);
+        let linker =
+            self.library(backend).ok().filter(|linker| linker.release.without_patch() == release);
         let library = linker.unwrap_or(Library { backend, file, release });
-        let reason = match self.request.settings.backend {
+        let reason = match self.request.options.backend {
             Some(_) => "the caller chose it",
             None => "a lone module needs only ptxas",
         };
         // Where this `ptxas` won't do, the usual way tells why.
         let route = self.with(library, reason, &|| Ok(ptxas.clone())).ok();
-        Ok(route.filter(|it| it.finishes_in_ptxas() && self.unloadable(&it.library).is_none()))
+        let finishes =
+            |route: &Route| route.pieces.iter().any(|piece| piece.mode == Mode::Finished);
+        Ok(route.filter(|route| finishes(route) && self.unloadable(&route.library).is_none()))
+    }
+
+    fn take_over_from(&self, failed: Backend, error: &Error) -> Result<Route> {
+        let route = self.fall_back(failed.other(), &error.summary());
+        route.map_err(|second| neither(error.clone(), failed.other(), second))
     }
 
     fn fall_back(&self, backend: Backend, problem: &str) -> Result<Route> {
@@ -149,27 +142,27 @@ impl Planner<'_> {
         let too_late = check_reach(request, selection, library.backend).map_err(blame)?;
         let mut plan = Plan::new(library.backend, library.file.path.clone(), library.release);
         (plan.reason, plan.lto) = (reason.into(), selection.lto);
-        plan.warnings = [warnings::of_inputs(request.settings, selection), too_late].concat();
+        plan.warnings = [warnings::of_inputs(request.options, selection), too_late].concat();
         let pieces = self.divider().divide(&mut plan, ptxas).map_err(blame)?;
         plan.warnings.extend(warnings::dropped_setmaxnreg(selection, &plan));
         Ok(Route { plan, library, pieces })
     }
 
     fn divider(&self) -> Divider<'_> {
-        let Request { settings, recoveries, .. } = self.request;
-        Divider { settings, selection: self.selection, recoveries, executor: self.executor }
+        let Self { request, selection, setbacks, executor } = *self;
+        Divider { request, selection, setbacks, executor }
     }
 
     fn library(&self, backend: Backend) -> Result<Library> {
-        Library::find(backend, self.request.settings.emit, self.executor)
+        Library::find(backend, self.request.emit.form(), self.executor)
     }
 
     /// Why the installed driver could not load what `linker` makes, if that is so.
     fn unloadable(&self, linker: &Library) -> Option<String> {
-        let settings = self.request.settings;
+        let request = self.request;
         if linker.backend != Backend::NvJitLink
-            || settings.emit != Emit::Cubin
-            || settings.is_to_ship()
+            || request.emit != Emit::Cubin
+            || request.is_to_ship()
         {
             return None;
         }

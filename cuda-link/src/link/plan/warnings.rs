@@ -3,15 +3,15 @@
 use std::collections::{HashMap, HashSet};
 
 use super::{Compilation, Plan};
-use crate::link::format::Linkage;
-use crate::link::request::Settings;
+use crate::format::Linkage;
 use crate::link::select::{Module, Selection, some_of, spell};
+use crate::options::Options;
 
 const MOST_TWINS: usize = 20;
 
-pub(super) fn of_inputs(settings: &Settings, selection: &Selection) -> Vec<String> {
+pub(super) fn of_inputs(options: &Options, selection: &Selection) -> Vec<String> {
     let mut warnings = [selection.warnings.clone(), twin_kernels(selection)].concat();
-    if !settings.debug && settings.opt_level != Some(0) {
+    if !options.debug && options.opt_level != Some(0) {
         warnings.extend(debug_targets(selection));
     }
     warnings

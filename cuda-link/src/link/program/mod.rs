@@ -12,13 +12,15 @@ use self::names::Names;
 use self::owners::{Owner, Owners};
 use self::warming::Requests;
 pub use self::warming::Warming;
-use super::flow::Survey;
-use super::format::Parsed;
-use super::request::{Emit, Observer, Request, Settings};
+use super::pipeline::Survey;
+use super::request::{Emit, Observer, Request};
 use super::select::{Sharers, Variable};
-use super::{Linked, flow, front};
-use crate::engine::{Runner, Shared};
-use crate::{Arch, Cache, Error, ErrorKind, Input, Result, Task};
+use super::{Linked, front, pipeline};
+use crate::exec::Shared;
+use crate::format::Parsed;
+use crate::options::Options;
+use crate::tools::Runner;
+use crate::{Arch, Cache, Error, Input, Result, Task};
 
 /// Checked inputs, whose kernels are compiled on demand. From [`Linker::program`](super::Linker::program).
 ///
@@ -53,7 +55,7 @@ struct Inner {
     inputs: Vec<Input>,
     libraries: Vec<Input>,
     parsed: Vec<Option<Parsed>>,
-    settings: Settings,
+    options: Options,
     runner: Runner,
     observer: Observer,
     names: Names,
@@ -66,36 +68,31 @@ struct Inner {
 
 impl Program {
     pub(super) fn new(request: Request, runner: &Runner) -> Result<Self> {
-        let Request { arch, inputs, libraries, settings, observer, .. } = request;
-        if settings.emit != Emit::Cubin || !settings.kernels_used.is_empty() {
+        let Request { arch, inputs, libraries, options, observer, .. } = request;
+        if request.emit != Emit::Cubin || !options.kernel_used.is_empty() {
             let message = "kernels on demand come as cubins, and are chosen by their exact names";
-            return Err(Error::new(ErrorKind::InvalidArgument, message)
-                .with_fix("leave out emit and kernel_used"));
+            return Err(Error::invalid(message).with_fix("leave out emit and kernel_used"));
         }
         // What all kernels need, such as a compiled source, must not be made again for each.
         let mut runner = runner.clone();
         runner.cache.get_or_insert_with(Cache::in_memory);
         // All kernels and instances come from one version of the headers.
         runner.snapshot.get_or_insert_default();
-        let Survey { parsed, kernel_groups, sharers, facts } = flow::survey(request, &runner)?;
-        let (inputs, settings, observer) = (inputs.to_vec(), settings.clone(), observer.clone());
-        let libraries = libraries.to_vec();
-        let (names, (results, requests)) = (Names::new(kernel_groups, facts), Default::default());
-        let inner = Inner {
+        let Survey { parsed, kernel_groups, sharers, facts } = pipeline::survey(request, &runner)?;
+        Ok(Self(Arc::new(Inner {
             arch,
-            inputs,
-            libraries,
+            inputs: inputs.to_vec(),
+            libraries: libraries.to_vec(),
             parsed,
-            settings,
+            options: options.clone(),
             runner,
-            observer,
-            names,
+            observer: observer.clone(),
+            names: Names::new(kernel_groups, facts),
             sharers,
-            results,
-            requests,
+            results: Shared::default(),
+            requests: Requests::default(),
             owners: Owners::default(),
-        };
-        Ok(Self(Arc::new(inner)))
+        })))
     }
 
     /// The name of each kernel, which for C++ is the mangled one.
@@ -112,7 +109,7 @@ impl Program {
     ///
     /// # Errors
     ///
-    /// [`ErrorKind::InvalidArgument`] if no kernel has this name. The error gives the nearest ones.
+    /// [`ErrorKind::InvalidArgument`](crate::ErrorKind::InvalidArgument) if no kernel has this name. The error gives the nearest ones.
     pub fn group_of(&self, name: &str) -> Result<&[String]> {
         Ok(&self.0.names.groups[self.0.names.find(name)?])
     }
@@ -140,7 +137,7 @@ impl Program {
         let groups = names.into_iter().map(|name| self.0.names.find(name.as_ref()));
         let groups = groups.collect::<Result<BTreeSet<usize>>>()?;
         if groups.is_empty() {
-            return Err(Error::new(ErrorKind::InvalidArgument, "no kernel was asked for"));
+            return Err(Error::invalid("no kernel was asked for"));
         }
         self.0.serve(groups, &self.0.runner)
     }
@@ -162,21 +159,17 @@ impl Program {
     ///
     /// As for [`kernel`](Self::kernel), and if the expression does not compile.
     ///
-    /// [`ErrorKind::NotSupported`] if it uses a variable that is in another cubin which this
+    /// [`ErrorKind::NotSupported`](crate::ErrorKind::NotSupported) if it uses a variable that is in another cubin which this
     /// program has handed out, since each would have its own copy. Give such expressions to
     /// [`Linker::instantiate`](super::Linker::instantiate). A `const` table may be copied.
-    #[cfg(feature = "nvrtc")]
     pub fn instantiate(&self, expression: &str) -> Result<Linked> {
-        let Inner { arch, inputs, libraries, runner, observer, names, requests, .. } = &*self.0;
+        let Inner { runner, names, requests, .. } = &*self.0;
         if names.facts.real_name(expression).is_some() {
             return self.kernel(expression);
         }
         let _urgent = requests.begin();
-        let settings = &mut self.0.settings.clone();
-        settings.cpp.expressions = vec![expression.into()];
-        let request =
-            Request { arch: *arch, inputs, libraries, settings, observer, recoveries: &[] };
-        let instance = Self::new(request, runner)?;
+        let options = &Options { instantiate: vec![expression.into()], ..self.0.options.clone() };
+        let instance = Self::new(Request { options, ..self.0.request() }, runner)?;
         let linked = instance.kernel(expression)?;
         let name = linked.real_name(expression).unwrap_or(expression);
         // The expression may be another spelling of a kernel that the program has.
@@ -194,7 +187,7 @@ impl Program {
     ///
     /// # Errors
     ///
-    /// [`ErrorKind::Io`] if no thread can be started.
+    /// [`ErrorKind::Io`](crate::ErrorKind::Io) if no thread can be started.
     pub fn warm(&self) -> Result<Warming> {
         let inner = self.0.clone();
         let threads = inner.runner.jobs().saturating_sub(1).max(1);
@@ -205,6 +198,11 @@ impl Program {
 }
 
 impl Inner {
+    fn request(&self) -> Request<'_> {
+        let Self { arch, inputs, libraries, options, observer, .. } = self;
+        Request { libraries, observer, ..Request::new(*arch, inputs, options) }
+    }
+
     /// Links ahead of any warming, for a caller who will load the result.
     fn serve(&self, groups: BTreeSet<usize>, runner: &Runner) -> Result<Linked> {
         let _urgent = self.requests.begin();
@@ -228,11 +226,9 @@ impl Inner {
         linked: &Linked,
         runner: &Runner,
     ) -> Result<()> {
-        let Self { arch, inputs, libraries, settings, observer, .. } = self;
-        let request =
-            Request { arch: *arch, inputs, libraries, settings, observer, recoveries: &[] };
+        let request = self.request();
         let is_constant =
-            |name: &str| front::is_constant(name, request, &flow::start(request, runner)?);
+            |name: &str| front::is_constant(name, request, &pipeline::start(request, runner)?);
         self.owners.claim(owner, variables, linked.bytes(), &is_constant)
     }
 
@@ -243,11 +239,8 @@ impl Inner {
         if let Some(linked) = self.results.lock().get(&groups) {
             return Ok(Linked { is_cached: true, ..linked.clone() });
         }
-        let Self { arch, inputs, libraries, observer, .. } = self;
-        let settings = &Settings { exact_kernels, ..self.settings.clone() };
-        let request =
-            Request { arch: *arch, inputs, libraries, settings, observer, recoveries: &[] };
-        let linked = flow::link(request, runner, Some(&self.parsed))?;
+        let request = Request { exact_kernels: &exact_kernels, ..self.request() };
+        let linked = pipeline::link(request, runner, Some(&self.parsed))?;
         self.results.lock().insert(groups, linked.clone());
         Ok(linked)
     }

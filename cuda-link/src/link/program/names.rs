@@ -2,11 +2,11 @@
 
 use std::collections::HashMap;
 
-use crate::engine::cores;
-use crate::engine::cpp::SourceFacts;
-use crate::link::format::demangle;
+use crate::exec::cores;
+use crate::format::demangle;
 use crate::link::select::spell;
-use crate::{Error, ErrorKind, Result};
+use crate::tools::nvrtc::SourceFacts;
+use crate::{Error, Result};
 
 const MOST_SUGGESTIONS: usize = 5;
 
@@ -40,8 +40,7 @@ impl Names {
 
     pub(super) fn find(&self, name: &str) -> Result<usize> {
         self.group_of(self.facts.real_name(name).unwrap_or(name)).ok_or_else(|| {
-            let error =
-                Error::new(ErrorKind::InvalidArgument, format!("no kernel is called {name:?}"));
+            let error = Error::invalid(format!("no kernel is called {name:?}"));
             match &self.nearest(name)[..] {
                 [] => error.with_fix("the inputs have no kernel"),
                 nearest => error.with_fix(format!("the nearest names are {}", nearest.join(", "))),

@@ -2,10 +2,10 @@
 
 use std::collections::{HashMap, HashSet};
 
-use crate::engine::Shared;
-use crate::link::format::{self, InputKind};
+use crate::exec::Shared;
+use crate::format::InputKind;
 use crate::link::select::{Variable, spell, steady_name};
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, ErrorKind, Result, format};
 
 /// Who a cubin was made for.
 #[derive(Clone, PartialEq, Eq)]
@@ -13,7 +13,6 @@ pub(super) enum Owner {
     /// The kernels that the program started with. Their groups keep the variables together.
     Program,
     /// A later instance, by its name in the code.
-    #[cfg_attr(not(feature = "nvrtc"), allow(dead_code))]
     Instance(String),
 }
 

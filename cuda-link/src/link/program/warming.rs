@@ -3,9 +3,8 @@
 use std::sync::{Arc, Condvar, PoisonError};
 
 use crate::Result;
-use crate::engine::exec::{DEEP, spawn};
-use crate::engine::trace::Context;
-use crate::engine::{PerProcess, Receiver, channel, cores};
+use crate::exec::trace::Context;
+use crate::exec::{DEEP, PerProcess, Receiver, channel, cores, spawn};
 
 /// How many requests are being served.
 #[derive(Clone, Debug, Default)]

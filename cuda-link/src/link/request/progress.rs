@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::{Arc, Mutex};
 
-use crate::engine::lock;
+use crate::exec::lock;
 
 /// How far a link has come.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -22,7 +22,7 @@ pub struct Progress {
 #[derive(Clone, Default)]
 pub(crate) struct Observer(pub(crate) Option<Arc<dyn Fn(Progress) + Send + Sync>>);
 
-/// Counts the steps of one turn, for its observer.
+/// Counts the steps of a link, for its observer.
 pub(crate) struct Tally(Observer, Mutex<Progress>);
 
 impl Tally {
@@ -30,20 +30,25 @@ impl Tally {
     pub(crate) fn start(observer: &Observer, steps: usize, kernels_total: usize) -> Self {
         let progress = Progress { done: 0, total: steps + 1, kernels_done: 0, kernels_total };
         let tally = Self(observer.clone(), Mutex::new(progress));
-        tally.report(&|it| it);
+        tally.report(&|progress| progress);
         tally
     }
 
+    /// One that tells no one.
+    pub(crate) fn quiet() -> Self {
+        Self::start(&Observer(None), 0, 0)
+    }
+
     pub(crate) fn step(&self, kernels: usize) {
-        self.report(&|it| Progress {
-            done: it.done + 1,
-            kernels_done: it.kernels_done + kernels,
-            ..it
+        self.report(&|old| Progress {
+            done: old.done + 1,
+            kernels_done: old.kernels_done + kernels,
+            ..old
         });
     }
 
-    pub(crate) fn finish(self) {
-        self.report(&|it| Progress { done: it.total, kernels_done: it.kernels_total, ..it });
+    pub(crate) fn finish(&self) {
+        self.report(&|old| Progress { done: old.total, kernels_done: old.kernels_total, ..old });
     }
 
     /// The lock keeps the reports in order.

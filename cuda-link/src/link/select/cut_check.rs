@@ -6,8 +6,8 @@
 use std::sync::Arc;
 
 use super::{Graph, View};
-use crate::Input;
-use crate::link::format::{self, Outline};
+use crate::format::Outline;
+use crate::{Input, format};
 
 /// Cuts `text` by kernel. Panics if a kernel is lost or doubled, or an excerpt reads differently.
 pub fn cut(text: &[u8]) {

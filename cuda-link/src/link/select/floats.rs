@@ -2,8 +2,9 @@
 
 use super::float_clash::{FloatClash, spell_floats};
 use super::{Module, Selection};
-use crate::link::request::Settings;
-use crate::{Error, ErrorKind, FloatOptions, Result};
+use crate::link::request::Request;
+use crate::tools::nvjitlink::raw;
+use crate::{Error, FloatOptions, Result};
 
 /// What the module's LTO-IR must be optimised with, in a link that is `asked` for these options.
 fn for_lto_ir(module: &Module, asked: FloatOptions) -> Option<FloatOptions> {
@@ -27,8 +28,8 @@ impl Selection {
     }
 
     /// Leaves LTO-IR only to modules that agree. The others join as their PTX or cubin.
-    pub(super) fn keep_floats_apart(&mut self, settings: &Settings) -> Result<()> {
-        let asked = settings.asked_floats();
+    pub(super) fn keep_floats_apart(&mut self, request: Request) -> Result<()> {
+        let asked = raw::lto_floats(request.options);
         let with_floats =
             self.modules().filter_map(|module| Some((module, for_lto_ir(module, asked)?)));
         // LTO can call into other code, but removes what only other code calls. So it goes to a
@@ -47,8 +48,8 @@ impl Selection {
             };
             let clash =
                 FloatClash::new((&module.name, own), (&leader, agreed), all.iter().copied());
-            if settings.emit.is_ir() || !module.drop_lto_ir()? {
-                return Err(Error::new(ErrorKind::InvalidArgument, clash.reason)
+            if request.emit.is_ir() || !module.drop_lto_ir()? {
+                return Err(Error::invalid(clash.reason)
                     .with_input(&module.name)
                     .with_fix(format!("{}; or link one as PTX into a cubin", clash.fix)));
             }
@@ -64,7 +65,7 @@ impl Selection {
         self.modules().find(is_undone).map_or(Ok(()), |module| {
             let (own, asked) = (spell_floats(module.float()), spell_floats(asked));
             let message = format!("it was compiled with {own}, which {asked} can't undo");
-            Err(Error::new(ErrorKind::InvalidArgument, message)
+            Err(Error::invalid(message)
                 .with_input(&module.name)
                 .with_fix("compile it again, or leave that float option out of the link"))
         })

@@ -4,11 +4,11 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use super::provided::is_from_driver;
-use crate::engine::Executor;
-use crate::link::format::{
-    self, Code, Excerpt, InputKind, Item, ItemKind, Linkage, Outline, Symbol, SymbolKind,
+use crate::format::{
+    Code, Excerpt, InputKind, Item, ItemKind, Linkage, Outline, Symbol, SymbolKind,
 };
-use crate::{Input, Result};
+use crate::tools::Executor;
+use crate::{Input, Result, format};
 
 /// A module, as closely as we can look at it.
 pub(crate) enum View {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::some_of;
 use crate::arch::Features;
-use crate::link::format::{Bundle, Code, Image, InputKind, LazyOutline, Stamp, Symbol};
+use crate::format::{Bundle, Code, Image, InputKind, LazyOutline, Stamp, Symbol};
 use crate::{Arch, Error, ErrorKind, FloatOptions, Result};
 
 const TEGRA: [u32; 6] = [53, 62, 72, 87, 88, 101];

@@ -29,54 +29,56 @@ pub(crate) use self::selection::Selection;
 pub(crate) use self::signatures::wrong_calls;
 pub(crate) use self::spelling::{some_of, spell, steady_name};
 pub(crate) use self::variables::{Sharers, Variable};
-use crate::engine::{Executor, Role, span};
-use crate::link::format::{InputKind, Parsed, parse};
-use crate::link::request::{Emit, Recovery, Request};
+use super::request::{Emit, Request};
+use crate::exec::span;
+use crate::format::{InputKind, Parsed, parse};
+use crate::tools::{Executor, Role};
 use crate::{Error, ErrorKind, Input, Limits, Result, Version};
 
-/// The modules that the request needs.
+/// The modules that the request needs. `wants_runtime` says that opaque code calls the device runtime.
 pub(crate) fn modules(
     request: Request,
     inputs: Vec<Parsed>,
+    wants_runtime: bool,
     executor: &Executor,
 ) -> Result<Selection> {
     let _span = span!("select");
-    all_modules(request, inputs, executor)?.narrowed(request.settings, executor)
+    all_modules(request, inputs, wants_runtime, executor)?.narrowed(request, executor)
 }
 
 /// The modules of `inputs`, and of the device runtime if they need it.
 fn all_modules(
-    Request { arch, settings, recoveries, .. }: Request,
+    request @ Request { arch, emit, .. }: Request,
     mut inputs: Vec<Parsed>,
+    wants_runtime: bool,
     executor: &Executor,
 ) -> Result<Selection> {
     if inputs.is_empty() {
         // A plan can be made before any input is added.
-        return Ok(Selection { lto: settings.prefers_lto(), ..Selection::default() });
+        return Ok(Selection { lto: request.prefers_lto(), ..Selection::default() });
     }
-    let selection = Selection::new(&inputs, arch)?.with_lto_decided(settings)?;
+    let selection = Selection::new(&inputs, arch)?.with_lto_decided(request)?;
     let is_one_ptx = matches!(&inputs[..], [only] if only.input.kind() == InputKind::Ptx);
-    if settings.emit == Emit::Relocatable && !is_one_ptx {
+    if emit == Emit::Relocatable && !is_one_ptx {
         let message = "a relocatable cubin comes from exactly one PTX or NVVM IR module, \
                        because nvJitLink's own incremental link can write wrong code";
         return Err(Error::new(ErrorKind::NotSupported, message)
             .with_fix("compile each module on its own; other kinds can be linked as they are"));
     }
 
-    let (calls, is_certain) =
-        (selection.device_runtime_calls(), Recovery::AddDeviceRuntime.is_in(recoveries));
-    if !is_certain && (calls.is_empty() || settings.emit != Emit::Cubin) {
+    let calls = selection.device_runtime_calls();
+    if !wants_runtime && (calls.is_empty() || emit != Emit::Cubin) {
         return Ok(selection);
     }
     let library = match executor.tool(Role::DeviceRuntime) {
         // Opaque code may define those functions.
-        Err(_) if !is_certain && selection.has_opaque_code() => return Ok(selection),
+        Err(_) if !wants_runtime && selection.has_opaque_code() => return Ok(selection),
         found => found.map_err(|error| lacks_device_runtime(error, executor))?,
     };
     executor.note_use(&library.file);
     inputs.push(parse(&Input::read(&library.file.path)?, &Limits::default())?);
-    let with_runtime = Selection::new(&inputs, arch)?.with_lto_decided(settings)?;
-    let is_needed = is_certain || with_runtime.device_runtime_calls() != calls;
+    let with_runtime = Selection::new(&inputs, arch)?.with_lto_decided(request)?;
+    let is_needed = wants_runtime || with_runtime.device_runtime_calls() != calls;
     Ok(if is_needed { Selection { has_device_runtime: true, ..with_runtime } } else { selection })
 }
 
@@ -87,7 +89,9 @@ fn lacks_device_runtime(error: Error, executor: &Executor) -> Error {
         "an input launches kernels from the device or syncs a grid, which needs libcudadevrt",
     );
     let release = executor.tool(Role::Linker).ok().and_then(|linker| linker.found.release());
-    match release.filter(|&it| it < IN_WHEELS && error.kind() == ErrorKind::MissingLibrary) {
+    match release
+        .filter(|&release| release < IN_WHEELS && error.kind() == ErrorKind::MissingLibrary)
+    {
         Some(release) => {
             let how = executor.how_to_install(&cuda_dyn::catalog::CUDADEVRT, Some(IN_WHEELS));
             error.with_fix(format!(

@@ -4,12 +4,10 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::images::{Form, Picked};
-use crate::engine::Executor;
-use crate::link::format::{
-    self, Bundle, Excerpt, InputKind, Linkage, Outline, PtxFacts, Signature, Symbol,
-};
-use crate::link::request::Settings;
-use crate::{FloatOptions, Input, Result};
+use crate::format::{Bundle, Excerpt, InputKind, Linkage, Outline, PtxFacts, Signature, Symbol};
+use crate::options::Options;
+use crate::tools::Executor;
+use crate::{FloatOptions, Input, Result, format};
 
 /// Containers are not handed over whole: nvJitLink links unused archive members, reads only the
 /// first fatbin of an object, and ignores code that was compiled without `-rdc`.
@@ -124,8 +122,8 @@ impl Module {
         self.symbols().iter().any(Symbol::is_defined_kernel)
     }
 
-    pub(crate) fn has_unused_kernels(&self, settings: &Settings) -> bool {
-        self.kernels().any(|kernel| !settings.uses_kernel(kernel))
+    pub(crate) fn has_unused_kernels(&self, options: &Options) -> bool {
+        self.kernels().any(|kernel| !options.uses_kernel(kernel))
     }
 
     /// Whether it is there only as LTO-IR, whose declarations need not be in use.

@@ -3,9 +3,10 @@
 use std::collections::HashSet;
 
 use super::{Graph, Group, Module, Selection, View};
-use crate::engine::Executor;
-use crate::link::format::{ItemKind, Linkage};
-use crate::link::request::Settings;
+use crate::format::{ItemKind, Linkage};
+use crate::link::request::Request;
+use crate::options::Options;
+use crate::tools::Executor;
 use crate::{Input, Result};
 
 impl Selection {
@@ -41,16 +42,16 @@ impl Selection {
     }
 
     /// Only what the kernels that were asked for by name reach. With LTO, the linker sees to that.
-    pub(super) fn narrowed(mut self, settings: &Settings, executor: &Executor) -> Result<Self> {
-        if !settings.kernels_used.is_empty() {
-            return self.without_unused_kernels(settings, executor);
+    pub(super) fn narrowed(mut self, request: Request, executor: &Executor) -> Result<Self> {
+        if !request.options.kernel_used.is_empty() {
+            return self.without_unused_kernels(request.options, executor);
         }
-        if settings.exact_kernels.is_empty() || self.lto || self.has_unseen_code() {
+        if request.exact_kernels.is_empty() || self.lto || self.has_unseen_code() {
             return Ok(self);
         }
         let views = self.views(executor);
         let graph = Graph::new(&views);
-        let reached = graph.reach(&graph.kernel_nodes(&|name| settings.keeps_exactly(name)));
+        let reached = graph.reach(&graph.kernel_nodes(&|name| request.wants_kernel(name)));
         let needed =
             self.modules().enumerate().filter(|(index, _)| graph.touches(*index, &reached));
         let narrow = |(index, module): (usize, &Module)| match graph.excerpt(index, &reached) {
@@ -61,13 +62,13 @@ impl Selection {
         Ok(self)
     }
 
-    /// Takes the kernels that `kernels_used` lets go out of the PTX, since nvJitLink can crash when
+    /// Takes the kernels that `kernel_used` lets go out of the PTX, since nvJitLink can crash when
     /// it takes them out of whole-program code.
-    fn without_unused_kernels(mut self, settings: &Settings, executor: &Executor) -> Result<Self> {
-        for module in self.modules.iter_mut().filter(|module| module.has_unused_kernels(settings)) {
+    fn without_unused_kernels(mut self, options: &Options, executor: &Executor) -> Result<Self> {
+        for module in self.modules.iter_mut().filter(|module| module.has_unused_kernels(options)) {
             let Some(outline) = module.outline(executor) else { continue };
             let stays = |&place: &usize| match &outline.items[place] {
-                item if item.is_kernel() => settings.uses_kernel(item.name()),
+                item if item.is_kernel() => options.uses_kernel(item.name()),
                 item => (item.kind, item.linkage) != (ItemKind::Function, Linkage::Local),
             };
             let views = [View::Items(outline.clone())];

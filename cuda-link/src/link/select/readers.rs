@@ -1,7 +1,7 @@
 //! Whether a release can read a module.
 
 use super::images::Form;
-use crate::link::format::{Stamp, releases};
+use crate::format::{Stamp, releases};
 use crate::{Arch, Error, ErrorKind, Result, Version};
 
 pub(super) fn check_form(form: Form, reader: Version, target: Arch) -> Result<()> {

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::{Module, spell};
-use crate::link::format::{Linkage, Symbol};
+use crate::format::{Linkage, Symbol};
 use crate::{Error, ErrorKind, Result};
 
 pub(crate) struct Resolution<'a> {

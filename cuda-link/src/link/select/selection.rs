@@ -7,9 +7,10 @@ use super::provided::{is_from_device_runtime, is_from_driver};
 use super::readers::check_form;
 use super::resolve::resolve;
 use super::{FloatClash, Module};
-use crate::link::format::{Linkage, Parsed, Symbol};
-use crate::link::request::{Emit, Request, Settings};
-use crate::{Arch, Error, ErrorKind, Result, Version};
+use crate::format::{Linkage, Parsed, Symbol};
+use crate::link::request::{Emit, Request};
+use crate::options::Options;
+use crate::{Arch, Error, ErrorKind, Input, Result, Version};
 
 /// Modules that are fit to link together.
 #[derive(Clone, Debug, Default)]
@@ -79,14 +80,12 @@ impl Selection {
         Ok(Self { modules, warnings, undefined, ..Self::default() })
     }
 
-    /// Turns LTO on if the modules or `settings` call for it.
-    pub(crate) fn with_lto_decided(mut self, settings: &Settings) -> Result<Self> {
-        let refuse = |message: &str, fix: &str| {
-            Err(Error::new(ErrorKind::InvalidArgument, message).with_fix(fix))
-        };
+    /// Turns LTO on if the modules or the request call for it.
+    pub(crate) fn with_lto_decided(mut self, request: Request) -> Result<Self> {
+        let refuse = |message: &str, fix: &str| Err(Error::invalid(message).with_fix(fix));
         let make_ir = "compile with `-dlto`, or pass NVVM IR";
-        match settings.lto {
-            _ if settings.emit.is_ir() && !self.all_lto_ir() => {
+        match request.options.lto {
+            _ if request.emit.is_ir() && !self.all_lto_ir() => {
                 refuse("to emit PTX or LTO-IR, every input must be LTO-IR or NVVM IR", make_ir)
             }
             Some(true) if !self.has_lto_ir() => {
@@ -97,14 +96,14 @@ impl Selection {
             }
             _ => Ok(()),
         }?;
-        self.lto = self.needs_lto() || settings.prefers_lto() && self.has_lto_ir();
+        self.lto = self.needs_lto() || request.prefers_lto() && self.has_lto_ir();
         if self.lto {
-            self.keep_floats_apart(settings)?;
+            self.keep_floats_apart(request)?;
         }
         for module in &mut self.modules {
             module.is_ir = self.lto && module.picked.lto_ir.is_some();
         }
-        self.check_own_floats(settings.float)?;
+        self.check_own_floats(request.options.float())?;
         Ok(self)
     }
 
@@ -114,11 +113,21 @@ impl Selection {
 
     /// Whether the result is the LTO-IR of a lone source, which needs no linking.
     pub(crate) fn is_passed_on(&self, request: Request) -> bool {
-        let settings = request.settings;
-        settings.emit == Emit::LtoIr
+        request.emit == Emit::LtoIr
             && self.modules.len() == 1
             && request.is_source(0)
-            && !settings.nvvm_latest
+            && !request.options.nvvm_latest
+    }
+
+    /// `options`, with the float options that the LTO-IR brings along.
+    pub(crate) fn with_own_floats(&self, options: &Options) -> Options {
+        let own = self.modules().find(|module| module.is_ir).map(Module::float);
+        options.clone().with_float(own.unwrap_or_default().or(options.float()))
+    }
+
+    /// The code of the modules that go through LTO.
+    pub(crate) fn lto_ir(&self) -> Vec<Input> {
+        self.modules().filter(|module| module.is_ir).map(Module::code).collect()
     }
 
     /// Whether some module is there only as LTO-IR.

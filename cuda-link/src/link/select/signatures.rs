@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::{Module, Selection, spell};
 use crate::Error;
-use crate::link::format::{Linkage, wrong_signature};
+use crate::format::{Linkage, wrong_signature};
 
 /// Each with its caller and its function.
 pub(crate) fn wrong_calls(selection: &Selection) -> impl Iterator<Item = (&Module, &str, Error)> {

@@ -1,6 +1,6 @@
 //! Symbols and lists of them, as messages have them.
 
-use crate::link::format::demangle;
+use crate::format::demangle;
 
 /// A symbol for a message: `twice(int)` with its mangled name beside it.
 pub(crate) fn spell(symbol: &str) -> String {

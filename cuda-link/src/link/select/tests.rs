@@ -8,7 +8,7 @@ use proptest::test_runner::RngSeed;
 
 use super::{Graph, View};
 use crate::Input;
-use crate::link::format::{Excerpt, Outline};
+use crate::format::{Excerpt, Outline};
 
 const VARIABLES: usize = 6;
 const FUNCTIONS: usize = 5;

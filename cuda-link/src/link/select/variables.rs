@@ -1,7 +1,7 @@
 //! Which kernels share which variables, and whether a copy of one could come to differ.
 
 use super::{Graph, Group, Selection, View};
-use crate::engine::Executor;
+use crate::tools::Executor;
 use crate::{Input, Result};
 
 /// How the mangled name of a function's static variable starts. The host has no name for one.

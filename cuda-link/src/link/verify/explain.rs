@@ -1,14 +1,10 @@
-//! Reading a linker's log, to say which symbols were at fault.
+//! Telling from a linker's log which symbols and inputs were at fault.
 
-use std::collections::HashSet;
-
-use crate::engine::cpp::check_symbol_name;
-use crate::link::format::{Linkage, Symbol, wrong_signature};
+use crate::format::{Linkage, Symbol, wrong_signature};
 use crate::link::select::{Selection, duplicate, is_from_device_runtime, some_of, spell};
+use crate::tools::nvjitlink::log;
+use crate::tools::nvrtc::mistyped::check_symbol_name;
 use crate::{Error, ErrorKind, Version};
-
-/// What nvJitLink calls the PTX that it makes from all of its LTO-IR.
-const LTO_RESULT: &str = "ltoPtx";
 
 /// Makes a rejection more exact where symbols caused it. Other errors pass unchanged.
 pub(crate) fn explain(selection: &Selection, failure: Error) -> Error {
@@ -23,13 +19,11 @@ pub(crate) fn explain(selection: &Selection, failure: Error) -> Error {
         .or_else(|| {
             let user_of =
                 |name: &str| selection.undefined().find(|found| found.0 == name).map(|it| it.1);
-            let mut names = undefined_in(log);
+            let mut names = log::undefined(log);
             for (name, user) in names.iter_mut().take(32).filter(|(_, user)| user.is_none()) {
                 *user = user_of(name);
             }
-            // Up to CUDA 12.8 the log says only that the last step failed, and stderr has the rest.
-            let is_silent = log.contains(": finish") && !log.lines().any(is_error_line);
-            if is_silent && !selection.has_opaque_code() {
+            if log::is_silent(log) && !selection.has_opaque_code() {
                 names.extend(selection.undefined().map(|(name, user)| (name, Some(user))));
             }
             undefined(&names, Some(selection))
@@ -39,58 +33,14 @@ pub(crate) fn explain(selection: &Selection, failure: Error) -> Error {
 
 /// The error that a log reports although every call succeeded.
 pub(crate) fn log_failure(log: &str) -> Option<Error> {
-    log.lines().find(|line| is_error_line(line))?;
+    log.lines().find(|line| log::is_error_line(line))?;
     let other = || Error::new(ErrorKind::Rejected, "the linker logged an error");
-    let cause = duplicate_in(log, None).or_else(|| undefined(&undefined_in(log), None));
+    let cause = duplicate_in(log, None).or_else(|| undefined(&log::undefined(log), None));
     Some(cause.unwrap_or_else(other).with_log(log))
 }
 
-/// The variables that whole-program code has no definition of. `ptxas` only warns of them.
-pub(crate) fn unresolved_variables(log: &str) -> impl Iterator<Item = String> {
-    log.lines()
-        .filter_map(|line| Some(between(line, "Unresolved extern variable '", "'")?.0.into()))
-}
-
-/// Whether the link failed for want of `libcudadevrt.a`, which a selection can't see in LTO-IR.
-pub(crate) fn lacks_device_runtime(failure: &Error) -> bool {
-    undefined_names(failure).any(is_from_device_runtime)
-}
-
-pub(crate) fn undefined_names(failure: &Error) -> impl Iterator<Item = &str> {
-    undefined_in(failure.log()).into_iter().map(|(name, _)| name)
-}
-
-/// As in `@E@error   : ...`, `ptxas fatal   : ...` or `ptxas input, line 4; error   : ...`.
-fn is_error_line(line: &str) -> bool {
-    matches!(severity(line), Some("error" | "fatal"))
-}
-
-/// The word before a log line's ` : `.
-pub(crate) fn severity(line: &str) -> Option<&str> {
-    line.split_once(" : ")?.0.trim_end().rsplit([' ', '@']).next()
-}
-
-/// The text between `start` and the next `end`, and what follows from that `end` on.
-fn between<'a>(text: &'a str, start: &str, end: &str) -> Option<(&'a str, &'a str)> {
-    let (_, rest) = text.split_once(start)?;
-    Some(rest.split_at(rest.find(end)?))
-}
-
-/// The quoted input that ends a line, unless it is one of the linker's own making.
-fn last_input(rest: &str) -> Option<&str> {
-    let (name, _) = rest.split_once(" in '")?.1.rsplit_once('\'')?;
-    Some(name).filter(|&name| name != LTO_RESULT && !name.is_empty())
-}
-
 fn duplicate_in(log: &str, selection: Option<&Selection>) -> Option<Error> {
-    let (symbol, first, second) = log.lines().find_map(|line| {
-        if let Some((symbol, rest)) = between(line, "Multiple definition of '", "'") {
-            let (second, first) = rest.split_once(", first defined")?;
-            return Some((symbol, last_input(first), last_input(second)));
-        }
-        let (symbol, _) = between(line, "Linking globals named '", "': symbol multiply defined")?;
-        Some((symbol, None, line.split_once(": link error").map(|(input, _)| input)))
-    })?;
+    let (symbol, first, second) = log::duplicate(log)?;
     // For a variable, nvJitLink's "first defined" is the first input that mentions it.
     let known = selection.and_then(|selection| selection.definer_of(symbol));
     Some(match (known.filter(|&known| Some(known) != second).or(first), second) {
@@ -99,9 +49,9 @@ fn duplicate_in(log: &str, selection: Option<&Selection>) -> Option<Error> {
     })
 }
 
-/// A call to or from LTO-IR, whose signatures only the linker reads. It names one module twice.
+/// A call to or from LTO-IR, whose signatures only the linker reads.
 fn wrong_call_in(log: &str, selection: &Selection) -> Option<Error> {
-    let (name, _) = between(log, "Prototype doesn't match for '", "'")?;
+    let name = log::wrong_call(log)?;
     let has = |is_undefined: bool| {
         let is_it =
             |it: &Symbol| it.name == name && (it.linkage == Linkage::Undefined) == is_undefined;
@@ -128,14 +78,7 @@ fn earlier_cubin(failure: &Error, selection: &Selection) -> Option<Error> {
 
 /// A kernel's launch bounds can't reach a function that was compiled apart from it.
 fn too_many_registers_in(log: &str, selection: &Selection) -> Option<Error> {
-    let clashes = log.lines().filter_map(|line| {
-        let (kernel, rest) = between(line, "entry function '", "'")?;
-        let (most, rest) = between(rest, "max regcount of ", " ")?;
-        let (callee, rest) = between(rest, "calls function '", "'")?;
-        let needed = rest.split_once("regcount of ")?.1.split_whitespace().next()?;
-        Some((most.parse::<u32>().ok()?, kernel, callee, needed))
-    });
-    let (most, kernel, callee, needed) = clashes.min()?;
+    let (most, kernel, callee, needed) = log::register_clashes(log).min()?;
     let definer = selection.modules().find(|it| Some(&*it.name) == selection.definer_of(callee));
     let message = format!(
         "the kernel {} may use {most} registers, but calls {}, which has {needed}",
@@ -150,18 +93,6 @@ fn too_many_registers_in(log: &str, selection: &Selection) -> Option<Error> {
         "{first_way}, loosen the kernel's launch bounds, or link both as LTO-IR"
     ));
     Some(selection.definer_of(kernel).into_iter().fold(error, Error::with_input))
-}
-
-/// Each undefined symbol that the log names, and the input that uses it.
-fn undefined_in(log: &str) -> Vec<(&str, Option<&str>)> {
-    let found = log.lines().filter_map(|line| {
-        let (symbol, rest) = between(line, "Undefined reference to '", "'")
-            .or_else(|| between(line, "Unresolved extern function '", "'"))
-            .or_else(|| between(line, "Unresolved extern variable '", "'"))?;
-        Some((symbol, last_input(rest)))
-    });
-    let mut seen = HashSet::new();
-    found.filter(|(symbol, _)| seen.insert(*symbol)).collect()
 }
 
 pub(crate) fn undefined(

@@ -3,13 +3,13 @@
 use std::collections::{HashMap, HashSet};
 
 use super::explain::undefined;
-use crate::link::format::{self, InputKind, Linkage, Symbol, SymbolKind, sniff};
-use crate::link::request::Settings;
+use crate::format::{InputKind, Linkage, Symbol, SymbolKind, sniff};
+use crate::link::request::Request;
 use crate::link::select::{Selection, some_of, spell};
-use crate::{Error, ErrorKind, Input, Result};
+use crate::{Error, ErrorKind, Input, Result, format};
 
-/// Checks that `output` is well-formed and has every kernel, or all that `settings` asks for.
-pub(crate) fn verify(selection: &Selection, output: &[u8], settings: &Settings) -> Result<()> {
+/// Checks that `output` is well-formed and has every kernel, or all that the request asks for.
+pub(crate) fn verify(request: Request, selection: &Selection, output: &[u8]) -> Result<()> {
     let bad = |why: String| {
         Error::new(ErrorKind::BadOutput, format!("the linker reported success, but {why}"))
     };
@@ -23,10 +23,11 @@ pub(crate) fn verify(selection: &Selection, output: &[u8], settings: &Settings) 
 
     let kernels = symbols.iter().filter(|symbol| symbol.is_defined_kernel());
     let present: HashSet<&str> = kernels.map(Symbol::name).collect();
-    if let Some(lost) = settings.exact_kernels.iter().find(|name| !present.contains(&***name)) {
+    if let Some(lost) = request.exact_kernels.iter().find(|name| !present.contains(&***name)) {
         return Err(bad(format!("the kernel {} is not in its output", spell(lost))));
     }
-    let is_wanted = |kernel: &str| settings.keeps_exactly(kernel) && settings.uses_kernel(kernel);
+    let is_wanted =
+        |kernel: &str| request.wants_kernel(kernel) && request.options.uses_kernel(kernel);
     let is_lost = |kernel: &&str| !present.contains(kernel) && is_wanted(kernel);
     let Some(module) =
         selection.modules().find(|module| module.kernels().any(|name| is_lost(&name)))
@@ -68,13 +69,13 @@ pub(crate) fn verify_linked(
     undefined(&open, Some(selection)).or_else(unlinked).map_or(Ok(()), Err)
 }
 
-/// The error if linking moved the `__constant__` data of a whole-program cubin, whose code has
+/// Fails if linking moved the `__constant__` data of a whole-program cubin, whose code has
 /// their offsets built in. The linker neither corrects those nor tells.
-pub(crate) fn moved_constants(linked: &[Input], output: &[u8]) -> Result<Option<Error>> {
+pub(crate) fn check_constants(linked: &[Input], output: &[u8]) -> Result<()> {
     let mut extensible =
         linked.iter().filter(|input| format::is_extensible(input.bytes())).peekable();
     if extensible.peek().is_none() {
-        return Ok(None);
+        return Ok(());
     }
     let mut placed = format::constants(output)?;
     for input in extensible {
@@ -83,8 +84,8 @@ pub(crate) fn moved_constants(linked: &[Input], output: &[u8]) -> Result<Option<
             let message =
                 "linking moved its __constant__ data, which code from `ptxas -ewp` can't follow";
             let error = Error::new(ErrorKind::BadOutput, message).with_input(input.name());
-            return Ok(Some(error.with_fix("pass it first, or compile it with `ptxas -c`")));
+            return Err(error.with_fix("pass it first, or compile it with `ptxas -c`"));
         }
     }
-    Ok(None)
+    Ok(())
 }

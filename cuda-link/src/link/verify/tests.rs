@@ -4,9 +4,8 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 use super::explain::log_failure;
-use super::result::verify;
 use super::*;
-use crate::link::format::parse;
+use crate::format::parse;
 use crate::{Arch, Error, ErrorKind, Input, Limits, Result};
 
 const CALLER: &str =
@@ -31,22 +30,24 @@ fn explained(body: &str, log: &str) -> Error {
     )
 }
 
-fn using(pattern: &str) -> Settings {
-    Settings { kernels_used: vec![pattern.into()], ..Settings::default() }
+fn verify(selection: &Selection, output: &[u8], kernel_used: &[&str]) -> Result<()> {
+    let kernel_used = kernel_used.iter().map(|&pattern| pattern.into()).collect();
+    let options = crate::options::Options { kernel_used, ..Default::default() };
+    result::verify(Request::new(Arch::SM_90, &[], &options), selection, output)
 }
 
 #[test]
 fn a_lost_kernel_is_bad_output_unless_trimmed() {
     let selection = selection_of(&[".visible .entry kept() {}", ".entry _Z4lostv() {}"]).unwrap();
     let output = module(".visible .entry kept() {}");
-    let error = verify(&selection, output.as_bytes(), &Settings::default()).unwrap_err();
+    let error = verify(&selection, output.as_bytes(), &[]).unwrap_err();
     assert_eq!((error.kind(), error.input()), (ErrorKind::BadOutput, Some("1")));
     assert!(error.message().ends_with("`lost()` (_Z4lostv)"), "{error}");
-    verify(&selection, output.as_bytes(), &using("no such kernel")).unwrap();
-    verify(&selection, output.as_bytes(), &using("*")).unwrap_err();
+    verify(&selection, output.as_bytes(), &["no such kernel"]).unwrap();
+    verify(&selection, output.as_bytes(), &["*"]).unwrap_err();
     for output in [&b""[..], b"\x7fELF\x02\x01\x01\0\0\0\0\0\0\0\0\0\x02\0\xbe\0"] {
         assert_eq!(
-            verify(&selection, output, &using("no such kernel")).unwrap_err().kind(),
+            verify(&selection, output, &["no such kernel"]).unwrap_err().kind(),
             ErrorKind::BadOutput
         );
     }

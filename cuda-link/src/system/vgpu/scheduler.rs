@@ -7,7 +7,7 @@ use nvml_sys as sys;
 
 use crate::system::Device;
 use crate::system::fault::Fallback;
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, Result};
 
 open_enum! {
     /// Who gets the GPU's time.
@@ -190,9 +190,8 @@ impl Device {
                 // NVML would take 0 as a request for its default.
                 let count = u32::try_from(length.as_nanos()).ok().filter(|&count| count != 0);
                 old.enableARRMode = sys::NVML_VGPU_SCHEDULER_ARR_DISABLE;
-                old.schedulerParams.vgpuSchedData.timeslice = count.ok_or_else(|| {
-                    Error::new(ErrorKind::InvalidArgument, format!("no turn can last {length:?}"))
-                })?;
+                old.schedulerParams.vgpuSchedData.timeslice =
+                    count.ok_or_else(|| Error::invalid(format!("no turn can last {length:?}")))?;
                 // The newer form has no fixed turns.
                 return Ok(ask!(self, nvmlDeviceSetVgpuSchedulerState(&mut old))?);
             }

@@ -144,7 +144,7 @@ fn a_macro_that_is_defined_again_gives_a_warning() {
 
 /// Each word of our headers that a program may use as a name, and each letter.
 fn unreserved_words() -> BTreeSet<String> {
-    let folder = tests::folder().join("../cuda-link/src/nvrtc/headers/include");
+    let folder = tests::folder().join("../cuda-link/src/tools/nvrtc/headers/include");
     let texts = folder
         .read_dir()
         .unwrap()

@@ -14,9 +14,9 @@ type Rooms = (&'static str, &'static [&'static str]);
 
 #[rustfmt::skip]
 const ROOMS: &[Rooms] = &[
-    ("", &["hook", "doctor", "build", "loadable", "link", "nvrtc nvvm system runtime", "driver", "engine", "arch", "error"]),
-    ("link", &["fuzz linker", "fatbin program", "flow", "kept recipe", "tile", "failure linked", "assemble shares verify", "plan", "backend", "front", "select", "request", "format"]),
-    ("engine", &["caching", "runner", "cpp", "cache", "exec", "tools", "float_note output", "input options", "wire", "shortage sync temporary trace", "os"]),
+    ("", &["hook flags", "doctor", "build", "loadable", "link", "nvrtc nvvm system runtime", "tools", "cache output", "format", "options", "driver", "exec", "input", "arch", "error", "any_path"]),
+    ("link", &["fuzz linker", "fatbin program", "pipeline", "recipe", "join tile", "assemble optimise verify", "linked", "plan", "modules", "front", "select", "request"]),
+    ("tools", &["backend", "culink nvfatbin nvjitlink tileiras", "nvrtc nvvm ptxas", "exchange", "caching", "runner", "toolchain"]),
 ];
 
 pub(crate) fn check() -> Result<()> {

@@ -1,0 +1,153 @@
+//! The cache's folder: reading, writing and claiming entries.
+
+use std::fs::{self, File, OpenOptions, TryLockError};
+use std::io::{self, Read, Write};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant, SystemTime};
+
+use super::{Key, entry};
+use crate::Result;
+use crate::exec::temporary::{Temporary, private_folders, random_digits};
+use crate::exec::{Deadline, os};
+
+pub(super) const ENTRY: &str = "entry";
+pub(super) const CLAIM: &str = "lock";
+pub(super) const UNFINISHED: &str = "part";
+
+/// How long to wait for another's result. One that is stopped, or that hangs, keeps its claim.
+pub(super) const PATIENCE: Duration = Duration::from_secs(300);
+
+/// Room for the hashes of about 600 files.
+const LOCAL_BYTES: u64 = 64 << 10;
+
+pub(super) struct Disk {
+    pub(super) folder: PathBuf,
+    pub(super) cap: u64,
+}
+
+/// Tells other processes that this one is making an entry. The system ends it if we are killed.
+pub(crate) struct Claim {
+    path: PathBuf,
+    file: File,
+}
+
+impl Drop for Claim {
+    fn drop(&mut self) {
+        let _ = fs::remove_file(&self.path);
+        // Closing is not enough while a forked child shares the file.
+        let _ = self.file.unlock();
+    }
+}
+
+/// Options that create a file which only its owner can read.
+pub(super) fn private() -> OpenOptions {
+    let mut options = File::options();
+    options.write(true).create(true);
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    options
+}
+
+impl Disk {
+    pub(super) fn new(root: &Path, cap: u64) -> Self {
+        Self { folder: root.join(format!("v{}", entry::VERSION)), cap }
+    }
+
+    pub(super) fn layer(root: &Path) -> Self {
+        Self::new(root, u64::MAX)
+    }
+
+    /// What holds only where it was written: the hashes of tools by their stamps, and the counters.
+    pub(super) fn local(root: &Path) -> Self {
+        Self { folder: root.join("local"), cap: LOCAL_BYTES }
+    }
+
+    fn path(&self, key: Key, extension: &str) -> PathBuf {
+        self.folder.join(format!("{}.{extension}", key.to_hex()))
+    }
+
+    pub(super) fn create_folder(&self) -> io::Result<()> {
+        private_folders().recursive(true).create(&self.folder)?;
+        if os::is_ours(&fs::metadata(&self.folder)?) {
+            Ok(())
+        } else {
+            Err(io::Error::other("it belongs to another user"))
+        }
+    }
+
+    /// Decodes the entry for `key`, if there is a whole one that this user wrote.
+    pub(super) fn read<T>(&self, key: Key, decode: &dyn Fn(&[u8]) -> Option<T>) -> Option<T> {
+        let path = self.path(key, ENTRY);
+        // Before opening, which would block on a pipe.
+        fs::symlink_metadata(&path)
+            .ok()
+            .filter(|found| found.is_file() && found.len() <= self.cap)?;
+        // Windows needs the right to write attributes for the time below.
+        let mut file = File::options()
+            .read(true)
+            .write(cfg!(windows))
+            .open(&path)
+            .or_else(|_| File::open(&path))
+            .ok()?;
+        file.metadata().ok().filter(os::is_ours)?;
+        let mut bytes = Vec::new();
+        file.read_to_end(&mut bytes).ok()?;
+        let value = decode(entry::payload(key, &bytes)?)?;
+        // The modification time is the last use. A read-only cache still serves hits.
+        let _ = file.set_modified(SystemTime::now());
+        Some(value)
+    }
+
+    /// The same, whoever wrote it, and changing nothing. An error is a folder that is of no use.
+    pub(super) fn read_shared<T>(
+        &self,
+        key: Key,
+        decode: &dyn Fn(&[u8]) -> Option<T>,
+    ) -> io::Result<Option<T>> {
+        let path = self.path(key, ENTRY);
+        match fs::metadata(&path) {
+            Ok(found) if found.is_file() => {
+                Ok(entry::payload(key, &fs::read(path)?).and_then(decode))
+            }
+            Err(cause) if cause.kind() != io::ErrorKind::NotFound => Err(cause),
+            _ => self.folder.parent().map(fs::metadata).transpose().map(|_| None),
+        }
+    }
+
+    pub(super) fn write(&self, key: Key, payload: &[u8]) -> io::Result<()> {
+        let header = entry::header(key, payload);
+        let bytes = (header.len() + payload.len()) as u64;
+        if bytes > self.cap {
+            return Err(io::Error::other(format!("{bytes} bytes are more than its cap")));
+        }
+        self.create_folder()?;
+        let draft = self.path(key, &format!("{}.{UNFINISHED}", random_digits()));
+        Temporary::replace(&self.path(key, ENTRY), draft, &mut private(), &|mut file| {
+            file.write_all(&header).and_then(|()| file.write_all(payload))?;
+            // The system's own stamp is too coarse to order entries.
+            file.set_modified(SystemTime::now())
+        })?;
+        self.account_for(bytes)
+    }
+
+    /// Waits until no other process is making the entry. A claim only saves work, so without
+    /// one the caller goes on all the same.
+    pub(super) fn claim(&self, key: Key, deadline: &Deadline) -> Result<Option<Claim>> {
+        let path = self.path(key, CLAIM);
+        let Ok(file) = self.create_folder().and_then(|()| private().open(&path)) else {
+            return Ok(None);
+        };
+        let start = Instant::now();
+        loop {
+            match file.try_lock() {
+                // Without its file, the holder has finished. If it failed, so will the others
+                // that waited, and they need not do so one by one.
+                Ok(()) if path.exists() => return Ok(Some(Claim { path, file })),
+                Err(TryLockError::WouldBlock) if start.elapsed() < PATIENCE => deadline.check()?,
+                _ => return Ok(None),
+            }
+            let pause = start.elapsed() / 16;
+            std::thread::sleep(pause.clamp(Duration::from_millis(1), Duration::from_millis(25)));
+        }
+    }
+}

@@ -1,0 +1,136 @@
+//! Looking in memory, the folder, the layers and the store, in that order, and writing to them.
+
+use std::path::Path;
+use std::sync::Mutex;
+
+use super::disk::{Claim, Disk, PATIENCE};
+use super::under_way::Making;
+use super::{Cache, CacheCounters, Key, Stored};
+use crate::Result;
+use crate::exec::sync::lock;
+use crate::exec::trace::note;
+use crate::exec::{Deadline, encoding};
+
+/// What a lookup gave.
+pub(crate) enum Lookup<T> {
+    Hit(T),
+    /// Others that want the same result wait until this is dropped.
+    Miss((Option<Claim>, Option<Making>)),
+}
+
+/// One request's use of a cache.
+pub(crate) struct Visit<'a> {
+    pub(super) cache: &'a Cache,
+    pub(super) deadline: Deadline,
+    warnings: Mutex<Vec<String>>,
+    has_left_memory: std::sync::OnceLock<()>,
+}
+
+impl<'a> Visit<'a> {
+    pub(crate) fn new(cache: &'a Cache, deadline: Deadline) -> Self {
+        let (warnings, has_left_memory) = Default::default();
+        Self { cache, deadline, warnings, has_left_memory }
+    }
+
+    /// The first entry for `key` that `accept` makes something of.
+    pub(crate) fn look_up<T: Stored, R>(
+        &self,
+        key: Key,
+        accept: &dyn Fn(T) -> Option<R>,
+    ) -> Result<Lookup<R>> {
+        let hit = |place: &str, value: R| {
+            note!("hit", place = place, key = key.to_hex());
+            Lookup::Hit(value)
+        };
+        let in_memory = || {
+            let entry = self.cache.memory.lock().get(key);
+            entry.and_then(accept).map(|value| hit("memory", value))
+        };
+        if let Some(hit) = in_memory() {
+            return Ok(hit);
+        }
+        self.has_left_memory.get_or_init(|| ());
+        let decode = |payload: &[u8]| {
+            let entry = encoding::decode::<T>(payload)?;
+            accept(entry.clone()).inspect(|_| self.remember(key, entry, payload))
+        };
+        let disk = self.cache.disk();
+        let in_folder = || Some(hit("folder", disk.as_ref()?.read(key, &decode)?));
+        if let Some(hit) = in_folder().or_else(|| Some(hit("layer", self.in_layers(key, &decode)?)))
+        {
+            return Ok(hit);
+        }
+        let claim = match &disk {
+            Some(disk) => (disk.claim(key, &self.deadline)?, None),
+            None => (None, self.cache.under_way.claim(key, &self.deadline, PATIENCE)?),
+        };
+        let in_store = || Some(hit("store", self.in_store(key, &decode)?));
+        Ok(in_memory().or_else(in_folder).or_else(in_store).unwrap_or_else(|| {
+            note!("miss", key = key.to_hex());
+            Lookup::Miss(claim)
+        }))
+    }
+
+    fn in_layers<R>(&self, key: Key, decode: &dyn Fn(&[u8]) -> Option<R>) -> Option<R> {
+        self.cache.layers.iter().find_map(|root| {
+            let found = Disk::layer(root).read_shared(key, decode);
+            found.inspect_err(|cause| self.warn(unreadable(root, cause))).ok()?
+        })
+    }
+
+    fn in_store<R>(&self, key: Key, decode: &dyn Fn(&[u8]) -> Option<R>) -> Option<R> {
+        let answer = self.cache.store.as_ref()?.read(key, self.cache.store_timeout, &self.deadline);
+        let payload = answer.map_err(|warning| self.warn(warning)).ok()??;
+        decode(&payload).inspect(|_| self.write_to_folder(key, &payload))
+    }
+
+    pub(crate) fn keep(&self, key: Key, entry: impl Stored) {
+        let Ok(payload) = encoding::encode(&entry) else { return };
+        self.remember(key, entry, &payload);
+        self.write_to_folder(key, &payload);
+        if let Some(store) = &self.cache.store
+            && let Err(warning) =
+                store.write(key, &payload, self.cache.store_timeout, &self.deadline)
+        {
+            self.warn(warning);
+        }
+    }
+
+    fn remember(&self, key: Key, entry: impl Stored, payload: &[u8]) {
+        self.cache.memory.lock().insert(key, entry, payload.len() as u64, self.cache.memory_bytes);
+    }
+
+    fn write_to_folder(&self, key: Key, payload: &[u8]) {
+        let Some(disk) = self.cache.disk() else { return };
+        if let Err(cause) = disk.write(key, payload) {
+            self.warn(format!("the cache in {} can't be written: {cause}", disk.folder.display()));
+        }
+    }
+
+    /// Each kind of trouble is told once. The kind is what stands before the cause.
+    fn warn(&self, warning: String) {
+        let kind = |text: &str| text.split(": ").next().map(String::from);
+        let mut warnings = lock(&self.warnings);
+        if !warnings.iter().any(|told| kind(told) == kind(&warning)) {
+            warnings.push(warning);
+        }
+    }
+
+    /// Counts the request, and gives its warnings.
+    pub(crate) fn end(self, counts: CacheCounters) -> Vec<String> {
+        self.cache.counters.lock().add(counts);
+        // A hit in memory must stay far quicker than a write.
+        if let Some(local) = self.cache.local().filter(|_| self.has_left_memory.get().is_some()) {
+            let _ = local.count(counts);
+        }
+        lock(&self.warnings).clone()
+    }
+}
+
+fn unreadable(layer: &Path, cause: &std::io::Error) -> String {
+    let fix = match cause.kind() {
+        std::io::ErrorKind::PermissionDenied => "have its owner run `chmod -R a+rX` on it",
+        _ => "name a folder that was CUDA_LINK_CACHE_DIR when it was filled",
+    };
+    format!("the cache layer {} can't be read: {cause} (fix: {fix})", layer.display())
+}

@@ -1,0 +1,118 @@
+//! Threads, and channels between them. Both box what they carry, because `std` is slow to compile
+//! anew for each type.
+
+use std::any::Any;
+use std::marker::PhantomData;
+use std::sync::Arc;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::Duration;
+
+use super::sync::PerProcess;
+use crate::{Error, ErrorKind, Result};
+
+/// The stack for NVIDIA's compilers, which recurse deeply, and that for a thread which only waits.
+pub(crate) const DEEP: usize = 64 << 20;
+pub(crate) const SHALLOW: usize = 2 << 20;
+
+pub(crate) fn spawn(stack_bytes: usize, work: Work) -> Result<()> {
+    let thread = std::thread::Builder::new().name("cuda-link".into()).stack_size(stack_bytes);
+    thread.spawn(work).map(drop).map_err(no_thread)
+}
+
+pub(crate) fn no_thread(cause: std::io::Error) -> Error {
+    Error::new(ErrorKind::Io, format!("could not start a thread: {cause}")).or_shortage()
+}
+
+#[derive(Debug)]
+pub(crate) struct Receiver<T>(mpsc::Receiver<Box<dyn Any + Send>>, PhantomData<fn() -> T>);
+
+/// The function sends, and tells whether the receiver is still there.
+pub(crate) fn channel<T: Send + 'static>() -> (impl Fn(T) -> bool + Send + Sync, Receiver<T>) {
+    let (sender, receiver) = mpsc::channel::<Box<dyn Any + Send>>();
+    (move |value| sender.send(Box::new(value)).is_ok(), Receiver(receiver, PhantomData))
+}
+
+impl<T: 'static> Receiver<T> {
+    pub(crate) fn within(&self, time: Duration) -> Result<T, RecvTimeoutError> {
+        self.0.recv_timeout(time)?.downcast().map(|it| *it).or(Err(RecvTimeoutError::Disconnected))
+    }
+}
+
+impl<T: 'static> Iterator for Receiver<T> {
+    type Item = T;
+
+    fn next(&mut self) -> Option<T> {
+        self.within(Duration::MAX).ok()
+    }
+}
+
+type Work = Box<dyn FnOnce() + Send>;
+
+/// A thread that runs tasks in turn.
+#[derive(Clone)]
+pub(crate) struct Thread(Arc<dyn Fn(Work) -> bool + Send + Sync>);
+
+impl PartialEq for Thread {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+}
+
+impl Thread {
+    /// A task that can't be sent is dropped, which its caller sees.
+    pub(crate) fn send(&self, task: impl FnOnce(&Self) + Send + 'static) {
+        let thread = self.clone();
+        self.0(Box::new(move || task(&thread)));
+    }
+}
+
+/// The idle threads of one kind of work. A new thread would add a few percent to a small compile.
+#[derive(Default)]
+pub(crate) struct Pool(PerProcess<Vec<Thread>>);
+
+impl Pool {
+    pub(crate) const fn new() -> Self {
+        Self(PerProcess::new(Vec::new()))
+    }
+
+    pub(crate) fn take(&self, other_than: Option<&Thread>) -> Result<Thread> {
+        let mut idle = self.0.lock();
+        if let Some(index) = idle.iter().rposition(|thread| Some(thread) != other_than) {
+            return Ok(idle.remove(index));
+        }
+        drop(idle);
+        let (sender, tasks) = channel::<Work>();
+        spawn(DEEP, Box::new(move || tasks.for_each(|task| task())))?;
+        Ok(Thread(Arc::new(sender)))
+    }
+
+    pub(crate) fn put_back(&self, thread: &Thread) {
+        let mut idle = self.0.lock();
+        if !idle.contains(thread) {
+            idle.push(thread.clone());
+        }
+    }
+
+    /// Starts `work` on an idle thread, or else on a new one.
+    pub(crate) fn start<T: Send + 'static>(
+        &'static self,
+        work: impl FnOnce() -> T + Send + 'static,
+    ) -> Result<Receiver<T>> {
+        let (reply, result) = channel();
+        self.take(None)?.send(move |thread| {
+            let value = work();
+            self.put_back(thread);
+            reply(value);
+        });
+        Ok(result)
+    }
+}
+
+/// Runs a compiler, which recurses deeply, where the caller's thread may have a small stack.
+pub(crate) fn on_deep_stack<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T> + Send + 'static,
+) -> Result<T> {
+    static THREADS: Pool = Pool::new();
+    let ended = || Error::new(ErrorKind::Crashed, "the compiler's thread ended");
+    THREADS.start(work)?.next().ok_or_else(ended)?
+}

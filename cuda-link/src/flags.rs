@@ -1,0 +1,95 @@
+//! The flags that the command takes from the table of options. Only the command may use this.
+
+use clap::{ArgMatches, Command};
+
+use crate::link::Linker;
+use crate::options::{FLAGS, Options, ROWS, Row, Stage};
+use crate::{Arch, nvrtc, nvvm};
+
+/// The options on the command line of `link`, or else of `compile`.
+#[derive(Debug)]
+pub struct Flags<const IS_LINK: bool>(Options);
+
+fn is_for_cpp(row: &Row) -> bool {
+    row.stage == Stage::Cpp || row.is_set_by(nvrtc::Compiler::SETTERS)
+}
+
+fn is_for_ir(row: &Row) -> bool {
+    row.is_set_by(nvvm::Compiler::SETTERS)
+}
+
+impl<const IS_LINK: bool> Flags<IS_LINK> {
+    /// Whether the option of this name is set.
+    pub fn has(&self, name: &str) -> bool {
+        self.0.find(|row| row.name == name).is_some()
+    }
+
+    /// The expressions to instantiate.
+    pub fn instances(&self) -> &[String] {
+        &self.0.instantiate
+    }
+
+    /// The options if the compiler takes them all, or else the flag of one that it does not.
+    fn taken_by(&self, takes: fn(&Row) -> bool) -> Result<Options, &'static str> {
+        let mut words =
+            self.0.rows().filter(|row| !takes(row)).flat_map(|row| row.command.split(' '));
+        words.find(|word| word.starts_with("--")).map_or_else(|| Ok(self.0.clone()), Err)
+    }
+
+    /// A linker with these options.
+    pub fn linker(&self, arch: Arch) -> Linker {
+        Linker::new(arch).with_options(self.0.clone())
+    }
+
+    /// A C++ compiler with these options.
+    ///
+    /// # Errors
+    ///
+    /// A flag that is not for C++.
+    pub fn nvrtc(&self, arch: Arch) -> Result<nvrtc::Compiler, &'static str> {
+        Ok(nvrtc::Compiler::new(arch).with_options(self.taken_by(is_for_cpp)?))
+    }
+
+    /// An IR compiler with these options.
+    ///
+    /// # Errors
+    ///
+    /// A flag that is not for NVVM IR.
+    pub fn nvvm(&self, arch: Arch) -> Result<nvvm::Compiler, &'static str> {
+        Ok(nvvm::Compiler::new(arch).with_options(self.taken_by(is_for_ir)?))
+    }
+}
+
+impl<const IS_LINK: bool> clap::Args for Flags<IS_LINK> {
+    fn augment_args(command: Command) -> Command {
+        let is_offered = |row: &Row| match IS_LINK {
+            _ if row.command.is_empty() => false,
+            true => row.is_set_by(Linker::SETTERS),
+            false => is_for_cpp(row) || is_for_ir(row),
+        };
+        let offered = ROWS.iter().zip(FLAGS).filter(|(row, _)| is_offered(row));
+        command.args(offered.map(|(row, (describe, _))| describe(row.bare_flag(), row)))
+    }
+
+    fn augment_args_for_update(command: Command) -> Command {
+        Self::augment_args(command)
+    }
+}
+
+impl<const IS_LINK: bool> clap::FromArgMatches for Flags<IS_LINK> {
+    fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
+        let mut options = Options::default();
+        FLAGS.iter().for_each(|(_, read)| read(&mut options, matches));
+        // As for nvcc, a header may be named from the working directory.
+        for name in &mut options.pre_include {
+            if let Some(file) = std::path::absolute(&name).ok().filter(|file| file.is_file()) {
+                *name = file.to_string_lossy().into();
+            }
+        }
+        Ok(Self(options))
+    }
+
+    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
+        Self::from_arg_matches(matches).map(|flags| *self = flags)
+    }
+}

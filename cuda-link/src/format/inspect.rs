@@ -1,0 +1,163 @@
+//! Describing an input.
+
+use std::collections::HashSet;
+
+use super::{Image, InputKind, Parsed, Stamp, Symbol, parse, releases};
+use crate::{Arch, Input, Limits, Result, Version};
+
+/// What an input holds, learned without CUDA.
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
+pub struct Inspection {
+    kind: InputKind,
+    architectures: Vec<Arch>,
+    members: Vec<String>,
+    images: Vec<ImageInfo>,
+    kernels: Vec<String>,
+    symbols: Vec<Symbol>,
+    has_opaque_code: bool,
+}
+
+/// One piece of PTX, machine code or LTO-IR in an input.
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
+pub struct ImageInfo {
+    member: Option<String>,
+    kind: InputKind,
+    arch: Option<Arch>,
+    ptx_version: Option<Version>,
+    tile_ir_version: Option<Version>,
+    needs_cuda: Option<Version>,
+    linked: bool,
+}
+
+impl Inspection {
+    /// Whether it holds IR or unknown code, whose kernels and symbols are not listed.
+    pub fn has_opaque_code(&self) -> bool {
+        self.has_opaque_code
+    }
+
+    /// The kind of the input as a whole.
+    pub fn kind(&self) -> InputKind {
+        self.kind
+    }
+
+    /// The architectures of its images, lowest first. Those of PTX and LTO-IR are virtual.
+    pub fn architectures(&self) -> &[Arch] {
+        &self.architectures
+    }
+
+    /// The members of an archive, with or without device code.
+    pub fn members(&self) -> &[String] {
+        &self.members
+    }
+
+    /// Its device code, in the order of the file.
+    pub fn images(&self) -> &[ImageInfo] {
+        &self.images
+    }
+
+    /// The kernels of its PTX and cubins, each once. Those of LTO-IR and NVVM IR are not listed.
+    pub fn kernels(&self) -> &[String] {
+        &self.kernels
+    }
+
+    /// What its PTX and cubins define and need, each once.
+    pub fn symbols(&self) -> &[Symbol] {
+        &self.symbols
+    }
+}
+
+impl ImageInfo {
+    /// The archive member that holds it.
+    pub fn member(&self) -> Option<&str> {
+        self.member.as_deref()
+    }
+
+    /// Its kind, which is never that of a container.
+    pub fn kind(&self) -> InputKind {
+        self.kind
+    }
+
+    /// The architecture that it was made for, where it says.
+    pub fn arch(&self) -> Option<Arch> {
+        self.arch
+    }
+
+    /// The `.version` of PTX.
+    pub fn ptx_version(&self) -> Option<Version> {
+        self.ptx_version
+    }
+
+    /// The version of Tile IR's bytecode.
+    pub fn tile_ir_version(&self) -> Option<Version> {
+        self.tile_ir_version
+    }
+
+    /// No CUDA release older than this, of those from 12.0, can link it. `None` if not known.
+    pub fn needs_cuda(&self) -> Option<Version> {
+        self.needs_cuda
+    }
+
+    /// Whether it is a finished cubin, which can be loaded but not linked again.
+    pub fn is_linked(&self) -> bool {
+        self.linked
+    }
+}
+
+fn inspect(parsed: &Parsed) -> Result<Inspection> {
+    let name = parsed.input.name();
+    let (mut images, mut symbols, mut seen) = (Vec::new(), Vec::new(), HashSet::new());
+    let mut has_opaque_code = false;
+    for bundle in parsed.bundles.iter() {
+        // Images of one bundle come from one source, so any of them tells its symbols.
+        let is_opaque = |image: &Image| image.code().is_ok_and(|code| code.symbols.is_none());
+        has_opaque_code |= !bundle.images.is_empty() && bundle.images.iter().all(is_opaque);
+        for image in &bundle.images {
+            let code = image.code().map_err(|error| error.with_input(bundle.name(name)))?;
+            images.push(ImageInfo {
+                member: bundle.member.clone(),
+                kind: image.kind,
+                arch: image.arch,
+                ptx_version: match code.stamp {
+                    Some(Stamp::Ptx(version)) => Some(version),
+                    _ => None,
+                },
+                tile_ir_version: match code.stamp {
+                    Some(Stamp::TileIr(version)) => Some(version),
+                    _ => None,
+                },
+                needs_cuda: code.stamp.and_then(releases::first_to_read),
+                linked: code.is_linked,
+            });
+            let all = code.symbols.as_deref().unwrap_or_default().iter();
+            symbols.extend(all.filter(|new| seen.insert((&new.name, new.linkage))).cloned());
+        }
+    }
+    let mut architectures: Vec<Arch> = images.iter().filter_map(|image| image.arch).collect();
+    architectures.sort_unstable();
+    architectures.dedup();
+    let mut seen = HashSet::new();
+    let kernels = symbols.iter().filter(|new| new.is_defined_kernel() && seen.insert(&new.name));
+    let kernels = kernels.map(|kernel| kernel.name.clone()).collect();
+    let members = parsed.members.to_vec();
+    Ok(Inspection {
+        kind: parsed.input.kind(),
+        architectures,
+        members,
+        images,
+        kernels,
+        symbols,
+        has_opaque_code,
+    })
+}
+
+impl Input {
+    /// Reads its architectures, versions, kernels and symbols. Needs no CUDA.
+    ///
+    /// # Errors
+    ///
+    /// [`ErrorKind::InvalidInput`](crate::ErrorKind::InvalidInput) if it is damaged, or
+    /// [`ErrorKind::LimitExceeded`](crate::ErrorKind::LimitExceeded).
+    pub fn inspect(&self, limits: &Limits) -> Result<Inspection> {
+        inspect(&parse(self, limits)?)
+    }
+}

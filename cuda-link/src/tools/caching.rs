@@ -1,0 +1,199 @@
+//! Doing a step through the cache: its key, and whether an entry holds on this machine.
+
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use super::Role;
+use super::runner::Executor;
+use crate::cache::{Key, Labels, Lookup, Manifest, Moves, Roots, Stored, Visit, Watched};
+use crate::exec::file::{Digest, variables};
+use crate::exec::{ToolFile, encode};
+use crate::{Input, Result};
+
+/// All that could shape a step's result.
+#[derive(Default)]
+pub(crate) struct Recipe {
+    /// The options and the inputs' content, with no name or path that the result does not depend on.
+    pub(crate) request: Vec<u8>,
+    /// What the inputs are called.
+    pub(crate) names: Vec<String>,
+    pub(crate) tools: Vec<ToolFile>,
+    /// Large tools that the step may do without. All of their content counts only if it runs them.
+    pub(crate) standby: Vec<ToolFile>,
+    /// The same for one whose mere presence changes nothing, and that no key has.
+    pub(crate) spare: Option<ToolFile>,
+    /// Tools that few such steps need. They are looked for only where an entry was made with one.
+    pub(crate) on_call: &'static [Role],
+    /// Where its headers come from, if it has any. Only doing the step reveals which ones.
+    pub(crate) roots: Option<Roots>,
+}
+
+/// A result, and for a hit the time that making it took.
+pub(crate) struct Cached<T> {
+    pub(crate) value: T,
+    pub(crate) cost: Option<Duration>,
+}
+
+/// What an entry holds.
+#[derive(Clone, serde::Serialize, serde::Deserialize)]
+struct Record<T> {
+    /// The fingerprint and the digest of each tool that made it.
+    makers: Vec<(Digest, Digest)>,
+    labels: Labels,
+    cost: Duration,
+    value: T,
+}
+
+impl<T: Stored> Stored for Record<T> {}
+
+impl Recipe {
+    pub(crate) fn new(request: &impl serde::Serialize, tools: Vec<ToolFile>) -> Option<Self> {
+        Some(Self { request: encode(request).ok()?, tools, ..Self::default() })
+    }
+
+    /// Names the inputs, for the logs of a result that was made under other names.
+    pub(crate) fn naming<'a>(self, inputs: impl IntoIterator<Item = &'a Input>) -> Self {
+        Self { names: inputs.into_iter().map(|input| input.name().into()).collect(), ..self }
+    }
+
+    fn keyed_tools(&self) -> impl Iterator<Item = &ToolFile> {
+        self.tools.iter().chain(&self.standby)
+    }
+
+    fn all_tools(&self) -> impl Iterator<Item = &ToolFile> {
+        self.keyed_tools().chain(&self.spare)
+    }
+
+    /// What its keys start with. `None` if a tool can't be read.
+    fn stem(&self) -> Option<Vec<u8>> {
+        let tools: Option<Vec<_>> = self.keyed_tools().map(ToolFile::fingerprint).collect();
+        let shape = self.roots.as_ref().map(Roots::shape);
+        encode(&(tools?, variables(), shape, &self.request)).ok()
+    }
+
+    fn labels(&self) -> Labels {
+        let tools = self.all_tools().map(|file| &file.path);
+        let paths: Vec<PathBuf> =
+            self.roots.iter().flat_map(Roots::all).chain(tools).cloned().collect();
+        Labels { names: self.names.clone(), paths }
+    }
+}
+
+/// One step's way through the cache.
+struct Step<'a> {
+    executor: &'a Executor<'a>,
+    visit: &'a Visit<'a>,
+    recipe: Recipe,
+    stem: Vec<u8>,
+}
+
+impl Executor<'_> {
+    /// The cached result of a step, or else what `make` gives. Without a recipe it is not cached.
+    pub(crate) fn cached<T: Stored>(
+        &self,
+        recipe: impl FnOnce() -> Option<Recipe>,
+        make: impl FnOnce() -> Result<T>,
+    ) -> Result<Cached<T>> {
+        self.cached_with_headers(recipe, || Ok((make()?, Some(Watched::default()))))
+    }
+
+    /// The same, where `make` also tells which headers it depended on, or `None` if it can't.
+    pub(crate) fn cached_with_headers<T: Stored>(
+        &self,
+        recipe: impl FnOnce() -> Option<Recipe>,
+        make: impl FnOnce() -> Result<(T, Option<Watched>)>,
+    ) -> Result<Cached<T>> {
+        let step = self.visit.as_ref().and_then(|visit| {
+            let recipe = recipe()?;
+            Some(Step { executor: self, visit, stem: recipe.stem()?, recipe })
+        });
+        let _claim = match step.as_ref().map(Step::look_up).transpose()? {
+            Some(Lookup::Hit(cached)) => return Ok(cached),
+            Some(Lookup::Miss(claim)) => claim,
+            None => Default::default(),
+        };
+        let start = Instant::now();
+        let (value, watched) = make()?;
+        if let Some((step, watched)) = step.as_ref().zip(watched.as_ref()) {
+            step.keep(&value, watched, start.elapsed());
+        }
+        self.watch(watched);
+        Ok(Cached { value, cost: None })
+    }
+}
+
+impl Step<'_> {
+    fn key(&self, headers: &[u8]) -> Key {
+        Key::new(&[&self.stem, headers].concat())
+    }
+
+    /// With headers, one entry lists them, and the key of the result has their content.
+    fn look_up<T: Stored>(&self) -> Result<Lookup<Cached<T>>> {
+        let accept = |record| self.accept(record);
+        let Some(roots) = &self.recipe.roots else {
+            return self.visit.look_up(self.key(&[]), &accept);
+        };
+        let manifest: Manifest = match self.visit.look_up(self.key(&[]), &Some)? {
+            Lookup::Hit(manifest) => manifest,
+            Lookup::Miss(claim) => return Ok(Lookup::Miss(claim)),
+        };
+        let (limits, threads) = (&self.executor.runner.limits, self.executor.jobs());
+        let watched = manifest.read(roots, limits, threads);
+        let Some(headers) = watched.as_ref().and_then(|watched| manifest.key(watched, roots))
+        else {
+            return Ok(Lookup::Miss(Default::default()));
+        };
+        let found = self.visit.look_up(self.key(&headers), &accept)?;
+        if matches!(found, Lookup::Hit(_)) {
+            self.executor.watch(watched);
+        }
+        Ok(found)
+    }
+
+    /// Its result under today's names, if the tools that made it are here, byte for byte.
+    fn accept<T: Stored>(&self, record: Record<T>) -> Option<Cached<T>> {
+        let Record { makers, labels, cost, mut value } = record;
+        let here = |maker: &_| {
+            let called = self.recipe.on_call.iter().flat_map(|&role| self.executor.tool(role));
+            let mut files = self.recipe.all_tools().cloned().chain(called.map(|tool| tool.file));
+            files.find(|file| self.is(file, maker))
+        };
+        let makers: Vec<_> = makers.iter().map(here).collect::<Option<_>>()?;
+        let now = self.recipe.labels();
+        if labels != now {
+            value.relocate(&Moves::between(&labels, &now)?)?;
+        }
+        makers.iter().for_each(|file| self.executor.note_use(file));
+        Some(Cached { value, cost: Some(cost) })
+    }
+
+    fn is(&self, file: &ToolFile, &(fingerprint, digest): &(Digest, Digest)) -> bool {
+        file.fingerprint() == Some(fingerprint) && self.digest(file) == Some(digest)
+    }
+
+    fn digest(&self, file: &ToolFile) -> Option<Digest> {
+        self.visit.digest(file, self.executor.jobs())
+    }
+
+    fn keep<T: Stored>(&self, value: &T, watched: &Watched, cost: Duration) -> Option<()> {
+        let (Recipe { tools, standby, spare, roots, .. }, executor) = (&self.recipe, self.executor);
+        let called =
+            Vec::from_iter(self.recipe.on_call.iter().filter_map(|&it| executor.found(it)));
+        let used =
+            standby.iter().chain(spare).chain(&called).filter(|file| executor.has_used(file));
+        let makers = tools.iter().chain(used).map(|file| file.fingerprint().zip(self.digest(file)));
+        let makers = makers.collect::<Option<_>>()?;
+        // A file that was replaced meanwhile may not be the one that did the work.
+        let is_sound = self.recipe.all_tools().chain(&called).all(|file| executor.is_current(file));
+        (is_sound && !executor.has_met_fault() && self.recipe.stem()? == self.stem).then_some(())?;
+        let record = Record { makers, labels: self.recipe.labels(), cost, value: value.clone() };
+        let Some(roots) = roots else {
+            self.visit.keep(self.key(&[]), record);
+            return Some(());
+        };
+        let manifest = watched.manifest(roots);
+        self.visit.keep(self.key(&manifest.key(watched, roots)?), record);
+        self.visit.keep(self.key(&[]), manifest);
+        Some(())
+    }
+}

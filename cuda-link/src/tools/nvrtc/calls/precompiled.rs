@@ -1,0 +1,176 @@
+//! Precompiled headers. One is valid only in the process that made it, and NVRTC does not check
+//! that its headers are unchanged.
+
+use std::fs::File;
+use std::sync::Arc;
+
+use bytes::Bytes;
+use nvrtc_sys::Nvrtc;
+
+use super::program::Unit;
+use super::run::Run;
+use crate::exec::{PerProcess, Temporary, ToolFile, encode};
+use crate::format::listing::Listing;
+use crate::format::preprocessor::operand_of;
+use crate::tools::nvrtc::headers::names_heavy_headers;
+
+/// Precompiling adds little to heavy headers, even if it is never used. For others it pays only
+/// where many sources will follow.
+const LIGHT_USES: u32 = 8;
+
+/// CUB's takes 180 MB of the temporary folder.
+const MOST_KEPT: usize = 2;
+const MOST_COUNTED: usize = 32;
+
+const QUIET: &str = "--pch-messages=false";
+
+pub(super) struct Precompiled {
+    /// It has no name any more, and so goes with the process however that ends.
+    file: File,
+    pub(super) listing: Listing,
+    pub(super) log: String,
+}
+
+/// When the headers that a source starts with are precompiled.
+#[derive(Clone, Copy, serde::Serialize, serde::Deserialize)]
+pub(crate) enum Precompiling {
+    Never,
+    AtOnce,
+    IfOftenUsed,
+}
+
+impl Precompiling {
+    pub(crate) fn for_source(text: &[u8]) -> Self {
+        if names_heavy_headers(&opening(text)) { Self::AtOnce } else { Self::IfOftenUsed }
+    }
+}
+
+/// One way for sources to start.
+struct Opening {
+    key: blake3::Hash,
+    uses: u32,
+    precompiled: Option<Arc<Precompiled>>,
+}
+
+/// The most recently used comes last.
+static OPENINGS: PerProcess<Vec<Opening>> = PerProcess::new(Vec::new());
+
+/// The directives that a source starts with, up to its last `#include` before any code or `#if`.
+fn opening(text: &[u8]) -> Vec<u8> {
+    let (mut directives, mut end, mut rest) = (Vec::new(), 0, text.trim_ascii_start());
+    loop {
+        let closer: &[u8] = if rest.starts_with(b"/*") { b"*/" } else { b"\n" };
+        let length = memchr::memmem::find(rest, closer).map_or(rest.len(), |at| at + closer.len());
+        let (line, after) = rest.split_at(length);
+        let is = |word: &str| operand_of(line, word.as_bytes()).is_some();
+        let goes_on = line.ends_with(b"\\\n") || is("") && line.windows(2).any(|it| it == b"/*");
+        if (is("include") || is("define")) && !goes_on {
+            directives.extend(line);
+            end = if is("include") { directives.len() } else { end };
+        } else if goes_on || !(line.starts_with(b"/*") || line.starts_with(b"//")) {
+            directives.truncate(end);
+            return directives;
+        }
+        rest = after.trim_ascii_start();
+    }
+}
+
+impl Precompiled {
+    /// For the headers that `unit` starts with, if that pays.
+    pub(super) fn of(
+        (api, library): (&Nvrtc, &ToolFile),
+        (unit, headers): (&Unit, &[(String, Bytes)]),
+        when: Precompiling,
+    ) -> Option<Arc<Self>> {
+        let uses_needed = match when {
+            Precompiling::Never => return None,
+            Precompiling::AtOnce => 1,
+            Precompiling::IfOftenUsed => LIGHT_USES,
+        };
+        let text = opening(&unit.text);
+        if !cfg!(target_os = "linux") || text.is_empty() || api.nvrtcGetPCHCreateStatus().is_none()
+        {
+            return None;
+        }
+        // Each source has a seed of its own, which names nothing in the headers.
+        let flags = unit.flags.iter().filter(|flag| !flag.starts_with("-frandom-seed=")).cloned();
+        let mut key = blake3::Hasher::new();
+        key.update(&encode(&(library, Vec::from_iter(flags), &text)).ok()?);
+        for (name, text) in headers {
+            key.update(&encode(&(name, text.len())).ok()?).update(text);
+            if memchr::memmem::find(text, b"__BASE_FILE__").is_some() {
+                key.update(unit.path.as_bytes());
+            }
+        }
+        let key = key.finalize();
+        let (uses, known) = count_use(key);
+        if known.is_some() || uses != uses_needed {
+            return known;
+        }
+        let unit = Unit { text: text.into(), expressions: Vec::new(), ..unit.clone() };
+        let made = Self::make(api, &unit, headers).map(Arc::new);
+        keep(key, made.clone());
+        made
+    }
+
+    fn make(api: &Nvrtc, unit: &Unit, headers: &[(String, Bytes)]) -> Option<Self> {
+        let scratch = Temporary::folder().ok()?;
+        let path = scratch.0.join("headers.pch");
+        let flags = [format!("--create-pch={}", path.to_str()?), QUIET.into()];
+        let Run { program, outcome, listing } =
+            Run::new(api, (unit, headers), &flags, &Listing::default()).ok()?;
+        let findings = &listing.findings;
+        // A header that includes the source would have read only its opening.
+        let is_sound = findings.is_whole
+            && findings.doubt.is_none()
+            && findings.host_launcher.is_none()
+            && !findings.opened.contains(&unit.path);
+        let log = outcome.ok().filter(|_| is_sound && program.has_precompiled())?;
+        Some(Self { file: File::open(path).ok()?, listing, log })
+    }
+
+    pub(super) fn flags(&self) -> Vec<String> {
+        #[cfg(unix)]
+        let descriptor = std::os::fd::AsRawFd::as_raw_fd(&self.file);
+        #[cfg(windows)]
+        let descriptor = std::os::windows::io::AsRawHandle::as_raw_handle(&self.file).addr();
+        vec![format!("--use-pch=/proc/self/fd/{descriptor}"), QUIET.into()]
+    }
+}
+
+fn count_use(key: blake3::Hash) -> (u32, Option<Arc<Precompiled>>) {
+    let mut openings = OPENINGS.lock();
+    let known = openings.iter().position(|it| it.key == key).map(|at| openings.remove(at));
+    let Opening { uses, precompiled, .. } =
+        known.unwrap_or(Opening { key, uses: 0, precompiled: None });
+    let uses = uses.saturating_add(1);
+    if openings.len() == MOST_COUNTED {
+        openings.remove(0);
+    }
+    openings.push(Opening { key, uses, precompiled: precompiled.clone() });
+    (uses, precompiled)
+}
+
+fn keep(key: blake3::Hash, made: Option<Arc<Precompiled>>) {
+    let mut openings = OPENINGS.lock();
+    openings.iter_mut().filter(|it| it.key == key).for_each(|it| it.precompiled = made.clone());
+    let kept = openings.iter_mut().rev().filter(|it| it.precompiled.is_some());
+    kept.skip(MOST_KEPT).for_each(|it| it.precompiled = None);
+}
+
+#[test]
+fn an_opening_ends_at_its_last_include_before_code_or_a_condition() {
+    for (text, expected) in [
+        (
+            "/* a\n#include <no> */ // b\n#define A\n #include <a>\n#define B\nint x;\n#include <b>\n",
+            "#define A\n#include <a>\n",
+        ),
+        ("#include <a>\n#if A\n#include <b>\n#endif\n", "#include <a>\n"),
+        ("#include <a>\n// \\\n#include <b>\n", "#include <a>\n"),
+        ("#define A \\\n#include <b>\n", ""),
+        ("#define A /*\n#include <b>\n*/", ""),
+        ("", ""),
+    ] {
+        assert_eq!(opening(text.as_bytes()), expected.as_bytes(), "{text}");
+    }
+}

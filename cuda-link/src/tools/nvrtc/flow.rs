@@ -1,0 +1,190 @@
+//! One compile from end to end: checks, headers, cache, options, NVRTC.
+
+use std::path::{Path, PathBuf};
+
+use super::calls::InstallHeadersJob;
+use super::headers::{self, Toolkit};
+use super::runs::{Made, Runs};
+use super::{Compiled, Emit, Settings, probe};
+use crate::cache::{Roots, Watched};
+use crate::exec::{ToolFile, encode};
+use crate::format::float_note;
+use crate::tools::{Cached, Executor, Recipe, Role, Tool};
+use crate::{Arch, Error, ErrorKind, FloatOptions, Input, InputKind, Result};
+
+#[derive(Clone, Copy)]
+pub(crate) struct Request<'a> {
+    pub(crate) arch: Arch,
+    pub(crate) source: &'a Input,
+    pub(crate) settings: &'a Settings,
+}
+
+/// The files that shape a compile, the compiler first. Each header stands for its folder.
+pub(crate) const TOOLS: &[Role] =
+    &[Role::Nvrtc, Role::NvrtcBuiltins, Role::Headers, Role::CrtHeaders, Role::Cccl];
+
+pub(crate) fn compile(request: Request, executor: &Executor) -> Result<Cached<Compiled>> {
+    let _span = crate::exec::span!("compile", source = request.source.name(), arch = request.arch);
+    request.check(executor)?;
+    let (nvrtc, tools) = (executor.tool(Role::Nvrtc)?, executor.identify(TOOLS)?);
+    let make = || make(request, &nvrtc, executor).map_err(|error| nvrtc.blame(error));
+    executor.cached_with_headers(|| request.recipe(tools, executor), make)
+}
+
+/// Tells a recipe where the headers of these sources come from, and which paths its result will have.
+pub(crate) fn add_headers(
+    recipe: &mut Recipe,
+    sources: &[Input],
+    settings: &Settings,
+    executor: &Executor,
+) -> Result<()> {
+    let toolkit = toolkit(&executor.tool(Role::Nvrtc)?, executor)?;
+    let roots = roots(sources, settings, &toolkit, executor);
+    let places = settings.records_paths().then(|| roots.whereabouts());
+    let names_sources = matches!(settings.emit, Emit::LtoIr | Emit::OptixIr);
+    let files = sources.iter().filter_map(Input::file).filter(|_| names_sources);
+    let files = Vec::from_iter(files.map(|file| roots.spell(file).into_os_string()));
+    recipe.request.extend(encode(&(headers::stand_in_names(&toolkit), places, files))?);
+    recipe.roots = Some(roots);
+    Ok(())
+}
+
+fn toolkit(nvrtc: &Tool, executor: &Executor) -> Result<Toolkit> {
+    let install = |folder: &Path| {
+        executor.run(&nvrtc.file, InstallHeadersJob { folder: folder.into() }).map(drop)
+    };
+    Toolkit::find(probe::release(nvrtc, executor)?, executor, &install)
+}
+
+fn roots(sources: &[Input], settings: &Settings, toolkit: &Toolkit, executor: &Executor) -> Roots {
+    let beside = sources.iter().filter_map(|source| source.file()?.parent().map(PathBuf::from));
+    Roots::new(
+        &executor.snapshot,
+        &settings.options.include_folder.0,
+        &toolkit.folders,
+        beside.collect(),
+    )
+}
+
+/// The release of the NVRTC that this request would use.
+pub(crate) fn release(executor: &Executor) -> Result<crate::Version> {
+    probe::release(&executor.tool(Role::Nvrtc)?, executor)
+}
+
+impl Request<'_> {
+    fn check(self, executor: &Executor) -> Result<()> {
+        self.settings.validate(self.arch)?;
+        let (limits, mut headers) =
+            (&executor.runner.limits, self.settings.options.header.0.iter());
+        headers
+            .try_for_each(|header| limits.check_size(header.name(), header.bytes().len() as u64))?;
+        if self.source.kind() == InputKind::CudaCpp {
+            return Ok(());
+        }
+        let message = format!("expected CUDA C++, but its kind is {}", self.source.kind());
+        Err(Error::new(ErrorKind::InvalidInput, message)
+            .with_input(self.source.name())
+            .with_fix("end a source's name in `.cu`, or use `Input::cuda_cpp`"))
+    }
+
+    fn recipe(self, tools: Vec<ToolFile>, executor: &Executor) -> Option<Recipe> {
+        let Self { arch, source, settings } = self;
+        let request = ("nvrtc", arch, settings, &executor.runner.limits, source.key());
+        let mut recipe = Recipe::new(&request, tools)?.naming([source]);
+        add_headers(&mut recipe, std::slice::from_ref(source), settings, executor).ok()?;
+        Some(recipe)
+    }
+}
+
+/// The result, and the headers that it depends on if they are known.
+fn make(
+    request: Request,
+    nvrtc: &Tool,
+    executor: &Executor,
+) -> Result<(Compiled, Option<Watched>)> {
+    let Request { arch, source, settings } = request;
+    let release = probe::release(nvrtc, executor)?;
+    let toolkit = toolkit(nvrtc, executor)?;
+    let roots = roots(std::slice::from_ref(source), settings, &toolkit, executor);
+
+    let (mut flags, mut left_out) = (settings.flags(arch, release), Vec::new());
+    for option in &settings.options.option_if_supported {
+        let with_it = [&flags[..], std::slice::from_ref(option)].concat();
+        let list =
+            if probe::accepts(nvrtc, with_it, executor)? { &mut flags } else { &mut left_out };
+        list.push(option.clone());
+    }
+    flags.extend(settings.seed(source, release));
+    flags.extend(headers::flags());
+
+    let runs = Runs { source, settings, flags: &flags, nvrtc, release, roots: &roots, executor };
+    let Made { mut image, log, facts, watched } =
+        runs.make(&toolkit).map_err(|error| advised(error, request, nvrtc, executor))?;
+    if settings.emit == Emit::Ptx {
+        image.pop_if(|last| *last == 0);
+    } else if settings.emit == Emit::LtoIr {
+        float_note::write(&mut image, FloatOptions::of_flags(&flags))?;
+    }
+
+    let watched = match settings.uncacheable_option() {
+        Some(option) => {
+            Err(Error::new(ErrorKind::NotSupported, format!("it has the option {option}")))
+        }
+        None => watched,
+    };
+    let why_not = watched.as_ref().err().filter(|_| executor.runner.cache.is_some());
+    let warning = why_not.map(|why| format!("{} is not cached: {}", source.name(), why.message()));
+    let own = roots.folders(roots.own.clone()).iter();
+    let absent = own.filter(|folder| roots.snapshot.real_folder(folder).is_none());
+    let absent =
+        absent.map(|folder| format!("the include folder {} does not exist", folder.display()));
+    let compiled = Compiled {
+        image: image.into(),
+        facts,
+        log,
+        options: flags,
+        left_out,
+        library: nvrtc.file.path.clone(),
+        release,
+        warnings: absent.chain(warning).collect(),
+        is_cached: false,
+    };
+    Ok((compiled, watched.ok()))
+}
+
+/// Adds the fixes that take more than NVRTC's log to know.
+fn advised(
+    error: Error,
+    Request { arch, source, .. }: Request,
+    nvrtc: &Tool,
+    executor: &Executor,
+) -> Error {
+    let release = probe::release(nvrtc, executor).ok();
+    if let Some(part) = super::explain::lacking_part(&error) {
+        return error.with_fix(executor.how_to_install(part, release));
+    }
+    if error.log().contains("invalid value for --gpu-architecture") {
+        let known = probe::architectures(nvrtc, executor).unwrap_or_default();
+        let known = Vec::from_iter(known.iter().map(|it| it.to_real().to_string())).join(", ");
+        let renamed = arch.renaming_advice().filter(|_| release.is_some_and(|it| it.major() >= 13));
+        return error
+            .suffixed(&format!("it does not have {arch}"))
+            .with_fix(renamed.unwrap_or(format!("use another release, or one of {known}")));
+    }
+    if error.log().contains("unrecognized option") {
+        return error.with_fix(
+            "leave it out, or use a release that has it; NVRTC needs none of nvcc's -O3, -Xcompiler \
+             and --expt-relaxed-constexpr",
+        );
+    }
+    let fix = match error.kind() {
+        ErrorKind::Crashed => {
+            "this is a fault in NVRTC: try another release, or simplify the source"
+        }
+        ErrorKind::TimedOut => {
+            "raise the time limit, or look for a template or macro that never ends"
+        }
+        _ => return error,
+    };
+    error.with_input(source.name()).with_fix(fix)
+}

@@ -1,0 +1,109 @@
+//! Our own small versions of the standard headers, of which NVRTC has none, and the prelude that
+//! gives a source what nvcc gives it without an `#include`.
+
+mod mends;
+mod revisions;
+mod texts;
+
+pub(super) use self::mends::mended;
+pub(crate) use self::revisions::{is_plain, revised_prelude};
+use self::texts::{
+    IMPLIED, PLAIN, START_OF_HEADERS, START_OF_REVISIONS, all_headers, defines_macro, has_word,
+};
+use super::Toolkit;
+use crate::format::preprocessor::operand_of;
+use crate::options::Options;
+use crate::tools::nvrtc::Settings;
+
+/// NVRTC has built in what device code takes from these.
+const BUILT_IN: &[&str] = &["initializer_list", "new", "stdbool.h"];
+
+/// The same, but CUDA's own are used where they are complete.
+const OF_THE_RUNTIME: &[&str] =
+    &["cuda_runtime.h", "cuda_runtime_api.h", "device_launch_parameters.h", "device_functions.h"];
+
+const DEVICE_RUNTIME: &str = "cuda_runtime_api.h";
+
+/// Libraries that take long to parse.
+const HEAVY: [&str; 6] = ["cub/", "thrust/", "cuda/", "cutlass/", "cute/", "cooperative_groups"];
+
+/// Whether it has an `#include` of such a library.
+pub(crate) fn names_heavy_headers(source: &[u8]) -> bool {
+    let operands = source
+        .split(|&byte| byte == b'\n')
+        .filter_map(|line| operand_of(line, b"include")?.get(1..));
+    operands.into_iter().any(|name| HEAVY.iter().any(|start| name.starts_with(start.as_bytes())))
+}
+
+/// Names and texts.
+pub(super) fn stand_ins(toolkit: &Toolkit) -> Vec<(&'static str, &'static str)> {
+    let mut all = Vec::new();
+    for header in all_headers() {
+        all.push((header.private_name, header.text));
+        all.extend(header.names.iter().map(|&name| (name, header.forwarder)));
+    }
+    let has_crt = toolkit.has_crt();
+    let lacking = OF_THE_RUNTIME.iter().filter(|name| !(has_crt && toolkit.has(name)));
+    let empty = BUILT_IN.iter().chain(lacking).chain(Some(&"cuda.h").filter(|it| !toolkit.has(it)));
+    all.extend(empty.map(|&name| (name, "")));
+    all
+}
+
+/// What comes before the source.
+pub(crate) fn prelude(settings: &Settings, source: &[u8], toolkit: &Toolkit) -> String {
+    let in_the_way = macros_in_the_way(&settings.options);
+    let mut prelude = String::from_iter(
+        in_the_way.iter().map(|(name, _)| format!("#undef {}\n", without_parameters(name))),
+    );
+    prelude += &data_model(&settings.options);
+    // Mended headers call some functions in this namespace.
+    prelude += &format!("#ifdef {PLAIN}\n#define __CUDA_LINK_STD\n#else\n");
+    prelude += "#define __CUDA_LINK_STD ::std\n";
+    prelude += START_OF_HEADERS;
+    prelude += include_str!("../include/compiler.h");
+    prelude.extend(IMPLIED.iter().map(|header| header.text));
+    prelude += START_OF_REVISIONS;
+    // A `main` clashes with this, and so is refused as host code.
+    prelude += "#endif\nnamespace main {}\n";
+    if settings.stands_alone {
+        prelude += "#undef __CUDACC_RDC__\n";
+    }
+    prelude.extend(in_the_way.iter().map(|(name, value)| format!("#define {name} {value}\n")));
+    let launches = launches_kernels(source) && toolkit.has(DEVICE_RUNTIME) && toolkit.has_crt();
+    let names = settings.options.pre_include.iter().map(String::as_str);
+    let names = launches.then_some(DEVICE_RUNTIME).into_iter().chain(names);
+    prelude.extend(names.map(|name| format!("#include <{name}>\n")));
+    revisions::foresee(&mut prelude, source);
+    prelude
+}
+
+fn data_model(options: &Options) -> String {
+    let model = crate::tools::nvrtc::DataModel::of(options);
+    let mut text = format!("#define __CUDA_LINK_ARM {}\n", u8::from(model.is_arm_linux));
+    text += include_str!("../include/data_model.h");
+    if model.is_windows && !cfg!(windows) {
+        text += include_str!("../include/narrow_long.h");
+    }
+    text
+}
+
+/// The caller's macros that have the name of something that our headers declare, such as `uint`.
+/// They are suspended while those are read. A macro that we define too becomes ours, as with nvcc.
+fn macros_in_the_way(options: &Options) -> Vec<&(String, String)> {
+    let is_declared = |name: &str| {
+        let mut texts = all_headers().map(|header| header.text);
+        !name.starts_with('_')
+            && name != "NDEBUG"
+            && !IMPLIED.iter().any(|header| defines_macro(header.text, name))
+            && texts.any(|text| has_word(text, name))
+    };
+    options.define.0.iter().filter(|(name, _)| is_declared(without_parameters(name))).collect()
+}
+
+fn without_parameters(name: &str) -> &str {
+    name.split('(').next().unwrap_or(name).trim()
+}
+
+pub(crate) fn launches_kernels(source: &[u8]) -> bool {
+    memchr::memmem::find(source, b"<<<").is_some()
+}

@@ -1,0 +1,92 @@
+//! What libNVVM or LTO would drop from a compile, and must be listed as used.
+
+use std::collections::{HashMap, HashSet};
+
+use super::Emit;
+use super::calls::KeepAlive;
+use super::sources::{Source, Sources, distinct, lost};
+use crate::Result;
+use crate::format::nvvm_ir::{Binding, Kind, SHARED};
+
+impl Sources {
+    /// libNVVM adds modules in order, and drops a `linkonce` function that no earlier one uses.
+    fn used_only_after_their_definition(&self) -> HashSet<&String> {
+        let mut first_binding = HashMap::new();
+        let mut late = HashSet::new();
+        for (_, global) in self.globals().filter(|(source, _)| !source.is_lazy) {
+            let first = *first_binding.entry(&global.name).or_insert(global.binding);
+            if (first, global.binding) == (Binding::Weak, Binding::Undefined) {
+                late.insert(&global.name);
+            }
+        }
+        late
+    }
+
+    /// What holds on to the kernels and weak symbols that would be dropped, and to what a link
+    /// needs: `for_link` names functions, kernels of other inputs, and a library's variables.
+    pub(super) fn keep_alive(
+        &self,
+        emit: Emit,
+        for_link: Option<&[String]>,
+    ) -> Result<Option<KeepAlive>> {
+        let mut at_risk = Vec::new();
+        for (source, kernel) in self.kernels().filter(|(_, kernel)| !kernel.is_pinned) {
+            match (kernel.binding, emit) {
+                // No other module can refer to it. In PTX we can see whether it stayed.
+                (Binding::Local, Emit::LtoIr) => return Err(lost(source, kernel)),
+                (Binding::Weak, _) | (_, Emit::LtoIr) => at_risk.push(&kernel.name),
+                _ => {}
+            }
+        }
+        // Without a kernel the program is a library, and its weak functions are for later links.
+        let is_library = for_link.is_none() && self.kernels().next().is_none();
+        let own = || self.globals().filter(|(source, it)| !source.is_lazy && !it.is_pinned);
+        let used_too_late = self.used_only_after_their_definition();
+        let offered = own().filter(|(_, it)| {
+            it.is_weak_function() && (is_library || used_too_late.contains(&it.name))
+        });
+        at_risk.extend(offered.map(|(_, function)| &function.name));
+        // What is added lazily joins only if it is listed.
+        let hidden = self.globals().filter(|(source, it)| {
+            source.is_behind_head()
+                && it.is_defined()
+                && (it.binding == Binding::Strong || it.kind == Kind::Kernel && it.is_exported())
+        });
+        at_risk.extend(hidden.map(|(_, it)| &it.name).chain(for_link.unwrap_or_default()));
+        let mut functions = distinct(at_risk.into_iter());
+        let listed = HashSet::<_>::from_iter(&functions);
+        let named = self.globals().filter_map(|(_, it)| match it.kind {
+            Kind::Variable(space) if listed.contains(&it.name) => Some((it.name.clone(), space)),
+            _ => None,
+        });
+        let named = Vec::from_iter(named);
+
+        let variables = |binding| {
+            own().filter_map(move |(_, it)| match it.kind {
+                Kind::Variable(space) if space != SHARED && it.binding == binding => {
+                    Some((it.name.clone(), space))
+                }
+                _ => None,
+            })
+        };
+        let weak = Vec::from_iter(variables(Binding::Weak));
+        // Once anything is listed, LTO takes all else for its own, though the host may use it.
+        let is_trimmed =
+            emit == Emit::LtoIr && (for_link.is_some() || functions.len() + weak.len() > 0);
+        let strong = variables(Binding::Strong).filter(|_| is_trimmed);
+        let mut seen = HashSet::new();
+        let variables = strong.chain(weak).chain(named).filter(|it| seen.insert(it.0.clone()));
+        let variables = Vec::from_iter(variables);
+        functions.retain(|name| !seen.contains(name));
+        let is_needed =
+            functions.len() + variables.len() > 0 || self.0.iter().any(Source::is_behind_head);
+        let first = self.0.iter().find(|source| !source.is_lazy);
+        Ok(first.filter(|_| is_needed).map(|first| KeepAlive {
+            layout: first.outline.layout.clone(),
+            triple: first.outline.triple.clone(),
+            functions,
+            variables,
+            has_section: !self.0.iter().any(|source| source.outline.has_bare_used_list),
+        }))
+    }
+}
