@@ -70,6 +70,8 @@ fn a_thousand_requests_are_right_and_stay_within_the_budget() {
     let Some(release) = tests::release("13.0") else { return };
     let mut command = tests::clean_command(env!("CARGO_BIN_EXE_service").as_ref());
     command.env("CUDA_DYN_ROOT", release.root).arg("127.0.0.1:0").stderr(Stdio::piped());
+    // With an arena for each thread, memory that was freed goes on adding up for thousands of requests.
+    command.env("MALLOC_ARENA_MAX", "1");
     let mut service = Service(command.spawn().unwrap());
     let mut notes = BufReader::new(service.0.stderr.take().unwrap()).lines();
     let (address, id) = (notes.next().unwrap().unwrap().replace("serving ", ""), service.0.id());

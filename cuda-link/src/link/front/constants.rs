@@ -51,17 +51,18 @@ fn ask(source: &Input, name: &str, request: Request, executor: &Executor) -> Res
     })))
 }
 
-/// A kernel that reads a byte of the variable, with a volatile load unless its type is `const`. The
-/// type does not show a `mutable` member, but the load that the compiler chooses does.
+/// A kernel that reads a byte of the variable if its type is `const`, and else of writable memory.
+/// The type does not show a `mutable` member, but the load that the compiler chooses does.
 fn probe(variable: &str) -> String {
     format!(
         r#"
 
-template <class __T> struct {KERNEL}_byte {{ typedef const volatile char __type; }};
-template <class __T> struct {KERNEL}_byte<const __T> {{ typedef const char __type; }};
-template <class __T> struct {KERNEL}_byte<const volatile __T> {{ typedef const volatile char __type; }};
+template <class __T> struct {KERNEL}_type {{ enum {{ __is_const = 0 }}; }};
+template <class __T> struct {KERNEL}_type<const __T> {{ enum {{ __is_const = 1 }}; }};
+template <class __T> struct {KERNEL}_type<const volatile __T> {{ enum {{ __is_const = 0 }}; }};
 extern "C" __global__ void {KERNEL}(unsigned long long __out, int __at) {{
-    *(char*)__out = (({KERNEL}_byte<decltype({variable})>::__type*)&{variable})[__at];
+    const bool __is_const = {KERNEL}_type<decltype({variable})>::__is_const;
+    *(char*)__out = (__is_const ? (const char*)&{variable} : (const char*)__out)[__at];
 }}
 "#
     )

@@ -206,6 +206,10 @@ impl<'a> Graph<'a> {
         let reached = self.reach(roots);
         self.views.iter().zip(self.starts.windows(2)).all(|(view, range)| {
             reached.range(range[0]..range[1]).all(|node| match (view, self.nodes[*node].item) {
+                // A variable's definition names it too.
+                (View::Items(_), Some(item)) if item.kind != ItemKind::Function && has_it(node) => {
+                    true
+                }
                 (View::Items(outline), Some(item)) => {
                     !self.nodes[*node].uses.iter().any(has_it) || outline.only_loads(item, variable)
                 }

@@ -4,10 +4,9 @@ use super::{Graph, Group, Selection, View};
 use crate::engine::Executor;
 use crate::{Input, Result};
 
-/// How the mangled name of a function's static variable starts. The host has no name for one.
-const IN_FUNCTION: &str = "_ZZ";
-/// The same for the tables of virtual functions and bases, which nothing writes.
-const CLASS_TABLES: [&str; 3] = ["_ZTV", "_ZTT", "_ZTC"];
+/// How the names start of what the compiler makes and nothing writes: the tables of virtual
+/// functions and bases, and text such as a function's name in an `assert`.
+const COMPILERS_CONSTANTS: [&str; 4] = ["_ZTV", "_ZTT", "_ZTC", "__unnamed_"];
 
 /// Kernels that share state, and the variables that they use.
 pub(crate) struct Sharers {
@@ -41,8 +40,8 @@ impl Selection {
         let graph = Graph::new(&views);
         let describe = |group: &Group| {
             let variable = |name: &str| {
-                let is_fixed = CLASS_TABLES.iter().any(|start| name.starts_with(start))
-                    || name.starts_with(IN_FUNCTION) && graph.only_loads(group, name);
+                let is_fixed = COMPILERS_CONSTANTS.iter().any(|start| name.starts_with(start))
+                    || is_in_function(name) && graph.only_loads(group, name);
                 Variable { name: name.into(), may_change: !is_fixed }
             };
             Sharers {
@@ -52,6 +51,14 @@ impl Selection {
         };
         Ok(self.sure_groups(&graph).iter().map(describe).collect())
     }
+}
+
+/// Whether it is a function's static variable, or the first value of one of its objects. The host
+/// has no name for those.
+fn is_in_function(name: &str) -> bool {
+    let is_numbered =
+        name.rsplit_once('$').is_some_and(|(_, number)| number.parse::<u32>().is_ok());
+    name.starts_with("_ZZ") || is_numbered
 }
 
 /// It goes by the lines that NVIDIA's compilers write. Other layouts are left with no outline.

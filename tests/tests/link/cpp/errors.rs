@@ -141,7 +141,7 @@ fn a_wrong_request_is_refused() {
     );
     let vectorised = base.nvrtc_option("-extra-device-vectorization");
     assert!(!vectorised.link().unwrap().plan().is_lto());
-    refused(vectorised.lto(true).link(), ErrorKind::InvalidArgument, &["lto off"]);
+    refused(vectorised.lto(true).link(), ErrorKind::InvalidArgument, &["leave lto unset"]);
     let result = linker(&release).inputs(tests::answer_ptx()).define("A", "1").link();
     refused(result, ErrorKind::InvalidArgument, &["define", "no input is CUDA C++"]);
 }
