@@ -56,7 +56,8 @@ pub fn container(bytes: &[u8]) {
         let options = Default::default();
         let request = super::request::Request::new(arch, &[], &options);
         let selection = Selection::new(std::slice::from_ref(&parsed), arch);
-        let Ok(selection) = selection.and_then(|it| it.with_lto_decided(request)) else {
+        let Ok(selection) = selection.and_then(|selection| selection.with_lto_decided(request))
+        else {
             continue;
         };
         assert!(selection.modules().all(|module| !module.code().bytes().is_empty()));

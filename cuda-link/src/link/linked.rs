@@ -29,7 +29,7 @@ impl Linked {
 
     /// The cubin's kernels, with what each one uses. Empty for PTX and LTO-IR.
     ///
-    /// Those of a fatbin are as in the first of its architectures that has them.
+    /// For a fatbin, each kernel is described as in the first architecture that has it.
     pub fn kernels(&self) -> &[Kernel] {
         &self.kernels
     }

@@ -53,7 +53,7 @@ impl FloatOptions {
         Self { fma: Some(on), ..self }
     }
 
-    /// These, and `other` for what is not set here.
+    /// These options, with those of `other` for what is not set here.
     pub(crate) fn or(self, other: Self) -> Self {
         Self {
             ftz: self.ftz.or(other.ftz),

@@ -13,7 +13,8 @@ pub(crate) fn kernel_matches(pattern: &str, kernel: &str) -> bool {
 /// Whether an option that is passed through has a tool read or write a file, whose content no cache
 /// key covers. It goes by the option alone: which files exist differs from one moment to the next.
 pub(crate) fn names_a_file(option: &str) -> bool {
-    let is_macro = ["-D", "-U", "--define-macro"].iter().any(|it| option.trim().starts_with(it));
+    let is_macro =
+        ["-D", "-U", "--define-macro"].iter().any(|start| option.trim().starts_with(start));
     let mut words = option.split(['=', ',', '"', '\'', ' ', '\t', '\n']);
     let names_one = |word: &str| match word.strip_prefix('-') {
         Some(name) if name.contains("file") || name.ends_with("optf") => true,

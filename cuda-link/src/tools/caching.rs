@@ -20,7 +20,7 @@ pub(crate) struct Recipe {
     pub(crate) tools: Vec<ToolFile>,
     /// Large tools that the step may do without. All of their content counts only if it runs them.
     pub(crate) standby: Vec<ToolFile>,
-    /// The same for one whose mere presence changes nothing, and that no key has.
+    /// A tool that the step may do without, and whose mere presence changes nothing. No key has it.
     pub(crate) spare: Option<ToolFile>,
     /// Tools that few such steps need. They are looked for only where an entry was made with one.
     pub(crate) on_call: &'static [Role],
@@ -97,7 +97,7 @@ impl Executor<'_> {
         self.cached_with_headers(recipe, || Ok((make()?, Some(Watched::default()))))
     }
 
-    /// The same, where `make` also tells which headers it depended on, or `None` if it can't.
+    /// Like [`cached`](Self::cached), where `make` also tells which headers it depended on, if it can.
     pub(crate) fn cached_with_headers<T: Stored>(
         &self,
         recipe: impl FnOnce() -> Option<Recipe>,
@@ -153,12 +153,12 @@ impl Step<'_> {
     /// Its result under today's names, if the tools that made it are here, byte for byte.
     fn accept<T: Stored>(&self, record: Record<T>) -> Option<Cached<T>> {
         let Record { makers, labels, cost, mut value } = record;
-        let here = |maker: &_| {
+        let find_here = |maker: &_| {
             let called = self.recipe.on_call.iter().flat_map(|&role| self.executor.tool(role));
             let mut files = self.recipe.all_tools().cloned().chain(called.map(|tool| tool.file));
-            files.find(|file| self.is(file, maker))
+            files.find(|file| self.matches(file, maker))
         };
-        let makers: Vec<_> = makers.iter().map(here).collect::<Option<_>>()?;
+        let makers: Vec<_> = makers.iter().map(find_here).collect::<Option<_>>()?;
         let now = self.recipe.labels();
         if labels != now {
             value.relocate(&Moves::between(&labels, &now)?)?;
@@ -167,7 +167,7 @@ impl Step<'_> {
         Some(Cached { value, cost: Some(cost) })
     }
 
-    fn is(&self, file: &ToolFile, &(fingerprint, digest): &(Digest, Digest)) -> bool {
+    fn matches(&self, file: &ToolFile, &(fingerprint, digest): &(Digest, Digest)) -> bool {
         file.fingerprint() == Some(fingerprint) && self.digest(file) == Some(digest)
     }
 
@@ -178,7 +178,7 @@ impl Step<'_> {
     fn keep<T: Stored>(&self, value: &T, watched: &Watched, cost: Duration) -> Option<()> {
         let (Recipe { tools, standby, spare, roots, .. }, executor) = (&self.recipe, self.executor);
         let called =
-            Vec::from_iter(self.recipe.on_call.iter().filter_map(|&it| executor.found(it)));
+            Vec::from_iter(self.recipe.on_call.iter().filter_map(|&role| executor.found(role)));
         let used =
             standby.iter().chain(spare).chain(&called).filter(|file| executor.has_used(file));
         let makers = tools.iter().chain(used).map(|file| file.fingerprint().zip(self.digest(file)));

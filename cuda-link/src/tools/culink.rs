@@ -120,7 +120,7 @@ impl CuLinkJob {
     /// is there. So each gets a state of its own first, on a thread. Returns their logs.
     fn fill_drivers_cache(&self, driver: &Driver, context: &Context) -> Result<Vec<String>> {
         let ptx = Vec::from_iter(
-            self.code.iter().enumerate().filter(|(_, it)| sniff(it) == InputKind::Ptx),
+            self.code.iter().enumerate().filter(|(_, code)| sniff(code) == InputKind::Ptx),
         );
         let has_cache = std::env::var_os("CUDA_CACHE_DISABLE").is_none_or(|value| value != "1");
         if self.threads < 2 || ptx.len() < 2 || !has_cache {

@@ -77,9 +77,10 @@ pub(crate) fn unknown_kind() -> Error {
 /// Puts the inputs' own names in `error`, and adds the line that the PTX compiler's log names.
 pub(crate) fn locate(error: Error, inputs: &[Input]) -> Error {
     let error = error.with_names(|text| restore_names(text, inputs));
-    let faults = error.log().lines().filter(|it| it.contains("; error") || it.contains("; fatal"));
+    let faults =
+        error.log().lines().filter(|line| line.contains("; error") || line.contains("; fatal"));
     let mut lines =
-        faults.filter_map(|it| it.rsplit_once(", line ")?.1.split(';').next()?.parse().ok());
+        faults.filter_map(|line| line.rsplit_once(", line ")?.1.split(';').next()?.parse().ok());
     match lines.next().filter(|_| error.input().is_some()) {
         Some(line) => error.with_position(line, None),
         None => error,

@@ -101,7 +101,7 @@ impl Ptxas {
                 }
                 result => result?.1,
             };
-            let after = banner.split_once(" release ").and_then(|(_, it)| it.split(',').next());
+            let after = banner.split_once(" release ").and_then(|(_, rest)| rest.split(',').next());
             let silent = || unusable(&format!("{} does not tell its release", file.path.display()));
             after.and_then(|text| text.parse().ok()).ok_or_else(silent)
         });
@@ -115,8 +115,12 @@ impl Ptxas {
         let linker = linker.without_patch();
         let why = match Self::find(executor) {
             Ok(ptxas) if ptxas.release == linker => return Ok(ptxas),
-            Ok(it) => {
-                format!("{} is from CUDA {}, not {linker}", it.file.path.display(), it.release)
+            Ok(other) => {
+                format!(
+                    "{} is from CUDA {}, not {linker}",
+                    other.file.path.display(),
+                    other.release
+                )
             }
             Err(error)
                 if error.kind() != ErrorKind::MissingLibrary || error.is_out_of_resources() =>

@@ -23,7 +23,7 @@ pub(crate) struct Runner {
     pub(crate) limits: Limits,
     pub(crate) timeout: Option<Duration>,
     pub(crate) cancel: Option<CancelToken>,
-    /// That of the `Task` which this runs in. It needs no worker, and stops what can be stopped.
+    /// The token of the `Task` that this runs in. It needs no worker, and stops what can be stopped.
     pub(crate) dropped: Option<CancelToken>,
     /// 0 is one for each core.
     pub(crate) jobs: usize,
@@ -153,7 +153,7 @@ impl Executor<'_> {
         self.fault.get_or_init(|| ());
     }
 
-    /// The same, if `error` tells of the machine and not of the request. The caller may get past it.
+    /// Stores nothing more if `error` tells of the machine and not of the request.
     pub(crate) fn note_if_fault(&self, error: &Error) {
         use ErrorKind::{Crashed, Driver, Io, MissingLibrary, TimedOut, Worker};
         if matches!(error.kind(), Crashed | Driver | Io | MissingLibrary | TimedOut | Worker)

@@ -140,7 +140,7 @@ impl Toolchain {
         let alone = |component: &Component| search.find_set([component]).map(|[found]| found);
         // What the user has pointed to does not give way to what merely lies on `PATH`.
         let direct =
-            |component: &Component| alone(component).ok().filter(|it| !it.is_last_resort());
+            |component: &Component| alone(component).ok().filter(|found| !found.is_last_resort());
         let pair = || {
             let compiler = match compiler? {
                 Role::Nvvm => &catalog::NVVM,
@@ -170,7 +170,7 @@ impl Toolchain {
                 pair().map_or_else(|| alone(&catalog::NVJITLINK), |[linker, _]| Ok(linker))?
             }
             // A link that has no IR may still need it for libdevice.
-            Role::Nvvm if compiler.is_some_and(|it| it != role) => {
+            Role::Nvvm if compiler.is_some_and(|compiler| compiler != role) => {
                 beside(Role::Linker, &catalog::NVVM).or_else(|_| alone(&catalog::NVVM))?
             }
             Role::TileAssembler => alone(&catalog::TILEIRAS)?,
@@ -207,15 +207,16 @@ impl Toolchain {
     }
 }
 
-/// Those of NVRTC's own release, from its install or another. Failing that, those of its install.
+/// The headers of NVRTC's own release, from any install. Failing that, the headers of its install.
 fn headers_for(nvrtc: &Found, search: &Search) -> Result<Found, cuda_dyn::Error> {
     let release = |found: &Found| found.release().map(Version::without_patch);
     let suits = |headers: &Found| release(headers) == release(nvrtc);
     let beside = nvrtc.beside(&catalog::HEADERS);
-    if beside.as_ref().map_or_else(|it| it.kind() == cuda_dyn::ErrorKind::WrongChoice, suits) {
+    if beside.as_ref().map_or_else(|error| error.kind() == cuda_dyn::ErrorKind::WrongChoice, suits)
+    {
         return beside;
     }
     let others = search.find_all(&catalog::HEADERS).into_iter();
-    let other = others.filter(|it| beside.is_err() || !it.is_last_resort()).find(suits);
+    let other = others.filter(|found| beside.is_err() || !found.is_last_resort()).find(suits);
     other.map_or(beside, Ok)
 }

@@ -32,10 +32,13 @@ pub(crate) fn check(hidden: &[Hidden], selection: &Selection) -> Result<()> {
     }
     let clash = |symbol: &Hidden| {
         let mentions = others.get(&*symbol.name)?.iter();
-        let can_give =
-            |module: &str| !hidden.iter().any(|it| it.name == symbol.name && it.owner == module);
-        let has_copy = mentions.clone().any(|it| it.1 == Linkage::Weak && can_give(it.0));
-        let (other, _) = mentions.filter(|it| it.0 != symbol.owner).find(|it| match it.1 {
+        let can_give = |module: &str| {
+            !hidden.iter().any(|other| other.name == symbol.name && other.owner == module)
+        };
+        let has_copy =
+            mentions.clone().any(|&(module, linkage)| linkage == Linkage::Weak && can_give(module));
+        let mut elsewhere = mentions.filter(|(module, _)| *module != symbol.owner);
+        let (other, _) = elsewhere.find(|(_, linkage)| match linkage {
             Linkage::Strong => true,
             Linkage::Weak => symbol.is_variable,
             Linkage::Undefined => !has_copy,

@@ -10,7 +10,10 @@ use crate::link::select::{Module, Selection, is_system_call};
 pub(super) type Ptx<'a> = (usize, &'a Module, &'a PtxFacts);
 
 pub(super) fn all_ptx(selection: &Selection) -> impl Iterator<Item = Ptx<'_>> {
-    selection.modules().enumerate().filter_map(|(index, it)| Some((index, it, it.ptx()?)))
+    selection
+        .modules()
+        .enumerate()
+        .filter_map(|(index, module)| Some((index, module, module.ptx()?)))
 }
 
 /// The PTX modules that call into no other module, and that no other uses.

@@ -30,7 +30,8 @@ fn twin_kernels(selection: &Selection) -> Vec<String> {
             (!std::ptr::eq(first, module) && (is_local || is_first_local)).then_some((first, name))
         });
         if let Some((first, name)) = twins.next() {
-            let names = some_of(std::iter::once(name).chain(twins.map(|it| it.1)).map(spell));
+            let names =
+                some_of(std::iter::once(name).chain(twins.map(|(_, name)| name)).map(spell));
             warnings.push(format!(
                 "{} and {} each have a kernel called {names}, and the host can load only one by \
                  that name (fix: rename one)",
@@ -44,8 +45,9 @@ fn twin_kernels(selection: &Selection) -> Vec<String> {
 
 /// `ptxas` says nothing of this.
 fn debug_targets(selection: &Selection) -> Option<String> {
-    let modules =
-        names_of(selection.modules().filter(|it| it.ptx().is_some_and(|it| it.is_debug)))?;
+    let modules = names_of(
+        selection.modules().filter(|module| module.ptx().is_some_and(|ptx| ptx.is_debug)),
+    )?;
     Some(format!(
         "the `debug` target turns optimisation off in {modules} (fix: compile the PTX without -G, \
          or with -lineinfo in its place)"
@@ -55,9 +57,11 @@ fn debug_targets(selection: &Selection) -> Option<String> {
 /// Only some logs tell of this: the driver's does not, nor a hit in its cache.
 pub(super) fn dropped_setmaxnreg(selection: &Selection, plan: &Plan) -> Option<String> {
     let planned = selection.modules().zip(&plan.modules);
-    let relocatable =
-        planned.filter(|(_, it)| it.compilation == Compilation::Relocatable).map(|it| it.0);
-    let modules = names_of(relocatable.filter(|it| it.ptx().is_some_and(|it| it.has_setmaxnreg)))?;
+    let relocatable = planned
+        .filter(|(_, planned)| planned.compilation == Compilation::Relocatable)
+        .map(|(module, _)| module);
+    let modules =
+        names_of(relocatable.filter(|module| module.ptx().is_some_and(|ptx| ptx.has_setmaxnreg)))?;
     Some(format!(
         "setmaxnreg was dropped from {modules}, because the code is relocatable (fix: put the \
          kernel and all that it calls in one module, or link them all as LTO-IR)"

@@ -17,8 +17,9 @@ pub(crate) fn explain(selection: &Selection, failure: Error) -> Error {
         .or_else(|| earlier_cubin(&failure, selection))
         .or_else(|| too_many_registers_in(log, selection))
         .or_else(|| {
-            let user_of =
-                |name: &str| selection.undefined().find(|found| found.0 == name).map(|it| it.1);
+            let user_of = |name: &str| {
+                selection.undefined().find(|&(open, _)| open == name).map(|(_, user)| user)
+            };
             let mut names = log::undefined(log);
             for (name, user) in names.iter_mut().take(32).filter(|(_, user)| user.is_none()) {
                 *user = user_of(name);
@@ -53,20 +54,22 @@ fn duplicate_in(log: &str, selection: Option<&Selection>) -> Option<Error> {
 fn wrong_call_in(log: &str, selection: &Selection) -> Option<Error> {
     let name = log::wrong_call(log)?;
     let has = |is_undefined: bool| {
-        let is_it =
-            |it: &Symbol| it.name == name && (it.linkage == Linkage::Undefined) == is_undefined;
-        selection.modules().find(|module| module.symbols().iter().any(is_it))
+        let is_side = |symbol: &Symbol| {
+            symbol.name == name && (symbol.linkage == Linkage::Undefined) == is_undefined
+        };
+        selection.modules().find(|module| module.symbols().iter().any(is_side))
     };
     let opaque = selection.modules().filter(|module| module.is_ir && module.symbols().is_empty());
     let opaque = some_of(opaque.map(|module| module.name.clone()));
-    let [caller, definer] = [true, false].map(|side| has(side).map_or(&*opaque, |it| &it.name));
+    let [caller, definer] =
+        [true, false].map(|side| has(side).map_or(&*opaque, |module| &module.name));
     (!caller.is_empty() && !definer.is_empty())
         .then(|| wrong_signature(&spell(name), (caller, "one type"), (definer, "another")))
 }
 
 /// CUDA 13.0 alone takes no `sm_100` cubin for `sm_103`, and says only that the input is bad.
 fn earlier_cubin(failure: &Error, selection: &Selection) -> Option<Error> {
-    let module = selection.modules().find(|it| Some(&*it.name) == failure.input())?;
+    let module = selection.modules().find(|module| Some(&*module.name) == failure.input())?;
     let (arch, target) = module.form()?.across_minors?;
     let is_that_case = (arch.number(), target.number()) == (100, 103)
         && failure.release().map(Version::without_patch) == Some(Version::new(13, 0))
@@ -79,7 +82,8 @@ fn earlier_cubin(failure: &Error, selection: &Selection) -> Option<Error> {
 /// A kernel's launch bounds can't reach a function that was compiled apart from it.
 fn too_many_registers_in(log: &str, selection: &Selection) -> Option<Error> {
     let (most, kernel, callee, needed) = log::register_clashes(log).min()?;
-    let definer = selection.modules().find(|it| Some(&*it.name) == selection.definer_of(callee));
+    let definer =
+        selection.modules().find(|module| Some(&*module.name) == selection.definer_of(callee));
     let message = format!(
         "the kernel {} may use {most} registers, but calls {}, which has {needed}",
         spell(kernel),

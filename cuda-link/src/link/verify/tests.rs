@@ -97,8 +97,8 @@ proptest! {
     fn only_two_strong_definitions_clash(
         linkages in prop::collection::vec(r"\.visible|\.weak|\.common|\.extern|", 1..6),
     ) {
-        let bodies: Vec<_> = linkages.iter().map(|it| format!("{it} .global .u32 v;")).collect();
-        let strong: Vec<_> = (0..).zip(&linkages).filter(|(_, it)| *it == ".visible").collect();
+        let bodies: Vec<_> = linkages.iter().map(|linkage| format!("{linkage} .global .u32 v;")).collect();
+        let strong: Vec<_> = (0..).zip(&linkages).filter(|(_, linkage)| *linkage == ".visible").collect();
         let expected = match strong[..] {
             [(a, _), (b, _), ..] => Some(format!("`v` is defined in both {a} and {b}")),
             _ => None,

@@ -21,14 +21,15 @@ pub(super) fn of_kernels(kernels: &[Kernel], used: &[String]) -> Vec<String> {
 
 fn unknown_stacks(kernels: &[Kernel]) -> Option<String> {
     let open = kernels.iter().filter(|kernel| !kernel.is_stack_known());
-    let names = Some(some_of(open.map(|it| spell(it.name())))).filter(|it| !it.is_empty())?;
+    let names =
+        Some(some_of(open.map(|kernel| spell(kernel.name())))).filter(|names| !names.is_empty())?;
     Some(format!(
         "the stack size of {names} is unknown, as with recursion or alloca, so a launch may \
          overflow it (fix: raise the context's stack limit, CU_LIMIT_STACK_SIZE)"
     ))
 }
 
-/// NVIDIA's own warnings, less those that were `told` in our words.
+/// NVIDIA's own warnings, less those that we have `told` in our own words.
 pub(crate) fn in_log(log: &str, told: &[String]) -> Vec<String> {
     const DROPPED: &str = "'setmaxnreg' ignored to maintain compatibility across";
     let has_told_dropped = told.iter().any(|warning| warning.starts_with("setmaxnreg"));
