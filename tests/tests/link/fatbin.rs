@@ -140,22 +140,32 @@ fn what_cant_be_done_is_refused() {
 }
 
 #[test]
-fn the_command_takes_each_arch_for_a_fatbin_and_warns_elsewhere() {
+fn the_command_takes_each_arch_for_a_fatbin_and_only_one_elsewhere() {
     let (scratch, release) = (Scratch::new(), need!(release("13.0")));
-    let run = |flags: &str| {
+    let with = |flags: &str| {
         let mut command = command();
         command.env("CUDA_DYN_ROOT", &release.root).args(["link", "--no-cache", "-o"]);
         command.args([scratch.path("out"), scratch.write("k.ptx", whole_answer().bytes())]);
-        let (report, output) = json(command.args(flags.split(' ')));
-        assert!(output.status.success(), "{report}");
-        (report, String::from_utf8(output.stderr).unwrap())
+        command.args(flags.split(' '));
+        command
     };
-    let (report, _) = run("--emit fatbin --arch sm_80 --arch sm_90a --arch compute_90");
+    let run = |flags: &str| {
+        let (report, output) = json(&mut with(flags));
+        assert!(output.status.success(), "{report}");
+        report
+    };
+    let report = run("--emit fatbin --arch sm_80 --arch sm_90a --arch compute_90");
     assert_eq!(report["also_for"], serde_json::json!(["sm_90a", "compute_90"]));
     let written = std::fs::read(scratch.path("out")).unwrap();
     assert_eq!(need!(images(&written)), ["sm_80.cubin", "sm_90a.cubin", "sm_90.ptx"]);
 
-    let (report, stderr) = run("--arch sm_80 --arch sm_90");
-    assert_eq!(report["arch"], "sm_90");
-    assert!(stderr.contains("only the last --arch counts"), "{stderr}");
+    let refusal = with("--arch sm_80 --arch sm_90").output().unwrap();
+    let stderr = String::from_utf8(refusal.stderr).unwrap();
+    assert_eq!(refusal.status.code(), Some(2));
+    assert!(
+        stderr.contains("both sm_80 and sm_90") && stderr.contains("--emit fatbin"),
+        "{stderr}"
+    );
+    assert_eq!(std::fs::read(scratch.path("out")).unwrap(), written);
+    assert_eq!(run("--arch sm_90 --arch sm_90")["arch"], "sm_90");
 }
