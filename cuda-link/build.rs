@@ -16,10 +16,12 @@ pub(crate) fn hash(path: &Path, before: u64) -> io::Result<u64> {
         let add = |hash: u64, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
         return Ok(fs::read(path)?.into_iter().fold(before, add));
     }
-    let mut paths = fs::read_dir(path)?.map(|it| Ok(it?.path())).collect::<io::Result<Vec<_>>>()?;
+    let mut paths =
+        fs::read_dir(path)?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
     // An editor's own files lie there too.
-    paths.retain(|it| {
-        it.is_dir() || it.is_file() && it.extension().is_some_and(|it| it == "rs" || it == "h")
+    paths.retain(|path| {
+        path.is_dir()
+            || path.is_file() && path.extension().is_some_and(|end| end == "rs" || end == "h")
     });
     paths.sort();
     paths.iter().try_fold(before, |before, path| hash(path, before))

@@ -96,7 +96,11 @@ impl Environment {
 
     /// The folders of `PATH`, less the relative ones, whose parent may be the working directory.
     pub(crate) fn program_folders(&self) -> Vec<PathBuf> {
-        self.entries("PATH").into_iter().filter(|it| it.is_absolute()).map(Into::into).collect()
+        self.entries("PATH")
+            .into_iter()
+            .filter(|entry| entry.is_absolute())
+            .map(Into::into)
+            .collect()
     }
 
     /// A variable's list as it is written.
@@ -114,7 +118,7 @@ impl Environment {
     }
 }
 
-/// `None` for the working directory, which an empty entry or a `.` stands for.
+/// Makes a path absolute, but refuses an empty one or a `.`, which is the working directory.
 pub(crate) fn named_folder(path: &Path) -> Option<PathBuf> {
     let is_working_directory = path.components().all(|part| part == std::path::Component::CurDir);
     if is_working_directory { None } else { std::path::absolute(path).ok() }

@@ -108,7 +108,7 @@ impl fmt::Display for Details {
     }
 }
 
-/// Readable too, because `unwrap` and a failing `main` print this form.
+/// This is readable too, because `unwrap` and a failing `main` print this form.
 impl fmt::Debug for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{:?}: {self}", self.kind())

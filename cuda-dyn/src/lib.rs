@@ -24,7 +24,7 @@ pub use error::{Error, ErrorKind};
 pub use inspect::LibraryFile;
 pub use install::Install;
 pub use library::Library;
-/// For the tables' `shared()`. A `OnceLock` would hang a child that is forked while it is being set.
+/// A table's `shared()` uses this. A `OnceLock` would hang a child forked while it is being set.
 #[doc(hidden)]
 pub use once_cell::race::OnceBox as __OnceBox;
 pub use platform::Platform;

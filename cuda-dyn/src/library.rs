@@ -24,7 +24,7 @@ struct Loaded {
     _siblings: Vec<Library>,
 }
 
-static KEPT: List<Library> = List::new();
+static NEVER_UNLOADED: List<Library> = List::new();
 
 impl Library {
     /// Loads a file, with its symbols kept out of the global scope. A bare file name is left to
@@ -97,8 +97,8 @@ impl Library {
     /// Keeps the library loaded for the life of the process.
     pub fn keep_loaded(&self) {
         // The loader gives one copy for one path, so one reference to it is enough.
-        KEPT.find_or_add(
-            |kept| kept.path().as_os_str() == self.path().as_os_str(),
+        NEVER_UNLOADED.find_or_add(
+            |library| library.path().as_os_str() == self.path().as_os_str(),
             || self.clone(),
         );
     }

@@ -13,12 +13,12 @@ impl<T> List<T> {
         std::iter::successors(self.0.get(), |(_, rest)| rest.0.get()).map(|(item, _)| item)
     }
 
-    /// The first item that `is_it`. If there is none, `new` gives one to add.
-    pub(crate) fn find_or_add(&self, is_it: impl Fn(&T) -> bool, new: impl Fn() -> T) -> &T {
+    /// Finds the first item that `is_wanted`. If there is none, `new` gives one to add.
+    pub(crate) fn find_or_add(&self, is_wanted: impl Fn(&T) -> bool, new: impl Fn() -> T) -> &T {
         let mut list = self;
         loop {
             let (item, rest) = list.0.get_or_init(|| Box::new((new(), Self::new())));
-            if is_it(item) {
+            if is_wanted(item) {
                 return item;
             }
             list = rest;

@@ -5,7 +5,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::{Candidate, FoundVia, Skipped, Version};
 
-/// As text, such as `"12.9.86"`.
+/// It is written as text, such as `"12.9.86"`.
 impl Serialize for Version {
     fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
         to.collect_str(self)
@@ -18,7 +18,7 @@ impl<'de> Deserialize<'de> for Version {
     }
 }
 
-/// As [`FoundVia::as_str`].
+/// It is written as [`FoundVia::as_str`] gives it.
 impl Serialize for FoundVia {
     fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
         to.serialize_str(self.as_str())
@@ -32,7 +32,7 @@ impl Candidate {
     }
 }
 
-/// As `path` and `found_via`.
+/// Its fields are `path` and `found_via`.
 impl Serialize for Candidate {
     fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
         let mut fields = to.serialize_struct("Candidate", 2)?;
@@ -41,7 +41,7 @@ impl Serialize for Candidate {
     }
 }
 
-/// As `path`, `found_via`, and the `reason` in words.
+/// Its fields are `path`, `found_via`, and the `reason` in words.
 impl Serialize for Skipped {
     fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
         let mut fields = to.serialize_struct("Skipped", 3)?;

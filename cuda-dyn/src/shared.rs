@@ -13,12 +13,12 @@ impl Library {
     ///
     /// As for [`Search::find`] and [`Found::load`](crate::Found::load).
     pub fn shared(component: &Component) -> Result<Self, Error> {
-        let is_it = |(key, _): &(Component, Self)| key == component;
-        if let Some((_, library)) = SHARED.iter().find(|entry| is_it(entry)) {
+        let is_wanted = |(key, _): &(Component, Self)| key == component;
+        if let Some((_, library)) = SHARED.iter().find(|entry| is_wanted(entry)) {
             return Ok(library.clone());
         }
         // The first thread to finish wins.
         let library = Search::new().find(component)?.load()?;
-        Ok(SHARED.find_or_add(is_it, || (*component, library.clone())).1.clone())
+        Ok(SHARED.find_or_add(is_wanted, || (*component, library.clone())).1.clone())
     }
 }

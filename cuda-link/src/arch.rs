@@ -100,19 +100,16 @@ impl Arch {
         self.number % 10
     }
 
-    #[cfg(feature = "link")]
     pub(crate) const fn features(self) -> Features {
         self.features
     }
 
     /// The name that this GPU has from CUDA 13, if that is another.
-    #[allow(dead_code, reason = "only the compilers and the linker use it")]
     pub(crate) fn renamed(self) -> Option<Self> {
         (self.number == 101).then_some(Self { number: 110, ..self })
     }
 
     /// What to do where a release from 13.0 refuses this architecture for its old name.
-    #[allow(dead_code, reason = "only the compilers and the linker use it")]
     pub(crate) fn renaming_advice(self) -> Option<String> {
         self.renamed().map(|new| format!("use {new}, which is what CUDA 13 calls {self}"))
     }
@@ -207,11 +204,8 @@ mod tests {
     fn what_would_make_nvjitlink_exit_is_refused() {
         for text in ["", "native", "sm_9", "9", "sm_", "9.10", "sm_+90", "sm_90 -lto", "_90", ".9"]
         {
-            assert_eq!(
-                text.parse::<Arch>().unwrap_err().kind(),
-                crate::ErrorKind::InvalidArgument,
-                "{text}"
-            );
+            let error = text.parse::<Arch>().unwrap_err();
+            assert_eq!(error.kind(), crate::ErrorKind::InvalidArgument, "{text}");
         }
     }
 

@@ -139,10 +139,7 @@ impl Error {
     pub fn is_out_of_resources(&self) -> bool {
         self.0.is_shortage
     }
-}
 
-#[allow(dead_code, reason = "each feature uses its own share of these")]
-impl Error {
     pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
         Self(Box::new(Details {
             kind,
@@ -293,7 +290,8 @@ pub(crate) fn append_log(log: &mut String, more: &str) {
 }
 
 /// Writes text so that a terminal shows its control characters, and does not obey them.
-pub(crate) struct Escaped<T>(pub(crate) T);
+#[derive(Debug)]
+pub struct Escaped<T>(pub T);
 
 impl<T: fmt::Display> fmt::Display for Escaped<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -332,7 +330,7 @@ impl fmt::Display for Details {
     }
 }
 
-/// Readable too, because `unwrap` and a failing `main` print this form.
+/// This is readable too, because `unwrap` and a failing `main` print this form.
 impl fmt::Debug for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{:?}: {self}", self.kind())

@@ -2,8 +2,10 @@
 
 use clap::{ArgMatches, Command};
 
+pub use crate::error::Escaped;
 use crate::link::Linker;
 use crate::options::{FLAGS, Options, ROWS, Row, Stage};
+pub use crate::output::is_descriptor;
 use crate::{Arch, nvrtc, nvvm};
 
 /// The options on the command line of `link`, or else of `compile`.

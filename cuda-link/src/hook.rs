@@ -20,7 +20,7 @@ const JOBS: &[&[Answer]] = &[
     crate::tools::nvvm::JOBS,
 ];
 
-/// Set by the hook, to the arguments with which this program gets to it again.
+/// The hook notes here the arguments with which this program would reach it again.
 static WORKER_ARGUMENTS: OnceBox<Vec<String>> = OnceBox::new();
 
 /// Rust's test harness names each test's thread after it, and takes our own arguments for filters.

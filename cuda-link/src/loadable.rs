@@ -65,16 +65,17 @@ fn load(ptx: &Input, linker: impl FnOnce(&ImageInfo) -> Result<Linker>) -> Resul
     let inspect = || ptx.inspect(&Limits::default().max_input_size(u64::MAX));
     let inspection =
         matches!(ptx.kind(), InputKind::Ptx | InputKind::TileIr).then(inspect).transpose()?;
-    let Some(header) = inspection.as_ref().and_then(|it| it.images().first()) else {
+    let Some(header) = inspection.as_ref().and_then(|inspection| inspection.images().first())
+    else {
         let message = format!("expected PTX or Tile IR, but its kind is {}", ptx.kind());
         return Err(Error::new(ErrorKind::InvalidInput, message).with_input(ptx.name()));
     };
-    let runs = Driver::shared()?.release()?;
+    let driver_cuda = Driver::shared()?.release()?;
+    let cubin_by = |backend| cubin(linker(header)?.backend(backend), ptx, driver_cuda);
     if let Some(version) = header.tile_ir_version() {
-        let cubin = linker(header).and_then(|it| cubin(it.backend(Backend::TileIras), ptx, runs));
-        return cubin.or_else(|error| match error.kind() {
+        return cubin_by(Backend::TileIras).or_else(|error| match error.kind() {
             ErrorKind::MissingLibrary | ErrorKind::InputTooNew => {
-                match tile_obstacle(version, runs)? {
+                match tile_obstacle(version, driver_cuda)? {
                     Some(obstacle) => Err(error.suffixed(&obstacle)),
                     None => Ok(ptx.bytes().into()),
                 }
@@ -82,11 +83,10 @@ fn load(ptx: &Input, linker: impl FnOnce(&ImageInfo) -> Result<Linker>) -> Resul
             _ => Err(error),
         });
     }
-    let Some(obstacle) = too_new(header, runs).or_else(|| prepare_jit().err()) else {
+    let Some(obstacle) = too_new(header, driver_cuda).or_else(|| prepare_jit().err()) else {
         return Ok([ptx.cleaned()?.bytes(), &[0]].concat());
     };
-    let cubin = linker(header).and_then(|it| cubin(it.backend(Backend::NvJitLink), ptx, runs));
-    cubin.map_err(|error| match error.kind() {
+    cubin_by(Backend::NvJitLink).map_err(|error| match error.kind() {
         ErrorKind::MissingLibrary | ErrorKind::NotSupported | ErrorKind::InputTooNew => obstacle
             .suffixed(&format!("nvJitLink can't take over: {}", error.summary()))
             .with_input(ptx.name()),
@@ -94,40 +94,45 @@ fn load(ptx: &Input, linker: impl FnOnce(&ImageInfo) -> Result<Linker>) -> Resul
     })
 }
 
-/// A cubin that loads on a driver that `runs` this CUDA.
-fn cubin(linker: Linker, input: &Input, runs: Version) -> Result<Vec<u8>> {
+/// Makes a cubin for a driver that runs CUDA up to `driver_cuda`.
+fn cubin(linker: Linker, input: &Input, driver_cuda: Version) -> Result<Vec<u8>> {
     let linked = linker.emit(Emit::Cubin).input(input.clone()).link()?;
     let release = linked.plan().release();
-    if release.major() > runs.major() {
-        let message = format!("the driver runs CUDA {runs}, and no cubin from CUDA {release}");
+    if release.major() > driver_cuda.major() {
+        let message =
+            format!("the driver runs CUDA {driver_cuda}, and no cubin from CUDA {release}");
         return Err(Error::new(ErrorKind::NotSupported, message).with_fix(match input.kind() {
             InputKind::TileIr => "update the driver".into(),
-            _ => format!("use nvJitLink {}.x", runs.major()),
+            _ => format!("use nvJitLink {}.x", driver_cuda.major()),
         }));
     }
     Ok(linked.into_bytes())
 }
 
 /// Why the driver can't compile Tile IR of this `version` itself.
-fn tile_obstacle(version: Version, runs: Version) -> Result<Option<String>> {
-    if version > runs {
+fn tile_obstacle(version: Version, driver_cuda: Version) -> Result<Option<String>> {
+    if version > driver_cuda {
         return Ok(Some(format!(
-            "the driver runs CUDA {runs}, and can't compile Tile IR {version}"
+            "the driver runs CUDA {driver_cuda}, and can't compile Tile IR {version}"
         )));
     }
     let machine = Driver::shared()?.machine();
-    let companions = machine.companions().into_iter();
-    let mut compilers = companions.filter(|it| it.role.component == catalog::DRIVER_TILEIRAS);
-    let fault = compilers.find_map(|it| it.finding(&machine)).or_else(|| machine.jit_disabled());
+    let mut companions = machine.companions();
+    companions.retain(|companion| companion.role.component == catalog::DRIVER_TILEIRAS);
+    let fault = companions.iter().find_map(|compiler| compiler.finding(&machine));
+    let fault = fault.or_else(|| machine.jit_disabled());
     Ok(fault.map(|finding| format!("the driver can't compile Tile IR: {}", finding.message())))
 }
 
-fn too_new(header: &ImageInfo, runs: Version) -> Option<Error> {
-    let version = header.ptx_version().filter(|&it| releases::is_too_new(Stamp::Ptx(it), runs))?;
+fn too_new(header: &ImageInfo, driver_cuda: Version) -> Option<Error> {
+    let version =
+        header.ptx_version().filter(|&ptx| releases::is_too_new(Stamp::Ptx(ptx), driver_cuda))?;
     let needs = header
         .needs_cuda()
         .map_or(format!("a CUDA newer than {}", releases::NEWEST), |needs| format!("CUDA {needs}"));
-    let message = format!("PTX {version} needs {needs}, but the driver runs CUDA {runs}");
+    let message = format!("PTX {version} needs {needs}, but the driver runs CUDA {driver_cuda}");
     let error = Error::new(ErrorKind::InputTooNew, message).with_code(health::code::PTX_TOO_NEW);
-    Some(error.with_fix(format!("update the driver, or compile the PTX with CUDA {runs} or older")))
+    Some(error.with_fix(format!(
+        "update the driver, or compile the PTX with CUDA {driver_cuda} or older"
+    )))
 }

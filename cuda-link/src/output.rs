@@ -5,7 +5,6 @@ use std::io::{self, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 
 use crate::exec::os;
-use crate::exec::temporary::{Temporary, random_digits};
 use crate::{Error, Result};
 
 /// Writes a file that appears whole or not at all, wherever a rename can put it in place.
@@ -79,8 +78,13 @@ fn write_and_flush(mut stream: impl Write, bytes: &[u8]) -> io::Result<()> {
 
 enum Destination {
     File(PathBuf),
-    /// One that this process has open, as `/dev/stdout` and `/dev/fd/3` name them.
+    /// This process has the file open already, as `/dev/stdout` and `/dev/fd/3` name them.
     Descriptor(u32),
+}
+
+/// Whether `path` leads to a file that is already open, as `/dev/stdout` does.
+pub fn is_descriptor(path: &Path) -> bool {
+    matches!(destination(path), Ok(Destination::Descriptor(_)))
 }
 
 /// Where a plain write to `path` would go, through symbolic links whose target may not exist yet.
@@ -102,11 +106,12 @@ fn destination(path: &Path) -> io::Result<Destination> {
 }
 
 fn replace(path: &Path, bytes: &[u8], permissions: Option<fs::Permissions>) -> io::Result<()> {
-    let draft = path.with_file_name(format!(".cuda-link-{}", random_digits()));
-    Temporary::replace(path, draft, &mut File::options(), &|mut file| {
-        permissions.clone().map_or(Ok(()), |permissions| file.set_permissions(permissions))?;
-        file.write_all(bytes)
-    })
+    // tempfile's own way to create the draft would let only its owner read the result.
+    let (folder, create) = (path.parent().unwrap_or(path), |draft: &Path| File::create_new(draft));
+    let mut draft = tempfile::Builder::new().prefix(".cuda-link-").make_in(folder, create)?;
+    permissions.map_or(Ok(()), |permissions| draft.as_file().set_permissions(permissions))?;
+    draft.as_file_mut().write_all(bytes)?;
+    Ok(draft.into_temp_path().persist(path)?)
 }
 
 /// What a result with an `image` offers. The first line of `bytes` says what it can be.
@@ -117,7 +122,7 @@ macro_rules! image_methods {
             &self.image
         }
 
-        /// The same, owned. With cudarc: `context.load_module(Ptx::from_binary(bytes))`.
+        /// Gives up the bytes. With cudarc: `context.load_module(Ptx::from_binary(bytes))`.
         pub fn into_bytes(self) -> Vec<u8> {
             self.image.into()
         }

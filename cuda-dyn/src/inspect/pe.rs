@@ -1,68 +1,68 @@
 //! The headers, exports and version resource of a Windows DLL or program.
 
+use object::LittleEndian as LE;
+use object::pe::{self, ImageDosHeader, ImageImportDescriptor, ImageNtHeaders64};
+use object::read::pe::{ExportTable, ImageNtHeaders};
+
 use super::Image;
-use super::reader::{AddressMap, Reader, number, string, tail, text};
+use super::reader::{Reader, record, records, text};
 use crate::platform::Processor;
 use crate::{Platform, Reason};
 
-const IMAGE_FILE_DLL: u64 = 0x2000;
-const PE32_PLUS: u64 = 0x20b;
-const SECTION_SIZE: usize = 40;
-const IMPORT_SIZE: usize = 20;
-const EXPORTS: u64 = 0;
-const IMPORTS: u64 = 1;
-const RESOURCES: u64 = 2;
+/// This holds the headers of twice the 96 sections that Windows allows.
+const HEADERS_BYTES: u64 = 8 << 10;
 
 pub(super) fn read(file: &Reader, dos_header: &[u8]) -> Result<Image, Reason> {
-    let start = number::<4>(dos_header, 0x3c)?;
-    let header = file.read(start, 24)?;
-    if !header.starts_with(b"PE\0\0") {
+    let damaged = |_: object::Error| Reason::Damaged;
+    let start = ImageDosHeader::parse(dos_header).map_err(damaged)?.nt_headers_offset();
+    let headers = file.read_up_to(start.into(), HEADERS_BYTES)?;
+    // The fields that are read before the check for 64 bits are the same in a 32-bit file.
+    let header: &ImageNtHeaders64 = record(&headers)?;
+    if header.signature() != pe::IMAGE_NT_SIGNATURE {
         return Err(Reason::Damaged);
     }
-    let processor = match number::<2>(&header, 4)? {
-        0x8664 => Processor::X86_64,
-        0xaa64 => Processor::Aarch64,
+    let processor = match header.file_header.machine.get(LE) {
+        pe::IMAGE_FILE_MACHINE_AMD64 => Processor::X86_64,
+        pe::IMAGE_FILE_MACHINE_ARM64 => Processor::Aarch64,
         _ => Processor::Other,
     };
     let mut image = Image::new(Platform { windows: true, processor });
-    image.is_library = number::<2>(&header, 22)? & IMAGE_FILE_DLL != 0;
-    let optional_size = number::<2>(&header, 20)?;
-    let optional = file.read(start + 24, optional_size)?;
-    if number::<2>(&optional, 0)? != PE32_PLUS {
+    image.is_library = header.file_header.characteristics.get(LE).contains(pe::IMAGE_FILE_DLL);
+    if !header.is_valid_optional_magic() {
         return Ok(image);
     }
 
-    let size = number::<2>(&header, 6)? * SECTION_SIZE as u64;
-    let mut map = AddressMap::default();
-    for section in file.read(start + 24 + optional_size, size)?.chunks_exact(SECTION_SIZE) {
-        let (size, offset) = (number::<4>(section, 16)?, number::<4>(section, 20)?);
-        file.check(offset, size)?;
-        map.add(number::<4>(section, 12)?, offset, size);
+    let mut end = 0;
+    let (_, directories) = ImageNtHeaders64::parse(&*headers, &mut end).map_err(damaged)?;
+    let sections = header.sections(&*headers, end).map_err(damaged)?;
+    for section in sections.iter() {
+        let (offset, size) = (section.pointer_to_raw_data, section.size_of_raw_data);
+        file.check(offset.get(LE).into(), size.get(LE).into())?;
     }
-    let directory = |index: u64, most: u64| -> Result<(u64, Vec<u8>), Reason> {
-        let address = number::<4>(&optional, 112 + index * 8).unwrap_or(0);
-        match number::<4>(&optional, 116 + index * 8).unwrap_or(0) {
-            0 => Ok((address, Vec::new())),
-            size => Ok((address, file.read_up_to(map.offset(address)?, size.min(most))?)),
-        }
+    // `object` would read the whole section around a table, and that is most of the file.
+    let read_at = |address, size: u32| {
+        let (offset, _) = sections.pe_file_range_at(address).ok_or(Reason::Damaged)?;
+        file.read_up_to(offset.into(), size.into())
+    };
+    let directory = |index, most| match directories.get(index).map(|entry| entry.address_range()) {
+        None | Some((_, 0)) => Ok((0, Vec::new())),
+        Some((address, size)) => read_at(address, size.min(most)).map(|bytes| (address, bytes)),
     };
 
-    let (address, exports) = directory(EXPORTS, u64::MAX)?;
-    if !exports.is_empty() && number::<4>(&exports, 24)? > 0 {
-        let within = |other: u64| other.checked_sub(address).ok_or(Reason::Damaged);
-        let names = tail(&exports, within(number::<4>(&exports, 32)?)?)?;
-        for index in 0..number::<4>(&exports, 24)? {
-            image.add_export(string(&exports, within(number::<4>(names, index * 4)?)?)?)?;
+    let (address, exports) = directory(pe::IMAGE_DIRECTORY_ENTRY_EXPORT, u32::MAX)?;
+    if !exports.is_empty() {
+        let exports = ExportTable::parse(&exports, address).map_err(damaged)?;
+        for pointer in exports.name_pointers() {
+            image.add_export(exports.name_from_pointer(pointer.get(LE)).map_err(damaged)?)?;
         }
     }
-    for import in directory(IMPORTS, 16 << 10)?.1.chunks_exact(IMPORT_SIZE) {
-        let name = number::<4>(import, 12)?;
-        if name == 0 {
-            break;
-        }
-        image.needed.push(text(&file.read_up_to(map.offset(name)?, 512)?, 0)?);
+    let (_, imports) = directory(pe::IMAGE_DIRECTORY_ENTRY_IMPORT, 16 << 10)?;
+    let names = records::<ImageImportDescriptor>(&imports).iter().map(|dll| dll.name.get(LE));
+    for name in names.take_while(|&address| address != 0) {
+        image.needed.push(text(&read_at(name, 512)?, 0)?);
     }
-    image.described_version = described_version(&directory(RESOURCES, 64 << 10)?.1);
+    let (_, resources) = directory(pe::IMAGE_DIRECTORY_ENTRY_RESOURCE, 64 << 10)?;
+    image.described_version = described_version(&resources);
     Ok(image)
 }
 

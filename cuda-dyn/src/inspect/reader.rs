@@ -1,8 +1,13 @@
 //! Bounded reads of a file that may be damaged.
+//!
+//! `object` parses what is read here. Its own `ReadCache` takes any size that a header names, and
+//! does not tell a failed read from a damaged file.
 
 use std::fs::{self, File};
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::Path;
+
+use object::pod::{self, Pod};
 
 use crate::Reason;
 
@@ -21,7 +26,7 @@ impl Reader {
             Ok(target) if error.kind() == io::ErrorKind::NotFound => Reason::Dangling(target),
             _ => unreadable(error),
         })?;
-        // Checked before opening, which would block on a pipe.
+        // This is checked first, because opening a pipe would block.
         if !metadata.is_file() {
             return Err(Reason::WrongKind(kind));
         }
@@ -50,7 +55,12 @@ impl Reader {
         Ok(bytes)
     }
 
-    /// As much of the range as the file has.
+    /// Reads the bytes of `count` records of type `T`.
+    pub(crate) fn read_records<T>(&self, offset: u64, count: u64) -> Result<Vec<u8>, Reason> {
+        self.read(offset, count.saturating_mul(size_of::<T>() as u64))
+    }
+
+    /// Reads as much of the range as the file has.
     pub(crate) fn read_up_to(&self, offset: u64, size: u64) -> Result<Vec<u8>, Reason> {
         self.read(offset, size.min(self.len().saturating_sub(offset)))
     }
@@ -63,16 +73,20 @@ fn unreadable(error: io::Error) -> Reason {
     }
 }
 
-/// The little-endian number of `N` bytes at `offset`.
-pub(crate) fn number<const N: usize>(bytes: &[u8], offset: u64) -> Result<u64, Reason> {
-    let field = tail(bytes, offset)?.first_chunk::<N>().ok_or(Reason::Damaged)?;
-    Ok(field.iter().rev().fold(0, |value, byte| value << 8 | u64::from(*byte)))
+/// The record that `bytes` starts with.
+pub(crate) fn record<T: Pod>(bytes: &[u8]) -> Result<&T, Reason> {
+    records(bytes).first().ok_or(Reason::Damaged)
+}
+
+/// All the whole records in `bytes`.
+pub(crate) fn records<T: Pod>(bytes: &[u8]) -> &[T] {
+    pod::slice_from_bytes(bytes, bytes.len() / size_of::<T>()).map_or(&[], |(records, _)| records)
 }
 
 /// The C string at `offset`.
 pub(crate) fn string(bytes: &[u8], offset: u64) -> Result<&[u8], Reason> {
     let rest = tail(bytes, offset)?;
-    // Bounded, so that many names in one endless string can't take quadratic time or memory.
+    // The bound means that many names in one endless string can't take quadratic time or memory.
     let rest = rest.get(..16 << 10).unwrap_or(rest);
     memchr::memchr(0, rest).and_then(|end| rest.get(..end)).ok_or(Reason::Damaged)
 }
@@ -83,30 +97,6 @@ pub(crate) fn text(bytes: &[u8], offset: u64) -> Result<String, Reason> {
 
 pub(crate) fn tail(bytes: &[u8], offset: u64) -> Result<&[u8], Reason> {
     usize::try_from(offset).ok().and_then(|offset| bytes.get(offset..)).ok_or(Reason::Damaged)
-}
-
-/// Which part of the file each part of the loaded image comes from.
-#[derive(Default)]
-pub(crate) struct AddressMap(Vec<Span>);
-
-struct Span {
-    address: u64,
-    offset: u64,
-    size: u64,
-}
-
-impl AddressMap {
-    pub(crate) fn add(&mut self, address: u64, offset: u64, size: u64) {
-        self.0.push(Span { address, offset, size });
-    }
-
-    pub(crate) fn offset(&self, address: u64) -> Result<u64, Reason> {
-        let offset = self.0.iter().find_map(|span| {
-            let within = address.checked_sub(span.address).filter(|within| *within < span.size)?;
-            span.offset.checked_add(within)
-        });
-        offset.ok_or(Reason::Damaged)
-    }
 }
 
 /// A plain file's text. A pipe or a device of that name has none, and is not waited for.

@@ -14,7 +14,7 @@ use crate::catalog::{
 use crate::component::Kind;
 use crate::{Component, FoundVia, Search, Version};
 
-/// What turns code into kernels. pip would take the newest of each that `ptxas`' wheel depends on.
+/// These turn code into kernels. pip would take the newest of each that `ptxas`' wheel depends on.
 const WORKING_SET: [Component; 8] =
     [NVJITLINK, NVRTC, PTXAS, NVVM, CRT_HEADERS, HEADERS, CCCL, NVFATBIN];
 
@@ -36,7 +36,7 @@ const DRIVER_RELEASES: [(u32, Version); 12] = [
     (0, Version::new(12, 0)),
 ];
 
-/// Its code runs on the most drivers of the newest major release.
+/// This release's code runs on the most drivers of the newest major release.
 const WITHOUT_DRIVER: Version = Version::new(13, 0);
 const FIRST_NVFATBIN: Version = Version::new(12, 4);
 const FIRST_TILEIRAS: Version = Version::new(13, 1);
@@ -63,11 +63,12 @@ impl Installed {
 
     fn release(&self, component: &Component, major: u32) -> Option<Version> {
         let package = component.wheel?.package_for(major);
-        let is_it = |it: &&(String, Version)| it.0 == package && it.1.major() == major;
-        self.wheels.iter().find(is_it).map(|(_, release)| release.without_patch())
+        let is_wanted =
+            |(name, release): &&(String, Version)| *name == package && release.major() == major;
+        self.wheels.iter().find(is_wanted).map(|(_, release)| release.without_patch())
     }
 
-    /// nvJitLink's, which no compiler may pass. Without it, that of the newest compiler.
+    /// nvJitLink leads, because no compiler may be newer. Without it, the newest compiler does.
     fn leading_release(&self, major: u32) -> Option<Version> {
         let of = |component: &Component| self.release(component, major);
         of(&NVJITLINK).or([NVRTC, NVVM, PTXAS].iter().filter_map(of).max()).or(of(&CUDART))
@@ -76,8 +77,8 @@ impl Installed {
     /// An older compiler stays, since PyTorch and its like insist on their own.
     fn suits(&self, component: &Component, release: Version) -> bool {
         self.release(component, release.major()).is_some_and(|installed| match component {
-            it if *it == NVFATBIN => true,
-            it if [NVJITLINK, PTXAS].contains(it) => installed == release,
+            _ if *component == NVFATBIN => true,
+            _ if [NVJITLINK, PTXAS].contains(component) => installed == release,
             _ => installed <= release,
         })
     }
@@ -98,7 +99,7 @@ impl Search {
             (_, Some(wheel)) => wheel,
         };
         // Other crates' libraries have numbers of their own.
-        if !catalog::toolkit().chain([&catalog::NVRTC_BUILTINS]).any(|it| it == component) {
+        if !catalog::toolkit().chain([&catalog::NVRTC_BUILTINS]).any(|known| known == component) {
             let [new, old] = [13, 12].map(|major| wheel.package_for(major));
             return format!("run `pip install {new}` (CUDA 13) or `pip install {old}` (CUDA 12)");
         }
@@ -110,11 +111,12 @@ impl Search {
         {
             // Where nvJitLink has run ahead of the prefix, the rest should not follow it.
             let of_linker = linker.and_then(|linker| linker.release()).map(Version::without_patch);
-            let wanted = release.map(Version::without_patch).filter(|&it| Some(it) != of_linker);
+            let wanted =
+                release.map(Version::without_patch).filter(|&wanted| Some(wanted) != of_linker);
             return conda_advice(wanted.unwrap_or(of_prefix));
         }
         let installed = self.installed();
-        let fitting = self.fitting_release(&installed, linker.and_then(|it| it.release()));
+        let fitting = self.fitting_release(&installed, linker.and_then(|linker| linker.release()));
         let release = release.map_or(fitting, Version::without_patch);
         if *component == TILEIRAS {
             let needed = release.max(fitting).max(FIRST_TILEIRAS);
@@ -133,12 +135,12 @@ impl Search {
         // Headers go with a compiler, which may be older than the rest. CUDA 12 has `crt/` with `ptxas`.
         let is_header = component.kind == Kind::Header;
         let leading = installed.leading_release(release.major()).filter(|_| is_header);
-        let of_set = leading.map_or(release, |it| it.max(release));
+        let of_set = leading.map_or(release, |leading| leading.max(release));
         let release =
             if *component == CRT_HEADERS && release.major() == 12 { of_set } else { release };
         let others: &[_] = if *component == CUDART { &[] } else { &WORKING_SET };
         let lacking =
-            others.iter().filter(|it| installed.is_unpacked || !installed.suits(it, of_set));
+            others.iter().filter(|other| installed.is_unpacked || !installed.suits(other, of_set));
         let pins = pins((component, release), lacking, of_set);
         // pip believes its records, and not the files.
         match installed.release(component, release.major()) == Some(release)
@@ -158,9 +160,9 @@ impl Search {
                 ([python.sites.clone(), vec![root.path]].concat(), python.is_made_by_uv())
             }
             None => {
-                let python = Python::all(&self.environment).find(|it| !it.sites.is_empty());
+                let python = Python::all(&self.environment).find(|python| !python.sites.is_empty());
                 python
-                    .map(|it| (it.import_path(&self.environment), it.is_made_by_uv()))
+                    .map(|python| (python.import_path(&self.environment), python.is_made_by_uv()))
                     .unwrap_or_default()
             }
         };
@@ -174,8 +176,8 @@ impl Search {
         let runs = |major: &u32| branch.is_none() || branch >= catalog::lowest_driver(*major);
         let drivers = || DRIVER_RELEASES.iter().find(|(first, _)| branch >= Some(*first));
         let present =
-            [13, 12].into_iter().filter(runs).find_map(|it| installed.leading_release(it));
-        let linker = linker.map(Version::without_patch).filter(|it| runs(&it.major()));
+            [13, 12].into_iter().filter(runs).find_map(|major| installed.leading_release(major));
+        let linker = linker.map(Version::without_patch).filter(|linker| runs(&linker.major()));
         present
             .or(linker)
             .or_else(|| drivers().map(|(_, release)| *release))
@@ -210,13 +212,14 @@ fn pins<'a>(
 ) -> String {
     let pin = |(component, release): (&Component, Version)| {
         let series = match component {
-            it if *it == NVFATBIN => release.max(FIRST_NVFATBIN).to_string(),
-            it if *it == CCCL && release >= CCCL_PARTS_WAYS => release.major().to_string(),
+            _ if *component == NVFATBIN => release.max(FIRST_NVFATBIN).to_string(),
+            _ if *component == CCCL && release >= CCCL_PARTS_WAYS => release.major().to_string(),
             _ => release.to_string(),
         };
         Some((component.wheel?.package_for(release.major()), series))
     };
-    let pins = BTreeMap::from_iter(others.map(|it| (it, release)).chain([wanted]).filter_map(pin));
+    let pins =
+        BTreeMap::from_iter(others.map(|other| (other, release)).chain([wanted]).filter_map(pin));
     Vec::from_iter(pins.iter().map(|(package, series)| format!("\"{package}=={series}.*\"")))
         .join(" ")
 }

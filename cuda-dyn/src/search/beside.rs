@@ -119,14 +119,15 @@ impl Found {
         let Some(site) = root.site_packages() else { return Vec::new() };
         // The other of `lib` and `lib64`, for the same version of Python.
         let mut folders = prefix_of(site).map(site_packages_of).unwrap_or_default();
-        folders.retain(|it| it.iter().rev().take(2).eq(site.iter().rev().take(2)));
+        folders.retain(|folder| folder.iter().rev().take(2).eq(site.iter().rev().take(2)));
         if search.chosen_root(wanted).is_none() {
             let listed = search.environment.folders("PYTHONPATH");
             let pythons = Python::all(&search.environment);
             let mut paths = pythons
                 .map(|python| [listed.clone(), python.import_path(&search.environment)].concat());
-            folders
-                .extend(paths.find(|path| path.iter().any(|it| it == site)).into_iter().flatten());
+            folders.extend(
+                paths.find(|path| path.iter().any(|folder| folder == site)).into_iter().flatten(),
+            );
         }
         folders.iter().filter_map(|folder| root.in_other(folder)).collect()
     }

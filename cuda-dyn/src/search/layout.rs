@@ -62,7 +62,7 @@ impl Root {
         site_packages_of(prefix).iter().flat_map(|folder| Self::wheels_in(folder)).collect()
     }
 
-    /// Newest first. Each major release is an install of its own, so that they are never mixed.
+    /// The newest comes first. Each major release is an install of its own, so none are mixed.
     pub(crate) fn wheels_in(site_packages: &Path) -> Vec<Self> {
         let newer = expand(site_packages, "nvidia/cu*").into_iter().map(Self::Tree);
         newer.chain(expand(site_packages, "nvidia").into_iter().map(Self::Wheels12)).collect()
@@ -114,9 +114,9 @@ fn subfolders(kind: Kind, platform: Platform) -> Vec<&'static str> {
         (Kind::Program, true) => &[&["bin"]],
         (Kind::Bitcode, false) => &[
             &["nvvm/libdevice"],
-            // Debian's.
+            // Debian has it here.
             &["lib/cuda/nvvm/libdevice", "lib/nvidia-cuda-toolkit/libdevice"],
-            // Old conda's.
+            // Old conda packages have it here.
             &["lib"],
         ],
         (Kind::Bitcode, true) => &[&["nvvm/libdevice", "bin"]],

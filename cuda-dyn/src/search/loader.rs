@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::pattern;
 use super::place::{Location, Place};
 use crate::environment::named_folder;
-use crate::inspect::reader::{Reader, number, string, tail};
+use crate::inspect::reader::{Reader, string, tail};
 use crate::inspect::{Image, RunPath};
 use crate::platform::Processor;
 use crate::{Environment, FoundVia, process};
@@ -55,7 +55,7 @@ pub(super) fn own_run_path(environment: &Environment) -> Vec<PathBuf> {
     folders.unwrap_or_default()
 }
 
-/// In the loader's order, less the working directory.
+/// Lists the places in the loader's order, without the working directory.
 pub(super) fn places(environment: &Environment, origin: Origin) -> Vec<Place> {
     let name = path_variable(environment);
     let listed = Place::folders(listed(environment, origin), &FoundVia::Variable(name.into()));
@@ -108,10 +108,11 @@ pub(super) fn cached(environment: &Environment, name: &str) -> Vec<PathBuf> {
         _ => 0x03,
     };
     let entries = tail(cache, HEADER_SIZE).unwrap_or_default().chunks_exact(ENTRY_SIZE);
-    let paths = entries.take(number::<4>(cache, 20).unwrap_or(0) as usize).filter_map(|entry| {
-        let field = |at| string(cache, number::<4>(entry, at).ok()?).ok();
-        let is_wanted =
-            number::<1>(entry, 1) == Ok(abi) && pattern::matches(name, field(4)?, false);
+    let number =
+        |bytes: &[u8], at: usize| Some(u32::from_le_bytes(*bytes.get(at..)?.first_chunk()?));
+    let paths = entries.take(number(cache, 20).unwrap_or(0) as usize).filter_map(|entry| {
+        let field = |at| string(cache, number(entry, at)?.into()).ok();
+        let is_wanted = entry.get(1) == Some(&abi) && pattern::matches(name, field(4)?, false);
         is_wanted.then(|| Some(environment.path(path_from_bytes(field(8)?))))?
     });
     paths.collect()

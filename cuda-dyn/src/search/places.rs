@@ -143,8 +143,8 @@ impl<'a> Places<'a> {
         TOOLKIT_VARIABLES.iter().flat_map(|name| self.in_variable(name, Root::all_in)).collect()
     }
 
-    /// Then the rest of each install on the loader's path, which lists neither libNVVM's folder
-    /// nor libdevice's.
+    /// After the loader's places comes the rest of each install on its path, because that path
+    /// lists neither libNVVM's folder nor libdevice's.
     fn loader(self) -> Vec<Place> {
         let Self { environment, component, .. } = self;
         let name = loader::path_variable(environment);
@@ -178,7 +178,7 @@ impl<'a> Places<'a> {
     }
 
     fn in_sites(self, folders: &[PathBuf], via: &FoundVia) -> Vec<Place> {
-        self.in_roots(&Vec::from_iter(folders.iter().flat_map(|it| Root::wheels_in(it))), via)
+        self.in_roots(&Vec::from_iter(folders.iter().flat_map(|site| Root::wheels_in(site))), via)
     }
 
     fn python_path(self) -> Vec<Place> {
@@ -200,7 +200,8 @@ impl<'a> Places<'a> {
         for folder in self.environment.program_folders() {
             for program in [catalog::NVCC, catalog::PTXAS] {
                 let real = folder.join(program.file_names(platform).concat()).canonicalize().ok();
-                let real = real.as_deref().and_then(Path::parent).filter(|it| it.ends_with("bin"));
+                let real =
+                    real.as_deref().and_then(Path::parent).filter(|bin| bin.ends_with("bin"));
                 roots.extend(real.map(|bin| Root::around(bin, &program, platform)));
             }
             let conda = folder.parent().filter(|prefix| prefix.join("conda-meta").is_dir());

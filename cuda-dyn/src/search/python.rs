@@ -27,7 +27,7 @@ impl Python {
         Self { via, sites: site_packages_of(prefix), settings }
     }
 
-    /// The active ones first. The last is the user's and the system's.
+    /// Lists the active environments first, and the user's and the system's packages last.
     pub(super) fn all(environment: &Environment) -> impl Iterator<Item = Self> {
         let variable = |name: &str| FoundVia::Variable(name.into());
         let active = ["VIRTUAL_ENV", "CONDA_PREFIX"]
@@ -35,11 +35,11 @@ impl Python {
             .filter_map(move |name| Some(Self::at(&environment.folder(name)?, variable(name))));
         let on_path = environment.program_folders().into_iter().filter_map(move |folder| {
             let folder = behind_shims(&folder, environment).unwrap_or(folder);
-            let is_system = |it: &&Path| {
-                ["/", "/usr", "/usr/local"].map(|at| environment.path(at)).contains(&it.into())
+            let is_system = |prefix: &&Path| {
+                ["/", "/usr", "/usr/local"].map(|at| environment.path(at)).contains(&prefix.into())
             };
             Some(Self::at(
-                prefix_with_programs_in(&folder).filter(|it| !is_system(it))?,
+                prefix_with_programs_in(&folder).filter(|prefix| !is_system(prefix))?,
                 variable("PATH"),
             ))
         });
@@ -51,14 +51,15 @@ impl Python {
         active.chain(Self::holding_us(environment)).chain(on_path).chain(system)
     }
 
-    /// The one that this program, or the extension module that we are part of, was installed into.
+    /// Finds the environment that holds this program, or the extension module that we are part of.
     fn holding_us(environment: &Environment) -> impl Iterator<Item = Self> {
         let is_trusted = environment.is_this_process && !process::is_privileged();
         let files = [process::own_library, || std::env::current_exe().ok()];
         files.into_iter().filter(move |_| is_trusted).filter_map(|file| {
             let (file, via) = (file()?, FoundVia::OwnEnvironment);
-            let is_site =
-                |it: &&Path| it.ends_with("site-packages") || it.ends_with("dist-packages");
+            let is_site = |folder: &&Path| {
+                folder.ends_with("site-packages") || folder.ends_with("dist-packages")
+            };
             match file.ancestors().find(is_site) {
                 Some(site) => Some(Self::at(prefix_of(site)?, via)),
                 None => Some(Self::at(prefix_with_programs_in(file.parent()?)?, via)),
@@ -82,7 +83,7 @@ impl Python {
         shares.is_some_and(|value| value.eq_ignore_ascii_case("true"))
     }
 
-    /// Its folders in Python's own order, each with what its `.pth` files add.
+    /// Lists the folders in Python's own order, each with what its `.pth` files add.
     pub(super) fn import_path(&self, environment: &Environment) -> Vec<PathBuf> {
         let (own, user) = (self.sites.clone(), self.user_site(environment));
         let sites = match (self.settings.is_empty(), self.shares_sites()) {
@@ -125,7 +126,7 @@ impl Python {
         let sites = [
             format!("lib64/{version}/site-packages"),
             format!("lib/{version}/site-packages"),
-            // Debian's.
+            // Debian uses the next three.
             format!("local/lib/{version}/dist-packages"),
             "lib/python3/dist-packages".into(),
             format!("lib/{version}/dist-packages"),
@@ -149,7 +150,8 @@ fn user_base(environment: &Environment) -> Option<PathBuf> {
 /// directory, and does not count.
 fn behind_shims(folder: &Path, environment: &Environment) -> Option<PathBuf> {
     let root = folder.parent().filter(|_| folder.ends_with("shims"))?;
-    let chosen = environment.variable("PYENV_VERSION").map(|it| it.to_string_lossy().into_owned());
+    let chosen =
+        environment.variable("PYENV_VERSION").map(|name| name.to_string_lossy().into_owned());
     let chosen = chosen.or_else(|| read_text(&root.join("version")))?;
     Some(root.join("versions").join(chosen.split([':', '\n']).next()?.trim()).join("bin"))
 }
@@ -168,7 +170,7 @@ fn prefix_with_programs_in(folder: &Path) -> Option<&Path> {
 /// The prefix that has this site-packages folder.
 pub(super) fn prefix_of(site: &Path) -> Option<&Path> {
     let prefix = site.ancestors().nth(if site.ends_with("Lib/site-packages") { 2 } else { 3 })?;
-    site_packages_of(prefix).iter().any(|it| it == site).then_some(prefix)
+    site_packages_of(prefix).iter().any(|known| known == site).then_some(prefix)
 }
 
 /// The user's folders, then the system's.
@@ -216,7 +218,7 @@ fn added_sites(code: &str) -> impl Iterator<Item = PathBuf> {
         let literal = argument.strip_prefix("__import__(\"os\").fsdecode(").unwrap_or(argument);
         let (is_raw, mut bytes) =
             (literal.starts_with('r'), literal.trim_start_matches(['b', 'r']).bytes());
-        let quote = bytes.next().filter(|it| b"\"'".contains(it))?;
+        let quote = bytes.next().filter(|byte| b"\"'".contains(byte))?;
         let mut path = Vec::new();
         loop {
             path.push(match bytes.next()? {
@@ -233,6 +235,6 @@ fn added_sites(code: &str) -> impl Iterator<Item = PathBuf> {
             });
         }
         // Anything but one absolute literal would take Python to work out.
-        Some(path_from_bytes(&path)).filter(|it| it.is_absolute() && bytes.next() == Some(b')'))
+        Some(path_from_bytes(&path)).filter(|path| path.is_absolute() && bytes.next() == Some(b')'))
     })
 }

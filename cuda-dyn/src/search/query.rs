@@ -31,7 +31,7 @@ pub struct Search {
     root: Option<PathBuf>,
     files: Vec<(Component, PathBuf)>,
     pub(super) needs: Vec<(Component, Need)>,
-    /// Without it, the search ends at step 7.
+    /// A search that is not thorough ends at step 7.
     pub(super) is_thorough: bool,
 }
 

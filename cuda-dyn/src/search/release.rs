@@ -21,7 +21,7 @@ impl Found {
         *self.0.release.get_or_init(|| Box::new(of(self)))
     }
 
-    /// Known for more files than the release is, and often at less cost.
+    /// The major number is known for more files than the release is, and often at less cost.
     pub(crate) fn major(&self) -> Option<u32> {
         let soname = self.file().filter(|_| self.component().release_in_name);
         let number = soname.and_then(|file| file.soname()?.split_once(".so.")?.1.parse().ok());
@@ -84,12 +84,12 @@ fn from_description(found: &Found) -> Option<Version> {
     }
 }
 
-/// From the `#define CUDART_VERSION 12090` of the header beside this one.
+/// Reads the `#define CUDART_VERSION 12090` of the header beside this one.
 fn from_runtime_header(header: &Path) -> Option<Version> {
     let file = Reader::open(&header.with_file_name("cuda_runtime_api.h"), "a header").ok()?;
     let start = String::from_utf8_lossy(&file.read_up_to(0, 32 << 10).ok()?).into_owned();
     let value = start.split_once("#define CUDART_VERSION")?.1.split_whitespace().next()?;
-    value.parse().ok().map(|number: u32| Version::new(number / 1000, number % 1000 / 10))
+    value.parse().ok().map(Version::from_cuda_number)
 }
 
 /// The version of the installed wheel whose record lists this file at its present size.
@@ -101,7 +101,10 @@ fn from_wheel(file: &Path, wheel: Wheel) -> Option<Version> {
     let ours = installed_wheels(site_packages).filter(|(package, ..)| packages.contains(package));
     only(ours.filter_map(|(_, version, records)| {
         let record = read_text(&records.join("RECORD"))?;
-        record.lines().any(|it| it.starts_with(&listed) && it.ends_with(&size)).then_some(version)
+        record
+            .lines()
+            .any(|line| line.starts_with(&listed) && line.ends_with(&size))
+            .then_some(version)
     }))
 }
 
@@ -112,7 +115,7 @@ pub(super) fn installed_wheels(
     fs::read_dir(site_packages).into_iter().flatten().flatten().filter_map(|entry| {
         let name = entry.file_name();
         let stem =
-            name.to_str()?.strip_suffix(".dist-info").filter(|it| it.starts_with("nvidia_"))?;
+            name.to_str()?.strip_suffix(".dist-info").filter(|stem| stem.starts_with("nvidia_"))?;
         let (package, version) = stem.split_once('-')?;
         Some((package.replace('_', "-"), Version::parse(version)?, entry.path()))
     })
@@ -140,7 +143,7 @@ fn scan(path: &Path) -> Option<Version> {
     const LONGEST_BANNER: u64 = 64;
     let file = Reader::open(path, "a file").ok()?;
     let finder = memmem::Finder::new(", release ");
-    // From the end, because constants follow the code.
+    // The scan starts at the end, because constants follow the code.
     (0..file.len().div_ceil(BLOCK)).rev().find_map(|index| {
         let block = file.read_up_to(index * BLOCK, BLOCK + LONGEST_BANNER).ok()?;
         finder.find_iter(&block).find_map(|at| {

@@ -36,7 +36,7 @@ impl Flaw {
 
 struct Set {
     members: Vec<Found>,
-    /// Worst first.
+    /// The worst comes first.
     flaws: Vec<Flaw>,
 }
 
@@ -99,7 +99,7 @@ impl Search {
             let files = best.members.iter().map(|member| member.path().display().to_string());
             let message = format!("{}: {}", flaw.describe(), files.collect::<Vec<_>>().join(", "));
             let is_too_new =
-                |it: &&Found| it.release().is_some_and(|it| it.without_patch() == *compiler);
+                |member: &&Found| member.release().map(Version::without_patch) == Some(*compiler);
             let too_new = best.members.iter().find(is_too_new).map_or(first, Found::component);
             let older = self.how_to_install(too_new, Some(*linker));
             return Err(Error::new(ErrorKind::Incompatible, message)

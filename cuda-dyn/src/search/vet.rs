@@ -57,7 +57,7 @@ fn program(path: &Path, platform: Platform, is_chosen: bool) -> Result<(), Reaso
     }
 }
 
-/// Its content can't tell, but its name does.
+/// A header's content can't tell which it is, but its name does.
 fn header(component: &Component, path: &Path, platform: Platform) -> Result<(), Reason> {
     const KIND: &str = "the header that stands for this folder";
     Reader::open(path, KIND)?;

@@ -18,7 +18,7 @@ pub(crate) struct Walk<'a> {
     scope: Scope,
     steps: Box<dyn Iterator<Item = (Place, &'static str)> + 'a>,
     pending: std::vec::IntoIter<Candidate>,
-    /// That of the place which `pending` is from.
+    /// Whether the place that `pending` is from is a last resort.
     is_last_resort: bool,
     ready: Option<Found>,
     visited: Vec<(Location, &'static str)>,
@@ -212,7 +212,7 @@ impl Walk<'_> {
             Scope::Beside(found) => {
                 let file = found.path().display();
                 let message = format!("the install that has {file} has no usable {what}");
-                let is_ours = catalog::toolkit().any(|it| it == found.component());
+                let is_ours = catalog::toolkit().any(|part| part == found.component());
                 let remedy = remedy(is_ours.then(|| found.release()).flatten());
                 Error::new(ErrorKind::NotInstalled, message)
                     .with_fix(format!("{remedy}; or set {variable} to its file"))

@@ -133,7 +133,7 @@ macro_rules! __table_constructors {
         );
     };
     (
-        @define $visibility:vis, [$($lookup:expr)?], $Made:ty, $table:ident => $made:expr,
+        @define $visibility:vis, [$($lookup:expr)?], $Output:ty, $table:ident => $output:expr,
         $($errors:literal),*
     ) => {
         /// A table that keeps `library` loaded, and looks functions up in it.
@@ -142,7 +142,7 @@ macro_rules! __table_constructors {
         /// # Safety
         ///
         /// `library` is some release of the library that this table is for.
-        $visibility unsafe fn new(library: $crate::Library) -> $Made {
+        $visibility unsafe fn new(library: $crate::Library) -> $Output {
             // SAFETY: the caller vouches for the exports, which live as long as `library`.
             unsafe { Self::from_resolver(library) }
         }
@@ -154,10 +154,10 @@ macro_rules! __table_constructors {
         ///
         /// Each address that `resolver` gives is a function with the signature and behaviour that
         /// belong to that name, and can be called until `resolver` is dropped.
-        $visibility unsafe fn from_resolver(resolver: impl $crate::Resolver) -> $Made {
+        $visibility unsafe fn from_resolver(resolver: impl $crate::Resolver) -> $Output {
             let lookup = ::core::option::Option::None$(.or(::core::option::Option::Some($lookup as _)))?;
             let $table = Self($crate::Slots::new(::std::boxed::Box::new(resolver), lookup));
-            $made
+            $output
         }
     };
 }

@@ -8,8 +8,8 @@ use std::sync::{Mutex, Once};
 use cuda_dyn::{Search, catalog};
 
 use crate::exec::file::VARIABLES;
-use crate::exec::slot::Lender;
-use crate::exec::{lock, slot};
+use crate::exec::lock;
+use crate::exec::slot::{self, Lender};
 use crate::{Error, Result};
 
 pub(super) struct Cargo {
@@ -31,27 +31,28 @@ impl Cargo {
         JOBSERVER.call_once(|| slot::borrow_from(lender()));
         // A static build for the same machine, as with musl, has the same GPU.
         let machine = |name| Some(variable(name)?.to_str()?.rsplit_once('-')?.0.to_owned());
-        let (is_docs_rs, is_cross) = (
-            variable("DOCS_RS").is_some_and(|value| value == "1"),
-            machine("HOST") != machine("TARGET"),
-        );
+        let is_cross = machine("HOST") != machine("TARGET");
+        let is_docs_rs = variable("DOCS_RS").is_some_and(|value| value == "1");
         let target = std::env::var("TARGET").ok();
         Ok(Self { out_dir, is_docs_rs, is_cross, target, told: Mutex::default() })
     }
 
-    /// These, those that steer the search for CUDA, and those that NVIDIA's tools read.
+    /// Watches `names`, and each variable that steers the search for CUDA or NVIDIA's tools.
     pub(super) fn watch_variables(&self, names: &[&str]) {
-        let fixed = names.iter().chain(VARIABLES).chain(&["DOCS_RS"]).map(|&name| name.to_owned());
-        // An editor and a shell differ in it, and would take turns to rebuild the crate.
-        let leads_here = |part| {
-            let found = Search::new().find_set([part]);
-            found.is_ok_and(|[it]| it.found_via().as_str() == "PATH")
+        // An editor and a shell differ in `PATH`, and would take turns to rebuild the crate. So it
+        // counts only if it led to CUDA.
+        let is_on_path = |component| {
+            let found = Search::new().find_set([component]);
+            found.is_ok_and(|[found]| found.found_via().as_str() == "PATH")
         };
-        let counts = |name: &String| {
-            name != "PATH" || [&catalog::NVRTC, &catalog::NVJITLINK].into_iter().any(leads_here)
-        };
-        let of_search = Search::variables().into_iter().filter(counts);
-        fixed.chain(of_search).for_each(|name| self.tell("rerun-if-env-changed", &name));
+        let mut of_search = Search::variables();
+        if ![&catalog::NVRTC, &catalog::NVJITLINK].into_iter().any(is_on_path) {
+            of_search.retain(|name| name != "PATH");
+        }
+        let fixed = names.iter().chain(VARIABLES).chain(&["DOCS_RS"]).copied();
+        for name in fixed.chain(of_search.iter().map(String::as_str)) {
+            self.tell("rerun-if-env-changed", name);
+        }
     }
 
     /// A path that no line can hold is watched through the nearest folder that one can.
@@ -81,9 +82,9 @@ impl Cargo {
     }
 }
 
-/// Cargo's jobserver, or where that can't be polled, as many cores as Cargo's `-j` allows.
+/// Borrows from Cargo's jobserver. Where that can't be polled, it allows as many jobs as `-j` does.
 fn lender() -> Lender {
-    let jobs = std::env::var("NUM_JOBS").ok().and_then(|it| it.parse().ok());
+    let jobs = std::env::var("NUM_JOBS").ok().and_then(|count| count.parse().ok());
     // SAFETY: only a build script has `NUM_JOBS`, and Cargo leaves the descriptors that it names
     // open for one. They are checked to be pipes, are copied before use, and this runs once.
     let client = jobs.and_then(|_| unsafe { jobserver::Client::from_env_ext(true) }.client.ok());

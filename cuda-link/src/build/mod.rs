@@ -140,8 +140,8 @@ impl Build {
         check_unwritten(name, &written)?;
         let folder = cargo.out_dir.join(name);
         std::fs::create_dir_all(&folder).map_err(|cause| Error::io("create", &folder, &cause))?;
-        let linked = |index: usize| links.as_ref().and_then(|links| links.get(index));
-        let modules = Vec::from_iter(sources.iter().enumerate().map(|(at, it)| (it, linked(at))));
+        let mut links = links.iter().flatten();
+        let modules = Vec::from_iter(sources.iter().map(|source| (source, links.next())));
         for (source, linked) in &modules {
             let path = cargo.out_dir.join(module::fatbin_path(name, source));
             output::write_whole(&path, linked.map_or(&[], Linked::bytes))?;
@@ -167,10 +167,11 @@ impl Build {
             base = base.worker(&worker);
         }
         let snapshot = Snapshot::default();
-        let size = |it: &Source| it.path.metadata().map_or(0, |it| it.len() as usize);
+        let size = |source: &Source| source.path.metadata().map_or(0, |file| file.len() as usize);
         let links = cores::map_largest_first(sources, cores::count(), &size, |source| {
             let linker = base.clone().input(Input::read(&source.path)?);
-            let linker = self.configure.iter().fold(linker, |it, with| with(it, &source.file_name));
+            let apply = |linker, configure: &Configure| configure(linker, &source.file_name);
+            let linker = self.configure.iter().fold(linker, apply);
             let linker = linker.without_idle_cpp_options().seeing(&snapshot);
             Ok((linker.files(), linker.link()?))
         })?;
@@ -189,11 +190,10 @@ impl Build {
         if all.is_empty() {
             let text = std::env::var_os(ARCHITECTURES).unwrap_or_default();
             let text = text.to_string_lossy();
-            let words = text.split([',', ';', ' ', '\t', '\r', '\n']).filter(|it| !it.is_empty());
-            all = words
-                .map(str::parse)
-                .collect::<Result<_>>()
-                .map_err(|it| it.prefixed(ARCHITECTURES))?;
+            let words = text.split([',', ';', ' ', '\t', '\r', '\n']);
+            for word in words.filter(|word| !word.is_empty()) {
+                all.push(word.parse().map_err(|error: Error| error.prefixed(ARCHITECTURES))?);
+            }
         }
         if let [first, others @ ..] = &all[..] {
             return Ok((*first, others.into()));

@@ -37,7 +37,7 @@ impl ::core::fmt::Debug for Module {
 struct Aligned<T: ?Sized>(T);
 "#;
 
-/// Relative to `OUT_DIR`.
+/// The path is relative to `OUT_DIR`.
 pub(super) fn fatbin_path(module: &str, source: &Source) -> String {
     format!("{module}/{}.fatbin", source.identifier.to_ascii_lowercase())
 }
@@ -46,8 +46,8 @@ pub(super) fn fatbin_path(module: &str, source: &Source) -> String {
 pub(super) fn text(module: &str, sources: &[(&Source, Option<&Linked>)]) -> String {
     let item = |&(source, linked): &(&Source, Option<&Linked>)| {
         let (Source { identifier, stem, .. }, path) = (source, fatbin_path(module, source));
-        let mut kernels =
-            Vec::from_iter(linked.iter().flat_map(|it| it.kernels()).map(|it| it.name()));
+        let kernels = linked.map_or(&[][..], Linked::kernels);
+        let mut kernels = Vec::from_iter(kernels.iter().map(|kernel| kernel.name()));
         kernels.sort_unstable();
         let real_names = linked.map_or(&[][..], Linked::real_names);
         format!(
@@ -66,8 +66,8 @@ pub static {identifier}: Module = Module {{
 "
         )
     };
-    let all =
-        Vec::from_iter(sources.iter().map(|(it, _)| format!("&{}", it.identifier))).join(", ");
+    let all = sources.iter().map(|(source, _)| format!("&{}", source.identifier));
+    let all = Vec::from_iter(all).join(", ");
     let items = String::from_iter(sources.iter().map(item));
     format!(
         "{TYPES}{items}\n/// Every module.\n#[allow(dead_code)]\npub static ALL: &[&Module] = &[{all}];\n"

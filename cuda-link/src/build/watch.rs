@@ -21,11 +21,11 @@ pub(super) struct Watcher<'a> {
     cargo: &'a Cargo,
     out_dir: PathBuf,
     /// A folder in `OUT_DIR` that Cargo watches, and that never seems to change by itself.
-    room: PathBuf,
+    trap_folder: PathBuf,
     /// The links that lead to a folder above `OUT_DIR`, and have been dealt with.
-    passed: HashSet<PathBuf>,
+    handled_links: HashSet<PathBuf>,
     /// The folders above `OUT_DIR`. Something in them changes with every build.
-    restless: HashSet<PathBuf>,
+    ever_changing: HashSet<PathBuf>,
     /// What Cargo has been told to watch. Only the last part of each path may be a link.
     watched: HashSet<PathBuf>,
     /// The paths at which there is nothing yet.
@@ -34,29 +34,27 @@ pub(super) struct Watcher<'a> {
 
 impl<'a> Watcher<'a> {
     pub(super) fn new(cargo: &'a Cargo, module: &str) -> Self {
-        let real = |path: &Path| resolve(path, &mut |_| {}).unwrap_or_else(|absent| absent);
+        let real = |path: &Path| real_path(path).unwrap_or_else(|absent| absent);
         let out_dir = real(&cargo.out_dir);
-        let above = cargo.out_dir.ancestors().map(real).chain([out_dir.clone()]);
-        let restless =
-            above.flat_map(|folder| Vec::from_iter(folder.ancestors().map(PathBuf::from)));
-        let restless = restless.collect();
-        let (room, passed) = (
-            out_dir.join(format!("{module}.awaited")),
-            cargo.out_dir.ancestors().map(PathBuf::from).collect(),
-        );
+        let mut ever_changing = HashSet::new();
+        for folder in cargo.out_dir.ancestors().map(real) {
+            ever_changing.extend(folder.ancestors().map(PathBuf::from));
+        }
+        let trap_folder = out_dir.join(format!("{module}.awaited"));
+        let handled_links = cargo.out_dir.ancestors().map(PathBuf::from).collect();
         let (watched, awaited) = Default::default();
-        Self { cargo, out_dir, room, passed, restless, watched, awaited }
+        Self { cargo, out_dir, trap_folder, handled_links, ever_changing, watched, awaited }
     }
 
     /// Watches a source's folder, a tool or another input as it is spelled.
     pub(super) fn input(&mut self, path: &Path) {
-        let real = resolve(path, &mut |_| {}).unwrap_or_else(|absent| absent);
+        let real = real_path(path).unwrap_or_else(|absent| absent);
         if real.starts_with(&self.out_dir) {
             return;
         }
         self.cargo.watch(path);
-        if self.restless.contains(&real) {
-            self.warn_of_no_rest(path);
+        if self.ever_changing.contains(&real) {
+            self.warn_of_constant_reruns(path);
         }
         self.watched.insert(real);
     }
@@ -67,16 +65,16 @@ impl<'a> Watcher<'a> {
         let mut places = BTreeSet::from_iter(seen.keys().cloned());
         for folder in &searches.folders {
             match self.follow(folder) {
-                Some(real) if real.starts_with(&self.out_dir) || !self.can_take_whole(&real) => {
+                Some(real) if real.starts_with(&self.out_dir) || !self.can_watch_whole(&real) => {
                     places.extend(searches.names.iter().map(|name| folder.join(name)));
                 }
-                Some(real) => self.tell(real),
+                Some(real) => self.watch(real),
                 None => {}
             }
         }
         for place in places.iter().map(PathBuf::as_path).chain(sources.iter().copied()) {
             if let Some(file) = self.follow(place).filter(|real| !real.is_dir()) {
-                self.tell(file);
+                self.watch(file);
             }
         }
         // A header that came or went during the build may have left no time that tells of it.
@@ -86,33 +84,33 @@ impl<'a> Watcher<'a> {
         }
         let mut awaited = std::mem::take(&mut self.awaited);
         awaited.retain(|path| !self.covers(path));
-        match set_traps(&self.room, &awaited) {
-            Ok(()) => self.cargo.watch(&self.room),
-            Err(_) => awaited.iter().for_each(|path| self.tell_folder_of(path)),
+        match set_traps(&self.trap_folder, &awaited) {
+            Ok(()) => self.cargo.watch(&self.trap_folder),
+            Err(_) => awaited.iter().for_each(|path| self.watch_folder_of(path)),
         }
     }
 
     /// Where `path` leads, if there is something. The links on the way are watched.
     fn follow(&mut self, path: &Path) -> Option<PathBuf> {
         let mut links = Vec::new();
-        let end = resolve(path, &mut |link| links.push(link.to_owned()));
+        let end = resolve(path, &mut links);
         for link in links {
-            if self.covers(&link) || self.passed.contains(&link) {
+            if self.covers(&link) || self.handled_links.contains(&link) {
                 continue;
             }
             // A path through the link to this script's own files is gone once it leads elsewhere.
-            let within = resolve(&link, &mut |_| {})
-                .ok()
-                .and_then(|real| Some(self.room.strip_prefix(real).ok()?.to_owned()));
-            if let Some(within) = within.filter(|_| cfg!(unix)) {
+            if cfg!(unix)
+                && let Ok(real) = real_path(&link)
+                && let Ok(within) = self.trap_folder.strip_prefix(real)
+            {
                 self.cargo.watch(&link.join(within));
-                self.passed.insert(link);
+                self.handled_links.insert(link);
                 continue;
             }
             // Cargo sees a link's own time only as that of a folder, or of an entry in one.
-            match link.is_dir() && self.can_take_whole(&link) {
-                true => self.tell(link),
-                false => self.tell_folder_of(&link),
+            match link.is_dir() && self.can_watch_whole(&link) {
+                true => self.watch(link),
+                false => self.watch_folder_of(&link),
             }
         }
         end.map_err(|absent| self.awaited.insert(absent)).ok()
@@ -124,26 +122,26 @@ impl<'a> Watcher<'a> {
             || path.ancestors().any(|above| self.watched.contains(above))
     }
 
-    fn tell(&mut self, path: PathBuf) {
+    fn watch(&mut self, path: PathBuf) {
         if !self.covers(&path) {
             self.cargo.watch(&path);
             self.watched.insert(path);
         }
     }
 
-    fn tell_folder_of(&mut self, path: &Path) {
+    fn watch_folder_of(&mut self, path: &Path) {
         match path.parent() {
             _ if self.covers(path) => {}
-            Some(folder) if self.can_take_whole(folder) => self.tell(folder.into()),
+            Some(folder) if self.can_watch_whole(folder) => self.watch(folder.into()),
             _ => {
                 self.watched.insert(path.into());
                 self.cargo.always_run_again();
-                self.warn_of_no_rest(path);
+                self.warn_of_constant_reruns(path);
             }
         }
     }
 
-    fn warn_of_no_rest(&self, path: &Path) {
+    fn warn_of_constant_reruns(&self, path: &Path) {
         let warning = format!(
             "Cargo can't watch {} apart from its own output, so this script runs on every build; \
              keep kernels, headers and links to them in a folder of their own",
@@ -153,11 +151,11 @@ impl<'a> Watcher<'a> {
     }
 
     /// Whether Cargo's walk through `folder` is short, and comes to nothing that builds change.
-    fn can_take_whole(&self, folder: &Path) -> bool {
-        let real = |path: &Path| resolve(path, &mut |_| {}).ok();
+    fn can_watch_whole(&self, folder: &Path) -> bool {
+        let real = |path: &Path| real_path(path).ok();
         let (mut folders, mut seen, mut count) = (Vec::from_iter(real(folder)), HashSet::new(), 0);
         while let Some(folder) = folders.pop() {
-            if self.restless.contains(&folder) || count > MOST_ENTRIES {
+            if self.ever_changing.contains(&folder) || count > MOST_ENTRIES {
                 return false;
             }
             let entries = folder.read_dir().ok().filter(|_| seen.insert(folder));
@@ -174,10 +172,14 @@ impl<'a> Watcher<'a> {
     }
 }
 
-/// The path with no link in it to what `path` names, or else to its first part that is missing.
-fn resolve(path: &Path, on_link: &mut dyn FnMut(&Path)) -> Result<PathBuf, PathBuf> {
+fn real_path(path: &Path) -> Result<PathBuf, PathBuf> {
+    resolve(path, &mut Vec::new())
+}
+
+/// Follows the links in `path`, and notes each in `links`. The error is the first missing part.
+fn resolve(path: &Path, links: &mut Vec<PathBuf>) -> Result<PathBuf, PathBuf> {
     let mut rest = std::path::absolute(path).unwrap_or_else(|_| path.into());
-    let (mut real, mut links) = (PathBuf::new(), 0);
+    let mut real = PathBuf::new();
     loop {
         let mut parts = rest.components();
         match parts.next() {
@@ -188,9 +190,8 @@ fn resolve(path: &Path, on_link: &mut dyn FnMut(&Path)) -> Result<PathBuf, PathB
             Some(Component::Normal(name)) => {
                 real.push(name);
                 if let Ok(target) = real.read_link() {
-                    on_link(&real);
-                    links += 1;
-                    if links > MOST_LINKS {
+                    links.push(real.clone());
+                    if links.len() > MOST_LINKS {
                         return Err(real);
                     }
                     real.pop();
@@ -206,17 +207,17 @@ fn resolve(path: &Path, on_link: &mut dyn FnMut(&Path)) -> Result<PathBuf, PathB
     }
 }
 
-/// Fills `room` with a link to each of the `awaited` paths. Once one leads somewhere, Cargo sees
+/// Fills `trap_folder` with a link to each `awaited` path. Once one leads somewhere, Cargo sees
 /// that it is newer than this run's start, however old the file may be.
-fn set_traps(room: &Path, awaited: &BTreeSet<PathBuf>) -> io::Result<()> {
-    let _ = fs::remove_dir_all(room);
-    fs::create_dir(room)?;
+fn set_traps(trap_folder: &Path, awaited: &BTreeSet<PathBuf>) -> io::Result<()> {
+    let _ = fs::remove_dir_all(trap_folder);
+    fs::create_dir(trap_folder)?;
     for (number, path) in awaited.iter().enumerate() {
         #[cfg(unix)]
-        std::os::unix::fs::symlink(path, room.join(number.to_string()))?;
+        std::os::unix::fs::symlink(path, trap_folder.join(number.to_string()))?;
         // On Windows a link takes rights that few users have.
         #[cfg(windows)]
         Err(io::Error::other(format!("no link {number} to {}", path.display())))?;
     }
-    fs::File::open(room)?.set_modified(SystemTime::UNIX_EPOCH + Duration::from_secs(1))
+    fs::File::open(trap_folder)?.set_modified(SystemTime::UNIX_EPOCH + Duration::from_secs(1))
 }

@@ -13,7 +13,7 @@ use super::disk::{Disk, private};
 pub struct CacheCounters {
     /// How many came from the cache.
     pub hits: u64,
-    /// How many had to be made.
+    /// How many had to be compiled or linked.
     pub misses: u64,
     /// How much longer the hits took when they were made, wherever that was.
     pub time_saved: Duration,
@@ -48,9 +48,10 @@ impl Disk {
     }
 
     pub(super) fn counters(&self) -> CacheCounters {
-        let bytes =
-            Some(self.counters_file()).filter(|it| it.is_file()).and_then(|it| fs::read(it).ok());
-        CacheCounters::from_bytes(&bytes.unwrap_or_default())
+        // Reading a pipe of that name would block.
+        let path = self.counters_file();
+        let bytes = if path.is_file() { fs::read(path).unwrap_or_default() } else { Vec::new() };
+        CacheCounters::from_bytes(&bytes)
     }
 
     pub(super) fn count(&self, more: CacheCounters) -> io::Result<()> {

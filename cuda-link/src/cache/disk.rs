@@ -5,19 +5,21 @@ use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, SystemTime};
 
+use tempfile::Builder;
+
 use super::{Key, entry};
 use crate::Result;
-use crate::exec::temporary::{Temporary, private_folders, random_digits};
+use crate::exec::temporary::private_folders;
 use crate::exec::{Deadline, os};
 
 pub(super) const ENTRY: &str = "entry";
 pub(super) const CLAIM: &str = "lock";
 pub(super) const UNFINISHED: &str = "part";
 
-/// How long to wait for another's result. One that is stopped, or that hangs, keeps its claim.
+/// How long to wait for another process's result. A stopped or hanging process keeps its claim.
 pub(super) const PATIENCE: Duration = Duration::from_secs(300);
 
-/// Room for the hashes of about 600 files.
+/// This is room for the hashes of about 600 files.
 const LOCAL_BYTES: u64 = 64 << 10;
 
 pub(super) struct Disk {
@@ -53,11 +55,7 @@ impl Disk {
         Self { folder: root.join(format!("v{}", entry::VERSION)), cap }
     }
 
-    pub(super) fn layer(root: &Path) -> Self {
-        Self::new(root, u64::MAX)
-    }
-
-    /// What holds only where it was written: the hashes of tools by their stamps, and the counters.
+    /// This folder has what is true only on this machine: the hashes of tools, and the counters.
     pub(super) fn local(root: &Path) -> Self {
         Self { folder: root.join("local"), cap: LOCAL_BYTES }
     }
@@ -68,27 +66,18 @@ impl Disk {
 
     pub(super) fn create_folder(&self) -> io::Result<()> {
         private_folders().recursive(true).create(&self.folder)?;
-        if os::is_ours(&fs::metadata(&self.folder)?) {
-            Ok(())
-        } else {
-            Err(io::Error::other("it belongs to another user"))
-        }
+        let is_ours = os::is_ours(&fs::metadata(&self.folder)?);
+        if is_ours { Ok(()) } else { Err(io::Error::other("it belongs to another user")) }
     }
 
     /// Decodes the entry for `key`, if there is a whole one that this user wrote.
     pub(super) fn read<T>(&self, key: Key, decode: &dyn Fn(&[u8]) -> Option<T>) -> Option<T> {
         let path = self.path(key, ENTRY);
-        // Before opening, which would block on a pipe.
-        fs::symlink_metadata(&path)
-            .ok()
-            .filter(|found| found.is_file() && found.len() <= self.cap)?;
+        // This is checked first, because opening a pipe would block.
+        path.symlink_metadata().ok().filter(|found| found.is_file() && found.len() <= self.cap)?;
         // Windows needs the right to write attributes for the time below.
-        let mut file = File::options()
-            .read(true)
-            .write(cfg!(windows))
-            .open(&path)
-            .or_else(|_| File::open(&path))
-            .ok()?;
+        let opened = File::options().read(true).write(cfg!(windows)).open(&path);
+        let mut file = opened.or_else(|_| File::open(&path)).ok()?;
         file.metadata().ok().filter(os::is_ours)?;
         let mut bytes = Vec::new();
         file.read_to_end(&mut bytes).ok()?;
@@ -98,7 +87,7 @@ impl Disk {
         Some(value)
     }
 
-    /// The same, whoever wrote it, and changing nothing. An error is a folder that is of no use.
+    /// Decodes a layer's entry, whoever wrote it, and changes nothing. A useless layer is an error.
     pub(super) fn read_shared<T>(
         &self,
         key: Key,
@@ -121,12 +110,13 @@ impl Disk {
             return Err(io::Error::other(format!("{bytes} bytes are more than its cap")));
         }
         self.create_folder()?;
-        let draft = self.path(key, &format!("{}.{UNFINISHED}", random_digits()));
-        Temporary::replace(&self.path(key, ENTRY), draft, &mut private(), &|mut file| {
-            file.write_all(&header).and_then(|()| file.write_all(payload))?;
-            // The system's own stamp is too coarse to order entries.
-            file.set_modified(SystemTime::now())
-        })?;
+        let (prefix, suffix) = (format!("{}.", key.to_hex()), format!(".{UNFINISHED}"));
+        let mut draft = Builder::new().prefix(&prefix).suffix(&suffix).tempfile_in(&self.folder)?;
+        let file = draft.as_file_mut();
+        file.write_all(&header).and_then(|()| file.write_all(payload))?;
+        // The system's own stamp is too coarse to order entries.
+        file.set_modified(SystemTime::now())?;
+        draft.into_temp_path().persist(self.path(key, ENTRY))?;
         self.account_for(bytes)
     }
 

@@ -7,7 +7,7 @@ use std::time::{Duration, SystemTime};
 
 use super::disk::{CLAIM, Disk, ENTRY, UNFINISHED, private};
 
-/// Sizes that writers append, so that they learn the total without listing the folder.
+/// Writers append their sizes to this file, and so learn the total without listing the folder.
 const LEDGER: &str = "sizes.ledger";
 
 /// After this many bytes of ledger the folder is counted afresh.
@@ -27,15 +27,15 @@ pub struct CacheUsage {
 }
 
 /// A file that this crate wrote.
-struct Ours {
+struct CacheFile {
     path: PathBuf,
     is_entry: bool,
     bytes: u64,
     last_use: SystemTime,
 }
 
-impl Ours {
-    fn recognise(item: &fs::DirEntry) -> Option<Self> {
+impl CacheFile {
+    fn recognise(item: fs::DirEntry) -> Option<Self> {
         let name = item.file_name().into_string().ok()?;
         let (key, rest) = name.split_once('.')?;
         let is_key = key.len() == 64 && key.bytes().all(|byte| byte.is_ascii_hexdigit());
@@ -46,7 +46,7 @@ impl Ours {
     }
 }
 
-fn total(files: &[Ours]) -> CacheUsage {
+fn total(files: &[CacheFile]) -> CacheUsage {
     let entries = files.iter().filter(|file| file.is_entry);
     CacheUsage {
         entries: entries.clone().count() as u64,
@@ -63,9 +63,9 @@ fn remove(path: &Path) -> io::Result<()> {
 }
 
 impl Disk {
-    fn list(&self) -> io::Result<Vec<Ours>> {
+    fn list(&self) -> io::Result<Vec<CacheFile>> {
         match fs::read_dir(&self.folder) {
-            Ok(items) => Ok(items.flatten().filter_map(|item| Ours::recognise(&item)).collect()),
+            Ok(items) => Ok(items.flatten().filter_map(CacheFile::recognise).collect()),
             Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(Vec::new()),
             Err(cause) => Err(cause),
         }
@@ -97,7 +97,7 @@ impl Disk {
         }
     }
 
-    /// Returns the bytes that are left.
+    /// Removes abandoned files and the least recently used entries. Returns the bytes left.
     fn evict(&self) -> io::Result<u64> {
         let mut files = self.list()?;
         files.sort_unstable_by_key(|file| file.last_use);

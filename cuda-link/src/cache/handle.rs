@@ -1,6 +1,7 @@
 //! `Cache`: which places a cache has, and what a user can ask of it.
 
 use std::ffi::OsString;
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
@@ -8,13 +9,11 @@ use std::time::Duration;
 use once_cell::race::OnceBox;
 
 use super::disk::Disk;
-use super::evict::CacheUsage;
 use super::memory::Memory;
 use super::store::Remote;
 use super::under_way::UnderWay;
-use super::{CacheCounters, Store};
-use crate::exec::os;
-use crate::exec::sync::Shared;
+use super::{CacheCounters, CacheUsage, Store};
+use crate::exec::{Shared, os};
 use crate::{Error, Result};
 
 const DEFAULT_STORE_TIMEOUT: Duration = Duration::from_secs(2);
@@ -51,13 +50,14 @@ impl Cache {
     /// Every call gives a clone of the same cache, so the variables are read once.
     pub fn user() -> Self {
         static USER: OnceBox<Cache> = OnceBox::new();
-        let new = || {
+        let from_variables = || {
+            let cache = user_folder().map_or_else(Self::in_memory, Self::at);
             let layers = variable("CUDA_LINK_CACHE_LAYERS").unwrap_or_default();
             // An empty item does not mean the working directory, as it would in `PATH`.
-            let layers = std::env::split_paths(&layers).filter(|it| !it.as_os_str().is_empty());
-            layers.fold(user_folder().map_or_else(Self::in_memory, Self::at), Self::layer)
+            let layers = std::env::split_paths(&layers).filter(|path| path != Path::new(""));
+            Box::new(layers.fold(cache, Self::layer))
         };
-        USER.get_or_init(|| Box::new(new())).clone()
+        USER.get_or_init(from_variables).clone()
     }
 
     /// A cache in `folder`, which is created, private to the user, when first needed.
@@ -93,7 +93,8 @@ impl Cache {
     /// Asks `store` for what no folder has, and gives it each new result.
     #[doc(alias = "remote", alias = "redis")]
     pub fn store(self, store: impl Store) -> Self {
-        Self { store: Some(Arc::new(Remote::new(Arc::new(store)))), ..self }
+        let remote = Remote { store: Arc::new(store), failure: Shared::default() };
+        Self { store: Some(Arc::new(remote)), ..self }
     }
 
     /// How long to wait for each answer of the store, 2 seconds by default. After a failure the store
@@ -168,7 +169,7 @@ impl Cache {
     fn on_disk(
         &self,
         action: &str,
-        act: fn(&Disk) -> std::io::Result<CacheUsage>,
+        act: fn(&Disk) -> io::Result<CacheUsage>,
     ) -> Result<CacheUsage> {
         self.disk().map_or(Ok(CacheUsage::default()), |disk| {
             act(&disk).map_err(|cause| Error::io(action, &disk.folder, &cause))

@@ -1,45 +1,41 @@
 //! The results kept in memory.
 
 use std::any::Any;
-use std::collections::HashMap;
+
+use lru::LruCache;
 
 use super::Key;
 
-/// A map that forgets its least recently used values.
-#[derive(Debug, Default)]
+/// A map that forgets its least recently used values once they take too many bytes.
 pub(super) struct Memory {
-    values: HashMap<Key, Kept>,
-    clock: u64,
+    /// Each value is stored with its size.
+    values: LruCache<Key, (Box<dyn Any + Send + Sync>, u64)>,
     bytes: u64,
 }
 
-#[derive(Debug)]
-struct Kept {
-    value: Box<dyn Any + Send + Sync>,
-    bytes: u64,
-    last_use: u64,
+impl Default for Memory {
+    fn default() -> Self {
+        Self { values: LruCache::unbounded(), bytes: 0 }
+    }
 }
 
 impl Memory {
     pub(super) fn get<T: Clone + 'static>(&mut self, key: Key) -> Option<T> {
-        let kept = self.values.get_mut(&key)?;
-        self.clock += 1;
-        kept.last_use = self.clock;
-        kept.value.downcast_ref().cloned()
+        let (value, _) = self.values.get(&key)?;
+        value.downcast_ref().cloned()
     }
 
     pub(super) fn insert(&mut self, key: Key, value: impl Any + Send + Sync, bytes: u64, cap: u64) {
-        self.bytes -= self.values.remove(&key).map_or(0, |kept| kept.bytes);
+        self.bytes -= self.values.pop(&key).map_or(0, |(_, bytes)| bytes);
         if bytes > cap {
             return;
         }
-        self.clock += 1;
+        self.values.put(key, (Box::new(value), bytes));
         self.bytes += bytes;
-        self.values.insert(key, Kept { value: Box::new(value), bytes, last_use: self.clock });
         while self.bytes > cap
-            && let Some((&oldest, _)) = self.values.iter().min_by_key(|(_, kept)| kept.last_use)
+            && let Some((_, (_, bytes))) = self.values.pop_lru()
         {
-            self.bytes -= self.values.remove(&oldest).map_or(0, |kept| kept.bytes);
+            self.bytes -= bytes;
         }
     }
 }

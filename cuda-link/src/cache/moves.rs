@@ -29,24 +29,24 @@ pub(crate) struct Labels {
 pub(crate) struct Moves {
     names: Vec<(String, String)>,
     paths: HashMap<PathBuf, PathBuf>,
-    /// Both, as text.
+    /// The names and the paths again, as they would stand in a log.
     words: Vec<(String, String)>,
 }
 
 impl Moves {
-    /// `None` if two inputs that shared a name no longer do, so that a log can't be told apart.
+    /// This fails if two inputs that shared a name no longer do, since a log could mean either.
     pub(crate) fn between(then: &Labels, now: &Labels) -> Option<Self> {
         let names = Vec::from_iter(then.names.iter().cloned().zip(now.names.iter().cloned()));
         let mut meanings = HashMap::new();
         names.iter().all(|(old, new)| *meanings.entry(old).or_insert(new) == new).then_some(())?;
         let paths = Vec::from_iter(then.paths.iter().cloned().zip(now.paths.iter().cloned()));
         let text = |path: &PathBuf| path.to_string_lossy().into_owned();
-        let words = names.iter().cloned().chain(paths.iter().map(|it| (text(&it.0), text(&it.1))));
-        let words = words.collect();
+        let spelled = paths.iter().map(|(old, new)| (text(old), text(new)));
+        let words = names.iter().cloned().chain(spelled).collect();
         Some(Self { words, names, paths: paths.into_iter().rev().collect() })
     }
 
-    /// Of an input, or of a member of one, as in `libm.a(sin.o)`.
+    /// Updates the name of an input, or of a member of one as in `libm.a(sin.o)`.
     pub(crate) fn name(&self, name: &mut String) {
         let fits = |(old, _): &&(String, String)| {
             name.strip_prefix(old).is_some_and(|rest| rest.is_empty() || rest.starts_with('('))
@@ -58,7 +58,7 @@ impl Moves {
         }
     }
 
-    /// Of a tool, or of a file in one of the folders. The deepest folder counts, and of equals the first.
+    /// Updates the path of a tool or a header. The deepest folder counts, and of equals the first.
     pub(crate) fn path(&self, path: &mut PathBuf) {
         let moved = |old| Some((path.strip_prefix(old).ok()?, self.paths.get(old)?));
         if let Some((rest, new)) = path.ancestors().find_map(moved) {
@@ -66,7 +66,7 @@ impl Moves {
         }
     }
 
-    /// `None` if it has an old name that could also be a word or a number.
+    /// Updates a log. That fails if it has an old name that could also be a word or a number.
     pub(crate) fn text(&self, text: &mut String) -> Option<()> {
         let is_vague =
             |name: &str| !(name.contains(['.', '/', '\\']) && name.contains(char::is_alphabetic));
@@ -89,7 +89,7 @@ fn is_word(text: &str, at: usize, word: &str) -> bool {
     let (before, after) = (&text[..at], &text[at + word.len()..]);
     let is_separator = |letter: char| "/\\".contains(letter);
     let is_folder = Path::new(word).has_root();
-    !before.ends_with(|it| is_in_name(it) || is_separator(it) || it == '.')
+    !before.ends_with(|letter| is_in_name(letter) || is_separator(letter) || letter == '.')
         && !after.strip_prefix('.').unwrap_or(after).starts_with(is_in_name)
         && (is_folder || !after.starts_with(is_separator))
 }
@@ -117,7 +117,7 @@ mod tests {
     use super::*;
 
     fn labels(names: &[&str], paths: &[&str]) -> Labels {
-        let names = names.iter().map(|&it| it.into()).collect();
+        let names = names.iter().map(|&name| name.into()).collect();
         Labels { names, paths: paths.iter().map(Into::into).collect() }
     }
 

@@ -13,7 +13,7 @@ use super::snapshot::Snapshot;
 /// With more folders than this, listing each once is quicker than trying each name in each.
 const MOST_TRIED: usize = 16;
 
-/// All are absolute.
+/// The folders of one compile, each as an absolute path.
 pub(crate) struct Roots {
     pub(crate) snapshot: Snapshot,
     /// The include folders, each once, and then CUDA's, and then those of the sources.
@@ -21,7 +21,7 @@ pub(crate) struct Roots {
     /// The positions of the caller's include folders.
     pub(crate) own: Range<u32>,
     pub(crate) cuda: Range<u32>,
-    /// The first position of each.
+    /// The first position of each folder.
     positions: HashMap<PathBuf, u32>,
     index: OnceLock<Index>,
     /// The working directory, unless it is the top of the file system or is gone.
@@ -52,7 +52,7 @@ pub(crate) struct HeaderSearch {
 /// The positions of the folders in which a name may be found.
 #[derive(Default)]
 struct Index {
-    /// By the name's first part, in lower case, because some file systems ignore case.
+    /// The key is a name's first part, in lower case because some file systems ignore case.
     listed: HashMap<String, Vec<u32>>,
     unlisted: Vec<u32>,
 }
@@ -66,7 +66,7 @@ impl Place {
         Self { root: self.root.clone(), within: self.within.parent().unwrap_or("".as_ref()).into() }
     }
 
-    /// `path` within its own folder.
+    /// Places a source within its own folder.
     pub(crate) fn of_source(path: &Path) -> Option<Self> {
         Some(Self { root: path.parent()?.into(), within: path.file_name()?.into() })
     }
@@ -111,7 +111,7 @@ impl Roots {
         self.positions.get(root).copied()
     }
 
-    /// For a key: which folders exist, and which lie in which. A place then means the same under
+    /// Tells a key which folders exist, and which lie in which. A place then means the same under
     /// each root that holds it. Where CUDA is installed does not count.
     pub(crate) fn shape(&self) -> impl Serialize {
         let describe = |(root, position): (&PathBuf, u32)| {
@@ -126,7 +126,7 @@ impl Roots {
         (self.own.end, self.cuda.end, roots)
     }
 
-    /// For a key: where they are. It is for a result that has their paths in it.
+    /// Tells a key where the folders are, for a result that has their paths in it.
     pub(crate) fn whereabouts(&self) -> impl Serialize + use<> {
         (Vec::from_iter(self.all.iter().map(OsString::from)), self.base.clone().map(OsString::from))
     }
@@ -152,28 +152,25 @@ impl Roots {
     }
 
     /// The first file that the search comes to.
-    pub(crate) fn find(
-        &self,
-        HeaderSearch { name, beside, folders }: &HeaderSearch,
-    ) -> Option<Place> {
+    pub(crate) fn find(&self, search: &HeaderSearch) -> Option<Place> {
+        let HeaderSearch { name, beside, folders: (start, end) } = search;
         let at = |root: &Path, within: &Path| {
             self.snapshot.file_size(&root.join(within)).map(|_| self.without_loops(root, within))
         };
         if Path::new(name).has_root() {
             return at("".as_ref(), name.as_ref());
         }
-        if folders.0 < folders.1 {
+        if start < end {
             self.snapshot.note_name(name);
         }
-        beside.as_ref().and_then(|folder| at(&folder.root, &folder.within.join(name))).or_else(
-            || {
-                let mut positions = self.candidates(name, folders.0..folders.1).into_iter();
-                positions.find_map(|position| at(self.all.get(position as usize)?, name.as_ref()))
-            },
-        )
+        let nearby = beside.as_ref().and_then(|folder| at(&folder.root, &folder.within.join(name)));
+        nearby.or_else(|| {
+            let mut positions = self.candidates(name, *start..*end).into_iter();
+            positions.find_map(|position| at(self.all.get(position as usize)?, name.as_ref()))
+        })
     }
 
-    /// Those of `folders` that may have `name`, in order.
+    /// Narrows `folders` to the positions that may have `name`, in order.
     fn candidates(&self, name: &str, folders: Range<u32>) -> Vec<u32> {
         // A file system may have other spellings for any name but a plain one.
         let first = match Path::new(name).components().next() {

@@ -9,8 +9,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crate::exec::encode;
-use crate::exec::sync::Shared;
+use crate::exec::{Shared, encode};
 use crate::input::{Input, Limits};
 use crate::{Error, ErrorKind, Result};
 

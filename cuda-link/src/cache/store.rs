@@ -1,14 +1,12 @@
 //! A store that several machines share, and keeping its troubles away from the work.
 
 use std::sync::Arc;
-use std::sync::mpsc::RecvTimeoutError;
-use std::time::{Duration, Instant};
+use std::sync::mpsc::{RecvTimeoutError, channel};
+use std::time::Instant;
 use std::{fmt, io};
 
-use super::{Key, entry};
-use crate::Result;
-use crate::exec::sync::Shared;
-use crate::exec::{Deadline, POLL, SHALLOW, channel, spawn};
+use super::{Key, Visit, entry};
+use crate::exec::{POLL, SHALLOW, Shared, spawn};
 
 /// A place where several machines share results, such as Redis or an object store.
 ///
@@ -52,9 +50,9 @@ store_through!(Box);
 const PAUSE: u32 = 10;
 
 pub(super) struct Remote {
-    store: Arc<dyn Store>,
+    pub(super) store: Arc<dyn Store>,
     /// When it last failed, and how.
-    failure: Shared<Option<(Instant, String)>>,
+    pub(super) failure: Shared<Option<(Instant, String)>>,
 }
 
 impl fmt::Debug for Remote {
@@ -63,56 +61,43 @@ impl fmt::Debug for Remote {
     }
 }
 
-/// A value, or a warning.
-pub(super) type Answer<T> = Result<T, String>;
-
-impl Remote {
-    pub(super) fn new(store: Arc<dyn Store>) -> Self {
-        Self { store, failure: Shared::default() }
-    }
-
-    /// The payload for `key`.
-    pub(super) fn read(
-        &self,
-        key: Key,
-        limit: Duration,
-        deadline: &Deadline,
-    ) -> Answer<Option<Vec<u8>>> {
-        let Some(bytes) = self.ask(limit, deadline, move |store| store.get(&key.to_hex()))? else {
-            return Ok(None);
-        };
+/// Any trouble with the store becomes a warning.
+impl Visit<'_> {
+    pub(super) fn read_from_store(&self, key: Key) -> Option<Vec<u8>> {
+        let answer = self.ask(self.cache.store.as_ref()?, move |store| store.get(&key.to_hex()));
+        let bytes = answer.map_err(|warning| self.warn(warning)).ok()??;
         let payload = entry::payload(key, &bytes);
-        Ok(Some(payload.ok_or("the cache's store returned a damaged entry")?.into()))
+        if payload.is_none() {
+            self.warn("the cache's store returned a damaged entry".into());
+        }
+        payload.map(Vec::from)
     }
 
-    pub(super) fn write(
-        &self,
-        key: Key,
-        payload: &[u8],
-        limit: Duration,
-        deadline: &Deadline,
-    ) -> Answer<()> {
+    pub(super) fn write_to_store(&self, key: Key, payload: &[u8]) {
+        let Some(remote) = &self.cache.store else { return };
         let bytes = [&entry::header(key, payload), payload].concat();
-        self.ask(limit, deadline, move |store| store.put(&key.to_hex(), &bytes))
+        if let Err(warning) = self.ask(remote, move |store| store.put(&key.to_hex(), &bytes)) {
+            self.warn(warning);
+        }
     }
 
     /// The call has a thread of its own, which is left behind if it takes too long.
     fn ask<T: Send + 'static>(
         &self,
-        limit: Duration,
-        deadline: &Deadline,
+        remote: &Remote,
         call: impl FnOnce(&dyn Store) -> io::Result<T> + Send + 'static,
-    ) -> Answer<T> {
+    ) -> Result<T, String> {
+        let limit = self.cache.store_timeout;
         let is_recent = |(since, _): &(Instant, _)| since.elapsed() < limit.saturating_mul(PAUSE);
-        if let Some((_, warning)) = self.failure.lock().clone().filter(is_recent) {
+        if let Some((_, warning)) = remote.failure.lock().clone().filter(is_recent) {
             return Err(warning);
         }
-        let ((reply, replies), store, start) = (channel(), self.store.clone(), Instant::now());
+        let ((reply, replies), store, start) = (channel(), remote.store.clone(), Instant::now());
         let warning = |why: &dyn fmt::Display| format!("the cache's store is not used: {why}");
-        spawn(SHALLOW, Box::new(move || _ = reply(call(&*store)))).map_err(|it| warning(&it))?;
+        spawn(SHALLOW, move || _ = reply.send(call(&*store))).map_err(|error| warning(&error))?;
         let warning = loop {
-            deadline.check().map_err(|error| warning(&error.message()))?;
-            match replies.within(POLL) {
+            self.deadline.check().map_err(|error| warning(&error.message()))?;
+            match replies.recv_timeout(POLL) {
                 Ok(Ok(value)) => return Ok(value),
                 Ok(Err(cause)) => break warning(&cause),
                 Err(RecvTimeoutError::Disconnected) => break warning(&"it panicked"),
@@ -120,7 +105,7 @@ impl Remote {
                 Err(_) => break warning(&format!("it gave no answer within {limit:?}")),
             }
         };
-        *self.failure.lock() = Some((Instant::now(), warning.clone()));
+        *remote.failure.lock() = Some((Instant::now(), warning.clone()));
         Err(warning)
     }
 }

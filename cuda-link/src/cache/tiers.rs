@@ -4,18 +4,16 @@ use std::path::Path;
 use std::sync::Mutex;
 
 use super::disk::{Claim, Disk, PATIENCE};
-use super::under_way::Making;
+use super::under_way::MemoryClaim;
 use super::{Cache, CacheCounters, Key, Stored};
 use crate::Result;
-use crate::exec::sync::lock;
-use crate::exec::trace::note;
-use crate::exec::{Deadline, encoding};
+use crate::exec::{Deadline, encoding, lock, note};
 
 /// What a lookup gave.
 pub(crate) enum Lookup<T> {
     Hit(T),
     /// Others that want the same result wait until this is dropped.
-    Miss((Option<Claim>, Option<Making>)),
+    Miss((Option<Claim>, Option<MemoryClaim>)),
 }
 
 /// One request's use of a cache.
@@ -32,7 +30,7 @@ impl<'a> Visit<'a> {
         Self { cache, deadline, warnings, has_left_memory }
     }
 
-    /// The first entry for `key` that `accept` makes something of.
+    /// Finds the first entry for `key` that `accept` takes.
     pub(crate) fn look_up<T: Stored, R>(
         &self,
         key: Key,
@@ -56,8 +54,8 @@ impl<'a> Visit<'a> {
         };
         let disk = self.cache.disk();
         let in_folder = || Some(hit("folder", disk.as_ref()?.read(key, &decode)?));
-        if let Some(hit) = in_folder().or_else(|| Some(hit("layer", self.in_layers(key, &decode)?)))
-        {
+        let in_layers = || Some(hit("layer", self.in_layers(key, &decode)?));
+        if let Some(hit) = in_folder().or_else(in_layers) {
             return Ok(hit);
         }
         let claim = match &disk {
@@ -73,14 +71,13 @@ impl<'a> Visit<'a> {
 
     fn in_layers<R>(&self, key: Key, decode: &dyn Fn(&[u8]) -> Option<R>) -> Option<R> {
         self.cache.layers.iter().find_map(|root| {
-            let found = Disk::layer(root).read_shared(key, decode);
+            let found = Disk::new(root, u64::MAX).read_shared(key, decode);
             found.inspect_err(|cause| self.warn(unreadable(root, cause))).ok()?
         })
     }
 
     fn in_store<R>(&self, key: Key, decode: &dyn Fn(&[u8]) -> Option<R>) -> Option<R> {
-        let answer = self.cache.store.as_ref()?.read(key, self.cache.store_timeout, &self.deadline);
-        let payload = answer.map_err(|warning| self.warn(warning)).ok()??;
+        let payload = self.read_from_store(key)?;
         decode(&payload).inspect(|_| self.write_to_folder(key, &payload))
     }
 
@@ -88,12 +85,7 @@ impl<'a> Visit<'a> {
         let Ok(payload) = encoding::encode(&entry) else { return };
         self.remember(key, entry, &payload);
         self.write_to_folder(key, &payload);
-        if let Some(store) = &self.cache.store
-            && let Err(warning) =
-                store.write(key, &payload, self.cache.store_timeout, &self.deadline)
-        {
-            self.warn(warning);
-        }
+        self.write_to_store(key, &payload);
     }
 
     fn remember(&self, key: Key, entry: impl Stored, payload: &[u8]) {
@@ -108,7 +100,7 @@ impl<'a> Visit<'a> {
     }
 
     /// Each kind of trouble is told once. The kind is what stands before the cause.
-    fn warn(&self, warning: String) {
+    pub(super) fn warn(&self, warning: String) {
         let kind = |text: &str| text.split(": ").next().map(String::from);
         let mut warnings = lock(&self.warnings);
         if !warnings.iter().any(|told| kind(told) == kind(&warning)) {

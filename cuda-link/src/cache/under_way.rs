@@ -11,41 +11,41 @@ use crate::exec::{Deadline, POLL};
 
 #[derive(Debug, Default)]
 pub(super) struct UnderWay {
-    /// The value tells one maker of a key from the next.
-    makers: PerProcess<HashMap<Key, Arc<()>>>,
+    /// A waiter watches the value, which tells one claim on a key from the next.
+    claims: PerProcess<HashMap<Key, Arc<()>>>,
     ended: Condvar,
 }
 
 /// Other threads that want the entry wait until this is dropped.
-pub(crate) struct Making(Arc<UnderWay>, Key);
+pub(crate) struct MemoryClaim(Arc<UnderWay>, Key);
 
 impl UnderWay {
-    /// `None` after waiting for another maker. If that one failed, so will all that waited, and
-    /// they need not do so one by one. That maker may have no time limit, so after `patience` the
-    /// caller does the work itself, under its own.
+    /// Claims `key`, or waits for the thread that has and gives `None`. If that thread failed,
+    /// so will all that waited, and they need not do so one by one. It may have no time limit, so
+    /// the wait ends after `patience`.
     pub(super) fn claim(
         self: &Arc<Self>,
         key: Key,
         deadline: &Deadline,
         patience: Duration,
-    ) -> Result<Option<Making>> {
-        let mut makers = self.makers.lock();
-        let Some(maker) = makers.get(&key).map(Arc::downgrade) else {
-            makers.insert(key, Arc::default());
-            return Ok(Some(Making(self.clone(), key)));
+    ) -> Result<Option<MemoryClaim>> {
+        let mut claims = self.claims.lock();
+        let Some(claim) = claims.get(&key).map(Arc::downgrade) else {
+            claims.insert(key, Arc::default());
+            return Ok(Some(MemoryClaim(self.clone(), key)));
         };
         let start = Instant::now();
-        while Weak::strong_count(&maker) > 0 && start.elapsed() < patience {
+        while Weak::strong_count(&claim) > 0 && start.elapsed() < patience {
             deadline.check()?;
-            makers = wait(&self.ended, makers, POLL);
+            claims = wait(&self.ended, claims, POLL);
         }
         Ok(None)
     }
 }
 
-impl Drop for Making {
+impl Drop for MemoryClaim {
     fn drop(&mut self) {
-        self.0.makers.lock().remove(&self.1);
+        self.0.claims.lock().remove(&self.1);
         self.0.ended.notify_all();
     }
 }

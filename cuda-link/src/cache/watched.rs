@@ -42,17 +42,17 @@ struct StoredSearch {
 impl Stored for Manifest {}
 
 impl StoredSearch {
-    fn here(&self, roots: &Roots) -> HeaderSearch {
+    fn resolve(&self, roots: &Roots) -> HeaderSearch {
         let beside = self.beside.as_ref().map(|folder| roots.resolve(folder));
         HeaderSearch { name: self.name.clone(), beside, folders: self.folders }
     }
 }
 
 impl Manifest {
-    /// What the searches find here and now. `None` if a header can't be read.
+    /// Makes the searches again. It gives `None` if a header can't be read.
     pub(crate) fn read(&self, roots: &Roots, limits: &Limits, threads: usize) -> Option<Watched> {
         let repeat = |stored: &StoredSearch| {
-            let search = stored.here(roots);
+            let search = stored.resolve(roots);
             let found = roots.find(&search);
             let read = |place: &Place| roots.snapshot.content(&place.path(), limits);
             let content = found.as_ref().filter(|_| stored.is_read).map(read).transpose()?;
@@ -74,7 +74,7 @@ impl Manifest {
     pub(crate) fn key(&self, watched: &Watched, roots: &Roots) -> Option<Vec<u8>> {
         let (mut answers, mut files, mut is_pinned) = (Vec::new(), HashMap::new(), false);
         for search in &self.searches {
-            let found = watched.searches.get(&search.here(roots)).and_then(Option::as_ref);
+            let found = watched.searches.get(&search.resolve(roots)).and_then(Option::as_ref);
             let read = found.filter(|_| search.is_read).and_then(|place| watched.content(place));
             // A file's number differs between machines, so it only tells which files are one.
             let content = read.map(|(digest, identity)| {
@@ -100,7 +100,7 @@ impl Watched {
         self.read.get(&file.path())
     }
 
-    /// `None` if the two saw different files.
+    /// Merges two records. It gives `None` if they saw different files.
     pub(crate) fn and(mut self, other: Self) -> Option<Self> {
         fn merge<K: Ord, V: Clone + Eq>(all: &mut BTreeMap<K, V>, more: BTreeMap<K, V>) -> bool {
             more.into_iter().all(|(key, value)| *all.entry(key).or_insert(value.clone()) == value)

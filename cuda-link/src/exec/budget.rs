@@ -30,7 +30,8 @@ static JOBS: AtomicUsize = AtomicUsize::new(0);
 static PROCESSES: AtomicUsize = AtomicUsize::new(0);
 static MEMORY_BYTES: AtomicU64 = AtomicU64::new(0);
 
-pub(super) fn jobs() -> usize {
+/// How many cores this process may use.
+pub(crate) fn jobs() -> usize {
     if JOBS.load(Relaxed) == 0 {
         let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
         let _ = JOBS.compare_exchange(0, cores, Relaxed, Relaxed);
@@ -50,40 +51,31 @@ impl Budget {
         Self { jobs, processes, memory_bytes }
     }
 
-    /// The most jobs at once. By default one for each core.
+    /// The most jobs at once. The default is one for each core.
     pub fn jobs(self) -> usize {
         self.jobs
     }
 
-    /// The most child processes, idle workers included. By default two for each core.
-    pub fn processes(self) -> usize {
-        self.processes
-    }
-
-    /// The most memory that jobs are expected to need, with what idle workers hold. By default three
-    /// quarters of what the process may use. A job that needs more than all of it runs alone.
-    pub fn memory_bytes(self) -> u64 {
-        self.memory_bytes
-    }
-
-    /// Sets [`jobs`](Self::jobs), and raises [`processes`](Self::processes) to that if it is lower.
+    /// Sets the most jobs at once, and raises the limit on processes to that if it is lower.
     pub fn max_jobs(self, jobs: usize) -> Self {
         Self { jobs, processes: self.processes.max(jobs), ..self }
     }
 
-    /// Sets [`processes`](Self::processes), and lowers [`jobs`](Self::jobs) to that if it is higher.
+    /// Sets the most child processes, idle workers included, and lowers [`jobs`](Self::jobs) to
+    /// that if it is higher. The default is two for each core.
     pub fn max_processes(self, processes: usize) -> Self {
         Self { processes, jobs: self.jobs.min(processes), ..self }
     }
 
-    /// Sets [`memory_bytes`](Self::memory_bytes).
+    /// Caps the memory that jobs are expected to need, with what idle workers hold. The default is
+    /// three quarters of what the process may use. A job that needs more than all of it runs alone.
     pub fn max_memory_bytes(self, memory_bytes: u64) -> Self {
         Self { memory_bytes, ..self }
     }
 
-    /// Puts it in force for every job that has yet to start. A limit of 0 counts as 1.
+    /// Puts the budget in force for every job that has yet to start. A limit of 0 counts as 1.
     pub fn apply(self) {
-        /// Keeps sums and products of it far from overflowing.
+        /// This keeps sums and products of the count far from overflowing.
         const MOST_JOBS: usize = 1 << 16;
         PROCESSES.store(self.processes.max(1), Relaxed);
         JOBS.store(self.jobs.min(self.processes).clamp(1, MOST_JOBS), Relaxed);

@@ -3,9 +3,10 @@
 use std::io::{self, PipeReader, Read};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus};
+use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
-use super::{Deadline, SHALLOW, channel, os, spawn};
+use super::{Deadline, SHALLOW, os, spawn};
 use crate::{Error, ErrorKind, Result};
 
 /// The most that is kept of what a child prints during one job.
@@ -24,11 +25,6 @@ impl Owned {
         Ok((Self(command.spawn()?), output))
     }
 
-    /// Waits for a child that is ending. `None` if the host program reaps all children itself.
-    pub(crate) fn wait(&mut self) -> Option<ExitStatus> {
-        self.0.wait().ok()
-    }
-
     pub(crate) fn id(&self) -> u32 {
         self.0.id()
     }
@@ -37,7 +33,8 @@ impl Owned {
         matches!(self.0.try_wait(), Ok(None))
     }
 
-    /// How it ended. `None` if that is not known, or if we had to kill it.
+    /// Waits for the child, kills it after `patience`, and tells how it ended. The answer is `None`
+    /// if we had to kill it, or if the host program reaps all children itself.
     pub(crate) fn end(&mut self, patience: Duration) -> Option<ExitStatus> {
         let start = Instant::now();
         while self.is_running() && start.elapsed() < patience {
@@ -48,7 +45,7 @@ impl Owned {
         if is_running {
             os::kill_group(&mut self.0);
         }
-        self.wait().filter(|_| !is_running)
+        self.0.wait().ok().filter(|_| !is_running)
     }
 }
 
@@ -93,24 +90,24 @@ pub(crate) fn run(
     };
     let (_our_end, mut child, mut output) =
         start().map_err(|cause| Error::io("start", &program, &cause).or_shortage())?;
-    let (send, receiver) = channel();
-    let read = move || {
-        let mut kept = Vec::new();
-        let _ = output.by_ref().take(MOST_OUTPUT as u64).read_to_end(&mut kept);
+    let (sender, receiver) = mpsc::channel();
+    spawn(SHALLOW, move || {
+        let mut printed = Vec::new();
+        let _ = output.by_ref().take(MOST_OUTPUT as u64).read_to_end(&mut printed);
         let _ = io::copy(&mut output, &mut io::sink());
-        send(kept);
-    };
-    spawn(SHALLOW, Box::new(read))?;
+        let _ = sender.send(printed);
+    })?;
     let printed = deadline.receive(&receiver)?.unwrap_or_default();
-    let (status, log) = (child.wait(), String::from_utf8_lossy(&printed).into_owned());
-    let name = program.file_stem().unwrap_or_default().to_string_lossy();
-    let ended =
-        || Error::new(ErrorKind::Crashed, format!("{name} ended with {}", describe(status)));
-    let failure =
-        killed(&name, status).or_else(|| status.filter(|it| !it.success()).map(|_| ended()));
-    match failure.map(|error| error.with_log(&log).or_shortage()).filter(Error::is_out_of_resources)
-    {
-        Some(error) => Err(error),
-        None => Ok((status, log)),
+    let (status, log) = (child.0.wait().ok(), String::from_utf8_lossy(&printed).into_owned());
+    if status.is_some_and(|status| !status.success()) {
+        // Only a shortage is an error here. The caller knows how to read any other failure.
+        let name = program.file_stem().unwrap_or_default().to_string_lossy();
+        let ended =
+            Error::new(ErrorKind::Crashed, format!("{name} ended with {}", describe(status)));
+        let error = killed(&name, status).unwrap_or(ended).with_log(&log).or_shortage();
+        if error.is_out_of_resources() {
+            return Err(error);
+        }
     }
+    Ok((status, log))
 }

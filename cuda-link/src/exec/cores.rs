@@ -4,17 +4,12 @@ use std::cmp::Reverse;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use super::budget;
-use super::sync::lock;
+pub(crate) use super::budget::jobs as count;
+use super::lock;
 use super::trace::Context;
 use crate::Result;
 
-/// How many cores this process may use.
-pub(crate) fn count() -> usize {
-    budget::jobs()
-}
-
-/// As much as a main thread has, because the driver's compiler may run on it.
+/// The driver's compiler may run on these threads, so they get as much stack as a main thread.
 const STACK_BYTES: usize = 8 << 20;
 
 /// Applies `work` to each item, in order, on up to `threads` threads, this one included.
@@ -28,18 +23,38 @@ pub(crate) fn map<T: Sync, R: Send>(
     map_largest_first(items, threads, &|_| 0, work)
 }
 
-/// The same, but the items start by their `size`, so that no core is left with a long one at the end.
+/// Works as [`map`], but starts the largest items first, so that no long one is left for the end.
 pub(crate) fn map_largest_first<T: Sync, R: Send>(
     items: &[T],
     threads: usize,
     size: &dyn Fn(&T) -> usize,
     work: impl Fn(&T) -> Result<R> + Sync,
 ) -> Result<Vec<R>> {
-    let results = Mutex::new(Vec::from_iter(items.iter().map(|_| None)));
-    spread(&largest_first(items.iter().map(size)), threads, &|index| {
-        work(&items[index]).map(|result| lock(&results)[index] = Some(result))
-    })?;
-    Ok(lock(&results).drain(..).flatten().collect())
+    let order = largest_first(items.iter().map(size));
+    let (next, outcomes) = (AtomicUsize::new(0), Mutex::new(Vec::new()));
+    let drain = || {
+        let turns = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
+        for turn in turns.take_while(|&turn| turn < order.len()) {
+            let outcome = work(&items[order[turn]]);
+            if outcome.is_err() {
+                next.fetch_max(order.len(), Ordering::Relaxed);
+            }
+            lock(&outcomes).push((turn, outcome));
+        }
+    };
+    let context = Context::current();
+    std::thread::scope(|scope| {
+        for _ in 1..threads.min(order.len()) {
+            // A thread that can't start only leaves more for the others.
+            let thread = std::thread::Builder::new().stack_size(STACK_BYTES);
+            let _ = thread.spawn_scoped(scope, || context.enter(drain));
+        }
+        drain();
+    });
+    let mut outcomes = std::mem::take(&mut *lock(&outcomes));
+    // Errors come first, by their turn, and then the results by their item.
+    outcomes.sort_by_key(|(turn, outcome)| (outcome.is_ok().then(|| order[*turn]), *turn));
+    outcomes.into_iter().map(|(_, outcome)| outcome).collect()
 }
 
 /// The indexes of `sizes`, from the largest. Equals keep their order.
@@ -47,33 +62,6 @@ pub(crate) fn largest_first(sizes: impl Iterator<Item = usize>) -> Vec<usize> {
     let mut order = Vec::from_iter(sizes.map(Reverse).zip(0..));
     order.sort_unstable();
     order.into_iter().map(|(_, index)| index).collect()
-}
-
-type Work<'a> = &'a (dyn Fn(usize) -> Result<()> + Sync);
-
-fn spread(order: &[usize], threads: usize, work: Work) -> Result<()> {
-    let (next, failures) = (AtomicUsize::new(0), Mutex::new(Vec::new()));
-    let drain = || {
-        let turns = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
-        for turn in turns.take_while(|&turn| turn < order.len()) {
-            if let Err(error) = work(order[turn]) {
-                lock(&failures).push((turn, error));
-                next.fetch_max(order.len(), Ordering::Relaxed);
-            }
-        }
-    };
-    let context = Context::current();
-    let drain_there = || context.enter(drain);
-    std::thread::scope(|scope| {
-        for _ in 1..threads.min(order.len()) {
-            // A thread that can't start only leaves more for the others.
-            let _ = std::thread::Builder::new()
-                .stack_size(STACK_BYTES)
-                .spawn_scoped(scope, drain_there);
-        }
-        drain();
-    });
-    lock(&failures).drain(..).min_by_key(|(turn, _)| *turn).map_or(Ok(()), |(_, error)| Err(error))
 }
 
 #[cfg(test)]

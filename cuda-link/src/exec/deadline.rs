@@ -2,10 +2,9 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::mpsc::RecvTimeoutError;
+use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
-use super::Receiver;
 use crate::{Error, ErrorKind, Result};
 
 /// How soon a wait notices that it was cancelled or is out of time.
@@ -42,7 +41,7 @@ pub(crate) struct Deadline {
     limit: Option<Duration>,
     /// The longest wait for a child process, not counting the time that we spend suspended.
     patience: Option<Duration>,
-    /// The caller's, and that of a future.
+    /// The first token is the caller's, and dropping a `Task` cancels the second.
     cancel: [Option<CancelToken>; 2],
 }
 
@@ -70,12 +69,12 @@ impl Deadline {
     }
 
     /// The next message, or `None` once the sender is gone.
-    pub(crate) fn receive<T: 'static>(&self, receiver: &Receiver<T>) -> Result<Option<T>> {
+    pub(crate) fn receive<T>(&self, receiver: &Receiver<T>) -> Result<Option<T>> {
         let mut waited = Duration::ZERO;
         loop {
             let start = Instant::now();
             self.check().and_then(|()| within(self.patience, waited))?;
-            match receiver.within(POLL) {
+            match receiver.recv_timeout(POLL) {
                 Ok(message) => return Ok(Some(message)),
                 Err(RecvTimeoutError::Disconnected) => return Ok(None),
                 Err(RecvTimeoutError::Timeout) => waited += start.elapsed().min(LONGEST_PAUSE),
@@ -95,18 +94,18 @@ fn within(limit: Option<Duration>, spent: Duration) -> Result<()> {
 #[cfg(all(test, unix))]
 #[test]
 fn time_spent_suspended_does_not_count_against_a_step() {
-    let (send, receiver) = super::channel();
+    let (sender, receiver) = std::sync::mpsc::channel();
     let step = Deadline { patience: Some(Duration::from_secs(3)), ..Deadline::new(None) };
     let script = format!(
         "sleep 0.1; kill -STOP {0}; sleep 3.5; kill -CONT {0}; sleep 0.1",
         std::process::id()
     );
     std::thread::spawn(move || {
-        send(std::process::Command::new("sh").args(["-c", &script]).status().is_ok())
+        sender.send(std::process::Command::new("sh").args(["-c", &script]).status().is_ok())
     });
     assert_eq!(step.receive(&receiver), Ok(Some(true)));
 
-    let (_send, silent) = super::channel::<()>();
+    let (_sender, silent) = std::sync::mpsc::channel::<()>();
     let short = Deadline { patience: Some(5 * POLL), ..step };
     assert_eq!(short.receive(&silent).unwrap_err().kind(), ErrorKind::TimedOut);
 }

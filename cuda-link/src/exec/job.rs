@@ -21,7 +21,7 @@ pub(crate) trait Job: Serialize + DeserializeOwned + Send + Sync + 'static {
         encoded
     }
 
-    /// About how much memory it needs at most. That of a question is the library's own.
+    /// About how much memory the job needs at most. The default is what a loaded library takes.
     fn expected_memory(&self) -> u64 {
         64 * MIB
     }

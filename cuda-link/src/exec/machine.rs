@@ -16,9 +16,8 @@ pub(super) fn memory_bytes(root: &Path) -> Option<u64> {
         // A container may see its own group at the top, whatever that is called outside.
         for group in Path::new(group.trim_start_matches('/')).ancestors() {
             let folder = Path::new(mount).join(group);
-            limits.extend(
-                files.iter().filter_map(|it| read(&folder.join(it)).trim().parse::<u64>().ok()),
-            );
+            let limit = |file| read(&folder.join(file)).trim().parse::<u64>().ok();
+            limits.extend(files.iter().filter_map(limit));
         }
     }
     limits.into_iter().min()
@@ -38,12 +37,12 @@ fn kib(text: &str, label: &str) -> Option<u64> {
 
 #[test]
 fn the_lowest_limit_on_the_way_to_our_group_counts() {
-    let root = crate::exec::temporary::Temporary::folder().unwrap();
+    let root = tempfile::tempdir().unwrap();
     let with = |path: &str, text: &str| {
-        let path = root.0.join(path);
+        let path = root.path().join(path);
         fs::create_dir_all(path.parent().unwrap()).unwrap();
         fs::write(path, text).unwrap();
-        memory_bytes(&root.0)
+        memory_bytes(root.path())
     };
     assert_eq!(with("proc/self/cgroup", "4:memory:/docker/abc\n1:cpu:/\n0::/pod/ours\n"), None);
     assert_eq!(with("proc/meminfo", "MemTotal:   8 kB\nMemFree: 1 kB\n"), Some(8192));

@@ -27,8 +27,6 @@ pub(crate) use self::job::{Answer, Job, MIB, answer};
 pub(crate) use self::sync::{PerProcess, Shared, lock};
 pub use self::task::Task;
 pub(crate) use self::temporary::Temporary;
-pub(crate) use self::threads::{
-    DEEP, Pool, Receiver, SHALLOW, Thread, channel, no_thread, on_deep_stack, spawn,
-};
+pub(crate) use self::threads::{DEEP, Pool, SHALLOW, Thread, no_thread, on_deep_stack, spawn};
 pub(crate) use self::trace::{note, span};
 pub use self::worker::Worker;

@@ -1,189 +1,146 @@
 //! The few calls to the operating system that `std` lacks.
+#![cfg_attr(not(target_os = "linux"), allow(unused_variables))]
+
+use std::fs::{File, Metadata};
+use std::io::PipeReader;
+#[cfg(unix)]
+use std::os::unix::{fs::MetadataExt, process::CommandExt, process::ExitStatusExt};
+use std::path::PathBuf;
+use std::process::{Child, Command, ExitStatus};
 
 #[cfg(unix)]
-mod unix {
-    use std::ffi::{c_int, c_ulong};
-    use std::fs::Metadata;
-    use std::io::PipeReader;
-    use std::os::fd::AsRawFd;
-    use std::os::unix::fs::MetadataExt;
-    use std::os::unix::process::{CommandExt, ExitStatusExt};
-    use std::process::{Child, Command, ExitStatus};
+use rustix::process::{self, Pid, Resource, Rlimit, Signal};
+#[cfg(windows)]
+use windows_sys::Win32::System::{Diagnostics::Debug, Threading};
 
-    const SIGKILL: c_int = 9;
-
-    type Handler = Option<extern "C" fn()>;
-
-    unsafe extern "C" {
-        safe fn geteuid() -> u32;
-        safe fn getauxval(kind: c_ulong) -> c_ulong;
-        safe fn _exit(status: c_int) -> !;
-        safe fn atexit(handler: extern "C" fn()) -> c_int;
-        safe fn pthread_atfork(before: Handler, in_parent: Handler, in_child: Handler) -> c_int;
-        safe fn kill(process: i32, signal: c_int) -> c_int;
-        fn fcntl(descriptor: c_int, command: c_int, ...) -> c_int;
-        fn setrlimit(resource: c_int, limits: *const [u64; 2]) -> c_int;
-    }
-
-    /// Whether this process has rights that the one who started it lacks.
-    pub(crate) fn is_privileged() -> bool {
-        const AT_SECURE: c_ulong = 23;
-        #[cfg(target_os = "linux")]
-        return getauxval(AT_SECURE) != 0;
-        #[cfg(not(target_os = "linux"))]
-        false
-    }
-
-    /// A new file that needs no disk, and a path by which this process can open it.
-    pub(crate) fn file_in_memory() -> Option<(std::fs::File, std::path::PathBuf)> {
-        #[cfg(target_os = "linux")]
-        {
-            // SAFETY: the name is a C string. The call is made directly, since old glibcs lack it.
-            let created = unsafe {
-                libc::syscall(libc::SYS_memfd_create, c"cuda-link".as_ptr(), libc::MFD_CLOEXEC)
-            };
-            let descriptor = c_int::try_from(created).ok().filter(|&number| number >= 0)?;
-            // SAFETY: the descriptor is new, so nothing else owns it.
-            let file = unsafe { std::os::fd::FromRawFd::from_raw_fd(descriptor) };
-            let path = std::path::PathBuf::from(format!("/proc/self/fd/{descriptor}"));
-            path.exists().then_some((file, path))
-        }
-        #[cfg(not(target_os = "linux"))]
-        None
-    }
-
-    pub(crate) fn is_ours(file: &Metadata) -> bool {
-        file.uid() == geteuid()
-    }
-
-    /// Whether the file has a hard link.
-    pub(crate) fn has_other_names(file: &Metadata) -> bool {
-        file.nlink() > 1
-    }
-
-    /// Ends the process without exit handlers, which crash or hang while NVIDIA's code runs.
-    pub(crate) fn exit_at_once() -> ! {
-        _exit(0)
-    }
-
-    /// Runs `handler` at exit, before the destructors of the libraries that are loaded by now.
-    pub(crate) fn at_exit(handler: extern "C" fn()) {
-        atexit(handler);
-    }
-
-    pub(crate) fn in_forked_child(handler: extern "C" fn()) {
-        pthread_atfork(None, None, Some(handler));
-    }
-
-    /// Gives the child a process group of its own, which the terminal's Ctrl-C does not reach.
-    pub(crate) fn shield(command: &mut Command) {
-        command.process_group(0);
-    }
-
-    /// Kills a shielded child that has not been reaped, and its own children.
-    pub(crate) fn kill_group(child: &mut Child) {
-        kill(-child.id().cast_signed(), SIGKILL);
-    }
-
-    /// Has Linux kill a shielded child's group once the writer of `pipe`, which it has open, closes.
-    /// That happens however we end. `PR_SET_PDEATHSIG` would need a slow `fork` of the host.
-    pub(crate) fn kill_on_close(pipe: &PipeReader, child: &Child) {
-        const F_SETFL: c_int = 4;
-        const F_SETOWN: c_int = 8;
-        const F_SETSIG: c_int = 10;
-        const O_ASYNC: c_int = 0x2000;
-        let settings =
-            [(F_SETOWN, -child.id().cast_signed()), (F_SETSIG, SIGKILL), (F_SETFL, O_ASYNC)];
-        for (command, value) in settings.into_iter().filter(|_| cfg!(target_os = "linux")) {
-            // SAFETY: the descriptor is open, and each of these commands takes one integer.
-            unsafe { fcntl(pipe.as_raw_fd(), command, value) };
-        }
-    }
-
-    /// Whether it ended by SIGHUP, SIGINT, SIGKILL or SIGTERM, which no fault of its own raises.
-    pub(crate) fn was_killed(status: ExitStatus) -> bool {
-        matches!(status.signal(), Some(1 | 2 | SIGKILL | 15))
-    }
-
-    /// Makes a crash leave no core file.
-    pub(crate) fn crash_quietly() {
-        const RLIMIT_CORE: c_int = 4;
-        // SAFETY: `struct rlimit` is two integers of at most 64 bits.
-        unsafe { setrlimit(RLIMIT_CORE, &[0; 2]) };
-    }
+/// Whether this process has rights that the user who started it lacks.
+pub(crate) fn is_privileged() -> bool {
+    #[cfg(target_os = "linux")]
+    // SAFETY: the call only reads a value that the kernel gave to this process.
+    return unsafe { libc::getauxval(libc::AT_SECURE) } != 0;
+    #[cfg(not(target_os = "linux"))]
+    false
 }
 
-#[cfg(windows)]
-mod windows {
-    use std::ffi::c_void;
-    use std::process::{Child, Command, ExitStatus};
-
-    #[link(name = "kernel32")]
-    unsafe extern "system" {
-        safe fn GetCurrentProcess() -> *mut c_void;
-        safe fn SetErrorMode(mode: u32) -> u32;
-        fn TerminateProcess(process: *mut c_void, status: u32) -> i32;
+/// Creates a file that needs no disk, and gives a path by which this process can open it.
+pub(crate) fn file_in_memory() -> Option<(File, PathBuf)> {
+    #[cfg(target_os = "linux")]
+    {
+        // rustix calls the kernel directly, so an old glibc without this function will do.
+        let file = rustix::fs::memfd_create("cuda-link", rustix::fs::MemfdFlags::CLOEXEC).ok()?;
+        let path =
+            PathBuf::from(format!("/proc/self/fd/{}", rustix::fd::AsRawFd::as_raw_fd(&file)));
+        path.exists().then(|| (file.into(), path))
     }
+    #[cfg(not(target_os = "linux"))]
+    None
+}
 
-    pub(crate) fn is_privileged() -> bool {
-        false
+/// Whether this user owns the file. Windows keeps a user's folders private by inheritance.
+pub(crate) fn is_ours(file: &Metadata) -> bool {
+    #[cfg(unix)]
+    return file.uid() == process::geteuid().as_raw();
+    #[cfg(windows)]
+    true
+}
+
+/// Whether the file has a hard link. `std` does not tell on Windows.
+pub(crate) fn has_other_names(file: &Metadata) -> bool {
+    #[cfg(unix)]
+    return file.nlink() > 1;
+    #[cfg(windows)]
+    false
+}
+
+/// Ends the process without exit handlers, which crash or hang while NVIDIA's code runs.
+pub(crate) fn exit_at_once() -> ! {
+    #[cfg(unix)]
+    // SAFETY: the call has no requirements.
+    unsafe {
+        libc::_exit(0)
     }
-
-    /// Windows has no such file.
-    pub(crate) fn file_in_memory() -> Option<(std::fs::File, std::path::PathBuf)> {
-        None
-    }
-
-    /// Windows keeps a user's folders private by inheritance.
-    pub(crate) fn is_ours(_: &std::fs::Metadata) -> bool {
-        true
-    }
-
-    /// `std` does not tell on Windows.
-    pub(crate) fn has_other_names(_: &std::fs::Metadata) -> bool {
-        false
-    }
-
-    /// Ends the process without exit handlers, which crash or hang while NVIDIA's code runs.
-    pub(crate) fn exit_at_once() -> ! {
+    #[cfg(windows)]
+    {
         // SAFETY: the handle of the current process is always valid.
-        unsafe { TerminateProcess(GetCurrentProcess(), 0) };
+        unsafe { Threading::TerminateProcess(Threading::GetCurrentProcess(), 0) };
         std::process::abort()
     }
+}
 
-    /// Not needed: Windows ends the other threads before it runs the libraries' destructors.
-    pub(crate) fn at_exit(_: extern "C" fn()) {}
+/// Runs `handler` at exit, before the destructors of the libraries that are loaded by now.
+/// Windows needs none, because it ends the other threads before it runs those destructors.
+pub(crate) fn at_exit(handler: extern "C" fn()) {
+    #[cfg(unix)]
+    // SAFETY: the handler is a safe function.
+    let _ = unsafe { libc::atexit(handler) };
+}
 
-    /// Windows has no `fork`.
-    pub(crate) fn in_forked_child(_: extern "C" fn()) {}
+/// Runs `handler` in each child that this process forks.
+pub(crate) fn in_forked_child(handler: extern "C" fn()) {
+    #[cfg(unix)]
+    // SAFETY: the handler is a safe function.
+    let _ = unsafe { libc::pthread_atfork(None, None, Some(handler)) };
+}
 
-    /// Gives the child a hidden console of its own, which Ctrl-C does not reach.
-    pub(crate) fn shield(command: &mut Command) {
-        const CREATE_NO_WINDOW: u32 = 0x0800_0000;
-        std::os::windows::process::CommandExt::creation_flags(command, CREATE_NO_WINDOW);
-    }
+/// Keeps the terminal's Ctrl-C from the child, with a process group or hidden console of its own.
+pub(crate) fn shield(command: &mut Command) {
+    #[cfg(unix)]
+    command.process_group(0);
+    #[cfg(windows)]
+    std::os::windows::process::CommandExt::creation_flags(command, Threading::CREATE_NO_WINDOW);
+}
 
-    pub(crate) fn kill_group(child: &mut Child) {
-        let _ = child.kill();
-    }
+/// Kills a shielded child that has not been reaped, and on Unix its own children too.
+pub(crate) fn kill_group(child: &mut Child) {
+    #[cfg(unix)]
+    let _ = process::kill_process_group(Pid::from_child(child), Signal::KILL);
+    #[cfg(windows)]
+    let _ = child.kill();
+}
 
-    /// On Windows the child runs to its end.
-    pub(crate) fn kill_on_close(_: &std::io::PipeReader, _: &Child) {}
-
-    /// Windows does not tell.
-    pub(crate) fn was_killed(_: ExitStatus) -> bool {
-        false
-    }
-
-    /// Makes a crash open no dialog.
-    pub(crate) fn crash_quietly() {
-        const SEM_FAILCRITICALERRORS: u32 = 1;
-        const SEM_NOGPFAULTERRORBOX: u32 = 2;
-        SetErrorMode(SEM_FAILCRITICALERRORS | SEM_NOGPFAULTERRORBOX);
+/// Has Linux kill a shielded child's group once the writer of `pipe`, which it has open, closes.
+/// That happens however we end. `PR_SET_PDEATHSIG` would need a slow `fork` of the host.
+/// On other systems the child runs to its end.
+pub(crate) fn kill_on_close(pipe: &PipeReader, child: &Child) {
+    #[cfg(target_os = "linux")]
+    {
+        use libc::{F_SETFL, F_SETOWN, O_ASYNC, SIGKILL};
+        /// Neither libc nor rustix has this one.
+        const F_SETSIG: libc::c_int = 10;
+        let group = -child.id().cast_signed();
+        for (command, value) in [(F_SETOWN, group), (F_SETSIG, SIGKILL), (F_SETFL, O_ASYNC)] {
+            // SAFETY: the descriptor is open, and each of these commands takes one integer.
+            unsafe { libc::fcntl(std::os::fd::AsRawFd::as_raw_fd(pipe), command, value) };
+        }
     }
 }
 
-#[cfg(unix)]
-pub(crate) use unix::*;
-#[cfg(windows)]
-pub(crate) use windows::*;
+/// Whether a child ended by a signal that no fault of its own raises. Windows does not tell.
+pub(crate) fn was_killed(status: ExitStatus) -> bool {
+    #[cfg(unix)]
+    return matches!(
+        status.signal(),
+        Some(libc::SIGHUP | libc::SIGINT | libc::SIGKILL | libc::SIGTERM)
+    );
+    #[cfg(windows)]
+    false
+}
+
+/// Whether `ulimit -v` is in force.
+pub(crate) fn limits_address_space() -> bool {
+    #[cfg(target_os = "linux")]
+    return process::getrlimit(Resource::As).current.is_some();
+    #[cfg(not(target_os = "linux"))]
+    false
+}
+
+/// Makes a crash leave no core file and open no dialog.
+pub(crate) fn crash_quietly() {
+    #[cfg(unix)]
+    let _ = process::setrlimit(Resource::Core, Rlimit { current: Some(0), maximum: Some(0) });
+    #[cfg(windows)]
+    // SAFETY: the call only sets flags of this process.
+    let _ = unsafe {
+        Debug::SetErrorMode(Debug::SEM_FAILCRITICALERRORS | Debug::SEM_NOGPFAULTERRORBOX)
+    };
+}

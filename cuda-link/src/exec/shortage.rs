@@ -1,5 +1,6 @@
 //! Knowing when a failure means that the system ran out of something, and is no fault of the job.
 
+use super::os::limits_address_space;
 use crate::{Error, ErrorKind};
 
 const MEMORY: (&str, &str) = ("memory or address space", "allow more memory, or raise `ulimit -v`");
@@ -9,7 +10,7 @@ const PROCESSES: (&str, &str) = (
     "raise `ulimit -u`, the control group's pids.max or `ulimit -v`",
 );
 
-/// What the system, its loader and NVIDIA's tools say, and what ran out.
+/// Each row has what the system, its loader or one of NVIDIA's tools says, and what then ran out.
 const SIGNS: &[(&str, (&str, &str))] = &[
     ("(os error 23)", DESCRIPTORS),
     ("(os error 24)", DESCRIPTORS),
@@ -25,15 +26,8 @@ const SIGNS: &[(&str, (&str, &str))] = &[
     ("atastrophic error: out of memory", MEMORY),
 ];
 
-/// With a limit on the address space, these come of it. Otherwise they have other causes.
+/// These mean a lack of memory only while the address space is limited.
 const SIGNS_UNDER_A_LIMIT: [&str; 2] = ["failed to map segment", "cannot map zero-fill pages"];
-
-fn limits_address_space() -> bool {
-    let limits = std::fs::read_to_string("/proc/self/limits").unwrap_or_default();
-    let limit =
-        limits.split_once("Max address space").and_then(|it| it.1.split_whitespace().next());
-    limit.is_some_and(|limit| limit != "unlimited")
-}
 
 /// Compilers indent what they quote of the source, or give its position as `ptxas` does.
 fn may_quote_code(line: &str) -> bool {
@@ -41,7 +35,7 @@ fn may_quote_code(line: &str) -> bool {
 }
 
 impl Error {
-    /// Marks it as a shortage. `remedy` is how to get more.
+    /// Marks the error as a shortage. `remedy` is how to get more.
     pub(crate) fn short_of(self, remedy: &str) -> Self {
         self.marked_as_shortage()
             .with_fix(format!("{remedy}, or run fewer jobs at once with `Budget` or --jobs"))
@@ -49,16 +43,16 @@ impl Error {
 
     /// Names the shortage that its message or log tells of, if any.
     pub(crate) fn or_shortage(self) -> Self {
-        let told =
-            || self.log().lines().chain(self.message().lines()).filter(|it| !may_quote_code(it));
-        let says = |sign: &str| told().any(|line| line.contains(sign));
+        if self.is_out_of_resources() || self.line().is_some() {
+            return self;
+        }
+        let lines = || self.log().lines().chain(self.message().lines());
+        let says = |sign: &str| lines().any(|line| !may_quote_code(line) && line.contains(sign));
         let is_limited = || SIGNS_UNDER_A_LIMIT.into_iter().any(says) && limits_address_space();
+        // Windows has other numbers for its errors.
         let sign =
             SIGNS.iter().find(|(sign, _)| says(sign) && (cfg!(unix) || !sign.starts_with('(')));
-        let shortage =
-            sign.map(|(_, shortage)| *shortage).or_else(|| is_limited().then_some(MEMORY));
-        match shortage {
-            _ if self.is_out_of_resources() || self.line().is_some() => self,
+        match sign.map(|(_, shortage)| *shortage).or_else(|| is_limited().then_some(MEMORY)) {
             Some((what, remedy)) => {
                 self.prefixed(&format!("the system ran out of {what}")).short_of(remedy)
             }

@@ -7,8 +7,7 @@ use std::sync::Condvar;
 use once_cell::race::OnceBox;
 
 use super::sync::{PerProcess, wait};
-use super::trace::{note, span};
-use super::{Budget, Deadline, POLL};
+use super::{Budget, Deadline, POLL, note, span};
 use crate::Result;
 
 /// How many idle processes one `Worker` keeps for later jobs.
@@ -33,7 +32,7 @@ pub(crate) struct Need {
     pub(crate) memory_bytes: u64,
     /// The `Worker` whose idle process it can use.
     pub(super) worker: Option<u64>,
-    /// For the doctor's checks, of which one that hangs must not hold up the others.
+    /// The doctor's checks wait for no budget, so that one that hangs does not hold up the others.
     pub(super) is_exempt: bool,
 }
 
@@ -55,7 +54,7 @@ struct Usage {
     jobs: usize,
     memory_bytes: u128,
     tokens: Vec<Token>,
-    /// The longest idle first.
+    /// The process that has been idle longest comes first.
     idle: Vec<Idle>,
     queue: VecDeque<u64>,
     tickets: u64,
@@ -74,7 +73,7 @@ static CHANGED: Condvar = Condvar::new();
 /// The right to run one job, until dropped.
 pub(crate) struct Slot {
     need: Need,
-    /// A process to use. One that is left here waits for a later job.
+    /// The job may use this process. One that it leaves here waits for a later job.
     pub(super) idle: Option<Idle>,
 }
 
@@ -85,7 +84,7 @@ pub(crate) fn run<T>(
     job: &dyn Fn(&mut Slot) -> Result<T>,
 ) -> Result<T> {
     let first = job(&mut Slot::acquire(need, deadline)?);
-    let Some(error) = first.as_ref().err().filter(|it| it.is_out_of_resources()) else {
+    let Some(error) = first.as_ref().err().filter(|error| error.is_out_of_resources()) else {
         return first;
     };
     note!("trying again, alone", because = error.message());
@@ -105,7 +104,7 @@ impl Usage {
     fn has_room(&mut self, need: Need, budget: Budget) -> bool {
         let fits = self.jobs < budget.jobs
             && self.memory_bytes + u128::from(need.memory_bytes) < u128::from(budget.memory_bytes);
-        let borrow = |lender: &Lender| lender(self.jobs).map(|it| self.tokens.push(it)).is_some();
+        let borrow = |lend: &Lender| lend(self.jobs).map(|token| self.tokens.push(token)).is_some();
         self.jobs == 0 || fits && LENDER.get().is_none_or(borrow)
     }
 
@@ -122,7 +121,8 @@ impl Usage {
     }
 
     fn trim(&mut self, budget: Budget) {
-        let held = |all: &[Idle]| all.iter().map(|it| u128::from(it.memory_bytes)).sum::<u128>();
+        let held =
+            |all: &[Idle]| -> u128 { all.iter().map(|idle| idle.memory_bytes as u128).sum() };
         while !self.idle.is_empty()
             && (self.jobs + self.idle.len() > budget.processes
                 || self.memory_bytes + held(&self.idle) >= u128::from(budget.memory_bytes))
@@ -169,9 +169,9 @@ impl Drop for Slot {
             usage.memory_bytes = usage.memory_bytes.saturating_sub(self.need.memory_bytes.into());
             usage.tokens.pop();
         }
-        let has_room =
-            |new: &Idle| usage.idle.iter().filter(|it| it.worker == new.worker).count() < MOST_IDLE;
-        if let Some(idle) = self.idle.take().filter(has_room) {
+        if let Some(idle) = self.idle.take()
+            && usage.idle.iter().filter(|other| other.worker == idle.worker).count() < MOST_IDLE
+        {
             usage.idle.push(idle);
             usage.trim(budget);
         }
@@ -201,7 +201,7 @@ mod tests {
             let mut usage =
                 Usage { jobs, memory_bytes, idle: [1, 2, 3].map(idle).into(), ..Usage::default() };
             usage.trim(BUDGET);
-            Vec::from_iter(usage.idle.iter().map(|it| it.worker))
+            Vec::from_iter(usage.idle.iter().map(|idle| idle.worker))
         };
         assert_eq!([left(1, 10), left(2, 10), left(1, 70)], [&[1, 2, 3][..], &[2, 3], &[3]]);
     }

@@ -45,12 +45,13 @@ pub(crate) fn generation() -> u64 {
 
 /// A mutex whose value a forked child keeps, unless it was locked. Then the child starts afresh.
 pub(crate) struct Shared<T: Default, const IS_INHERITED: bool = true> {
-    /// The generation that may use the mutex. One more while a thread takes it over.
+    /// The generation that may use the mutex. It is one higher while a thread takes over.
     owner: AtomicU64,
     mutex: UnsafeCell<Mutex<T>>,
 }
 
-/// The same for threads and processes, which a child never has.
+/// A [`Shared`] that a forked child always starts afresh. It suits threads and processes, which
+/// the child does not inherit.
 pub(crate) type PerProcess<T> = Shared<T, false>;
 
 // SAFETY: it gives access as a `Mutex` does, and replaces that only while no reference to it is in use.

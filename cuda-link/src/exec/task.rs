@@ -1,12 +1,12 @@
 //! Work that can be awaited, on any executor.
 
 use std::fmt;
-use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::panic::{AssertUnwindSafe, RefUnwindSafe, UnwindSafe, catch_unwind, resume_unwind};
 use std::pin::Pin;
-use std::sync::{Arc, Mutex};
-use std::task::{Context, Poll, Waker};
+use std::task::{Context, Poll, ready};
 
-use super::sync::lock;
+use futures_channel::oneshot;
+
 use super::{CancelToken, DEEP, spawn, trace};
 use crate::{Error, Result};
 
@@ -20,74 +20,50 @@ use crate::{Error, Result};
 /// exiting meanwhile can crash.
 #[must_use = "it does nothing until it is awaited"]
 pub struct Task<T> {
-    state: Arc<Mutex<State<T>>>,
-    dropped: CancelToken,
+    /// The first poll takes this and calls it.
+    start: Option<Box<dyn FnOnce() -> Result<()> + Send + Sync>>,
+    outcome: oneshot::Receiver<std::thread::Result<Result<T>>>,
+    /// This goes once the result is handed over, because a `Program` goes on using the token.
+    cancel_on_drop: Option<CancelToken>,
 }
 
-type Work<T> = Box<dyn FnOnce(CancelToken) -> Result<T> + Send>;
-
-enum State<T> {
-    New(Work<T>),
-    Running(Waker),
-    Done(std::thread::Result<Result<T>>),
-    Taken,
-}
-
-impl<T> Task<T> {
-    /// `work` gets the token that dropping this cancels.
-    pub(crate) fn new(work: impl FnOnce(CancelToken) -> Result<T> + Send + 'static) -> Self {
-        Self {
-            state: Arc::new(Mutex::new(State::New(Box::new(work)))),
-            dropped: CancelToken::new(),
-        }
-    }
-}
+// A task that has passed on a panic is finished, so no one can see it half done.
+impl<T> UnwindSafe for Task<T> {}
+impl<T> RefUnwindSafe for Task<T> {}
 
 impl<T: Send + 'static> Task<T> {
-    fn start(&self, work: Work<T>) -> Result<()> {
-        let (state, dropped, span) =
-            (self.state.clone(), self.dropped.clone(), trace::Context::current());
-        spawn(
-            DEEP,
-            Box::new(move || {
-                // The caller's observer may panic, and the caller would wait for ever.
-                let outcome = catch_unwind(AssertUnwindSafe(|| span.enter(|| work(dropped))));
-                let before = std::mem::replace(&mut *lock(&state), State::Done(outcome));
-                if let State::Running(waker) = before {
-                    waker.wake();
-                }
-            }),
-        )
+    /// `work` gets the token that dropping the task cancels.
+    pub(crate) fn new(work: impl FnOnce(CancelToken) -> Result<T> + Send + Sync + 'static) -> Self {
+        let ((sender, outcome), token) = (oneshot::channel(), CancelToken::new());
+        let cancel_on_drop = Some(token.clone());
+        let start = move || {
+            let span = trace::Context::current();
+            // The caller's observer may panic, and the panic then belongs to the caller.
+            let work = AssertUnwindSafe(move || span.enter(|| work(token)));
+            spawn(DEEP, move || _ = sender.send(catch_unwind(work)))
+        };
+        Self { start: Some(Box::new(start)), outcome, cancel_on_drop }
     }
 }
 
 impl<T: Send + 'static> Future for Task<T> {
     type Output = Result<T>;
 
-    fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Result<T>> {
-        let mut state = lock(&self.state);
-        match std::mem::replace(&mut *state, State::Taken) {
-            State::New(work) => self.start(work)?,
-            State::Running(_) => {}
-            State::Done(outcome) => {
-                return Poll::Ready(outcome.unwrap_or_else(|it| resume_unwind(it)));
-            }
-            State::Taken => {
-                let message = "this task has already given its result";
-                return Poll::Ready(Err(Error::invalid(message)));
-            }
+    fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Result<T>> {
+        if let Some(start) = self.start.take() {
+            start()?;
         }
-        *state = State::Running(context.waker().clone());
-        Poll::Pending
+        let outcome = ready!(Pin::new(&mut self.outcome).poll(context));
+        self.cancel_on_drop = None;
+        let outcome =
+            outcome.map_err(|_| Error::invalid("this task has already given its result"))?;
+        Poll::Ready(outcome.unwrap_or_else(|panic| resume_unwind(panic)))
     }
 }
 
 impl<T> Drop for Task<T> {
     fn drop(&mut self) {
-        // A `Program` that was handed over goes on using the token.
-        if matches!(*lock(&self.state), State::Running(_)) {
-            self.dropped.cancel();
-        }
+        self.cancel_on_drop.iter().for_each(CancelToken::cancel);
     }
 }
 

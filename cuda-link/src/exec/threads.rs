@@ -1,20 +1,17 @@
-//! Threads, and channels between them. Both box what they carry, because `std` is slow to compile
-//! anew for each type.
+//! Threads with stacks of a known size, and pools of them that survive a fork.
 
-use std::any::Any;
-use std::marker::PhantomData;
 use std::sync::Arc;
-use std::sync::mpsc::{self, RecvTimeoutError};
-use std::time::Duration;
+use std::sync::mpsc::{self, Receiver, Sender};
 
 use super::sync::PerProcess;
 use crate::{Error, ErrorKind, Result};
 
-/// The stack for NVIDIA's compilers, which recurse deeply, and that for a thread which only waits.
+/// NVIDIA's compilers recurse deeply, and need a stack of this size.
 pub(crate) const DEEP: usize = 64 << 20;
+/// This stack is enough for a thread that only waits.
 pub(crate) const SHALLOW: usize = 2 << 20;
 
-pub(crate) fn spawn(stack_bytes: usize, work: Work) -> Result<()> {
+pub(crate) fn spawn(stack_bytes: usize, work: impl FnOnce() + Send + 'static) -> Result<()> {
     let thread = std::thread::Builder::new().name("cuda-link".into()).stack_size(stack_bytes);
     thread.spawn(work).map(drop).map_err(no_thread)
 }
@@ -23,34 +20,11 @@ pub(crate) fn no_thread(cause: std::io::Error) -> Error {
     Error::new(ErrorKind::Io, format!("could not start a thread: {cause}")).or_shortage()
 }
 
-#[derive(Debug)]
-pub(crate) struct Receiver<T>(mpsc::Receiver<Box<dyn Any + Send>>, PhantomData<fn() -> T>);
-
-/// The function sends, and tells whether the receiver is still there.
-pub(crate) fn channel<T: Send + 'static>() -> (impl Fn(T) -> bool + Send + Sync, Receiver<T>) {
-    let (sender, receiver) = mpsc::channel::<Box<dyn Any + Send>>();
-    (move |value| sender.send(Box::new(value)).is_ok(), Receiver(receiver, PhantomData))
-}
-
-impl<T: 'static> Receiver<T> {
-    pub(crate) fn within(&self, time: Duration) -> Result<T, RecvTimeoutError> {
-        self.0.recv_timeout(time)?.downcast().map(|it| *it).or(Err(RecvTimeoutError::Disconnected))
-    }
-}
-
-impl<T: 'static> Iterator for Receiver<T> {
-    type Item = T;
-
-    fn next(&mut self) -> Option<T> {
-        self.within(Duration::MAX).ok()
-    }
-}
-
 type Work = Box<dyn FnOnce() + Send>;
 
 /// A thread that runs tasks in turn.
 #[derive(Clone)]
-pub(crate) struct Thread(Arc<dyn Fn(Work) -> bool + Send + Sync>);
+pub(crate) struct Thread(Arc<Sender<Work>>);
 
 impl PartialEq for Thread {
     fn eq(&self, other: &Self) -> bool {
@@ -62,7 +36,7 @@ impl Thread {
     /// A task that can't be sent is dropped, which its caller sees.
     pub(crate) fn send(&self, task: impl FnOnce(&Self) + Send + 'static) {
         let thread = self.clone();
-        self.0(Box::new(move || task(&thread)));
+        let _ = self.0.send(Box::new(move || task(&thread)));
     }
 }
 
@@ -81,8 +55,8 @@ impl Pool {
             return Ok(idle.remove(index));
         }
         drop(idle);
-        let (sender, tasks) = channel::<Work>();
-        spawn(DEEP, Box::new(move || tasks.for_each(|task| task())))?;
+        let (sender, tasks) = mpsc::channel::<Work>();
+        spawn(DEEP, move || tasks.iter().for_each(|task| task()))?;
         Ok(Thread(Arc::new(sender)))
     }
 
@@ -98,11 +72,11 @@ impl Pool {
         &'static self,
         work: impl FnOnce() -> T + Send + 'static,
     ) -> Result<Receiver<T>> {
-        let (reply, result) = channel();
+        let (reply, result) = mpsc::channel();
         self.take(None)?.send(move |thread| {
             let value = work();
             self.put_back(thread);
-            reply(value);
+            let _ = reply.send(value);
         });
         Ok(result)
     }
@@ -113,6 +87,6 @@ pub(crate) fn on_deep_stack<T: Send + 'static>(
     work: impl FnOnce() -> Result<T> + Send + 'static,
 ) -> Result<T> {
     static THREADS: Pool = Pool::new();
-    let ended = || Error::new(ErrorKind::Crashed, "the compiler's thread ended");
-    THREADS.start(work)?.next().ok_or_else(ended)?
+    let ended = |_| Error::new(ErrorKind::Crashed, "the compiler's thread ended");
+    THREADS.start(work)?.recv().map_err(ended)?
 }

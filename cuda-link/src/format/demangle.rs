@@ -4,12 +4,13 @@
 //! can take exponential time or space.
 
 use std::fmt;
+use std::sync::mpsc::Receiver;
 use std::sync::mpsc::RecvTimeoutError::Timeout;
 use std::time::Duration;
 
 use cpp_demangle::{DemangleOptions, ParseOptions, Symbol};
 
-use crate::exec::{PerProcess, Pool, Receiver};
+use crate::exec::{PerProcess, Pool};
 
 const LONGEST: usize = 1 << 14;
 /// To this depth of its grammar, the worst cases known take milliseconds.
@@ -40,14 +41,14 @@ fn attempt(name: &str, options: ParseOptions) -> Option<String> {
 
 /// The demangler can't be interrupted, only left behind.
 fn attempt_on_a_thread(name: &str) -> Option<String> {
-    let is_running = |result: &Receiver<_>| result.within(Duration::ZERO) == Err(Timeout);
+    let is_running = |result: &Receiver<_>| result.recv_timeout(Duration::ZERO) == Err(Timeout);
     let options = match ABANDONED.lock().iter().any(is_running) {
         true => ParseOptions::default().recursion_limit(SHALLOW),
         false => ParseOptions::default(),
     };
     let name = name.to_owned();
     let result = THREADS.start(move || attempt(&name, options)).ok()?;
-    result.within(PATIENCE).map_err(|_| ABANDONED.lock().push(result)).ok()?
+    result.recv_timeout(PATIENCE).map_err(|_| ABANDONED.lock().push(result)).ok()?
 }
 
 struct Bounded(String);

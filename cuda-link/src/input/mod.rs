@@ -54,7 +54,7 @@ impl Input {
         Self::read_within(path, &Limits::default())
     }
 
-    /// As [`read`](Self::read), with other limits.
+    /// Reads a file as [`read`](Self::read) does, with other limits.
     ///
     /// # Errors
     ///
@@ -63,7 +63,7 @@ impl Input {
         let path = path.as_ref();
         let input = Self::new(path.to_string_lossy(), read::in_time(path, limits)?);
         if input.kind() == InputKind::CudaCpp {
-            let file = std::path::absolute(path).map_err(|it| Error::io("locate", path, &it))?;
+            let file = std::path::absolute(path).map_err(|why| Error::io("locate", path, &why))?;
             input.0.file.get_or_init(|| Box::new(file));
         }
         Ok(input)
@@ -122,7 +122,7 @@ impl Input {
         Self(Arc::new(Inner { name, kind, bytes, digest: OnceBox::new(), file: OnceBox::new() }))
     }
 
-    /// The same source, with the same headers beside it, and with more text at its end.
+    /// Appends `text` to a copy of this source, which finds the same headers beside it.
     pub(crate) fn followed_by(&self, text: &str) -> Self {
         let bytes = Bytes::from([self.bytes(), text.as_bytes()].concat());
         let longer = Self::of_kind(self.name().into(), self.kind(), bytes);

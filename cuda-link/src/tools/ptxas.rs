@@ -150,7 +150,7 @@ impl Ptxas {
     ) -> Result<(Vec<u8>, String)> {
         let _span = span!("job", name = "ptxas", flags = flags.join(" "));
         let scratch = Temporary::scratch()?;
-        let mut command = child::command_in(&scratch.0, &self.file.path);
+        let mut command = child::command_in(scratch.path(), &self.file.path);
         for (index, source) in sources.iter().enumerate() {
             scratch.write(&alias(index), source.bytes())?;
             command.arg(alias(index));
@@ -158,7 +158,7 @@ impl Ptxas {
         command.args(["-o", OUTPUT]).args(flags);
 
         let (status, log) = child::run(command, deadline)?;
-        let output = scratch.0.join(OUTPUT);
+        let output = scratch.path().join(OUTPUT);
         let (kind, what) = match status.map(|status| status.code()) {
             // Without a status, because the host reaps children itself, the output has to tell.
             Some(Some(0)) | None => match std::fs::read(&output) {

@@ -219,7 +219,10 @@ macro_rules! runner_methods {
             self
         }
 
-        fn in_task<T: 'static>(&self, work: fn(&Self) -> $crate::Result<T>) -> $crate::Task<T> {
+        fn in_task<T: Send + 'static>(
+            &self,
+            work: fn(&Self) -> $crate::Result<T>,
+        ) -> $crate::Task<T> {
             let mut builder = self.clone();
             $crate::Task::new(move |dropped| {
                 builder.runner.dropped = Some(dropped);

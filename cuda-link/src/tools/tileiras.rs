@@ -42,7 +42,7 @@ fn run(
     let _span = span!("job", name = "tileiras");
     let scratch = Temporary::scratch()?;
     scratch.write(INPUT, module.bytes())?;
-    let mut command = child::command_in(&scratch.0, tileiras);
+    let mut command = child::command_in(scratch.path(), tileiras);
     // It knows no suffix, and uses all that the GPU has.
     let gpu = Arch::sm(arch.number());
     command.args([INPUT, "-o", OUTPUT, &format!("--gpu-name={gpu}")]);
@@ -55,8 +55,9 @@ fn run(
     let (status, log) =
         child::run(command, &executor.deadline.for_step(module.bytes().len() * 64))?;
     let log = log.replace(INPUT, module.name());
-    let cubin =
-        std::fs::read(scratch.0.join(OUTPUT)).ok().filter(|cubin| format::kernels(cubin).is_ok());
+    let cubin = std::fs::read(scratch.path().join(OUTPUT))
+        .ok()
+        .filter(|cubin| format::kernels(cubin).is_ok());
     let error = match (status.map(|status| status.code()), cubin) {
         (Some(Some(0)) | None, Some(cubin)) => return Ok((cubin, log)),
         (Some(Some(0)), None) => {

@@ -55,17 +55,19 @@ fn elf(machine: usize, soname: &str, exports: &[&str]) -> Vec<u8> {
 fn pe(machine: usize, exports: &[&str]) -> Vec<u8> {
     const ADDRESS: usize = 0x1000;
     let (strings, offsets) = string_table(exports);
-    let strings_at = ADDRESS + 40 + 4 * exports.len();
-    let mut section =
-        fields(&[0, 0, 0, 0, 0, 0, exports.len(), 0, ADDRESS + 40, 0].map(|n| (4, n)));
+    let (count, names_at) = (exports.len(), ADDRESS + 40);
+    let ordinals_at = names_at + 4 * count;
+    let strings_at = ordinals_at + 2 * count;
+    let mut section = fields(&[0, 0, 0, 0, 0, 0, count, 0, names_at, ordinals_at].map(|n| (4, n)));
     section.extend(offsets.iter().flat_map(|offset| fields(&[(4, strings_at + offset)])));
+    section.extend((0..count).flat_map(|ordinal| fields(&[(2, ordinal)])));
     section.extend(strings);
     let (size, section_at) = (section.len(), 64 + 24 + 240 + 40);
     [
         [&b"MZ"[..], &[0; 58], &fields(&[(4, 64)]), b"PE\0\0"].concat(),
         fields(&[(2, machine), (2, 1), (4, 0), (8, 0), (2, 240), (2, 0x2022)]),
-        [fields(&[(2, 0x20b)]), vec![0; 110], fields(&[(4, ADDRESS), (4, size)]), vec![0; 120]]
-            .concat(),
+        [fields(&[(2, 0x20b)]), vec![0; 106]].concat(),
+        [fields(&[(4, 16), (4, ADDRESS), (4, size)]), vec![0; 120]].concat(),
         fields(&[(8, 0), (4, size), (4, ADDRESS), (4, size), (4, section_at), (8, 0), (8, 0)]),
         section,
     ]

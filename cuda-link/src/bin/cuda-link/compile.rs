@@ -3,7 +3,7 @@
 use clap::ValueEnum;
 use cuda_link::flags::Flags;
 use cuda_link::{Input, InputKind, Result, nvrtc, nvvm};
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::cpp;
 use crate::output::{self, Output};
@@ -31,36 +31,31 @@ enum EmitFlag {
     Optixir,
 }
 
-/// Writes the result of either compiler, and tells of it. `extend` adds to its JSON.
+/// Writes the result of either compiler and tells of it. The value is the JSON that both share.
 macro_rules! finish {
-    ($compiled:ident, $maker:literal, $job:ident, $arch:ident, $output:ident, $extend:ident) => {
+    ($compiled:ident, $compiler:literal, $job:ident, $arch:ident, $output:ident) => {{
         $compiled.write(&$job.output)?;
         $output.warn($compiled.warnings());
-        if !$output.is_json() {
-            let (path, bytes, release) = ($job.output.display(), $compiled.bytes().len(), $compiled.release());
-            let cached = if $compiled.is_cached() { ", from the cache" } else { "" };
-            let without = if $compiled.left_out().is_empty() { "" } else { ", without " };
-            let left_out = $compiled.left_out().join(" ");
-            // On stderr, so that `-o /dev/stdout` gives the result alone.
-            $output.lines($compiled.log());
-            $output.note(&format!("{path}: {bytes} bytes, by {} (CUDA {release}){cached}{without}{left_out}", $maker));
+        $compiled.log().lines().for_each(|line| $output.remark(line));
+        let (bytes, release) = ($compiled.bytes().len(), $compiled.release());
+        let mut summary = $job.summary(bytes, $compiler, release, $compiled.is_cached());
+        if !$compiled.left_out().is_empty() {
+            summary += &format!(", without {}", $compiled.left_out().join(" "));
         }
-        let json = || {
-            $extend(json!({
-                "library": output::path($compiled.library()),
-                "version": $compiled.release().to_string(),
-                "options": $compiled.options(),
-                "left_out": $compiled.left_out(),
-                "cached": $compiled.is_cached(),
-                "arch": $arch,
-                "output": output::path(&$job.output),
-                "bytes": $compiled.bytes().len(),
-                "warnings": $compiled.warnings(),
-                "log": $compiled.log(),
-            }))
-        };
-        $output.report(json, String::new);
-    };
+        $output.remark(&summary);
+        json!({
+            "library": output::path($compiled.library()),
+            "version": release,
+            "options": $compiled.options(),
+            "left_out": $compiled.left_out(),
+            "cached": $compiled.is_cached(),
+            "arch": $arch,
+            "output": output::path(&$job.output),
+            "bytes": bytes,
+            "warnings": $compiled.warnings(),
+            "log": $compiled.log(),
+        })
+    }};
 }
 
 pub(crate) fn run(args: Args, output: &Output) -> Result<()> {
@@ -85,15 +80,11 @@ fn compile_ir(Args { emit, job, flags }: Args, inputs: Vec<Input>, output: &Outp
         }
     };
     let compiled = run_as!(job, compiler).inputs(inputs).emit(emit).compile()?;
-    let with_kernels = |mut json: Value| {
-        json["kernels"] = compiled.kernels().into();
-        json["adaptations"] = compiled.adaptations().into();
-        json
-    };
-    if !output.is_json() {
-        compiled.adaptations().iter().for_each(|note| output.note(&format!("note: {note}")));
-    }
-    finish!(compiled, "libNVVM", job, arch, output, with_kernels);
+    compiled.adaptations().iter().for_each(|note| output.remark(&format!("note: {note}")));
+    let mut json = finish!(compiled, "libNVVM", job, arch, output);
+    json["kernels"] = compiled.kernels().into();
+    json["adaptations"] = compiled.adaptations().into();
+    output.json(|| json);
     Ok(())
 }
 
@@ -111,9 +102,9 @@ fn compile_cpp(Args { emit, job, flags }: Args, inputs: Vec<Input>, output: &Out
     let compiled =
         run_as!(job, compiler).inputs(inputs).emit(emit).precompiled_headers(false).compile()?;
     job.spare(compiled.included_files());
-    let names = cpp::real_names(flags.instances(), |expression| compiled.real_name(expression));
-    let json = |json| cpp::described(json, &names, compiled.included_files());
-    finish!(compiled, "NVRTC", job, arch, output, json);
-    cpp::show(&names, output);
+    let mut json = finish!(compiled, "NVRTC", job, arch, output);
+    let real_name = |expression: &str| compiled.real_name(expression);
+    cpp::describe(&mut json, flags.instances(), real_name, compiled.included_files(), output);
+    output.json(|| json);
     Ok(())
 }

@@ -6,24 +6,16 @@ use serde_json::Value;
 
 use crate::output::{self, Output};
 
-/// Expressions, each with its name in the code.
-type Names<'a> = Vec<(&'a str, &'a str)>;
-
-pub(crate) fn real_names<'a>(
-    expressions: &'a [String],
-    find: impl Fn(&str) -> Option<&'a str>,
-) -> Names<'a> {
-    expressions.iter().filter_map(|expression| Some((&**expression, find(expression)?))).collect()
-}
-
-pub(crate) fn show(names: &Names, output: &Output) {
-    for (expression, name) in names.iter().filter(|_| !output.is_json()) {
-        output.note(&format!("{expression} is {name}"));
-    }
-}
-
-pub(crate) fn described(mut json: Value, names: &Names, files: &[PathBuf]) -> Value {
-    json["real_names"] = names.iter().copied().collect();
-    json["included_files"] = files.iter().map(|file| output::path(file)).collect();
-    json
+/// Tells the name in the code of each of `expressions`, and adds those and the headers to `json`.
+pub(crate) fn describe<'a>(
+    json: &mut Value,
+    expressions: &[String],
+    real_name: impl Fn(&str) -> Option<&'a str>,
+    headers: &[PathBuf],
+    output: &Output,
+) {
+    let names = expressions.iter().filter_map(|text| Some((text, real_name(text)?)));
+    names.clone().for_each(|(text, name)| output.remark(&format!("{text} is {name}")));
+    json["real_names"] = names.collect();
+    json["included_files"] = headers.iter().map(|file| output::path(file)).collect();
 }

@@ -7,8 +7,8 @@ use std::time::{Duration, Instant};
 
 use cuda_link::doctor::{Doctor, Finding, FindingId};
 use cuda_link::system::{
-    DeviceIndex, DeviceSnapshot, Memory, MigSnapshot, Monitor, Pause, ProcessKind, ProcessSnapshot,
-    Session, Snapshot,
+    DeviceIndex, DeviceSnapshot, Memory, MigSnapshot, Monitor, Pause, ProcessSnapshot, Session,
+    Snapshot,
 };
 use cuda_link::{Error, Result};
 use serde_json::json;
@@ -81,7 +81,7 @@ fn watch(args: &Args, output: &Output, mut read: impl FnMut() -> Result<Snapshot
 fn explain(error: &Error, output: &Output) {
     // With no worker it only reads files, and so can neither hang nor wake a GPU.
     let report = Doctor::new().run();
-    let findings = Vec::from_iter(report.findings().iter().filter(|it| can_stop_nvml(it)));
+    let findings = Vec::from_iter(report.findings().iter().filter(can_stop_nvml));
     output.lines(&format!("error: {error}"));
     for finding in &findings {
         let (id, cause, fix) = (finding.id(), finding.message(), finding.fix());
@@ -90,17 +90,16 @@ fn explain(error: &Error, output: &Output) {
     output.fail();
     let mut fields = output::error_fields(error);
     fields["findings"] = json!(findings);
-    output.report(|| json!({ "error": fields }), String::new);
+    output.json(|| json!({ "error": fields }));
 }
 
-fn can_stop_nvml(finding: &Finding) -> bool {
+fn can_stop_nvml(finding: &&Finding) -> bool {
     use FindingId::*;
     match finding.id() {
-        NoGpu | StaticProgram | DriverMissing | DriverNotOnPath | RebootNeeded
-        | ModuleNotLoaded | DeviceAbsent | DeviceDenied | NvmlMissing | NvmlStub | NvmlMismatch => {
-            true
-        }
-        OtherKernelDriver | EmptyDriverFile => true,
+        NoGpu | StaticProgram | DeviceAbsent | DeviceDenied => true,
+        DriverMissing | DriverNotOnPath | EmptyDriverFile => true,
+        RebootNeeded | ModuleNotLoaded | OtherKernelDriver => true,
+        NvmlMissing | NvmlStub | NvmlMismatch => true,
         BadChoice => finding.message().contains("CUDA_DYN_NVML"),
         _ => false,
     }
@@ -108,8 +107,8 @@ fn can_stop_nvml(finding: &Finding) -> bool {
 
 fn text(snapshot: &Snapshot) -> String {
     let (driver, cuda) = (cell(&snapshot.driver_version), cell(&snapshot.cuda_version));
-    let (mut devices, mut processes, mut notes) = (Vec::new(), Vec::new(), String::new());
-    let mut migs = Vec::new();
+    let (mut devices, mut migs, mut processes) = (Vec::new(), Vec::new(), Vec::new());
+    let mut notes = String::new();
     for entry in &snapshot.devices {
         let index = entry.index;
         let device = match &entry.metrics {
@@ -126,7 +125,7 @@ fn text(snapshot: &Snapshot) -> String {
                 continue;
             }
         };
-        devices.push([vec![index.to_string()], device_row(device)].concat());
+        devices.push(device_row(index, device));
         notes += &unknowns(&format!("GPU {index}"), &device_reasons(device));
         for part in device.mig_devices.iter().flatten() {
             let (id, memory) = (mig_id(part), memory_cell(&part.memory));
@@ -146,27 +145,23 @@ fn text(snapshot: &Snapshot) -> String {
     let headings =
         ["GPU", "Name", "Arch", "Memory", "Load", "Temp", "Fan", "Power", "Clock", "State"];
     let is_listed = snapshot.devices.iter().flat_map(|gpu| &gpu.metrics).any(|gpu| {
-        gpu.processes.is_ok() || gpu.mig_devices.iter().flatten().any(|it| it.processes.is_ok())
+        gpu.processes.is_ok() || gpu.mig_devices.iter().flatten().any(|mig| mig.processes.is_ok())
     });
+    let no_processes = if is_listed { "No processes were found.\n" } else { "" };
     let parts = [
         format!("Driver {driver}, CUDA {cuda}\n"),
-        if devices.is_empty() { "There are no GPUs.\n".into() } else { table(&headings, devices) },
-        match migs.is_empty() {
-            true => String::new(),
-            false => table(&["GPU", "MIG", "Name", "Memory"], migs),
-        },
-        match (processes.is_empty(), is_listed) {
-            (false, _) => table(&["GPU", "PID", "Kind", "Memory", "Process"], processes),
-            (true, true) => "No processes were found.\n".into(),
-            (true, false) => String::new(),
-        },
+        table(&headings, devices).unwrap_or("There are no GPUs.\n".into()),
+        table(&["GPU", "MIG", "Name", "Memory"], migs).unwrap_or_default(),
+        table(&["GPU", "PID", "Kind", "Memory", "Process"], processes)
+            .unwrap_or(no_processes.into()),
         notes,
     ];
     parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n")
 }
 
-fn device_row(device: &DeviceSnapshot) -> Vec<String> {
+fn device_row(index: DeviceIndex, device: &DeviceSnapshot) -> Vec<String> {
     vec![
+        index.to_string(),
         cell(&device.name),
         cell(&device.compute_capability),
         memory_cell(&device.memory),
@@ -179,7 +174,7 @@ fn device_row(device: &DeviceSnapshot) -> Vec<String> {
     ]
 }
 
-/// Its GPU instance and its compute instance.
+/// Names a MIG device by its GPU instance and its compute instance.
 fn mig_id(part: &MigSnapshot) -> String {
     format!("{}/{}", cell(&part.gpu_instance), cell(&part.compute_instance))
 }
@@ -188,32 +183,26 @@ fn memory_cell(memory: &Result<Memory>) -> String {
     cell(&memory.as_ref().map(|memory| format!("{} / {}", memory.used, memory.total)))
 }
 
-/// Each process once: under its MIG device if that lists it, and else under the GPU.
+/// Lists each process once: under its MIG device if that knows it, and else under the GPU.
 fn process_rows(index: DeviceIndex, device: &DeviceSnapshot) -> Vec<Vec<String>> {
     let row = |place: String, process: &ProcessSnapshot| {
-        let kinds: Vec<_> = process.kinds.iter().map(|&kind| kind_name(kind)).collect();
-        vec![
-            place,
-            process.pid.to_string(),
-            kinds.join("+"),
-            cell(&process.memory),
-            cell(&process.name),
-        ]
+        let kinds = process.kinds.iter().map(|kind| format!("{kind:?}").to_lowercase());
+        let kinds = Vec::from_iter(kinds).join("+");
+        vec![place, process.pid.to_string(), kinds, cell(&process.memory), cell(&process.name)]
     };
-    let in_parts =
-        Vec::from_iter(
-            device.mig_devices.iter().flatten().flat_map(|part| {
-                part.processes.iter().flatten().map(move |process| (part, process))
-            }),
-        );
-    let others = device.processes.iter().flatten().filter(|process| {
-        !in_parts.iter().any(|(part, known)| {
-            known.pid == process.pid
-                && part.gpu_instance.as_ref().ok() == process.gpu_instance.as_ref()
-        })
-    });
-    let rows = in_parts.iter().map(|(part, it)| row(format!("{index} ({})", mig_id(part)), it));
-    rows.chain(others.map(|process| row(index.to_string(), process))).collect()
+    let (mut rows, mut listed) = (Vec::new(), Vec::new());
+    for part in device.mig_devices.iter().flatten() {
+        for process in part.processes.iter().flatten() {
+            rows.push(row(format!("{index} ({})", mig_id(part)), process));
+            listed.push((process.pid, part.gpu_instance.as_ref().ok()));
+        }
+    }
+    for process in device.processes.iter().flatten() {
+        if !listed.contains(&(process.pid, process.gpu_instance.as_ref())) {
+            rows.push(row(index.to_string(), process));
+        }
+    }
+    rows
 }
 
 fn device_reasons(device: &DeviceSnapshot) -> Vec<(&str, Option<&Error>)> {
@@ -233,34 +222,28 @@ fn device_reasons(device: &DeviceSnapshot) -> Vec<(&str, Option<&Error>)> {
     ]
 }
 
-/// Why each dash in a row is there, with those of one reason on one line.
+/// Tells why each dash in a row is there. Columns with the same reason share a line.
 fn unknowns(row: &str, columns: &[(&str, Option<&Error>)]) -> String {
     let mut groups: Vec<(&str, Vec<&str>)> = Vec::new();
     for &(column, error) in columns {
         // The details, such as the function's name, are left to --json.
-        let Some(reason) = error.and_then(|error| error.message().split(['(', ':']).next()) else {
-            continue;
-        };
-        match groups.iter_mut().find(|(known, _)| *known == reason.trim_end()) {
+        let Some(error) = error else { continue };
+        let reason = error.message().split(['(', ':']).next().unwrap_or_default().trim_end();
+        match groups.iter_mut().find(|(known, _)| *known == reason) {
             Some((_, columns)) => columns.push(column),
-            None => groups.push((reason.trim_end(), vec![column])),
+            None => groups.push((reason, vec![column])),
         }
     }
-    groups
-        .iter()
-        .map(|(reason, columns)| format!("{row}: {}: {reason}\n", columns.join(", ")))
-        .collect()
-}
-
-fn kind_name(kind: ProcessKind) -> String {
-    format!("{kind:?}").to_lowercase()
+    let line = |(why, columns): (_, Vec<_>)| format!("{row}: {}: {why}\n", columns.join(", "));
+    groups.into_iter().map(line).collect()
 }
 
 fn cell<E>(metric: &Result<impl Display, E>) -> String {
     metric.as_ref().map_or("-".into(), |value| output::escaped(&value.to_string()))
 }
 
-fn table(headings: &[&str], mut rows: Vec<Vec<String>>) -> String {
+/// There is no table without rows.
+fn table(headings: &[&str], mut rows: Vec<Vec<String>>) -> Option<String> {
     rows.insert(0, headings.iter().map(|&heading| heading.into()).collect());
     let width = |column| {
         let cells = rows.iter().filter_map(|row| row.get(column));
@@ -271,5 +254,5 @@ fn table(headings: &[&str], mut rows: Vec<Vec<String>>) -> String {
         let cells = row.iter().zip(&widths).map(|(cell, &width)| format!("{cell:width$}  "));
         format!("{}\n", cells.collect::<String>().trim_end())
     };
-    rows.iter().map(line).collect()
+    (rows.len() > 1).then(|| rows.iter().map(line).collect())
 }

@@ -25,19 +25,14 @@ pub(crate) fn run(args: Args, output: &Output) -> Result<()> {
 }
 
 fn describe(inspection: &Inspection) -> String {
+    let note = inspection.has_opaque_code().then(|| "the symbols of IR are not listed".into());
     [
         format!("kind: {}\n", inspection.kind()),
         list("members", inspection.members().iter().cloned()),
         list("images", inspection.images().iter().map(image)),
         list("kernels", inspection.kernels().iter().cloned()),
         list("symbols", inspection.symbols().iter().map(symbol)),
-        list(
-            "note",
-            inspection
-                .has_opaque_code()
-                .then(|| "the symbols of IR are not listed".into())
-                .into_iter(),
-        ),
+        list("note", note.into_iter()),
     ]
     .concat()
 }

@@ -2,6 +2,7 @@
 
 use std::io::IsTerminal;
 use std::path::PathBuf;
+use std::sync::mpsc;
 use std::time::Duration;
 
 use clap::ValueEnum;
@@ -68,45 +69,40 @@ pub(crate) fn run(args: Args, output: &Output) -> Result<()> {
         .precompiled_headers(false);
     let linked = link_with_progress(linker, &args.kernel)?;
     job.spare(linked.included_files());
-    let names = cpp::real_names(flags.instances(), |expression| linked.real_name(expression));
     linked.write(&job.output)?;
 
     output.warn(linked.warnings());
-    if !output.is_json() {
-        linked.plan().adaptations().iter().for_each(|note| output.note(&format!("note: {note}")));
-        output.lines(linked.error_log());
-        // NVIDIA's warnings were shown with ours.
-        let is_noise = |line: &str| {
-            ["INFO: ", "Remark: ", "  "].iter().any(|start| line.starts_with(start))
-                || line.contains("warning")
-                || line.contains("Performance Loss")
-        };
-        let is_shown = |line: &&str| flags.has("verbose") || flags.has("time") || !is_noise(line);
-        linked.info_log().lines().filter(is_shown).for_each(|line| output.note(line));
-        // On stderr, so that `-o /dev/stdout` gives the result alone.
-        cpp::show(&names, output);
-        output.note(&summary(&linked, job));
-    }
-    let describe =
-        || cpp::described(describe(&linked, job, arch, others), &names, linked.included_files());
-    output.report(describe, String::new);
+    linked.plan().adaptations().iter().for_each(|note| output.remark(&format!("note: {note}")));
+    let is_verbose = flags.has("verbose") || flags.has("time");
+    let information = linked.info_log().lines().filter(|line| is_verbose || !is_noise(line));
+    linked.error_log().lines().chain(information).for_each(|line| output.remark(line));
+    let mut json = if output.is_json() { describe(&linked, job, arch, others) } else { json!({}) };
+    let real_name = |expression: &str| linked.real_name(expression);
+    cpp::describe(&mut json, flags.instances(), real_name, linked.included_files(), output);
+    output.remark(&summary(&linked, job));
+    output.json(|| json);
     Ok(())
 }
 
-fn link(linker: &Linker, kernels: &[String]) -> Result<Linked> {
-    if kernels.is_empty() { linker.link() } else { linker.program()?.kernels(kernels) }
+/// NVIDIA's warnings count as noise too, because they were shown with ours.
+fn is_noise(line: &str) -> bool {
+    ["INFO: ", "Remark: ", "  "].iter().any(|start| line.starts_with(start))
+        || line.contains("warning")
+        || line.contains("Performance Loss")
 }
 
 fn link_with_progress(linker: Linker, kernels: &[String]) -> Result<Linked> {
     const SHOWN_AFTER: Duration = Duration::from_millis(300);
+    let link = |linker: Linker| match kernels {
+        [] => linker.link(),
+        _ => linker.program()?.kernels(kernels),
+    };
     if !std::io::stderr().is_terminal() {
-        return link(&linker, kernels);
+        return link(linker);
     }
     let bar = ProgressBar::hidden();
-    if let Ok(style) = ProgressStyle::with_template("{spinner} linking {wide_bar} {msg} {elapsed}")
-    {
-        bar.set_style(style);
-    }
+    let style = ProgressStyle::with_template("{spinner} linking {wide_bar} {msg} {elapsed}");
+    bar.set_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
     let observer = bar.clone();
     let linker = linker.on_progress(move |progress| {
         let Progress { kernels_done: done, kernels_total: total, .. } = progress;
@@ -116,20 +112,17 @@ fn link_with_progress(linker: Linker, kernels: &[String]) -> Result<Linked> {
             observer.set_message(format!("{done}/{total} kernels"));
         }
     });
-    let (running, ended) = std::sync::mpsc::channel::<()>();
-    let result = std::thread::scope(|scope| {
-        let bar = &bar;
-        // Without this thread there is just no bar.
-        let _ = std::thread::Builder::new().spawn_scoped(scope, move || {
-            if ended.recv_timeout(SHOWN_AFTER) == Err(std::sync::mpsc::RecvTimeoutError::Timeout) {
-                bar.set_draw_target(ProgressDrawTarget::stderr());
-                bar.enable_steady_tick(Duration::from_millis(100));
-            }
-        });
-        let result = link(&linker, kernels);
-        drop(running);
-        result
+    let ((running, ended), shown) = (mpsc::channel::<()>(), bar.clone());
+    // Without this thread there is just no bar.
+    let timer = std::thread::Builder::new().spawn(move || {
+        if ended.recv_timeout(SHOWN_AFTER) == Err(mpsc::RecvTimeoutError::Timeout) {
+            shown.set_draw_target(ProgressDrawTarget::stderr());
+            shown.enable_steady_tick(Duration::from_millis(100));
+        }
     });
+    let result = link(linker);
+    drop(running);
+    let _ = timer.map(|timer| timer.join());
     bar.finish_and_clear();
     result
 }
@@ -138,24 +131,14 @@ fn summary(linked: &Linked, job: &Job) -> String {
     let plan = linked.plan();
     let is_whole =
         plan.modules().iter().all(|module| module.compilation() == Compilation::WholeProgram);
-    let maker = if is_whole && !plan.is_split() && plan.backend() != Backend::TileIras {
-        "ptxas".into()
-    } else {
-        plan.backend().to_string()
-    };
-    let mut text = format!(
-        "{}: {} bytes, by {maker} (CUDA {}){}",
-        job.output.display(),
-        linked.bytes().len(),
-        plan.release(),
-        if linked.is_cached() { ", from the cache" } else { "" },
-    );
-    if let [kernel] = linked.kernels() {
-        text += &format!(", kernel {}", kernel.name());
-    } else if let count @ 2.. = linked.kernels().len() {
-        text += &format!(", {count} kernels");
+    let is_ptxas = is_whole && !plan.is_split() && plan.backend() != Backend::TileIras;
+    let tool = if is_ptxas { "ptxas".into() } else { plan.backend().to_string() };
+    let text = job.summary(linked.bytes().len(), &tool, plan.release(), linked.is_cached());
+    match linked.kernels() {
+        [] => text,
+        [kernel] => format!("{text}, kernel {}", kernel.name()),
+        kernels => format!("{text}, {} kernels", kernels.len()),
     }
-    text
 }
 
 fn describe(linked: &Linked, job: &Job, arch: Arch, others: &[Arch]) -> Value {
@@ -163,7 +146,7 @@ fn describe(linked: &Linked, job: &Job, arch: Arch, others: &[Arch]) -> Value {
     json!({
         "backend": plan.backend(),
         "library": output::path(plan.library()),
-        "version": plan.release().to_string(),
+        "version": plan.release(),
         "cached": linked.is_cached(),
         "reason": plan.reason(),
         "arch": arch,

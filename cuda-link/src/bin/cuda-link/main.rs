@@ -12,6 +12,7 @@ mod link;
 mod output;
 mod probe;
 mod shared;
+#[cfg(unix)]
 mod signals;
 mod source;
 mod trace;
@@ -19,7 +20,7 @@ mod which;
 
 use std::process::ExitCode;
 
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{Parser, Subcommand};
 
 use crate::output::Output;
 
@@ -83,11 +84,9 @@ fn main() -> ExitCode {
         Command::Devices(args) => devices::run(args, &output),
         Command::Doctor(args) => doctor::run(args, &output),
         Command::Cache(args) => cache::run(args, &output),
-        Command::Completions(args) => {
-            completions::run(args, Cli::command(), &output);
-            Ok(())
-        }
+        Command::Completions(args) => completions::run(args, &output),
     };
+    #[cfg(unix)]
     signals::end_if_caught();
     let status = output.finish(result);
     times.inspect(|times| output.lines(&times.table()));

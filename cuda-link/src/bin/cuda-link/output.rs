@@ -5,7 +5,8 @@ use std::io::{self, Write};
 use std::path::Path;
 use std::process::ExitCode;
 
-use cuda_link::Result;
+use cuda_link::flags::Escaped;
+use cuda_link::{Error, Result};
 use serde_json::{Value, json};
 
 pub(crate) struct Output {
@@ -21,11 +22,7 @@ pub(crate) fn path(path: &Path) -> Value {
 
 /// Files, kernels and processes choose their own names, which must not steer the terminal.
 pub(crate) fn escaped(text: &str) -> String {
-    let shown = |letter: char| match letter.is_control() && letter != '\t' {
-        true => letter.escape_debug().to_string(),
-        false => letter.to_string(),
-    };
-    text.chars().map(shown).collect()
+    Escaped(text).to_string()
 }
 
 impl Output {
@@ -64,9 +61,22 @@ impl Output {
         }
     }
 
-    /// Writes several.
+    /// Writes each line of `text` to stderr.
     pub(crate) fn lines(&self, text: &str) {
         text.lines().for_each(|line| self.note(line));
+    }
+
+    /// Tells people what JSON has in its fields. It goes to stderr, so that `-o /dev/stdout` gives
+    /// the result alone.
+    pub(crate) fn remark(&self, line: &str) {
+        if !self.json {
+            self.note(line);
+        }
+    }
+
+    /// Writes the result to stdout if JSON was asked for.
+    pub(crate) fn json(&self, json: impl FnOnce() -> Value) {
+        self.report(json, String::new);
     }
 
     pub(crate) fn warn(&self, warnings: &[String]) {
@@ -91,13 +101,13 @@ impl Output {
         if let Err(error) = result {
             self.lines(&format!("error: {error}"));
             self.fail();
-            self.report(|| json!({ "error": error_fields(&error) }), String::new);
+            self.json(|| json!({ "error": error_fields(&error) }));
         }
         if self.has_failed.get() { ExitCode::FAILURE } else { ExitCode::SUCCESS }
     }
 }
 
-pub(crate) fn error_fields(error: &cuda_link::Error) -> Value {
+pub(crate) fn error_fields(error: &Error) -> Value {
     json!({
         "kind": error.kind(),
         "message": error.message(),

@@ -1,6 +1,5 @@
 //! `cuda-link probe`.
 
-use std::fmt::Write;
 use std::time::Duration;
 
 use cuda_link::nvvm::Probe;
@@ -40,15 +39,13 @@ pub(crate) fn run(args: Args, output: &Output) -> Result<()> {
         }
         (library.supports_all(&args.options)?, output::path(library.path()), library.release())
     };
-    let json = || {
-        json!({
-            "supported": is_supported,
-            "options": args.options,
-            "library": path,
-            "version": release.ok().map(|release| release.to_string()),
-        })
-    };
-    output.report(json, || if is_supported { "supported" } else { "unsupported" }.into());
+    let json = json!({
+        "supported": is_supported,
+        "options": args.options,
+        "library": path,
+        "version": release.ok(),
+    });
+    output.report(|| json, || if is_supported { "supported" } else { "unsupported" }.into());
     Ok(())
 }
 
@@ -64,12 +61,9 @@ fn capabilities(library: &Probe, output: &Output) -> Result<()> {
     for arch in library.architectures()? {
         let (ptx, llvm) = (library.ptx_version(arch)?.to_string(), library.llvm_version(arch)?);
         let opaque = library.supports_opaque_pointers(arch)?;
-        let _ = writeln!(
-            text,
-            "{arch:14}{ptx:5}{:6}{}",
-            llvm.map_or("?".into(), |major| major.to_string()),
-            if opaque { "typed, opaque" } else { "typed" },
-        );
+        let llvm_text = llvm.map_or("?".into(), |major| major.to_string());
+        let pointers = if opaque { "typed, opaque" } else { "typed" };
+        text += &format!("{arch:14}{ptx:5}{llvm_text:6}{pointers}\n");
         architectures.push(json!({
             "arch": arch,
             "ptx_version": ptx,
@@ -77,15 +71,13 @@ fn capabilities(library: &Probe, output: &Output) -> Result<()> {
             "opaque_pointers": opaque,
         }));
     }
-    let json = || {
-        json!({
-            "library": output::path(library.path()),
-            "version": release.to_string(),
-            "ir_version": ir.to_string(),
-            "debug_version": debug.to_string(),
-            "architectures": architectures,
-        })
-    };
-    output.report(json, || text);
+    let json = json!({
+        "library": output::path(library.path()),
+        "version": release,
+        "ir_version": ir.to_string(),
+        "debug_version": debug.to_string(),
+        "architectures": architectures,
+    });
+    output.report(|| json, || text);
     Ok(())
 }

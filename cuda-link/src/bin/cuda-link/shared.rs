@@ -1,13 +1,18 @@
 //! Flags that several commands have.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
+use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
 use clap::builder::{PathBufValueParser, TypedValueParser};
-use cuda_link::{Arch, Budget, CancelToken, Input, InputKind, Limits, Result};
+use cuda_link::flags::is_descriptor;
+use cuda_link::{Arch, Budget, CancelToken, Input, InputKind, Limits, Result, Version};
 use same_file::is_same_file;
 
 use crate::source::is_source;
+
+/// A signal cancels this token.
+pub(crate) static STOP: OnceLock<CancelToken> = OnceLock::new();
 
 /// Calls a builder's method if the flag was given.
 pub(crate) trait Optionally: Sized {
@@ -66,7 +71,7 @@ pub(crate) struct Job {
 }
 
 impl Job {
-    /// For a result that has one architecture.
+    /// Gives the architecture of a result that can have only one.
     pub(crate) fn arch(&self) -> Result<Arch> {
         let Some(&first) = self.arch.first() else { return Arch::current() };
         if let Some(other) = self.arch.iter().find(|&&arch| arch != first) {
@@ -78,7 +83,7 @@ impl Job {
         Ok(first)
     }
 
-    /// In whole tenths of a second less than the limit, so that a message has a round number.
+    /// The time spent counts in whole tenths of a second, so that a message has a round number.
     pub(crate) fn time_left(&self) -> Option<Duration> {
         let spent = Duration::from_millis(self.start.elapsed().as_millis() as u64 / 100 * 100);
         Some(self.timeout?.saturating_sub(spent))
@@ -89,10 +94,13 @@ impl Job {
         if let Some(bytes) = self.max_memory {
             Budget::current().max_memory_bytes(bytes).apply();
         }
-        crate::signals::catch()
+        let token = STOP.get_or_init(CancelToken::new);
+        #[cfg(unix)]
+        crate::signals::catch();
+        token
     }
 
-    /// Ends with a usage error if writing the result would destroy one of them, or any other source.
+    /// Reads the inputs. It is a usage error if the result would replace one, or any other source.
     pub(crate) fn read_inputs(&self) -> Result<Vec<Input>> {
         let inputs = self.read(&self.inputs)?;
         let links_ptx = inputs.iter().any(|input| input.kind() == InputKind::Ptx);
@@ -107,7 +115,7 @@ impl Job {
         Ok(inputs)
     }
 
-    /// Ends with a usage error if writing the result would destroy one of them.
+    /// Reads files. It is a usage error if the result would replace one.
     pub(crate) fn read(&self, paths: &[PathBuf]) -> Result<Vec<Input>> {
         self.spare(paths);
         let read = |path: &PathBuf| {
@@ -118,27 +126,25 @@ impl Job {
     }
 
     /// Ends with a usage error if writing the result would destroy one of these.
-    pub(crate) fn spare<'a>(&self, sources: impl IntoIterator<Item = &'a PathBuf>) {
-        for path in sources.into_iter().filter(|_| self.output.is_file()) {
-            // Comparing opens both, which a pipe would notice.
-            if path.is_file() && is_same_file(path, &self.output).is_ok_and(|it| it) {
-                misuse(&format!(
-                    "the output would replace the input {path:?}: name another file with -o"
-                ));
-            }
+    pub(crate) fn spare(&self, sources: &[PathBuf]) {
+        // Comparing opens both files, which a pipe would notice.
+        let is_output = |path: &&PathBuf| {
+            self.output.is_file()
+                && path.is_file()
+                && is_same_file(path, &self.output).unwrap_or(false)
+        };
+        if let Some(path) = sources.iter().find(is_output) {
+            misuse(&format!(
+                "the output would replace the input {path:?}: name another file with -o"
+            ));
         }
     }
-}
 
-/// Whether `path` leads to a file that is already open, as `/dev/stdout` does. That is only added to.
-fn is_descriptor(path: &Path) -> bool {
-    const MOST_LINKS: usize = 40;
-    let Ok(descriptors) = Path::new("/proc/self/fd").canonicalize() else { return false };
-    let follow = |link: &PathBuf| Some(link.parent()?.join(link.read_link().ok()?));
-    let mut steps = std::iter::successors(std::path::absolute(path).ok(), follow).take(MOST_LINKS);
-    steps.any(|step| {
-        step.parent().and_then(|folder| folder.canonicalize().ok()).as_ref() == Some(&descriptors)
-    })
+    /// Says where the result went, and what made it.
+    pub(crate) fn summary(&self, bytes: usize, tool: &str, cuda: Version, cached: bool) -> String {
+        let source = if cached { ", from the cache" } else { "" };
+        format!("{}: {bytes} bytes, by {tool} (CUDA {cuda}){source}", self.output.display())
+    }
 }
 
 /// Ends the command with a usage error.
@@ -151,10 +157,12 @@ fn output_file(path: PathBuf) -> Result<PathBuf, &'static str> {
 }
 
 pub(crate) fn seconds(text: &str) -> Result<Duration, &'static str> {
-    let seconds = text.parse().ok().filter(|&seconds: &f64| seconds > 0.0);
-    let duration =
-        seconds.map(|seconds| Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX));
-    duration.ok_or("expected a number of seconds above 0")
+    match text.parse() {
+        Ok(seconds) if seconds > 0.0 => {
+            Ok(Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX))
+        }
+        _ => Err("expected a number of seconds above 0"),
+    }
 }
 
 #[derive(clap::Args)]

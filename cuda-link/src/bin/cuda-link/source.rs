@@ -6,7 +6,7 @@ use std::path::Path;
 
 use cuda_link::{Input, InputKind};
 
-/// Enough to get past the longest licence.
+/// This is enough to get past the longest licence.
 const START_BYTES: u64 = 64 << 10;
 
 const SOURCE_ENDINGS: &str = "bc c c++ cc cmake cp cpp cppm cu cuf cuh cxx f f90 h h++ hh hip hpp \

@@ -23,10 +23,10 @@ pub(crate) struct Times(Arc<Mutex<Vec<Step>>>);
 #[derive(Clone)]
 struct Step {
     name: &'static str,
-    /// Its first field.
+    /// The span's first field says what it worked on.
     subject: Option<String>,
     start: Instant,
-    /// With the waits for a core or for memory taken out, where it is a piece of work.
+    /// For a piece of work, this leaves out the waits for a core or for memory.
     time: Duration,
     waited: Duration,
     depth: usize,
@@ -36,11 +36,8 @@ pub(crate) fn listen(times: Option<Times>) {
     let is_on = |value: std::ffi::OsString| !["", "0", "off"].iter().any(|off| value == *off);
     let log = std::env::var_os("CUDA_LINK_LOG").is_some_and(is_on).then(|| {
         let lines = tracing_subscriber::fmt::layer().with_writer(std::io::stderr);
-        lines
-            .with_timer(uptime())
-            .with_target(false)
-            .with_level(false)
-            .with_span_events(FmtSpan::CLOSE)
+        let plain = lines.with_target(false).with_level(false);
+        plain.with_timer(uptime()).with_span_events(FmtSpan::CLOSE)
     });
     if log.is_some() || times.is_some() {
         let _ = tracing_subscriber::registry().with(log).with(times).try_init();
@@ -63,7 +60,8 @@ impl<S: Subscriber + for<'a> LookupSpan<'a>> Layer<S> for Times {
         let Some(span) = context.span(&id) else { return };
         let Some(step) = span.extensions_mut().remove::<Step>() else { return };
         let time = step.start.elapsed().saturating_sub(step.waited);
-        if let Some(work) = span.parent().filter(|it| step.name == "wait" && is_work(it.name()))
+        if step.name == "wait"
+            && let Some(work) = span.parent().filter(|parent| is_work(parent.name()))
             && let Some(work) = work.extensions_mut().get_mut::<Step>()
         {
             work.waited += time;
@@ -80,14 +78,19 @@ fn is_work(name: &str) -> bool {
 impl Times {
     pub(crate) fn table(&self) -> String {
         let mut steps = self.0.lock().unwrap_or_else(PoisonError::into_inner).clone();
-        steps.retain(|step| !matches!(step.name, "wait" | "job"));
         steps.sort_by_key(|step| step.start);
-        let (mut work, steps): (Vec<_>, Vec<_>) =
-            steps.into_iter().partition(|it| is_work(it.name));
-        let whole: Duration = steps.iter().filter(|it| it.depth == 1).map(|it| it.time).sum();
+        let (mut work, mut whole) = (Vec::new(), Duration::ZERO);
         let mut stages: Vec<(&str, Duration)> = Vec::new();
-        for step in steps.iter().filter(|it| !matches!(it.name, "link" | "program" | "fatbin")) {
+        for step in steps.into_iter().filter(|step| !matches!(step.name, "wait" | "job")) {
+            if is_work(step.name) {
+                work.push(step);
+                continue;
+            }
+            if step.depth == 1 {
+                whole += step.time;
+            }
             match stages.iter_mut().find(|(name, _)| *name == step.name) {
+                _ if matches!(step.name, "link" | "program" | "fatbin") => {}
                 Some((_, time)) => *time += step.time,
                 None => stages.push((step.name, step.time)),
             }
@@ -99,16 +102,12 @@ impl Times {
         work.sort_by_key(|step| std::cmp::Reverse(step.time));
         let (slowest, rest) = work.split_at(work.len().min(MOST_ROWS));
         for step in slowest {
-            row(
-                step.time,
-                &format!("{} {}", step.name, step.subject.as_deref().unwrap_or_default()),
-            );
+            let subject = step.subject.as_deref().unwrap_or_default();
+            row(step.time, &format!("{} {subject}", step.name));
         }
         if !rest.is_empty() {
-            row(
-                rest.iter().map(|it| it.time).sum(),
-                &format!("{} quicker ones together", rest.len()),
-            );
+            let time = rest.iter().map(|step| step.time).sum();
+            row(time, &format!("{} quicker ones together", rest.len()));
         }
         stages.iter().for_each(|(name, time)| row(*time, &format!("stage {name}")));
         row(whole, "in all");

@@ -28,36 +28,41 @@ pub(crate) fn run(args: Args, output: &Output) -> Result<()> {
     let driver = found.file().and_then(|file| file.driver_version());
     let version = release(&found, output).or(driver.map(String::from));
     let shadow = found.shadowed_by();
-    let json = || {
-        json!({
-            "name": args.component.name(),
-            "path": output::path(found.path()),
-            "version": version,
-            "driver_version": driver,
-            "found_via": found.found_via(),
-            "skipped": found.skipped(),
-            "shadowed_by": shadow,
-        })
-    };
-    output.report(json, || {
-        let mut lines = vec![
-            found.path().display().to_string(),
-            format!("  version: {}", version.as_deref().unwrap_or("unknown")),
-        ];
-        let driver = driver.filter(|_| driver != version.as_deref());
-        lines.extend(driver.map(|driver| format!("  driver: {driver}")));
-        lines.push(format!("  found via: {}", found.found_via()));
-        lines.extend(found.skipped().iter().map(|file| format!("  passed over: {file}")));
-        lines.extend(shadow.iter().map(|file| {
-            let (folder, via) = (file.path().parent().unwrap_or(Path::new("")), file.found_via());
-            format!("  shadowed: other libraries get the copy in {} (via {via})", folder.display())
-        }));
-        lines.join("\n")
+    let json = json!({
+        "name": args.component.name(),
+        "path": output::path(found.path()),
+        "version": version,
+        "driver_version": driver,
+        "found_via": found.found_via(),
+        "skipped": found.skipped(),
+        "shadowed_by": shadow,
     });
+    output.report(
+        || json,
+        || {
+            let mut lines = vec![
+                found.path().display().to_string(),
+                format!("  version: {}", version.as_deref().unwrap_or("unknown")),
+            ];
+            let driver = driver.filter(|_| driver != version.as_deref());
+            lines.extend(driver.map(|driver| format!("  driver: {driver}")));
+            lines.push(format!("  found via: {}", found.found_via()));
+            lines.extend(found.skipped().iter().map(|file| format!("  passed over: {file}")));
+            lines.extend(shadow.iter().map(|file| {
+                let (folder, via) =
+                    (file.path().parent().unwrap_or(Path::new("")), file.found_via());
+                format!(
+                    "  shadowed: other libraries get the copy in {} (via {via})",
+                    folder.display()
+                )
+            }));
+            lines.join("\n")
+        },
+    );
     Ok(())
 }
 
-/// What a link or compile would use: a helper file comes from the install of the library it serves.
+/// Finds what a link would use. A helper file comes from the install of the library it serves.
 fn find(component: &Component) -> Result<Found, cuda_link::cuda_dyn::Error> {
     let search = Search::new();
     let alone = |component| search.find_set([component]).map(|[found]| found);
@@ -75,7 +80,7 @@ fn find(component: &Component) -> Result<Found, cuda_link::cuda_dyn::Error> {
     search.find_set([served, component]).map(|[_, found]| found).or_else(|_| alone(component))
 }
 
-/// From the file where that tells, and else by loading the two libraries that can be asked.
+/// Reads the release from the file, or else loads and asks the runtime or the driver.
 fn release(found: &Found, output: &Output) -> Option<String> {
     let release = match found.release() {
         None if *found.component() == catalog::CUDART => runtime::version_of(found).map(Some),

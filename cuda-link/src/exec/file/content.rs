@@ -3,12 +3,12 @@
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 
-use crate::exec::trace::note;
-use crate::exec::{Memo, ToolFile};
+use crate::Error;
+use crate::exec::{Deadline, Memo, ToolFile, cores, note};
 
 pub(crate) type Digest = [u8; 32];
 
-/// Enough for a program's headers and build id.
+/// This much holds a program's headers and build id.
 const HEAD_BYTES: u64 = 4 << 10;
 
 /// A file is hashed in segments, so that several threads can do it.
@@ -17,7 +17,7 @@ const SEGMENT_BYTES: u64 = 2 << 20;
 impl ToolFile {
     /// A hash of its size and its start. It tells releases apart, but not a copy that was changed.
     ///
-    /// `None` if its content is not known or does not tell what it does. No key is then made.
+    /// There is none if the file can't be read or only runs another, and nothing is then cached.
     pub(crate) fn fingerprint(&self) -> Option<Digest> {
         static KNOWN: Memo<Digest> = Memo::new();
         if self.is_opaque {
@@ -27,13 +27,15 @@ impl ToolFile {
         KNOWN.get(self, || self.hash_part(0, HEAD_BYTES)).ok()
     }
 
-    /// Where each segment starts.
-    pub(crate) fn segments(&self) -> Vec<u64> {
-        (0..self.len().div_ceil(SEGMENT_BYTES)).map(|index| index * SEGMENT_BYTES).collect()
-    }
-
-    pub(crate) fn hash_segment(&self, start: u64) -> io::Result<Digest> {
-        self.hash_part(start, SEGMENT_BYTES)
+    /// Hashes the whole file, unless it can't be read in time or is replaced meanwhile.
+    pub(crate) fn hash(&self, threads: usize, deadline: &Deadline) -> Option<Digest> {
+        let starts = Vec::from_iter((0..self.len()).step_by(SEGMENT_BYTES as usize));
+        let segments = cores::map(&starts, threads, |&start| {
+            deadline.check()?;
+            self.hash_part(start, SEGMENT_BYTES).map_err(|why| Error::io("read", &self.path, &why))
+        });
+        let digest = blake3::hash(segments.ok()?.as_flattened());
+        self.is_on_disk().then(|| digest.into())
     }
 
     fn hash_part(&self, start: u64, bytes: u64) -> io::Result<Digest> {

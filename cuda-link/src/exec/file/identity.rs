@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 pub(crate) struct ToolFile {
     #[serde(with = "crate::any_path")]
     pub(crate) path: PathBuf,
-    /// `None` if the file is gone.
+    /// A file that is gone has no stamp.
     stamp: Option<Stamp>,
     /// Whether another file, which we don't know, does its work. Nothing is then remembered of it.
     pub(crate) is_opaque: bool,
@@ -29,18 +29,18 @@ struct Stamp {
 
 impl Stamp {
     fn of(path: &Path) -> Option<Self> {
-        let it = path.metadata().ok()?;
+        let found = path.metadata().ok()?;
         #[cfg(unix)]
         let (file, modified, changed) = {
             use std::os::unix::fs::MetadataExt;
-            (it.ino(), (it.mtime(), it.mtime_nsec()), (it.ctime(), it.ctime_nsec()))
+            (found.ino(), (found.mtime(), found.mtime_nsec()), (found.ctime(), found.ctime_nsec()))
         };
         #[cfg(windows)]
         let (file, modified, changed) = {
             use std::os::windows::fs::MetadataExt;
-            (it.creation_time(), (it.last_write_time().cast_signed(), 0), (0, 0))
+            (found.creation_time(), (found.last_write_time().cast_signed(), 0), (0, 0))
         };
-        Some(Self { bytes: it.len(), file, modified, changed })
+        Some(Self { bytes: found.len(), file, modified, changed })
     }
 }
 
@@ -60,8 +60,8 @@ impl ToolFile {
 
     /// Whether a library loaded from `self` has the code of `other`.
     pub(crate) fn loads_as(&self, other: &Self) -> bool {
-        let content = |it: &Self| it.stamp.map(|it| (it.bytes, it.file, it.modified));
-        self.stamp.is_some() && content(self) == content(other)
+        let content = |stamp: Stamp| (stamp.bytes, stamp.file, stamp.modified);
+        self.stamp.is_some() && self.stamp.map(content) == other.stamp.map(content)
     }
 
     /// Whether this is still the file at its path.

@@ -4,10 +4,9 @@ use cuda_dyn::{Component, Library, Search};
 
 use super::{Variables, variables};
 use crate::Result;
-use crate::exec::sync::Shared;
-use crate::exec::{Memo, ToolFile};
+use crate::exec::{Memo, Shared, ToolFile};
 
-/// Each with the variables as they were then. A library may read one only once.
+/// Each file is noted with the variables at its loading, because a library may read them only once.
 static FILES: Shared<Vec<(ToolFile, Variables)>> = Shared::new(Vec::new());
 
 /// The table of functions of each loaded copy of one library.
@@ -19,7 +18,7 @@ impl<T: Send + Sync> Loaded<T> {
         Self(Memo::shared_where(|known, file| known.path == file.path || known.loads_as(file)))
     }
 
-    /// What `make` built from that library, the first time that it was asked for.
+    /// Gives the table of that library. The first call loads it, and has `make` build the table.
     pub(crate) fn get(
         &self,
         file: &ToolFile,
@@ -29,13 +28,13 @@ impl<T: Send + Sync> Loaded<T> {
         self.load(file, &|| Ok(unsafe { Library::open(&file.path) }?), make)
     }
 
-    /// The same for a library whose siblings must be loaded first.
+    /// Works as [`get`](Self::get), but first loads the libraries that this one needs.
     pub(crate) fn get_with_siblings(
         &self,
         (component, file): (&Component, &ToolFile),
         make: impl FnOnce(Library) -> T,
     ) -> Result<&'static T> {
-        // SAFETY: as above.
+        // SAFETY: a job's file comes from discovery, and so is trusted.
         let search = || unsafe { Search::new().file(component, &file.path) };
         self.load(file, &|| Ok(search().find(component)?.load()?), make)
     }

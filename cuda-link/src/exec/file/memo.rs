@@ -1,7 +1,6 @@
 //! What was learnt about each file, for the life of the process.
 
-use crate::exec::ToolFile;
-use crate::exec::sync::Shared;
+use crate::exec::{Shared, ToolFile};
 
 pub(crate) struct Memo<T> {
     known: Shared<Vec<(ToolFile, T)>>,
@@ -30,7 +29,8 @@ impl<T: Clone> Memo<T> {
             return learn();
         }
         let among = |known: &[(ToolFile, T)]| {
-            known.iter().find(|(other, _)| (self.serves)(other, file)).map(|(_, it)| it.clone())
+            let (_, value) = known.iter().find(|(other, _)| (self.serves)(other, file))?;
+            Some(value.clone())
         };
         if let Some(value) = among(&self.known.lock()) {
             return Ok(value);
@@ -47,5 +47,5 @@ impl<T: Clone> Memo<T> {
 #[test]
 fn no_lock_is_held_while_foreign_code_runs() {
     let (memo, file) = (Memo::new(), ToolFile::of("library".as_ref()));
-    assert_eq!(memo.get(&file, || memo.get(&file, || Ok::<_, ()>(1)).map(|it| it + 1)), Ok(1));
+    assert_eq!(memo.get(&file, || memo.get(&file, || Ok::<_, ()>(1)).map(|one| one + 1)), Ok(1));
 }

@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 
-/// Found by watching `getenv` in each release, and by reading the names beside its calls.
+/// These were found by watching `getenv` in each release, and reading the names beside its calls.
 pub(crate) const VARIABLES: &[&str] = &[
     "CAN_FINALIZE_DEBUG",
     "DUMP_KNOBS_TO_FILE",
@@ -17,14 +17,14 @@ pub(crate) const VARIABLES: &[&str] = &[
     "NVRTC_APPEND_FLAGS",
     "NVVM_IR_VER_CHK",
     "NV_NVVM_VERSION",
-    // The driver's: they decide which image of a fatbin its linker takes.
+    // These decide which image of a fatbin the driver's linker takes.
     "CUDA_DISABLE_JIT",
     "CUDA_DISABLE_PTX_JIT",
     "CUDA_FORCE_JIT",
     "CUDA_FORCE_PTX_JIT",
 ];
 
-/// Those that are set, with their values.
+/// The variables that are set, with their values.
 pub(crate) type Variables = Vec<(&'static str, OsString)>;
 
 pub(crate) fn variables() -> Variables {

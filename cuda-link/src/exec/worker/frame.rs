@@ -3,11 +3,11 @@
 //! A request is its length and its bytes. A reply shares a pipe with whatever NVIDIA's code
 //! prints, so it also stands between two copies of a marker that no input can know.
 
+use std::hash::{BuildHasher, RandomState};
 use std::io::{self, BufRead, Read, Write};
 
 use crate::exec::child::MOST_OUTPUT;
 use crate::exec::encoding::BUILD;
-use crate::exec::temporary::random_digits;
 
 /// The first argument of a process that is to be a worker.
 pub(super) const ARGUMENT: &str = "__cuda-link-worker";
@@ -22,12 +22,13 @@ pub(super) fn greeting() -> String {
 pub(super) struct Reply {
     /// What was printed before the reply.
     pub(super) printed: String,
-    /// `None` if the worker ended first, or the reply is not whole.
+    /// There is none if the worker ended first, or the reply is not whole.
     pub(super) payload: Option<Vec<u8>>,
 }
 
 pub(super) fn new_marker() -> String {
-    format!("<{}{}>", random_digits(), random_digits())
+    let random = || RandomState::new().hash_one(std::process::id());
+    format!("<{:016x}{:016x}>", random(), random())
 }
 
 pub(super) fn write_request(out: &mut impl Write, payload: &[u8]) -> io::Result<()> {
@@ -39,9 +40,8 @@ pub(super) fn read_request(input: &mut impl Read) -> Option<Vec<u8>> {
     let mut length = [0; 8];
     input.read_exact(&mut length).ok()?;
     let length = u64::from_le_bytes(length);
-    let mut payload = Vec::new();
     // The length may be garbage, so it only bounds what is read.
-    payload.reserve_exact(length.min(64 << 20) as usize);
+    let mut payload = Vec::with_capacity(length.min(64 << 20) as usize);
     input.take(length).read_to_end(&mut payload).ok()?;
     (payload.len() as u64 == length).then_some(payload)
 }

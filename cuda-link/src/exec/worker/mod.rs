@@ -13,9 +13,7 @@ pub(crate) use self::frame::fuzz;
 use self::process::{Process, Start, Variables};
 pub(crate) use self::serve::serve_if_asked;
 use super::slot::{self, Idle, Need};
-use super::trace::span;
-use super::{Deadline, Job, ToolFile};
-use crate::exec::{decode, encode};
+use super::{Deadline, Job, ToolFile, decode, encode, span};
 use crate::{Error, ErrorKind, Result};
 
 /// Runs NVIDIA's code in child processes, so that a crash, an `exit()` or a hang becomes an error.
@@ -58,7 +56,7 @@ impl Worker {
         Self::started_with(path.into(), Vec::new())
     }
 
-    /// `arguments` follow ours.
+    /// Each process gets `arguments` after the ones that make it a worker.
     pub(crate) fn started_with(executable: PathBuf, arguments: Vec<String>) -> Self {
         Self::with(Start { executable, arguments, variables: &[] }, false)
     }
@@ -99,7 +97,7 @@ impl Worker {
                 Ok((result.map_err(|error| error.with_log(&printed))?, printed, process))
             };
             let reused = slot.idle.take().and_then(|idle| idle.process.downcast::<Process>().ok());
-            let reused = reused.and_then(|mut it| it.can_run(library).then_some(it));
+            let reused = reused.and_then(|mut idle| idle.can_run(library).then_some(idle));
             // An earlier job may be what made a reused process crash.
             let is_crash =
                 |error: &Error| error.kind() == ErrorKind::Crashed && !error.is_out_of_resources();

@@ -4,14 +4,12 @@ use std::io::{self, BufReader};
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
 use std::sync::Arc;
+use std::sync::mpsc::{self, Receiver};
 use std::time::Duration;
 
 use super::frame::{self, ARGUMENT, Reply};
 use crate::exec::child::Owned;
-use crate::exec::{
-    Deadline, Receiver, SHALLOW, ToolFile, channel, child, file, machine, no_thread, spawn,
-    temporary,
-};
+use crate::exec::{Deadline, SHALLOW, ToolFile, child, file, machine, no_thread, spawn, temporary};
 use crate::{Error, ErrorKind, Result};
 
 /// What a worker's environment has beyond its parent's.
@@ -23,7 +21,7 @@ const MOST_JOBS: u32 = 500;
 /// The longest request that every system takes without the worker reading it.
 const SURELY_BUFFERED: usize = 4000;
 
-// A socket, because writing to the pipe of a dead worker would raise SIGPIPE in a C host.
+// This is a socket, because writing to the pipe of a dead worker would raise SIGPIPE in a C host.
 #[cfg(unix)]
 type Requests = std::os::unix::net::UnixStream;
 #[cfg(windows)]
@@ -70,26 +68,22 @@ impl Process {
         let (marker, inherited) = (frame::new_marker(), file::variables());
         let (requests, stdin) = request_channel().map_err(not_started)?;
         let mut command = Command::new(executable);
-        command
-            .args([ARGUMENT, &marker])
-            .args(arguments)
-            .envs(variables.iter().copied())
-            .stdin(stdin);
+        command.args([ARGUMENT, &marker]).args(arguments);
+        command.envs(variables.iter().copied()).stdin(stdin);
         // A job may change its working directory.
         command.envs(temporary::system_folder().map(|folder| ("TMPDIR", folder)));
         let (child, output) = Owned::spawn(command).map_err(not_started)?;
-        let (send, replies) = channel();
-        let read = move || {
-            let mut output = BufReader::new(output);
+        let (sender, replies) = mpsc::channel();
+        let mut output = BufReader::new(output);
+        spawn(SHALLOW, move || {
             loop {
                 let reply = frame::read_reply(&mut output, &marker);
                 let is_last = reply.payload.is_none();
-                if !send(reply) || is_last {
+                if sender.send(reply).is_err() || is_last {
                     break;
                 }
             }
-        };
-        spawn(SHALLOW, Box::new(read))?;
+        })?;
 
         let requests = Arc::new(requests);
         let mut process =
@@ -108,14 +102,13 @@ impl Process {
         machine::held_by(self.child.id())
     }
 
-    /// `false` if it has ended, holds an earlier file from that path, or NVIDIA's variables have changed.
+    /// A process is of no use once it has ended, holds an earlier file from that path, or has
+    /// other values of NVIDIA's variables than we have now.
     pub(super) fn can_run(&mut self, library: &ToolFile) -> bool {
+        let is_stale = |loaded: &ToolFile| loaded.path == library.path && !loaded.loads_as(library);
         self.child.is_running()
             && self.inherited == file::variables()
-            && self
-                .libraries
-                .iter()
-                .all(|loaded| loaded.path != library.path || loaded.loads_as(library))
+            && !self.libraries.iter().any(is_stale)
     }
 
     pub(super) fn is_worn(&self) -> bool {
@@ -157,7 +150,7 @@ impl Process {
         let status =
             self.child.end(if stopped.is_some() { Duration::ZERO } else { Duration::from_secs(1) });
         temporary::sweep();
-        let last_words = || self.replies.within(Duration::from_millis(200)).ok();
+        let last_words = || self.replies.recv_timeout(Duration::from_millis(200)).ok();
         let printed = printed.or_else(|| last_words().map(|reply| reply.printed));
         let error = stopped.or_else(|| child::killed("the worker", status)).unwrap_or_else(|| {
             let status = child::describe(status);

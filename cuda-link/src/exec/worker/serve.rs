@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::panic::catch_unwind;
 
 use super::frame;
-use crate::exec::{Answer, DEEP, channel, encode, os, spawn};
+use crate::exec::{Answer, DEEP, encode, os, spawn};
 use crate::{Error, ErrorKind, Result};
 
 /// Serves `jobs` and never returns, if this process was started as a worker.
@@ -20,9 +20,9 @@ fn serve(marker: String, jobs: Vec<Answer>) -> ! {
     #[cfg(unix)]
     end_with_parent();
 
-    let (send, requests) = channel::<Vec<u8>>();
+    let (sender, requests) = std::sync::mpsc::channel::<Vec<u8>>();
     let work = move || {
-        let replies = requests.map(|request| reply_to(&request, &jobs));
+        let replies = requests.iter().map(|request| reply_to(&request, &jobs));
         for reply in std::iter::once(frame::greeting().into()).chain(replies) {
             if frame::write_reply(&mut io::stdout().lock(), &marker, &reply).is_err() {
                 os::exit_at_once();
@@ -30,11 +30,14 @@ fn serve(marker: String, jobs: Vec<Answer>) -> ! {
         }
     };
     // Jobs run on another thread, so that this one sees stdin close even while a job hangs.
-    match spawn(DEEP, Box::new(work)) {
-        Ok(()) => while frame::read_request(&mut io::stdin().lock()).is_some_and(&send) {},
-        // The parent puts it in its error.
-        Err(error) => _ = writeln!(io::stderr(), "{}", error.message()),
+    if let Err(error) = spawn(DEEP, work) {
+        // The parent puts this in its error.
+        let _ = writeln!(io::stderr(), "{}", error.message());
+        os::exit_at_once();
     }
+    while let Some(request) = frame::read_request(&mut io::stdin().lock())
+        && sender.send(request).is_ok()
+    {}
     os::exit_at_once()
 }
 
@@ -49,14 +52,14 @@ fn end_with_parent() {
         }
         os::exit_at_once()
     };
-    let _ = spawn(crate::exec::SHALLOW, Box::new(watch));
+    let _ = spawn(crate::exec::SHALLOW, watch);
 }
 
 fn reply_to(request: &[u8], jobs: &[Answer]) -> Vec<u8> {
     let (name, request): (&str, _) = postcard::take_from_bytes(request).unwrap_or_default();
     // Without a reply, the parent would wait for its time limit. The panic's text joins the log.
-    let (message, fix) = match catch_unwind(|| jobs.iter().find_map(|answer| answer(name, request)))
-    {
+    let outcome = catch_unwind(|| jobs.iter().find_map(|answer| answer(name, request)));
+    let (message, fix) = match outcome {
         Ok(Some(reply)) => return reply,
         Ok(None) => {
             ("was built without", "build it with the same cuda-link features as this program")

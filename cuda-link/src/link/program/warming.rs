@@ -1,10 +1,11 @@
 //! Compiling in the background, behind the requests.
 
+use std::sync::mpsc::{Receiver, channel};
 use std::sync::{Arc, Condvar, PoisonError};
 
 use crate::Result;
 use crate::exec::trace::Context;
-use crate::exec::{DEEP, PerProcess, Receiver, channel, cores, spawn};
+use crate::exec::{DEEP, PerProcess, cores, spawn};
 
 /// How many requests are being served.
 #[derive(Clone, Debug, Default)]
@@ -56,7 +57,7 @@ impl Warming {
         requests: Requests,
         link: Box<dyn Fn(usize) -> Result<()> + Send + Sync>,
     ) -> Result<Self> {
-        let (stop, (send, outcome)) = (crate::CancelToken::new(), channel());
+        let (stop, (sender, outcome)) = (crate::CancelToken::new(), channel());
         let (stopped, context) = (stop.clone(), Context::current());
         let work = move || {
             // One kernel's failure is no reason to leave the others cold.
@@ -64,9 +65,9 @@ impl Warming {
                 requests.wait_for_none();
                 Ok(if stopped.is_cancelled() { Ok(()) } else { link(group) })
             });
-            send(outcomes.and_then(|all| all.into_iter().collect()));
+            let _ = sender.send(outcomes.and_then(|all| all.into_iter().collect()));
         };
-        spawn(DEEP, Box::new(move || context.enter(work)))?;
+        spawn(DEEP, move || context.enter(work))?;
         let warming = Self { stop, outcome: PerProcess::default() };
         *warming.outcome.lock() = Some(outcome);
         Ok(warming)
@@ -84,7 +85,7 @@ impl Warming {
     }
 
     fn finish(&self) -> Option<Result<()>> {
-        self.outcome.lock().take()?.next()
+        self.outcome.lock().take()?.recv().ok()
     }
 }
 

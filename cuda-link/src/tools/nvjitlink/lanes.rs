@@ -17,11 +17,11 @@
 //! In both states on the right, new links go to L. In the last, stuck links move there too.
 
 use std::sync::Arc;
-use std::sync::mpsc::RecvTimeoutError;
+use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::time::{Duration, Instant};
 
 use super::exit_guard;
-use crate::exec::{PerProcess, Pool, Thread as Lane, channel};
+use crate::exec::{PerProcess, Pool, Thread as Lane};
 use crate::{Error, ErrorKind, Result};
 
 /// A probe that takes longer counts as blocked until it ends. Misjudging costs only speed.
@@ -72,21 +72,22 @@ impl Lanes {
             send(&lane, move |lane| match link() {
                 Ok(value) => {
                     self.idle.put_back(lane);
-                    reply(Ok(value));
+                    let _ = reply.send(Ok(value));
                 }
                 // Looked into even if the caller has moved on.
                 Err(error) => {
-                    reply(Err(error));
+                    let _ = reply.send(Err(error));
                     self.look_for_leak(lane, probe, reply);
                     self.idle.put_back(lane);
                 }
             });
             lane = loop {
-                match results.within(GRACE) {
+                match results.recv_timeout(GRACE) {
                     Ok(Ok(value)) => return Ok(value),
                     Ok(Err(error)) => {
                         // `reply` goes when the search for a leak ends.
-                        if matches!(results.within(2 * GRACE), Err(RecvTimeoutError::Timeout)) {
+                        if results.recv_timeout(2 * GRACE).err() == Some(RecvTimeoutError::Timeout)
+                        {
                             exit_guard::arm();
                         }
                         return Err(error);

@@ -115,7 +115,7 @@ impl Precompiled {
 
     fn make(api: &Nvrtc, unit: &Unit, headers: &[(String, Bytes)]) -> Option<Self> {
         let scratch = Temporary::folder().ok()?;
-        let path = scratch.0.join("headers.pch");
+        let path = scratch.path().join("headers.pch");
         let flags = [format!("--create-pch={}", path.to_str()?), QUIET.into()];
         let Run { program, outcome, listing } =
             Run::new(api, (unit, headers), &flags, &Listing::default()).ok()?;

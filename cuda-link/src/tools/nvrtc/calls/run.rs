@@ -31,7 +31,7 @@ impl ListingFile {
             return Some(Self { path, _owner: (Some(file), None) });
         }
         let folder = Temporary::folder().ok()?;
-        Some(Self { path: folder.0.join("listing"), _owner: (None, Some(folder)) })
+        Some(Self { path: folder.path().join("listing"), _owner: (None, Some(folder)) })
     }
 }
 
