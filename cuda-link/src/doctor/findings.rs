@@ -2,9 +2,9 @@
 
 use cuda_dyn::{ErrorKind as Miss, catalog};
 
-use super::live::{Live, Tried, headline};
+use super::live::{Live, NoResult, headline};
 use super::toolkit::Toolkit;
-use super::{Ability, Finding, FindingId, Severity, modes};
+use super::{Ability, Finding, FindingId, modes};
 use crate::driver::health::companions::Companion;
 use crate::driver::health::{Machine, code, codes};
 use crate::{Error, ErrorKind};
@@ -23,8 +23,8 @@ pub(super) fn all(
     live: &Live,
 ) -> Vec<Finding> {
     let mut findings = machine.driver_library();
-    let refusal =
-        live.start_code().filter(|it| [code::MISMATCH, code::COMPAT_UNSUPPORTED].contains(it));
+    let is_refusal = |code: &i32| [code::MISMATCH, code::COMPAT_UNSUPPORTED].contains(code);
+    let refusal = live.code(Ability::StartDriver).filter(is_refusal);
     findings.extend(machine.versions(refusal));
     if !live.has_started() {
         findings.extend(machine.access());
@@ -34,26 +34,26 @@ pub(super) fn all(
     let has_to_go = [FindingId::OldDriverFirst, FindingId::CompatUnsupported];
     let driver_stays = !findings.iter().any(|finding| has_to_go.contains(&finding.id));
     if driver_stays {
-        findings.extend(companions.iter().filter_map(|companion| companion.finding(machine)));
+        findings.extend(machine.companion_findings(companions));
     }
     findings.extend(machine.driver().and_then(|_| machine.jit_disabled()));
     findings.extend(nvml(machine, toolkit, live));
     findings.extend(live.failure(Ability::Nvml).and_then(gpu_fault));
-    let of_toolkit = toolkit.findings(machine, live.driver_release(), live.gpus());
+    let of_toolkit = toolkit.findings(machine, live.release, live.gpus());
     for finding in of_toolkit.into_iter().chain(toolkit.pairs(&machine.search, live)) {
         if driver_stays || ![FindingId::CudaTooNew, FindingId::PtxTooNew].contains(&finding.id) {
             add(&mut findings, finding);
         }
     }
-    for (ability, tried) in live.all() {
-        if let Err(Tried::Failed(error)) = tried {
-            for finding in account_for(ability, error, machine, live, &findings) {
+    for (ability, result) in live.all() {
+        if let Err(NoResult::Failed(error)) = result {
+            for finding in explain_failure(ability, error, machine, live, &findings) {
                 add(&mut findings, finding);
             }
         }
     }
     if let Some(no_gpu) = findings.iter_mut().find(|finding| finding.id == FindingId::NoGpu) {
-        no_gpu.message += &what_is_left(live);
+        no_gpu.message += &what_still_works(live);
     }
     findings
 }
@@ -68,8 +68,8 @@ fn add(findings: &mut Vec<Finding>, new: Finding) {
     }
 }
 
-fn what_is_left(live: &Live) -> String {
-    let checks = live.all().filter(|(_, tried)| tried.is_ok());
+fn what_still_works(live: &Live) -> String {
+    let checks = live.all().filter(|(_, result)| result.is_ok());
     match Vec::from_iter(checks.map(|(ability, _)| ability.to_string())).join(", ") {
         none if none.is_empty() => {
             "; inspecting files needs none, nor does linking or compiling with nvJitLink and libNVVM"
@@ -80,20 +80,20 @@ fn what_is_left(live: &Live) -> String {
 }
 
 /// The findings for a failed check, beyond those that are `known`.
-fn account_for(
+fn explain_failure(
     ability: Ability,
     error: &Error,
     machine: &Machine,
     live: &Live,
     known: &[Finding],
 ) -> Vec<Finding> {
-    let has = |ids: &[FindingId]| known.iter().any(|finding| ids.contains(&finding.id));
+    let is_any_known = |ids: &[FindingId]| known.iter().any(|finding| ids.contains(&finding.id));
     let has_wrong_jit = || {
         let causes = machine.causes(code::JIT_NOT_FOUND);
         causes.iter().any(|cause| cause.id == FindingId::CompanionWrongVersion)
     };
-    let said = error.message().lines().next().unwrap_or_default();
-    let library = error.library().map_or("NVIDIA's code".into(), |it| it.display().to_string());
+    let summary = error.message().lines().next().unwrap_or_default();
+    let library = error.library().map_or("NVIDIA's code".into(), |path| path.display().to_string());
     let reinstall = format!("reinstall what holds {library}");
     let finding = match error.kind() {
         // The driver calls into a compiler of another version without a check.
@@ -101,30 +101,29 @@ fn account_for(
             return Vec::new();
         }
         ErrorKind::Crashed => {
-            let message = format!("{library} crashed in the check \"{ability}\": {said}");
+            let message = format!("{library} crashed in the check \"{ability}\": {summary}");
             Finding::error(FindingId::CheckCrashed, message, reinstall)
         }
         ErrorKind::TimedOut => {
-            let message = format!("{library} hung in the check \"{ability}\": {said}");
+            let message = format!("{library} hung in the check \"{ability}\": {summary}");
             let fix = "look for an Xid in `sudo dmesg`; on a slow machine, raise the time limit";
             Finding::error(FindingId::CheckHung, message, fix)
         }
         ErrorKind::Worker => {
             let fix = error.fix().unwrap_or("name a worker that runs");
-            return vec![Finding::new(FindingId::CheckNotRun, Severity::Warning, said, fix)];
+            return vec![Finding::warning(FindingId::CheckNotRun, summary, fix)];
         }
         ErrorKind::MissingLibrary if ability == Ability::StartDriver => {
-            Finding::error(FindingId::DriverUnusable, said, error.fix().unwrap_or(&reinstall))
+            Finding::error(FindingId::DriverUnusable, summary, error.fix().unwrap_or(&reinstall))
         }
         _ => {
-            let code = error
-                .code()
-                .filter(|_| ability != Ability::Nvml && error.kind() == ErrorKind::Driver);
+            let is_from_driver = ability != Ability::Nvml && error.kind() == ErrorKind::Driver;
+            let code = error.code().filter(|_| is_from_driver);
             if let Some(mode) = code.and_then(|code| modes::cause(code, &live.modes)) {
                 return vec![mode];
             }
             let causes = code.map(|code| machine.causes(code)).unwrap_or_default();
-            if !causes.is_empty() || has(accounting_for(ability, error)) {
+            if !causes.is_empty() || is_any_known(ids_that_explain(ability, error)) {
                 return causes;
             }
             if let Some(usual) = code.and_then(codes::refusal) {
@@ -147,25 +146,19 @@ fn account_for(
 }
 
 /// The findings that account for a failure which has no code of the driver's to go by.
-fn accounting_for(ability: Ability, error: &Error) -> &'static [FindingId] {
-    use FindingId as Id;
+fn ids_that_explain(ability: Ability, error: &Error) -> &'static [FindingId] {
+    use FindingId::*;
     match (ability, error.code(), error.kind()) {
-        (Ability::Nvml, ..) if gpu_fault(error).is_some() => &[Id::GpuLost, Id::DriverRefused],
-        (Ability::StartDriver | Ability::DriverPtxJit, ..) => &[Id::GpuLost],
-        (Ability::LinkLtoIr, _, ErrorKind::MissingLibrary) => &[Id::BuiltinsMissing],
-        (Ability::Nvml, Some(NVML_MISMATCH), _) => &[Id::NvmlMismatch],
+        (Ability::Nvml, ..) if gpu_fault(error).is_some() => &[GpuLost, DriverRefused],
+        (Ability::StartDriver | Ability::DriverPtxJit, ..) => &[GpuLost],
+        (Ability::LinkLtoIr, _, ErrorKind::MissingLibrary) => &[BuiltinsMissing],
+        (Ability::Nvml, Some(NVML_MISMATCH), _) => &[NvmlMismatch],
         (Ability::Nvml, Some(NVML_NO_MODULE), _) | (Ability::Nvml, _, ErrorKind::NoPermission) => {
-            &[
-                Id::NoGpu,
-                Id::ModuleNotLoaded,
-                Id::OtherKernelDriver,
-                Id::DeviceAbsent,
-                Id::DeviceDenied,
-            ]
+            &[NoGpu, ModuleNotLoaded, OtherKernelDriver, DeviceAbsent, DeviceDenied]
         }
-        (Ability::RunCubin, ..) => &[Id::CudaTooNew, Id::GpuLost],
-        (.., ErrorKind::NotSupported) => &[Id::GpuTooOld],
-        (.., ErrorKind::InvalidArgument) => &[Id::BadChoice],
+        (Ability::RunCubin, ..) => &[CudaTooNew, GpuLost],
+        (.., ErrorKind::NotSupported) => &[GpuTooOld],
+        (.., ErrorKind::InvalidArgument) => &[BadChoice],
         _ => &[],
     }
 }
@@ -191,13 +184,13 @@ fn nvml(machine: &Machine, toolkit: &Toolkit, live: &Live) -> Vec<Finding> {
         return vec![finding];
     }
     let stub = machine.stub(&catalog::NVML).map(|stub| {
-        let (path, via) = (stub.path(), stub.candidate.found_via());
+        let (path, via) = (stub.path(), stub.found_via());
         let message = format!(
             "{} (via {via}) is the toolkit's stub, and monitors that load it see no GPU",
             path.display()
         );
         let fix = machine.removal(path, via);
-        Finding::new(FindingId::NvmlStub, Severity::Warning, message, fix).at(path)
+        Finding::warning(FindingId::NvmlStub, message, fix).at(path)
     });
     let other = match toolkit.get(&catalog::NVML) {
         Some(nvml) => nvml_mismatch(machine, nvml, live),
@@ -207,7 +200,7 @@ fn nvml(machine: &Machine, toolkit: &Toolkit, live: &Live) -> Vec<Finding> {
             let fix = "install the driver's utilities; in a container, add `utility` to \
                        NVIDIA_DRIVER_CAPABILITIES";
             (machine.driver().is_some() && miss == Some(Miss::NotInstalled))
-                .then(|| Finding::new(FindingId::NvmlMissing, Severity::Info, message, fix))
+                .then(|| Finding::info(FindingId::NvmlMissing, message, fix))
         }
     };
     stub.into_iter().chain(other).collect()
@@ -216,7 +209,7 @@ fn nvml(machine: &Machine, toolkit: &Toolkit, live: &Live) -> Vec<Finding> {
 fn nvml_mismatch(machine: &Machine, nvml: &cuda_dyn::Found, live: &Live) -> Option<Finding> {
     let (version, kernel) = (nvml.file()?.driver_version(), machine.kernel_version());
     let differ = version.zip(kernel.as_deref()).is_some_and(|(version, kernel)| version != kernel);
-    if !differ && live.nvml_code() != Some(NVML_MISMATCH) {
+    if !differ && live.code(Ability::Nvml) != Some(NVML_MISMATCH) {
         return None;
     }
     let message = format!(

@@ -8,7 +8,7 @@ use super::Entry;
 use crate::driver::health::Machine;
 use crate::driver::health::companions::Companion;
 
-/// Named one by one, because a prefix could also match a secret.
+/// The variables in a report. They are named one by one, because a prefix could also match a secret.
 const VARIABLES: &[&str] = &[
     "LD_LIBRARY_PATH",
     "LD_PRELOAD",
@@ -82,11 +82,11 @@ pub(super) fn other_drivers(machine: &Machine) -> Vec<Entry> {
         name: catalog::DRIVER.name().into(),
         path: Some(copy.path().into()),
         version: copy.version().map(Into::into),
-        found_via: Some(copy.candidate.found_via().clone()),
+        found_via: Some(copy.found_via().clone()),
         problem: copy.file.as_ref().err().map(ToString::to_string),
         ..Entry::default()
     });
-    // Then those in places that the loader does not know.
+    // Discovery also finds copies in places that the loader does not know.
     let known = machine.search.find_all(&catalog::DRIVER);
     let is_listed = |found: &&Found| {
         found.file().is_none_or(|file| {
@@ -98,18 +98,20 @@ pub(super) fn other_drivers(machine: &Machine) -> Vec<Entry> {
     entries.chain(rest.map(|found| Entry { skipped: Vec::new(), ..entry(found) })).collect()
 }
 
-pub(super) fn companion(companion: &Companion, machine: &Machine) -> Entry {
-    Entry {
+pub(super) fn companions(companions: &[Companion], machine: &Machine) -> Vec<Entry> {
+    let describe = |companion: &Companion| Entry {
         name: companion.name.clone(),
         path: companion.file.as_ref().map(|(path, _)| path.clone()),
         version: companion.version.clone(),
         found_via: companion.file.as_ref().map(|(_, via)| via.clone()),
         problem: companion.problem(machine).map(|(_, problem)| problem),
         ..Entry::default()
-    }
+    };
+    companions.iter().map(describe).collect()
 }
 
 pub(super) fn tile_ir_compiler(companions: &[Companion]) -> Option<PathBuf> {
-    let compiler = companions.iter().find(|it| it.role.component == catalog::DRIVER_TILEIRAS)?;
+    let is_compiler = |companion: &&Companion| companion.role.component == catalog::DRIVER_TILEIRAS;
+    let compiler = companions.iter().find(is_compiler)?;
     compiler.file.clone().filter(|_| compiler.fault.is_none()).map(|(path, _)| path)
 }

@@ -1,18 +1,17 @@
 //! What the live checks ask of the driver and NVML, in a worker.
 
 use std::ffi::{CStr, c_void};
-use std::ptr;
+use std::ptr::null_mut;
 
 use cuda_dyn::{Search, catalog};
 
 use super::Gpu;
 use super::modes::Modes;
-use crate::driver::sys::{CUdevice, CUfunction, CUmodule, CUresult};
-use crate::driver::{Context, Driver};
-use crate::error::require;
+use crate::driver::sys::{CUdevice, CUresult};
+use crate::driver::{Context, Driver, checked};
 use crate::exec::{Answer, Job, ToolFile, answer};
-use crate::system::{Device, Session};
-use crate::{Error, ErrorKind, Result, Version};
+use crate::system::Session;
+use crate::{ErrorKind, Result, Version};
 
 pub(crate) const JOBS: &[Answer] = &[answer::<StartJob>, answer::<RunJob>, answer::<NvmlJob>];
 
@@ -33,10 +32,7 @@ impl Job for StartJob {
 
 fn gpus(driver: &Driver) -> Result<Vec<Gpu>> {
     driver.init()?;
-    let mut count = 0;
-    // SAFETY: it writes one integer.
-    let result = unsafe { require!(driver.api, cuDeviceGetCount)?.call(&mut count) };
-    driver.check(result, "count the GPUs")?;
+    let count = driver.device_count()?;
     if count <= 0 {
         driver.check(CUresult::CUDA_ERROR_NO_DEVICE, "find a GPU")?;
     }
@@ -68,34 +64,32 @@ impl Job for RunJob {
     /// The module and the memory end with the process, which no one else uses.
     fn run(&self, library: &ToolFile) -> Result<u32> {
         let driver = Driver::from_file(library)?;
-        let api = &driver.api;
         // Ending a context takes as long as making one.
         std::mem::forget(Context::enter(driver)?);
         let image = [&self.image[..], &[0]].concat();
-        let (mut module, mut kernel): (CUmodule, CUfunction) = (ptr::null_mut(), ptr::null_mut());
-        let (mut address, mut value) = (0, 0_u32);
+        let (image, name) = (image.as_ptr().cast(), c"answer".as_ptr());
+        let (mut module, mut kernel) = (null_mut(), null_mut());
+        let (mut address, mut value, size) = (0, 0_u32, size_of::<u32>());
         // SAFETY: a context is current, and each call gets only what an earlier one made with
         // success. The image is the doctor's own, and ends with a NUL. Its kernel takes one
         // pointer, and stores four bytes there.
         unsafe {
-            let load = require!(api, cuModuleLoadDataEx)?;
-            let loaded =
-                load.call(&mut module, image.as_ptr().cast(), 0, ptr::null_mut(), ptr::null_mut());
-            driver.check(loaded, "load the code")?;
-            let found =
-                require!(api, cuModuleGetFunction)?.call(&mut kernel, module, c"answer".as_ptr());
-            driver.check(found, "find the kernel")?;
-            let allocated = require!(api, cuMemAlloc_v2)?.call(&mut address, size_of_val(&value));
-            driver.check(allocated, "allocate memory")?;
+            checked!(
+                driver,
+                "load the code",
+                cuModuleLoadDataEx(&mut module, image, 0, null_mut(), null_mut())
+            )?;
+            checked!(driver, "find the kernel", cuModuleGetFunction(&mut kernel, module, name))?;
+            checked!(driver, "allocate memory", cuMemAlloc_v2(&mut address, size))?;
             let mut arguments = [(&raw mut address).cast::<c_void>()];
-            let (stream, arguments, extra) =
-                (ptr::null_mut(), arguments.as_mut_ptr(), ptr::null_mut());
-            let launch = require!(api, cuLaunchKernel)?;
-            let launched = launch.call(kernel, 1, 1, 1, 1, 1, 1, 0, stream, arguments, extra);
-            driver.check(launched, "launch the kernel")?;
-            let copy = require!(api, cuMemcpyDtoH_v2)?;
-            let copied = copy.call((&raw mut value).cast(), address, size_of_val(&value));
-            driver.check(copied, "run the kernel")?;
+            let (stream, arguments, extra) = (null_mut(), arguments.as_mut_ptr(), null_mut());
+            checked!(
+                driver,
+                "launch the kernel",
+                cuLaunchKernel(kernel, 1, 1, 1, 1, 1, 1, 0, stream, arguments, extra)
+            )?;
+            let result = (&raw mut value).cast();
+            checked!(driver, "run the kernel", cuMemcpyDtoH_v2(result, address, size))?;
         }
         Ok(value)
     }
@@ -106,8 +100,7 @@ impl Job for RunJob {
 pub(super) struct NvmlJob;
 
 impl Job for NvmlJob {
-    /// Each with its index and its modes.
-    type Output = Vec<(Gpu, (u32, Modes))>;
+    type Output = Vec<(Gpu, Modes)>;
     const NAME: &'static str = "doctor: nvml";
 
     fn run(&self, library: &ToolFile) -> Result<Self::Output> {
@@ -115,22 +108,22 @@ impl Job for NvmlJob {
         let search = unsafe { Search::new().file(&catalog::NVML, &library.path) };
         let devices = Session::open_with(&search)?.devices()?;
         // A scheduler may allow one GPU of several, but a lost one is a fault.
-        let is_denied = |error: &Error| error.kind() == ErrorKind::NoPermission;
         let is_any_usable = devices.iter().any(Result::is_ok);
-        let devices = (0..)
-            .zip(devices)
-            .filter(|(_, it)| !(is_any_usable && it.as_ref().is_err_and(is_denied)));
-        let gpu = |it: &Device| Gpu { name: it.name().ok(), arch: it.compute_capability().ok() };
-        let describe = |(index, device): (u32, Result<Device>)| {
-            let device = device?;
+        let mut gpus = Vec::new();
+        for (index, device) in (0..).zip(devices) {
+            let device = match device {
+                Err(error) if is_any_usable && error.kind() == ErrorKind::NoPermission => continue,
+                device => device?,
+            };
             // NVML remembers a lost GPU's name, but has to ask it about its memory.
-            match device.memory() {
-                Err(error) if error.kind() == ErrorKind::GpuLost => {
-                    Err(error.prefixed(&format!("the GPU with the index {index}")))
-                }
-                _ => Ok((gpu(&device), (index, Modes::of(&device)))),
+            if let Err(error) = device.memory()
+                && error.kind() == ErrorKind::GpuLost
+            {
+                return Err(error.prefixed(&format!("the GPU with the index {index}")));
             }
-        };
-        devices.map(describe).collect()
+            let gpu = Gpu { name: device.name().ok(), arch: device.compute_capability().ok() };
+            gpus.push((gpu, Modes::of(index, &device)));
+        }
+        Ok(gpus)
     }
 }

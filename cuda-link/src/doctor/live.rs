@@ -5,8 +5,10 @@ use std::thread::{self, Scope};
 
 use cuda_dyn::{ErrorKind as Miss, Found, Search, catalog};
 
+use self::NoResult::{Failed, NotTried};
 use super::jobs::{NvmlJob, RunJob, StartJob};
 use super::modes::Modes;
+use super::screen::counted;
 use super::toolkit::Toolkit;
 use super::{Ability, Check, Doctor, Gpu, Outcome};
 use crate::driver::health::code;
@@ -34,25 +36,26 @@ fn nvvm_ir() -> Input {
 
 /// Why a check has no result.
 #[derive(Clone)]
-pub(super) enum Tried {
-    No(&'static str),
+pub(super) enum NoResult {
+    NotTried(&'static str),
     Failed(Error),
 }
 
-impl From<Error> for Tried {
+impl From<Error> for NoResult {
     fn from(error: Error) -> Self {
         Self::Failed(error)
     }
 }
 
-type Result<T> = std::result::Result<T, Tried>;
+type Result<T> = std::result::Result<T, NoResult>;
 
 /// How each check went, with what did the work.
 pub(super) struct Live {
-    release: Option<Version>,
+    /// The newest CUDA that the driver says it runs.
+    pub(super) release: Option<Version>,
     cuda_gpus: Vec<Gpu>,
     nvml_gpus: Vec<Gpu>,
-    pub(super) modes: Vec<(u32, Modes)>,
+    pub(super) modes: Vec<Modes>,
     /// Why the `ptxas` that was found does not run.
     pub(super) ptxas_fault: Option<Error>,
     results: Vec<(Ability, Result<String>)>,
@@ -60,18 +63,18 @@ pub(super) struct Live {
 
 impl Live {
     /// Runs the checks, and `meanwhile` on this thread.
-    pub(super) fn beside<T>(
+    pub(super) fn run_while<T>(
         doctor: &Doctor,
         driver: Option<&Found>,
         toolkit: &Toolkit,
         meanwhile: impl FnOnce() -> T,
     ) -> (Self, T) {
-        let bench = Bench { doctor, driver, toolkit };
+        let checker = Checker { doctor, driver, toolkit };
         thread::scope(|scope| {
-            let live = start(scope, || Ok(bench.all()));
+            let live = start(scope, || Ok(checker.all()));
             let other = meanwhile();
             // Without a second thread, the checks that need none can still be made.
-            (live().unwrap_or_else(|_| bench.all()), other)
+            (live().unwrap_or_else(|_| checker.all()), other)
         })
     }
 
@@ -81,25 +84,18 @@ impl Live {
 
     pub(super) fn failure(&self, of: Ability) -> Option<&Error> {
         match self.all().find(|(ability, _)| *ability == of)? {
-            (_, Err(Tried::Failed(error))) => Some(error),
+            (_, Err(Failed(error))) => Some(error),
             _ => None,
         }
     }
 
-    pub(super) fn start_code(&self) -> Option<i32> {
-        self.failure(Ability::StartDriver)?.code()
-    }
-
-    pub(super) fn nvml_code(&self) -> Option<i32> {
-        self.failure(Ability::Nvml)?.code()
+    /// The result code with which a check failed.
+    pub(super) fn code(&self, of: Ability) -> Option<i32> {
+        self.failure(of)?.code()
     }
 
     pub(super) fn has_started(&self) -> bool {
         !self.cuda_gpus.is_empty()
-    }
-
-    pub(super) fn driver_release(&self) -> Option<Version> {
-        self.release
     }
 
     pub(super) fn gpus(&self) -> &[Gpu] {
@@ -110,11 +106,11 @@ impl Live {
         let check = |(ability, result): (Ability, &Result<String>)| {
             let (outcome, detail, code) = match result {
                 Ok(detail) => (Outcome::Works, detail.as_str(), None),
-                Err(Tried::No(why)) => (Outcome::NotTried, *why, None),
-                Err(Tried::Failed(error)) if error.kind() == ErrorKind::Worker => {
+                Err(NotTried(why)) => (Outcome::NotTried, *why, None),
+                Err(Failed(error)) if error.kind() == ErrorKind::Worker => {
                     (Outcome::NotTried, "the worker did not run", None)
                 }
-                Err(Tried::Failed(error)) => (Outcome::Fails, headline(error), error.code()),
+                Err(Failed(error)) => (Outcome::Fails, headline(error), error.code()),
             };
             Check { ability, outcome, detail: detail.into(), code }
         };
@@ -128,7 +124,7 @@ pub(super) fn headline(error: &Error) -> &str {
 }
 
 fn is_shut_out(check: &Result<String>) -> bool {
-    matches!(check, Err(Tried::Failed(error)) if error.code() == Some(code::UNAVAILABLE))
+    matches!(check, Err(Failed(error)) if error.code() == Some(code::UNAVAILABLE))
 }
 
 /// Starts `work` on a thread, and returns the way to wait for it.
@@ -141,7 +137,7 @@ fn start<'scope, T: Send + 'scope>(
 }
 
 /// What the checks work with.
-struct Bench<'a> {
+struct Checker<'a> {
     doctor: &'a Doctor,
     driver: Option<&'a Found>,
     toolkit: &'a Toolkit,
@@ -154,88 +150,69 @@ struct Target {
     toolchain: fn(&Search) -> Toolchain,
 }
 
-impl Bench<'_> {
+impl Checker<'_> {
     fn all(&self) -> Live {
         let worker = self.worker();
         thread::scope(|scope| {
             let nvml = start(scope, || self.nvml());
-            let jit = start(scope, || self.run_image(&self.worker()?, PTX.into()));
+            let jit = start(scope, || self.run_image(&self.worker(), PTX.as_bytes()));
             let ptxas_fault = self.ptxas_fault();
-            let started = self.start_driver(&worker);
+            let started = self.driver().and_then(|driver| self.run(&worker, driver, StartJob));
             let release = started.as_ref().ok().and_then(|(release, _)| *release);
-            let answers = !matches!(started, Err(Tried::Failed(_)));
+            let answers = !matches!(started, Err(Failed(_)));
             let gpus = started.and_then(|(_, gpus)| Ok(gpus?));
             let target = self.target(gpus.as_deref().unwrap_or_default(), answers);
             let needs_gpu = || match &gpus {
                 Ok(_) => Ok(()),
-                Err(Tried::Failed(_)) => Err(Tried::No("the driver did not start")),
+                Err(Failed(_)) => Err(NotTried("the driver did not start")),
                 Err(not_tried) => Err(not_tried.clone()),
             };
 
-            let mut cubin = None;
-            let [link_ptx, link_lto_ir, compile, run_cubin] = thread::scope(|scope| {
+            let (linked, mut run_cubin, link_lto_ir, compile) = thread::scope(|scope| {
                 let link_lto_ir = start(scope, || self.link_lto_ir(&target));
                 let compile = start(scope, || self.compile(&target));
                 let linked = self.link_ptx(&target);
-                let run_cubin = needs_gpu().and_then(|()| {
-                    let cubin =
-                        linked.as_ref().map_err(|_| Tried::No("no cubin could be linked"))?;
-                    // The process that started the driver need not do so again.
-                    self.run_image(&worker.clone()?, cubin.bytes().into())
-                });
-                cubin = linked.as_ref().ok().map(|it| it.bytes().to_vec());
-                [linked.map(|it| made_by(&it, &target)), link_lto_ir(), compile(), run_cubin]
+                // The process that started the driver need not do so again.
+                let run_cubin = needs_gpu().and_then(|()| self.run_cubin(&worker, &linked));
+                (linked, run_cubin, link_lto_ir(), compile())
             });
             let (mut jit, nvml) = (jit(), nvml());
-            let mut run_cubin = run_cubin;
             // A GPU in exclusive mode admits one process, and the two checks ran side by side.
             if is_shut_out(&run_cubin) || is_shut_out(&jit) {
                 drop(worker);
-                jit = self.worker().and_then(|worker| self.run_image(&worker, PTX.into()));
-                if let Some(cubin) = cubin.filter(|_| is_shut_out(&run_cubin)) {
-                    run_cubin = self.worker().and_then(|worker| self.run_image(&worker, cubin));
+                jit = self.run_image(&self.worker(), PTX.as_bytes());
+                if is_shut_out(&run_cubin) {
+                    run_cubin = self.run_cubin(&self.worker(), &linked);
                 }
             }
-            let (nvml, modes) = match nvml.map(|gpus| gpus.into_iter().unzip()) {
-                Ok((gpus, modes)) => (Ok(gpus), modes),
-                Err(error) => (Err(error), Vec::new()),
-            };
-            let count = |gpus: &Result<Vec<Gpu>>| match gpus.clone()?.len() {
-                1 => Ok("1 GPU".to_owned()),
-                count => Ok(format!("{count} GPUs")),
-            };
             let results = vec![
-                (Ability::StartDriver, count(&gpus)),
-                (Ability::LinkPtx, link_ptx),
+                (Ability::StartDriver, gpus.clone().map(|gpus| counted(gpus.len(), "GPU"))),
+                (Ability::LinkPtx, linked.map(|linked| describe(&linked, &target))),
                 (Ability::LinkLtoIr, link_lto_ir),
                 (Ability::CompileNvvmIr, compile),
                 (Ability::DriverPtxJit, needs_gpu().and(jit)),
                 (Ability::RunCubin, run_cubin),
-                (Ability::Nvml, count(&nvml)),
+                (Ability::Nvml, nvml.clone().map(|gpus| counted(gpus.len(), "GPU"))),
             ];
-            let (cuda_gpus, nvml_gpus) = (gpus.unwrap_or_default(), nvml.unwrap_or_default());
+            let cuda_gpus = gpus.unwrap_or_default();
+            let (nvml_gpus, modes) = nvml.unwrap_or_default().into_iter().unzip();
             Live { release, cuda_gpus, nvml_gpus, modes, ptxas_fault, results }
         })
     }
 
     /// Processes that have run nothing yet, and that end with the check.
     fn worker(&self) -> Result<Worker> {
-        let worker = self.doctor.worker.as_ref().ok_or(Tried::No("the doctor has no worker"))?;
+        let worker = self.doctor.worker.as_ref().ok_or(NotTried("the doctor has no worker"))?;
         Ok(worker.apart(VARIABLES))
     }
 
-    fn run<J: Job>(&self, worker: &Worker, library: ToolFile, job: J) -> Result<J::Output> {
-        let result = worker.run(&library, &job, &Deadline::new(Some(self.doctor.timeout)));
+    fn run<J: Job>(&self, worker: &Result<Worker>, library: ToolFile, job: J) -> Result<J::Output> {
+        let result = worker.clone()?.run(&library, &job, &Deadline::new(Some(self.doctor.timeout)));
         Ok(result.map_err(|error| error.with_library(&library.path, None))?.0)
     }
 
     fn driver(&self) -> Result<ToolFile> {
-        Ok(ToolFile::of(self.driver.ok_or(Tried::No("there is no driver"))?.path()))
-    }
-
-    fn start_driver(&self, worker: &Result<Worker>) -> Result<<StartJob as Job>::Output> {
-        let library = self.driver()?;
-        self.run(&worker.clone()?, library, StartJob)
+        Ok(ToolFile::of(self.driver.ok_or(NotTried("there is no driver"))?.path()))
     }
 
     fn target(&self, gpus: &[Gpu], driver_answers: bool) -> Target {
@@ -249,8 +226,13 @@ impl Bench<'_> {
         Target { arch, has_gpu: !gpus.is_empty(), toolchain }
     }
 
-    fn run_image(&self, worker: &Worker, image: Vec<u8>) -> Result<String> {
-        match self.run(worker, self.driver()?, RunJob { image })? {
+    fn run_cubin(&self, worker: &Result<Worker>, linked: &Result<Linked>) -> Result<String> {
+        let linked = linked.as_ref().map_err(|_| NotTried("no cubin could be linked"))?;
+        self.run_image(worker, linked.bytes())
+    }
+
+    fn run_image(&self, worker: &Result<Worker>, image: &[u8]) -> Result<String> {
+        match self.run(worker, self.driver()?, RunJob { image: image.into() })? {
             ANSWER => Ok("a kernel ran and gave the right result".into()),
             other => {
                 let message = format!("the kernel stored {other}, and not {ANSWER}");
@@ -264,17 +246,17 @@ impl Bench<'_> {
         let mut command = Command::new(ptxas.path());
         command.arg("--version");
         match child::run(command, &Deadline::new(Some(self.doctor.timeout))) {
-            Ok((_, said)) if said.contains(" release ") => None,
-            Ok((_, said)) => {
-                Some(Error::new(ErrorKind::BadOutput, format!("it tells no release. {said}")))
+            Ok((_, output)) if output.contains(" release ") => None,
+            Ok((_, output)) => {
+                Some(Error::new(ErrorKind::BadOutput, format!("it tells no release. {output}")))
             }
             Err(error) => Some(error),
         }
     }
 
     fn nvml(&self) -> Result<<NvmlJob as Job>::Output> {
-        let nvml = self.toolkit.get(&catalog::NVML).ok_or(Tried::No("there is no NVML"))?;
-        self.run(&self.worker()?, ToolFile::of(nvml.path()), NvmlJob)
+        let nvml = self.toolkit.get(&catalog::NVML).ok_or(NotTried("there is no NVML"))?;
+        self.run(&self.worker(), ToolFile::of(nvml.path()), NvmlJob)
     }
 
     fn link(&self, linker: Linker, toolchain: &Toolchain, input: Input) -> Result<Linked> {
@@ -295,17 +277,19 @@ impl Bench<'_> {
             (Some(_), true) => linker,
             (Some(_), false) => linker.backend(Backend::NvJitLink),
             (None, true) => linker.backend(Backend::Driver),
-            (None, false) => return Err(Tried::No("it needs nvJitLink, or a driver and a GPU")),
+            (None, false) => {
+                return Err(NotTried("it needs nvJitLink, or a driver and a GPU"));
+            }
         };
         self.link(linker, &(target.toolchain)(&self.doctor.search), Input::new("answer.ptx", PTX))
     }
 
     fn link_lto_ir(&self, target: &Target) -> Result<String> {
-        self.toolkit.get(&catalog::NVJITLINK).ok_or(Tried::No("there is no nvJitLink"))?;
+        self.toolkit.get(&catalog::NVJITLINK).ok_or(NotTried("there is no nvJitLink"))?;
         let [nvjitlink, compiler] =
             self.toolkit.lto.as_ref().map_err(|error| match error.kind() {
-                Miss::Incompatible => Tried::No("nvJitLink is older than the compilers"),
-                _ => Tried::No("there is no libNVVM or NVRTC to make any"),
+                Miss::Incompatible => NotTried("nvJitLink is older than the compilers"),
+                _ => NotTried("there is no libNVVM or NVRTC to make any"),
             })?;
         let (input, maker) = if *compiler.component() == catalog::NVRTC {
             (Input::cuda_cpp("answer.cu", CUDA_CPP), "NVRTC")
@@ -316,14 +300,12 @@ impl Bench<'_> {
         let search =
             unsafe { self.doctor.search.clone().file(&catalog::NVJITLINK, nvjitlink.path()) };
         let linker = Linker::new(target.arch).backend(Backend::NvJitLink).lto(true);
-        Ok(format!(
-            "{}, from {maker}",
-            made_by(&self.link(linker, &(target.toolchain)(&search), input)?, target)
-        ))
+        let linked = self.link(linker, &(target.toolchain)(&search), input)?;
+        Ok(format!("{}, from {maker}", describe(&linked, target)))
     }
 
     fn compile(&self, target: &Target) -> Result<String> {
-        self.toolkit.get(&catalog::NVVM).ok_or(Tried::No("there is no libNVVM"))?;
+        self.toolkit.get(&catalog::NVVM).ok_or(NotTried("there is no libNVVM"))?;
         let compiler = Compiler::new(target.arch).toolchain(&Toolchain::new(&self.doctor.search));
         let compiler = compiler.worker(&self.worker()?).timeout(self.doctor.timeout);
         let compiled = compiler.input(nvvm_ir()).compile()?;
@@ -331,6 +313,7 @@ impl Bench<'_> {
     }
 }
 
-fn made_by(linked: &Linked, target: &Target) -> String {
+/// Says what linked the code, and for which architecture.
+fn describe(linked: &Linked, target: &Target) -> String {
     format!("{} {}, for {}", linked.plan().backend(), linked.plan().release(), target.arch)
 }

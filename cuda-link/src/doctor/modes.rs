@@ -6,19 +6,22 @@ use crate::system::{ComputeMode, Device, ProcessKind};
 
 #[derive(Clone, serde::Serialize, serde::Deserialize)]
 pub(super) struct Modes {
+    /// NVML's index for the GPU.
+    index: u32,
     is_prohibited: bool,
     is_exclusive: bool,
-    /// Those that compute on it.
+    /// The processes that compute on the GPU, if it is exclusive.
     processes: Vec<u32>,
     lacks_mig_instance: bool,
 }
 
 impl Modes {
-    pub(super) fn of(device: &Device) -> Self {
+    pub(super) fn of(index: u32, device: &Device) -> Self {
         let mode = device.compute_mode().ok();
         let is_exclusive = mode == Some(ComputeMode::EXCLUSIVE_PROCESS);
         let processes = is_exclusive.then(|| device.processes(ProcessKind::Compute).ok()).flatten();
         Self {
+            index,
             is_prohibited: mode == Some(ComputeMode::PROHIBITED),
             is_exclusive,
             processes: processes.into_iter().flatten().map(|process| process.pid).collect(),
@@ -28,11 +31,11 @@ impl Modes {
     }
 }
 
-/// What accounts for a code from the driver. Each GPU comes with NVML's index.
-pub(super) fn cause(code: i32, gpus: &[(u32, Modes)]) -> Option<Finding> {
+/// What accounts for a code from the driver.
+pub(super) fn cause(code: i32, gpus: &[Modes]) -> Option<Finding> {
     match code {
         code::NO_DEVICE => {
-            let (index, _) = gpus.iter().find(|(_, modes)| modes.lacks_mig_instance)?;
+            let index = gpus.iter().find(|gpu| gpu.lacks_mig_instance)?.index;
             let message = format!(
                 "GPU {index} has MIG on and no instance that this process may use, so CUDA gives error 100"
             );
@@ -43,20 +46,16 @@ pub(super) fn cause(code: i32, gpus: &[(u32, Modes)]) -> Option<Finding> {
             Some(Finding::error(FindingId::MigWithoutInstance, message, fix))
         }
         code::UNAVAILABLE => {
-            let is_held = |modes: &Modes| modes.is_prohibited || !modes.processes.is_empty();
-            let held = gpus.iter().find(|(_, modes)| is_held(modes));
-            let (index, modes) = held.or(gpus.iter().find(|(_, modes)| modes.is_exclusive))?;
+            let held = gpus.iter().find(|gpu| gpu.is_prohibited || !gpu.processes.is_empty());
+            let Modes { index, is_prohibited, processes, .. } =
+                held.or(gpus.iter().find(|gpu| gpu.is_exclusive))?;
             let reset = format!("run `sudo nvidia-smi -i {index} -c DEFAULT`");
-            let (mode, fix) = match (modes.is_prohibited, modes.processes.first()) {
-                (true, _) => ("prohibited".into(), reset),
-                (false, holder) => {
-                    let holder =
-                        holder.map_or("another process".into(), |id| format!("process {id}"));
-                    (
-                        format!("exclusive, and {holder} holds it"),
-                        format!("end {holder}, or {reset}"),
-                    )
-                }
+            let holder =
+                processes.first().map_or("another process".into(), |id| format!("process {id}"));
+            let (mode, fix) = if *is_prohibited {
+                ("prohibited".into(), reset)
+            } else {
+                (format!("exclusive, and {holder} holds it"), format!("end {holder}, or {reset}"))
             };
             let message =
                 format!("the compute mode of GPU {index} is {mode}, so CUDA gives error 46");

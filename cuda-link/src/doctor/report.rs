@@ -1,7 +1,7 @@
 //! What the doctor found, as data.
 
 use std::fmt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use cuda_dyn::{FoundVia, Skipped};
 
@@ -13,23 +13,38 @@ use crate::{Arch, Version};
 ///
 /// `Display` gives one screen, fit for a bug report.
 #[derive(Clone, Debug, serde::Serialize)]
+#[non_exhaustive]
 pub struct Report {
-    pub(super) platform: String,
-    pub(super) kernel_module: Option<String>,
-    pub(super) driver: Option<Entry>,
+    /// The operating system and the processor.
+    pub platform: String,
+    /// The version of Linux's kernel module, if it is loaded.
+    pub kernel_module: Option<String>,
+    /// The driver library in use. If the loader would take another, a finding says so.
+    pub driver: Option<Entry>,
+    /// The newest CUDA that the driver runs, if it was asked and told.
     #[serde(serialize_with = "as_text")]
-    pub(super) driver_release: Option<Version>,
-    pub(super) other_drivers: Vec<Entry>,
-    pub(super) companions: Vec<Entry>,
-    pub(super) gpus: Vec<Gpu>,
-    pub(super) installs: Vec<Entry>,
-    pub(super) libraries: Vec<Entry>,
+    pub driver_release: Option<Version>,
+    /// The other files of the driver's name, in the loader's order.
+    pub other_drivers: Vec<Entry>,
+    /// The libraries that the driver in use loads on demand, under the names that it asks for.
+    pub companions: Vec<Entry>,
+    /// The GPUs as CUDA lists them or, if it lists none, as NVML does.
+    pub gpus: Vec<Gpu>,
+    /// Every install of CUDA. Each is named by the components that it has.
+    pub installs: Vec<Entry>,
+    /// The copy of each component that would be used.
+    pub libraries: Vec<Entry>,
+    /// The names and values of the variables that are set and bear on CUDA.
     #[serde(serialize_with = "as_map")]
-    pub(super) variables: Vec<(String, String)>,
+    pub variables: Vec<(String, String)>,
+    /// The driver's Tile IR compiler, if it has one and the file is right. It is not run.
     #[serde(serialize_with = "lossy_path")]
-    pub(super) tile_ir_compiler: Option<PathBuf>,
-    pub(super) tile_ir_assembler: Entry,
-    pub(super) checks: Vec<Check>,
+    pub tile_ir_compiler: Option<PathBuf>,
+    /// `tileiras`, with which Tile IR runs on a driver that has no compiler for it. That way is open
+    /// unless the entry has a [problem](Entry::problem). It is not run.
+    pub tile_ir_assembler: Entry,
+    /// One check for each [`Ability`].
+    pub checks: Vec<Check>,
     pub(super) findings: Vec<Finding>,
 }
 
@@ -51,136 +66,37 @@ impl Report {
     pub fn has_errors(&self) -> bool {
         self.findings.iter().any(|finding| finding.severity == Severity::Error)
     }
-
-    /// One for each [`Ability`].
-    pub fn checks(&self) -> &[Check] {
-        &self.checks
-    }
-
-    /// The version of Linux's kernel module, if it is loaded.
-    pub fn kernel_module(&self) -> Option<&str> {
-        self.kernel_module.as_deref()
-    }
-
-    /// The driver library in use. If the loader would take another, a finding says so.
-    pub fn driver(&self) -> Option<&Entry> {
-        self.driver.as_ref()
-    }
-
-    /// The newest CUDA that the driver runs, if it was asked and told.
-    pub fn driver_release(&self) -> Option<Version> {
-        self.driver_release
-    }
-
-    /// The other files of the driver's name, in the loader's order.
-    pub fn other_drivers(&self) -> &[Entry] {
-        &self.other_drivers
-    }
-
-    /// The libraries that the driver in use loads on demand, under the names that it asks for.
-    pub fn companions(&self) -> &[Entry] {
-        &self.companions
-    }
-
-    /// The driver's Tile IR compiler, if it has one and the file is right. It is not run.
-    pub fn tile_ir_compiler(&self) -> Option<&Path> {
-        self.tile_ir_compiler.as_deref()
-    }
-
-    /// `tileiras`, with which Tile IR runs on a driver that has no compiler for it. That way is open
-    /// unless the entry has a [problem](Entry::problem). It is not run.
-    pub fn tile_ir_assembler(&self) -> &Entry {
-        &self.tile_ir_assembler
-    }
-
-    /// The GPUs as CUDA lists them or, if it lists none, as NVML does.
-    pub fn gpus(&self) -> &[Gpu] {
-        &self.gpus
-    }
-
-    /// Every install of CUDA. Each is named by the components that it has.
-    pub fn installs(&self) -> &[Entry] {
-        &self.installs
-    }
-
-    /// The copy of each component that would be used.
-    pub fn libraries(&self) -> &[Entry] {
-        &self.libraries
-    }
-
-    /// The names and values of the variables that are set and bear on CUDA.
-    pub fn variables(&self) -> &[(String, String)] {
-        &self.variables
-    }
 }
 
 /// A library or an install in a [`Report`].
 #[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize)]
+#[non_exhaustive]
 pub struct Entry {
-    pub(super) name: String,
-    #[serde(serialize_with = "lossy_path")]
-    pub(super) path: Option<PathBuf>,
-    pub(super) version: Option<String>,
-    pub(super) found_via: Option<FoundVia>,
-    pub(super) problem: Option<String>,
-    pub(super) skipped: Vec<Skipped>,
-    pub(super) components: Vec<String>,
-}
-
-impl Entry {
     /// What it is.
-    pub fn name(&self) -> &str {
-        &self.name
-    }
-
+    pub name: String,
     /// Where it is, unless it is absent.
-    pub fn path(&self) -> Option<&Path> {
-        self.path.as_deref()
-    }
-
+    #[serde(serialize_with = "lossy_path")]
+    pub path: Option<PathBuf>,
     /// The driver's version for the driver's files, and the CUDA release for the rest.
-    pub fn version(&self) -> Option<&str> {
-        self.version.as_deref()
-    }
-
+    pub version: Option<String>,
     /// What led to it, such as `LD_LIBRARY_PATH`.
-    pub fn found_via(&self) -> Option<&FoundVia> {
-        self.found_via.as_ref()
-    }
-
+    pub found_via: Option<FoundVia>,
     /// Why it can't be used, if it can't.
-    pub fn problem(&self) -> Option<&str> {
-        self.problem.as_deref()
-    }
-
+    pub problem: Option<String>,
     /// The copies that came before it, each with why it was passed over.
-    pub fn skipped(&self) -> &[Skipped] {
-        &self.skipped
-    }
-
+    pub skipped: Vec<Skipped>,
     /// The names of what an install holds. Empty for a library.
-    pub fn components(&self) -> &[String] {
-        &self.components
-    }
+    pub components: Vec<String>,
 }
 
 /// A GPU in a [`Report`].
 #[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[non_exhaustive]
 pub struct Gpu {
-    pub(super) name: Option<String>,
-    pub(super) arch: Option<Arch>,
-}
-
-impl Gpu {
     /// Its product name, if it told.
-    pub fn name(&self) -> Option<&str> {
-        self.name.as_deref()
-    }
-
+    pub name: Option<String>,
     /// Its architecture, if it told.
-    pub fn arch(&self) -> Option<Arch> {
-        self.arch
-    }
+    pub arch: Option<Arch>,
 }
 
 /// Something that the doctor tries for real.
@@ -243,31 +159,14 @@ impl fmt::Display for Outcome {
 
 /// One try of an [`Ability`].
 #[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
+#[non_exhaustive]
 pub struct Check {
-    pub(super) ability: Ability,
-    pub(super) outcome: Outcome,
-    pub(super) detail: String,
-    pub(super) code: Option<i32>,
-}
-
-impl Check {
     /// What was to be tried.
-    pub fn ability(&self) -> Ability {
-        self.ability
-    }
-
+    pub ability: Ability,
     /// How it ended.
-    pub fn outcome(&self) -> Outcome {
-        self.outcome
-    }
-
+    pub outcome: Outcome,
     /// What did the work, what failed, or why it was not tried.
-    pub fn detail(&self) -> &str {
-        &self.detail
-    }
-
+    pub detail: String,
     /// The result code of the C function that failed.
-    pub fn code(&self) -> Option<i32> {
-        self.code
-    }
+    pub code: Option<i32>,
 }

@@ -10,11 +10,16 @@ fn row(f: &mut Formatter<'_>, label: impl Display, text: impl Display) -> fmt::R
     writeln!(f, "  {label:<17} {text}")
 }
 
+/// As in `1 GPU` or `2 GPUs`.
+pub(super) fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
 /// As in `12.9  /usr/lib/libnvvm.so.4 (via CUDA_HOME)`.
 fn describe(entry: &Entry) -> String {
     let mut parts = Vec::from_iter(entry.version.as_ref().map(|version| format!("{version} ")));
-    parts.extend(entry.path().map(|path| path.display().to_string()));
-    parts.extend(entry.found_via().map(|via| format!("(via {via})")));
+    parts.extend(entry.path.as_ref().map(|path| path.display().to_string()));
+    parts.extend(entry.found_via.as_ref().map(|via| format!("(via {via})")));
     parts.extend(entry.problem.clone());
     parts.join(" ")
 }
@@ -24,7 +29,7 @@ fn gpus(gpus: &[Gpu]) -> String {
         let gpu = alike.first()?;
         let count = if alike.len() > 1 { format!("{} x ", alike.len()) } else { String::new() };
         let arch = gpu.arch.map_or(String::new(), |arch| format!(" ({arch})"));
-        Some(format!("{count}{}{arch}", gpu.name().unwrap_or("unnamed")))
+        Some(format!("{count}{}{arch}", gpu.name.as_deref().unwrap_or("unnamed")))
     });
     if gpus.is_empty() { "none seen".into() } else { Vec::from_iter(alike).join(", ") }
 }
@@ -32,8 +37,8 @@ fn gpus(gpus: &[Gpu]) -> String {
 impl Report {
     fn driver_section(&self, f: &mut Formatter<'_>) -> fmt::Result {
         writeln!(f, "Driver")?;
-        row(f, "kernel module", self.kernel_module().unwrap_or("none seen"))?;
-        row(f, "library", self.driver().map_or("none".into(), describe))?;
+        row(f, "kernel module", self.kernel_module.as_deref().unwrap_or("none seen"))?;
+        row(f, "library", self.driver.as_ref().map_or("none".into(), describe))?;
         if let Some(release) = self.driver_release {
             row(f, "runs CUDA up to", release)?;
         }
@@ -51,12 +56,12 @@ impl Report {
         let is_absent = |library: &&Entry| library.path.is_none() && library.skipped.is_empty();
         for library in self.libraries.iter().filter(|library| !is_absent(library)) {
             row(f, &library.name, describe(library))?;
-            library
-                .skipped
-                .iter()
-                .try_for_each(|file| row(f, "", format!("passed over {file}")))?;
+            for file in &library.skipped {
+                row(f, "", format!("passed over {file}"))?;
+            }
         }
-        let absent = Vec::from_iter(self.libraries.iter().filter(is_absent).map(Entry::name));
+        let absent =
+            Vec::from_iter(self.libraries.iter().filter(is_absent).map(|entry| &*entry.name));
         if absent.is_empty() { Ok(()) } else { row(f, "not found", absent.join(", ")) }
     }
 
@@ -69,18 +74,18 @@ impl Report {
         let named = self.companions.iter().find(|companion| companion.name.contains(stem));
         let (state, detail) = match (&self.tile_ir_compiler, named, self.companions.is_empty()) {
             (Some(_), ..) => ("in place", "its file is right; it was not run"),
-            (None, Some(named), _) => ("missing", named.name()),
+            (None, Some(named), _) => ("missing", named.name.as_str()),
             (None, None, false) => ("missing", "this driver has none"),
             (None, None, true) if self.driver.is_none() => ("missing", "there is no driver"),
             (None, None, true) => ("unknown", "this driver's files can't be checked"),
         };
         row(f, "Tile IR compiler", format!("{state:<10} {detail}"))?;
-        let (state, detail) =
-            match (self.tile_ir_assembler.problem(), self.tile_ir_assembler.path()) {
-                (None, _) => ("in place", "tileiras can make cubins of it; it was not run"),
-                (Some(problem), None) => ("missing", problem),
-                (Some(problem), Some(_)) => ("unusable", problem),
-            };
+        let Entry { problem, path, .. } = &self.tile_ir_assembler;
+        let (state, detail) = match (problem.as_deref(), path) {
+            (None, _) => ("in place", "tileiras can make cubins of it; it was not run"),
+            (Some(problem), None) => ("missing", problem),
+            (Some(problem), Some(_)) => ("unusable", problem),
+        };
         row(f, "Tile IR assembler", format!("{state:<10} {detail}"))
     }
 }
@@ -97,14 +102,9 @@ impl Display for Report {
         self.checks_section(f)?;
         writeln!(f)?;
         self.findings.iter().try_for_each(|finding| writeln!(f, "{finding}"))?;
-        let count = |severity, noun| match self
-            .findings
-            .iter()
-            .filter(|it| it.severity == severity)
-            .count()
-        {
-            1 => format!("1 {noun}"),
-            count => format!("{count} {noun}s"),
+        let count = |severity, noun| {
+            let findings = self.findings.iter().filter(|finding| finding.severity == severity);
+            counted(findings.count(), noun)
         };
         write!(f, "{}, {}", count(Severity::Error, "error"), count(Severity::Warning, "warning"))
     }

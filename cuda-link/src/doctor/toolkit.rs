@@ -52,8 +52,12 @@ impl Toolkit {
         Self { parts, lto }
     }
 
+    fn result(&self, component: &Component) -> Option<&Result<Found, Error>> {
+        self.parts.iter().find(|(part, _)| part == component).map(|(_, result)| result)
+    }
+
     pub(super) fn get(&self, component: &Component) -> Option<&Found> {
-        self.parts.iter().find(|(part, _)| part == component)?.1.as_ref().ok()
+        self.result(component)?.as_ref().ok()
     }
 
     /// `tileiras`, or why it can't make cubins for a driver that `runs` this CUDA.
@@ -64,11 +68,12 @@ impl Toolkit {
             return Entry { name, problem, ..Entry::default() };
         };
         let mut helpers = [catalog::NVVM, catalog::PTXAS].into_iter();
-        let lacking = helpers.find(|it| found.beside(it).is_err());
+        let lacking = helpers.find(|helper| found.beside(helper).is_err());
         let too_new = found.release().zip(runs).filter(|(ours, runs)| ours.major() > runs.major());
-        let problem = lacking.map(|it| format!("its install has no {}", it.name())).or(too_new
-            .map(|(_, runs)| format!("the driver runs CUDA {runs}, and can't load its cubins")));
-        Entry { problem, ..inventory::entry(found) }
+        let lacking = lacking.map(|helper| format!("its install has no {}", helper.name()));
+        let too_new = too_new
+            .map(|(_, runs)| format!("the driver runs CUDA {runs}, and can't load its cubins"));
+        Entry { problem: lacking.or(too_new), ..inventory::entry(found) }
     }
 
     pub(super) fn entries(&self) -> Vec<Entry> {
@@ -108,7 +113,7 @@ impl Toolkit {
         findings
     }
 
-    /// One for each wrong choice, although a wrong root fails every search.
+    /// Gives one finding for each wrong choice, although a wrong root fails every search.
     fn refusals(&self) -> Vec<Finding> {
         let mut findings: Vec<Finding> = Vec::new();
         let errors = self.parts.iter().filter_map(|(_, found)| found.as_ref().err());
@@ -121,28 +126,27 @@ impl Toolkit {
     }
 
     pub(super) fn missing(&self, component: &Component, effect: &str) -> Option<Finding> {
-        let error = self.parts.iter().find(|(part, _)| part == component)?.1.as_ref().err();
+        let error = self.result(component)?.as_ref().err();
         let error = error.filter(|error| Machine::refusal(error).is_none())?;
         let message = format!("{}, so {effect}", error.message().lines().next()?);
-        let finding =
-            Finding::new(FindingId::LibraryMissing, Severity::Info, message, error.fix()?);
-        Some(finding.with_evidence(error.skipped().iter().map(|it| format!("passed over {it}"))))
+        let finding = Finding::info(FindingId::LibraryMissing, message, error.fix()?);
+        let skipped = error.skipped().iter().map(|file| format!("passed over {file}"));
+        Some(finding.with_evidence(skipped))
     }
 
     /// This is no fault: within a major release, cubins run on an older driver.
     fn ptx_too_new(&self, machine: &Machine, runs: Version) -> Option<Finding> {
-        let compilers = [catalog::NVRTC, catalog::NVVM].into_iter().filter_map(|it| self.get(&it));
+        let compilers = self.get(&catalog::NVRTC).into_iter().chain(self.get(&catalog::NVVM));
         let (found, release) =
             with_releases(compilers).find(|(_, release)| writes_newer_ptx(*release, runs))?;
-        let driver =
-            machine.driver_version().map_or("the driver".into(), |it| format!("driver {it}"));
+        let driver = machine.driver_name();
         let message = format!(
             "{} is from CUDA {release} and {driver} runs CUDA {runs}, so loading its PTX gives \
              error 222; its cubins run",
             found.path().display()
         );
         let fix = "link PTX to a cubin with `cuda-link link`, or update the driver";
-        Some(Finding::new(FindingId::PtxTooNew, Severity::Info, message, fix).at(found.path()))
+        Some(Finding::info(FindingId::PtxTooNew, message, fix).at(found.path()))
     }
 
     fn gpu_too_old(&self, gpus: &[Gpu], search: &Search) -> Option<Finding> {
@@ -150,13 +154,14 @@ impl Toolkit {
         let is_dropped = |arch: &Arch| *arch < oldest;
         let archs = || gpus.iter().filter_map(|gpu| gpu.arch);
         let arch = archs().find(is_dropped)?;
-        let (found, release) = with_releases(self.libraries()).find(|it| it.1.major() >= major)?;
+        let (found, release) =
+            with_releases(self.libraries()).find(|(_, release)| release.major() >= major)?;
         let message = format!(
             "{} is from CUDA {release}, which needs {oldest} or later, but a GPU is {arch}",
             found.path().display()
         );
         let severity =
-            if archs().all(|it| is_dropped(&it)) { Severity::Error } else { Severity::Warning };
+            if archs().all(|arch| is_dropped(&arch)) { Severity::Error } else { Severity::Warning };
         let fix = format!(
             "install CUDA {}.x, and set CUDA_DYN_ROOT to it; in a new environment, {}",
             major - 1,
@@ -191,7 +196,7 @@ impl Toolkit {
             (second, other)
         };
         let fix = format!("run `unset {loser}`, or set both to one toolkit");
-        Some(Finding::new(FindingId::VariablesDisagree, Severity::Warning, message, fix).at(path))
+        Some(Finding::warning(FindingId::VariablesDisagree, message, fix).at(path))
     }
 }
 

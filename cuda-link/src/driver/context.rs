@@ -2,8 +2,8 @@
 
 use std::ptr;
 
-use super::Driver;
 use super::sys::{CUcontext, CUdevice};
+use super::{Driver, checked};
 use crate::Result;
 use crate::error::require;
 
@@ -19,24 +19,22 @@ impl<'a> Context<'a> {
     /// Uses the current context, or else the first GPU's primary one.
     pub(crate) fn enter(driver: &'a Driver) -> Result<Self> {
         driver.init()?;
-        match driver.current_context()? {
-            handle if handle.is_null() => Self::primary(driver),
-            handle => Ok(Self::borrow(driver, handle)),
-        }
+        let mut handle = ptr::null_mut();
+        // SAFETY: it writes one handle.
+        unsafe { checked!(driver, "tell the current context", cuCtxGetCurrent(&mut handle)) }?;
+        if handle.is_null() { Self::primary(driver) } else { Ok(Self::borrow(driver, handle)) }
     }
 
     /// Uses the first GPU's primary context. The driver must be initialised.
     pub(crate) fn primary(driver: &'a Driver) -> Result<Self> {
-        let api = &driver.api;
-        // Without it, what follows could not be undone.
-        require!(api, cuDevicePrimaryCtxRelease_v2)?;
-
-        let device = driver.device(0)?;
-        let mut context = ptr::null_mut();
+        // Without this function, the context could not be given back.
+        require!(driver.api, cuDevicePrimaryCtxRelease_v2)?;
+        let (device, mut handle) = (driver.device(0)?, ptr::null_mut());
         // SAFETY: it writes one handle, and the device is the driver's own.
-        let result = unsafe { require!(api, cuDevicePrimaryCtxRetain)?.call(&mut context, device) };
-        driver.check(result, "create a context")?;
-        Self { driver, handle: context, retained: Some(device), is_pushed: false }.push()
+        unsafe {
+            checked!(driver, "create a context", cuDevicePrimaryCtxRetain(&mut handle, device))
+        }?;
+        Self { driver, handle, retained: Some(device), is_pushed: false }.push()
     }
 
     fn borrow(driver: &'a Driver, handle: CUcontext) -> Self {
@@ -46,8 +44,7 @@ impl<'a> Context<'a> {
     fn push(mut self) -> Result<Self> {
         require!(self.driver.api, cuCtxPopCurrent_v2)?;
         // SAFETY: the context is live: it is retained, or current on a thread that waits for us.
-        let result = unsafe { require!(self.driver.api, cuCtxPushCurrent_v2)?.call(self.handle) };
-        self.driver.check(result, "use a context")?;
+        unsafe { checked!(self.driver, "use a context", cuCtxPushCurrent_v2(self.handle)) }?;
         self.is_pushed = true;
         Ok(self)
     }

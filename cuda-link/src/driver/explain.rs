@@ -5,8 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use cuda_dyn::{Search, catalog};
 
 use super::Driver;
-pub(super) use super::health::codes::meaning;
-use super::health::codes::usual_cause;
+use super::health::codes::{meaning, usual_cause};
 use super::health::finding::Finding;
 use super::health::{Machine, code};
 use crate::{Error, ErrorKind};
@@ -14,13 +13,15 @@ use crate::{Error, ErrorKind};
 /// Whether this process has had error 221, after which the driver fails good code with 999.
 static IS_SPOILT: AtomicBool = AtomicBool::new(false);
 
+const NO_CAUSE_SEEN: &str =
+    "the files and variables that were checked are right, so the cause is unknown";
 const ASK_THE_DOCTOR: &str = "run `cuda-link doctor`, and put its report in a bug report";
 
 /// The cause and the fix for a code that the driver or the runtime gave to this process.
 ///
 /// It knows the codes of starting the driver, of making a context and of loading code, and gives
-/// `None` for the rest. It looks at the machine's files, which takes up to some tens of milliseconds, and does not
-/// initialise the driver. If they show no cause, it says so.
+/// `None` for the rest. It looks at the machine's files, which takes up to some tens of
+/// milliseconds, and does not initialise the driver. If they show no cause, it says so.
 ///
 /// ```
 /// let error = cuda_link::driver::explain(221).expect("a code that it knows");
@@ -28,7 +29,7 @@ const ASK_THE_DOCTOR: &str = "run `cuda-link doctor`, and put its report in a bu
 /// println!("{error}");
 /// ```
 pub fn explain(code: i32) -> Option<Error> {
-    note(code);
+    remember(code);
     explain_with(code, &Search::new())
 }
 
@@ -43,12 +44,14 @@ pub fn explain_with(code: i32, search: &Search) -> Option<Error> {
     // SAFETY: discovery chose this file as the driver.
     let driver = library.map(|library| unsafe { Driver::new(library) });
     if let Some(found) = machine.driver().filter(|_| code != code::STUB) {
-        error = error.with_library(found.path(), driver.as_ref().and_then(|it| it.number().ok()));
+        let release = driver.as_ref().and_then(|driver| driver.ask_release().ok());
+        error = error.with_library(found.path(), release);
     }
     Some(explained(error, code, &machine, driver.as_ref()))
 }
 
-pub(super) fn note(code: i32) {
+/// Remembers error 221, which explains a later 999.
+pub(super) fn remember(code: i32) {
     IS_SPOILT.fetch_or(code == code::JIT_NOT_FOUND, Ordering::Relaxed);
 }
 
@@ -78,19 +81,12 @@ pub(super) fn explained(
         code::PTX_TOO_NEW => ptx_too_new(error, machine, driver),
         code::JIT_NOT_FOUND => other_companions(error, machine),
         code::NO_DEVICE => error
-            .suffixed(
-                "the files and variables that were checked are right, so the cause is unknown, \
-                 unless MIG is on with no instance",
-            )
+            .suffixed(&format!("{NO_CAUSE_SEEN}, unless MIG is on with no instance"))
             .with_fix(ASK_THE_DOCTOR),
         code::UNKNOWN if !machine.causes(code::JIT_NOT_FOUND).is_empty() => {
             after_221(error, machine, "if this process has tried to load PTX, then")
         }
-        _ => error
-            .suffixed(
-                "the files and variables that were checked are right, so the cause is unknown",
-            )
-            .with_fix(ASK_THE_DOCTOR),
+        _ => error.suffixed(NO_CAUSE_SEEN).with_fix(ASK_THE_DOCTOR),
     }
 }
 
@@ -115,7 +111,7 @@ fn after_221(error: Error, machine: &Machine, lead: &str) -> Error {
 
 /// The driver gives 221 for each of its compilers, and the code does not say which it wanted.
 fn other_companions(error: Error, machine: &Machine) -> Error {
-    let findings = Vec::from_iter(machine.companions().iter().filter_map(|it| it.finding(machine)));
+    let findings = machine.companion_findings(&machine.companions());
     let error = error.suffixed(match machine.jit() {
         Some(_) => "the PTX compiler's file is right, so for PTX the cause is unknown",
         None => "this driver's files can't be checked, so the cause is unknown",
@@ -144,8 +140,8 @@ fn no_binary(error: Error, machine: &Machine, driver: Option<&Driver>) -> Error 
 }
 
 fn ptx_too_new(mut error: Error, machine: &Machine, driver: Option<&Driver>) -> Error {
-    let runs = driver.and_then(|driver| driver.number().ok());
-    let name = machine.driver_version().map_or("the driver".into(), |it| format!("driver {it}"));
+    let runs = driver.and_then(|driver| driver.ask_release().ok());
+    let name = machine.driver_name();
     let Some(runs) = runs else {
         return error
             .suffixed(&format!("the PTX was made by a newer CUDA than {name} reads"))
@@ -155,7 +151,7 @@ fn ptx_too_new(mut error: Error, machine: &Machine, driver: Option<&Driver>) -> 
         error.suffixed(&format!("{name} reads PTX from CUDA {runs} and older, and this is newer"));
     for compiler in [&catalog::NVRTC, &catalog::NVVM] {
         if let Ok(found) = machine.search.find(compiler)
-            && let Some(release) = found.release().filter(|it| it.without_patch() > runs)
+            && let Some(release) = found.release().filter(|release| release.without_patch() > runs)
         {
             error = error.with_log(&format!("{} is from CUDA {release}", found.path().display()));
         }

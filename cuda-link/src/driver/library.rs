@@ -7,9 +7,7 @@ use once_cell::race::OnceBox;
 
 use super::sys::{self, CUdevice, CUdevice_attribute, CUresult};
 #[cfg(feature = "link")]
-use crate::exec::Loaded;
-#[cfg(feature = "link")]
-use crate::exec::ToolFile;
+use crate::exec::{Loaded, ToolFile};
 use crate::{Arch, Result, Version};
 
 /// A loaded driver library.
@@ -47,7 +45,8 @@ impl Driver {
         LOADED.get(file, |library| unsafe { Self::new(library) })
     }
 
-    pub(super) fn number(&self) -> Result<Version, Option<CUresult>> {
+    /// The newest CUDA that the driver runs. The error is `None` if the function is missing.
+    pub(super) fn ask_release(&self) -> Result<Version, Option<CUresult>> {
         let mut number = 0;
         // SAFETY: it writes one integer, and needs no initialisation.
         match unsafe { self.api.cuDriverGetVersion().ok_or(None)?.call(&mut number) } {
@@ -56,7 +55,8 @@ impl Driver {
         }
     }
 
-    pub(super) fn capability(&self, device: CUdevice) -> Result<Arch, Option<CUresult>> {
+    /// A GPU's architecture. The error is `None` if the function is missing.
+    pub(super) fn ask_arch(&self, device: CUdevice) -> Result<Arch, Option<CUresult>> {
         let get = |attribute| {
             let (mut value, ask) = (0, self.api.cuDeviceGetAttribute().ok_or(None)?);
             // SAFETY: it writes one integer, and checks the device.
@@ -75,6 +75,6 @@ impl Driver {
         let mut device = 0;
         // SAFETY: it writes one integer.
         let result = unsafe { self.api.cuCtxGetDevice()?.call(&mut device) };
-        (result == CUresult::CUDA_SUCCESS).then(|| self.capability(device).ok())?
+        (result == CUresult::CUDA_SUCCESS).then(|| self.ask_arch(device).ok())?
     }
 }

@@ -15,7 +15,6 @@
     doc = "- [`make_loadable`] gives a cubin for PTX that the driver can't compile."
 )]
 
-#[cfg(feature = "link")]
 mod context;
 mod explain;
 pub(crate) mod health;
@@ -29,17 +28,25 @@ use std::ptr;
 
 use cuda_dyn::Search;
 
-#[cfg(feature = "link")]
 pub(crate) use self::context::Context;
 pub use self::explain::{explain, explain_with};
-use self::health::Machine;
+use self::health::{Machine, codes};
 pub use self::jit::prepare_jit;
 pub(crate) use self::library::Driver;
 use self::sys::{CUdevice, CUresult};
-use crate::error::require;
 #[cfg(feature = "link")]
 pub use crate::loadable::{make_loadable, make_loadable_with};
 use crate::{Arch, Error, ErrorKind, Result, Version};
+
+/// Calls one of the driver's functions, and so needs `unsafe`. A failure goes to [`Driver::check`].
+macro_rules! checked {
+    ($driver:expr, $action:expr, $function:ident($($argument:expr),*)) => {
+        $crate::error::require!($driver.api, $function)
+            .and_then(|function| $driver.check(function.call($($argument),*), $action))
+    };
+}
+
+pub(crate) use checked;
 
 impl Driver {
     /// `action` reads as in "the driver could not {action}".
@@ -50,20 +57,21 @@ impl Driver {
     #[cold]
     fn failure(&self, result: CUresult, action: &str) -> Error {
         let code = result.0.cast_signed();
-        let name = self.error_name(result).or(explain::meaning(code).map(Into::into));
+        let name = self.error_name(result).or(codes::meaning(code).map(Into::into));
         let name = name.unwrap_or("unknown to the driver".into());
         let message = format!("the driver could not {action}: error {code} ({name})");
         let error = self.blame(Error::new(ErrorKind::Driver, message).with_code(code));
-        explain::note(code);
-        match explain::meaning(code) {
+        explain::remember(code);
+        match codes::meaning(code) {
             Some(_) => explain::explained(error, code, &self.machine(), Some(self)),
             None => error,
         }
     }
 
+    /// Names the driver's file and release in `error`.
     fn blame(&self, error: Error) -> Error {
         match self.api.library() {
-            Some(library) => error.with_library(library.path(), self.number().ok()),
+            Some(library) => error.with_library(library.path(), self.ask_release().ok()),
             None => error,
         }
     }
@@ -86,7 +94,7 @@ impl Driver {
 
     /// The newest CUDA that the driver runs.
     pub(crate) fn release(&self) -> Result<Version> {
-        self.number().map_err(|failure| match failure {
+        self.ask_release().map_err(|failure| match failure {
             Some(result) => self.failure(result, "tell its version"),
             None => Error::missing_function("cuDriverGetVersion"),
         })
@@ -94,28 +102,25 @@ impl Driver {
 
     pub(crate) fn init(&self) -> Result<()> {
         // SAFETY: it takes no pointer, and may be called again and again.
-        self.check(unsafe { require!(self.api, cuInit)?.call(0) }, "start")
+        unsafe { checked!(self, "start", cuInit(0)) }
     }
 
-    /// The calling thread's context, or null. The driver must be initialised.
-    #[cfg(feature = "link")]
-    fn current_context(&self) -> Result<sys::CUcontext> {
-        let mut context = ptr::null_mut();
-        // SAFETY: it writes one handle.
-        let result = unsafe { require!(self.api, cuCtxGetCurrent)?.call(&mut context) };
-        self.check(result, "tell the current context").map(|()| context)
+    /// How many GPUs CUDA sees. The driver must be initialised.
+    pub(crate) fn device_count(&self) -> Result<i32> {
+        let mut count = 0;
+        // SAFETY: it writes one integer.
+        unsafe { checked!(self, "count the GPUs", cuDeviceGetCount(&mut count)) }.map(|()| count)
     }
 
     /// The GPU with this CUDA ordinal. The driver must be initialised.
     pub(crate) fn device(&self, ordinal: i32) -> Result<CUdevice> {
         let mut device = 0;
         // SAFETY: it writes one integer, and checks the ordinal.
-        let result = unsafe { require!(self.api, cuDeviceGet)?.call(&mut device, ordinal) };
-        self.check(result, "find a GPU").map(|()| device)
+        unsafe { checked!(self, "find a GPU", cuDeviceGet(&mut device, ordinal)) }.map(|()| device)
     }
 
     pub(crate) fn arch(&self, device: CUdevice) -> Result<Arch> {
-        self.capability(device).map_err(|failure| match failure {
+        self.ask_arch(device).map_err(|failure| match failure {
             Some(result) => self.failure(result, "tell the GPU's architecture"),
             None => Error::missing_function("cuDeviceGetAttribute"),
         })

@@ -32,8 +32,11 @@ fn run(venv: &Venv, words: &str, inputs: &[&Path]) -> Output {
 fn findings(venv: &Venv) -> Vec<(String, String)> {
     let report: Value = serde_json::from_slice(&run(venv, "doctor --json", &[]).stdout).unwrap();
     let text = |value: &Value| value.as_str().unwrap().to_owned();
-    let all =
-        report["findings"].as_array().unwrap().iter().map(|it| (text(&it["id"]), text(&it["fix"])));
+    let all = report["findings"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|finding| (text(&finding["id"]), text(&finding["fix"])));
     all.filter(|(id, _)| !["no-gpu", "ptx-too-new"].contains(&id.as_str())).collect()
 }
 

@@ -53,7 +53,7 @@ fn the_doctor_does_not_shut_itself_out_of_an_exclusive_gpu() {
     let report = stage.doctor().run();
     assert_eq!(problems(&report), [], "{report}");
     for ability in [Ability::DriverPtxJit, Ability::RunCubin] {
-        assert_eq!(check(&report, ability).outcome(), Outcome::Works);
+        assert_eq!(check(&report, ability).outcome, Outcome::Works);
     }
 }
 
@@ -104,13 +104,13 @@ fn an_empty_file_beside_the_right_one() {
             assert_eq!(problems(&stage.look()), []);
             let report = stage.doctor().run();
             for ability in [Ability::StartDriver, Ability::Nvml] {
-                assert_eq!(check(&report, ability).outcome(), Outcome::Works, "{report}");
+                assert_eq!(check(&report, ability).outcome, Outcome::Works, "{report}");
             }
         }
     }
 }
 
-/// Those that the driver's manual gives for these calls, and those that reports add.
+/// The codes that the driver's manual gives for these calls, and those that reports add.
 #[test]
 fn no_code_of_a_start_a_context_or_a_load_is_unknown() {
     let stage = Stage::healthy();

@@ -38,7 +38,7 @@ fn a_broken_compiler_fails_its_own_check_alone_and_the_command() {
     };
     let failing = |report: &Value| {
         let checks =
-            report["checks"].as_array().unwrap().iter().filter(|it| it["outcome"] != "works");
+            report["checks"].as_array().unwrap().iter().filter(|check| check["outcome"] != "works");
         Value::from_iter(checks.map(|check| json!([check["ability"], check["code"]])))
     };
     let (status, report) = doctor(&mut on_path(&["driver"]));

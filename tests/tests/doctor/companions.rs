@@ -31,9 +31,9 @@ fn a_healthy_host_has_only_information() {
     assert_eq!(problems(&report), [], "{report}");
     let absent = finding(&report, FindingId::CompanionAbsent);
     assert_says(absent, &["info", "libnvidia-nvvm70.so.4", "LTO-IR"]);
-    assert_eq!(report.kernel_module(), Some(HOST));
+    assert_eq!(report.kernel_module.as_deref(), Some(HOST));
     // This driver does not name a Tile IR compiler, so none is missed.
-    assert_eq!(report.companions().len(), 4);
+    assert_eq!(report.companions.len(), 4);
     assert_says(&report, &["this driver has none", "0 errors, 0 warnings"]);
 }
 
@@ -41,8 +41,8 @@ fn a_healthy_host_has_only_information() {
 fn the_container_whose_link_leads_to_the_hosts_compiler() {
     let mut stage = container(HOST);
     let report = stage.look();
-    assert_eq!(report.driver().unwrap().version(), Some(NEWER));
-    assert_eq!(report.other_drivers()[0].version(), Some(HOST));
+    assert_eq!(report.driver.as_ref().unwrap().version.as_deref(), Some(NEWER));
+    assert_eq!(report.other_drivers[0].version.as_deref(), Some(HOST));
     let (link, right) = (stage.file(SYSTEM, JIT), stage.file(SYSTEM, &full_name(NEWER)));
     let wrong = only(&report, FindingId::CompanionWrongVersion);
     assert_eq!((wrong.path(), wrong.severity()), (Some(&*link), Severity::Error));
@@ -51,7 +51,7 @@ fn the_container_whose_link_leads_to_the_hosts_compiler() {
 
     apply(&mut stage, wrong.fix());
     let mended = stage.look();
-    assert_eq!((problems(&mended), mended.driver()), (vec![], report.driver()), "{mended}");
+    assert_eq!((problems(&mended), &mended.driver), (vec![], &report.driver), "{mended}");
 }
 
 #[test]
@@ -59,9 +59,9 @@ fn the_container_whose_link_leads_to_the_compat_drivers_compiler() {
     let stage = container(NEWER);
     let report = stage.look();
     assert_eq!(problems(&report), [], "{report}");
-    assert_eq!(report.tile_ir_compiler(), None);
+    assert_eq!(report.tile_ir_compiler.as_deref(), None);
     let missing = stage.file(COMPAT, "libnvidia-tileiras.so.590.44.01");
-    let tile = report.findings().iter().find(|it| it.path() == Some(&missing)).unwrap();
+    let tile = report.findings().iter().find(|finding| finding.path() == Some(&missing)).unwrap();
     assert_eq!((tile.id(), tile.severity()), (FindingId::CompanionAbsent, Severity::Info));
     assert_says(tile, &["Tile IR", "libnvidia-tileiras.so.580.82.09 is for another driver"]);
     assert_says(
@@ -70,7 +70,7 @@ fn the_container_whose_link_leads_to_the_compat_drivers_compiler() {
     );
 
     stage.companion(COMPAT, "tileiras", NEWER, &[]);
-    assert_eq!(stage.look().tile_ir_compiler(), Some(&*missing));
+    assert_eq!(stage.look().tile_ir_compiler.as_deref(), Some(&*missing));
 }
 
 #[test]
@@ -139,8 +139,8 @@ fn for_another_processor(stage: &Stage, folder: &str) {
 
 #[test]
 fn another_processors_file() {
-    assert_mendable(FindingId::CompanionWrongProcessor, SYSTEM, |it| {
-        for_another_processor(it, SYSTEM)
+    assert_mendable(FindingId::CompanionWrongProcessor, SYSTEM, |stage| {
+        for_another_processor(stage, SYSTEM)
     });
 }
 
@@ -174,8 +174,10 @@ fn each_companion_is_held_to_the_drivers_version() {
     let wrong = ["nvvm", "nvvm70"].map(|name| stage.companion(SYSTEM, name, OLDER, &[]));
     stage.remove(SYSTEM, "libnvidia-gpucomp.so.580.82.09");
     let report = stage.look();
-    let warnings = report.findings().iter().filter(|it| it.severity() == Severity::Warning);
-    let named = Vec::from_iter(warnings.map(|it| (it.id(), it.path().unwrap().to_owned())));
+    let warnings =
+        report.findings().iter().filter(|finding| finding.severity() == Severity::Warning);
+    let named =
+        Vec::from_iter(warnings.map(|finding| (finding.id(), finding.path().unwrap().to_owned())));
     let [nvvm, nvvm70] = wrong.map(|path| (FindingId::CompanionWrongVersion, path));
     let gpucomp =
         (FindingId::CompanionAbsent, stage.file(SYSTEM, "libnvidia-gpucomp.so.580.82.09"));

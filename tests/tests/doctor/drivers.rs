@@ -21,9 +21,12 @@ fn an_older_compat_driver_before_the_hosts() {
 
     apply(&mut stage, found.fix());
     let mended = stage.look();
-    assert_eq!((problems(&mended), mended.driver().unwrap().version()), (vec![], Some(HOST)));
     assert_eq!(
-        mended.variables(),
+        (problems(&mended), mended.driver.as_ref().unwrap().version.as_deref()),
+        (vec![], Some(HOST))
+    );
+    assert_eq!(
+        mended.variables,
         [("LD_LIBRARY_PATH".into(), text(&stage.path("opt/mine")).into())]
     );
 }

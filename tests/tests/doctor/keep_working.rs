@@ -180,7 +180,7 @@ fn tile_ir_becomes_a_cubin_for_a_driver_with_no_compiler_for_it() {
         let image = driver::make_loadable(&vadd()).unwrap();
         assert_eq!((kind_of(&image), load(&image)), (InputKind::Cubin, 0));
         let report = cuda_link::doctor::Doctor::new().run();
-        assert_eq!(report.tile_ir_assembler().problem(), None);
+        assert_eq!(report.tile_ir_assembler.problem, None);
         assert_says(report, &["Tile IR assembler in place"]);
     }
 }

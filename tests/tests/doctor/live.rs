@@ -9,8 +9,8 @@ use tests::{release, releases};
 use crate::stage::*;
 
 fn working(report: &Report) -> Vec<Ability> {
-    let checks = report.checks().iter().filter(|check| check.outcome() == Outcome::Works);
-    checks.map(|check| check.ability()).collect()
+    let checks = report.checks.iter().filter(|check| check.outcome == Outcome::Works);
+    checks.map(|check| check.ability).collect()
 }
 
 const WITHOUT_A_GPU: [Ability; 3] = [Ability::LinkPtx, Ability::LinkLtoIr, Ability::CompileNvvmIr];
@@ -37,7 +37,7 @@ fn a_machine_with_no_gpu_is_told_what_each_release_can_still_do() {
             finding(&report, FindingId::NoGpu),
             &["link PTX, link LTO-IR, compile NVVM IR"],
         );
-        assert_says(check(&report, Ability::LinkPtx).detail(), &[release.name]);
+        assert_says(&check(&report, Ability::LinkPtx).detail, &[release.name]);
     }
 }
 
@@ -46,7 +46,7 @@ fn a_machine_with_nothing_starts_no_process() {
     let stage = Stage::empty();
     let report = stage.doctor().worker(&Worker::executable(stage.path("absent"))).run();
     assert_eq!(problems(&report), [], "{report}");
-    assert!(report.checks().iter().all(|check| check.outcome() == Outcome::NotTried));
+    assert!(report.checks.iter().all(|check| check.outcome == Outcome::NotTried));
     assert_says(finding(&report, FindingId::LibraryMissing), &["pip install"]);
 }
 
@@ -55,9 +55,9 @@ fn everything_works_on_a_healthy_host() {
     let Some(stage) = host(&[]) else { return };
     let report = stage.doctor().run();
     assert_eq!((problems(&report), working(&report).len()), (vec![], 7), "{report}");
-    assert_eq!(report.driver_release(), Some(Version::new(13, 0)));
-    let gpu = &report.gpus()[0];
-    assert_eq!((gpu.name(), gpu.arch()), (Some("Stand-in GPU"), Some(Arch::SM_90)));
+    assert_eq!(report.driver_release, Some(Version::new(13, 0)));
+    let gpu = &report.gpus[0];
+    assert_eq!((gpu.name.as_deref(), gpu.arch), (Some("Stand-in GPU"), Some(Arch::SM_90)));
     assert!(report.to_string().lines().count() <= 45, "{report}");
 }
 
@@ -72,16 +72,16 @@ fn lto_ir_comes_from_nvrtc_where_there_is_no_libnvvm() {
         stage.set("CUDA_DYN_NVJITLINK", alone);
         let report = stage.doctor().run();
         let not_tried = check(&report, Ability::LinkLtoIr);
-        assert_eq!(not_tried.outcome(), Outcome::NotTried);
-        assert_says(not_tried.detail(), &["no libNVVM or NVRTC"]);
+        assert_eq!(not_tried.outcome, Outcome::NotTried);
+        assert_says(&not_tried.detail, &["no libNVVM or NVRTC"]);
 
         stage.set(
             "CUDA_DYN_NVRTC",
             release.file("cuda_nvrtc/lib/libnvrtc.so.12", "lib/libnvrtc.so.13"),
         );
         let report = stage.doctor().run();
-        assert_eq!(check(&report, Ability::LinkLtoIr).outcome(), Outcome::Works, "{report}");
-        assert_says(check(&report, Ability::LinkLtoIr).detail(), &[name, "from NVRTC"]);
+        assert_eq!(check(&report, Ability::LinkLtoIr).outcome, Outcome::Works, "{report}");
+        assert_says(&check(&report, Ability::LinkLtoIr).detail, &[name, "from NVRTC"]);
     }
 }
 
@@ -102,7 +102,7 @@ fn a_driver_that_hangs_is_a_finding() {
     let driver = stage.compat_driver(SYSTEM, HOST, &["-DON_INIT=for (;;) pause()"]);
     let report = stage.doctor().timeout(Duration::from_secs(1)).run();
     assert_eq!(only(&report, FindingId::CheckHung).path(), Some(&*driver));
-    assert_eq!(check(&report, Ability::StartDriver).outcome(), Outcome::Fails);
+    assert_eq!(check(&report, Ability::StartDriver).outcome, Outcome::Fails);
 }
 
 #[test]
@@ -111,8 +111,8 @@ fn a_kernel_with_the_wrong_result_is_a_failure() {
     let report = stage.doctor().run();
     assert!(report.has_errors());
     for ability in [Ability::DriverPtxJit, Ability::RunCubin] {
-        assert_eq!(check(&report, ability).outcome(), Outcome::Fails);
-        assert_says(check(&report, ability).detail(), &["stored 41"]);
+        assert_eq!(check(&report, ability).outcome, Outcome::Fails);
+        assert_says(&check(&report, ability).detail, &["stored 41"]);
     }
 }
 
@@ -129,7 +129,7 @@ fn a_worker_that_does_not_start_is_not_blamed_on_cuda() {
     let stage = Stage::healthy();
     let report = stage.doctor().worker(&Worker::executable(stage.path("absent"))).run();
     assert_says(only(&report, FindingId::CheckNotRun), &[text(&stage.path("absent"))]);
-    assert_eq!(check(&report, Ability::StartDriver).outcome(), Outcome::NotTried);
+    assert_eq!(check(&report, Ability::StartDriver).outcome, Outcome::NotTried);
 }
 
 #[test]

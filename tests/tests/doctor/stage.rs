@@ -161,8 +161,10 @@ impl Stage {
 
     pub(crate) fn search(&self) -> Search {
         let staged = Environment::staged(Platform::HOST, self.folder.path());
-        let environment =
-            self.variables.iter().fold(staged, |it, (name, value)| it.with_variable(name, value));
+        let environment = self
+            .variables
+            .iter()
+            .fold(staged, |machine, (name, value)| machine.with_variable(name, value));
         // SAFETY: the tree holds our stand-ins, and the variables lead to NVIDIA's wheels.
         unsafe { Search::in_environment(environment) }
     }
@@ -184,7 +186,7 @@ impl Stage {
 
 /// The errors and warnings.
 pub(crate) fn problems(report: &Report) -> Vec<FindingId> {
-    let findings = report.findings().iter().filter(|it| it.severity() > Severity::Info);
+    let findings = report.findings().iter().filter(|finding| finding.severity() > Severity::Info);
     findings.map(Finding::id).collect()
 }
 
@@ -197,11 +199,15 @@ pub(crate) fn only(report: &Report, id: FindingId) -> &Finding {
 
 #[track_caller]
 pub(crate) fn finding(report: &Report, id: FindingId) -> &Finding {
-    report.findings().iter().find(|it| it.id() == id).unwrap_or_else(|| panic!("no {id}: {report}"))
+    report
+        .findings()
+        .iter()
+        .find(|finding| finding.id() == id)
+        .unwrap_or_else(|| panic!("no {id}: {report}"))
 }
 
 pub(crate) fn check(report: &Report, ability: Ability) -> &Check {
-    report.checks().iter().find(|check| check.ability() == ability).unwrap()
+    report.checks.iter().find(|check| check.ability == ability).unwrap()
 }
 
 pub(crate) fn text(path: &Path) -> &str {

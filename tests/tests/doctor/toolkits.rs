@@ -50,8 +50,11 @@ fn a_gpu_that_the_toolkit_has_dropped() {
     let report = stage.doctor().run();
     let found = finding(&report, FindingId::GpuTooOld);
     // It accounts for libNVVM's refusals. The PTX went to the stand-in driver, which can't link.
-    assert_eq!(check(&report, Ability::CompileNvvmIr).outcome(), Outcome::Fails);
-    assert!(report.findings().iter().all(|it| !it.message().contains("NVVM IR")), "{report}");
+    assert_eq!(check(&report, Ability::CompileNvvmIr).outcome, Outcome::Fails);
+    assert!(
+        report.findings().iter().all(|finding| !finding.message().contains("NVVM IR")),
+        "{report}"
+    );
     assert_eq!((found.path(), found.severity()), (Some(&*new.nvjitlink()), Severity::Error));
     assert_says(found, &["CUDA 13.0", "sm_75", "sm_61", "CUDA 12.x"]);
     assert_eq!(problems(&using(stage, &old).doctor().run()), []);
@@ -67,10 +70,10 @@ fn two_variables_that_disagree() {
     let found = only(&report, FindingId::VariablesDisagree);
     assert_says(found, &[text(&old.root), text(&new.root), "CUDA_PATH won", "unset CUDA_HOME"]);
     assert_eq!(
-        Vec::from_iter(report.installs().iter().filter_map(|it| it.version())),
+        Vec::from_iter(report.installs.iter().filter_map(|install| install.version.as_deref())),
         ["13.0", "12.9"]
     );
-    assert_eq!(report.libraries()[0].found_via().unwrap().as_str(), "CUDA_PATH");
+    assert_eq!(report.libraries[0].found_via.as_ref().unwrap().as_str(), "CUDA_PATH");
 
     stage.set("CUDA_PATH", stage.path("usr"));
     assert_says(only(&stage.look(), FindingId::VariablesDisagree), &["CUDA_HOME won"]);
@@ -102,7 +105,7 @@ fn two_releases_with_one_version_of_ptx() {
     let Some(release) = release("12.6") else { return };
     for (runs, is_too_new) in [("-DVERSION=12050", false), ("-DVERSION=12040", true)] {
         let report = using(with_driver("555.42.02", &[runs]), &release).doctor().run();
-        let says_so = report.findings().iter().any(|it| it.id() == FindingId::PtxTooNew);
+        let says_so = report.findings().iter().any(|finding| finding.id() == FindingId::PtxTooNew);
         assert_eq!(says_so, is_too_new, "{report}");
     }
 }

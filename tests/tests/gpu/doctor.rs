@@ -69,8 +69,8 @@ fn examine() -> Report {
 #[track_caller]
 fn diagnose(id: FindingId, failures: &[(Ability, i32)]) -> Finding {
     let report = examine();
-    let failed = report.checks().iter().filter(|check| check.outcome() == Outcome::Fails);
-    let failed = Vec::from_iter(failed.map(|check| (check.ability(), check.code().unwrap_or(0))));
+    let failed = report.checks.iter().filter(|check| check.outcome == Outcome::Fails);
+    let failed = Vec::from_iter(failed.map(|check| (check.ability, check.code.unwrap_or(0))));
     let errors = report.findings().iter().filter(|it| it.severity() == Severity::Error);
     assert_eq!(
         (Vec::from_iter(errors.map(Finding::id)), &failed[..]),
@@ -92,9 +92,9 @@ fn a_healthy_host_has_no_error_or_warning() {
     if has_gpu() && in_own_process(|_| {}) {
         let report = examine();
         assert!(report.findings().iter().all(|it| it.severity() == Severity::Info), "{report}");
-        assert!(report.checks().iter().all(|it| it.outcome() == Outcome::Works), "{report}");
-        assert_eq!(report.gpus()[0].arch(), Some(Arch::current().unwrap()));
-        assert!(report.companions().iter().any(|companion| companion.name() == JIT), "{report}");
+        assert!(report.checks.iter().all(|it| it.outcome == Outcome::Works), "{report}");
+        assert_eq!(report.gpus[0].arch, Some(Arch::current().unwrap()));
+        assert!(report.companions.iter().any(|companion| companion.name == JIT), "{report}");
         assert_eq!(driver::prepare_jit().unwrap(), None);
         let image = driver::make_loadable(&answer("8.0")).unwrap();
         assert!(image.starts_with(b".version"));
@@ -218,10 +218,10 @@ fn older_driver() -> Option<PathBuf> {
         let file = LibraryFile::inspect(folder.join("libcuda.so.1")).ok();
         let version = file.as_ref().and_then(LibraryFile::driver_version);
         version
-            .zip(report.kernel_module())
+            .zip(report.kernel_module.as_deref())
             .is_some_and(|(it, kernel)| numbers(it) < numbers(kernel))
     };
-    let mut compat = report.installs().iter().filter_map(|it| Some(it.path()?.join("compat")));
+    let mut compat = report.installs.iter().filter_map(|it| Some(it.path.as_ref()?.join("compat")));
     std::env::var_os(OLD_DRIVER).map(PathBuf::from).or_else(|| compat.find(is_older))
 }
 
@@ -241,10 +241,7 @@ fn error_803_is_diagnosed() {
         let finding = &report.findings()[0];
         let driver = Search::new().find(&catalog::DRIVER).unwrap();
         assert!(driver.path().starts_with(&old));
-        assert_eq!(
-            (finding.id(), report.checks()[0].code()),
-            (FindingId::OldDriverFirst, Some(803))
-        );
+        assert_eq!((finding.id(), report.checks[0].code), (FindingId::OldDriverFirst, Some(803)));
         assert!(
             finding.fix().starts_with(&format!("remove {} from LD_", old.display())),
             "{report}"

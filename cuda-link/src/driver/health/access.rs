@@ -5,13 +5,14 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use super::Machine;
-use super::finding::{Finding, FindingId, Severity};
+use super::finding::{Finding, FindingId};
 
 /// What Linux returns when a control group, and not a file's mode, forbids a device.
 const EPERM: i32 = 1;
 
 impl Machine {
-    /// The driver makes missing nodes when it starts, so ask only if it has not started.
+    /// What keeps this process from the GPUs. Ask only if the driver has not started, because
+    /// starting makes the missing nodes.
     pub(crate) fn access(&self) -> Vec<Finding> {
         let is_jetson = || self.path("/etc/nv_tegra_release").exists();
         if self.driver().is_none() || !self.is_native_linux() || is_jetson() {
@@ -46,7 +47,7 @@ impl Machine {
         let Some(gpu) = self.gpus_on_bus().into_iter().next() else {
             let message = "the driver's library is here, but no kernel module and no NVIDIA GPU";
             let fix = "to run code, use a machine with a GPU";
-            return Finding::new(FindingId::NoGpu, Severity::Info, message, fix);
+            return Finding::info(FindingId::NoGpu, message, fix);
         };
         let address = gpu.file_name().unwrap_or_default().display();
         let message = format!("there is an NVIDIA GPU at {address}, but no kernel module for it");
@@ -90,7 +91,7 @@ impl Machine {
         let value = value.to_string_lossy();
         // The driver reads the list up to the first entry that names no GPU.
         let first = value.split(',').next().unwrap_or_default().trim();
-        let may_name_one = first.starts_with(|it: char| it.is_ascii_digit())
+        let may_name_one = first.starts_with(|first: char| first.is_ascii_digit())
             || ["GPU-", "MIG-"].iter().any(|prefix| first.starts_with(prefix));
         let effect = match (may_name_one, sees_none) {
             (false, _) => "hides every GPU, so CUDA gives error 100",
@@ -99,10 +100,10 @@ impl Machine {
         };
         let message = format!("CUDA_VISIBLE_DEVICES={value:?} {effect}");
         let fix = "run `unset CUDA_VISIBLE_DEVICES`, or set it to a GPU's number, from 0";
-        Some(Finding::new(FindingId::GpusHidden, Severity::Warning, message, fix))
+        Some(Finding::warning(FindingId::GpusHidden, message, fix))
     }
 
-    /// Only for error 999: most machines resume well.
+    /// Whether the machine has been suspended. Ask only after error 999: most machines resume well.
     pub(super) fn suspended(&self) -> Option<Finding> {
         let count: u64 = self.read("/sys/power/suspend_stats/success")?.trim().parse().ok()?;
         let message = "the driver gives error 999, and the machine has been suspended since it \

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use super::Machine;
 use super::finding::{Finding, FindingId};
 
-/// How the classes start.
+/// The first digits of two PCI classes.
 const DISPLAY: &str = "0x03";
 const OTHER_BRIDGE: &str = "0x0680";
 
@@ -26,7 +26,7 @@ impl Machine {
         self.nvidia_devices(DISPLAY)
     }
 
-    /// Only if it holds them all: one GPU is enough, and the rest may be meant for guests.
+    /// Reports another kernel driver that holds every GPU. A few may be meant for guests.
     pub(super) fn other_kernel_driver(&self) -> Option<Finding> {
         let holder = |gpu: &PathBuf| {
             let name = fs::read_link(gpu.join("driver")).ok()?.file_name()?.to_str()?.to_owned();
@@ -51,7 +51,7 @@ impl Machine {
         Some(Finding::error(FindingId::OtherKernelDriver, message, format!("{install}{fix}")))
     }
 
-    /// Only for errors 802 and 919: a container can't see whether the service runs.
+    /// Explains errors 802 and 919. A container can't see whether Fabric Manager runs.
     pub(super) fn fabric_not_ready(&self, code: i32) -> Finding {
         let switches = self.nvidia_devices(OTHER_BRIDGE).len();
         let switches = switches.max(self.list("/proc/driver/nvidia-nvswitch/devices").len());
@@ -63,7 +63,7 @@ impl Machine {
         let mut fix = format!(
             "on the host, install the Fabric Manager of exactly {}, and run \
              `sudo systemctl enable --now nvidia-fabricmanager`",
-            version.map_or("the driver's version".into(), |it| format!("version {it}")),
+            version.map_or("the driver's version".into(), |version| format!("version {version}")),
         );
         let evidence = if switches > 0 {
             format!("{switches} NVSwitch devices are here")

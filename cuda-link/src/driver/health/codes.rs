@@ -180,18 +180,18 @@ const USUAL: &[Usual] = &[
 ];
 
 fn usual(code: i32) -> Option<&'static Usual> {
-    USUAL.iter().find(|it| it.codes.contains(&code))
+    USUAL.iter().find(|usual| usual.codes.contains(&code))
 }
 
 /// What a code means, whatever its cause.
 pub(crate) fn meaning(code: i32) -> Option<&'static str> {
     let known = MEANINGS.iter().find(|(known, _)| *known == code).map(|(_, meaning)| *meaning);
-    known.or(usual(code).map(|it| it.meaning))
+    known.or(usual(code).map(|usual| usual.meaning))
 }
 
 /// The usual cause and its fix, for a code that no look at the machine can account for.
 pub(crate) fn usual_cause(code: i32) -> Option<(String, &'static str)> {
-    usual(code).map(|it| (format!("usually {}", it.cause), it.fix))
+    usual(code).map(|usual| (format!("usually {}", usual.cause), usual.fix))
 }
 
 pub(crate) fn refusal(code: i32) -> Option<Finding> {

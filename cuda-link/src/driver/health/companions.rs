@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use cuda_dyn::{Component, Found, FoundVia, LibraryFile, Reason, catalog};
+use cuda_dyn::{Candidate, Component, Found, FoundVia, LibraryFile, Reason, catalog};
 
 use super::finding::{Finding, FindingId, Severity};
 use super::versions::version_of;
@@ -82,7 +82,7 @@ pub(crate) struct Companion {
 }
 
 impl Machine {
-    /// Those that the driver in use names.
+    /// The companions that the driver in use names.
     pub(crate) fn companions(&self) -> Vec<Companion> {
         let names = if self.is_native_linux() { self.names() } else { &[] };
         let named = ROLES.iter().filter_map(|role| {
@@ -92,6 +92,10 @@ impl Machine {
         named.collect()
     }
 
+    pub(crate) fn companion_findings(&self, companions: &[Companion]) -> Vec<Finding> {
+        companions.iter().filter_map(|companion| companion.finding(self)).collect()
+    }
+
     /// The PTX compiler. While it is sound, the driver's file need not be read.
     pub(crate) fn jit(&self) -> Option<Companion> {
         self.driver().filter(|_| self.is_native_linux())?;
@@ -99,7 +103,7 @@ impl Machine {
         let usual = self.companion(role, self.loader_name(&role.component));
         match usual.fault {
             None => Some(usual),
-            Some(_) => self.companions().into_iter().find(|it| it.role.stem == role.stem),
+            Some(_) => self.companions().into_iter().find(|other| other.role.stem == role.stem),
         }
     }
 
@@ -116,14 +120,14 @@ impl Machine {
             (Some((path.to_owned(), via.clone())), version, fault)
         };
         // A wrong copy in the process wins over every file. A right one says nothing of the files.
-        let loaded = known.iter().filter(|found| *found.found_via() == FoundVia::AlreadyLoaded);
-        let mut loaded = loaded.filter(|it| it.file().and_then(LibraryFile::soname) == Some(name));
-        let loaded = loaded.next().map(|found| judge(found.path(), found.found_via()));
+        let mut loaded = known.iter().filter(|found| *found.found_via() == FoundVia::AlreadyLoaded);
+        let loaded = loaded.find(|found| found.file().and_then(LibraryFile::soname) == Some(name));
+        let loaded = loaded.map(|found| judge(found.path(), found.found_via()));
         let (file, version, fault) =
             loaded.filter(|(.., fault)| fault.is_some()).unwrap_or_else(|| {
                 let copies = self.copies(name);
                 match copies.iter().find(|copy| copy.is_taken()).or(copies.first()) {
-                    Some(copy) => judge(copy.path(), copy.candidate.found_via()),
+                    Some(copy) => judge(copy.path(), copy.found_via()),
                     None => (None, None, Some(Fault::Absent)),
                 }
             });
@@ -131,7 +135,7 @@ impl Machine {
     }
 
     fn fault(&self, role: &Role, file: &LibraryFile, right: Option<&LibraryFile>) -> Option<Fault> {
-        let size = |file: &LibraryFile| file.real_path().metadata().map(|it| it.len()).ok();
+        let size = |file: &LibraryFile| file.real_path().metadata().map(|data| data.len()).ok();
         let is_jit = role.component == catalog::DRIVER_PTXJIT;
         match (file.driver_version(), self.driver_version()) {
             (Some(own), Some(driver)) if own != driver => Some(Fault::Version(Some(own.into()))),
@@ -218,12 +222,12 @@ impl Companion {
         let evidence = match &self.right {
             Some(right) => vec![format!("the right file is {}", right.real_path().display())],
             None => {
-                let copies = machine.search.find_all(component);
-                let others = copies.iter().filter(|it| version_of(it) != machine.driver_version());
-                let files =
-                    others.filter_map(Found::file).filter(|it| it.driver_version().is_some());
+                let (copies, version) =
+                    (machine.search.find_all(component), machine.driver_version());
+                let files = copies.iter().filter_map(Found::file);
                 files
-                    .map(|it| format!("{} is for another driver", it.real_path().display()))
+                    .filter(|file| file.driver_version().is_some_and(|own| Some(own) != version))
+                    .map(|file| format!("{} is for another driver", file.real_path().display()))
                     .collect()
             }
         };
@@ -253,11 +257,12 @@ impl Companion {
             return format!("{how}, so that {file} is in {}", folder.display());
         };
         let is_linked =
-            machine.inspect(expected).is_ok_and(|it| it.real_path() == right.real_path());
+            machine.inspect(expected).is_ok_and(|file| file.real_path() == right.real_path());
         let candidates = machine.search.loader_candidates(&self.name);
         let is_ahead = candidates.iter().any(|other| folder_of(other.path()) != folder);
         let on_path = machine.search.loader_candidates(machine.loader_name(&catalog::DRIVER));
-        let via = on_path.iter().find(|it| folder_of(it.path()) == folder).map(|it| it.found_via());
+        let driver = on_path.iter().find(|driver| folder_of(driver.path()) == folder);
+        let via = driver.map(Candidate::found_via);
 
         let mut commands = Vec::new();
         commands.extend((!is_linked).then(|| loader::link(right.real_path(), expected)));

@@ -87,15 +87,15 @@ ids! {
     Suspended = "suspended",
     /// A library that the driver loads on demand is not where the loader looks.
     CompanionAbsent = "companion-absent",
-    /// Such a library is a link to nothing.
+    /// A library that the driver loads on demand is a link to nothing.
     CompanionDangling = "companion-dangling",
-    /// Such a library belongs to another version of the driver.
+    /// A library that the driver loads on demand belongs to another version of the driver.
     CompanionWrongVersion = "companion-wrong-version",
-    /// Such a library was built for another processor.
+    /// A library that the driver loads on demand was built for another processor.
     CompanionWrongProcessor = "companion-wrong-processor",
-    /// Such a library is damaged, unreadable or something else altogether.
+    /// A library that the driver loads on demand is damaged, unreadable or not that library.
     CompanionUnusable = "companion-unusable",
-    /// Such a library needs another that is missing.
+    /// A library that the driver loads on demand needs another that is missing.
     CompanionLacksDependency = "companion-lacks-dependency",
     /// A variable turns the driver's PTX compiler off.
     JitDisabled = "jit-disabled",
@@ -222,6 +222,18 @@ impl Finding {
 
     pub(crate) fn error(id: FindingId, message: impl Into<String>, fix: impl Into<String>) -> Self {
         Self::new(id, Severity::Error, message, fix)
+    }
+
+    pub(crate) fn warning(
+        id: FindingId,
+        message: impl Into<String>,
+        fix: impl Into<String>,
+    ) -> Self {
+        Self::new(id, Severity::Warning, message, fix)
+    }
+
+    pub(crate) fn info(id: FindingId, message: impl Into<String>, fix: impl Into<String>) -> Self {
+        Self::new(id, Severity::Info, message, fix)
     }
 
     pub(crate) fn at(mut self, path: impl Into<PathBuf>) -> Self {

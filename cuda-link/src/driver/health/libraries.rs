@@ -1,5 +1,7 @@
 //! Whether the loader leads to a real driver library.
 
+use std::path::PathBuf;
+
 use cuda_dyn::{Component, ErrorKind, FoundVia, Reason, Skipped, catalog};
 
 use super::finding::{Finding, FindingId, Severity};
@@ -25,17 +27,13 @@ impl Machine {
     pub(crate) fn empty_file(&self, component: &Component) -> Option<Finding> {
         let name = self.loader_name(component);
         let taken = self.taken(name)?;
-        let empty = taken
-            .path()
-            .canonicalize()
-            .ok()
-            .filter(|it| it.metadata().is_ok_and(|it| it.len() == 0))?;
+        let is_empty = |path: &PathBuf| path.metadata().is_ok_and(|data| data.len() == 0);
+        let empty = taken.path().canonicalize().ok().filter(is_empty)?;
         let kernel = self.kernel_version();
+        let suits_kernel = |version: &str| kernel.as_deref().is_none_or(|kernel| kernel == version);
         let suits = |copy: &LoaderFile| {
             folder_of(copy.path()) == folder_of(taken.path())
-                && copy
-                    .version()
-                    .is_some_and(|version| kernel.as_deref().is_none_or(|it| it == version))
+                && copy.version().is_some_and(suits_kernel)
         };
         let right =
             self.copies(&format!("{}.*", name.strip_suffix(".1")?)).into_iter().find(suits)?;
@@ -67,9 +65,10 @@ impl Machine {
             (file.reason(), file.found_via()) == (&Reason::Stub, &FoundVia::AlreadyLoaded)
         };
         let on_path = self.stub(&catalog::DRIVER);
-        let loaded = skipped.iter().find(is_loaded_stub).map(|it| (it.path(), it.found_via()));
+        let loaded =
+            skipped.iter().find(is_loaded_stub).map(|file| (file.path(), file.found_via()));
         let (path, via) =
-            on_path.as_ref().map(|it| (it.path(), it.candidate.found_via())).or(loaded)?;
+            on_path.as_ref().map(|stub| (stub.path(), stub.found_via())).or(loaded)?;
         let message = format!(
             "{} (via {via}) is the toolkit's stub, and programs that load it get error 34",
             path.display()
@@ -87,7 +86,7 @@ impl Machine {
             && let Err(reason) = &copy.file
         {
             let message = format!("the loader takes {} for the driver: {reason}", copy.describe());
-            let removal = self.removal(copy.path(), copy.candidate.found_via());
+            let removal = self.removal(copy.path(), copy.found_via());
             let fix = format!("reinstall the driver, or {removal}");
             return Some(Finding::error(FindingId::DriverUnusable, message, fix).at(copy.path()));
         }
@@ -110,7 +109,7 @@ impl Machine {
         };
         let message = format!("the driver is {}, but the loader {what}", ours.display());
         let fix = format!("run `{command}`");
-        Some(Finding::new(FindingId::DriverNotOnPath, Severity::Warning, message, fix).at(at))
+        Some(Finding::warning(FindingId::DriverNotOnPath, message, fix).at(at))
     }
 
     fn no_driver(&self, error: &cuda_dyn::Error) -> Finding {
@@ -123,7 +122,8 @@ impl Machine {
             true => "start the container with a GPU, as with `docker run --gpus all`",
             false => "install NVIDIA's driver",
         };
-        let broken = error.skipped().iter().find(|it| matches!(it.reason(), Reason::Dangling(_)));
+        let broken =
+            error.skipped().iter().find(|file| matches!(file.reason(), Reason::Dangling(_)));
         let has_nodes = self.path("/dev/nvidiactl").exists();
         let finding = if let Some(link) = broken {
             let message = format!("there is no usable {name}: {link}");
@@ -145,12 +145,7 @@ impl Machine {
             Finding::new(FindingId::DriverMissing, severity, message, fix)
         } else {
             let message = format!("there is no NVIDIA driver ({name}), so no GPU can be used");
-            Finding::new(
-                FindingId::NoGpu,
-                Severity::Info,
-                message,
-                format!("to run code, {install}"),
-            )
+            Finding::info(FindingId::NoGpu, message, format!("to run code, {install}"))
         };
         let is_told = |fact: &String| broken.is_some_and(|link| fact.ends_with(&link.to_string()));
         finding.with_evidence(skipped.filter(|fact| !is_told(fact)))

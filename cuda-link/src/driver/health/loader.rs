@@ -9,7 +9,7 @@ use super::{Machine, folder_of};
 
 /// A file in one of the loader's places.
 pub(crate) struct LoaderFile {
-    pub(crate) candidate: Candidate,
+    candidate: Candidate,
     /// A library for this machine, or why it is none.
     pub(crate) file: Result<LibraryFile, Reason>,
 }
@@ -17,6 +17,10 @@ pub(crate) struct LoaderFile {
 impl LoaderFile {
     pub(crate) fn path(&self) -> &Path {
         self.candidate.path()
+    }
+
+    pub(crate) fn found_via(&self) -> &FoundVia {
+        self.candidate.found_via()
     }
 
     pub(crate) fn version(&self) -> Option<&str> {
@@ -39,7 +43,7 @@ impl LoaderFile {
 
     /// As in `/usr/lib/libcuda.so.1 (via the loader's cache)`.
     pub(super) fn describe(&self) -> String {
-        format!("{} (via {})", self.path().display(), self.candidate.found_via())
+        format!("{} (via {})", self.path().display(), self.found_via())
     }
 }
 
@@ -63,7 +67,9 @@ impl Machine {
             seen.push(real);
             is_new
         });
-        candidates.map(|it| LoaderFile { file: self.inspect(it.path()), candidate: it }).collect()
+        let inspect =
+            |candidate: Candidate| LoaderFile { file: self.inspect(candidate.path()), candidate };
+        candidates.map(inspect).collect()
     }
 
     /// What a request for this name gets.
@@ -82,13 +88,14 @@ impl Machine {
             FoundVia::Variable(name) if name == "LD_LIBRARY_PATH" => {
                 let list = self.variable(name).unwrap_or_default();
                 let list = list.to_string_lossy();
-                let names_it =
-                    |entry: &str| std::path::absolute(entry).is_ok_and(|it| it == folder);
-                let is_literal = list.split([':', ';']).any(names_it);
+                let is_folder =
+                    |entry: &str| std::path::absolute(entry).is_ok_and(|path| path == folder);
+                let is_literal = list.split([':', ';']).any(is_folder);
                 // Otherwise `$ORIGIN` led to it.
-                let goes =
-                    |entry: &str| if is_literal { names_it(entry) } else { entry.starts_with('$') };
-                let stays = |entry: &&str| !entry.is_empty() && !goes(entry);
+                let is_removed = |entry: &str| {
+                    if is_literal { is_folder(entry) } else { entry.starts_with('$') }
+                };
+                let stays = |entry: &&str| !entry.is_empty() && !is_removed(entry);
                 let command = match Vec::from_iter(list.split([':', ';']).filter(stays)).join(":") {
                     rest if rest.is_empty() => format!("unset {name}"),
                     rest => format!("export {name}={}", quoted(rest.as_ref())),
@@ -144,8 +151,10 @@ pub(super) fn link(target: &Path, link: &Path) -> String {
 /// A path as one word for a shell.
 pub(super) fn quoted(path: &Path) -> String {
     let text = path.to_string_lossy();
-    match text.chars().all(|it| it.is_ascii_alphanumeric() || "/._-+:".contains(it)) {
-        true => text.into(),
-        false => format!("'{}'", text.replace('\'', r"'\''")),
+    let is_plain = |letter: char| letter.is_ascii_alphanumeric() || "/._-+:".contains(letter);
+    if text.chars().all(is_plain) {
+        text.into()
+    } else {
+        format!("'{}'", text.replace('\'', r"'\''"))
     }
 }

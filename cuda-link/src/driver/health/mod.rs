@@ -1,8 +1,5 @@
 //! The checks that read files and run nothing. They serve the doctor and the driver's errors.
 
-// Part of this is for the doctor alone, which needs every default feature.
-#![cfg_attr(not(all(feature = "link", feature = "system")), allow(dead_code, unreachable_pub))]
-
 mod access;
 mod bus;
 pub(crate) mod codes;
@@ -61,11 +58,16 @@ impl Machine {
         self.names.get_or_init(|| read().unwrap_or_default())
     }
 
-    /// From the file's name or, for a renamed copy, from the names inside it.
+    /// The driver's version, from its file's name or, for a renamed copy, from the names inside it.
     pub(crate) fn driver_version(&self) -> Option<&str> {
         self.driver_file()?.driver_version().or_else(|| {
             self.names().iter().find_map(|name| as_driver_version(name.split_once(".so.")?.1))
         })
+    }
+
+    /// How a message names the driver, as in `driver 580.82.09`.
+    pub(crate) fn driver_name(&self) -> String {
+        self.driver_version().map_or("the driver".into(), |version| format!("driver {version}"))
     }
 
     pub(crate) fn kernel_version(&self) -> Option<String> {
@@ -110,7 +112,8 @@ impl Machine {
 
     /// Under Windows and WSL, Windows' own driver sees to the kernel's side and the companions.
     fn is_native_linux(&self) -> bool {
-        let is_wsl = || ["/usr/lib/wsl/lib", "/dev/dxg"].iter().any(|it| self.path(it).exists());
+        let is_wsl =
+            || ["/usr/lib/wsl/lib", "/dev/dxg"].iter().any(|file| self.path(file).exists());
         !self.environment().platform().is_windows() && !is_wsl()
     }
 
@@ -121,12 +124,14 @@ impl Machine {
             code::INSUFFICIENT_DRIVER => {
                 let runtime = self.search.find(&catalog::CUDART).ok();
                 let too_new = runtime.and_then(|runtime| self.cuda_too_new(&runtime, None));
-                let hiding = self.versions(None).filter(|it| it.id == FindingId::OldDriverFirst);
+                let hiding =
+                    self.versions(None).filter(|finding| finding.id == FindingId::OldDriverFirst);
                 self.driver_library().into_iter().chain(hiding.or(too_new)).collect()
             }
             code::NO_DEVICE => {
                 let findings = [self.driver_library(), self.access()].concat();
-                let is_explained = findings.iter().any(|it| it.severity == Severity::Error);
+                let is_explained =
+                    findings.iter().any(|finding| finding.severity == Severity::Error);
                 let hidden = self.hidden_gpus(!is_explained);
                 hidden.into_iter().chain(findings).collect()
             }
@@ -141,13 +146,15 @@ impl Machine {
             _ => Vec::new(),
         };
         let lacks_gpu = [code::INSUFFICIENT_DRIVER, code::NO_DEVICE].contains(&code);
-        findings
-            .retain(|it| it.severity > Severity::Info || lacks_gpu && it.id == FindingId::NoGpu);
+        findings.retain(|finding| {
+            finding.severity > Severity::Info || lacks_gpu && finding.id == FindingId::NoGpu
+        });
         findings
     }
 
     pub(crate) fn jit_disabled(&self) -> Option<Finding> {
-        let is_on = |name: &&str| self.environment().variable(name).is_some_and(|it| it == "1");
+        let is_on =
+            |name: &&str| self.environment().variable(name).is_some_and(|value| value == "1");
         let names =
             Vec::from_iter(["CUDA_DISABLE_PTX_JIT", "CUDA_DISABLE_JIT"].into_iter().filter(is_on));
         let name = names.first()?;

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use cuda_dyn::{Component, Found, Version, catalog};
 
-use super::finding::{Finding, FindingId, Severity};
+use super::finding::{Finding, FindingId};
 use super::names::numbers;
 use super::{Machine, code, folder_of, loader};
 
@@ -17,7 +17,7 @@ impl Machine {
         let kernel = self.kernel_version();
         let others = self.search.find_all(&catalog::DRIVER);
         let others =
-            others.iter().filter(|other| version_of(other).is_some_and(|it| it != version));
+            others.iter().filter(|other| version_of(other).is_some_and(|own| own != version));
         // Without the module's version, only the driver's own refusal shows a mismatch.
         let host = match &kernel {
             Some(kernel) => self.copy_for(&catalog::DRIVER, kernel),
@@ -44,11 +44,10 @@ impl Machine {
                 let message = format!("{what}, older than {against}, so CUDA gives error 803");
                 Finding::error(FindingId::OldDriverFirst, message, removal)
             }
-            Ordering::Greater if self.is_compat(driver, host.as_ref()) => self.compat(
-                &format!("{what}, for forward compatibility with {against}"),
-                failure,
-                removal,
-            ),
+            Ordering::Greater if self.is_compat(driver, host.as_ref()) => {
+                let what = format!("{what}, for forward compatibility with {against}");
+                self.compat(&what, failure, removal)
+            }
             _ => {
                 let message =
                     format!("{what}, which does not suit {against}: CUDA gives error 803");
@@ -72,7 +71,7 @@ impl Machine {
             (None, Some(code)) => format!("{what}, but it refuses that version: error {code}"),
             (None, None) => {
                 let fix = format!("none is needed; to use the host's driver, {removal}");
-                return Finding::new(FindingId::CompatDriver, Severity::Info, what, fix);
+                return Finding::info(FindingId::CompatDriver, what, fix);
             }
         };
         Finding::error(FindingId::CompatUnsupported, message, removal)
@@ -85,7 +84,7 @@ impl Machine {
             folders.any(|name| name.to_string_lossy().ends_with("compat"))
         };
         let lacks_nvml =
-            || version_of(driver).is_some_and(|it| self.copy_for(&catalog::NVML, it).is_none());
+            || version_of(driver).is_some_and(|own| self.copy_for(&catalog::NVML, own).is_none());
         in_compat(driver.path())
             || driver.file().is_some_and(|file| in_compat(file.real_path()))
             || (host.is_some() && lacks_nvml())
@@ -102,8 +101,8 @@ impl Machine {
 
     /// A copy of one of the driver's libraries for this version, even if no link leads to it.
     pub(crate) fn copy_for(&self, component: &Component, version: &str) -> Option<Found> {
-        let linked = self.search.find_all(component).into_iter();
-        linked.into_iter().find(|found| version_of(found) == Some(version)).or_else(|| {
+        let mut linked = self.search.find_all(component).into_iter();
+        linked.find(|found| version_of(found) == Some(version)).or_else(|| {
             let stem = self.loader_name(component).strip_suffix(".1")?;
             self.search.loader_candidates(&format!("{stem}.{version}")).iter().find_map(|file| {
                 // SAFETY: it is in the loader's places under the name that the driver gives it.
@@ -139,10 +138,8 @@ impl Machine {
             let removal = self.giving_way(used, None);
             format!("install the libraries of driver {kernel}, and {removal}")
         } else {
-            return (
-                true,
-                "reboot, so that the kernel loads the module that is installed now".into(),
-            );
+            let fix = "reboot, so that the kernel loads the module that is installed now";
+            return (true, fix.into());
         };
         (false, format!("a reboot will not help: {fix}"))
     }
@@ -164,7 +161,7 @@ impl Machine {
         );
         let older = release.major() - 1;
         let fix = match catalog::lowest_driver(older) {
-            Some(its) if branch.is_none_or(|branch| branch >= its) => {
+            Some(needed) if branch.is_none_or(|branch| branch >= needed) => {
                 format!("update the driver, or use CUDA {older}.x")
             }
             _ => "update the driver".into(),
