@@ -4,7 +4,7 @@ use std::time::{Duration, SystemTime};
 
 use nvml_sys as sys;
 
-use super::call::{optional, read_list, switch};
+use super::call::{optional, switch};
 use super::{Bytes, Device, Percent, units};
 use crate::Result;
 
@@ -26,13 +26,13 @@ records! {
 }
 
 impl ProcessAccount {
-    pub(super) fn new(c: sys::nvmlAccountingStats_t) -> Self {
+    pub(super) fn new(raw: sys::nvmlAccountingStats_t) -> Self {
         Self {
-            gpu: optional(c.gpuUtilization).map(Percent),
-            memory: optional(c.memoryUtilization).map(Percent),
-            peak_memory: optional(c.maxMemoryUsage).map(Bytes),
-            start: units::time(c.startTime),
-            duration: (c.isRunning == 0).then(|| Duration::from_millis(c.time)),
+            gpu: optional(raw.gpuUtilization).map(Percent),
+            memory: optional(raw.memoryUtilization).map(Percent),
+            peak_memory: optional(raw.maxMemoryUsage).map(Bytes),
+            start: units::time(raw.startTime),
+            duration: (raw.isRunning == 0).then(|| Duration::from_millis(raw.time)),
         }
     }
 }
@@ -56,18 +56,14 @@ impl Device {
     #[doc = reasons!()]
     #[doc(alias = "nvmlDeviceGetAccountingPids")]
     pub fn accounted_pids(&self) -> Result<Vec<u32>> {
-        // SAFETY: the buffer has room for `count` items.
-        Ok(read_list("nvmlDeviceGetAccountingPids", 4096, 0, |count, buffer| unsafe {
-            call_on!(self, nvmlDeviceGetAccountingPids(count, buffer))
-        })?)
+        Ok(get_list!(self, nvmlDeviceGetAccountingPids(), room = 4096)?)
     }
 
     /// The account of the latest process with this id.
     #[doc = reasons!()]
     #[doc(alias = "nvmlDeviceGetAccountingStats")]
     pub fn account(&self, pid: u32) -> Result<ProcessAccount> {
-        let c = get_record!(self, nvmlDeviceGetAccountingStats(pid), nvmlAccountingStats_t {})?;
-        Ok(ProcessAccount::new(c))
+        Ok(ProcessAccount::new(get_record!(self, nvmlDeviceGetAccountingStats(pid))?))
     }
 
     /// Turns accounting on or off, until the driver is unloaded.

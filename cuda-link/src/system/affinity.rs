@@ -6,7 +6,7 @@ use super::Device;
 use super::fault::{Answer, Fallback};
 use crate::Result;
 
-open_enum! {
+open_enums! {
     /// How far from the GPU still counts as near.
     AffinityScope {
         NUMA_NODE = NVML_AFFINITY_SCOPE_NODE,

@@ -45,16 +45,15 @@ macro_rules! call_for_number {
     }};
 }
 
-/// [`call!`] for the record that a function fills. The fields that it reads go in braces.
+/// [`call!`] for the record that a function fills through its last argument. The fields that the
+/// function reads follow the call, each as a variable of the field's name.
 macro_rules! call_for_record {
-    (
-        $session:expr, $function:ident($($argument:expr),*),
-        $Record:ident { $($field:ident $(: $value:expr)?),* $(,)? }
-    ) => {{
-        #[allow(clippy::needless_update)]
-        let mut record = nvml_sys::$Record { $($field $(: $value)?,)* ..Default::default() };
-        call!($session, $function($($argument,)* &mut record)).map(|()| record)
-    }};
+    ($session:expr, $function:ident($($argument:expr),*) $(, $field:ident)*) => {
+        $crate::system::call::read_record(
+            |record| call!($session, $function($($argument,)* record)),
+            |_record| { $(_record.$field = $field;)* },
+        )
+    };
 }
 
 /// [`call!`] for text. It adds the last two arguments, a buffer and its true length.
@@ -66,16 +65,12 @@ macro_rules! call_for_text {
     };
 }
 
-/// Calls any function whose first argument is the device, and so needs `unsafe` for the others.
-/// The handle is valid throughout.
+/// Calls any function whose first argument is a device, a unit, a vGPU or a vGPU type, and so needs
+/// `unsafe` for the other arguments. The subject's `with_handle` keeps the first one valid.
 macro_rules! call_on {
-    ($device:expr, $function:ident($($argument:expr),* $(,)?)) => {{
-        let hold = $device.session().hold();
-        match $device.handle(&hold) {
-            Ok(handle) => call!($device.session(), $function(handle, $($argument),*)),
-            Err(fault) => Err(fault),
-        }
-    }};
+    ($subject:expr, $function:ident($($argument:expr),* $(,)?)) => {
+        $subject.with_handle(|session, handle| call!(session, $function(handle, $($argument),*)))
+    };
 }
 
 /// [`call_on!`] for a function that takes only plain values, and references to one value or record
@@ -83,17 +78,20 @@ macro_rules! call_on {
 ///
 /// It is not for a function that takes a length, or that can end a handle.
 macro_rules! ask {
-    ($device:expr, $function:ident($($argument:expr),* $(,)?)) => {
+    ($subject:expr, $function:ident($($argument:expr),* $(,)?)) => {
         // SAFETY: NVML checks the plain values, and each reference is to a whole value of the type
         // that the function reads or writes.
-        unsafe {
-            call_on!($device, $function($({
-                let argument = $argument;
-                $crate::system::call::has_no_raw_pointer(&argument);
-                argument
-            }),*))
-        }
+        unsafe { call_on!($subject, $function($(plain!($argument)),*)) }
     };
+}
+
+/// Passes an argument on, and refuses to compile if it is or holds a raw pointer.
+macro_rules! plain {
+    ($argument:expr) => {{
+        let argument = $argument;
+        $crate::system::call::has_no_raw_pointer(&argument);
+        argument
+    }};
 }
 
 /// Raw pointers, and whatever holds one, are not `Send`.
@@ -102,43 +100,61 @@ pub(super) fn has_no_raw_pointer<T: Send>(_: &T) {}
 
 /// [`ask!`] for the number that a function writes through its last argument.
 macro_rules! get {
-    ($device:expr, $function:ident($($argument:expr),*)) => {{
+    ($subject:expr, $function:ident($($argument:expr),*)) => {{
         let mut value = $crate::system::call::Scalar::UNSET;
-        ask!($device, $function($($argument,)* &mut value))
+        ask!($subject, $function($($argument,)* &mut value))
             .and_then(|()| $crate::system::call::known(stringify!($function), value))
     }};
 }
 
 /// [`get!`] for two numbers.
 macro_rules! get_pair {
-    ($device:expr, $function:ident($($argument:expr),*)) => {{
+    ($subject:expr, $function:ident($($argument:expr),*)) => {{
         use $crate::system::call::{Scalar, known};
         let (mut first, mut second) = (Scalar::UNSET, Scalar::UNSET);
-        ask!($device, $function($($argument,)* &mut first, &mut second)).and_then(|()| {
+        ask!($subject, $function($($argument,)* &mut first, &mut second)).and_then(|()| {
             Ok((known(stringify!($function), first)?, known(stringify!($function), second)?))
         })
     }};
 }
 
-/// [`ask!`] for the record that a function fills. The fields that it reads go in braces.
+/// [`ask!`] for the record that a function fills through its last argument.
+///
+/// The record starts as zeros. The fields that the function reads follow the call, each as
+/// `field = value` or as a variable of the field's name.
 macro_rules! get_record {
-    (
-        $device:expr, $function:ident($($argument:expr),*),
-        $Record:ident { $($field:ident $(: $value:expr)?),* $(,)? }
-    ) => {{
-        #[allow(clippy::needless_update)]
-        let mut record = nvml_sys::$Record { $($field $(: $value)?,)* ..Default::default() };
-        ask!($device, $function($($argument,)* &mut record)).map(|()| record)
-    }};
+    ($subject:expr, $function:ident($($argument:expr),*) $(, $field:ident $(= $value:expr)?)*) => {
+        $crate::system::call::read_record(
+            |record| ask!($subject, $function($($argument,)* record)),
+            |_record| {$(
+                $(#[allow(non_snake_case)] let $field = $value;)?
+                _record.$field = $field;
+            )*},
+        )
+    };
 }
 
-/// The text that a function of a device writes through its last two arguments, a buffer and its
+/// [`ask!`] for the text that a function writes through its last two arguments, a buffer and its
 /// length.
 macro_rules! get_text {
-    ($device:expr, $function:ident($($argument:expr),*)) => {
+    ($subject:expr, $function:ident($($argument:expr),*)) => {
         $crate::system::call::read_text::<256>(stringify!($function), |buffer, length| {
-            // SAFETY: the buffer has that length.
-            unsafe { call_on!($device, $function($($argument,)* buffer, length)) }
+            // SAFETY: the buffer has that length, and NVML checks the plain values.
+            unsafe { call_on!($subject, $function($(plain!($argument),)* buffer, length)) }
+        })
+    };
+}
+
+/// [`ask!`] for the list that a function writes through its last two arguments, a count and a
+/// buffer. `room` is as for [`read_list`], and is 0 unless it is given.
+macro_rules! get_list {
+    ($subject:expr, $function:ident($($argument:expr),*)) => {
+        get_list!($subject, $function($($argument),*), room = 0)
+    };
+    ($subject:expr, $function:ident($($argument:expr),*), room = $room:expr) => {
+        $crate::system::call::read_list(stringify!($function), $room, |count, buffer| {
+            // SAFETY: the buffer has room for `count` items, and NVML checks the plain values.
+            unsafe { call_on!($subject, $function($(plain!($argument),)* count, buffer)) }
         })
     };
 }
@@ -200,6 +216,19 @@ pub(super) fn text(characters: &[c_char]) -> String {
     String::from_utf8_lossy(bytes).into_owned()
 }
 
+/// The record that `fill` writes, after `prepare` has set the fields that NVML reads.
+///
+/// `fill` comes first so that the compiler learns the record's type from NVML's function.
+#[inline]
+pub(super) fn read_record<T: Default>(
+    fill: impl FnOnce(&mut T) -> Answer<()>,
+    prepare: impl FnOnce(&mut T),
+) -> Answer<T> {
+    let mut record = T::default();
+    prepare(&mut record);
+    fill(&mut record).map(|()| record)
+}
+
 /// The text that `fill` writes into a buffer of `N` bytes. An empty one is no value.
 pub(super) fn read_text<const N: usize>(
     function: &'static str,
@@ -223,17 +252,16 @@ pub(super) fn c_string(text: &str) -> Result<CString> {
 ///
 /// The first try has room for `room` items. Pass 0 for a function that cuts a list short without
 /// saying so: that asks it for the length. A list can grow between tries, so each has headroom.
-pub(super) fn read_list<T: Copy>(
+pub(super) fn read_list<T: Copy + Default>(
     function: &'static str,
     mut room: u32,
-    blank: T,
     mut fill: impl FnMut(&mut u32, *mut T) -> Answer<()>,
 ) -> Answer<Vec<T>> {
     const TRIES: usize = 8;
     const MOST_ITEMS: u32 = 1 << 20;
     for _ in 0..TRIES {
         // Twice what NVML is told, so that a driver with larger records stays inside the buffer.
-        let mut items = vec![blank; 2 * room as usize];
+        let mut items = vec![T::default(); 2 * room as usize];
         let buffer = if room == 0 { ptr::null_mut() } else { items.as_mut_ptr() };
         let mut count = room;
         room = match fill(&mut count, buffer) {

@@ -5,12 +5,12 @@ use std::time::Duration;
 use nvml_sys as sys;
 
 use super::Device;
-use super::call::{known, read_list};
+use super::call::known;
 use super::fault::Answer;
 use super::units::microseconds;
 use crate::Result;
 
-open_enum! {
+open_enums! {
     /// Where captured frames go.
     CaptureKind: nvmlFBCSessionType_t {
         UNKNOWN = NVML_FBC_SESSION_TYPE_UNKNOWN,
@@ -71,28 +71,28 @@ records! {
 }
 
 impl CaptureStats {
-    pub(super) fn new(function: &'static str, c: sys::nvmlFBCStats_t) -> Answer<Self> {
+    pub(super) fn new(function: &'static str, raw: sys::nvmlFBCStats_t) -> Answer<Self> {
         Ok(Self {
-            session_count: known(function, c.sessionsCount)?,
-            frames_per_second: known(function, c.averageFPS)?,
-            latency: microseconds(known(function, c.averageLatency)?),
+            session_count: known(function, raw.sessionsCount)?,
+            frames_per_second: known(function, raw.averageFPS)?,
+            latency: microseconds(known(function, raw.averageLatency)?),
         })
     }
 }
 
 impl CaptureSession {
-    pub(super) fn new(c: &sys::nvmlFBCSessionInfo_t) -> Self {
+    pub(super) fn new(raw: &sys::nvmlFBCSessionInfo_t) -> Self {
         Self {
-            id: c.sessionId,
-            pid: c.pid,
-            vgpu: Some(c.vgpuInstance).filter(|&id| id != 0),
-            display: c.displayOrdinal,
-            kind: CaptureKind(c.sessionType.0),
-            flags: CaptureFlags(c.sessionFlags.into()),
-            resolution: Some((c.hResolution, c.vResolution)).filter(|&size| size != (0, 0)),
-            max_resolution: (c.hMaxResolution, c.vMaxResolution),
-            frames_per_second: c.averageFPS,
-            latency: microseconds(c.averageLatency),
+            id: raw.sessionId,
+            pid: raw.pid,
+            vgpu: Some(raw.vgpuInstance).filter(|&id| id != 0),
+            display: raw.displayOrdinal,
+            kind: CaptureKind(raw.sessionType.0),
+            flags: CaptureFlags(raw.sessionFlags.into()),
+            resolution: Some((raw.hResolution, raw.vResolution)).filter(|&size| size != (0, 0)),
+            max_resolution: (raw.hMaxResolution, raw.vMaxResolution),
+            frames_per_second: raw.averageFPS,
+            latency: microseconds(raw.averageLatency),
         }
     }
 }
@@ -102,19 +102,14 @@ impl Device {
     #[doc = reasons!()]
     #[doc(alias = "nvmlDeviceGetFBCStats")]
     pub fn capture_stats(&self) -> Result<CaptureStats> {
-        let c = get_record!(self, nvmlDeviceGetFBCStats(), nvmlFBCStats_t {})?;
-        Ok(CaptureStats::new("nvmlDeviceGetFBCStats", c)?)
+        let raw = get_record!(self, nvmlDeviceGetFBCStats())?;
+        Ok(CaptureStats::new("nvmlDeviceGetFBCStats", raw)?)
     }
 
     /// The sessions that capture the frame buffer.
     #[doc = reasons!()]
     #[doc(alias = "nvmlDeviceGetFBCSessions")]
     pub fn capture_sessions(&self) -> Result<Vec<CaptureSession>> {
-        // SAFETY: the buffer has room for `count` items.
-        let fill = |count: &mut u32, buffer| unsafe {
-            call_on!(self, nvmlDeviceGetFBCSessions(count, buffer))
-        };
-        let sessions = read_list("nvmlDeviceGetFBCSessions", 0, Default::default(), fill)?;
-        Ok(sessions.iter().map(CaptureSession::new).collect())
+        Ok(get_list!(self, nvmlDeviceGetFBCSessions())?.iter().map(CaptureSession::new).collect())
     }
 }

@@ -31,7 +31,7 @@ pub enum UnitSensor {
     Board = 2,
 }
 
-open_enum! {
+open_enums! {
     /// The colour of a unit's light.
     LedColor: nvmlLedColor_t {
         GREEN = NVML_LED_COLOR_GREEN,
@@ -114,10 +114,11 @@ impl Session {
         let fill = |count: &mut u32, buffer| unsafe {
             call!(self, nvmlSystemGetHicVersion(count, buffer))
         };
-        let cards = read_list("nvmlSystemGetHicVersion", FIRST_ROOM, Default::default(), fill)?;
-        let cards = cards
-            .iter()
-            .map(|c| InterfaceCard { id: c.hwbcId, firmware_version: text(&c.firmwareVersion) });
+        let cards = read_list("nvmlSystemGetHicVersion", FIRST_ROOM, fill)?;
+        let cards = cards.iter().map(|raw| InterfaceCard {
+            id: raw.hwbcId,
+            firmware_version: text(&raw.firmwareVersion),
+        });
         Ok(cards.collect())
     }
 }
@@ -132,13 +133,9 @@ impl Unit {
     #[doc = reasons!()]
     #[doc(alias = "nvmlUnitGetUnitInfo")]
     pub fn info(&self) -> Result<UnitInfo> {
-        let unit = self.handle()?;
-        // SAFETY: the handle is fresh, and it fills one record.
-        let c = unsafe {
-            call_for_record!(self.session, nvmlUnitGetUnitInfo(unit), nvmlUnitInfo_t {})
-        }?;
+        let raw = get_record!(self, nvmlUnitGetUnitInfo())?;
         let [name, id, serial, firmware_version] =
-            [c.name, c.id, c.serial, c.firmwareVersion].map(|it| text(&it));
+            [raw.name, raw.id, raw.serial, raw.firmwareVersion].map(|field| text(&field));
         Ok(UnitInfo { name, id, serial, firmware_version })
     }
 
@@ -146,9 +143,9 @@ impl Unit {
     #[doc = reasons!()]
     #[doc(alias = "nvmlUnitGetDevices")]
     pub fn devices(&self) -> Result<Vec<Device>> {
-        // SAFETY: the handle is fresh, and the buffer has room for `count` items.
+        // SAFETY: the buffer has room for `count` items.
         self.session.read_devices("nvmlUnitGetDevices", FIRST_ROOM, |_, count, buffer| unsafe {
-            call!(self.session, nvmlUnitGetDevices(self.handle()?, count, buffer))
+            call_on!(self, nvmlUnitGetDevices(count, buffer))
         })
     }
 
@@ -156,10 +153,7 @@ impl Unit {
     #[doc = reasons!()]
     #[doc(alias = "nvmlUnitGetTemperature")]
     pub fn temperature(&self, sensor: UnitSensor) -> Result<Celsius> {
-        let unit = self.handle()?;
-        // SAFETY: the handle is fresh, and it writes one number.
-        let degrees =
-            unsafe { call_for_number!(self.session, nvmlUnitGetTemperature(unit, sensor as u32)) }?;
+        let degrees = get!(self, nvmlUnitGetTemperature(sensor as u32))?;
         Ok(Celsius(degrees.cast_signed()))
     }
 
@@ -167,13 +161,9 @@ impl Unit {
     #[doc = reasons!()]
     #[doc(alias = "nvmlUnitGetFanSpeedInfo")]
     pub fn fans(&self) -> Result<Vec<UnitFan>> {
-        let unit = self.handle()?;
-        // SAFETY: the handle is fresh, and it fills one record.
-        let c = unsafe {
-            call_for_record!(self.session, nvmlUnitGetFanSpeedInfo(unit), nvmlUnitFanSpeeds_t {})
-        }?;
-        let count = known("nvmlUnitGetFanSpeedInfo", c.count)?;
-        let fans = c.fans.iter().take(count as usize).map(|fan| UnitFan {
+        let raw = get_record!(self, nvmlUnitGetFanSpeedInfo())?;
+        let count = known("nvmlUnitGetFanSpeedInfo", raw.count)?;
+        let fans = raw.fans.iter().take(count as usize).map(|fan| UnitFan {
             speed: optional(fan.speed).map(Rpm),
             has_failed: fan.state != sys::nvmlFanState_t::NVML_FAN_NORMAL,
         });
@@ -184,15 +174,12 @@ impl Unit {
     #[doc = reasons!()]
     #[doc(alias = "nvmlUnitGetPsuInfo")]
     pub fn power_supply(&self) -> Result<PowerSupply> {
-        let unit = self.handle()?;
-        // SAFETY: the handle is fresh, and it fills one record.
-        let c =
-            unsafe { call_for_record!(self.session, nvmlUnitGetPsuInfo(unit), nvmlPSUInfo_t {}) }?;
+        let raw = get_record!(self, nvmlUnitGetPsuInfo())?;
         Ok(PowerSupply {
-            state: text(&c.state),
-            amperes: optional(c.current),
-            volts: optional(c.voltage),
-            power: c.power.checked_mul(1000).map(Milliwatts),
+            state: text(&raw.state),
+            amperes: optional(raw.current),
+            volts: optional(raw.voltage),
+            power: raw.power.checked_mul(1000).map(Milliwatts),
         })
     }
 
@@ -200,28 +187,26 @@ impl Unit {
     #[doc = reasons!()]
     #[doc(alias = "nvmlUnitGetLedState")]
     pub fn led(&self) -> Result<Led> {
-        let unit = self.handle()?;
-        // SAFETY: the handle is fresh, and it fills one record.
-        let c = unsafe {
-            call_for_record!(self.session, nvmlUnitGetLedState(unit), nvmlLedState_t {})
-        }?;
-        let cause = Some(text(&c.cause)).filter(|cause| !cause.is_empty());
-        Ok(Led { color: LedColor(c.color.0), cause })
+        let raw = get_record!(self, nvmlUnitGetLedState())?;
+        let cause = Some(text(&raw.cause)).filter(|cause| !cause.is_empty());
+        Ok(Led { color: LedColor(raw.color.0), cause })
     }
 
     /// Sets the colour of its light.
     #[doc = refusals!()]
     #[doc(alias = "nvmlUnitSetLedState")]
     pub fn set_led(&self, color: LedColor) -> Result<()> {
-        let unit = self.handle()?;
-        // SAFETY: the handle is fresh, and NVML checks the colour.
-        Ok(unsafe { call!(self.session, nvmlUnitSetLedState(unit, color.c())) }?)
+        Ok(ask!(self, nvmlUnitSetLedState(color.to_c()))?)
     }
 
-    fn handle(&self) -> Answer<sys::nvmlUnit_t> {
+    /// Gives `call` a fresh handle for this unit.
+    fn with_handle(
+        &self,
+        call: impl FnOnce(&Session, sys::nvmlUnit_t) -> Answer<()>,
+    ) -> Answer<()> {
         let mut handle = ptr::null_mut();
         // SAFETY: it checks the index, and writes one handle.
         unsafe { call!(self.session, nvmlUnitGetHandleByIndex(self.index, &mut handle)) }?;
-        Ok(handle)
+        call(&self.session, handle)
     }
 }

@@ -49,8 +49,8 @@ impl Device {
     ) -> Result<()> {
         let mut request = sys::nvmlClockOffset_t {
             version: sys::nvmlClockOffset_v1,
-            type_: clock.c(),
-            pstate: state.c(),
+            type_: clock.to_c(),
+            pstate: state.to_c(),
             clockOffsetMHz: megahertz,
             ..Default::default()
         };

@@ -5,23 +5,21 @@ use std::time::Duration;
 
 use nvml_sys as sys;
 
-use super::call::{filled, known, read_list};
-use super::fault::{Answer, Fallback, Fault};
+use super::call::{filled, known};
+use super::fault::{Fallback, Fault};
 use super::{Device, Megahertz};
 use crate::Result;
 
-open_enum! {
+open_enums! {
     /// One of a GPU's clocks.
     Clock: nvmlClockType_t {
         GRAPHICS = NVML_CLOCK_GRAPHICS,
-        /// That of the multiprocessors.
+        /// The clock of the multiprocessors.
         SM = NVML_CLOCK_SM,
         MEMORY = NVML_CLOCK_MEM,
         VIDEO = NVML_CLOCK_VIDEO,
     }
-}
 
-open_enum! {
     /// A level of performance, from `P0`, the fastest, to `P15`.
     PerformanceState: nvmlPstates_t {
         P0 = NVML_PSTATE_0,
@@ -41,9 +39,7 @@ open_enum! {
         P14 = NVML_PSTATE_14,
         P15 = NVML_PSTATE_15,
     }
-}
 
-open_enum! {
     /// A limit that can hold the clocks down.
     ClockLimit: nvmlPerfPolicyType_t {
         POWER = NVML_PERF_POLICY_POWER,
@@ -108,7 +104,7 @@ impl Device {
     #[doc(alias = "nvmlDeviceGetClockInfo")]
     #[inline]
     pub fn clock(&self, clock: Clock) -> Result<Megahertz> {
-        Ok(Megahertz(get!(self, nvmlDeviceGetClockInfo(clock.c()))?))
+        Ok(Megahertz(get!(self, nvmlDeviceGetClockInfo(clock.to_c()))?))
     }
 
     /// A clock's highest frequency.
@@ -116,7 +112,7 @@ impl Device {
     #[doc(alias = "nvmlDeviceGetMaxClockInfo")]
     #[inline]
     pub fn max_clock(&self, clock: Clock) -> Result<Megahertz> {
-        Ok(Megahertz(get!(self, nvmlDeviceGetMaxClockInfo(clock.c()))?))
+        Ok(Megahertz(get!(self, nvmlDeviceGetMaxClockInfo(clock.to_c()))?))
     }
 
     /// The highest boost that the board's maker allows.
@@ -124,7 +120,7 @@ impl Device {
     #[doc(alias = "nvmlDeviceGetMaxCustomerBoostClock")]
     #[inline]
     pub fn max_boost_clock(&self, clock: Clock) -> Result<Megahertz> {
-        Ok(Megahertz(get!(self, nvmlDeviceGetMaxCustomerBoostClock(clock.c()))?))
+        Ok(Megahertz(get!(self, nvmlDeviceGetMaxCustomerBoostClock(clock.to_c()))?))
     }
 
     /// A clock's frequencies in one performance state.
@@ -137,7 +133,7 @@ impl Device {
         state: PerformanceState,
     ) -> Result<RangeInclusive<Megahertz>> {
         let (least, most) =
-            get_pair!(self, nvmlDeviceGetMinMaxClockOfPState(clock.c(), state.c()))?;
+            get_pair!(self, nvmlDeviceGetMinMaxClockOfPState(clock.to_c(), state.to_c()))?;
         Ok(Megahertz(least)..=Megahertz(most))
     }
 
@@ -153,16 +149,10 @@ impl Device {
         alias = "nvmlDeviceGetMemClkMinMaxVfOffset"
     )]
     pub fn clock_offset(&self, clock: Clock, state: PerformanceState) -> Result<ClockOffset> {
-        let newest = get_record!(
-            self,
-            nvmlDeviceGetClockOffsets(),
-            nvmlClockOffset_t {
-                version: sys::nvmlClockOffset_v1,
-                type_: clock.c(),
-                pstate: state.c(),
-            }
-        );
-        let newest = newest.map(|c| [c.clockOffsetMHz, c.minClockOffsetMHz, c.maxClockOffsetMHz]);
+        let (version, type_, pstate) = (sys::nvmlClockOffset_v1, clock.to_c(), state.to_c());
+        let newest = get_record!(self, nvmlDeviceGetClockOffsets(), version, type_, pstate);
+        let newest =
+            newest.map(|raw| [raw.clockOffsetMHz, raw.minClockOffsetMHz, raw.maxClockOffsetMHz]);
         let [megahertz, min_megahertz, max_megahertz] = newest.or_older(|| {
             let [mut now, mut least, mut most] = [0; 3];
             match (clock, state) {
@@ -185,20 +175,16 @@ impl Device {
     #[doc = reasons!()]
     #[doc(alias = "nvmlDeviceGetSupportedMemoryClocks")]
     pub fn supported_memory_clocks(&self) -> Result<Vec<Megahertz>> {
-        // SAFETY: the buffer has room for `count` items.
-        frequencies("nvmlDeviceGetSupportedMemoryClocks", |count, buffer| unsafe {
-            call_on!(self, nvmlDeviceGetSupportedMemoryClocks(count, buffer))
-        })
+        let clocks = get_list!(self, nvmlDeviceGetSupportedMemoryClocks(), room = 256)?;
+        Ok(clocks.into_iter().map(Megahertz).collect())
     }
 
     /// The frequencies that the graphics clock can run at, beside one of the memory's.
     #[doc = reasons!()]
     #[doc(alias = "nvmlDeviceGetSupportedGraphicsClocks")]
     pub fn supported_graphics_clocks(&self, memory: Megahertz) -> Result<Vec<Megahertz>> {
-        // SAFETY: the buffer has room for `count` items.
-        frequencies("nvmlDeviceGetSupportedGraphicsClocks", |count, buffer| unsafe {
-            call_on!(self, nvmlDeviceGetSupportedGraphicsClocks(memory.0, count, buffer))
-        })
+        let clocks = get_list!(self, nvmlDeviceGetSupportedGraphicsClocks(memory.0), room = 256)?;
+        Ok(clocks.into_iter().map(Megahertz).collect())
     }
 
     /// Whether the GPU raises its clocks by itself.
@@ -269,8 +255,8 @@ impl Device {
     #[doc(alias = "nvmlDeviceGetClock", alias = "nvmlDeviceGetApplicationsClock")]
     pub fn application_clock(&self, clock: Clock) -> Result<Megahertz> {
         let target = sys::nvmlClockId_t::NVML_CLOCK_ID_APP_CLOCK_TARGET;
-        let newest = get!(self, nvmlDeviceGetClock(clock.c(), target));
-        Ok(Megahertz(newest.or_older(|| get!(self, nvmlDeviceGetApplicationsClock(clock.c())))?))
+        let newest = get!(self, nvmlDeviceGetClock(clock.to_c(), target));
+        Ok(Megahertz(newest.or_older(|| get!(self, nvmlDeviceGetApplicationsClock(clock.to_c())))?))
     }
 
     /// The [application clock](Self::application_clock) that the board starts with.
@@ -278,8 +264,8 @@ impl Device {
     #[doc(alias = "nvmlDeviceGetClock", alias = "nvmlDeviceGetDefaultApplicationsClock")]
     pub fn default_application_clock(&self, clock: Clock) -> Result<Megahertz> {
         let default = sys::nvmlClockId_t::NVML_CLOCK_ID_APP_CLOCK_DEFAULT;
-        let frequency = get!(self, nvmlDeviceGetClock(clock.c(), default))
-            .or_older(|| get!(self, nvmlDeviceGetDefaultApplicationsClock(clock.c())))?;
+        let frequency = get!(self, nvmlDeviceGetClock(clock.to_c(), default))
+            .or_older(|| get!(self, nvmlDeviceGetDefaultApplicationsClock(clock.to_c())))?;
         Ok(Megahertz(frequency))
     }
 
@@ -290,12 +276,9 @@ impl Device {
     #[doc = reasons!()]
     #[doc(alias = "nvmlDeviceGetViolationStatus")]
     pub fn time_limited_by(&self, limit: ClockLimit) -> Result<Duration> {
-        let c = get_record!(
-            self,
-            nvmlDeviceGetViolationStatus(limit.c()),
-            nvmlViolationTime_t { violationTime: !0 }
-        )?;
-        Ok(Duration::from_nanos(known("nvmlDeviceGetViolationStatus", c.violationTime)?))
+        let raw =
+            get_record!(self, nvmlDeviceGetViolationStatus(limit.to_c()), violationTime = !0)?;
+        Ok(Duration::from_nanos(known("nvmlDeviceGetViolationStatus", raw.violationTime)?))
     }
 
     /// The clocks of each performance level as the driver words them: `name=value` with commas
@@ -304,15 +287,7 @@ impl Device {
     #[doc(alias = "nvmlDeviceGetPerformanceModes")]
     pub fn performance_modes(&self) -> Result<String> {
         let version = sys::nvmlDevicePerfModes_v1;
-        let c =
-            get_record!(self, nvmlDeviceGetPerformanceModes(), nvmlDevicePerfModes_t { version })?;
-        Ok(filled("nvmlDeviceGetPerformanceModes", &c.str_)?)
+        let raw = get_record!(self, nvmlDeviceGetPerformanceModes(), version)?;
+        Ok(filled("nvmlDeviceGetPerformanceModes", &raw.str_)?)
     }
-}
-
-fn frequencies(
-    function: &'static str,
-    fill: impl FnMut(&mut u32, *mut u32) -> Answer<()>,
-) -> Result<Vec<Megahertz>> {
-    Ok(read_list(function, 256, 0, fill)?.into_iter().map(Megahertz).collect())
 }

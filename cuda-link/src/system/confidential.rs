@@ -7,7 +7,7 @@ use super::fault::{Answer, Fallback, Fault};
 use super::{Device, Session};
 use crate::Result;
 
-open_enum! {
+open_enums! {
     /// How the CPU protects a virtual machine.
     ConfidentialCpu {
         NONE = NVML_CC_SYSTEM_CPU_CAPS_NONE,
@@ -19,34 +19,26 @@ open_enum! {
         INTEL_TDX_CONNECT = NVML_CC_SYSTEM_CPU_CAPS_INTEL_TDX_CONNECT,
         AMD_SEV_TIO = NVML_CC_SYSTEM_CPU_CAPS_AMD_SEV_TIO,
     }
-}
 
-open_enum! {
     /// Whether the GPUs can compute confidentially.
     ConfidentialGpus {
         NOT_CAPABLE = NVML_CC_SYSTEM_GPUS_CC_NOT_CAPABLE,
         CAPABLE = NVML_CC_SYSTEM_GPUS_CC_CAPABLE,
     }
-}
 
-open_enum! {
     /// Whether confidential computing is on.
     ConfidentialMode {
         DISABLED = NVML_CC_SYSTEM_FEATURE_DISABLED,
         ENABLED = NVML_CC_SYSTEM_FEATURE_ENABLED,
     }
-}
 
-open_enum! {
     /// Whether the protection is real.
     ConfidentialEnvironment {
         UNAVAILABLE = NVML_CC_SYSTEM_ENVIRONMENT_UNAVAILABLE,
         SIMULATION = NVML_CC_SYSTEM_ENVIRONMENT_SIM,
         PRODUCTION = NVML_CC_SYSTEM_ENVIRONMENT_PROD,
     }
-}
 
-open_enum! {
     /// How the traffic between GPUs is protected.
     MultiGpuProtection {
         NONE = NVML_CC_SYSTEM_MULTIGPU_NONE,
@@ -92,7 +84,7 @@ records! {
     pub struct AttestationReport {
         /// The GPU's own report.
         pub gpu: Vec<u8>,
-        /// That of the board's separate security chip, the CEC, if it gave one.
+        /// The report of the board's separate security chip, the CEC, if it gave one.
         pub cec: Option<Vec<u8>>,
     }
 }
@@ -104,16 +96,10 @@ impl Session {
     pub fn confidential_capabilities(&self) -> Result<ConfidentialCapabilities> {
         const NAME: &str = "nvmlSystemGetConfComputeCapabilities";
         // SAFETY: it fills one record.
-        let c = unsafe {
-            call_for_record!(
-                self,
-                nvmlSystemGetConfComputeCapabilities(),
-                nvmlConfComputeSystemCaps_t {}
-            )
-        }?;
+        let raw = unsafe { call_for_record!(self, nvmlSystemGetConfComputeCapabilities()) }?;
         Ok(ConfidentialCapabilities {
-            cpu: ConfidentialCpu(known(NAME, c.cpuCaps)?),
-            gpus: ConfidentialGpus(known(NAME, c.gpusCaps)?),
+            cpu: ConfidentialCpu(known(NAME, raw.cpuCaps)?),
+            gpus: ConfidentialGpus(known(NAME, raw.gpusCaps)?),
         })
     }
 
@@ -123,23 +109,14 @@ impl Session {
     pub fn confidential_settings(&self) -> Result<ConfidentialSettings> {
         const NAME: &str = "nvmlSystemGetConfComputeSettings";
         let version = sys::nvmlSystemConfComputeSettings_v1;
-        // SAFETY: each fills one record, and the first states its version.
-        let (mode, environment, tools, multi_gpu) = unsafe {
-            call_for_record!(
-                self,
-                nvmlSystemGetConfComputeSettings(),
-                nvmlSystemConfComputeSettings_t { version }
-            )
-            .map(|c| (c.ccFeature, c.environment, c.devToolsMode, Some(c.multiGpuMode)))
-            .or_older(|| {
-                call_for_record!(
-                    self,
-                    nvmlSystemGetConfComputeState(),
-                    nvmlConfComputeSystemState_t {}
-                )
-                .map(|c| (c.ccFeature, c.environment, c.devToolsMode, None))
-            })
-        }?;
+        // SAFETY: it fills one record, which states its version.
+        let newest = unsafe { call_for_record!(self, nvmlSystemGetConfComputeSettings(), version) }
+            .map(|raw| (raw.ccFeature, raw.environment, raw.devToolsMode, Some(raw.multiGpuMode)));
+        let (mode, environment, tools, multi_gpu) = newest.or_older(|| {
+            // SAFETY: it fills one record.
+            let raw = unsafe { call_for_record!(self, nvmlSystemGetConfComputeState()) }?;
+            Ok((raw.ccFeature, raw.environment, raw.devToolsMode, None))
+        })?;
         Ok(ConfidentialSettings {
             mode: ConfidentialMode(known(NAME, mode)?),
             environment: ConfidentialEnvironment(known(NAME, environment)?),
@@ -171,15 +148,11 @@ impl Device {
     #[doc(alias = "nvmlDeviceGetConfComputeGpuCertificate")]
     pub fn certificates(&self) -> Result<Certificates> {
         const NAME: &str = "nvmlDeviceGetConfComputeGpuCertificate";
-        let c = get_record!(
-            self,
-            nvmlDeviceGetConfComputeGpuCertificate(),
-            nvmlConfComputeGpuCertificate_t {}
-        )?;
-        Ok(Certificates {
-            device: first_bytes(NAME, &c.certChain, c.certChainSize)?,
-            attestation: first_bytes(NAME, &c.attestationCertChain, c.attestationCertChainSize)?,
-        })
+        let raw = get_record!(self, nvmlDeviceGetConfComputeGpuCertificate())?;
+        let device = first_bytes(NAME, &raw.certChain, raw.certChainSize)?;
+        let attestation =
+            first_bytes(NAME, &raw.attestationCertChain, raw.attestationCertChainSize)?;
+        Ok(Certificates { device, attestation })
     }
 
     /// A signed report that includes `nonce`, which should be random and used once.
@@ -187,15 +160,11 @@ impl Device {
     #[doc(alias = "nvmlDeviceGetConfComputeGpuAttestationReport")]
     pub fn attestation_report(&self, nonce: [u8; 32]) -> Result<AttestationReport> {
         const NAME: &str = "nvmlDeviceGetConfComputeGpuAttestationReport";
-        let c = get_record!(
-            self,
-            nvmlDeviceGetConfComputeGpuAttestationReport(),
-            nvmlConfComputeGpuAttestationReport_t { nonce }
-        )?;
-        let cec = (c.isCecAttestationReportPresent != 0)
-            .then(|| first_bytes(NAME, &c.cecAttestationReport, c.cecAttestationReportSize));
+        let raw = get_record!(self, nvmlDeviceGetConfComputeGpuAttestationReport(), nonce)?;
+        let cec = (raw.isCecAttestationReportPresent != 0)
+            .then(|| first_bytes(NAME, &raw.cecAttestationReport, raw.cecAttestationReportSize));
         Ok(AttestationReport {
-            gpu: first_bytes(NAME, &c.attestationReport, c.attestationReportSize)?,
+            gpu: first_bytes(NAME, &raw.attestationReport, raw.attestationReportSize)?,
             cec: cec.transpose()?,
         })
     }

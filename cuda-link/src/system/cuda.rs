@@ -3,9 +3,8 @@
 use std::fmt;
 
 use super::{Device, Session};
-use crate::driver::Driver;
 use crate::driver::sys::{CUresult, CUuuid};
-use crate::error::require;
+use crate::driver::{Driver, checked};
 use crate::{Error, ErrorKind, Result};
 
 /// A device's number in this process's CUDA, as `cuDeviceGet` and `cudaSetDevice` take it.
@@ -76,19 +75,14 @@ fn visible_uuids() -> Result<Vec<String>> {
         }
         started => started?,
     }
-    let mut count = 0;
-    // SAFETY: it writes one integer.
-    let result = unsafe { require!(driver.api, cuDeviceGetCount)?.call(&mut count) };
-    driver.check(result, "count the GPUs")?;
     let uuid_of = |ordinal| {
         let (device, mut uuid) = (driver.device(ordinal)?, CUuuid::default());
         // SAFETY: it writes one UUID, and checks the device.
-        let result = unsafe { require!(driver.api, cuDeviceGetUuid_v2)?.call(&mut uuid, device) };
-        driver.check(result, "tell a GPU's UUID")?;
+        unsafe { checked!(driver, "tell a GPU's UUID", cuDeviceGetUuid_v2(&mut uuid, device)) }?;
         let digits = uuid.bytes.iter().enumerate().map(|(place, byte)| {
             format!("{}{byte:02x}", if matches!(place, 4 | 6 | 8 | 10) { "-" } else { "" })
         });
         Ok(digits.collect())
     };
-    (0..count).map(uuid_of).collect()
+    (0..driver.device_count()?).map(uuid_of).collect()
 }

@@ -6,7 +6,7 @@ use std::{fmt, ptr};
 use nvml_sys::{nvmlDevice_t, nvmlReturn_t};
 
 use super::Session;
-use super::call::{c_string, known, read_list};
+use super::call::{c_string, read_list};
 use super::fault::{Answer, Fallback, Fault};
 use super::gate::Hold;
 use super::handles::Slot;
@@ -17,7 +17,7 @@ use crate::{Error, ErrorKind, Result};
 /// It keeps its [`Session`] alive, is cheap to clone, and can be used from any thread.
 #[derive(Clone, Debug)]
 pub struct Device {
-    slot: Arc<Slot>,
+    pub(super) slot: Arc<Slot>,
 }
 
 /// A GPU's place in NVML's list, as `nvidia-smi` shows it.
@@ -55,13 +55,11 @@ impl Session {
     #[doc = reasons!()]
     #[doc(alias = "nvmlDeviceGetCount")]
     pub fn device_count(&self) -> Result<u32> {
-        let mut count = u32::MAX;
         // SAFETY: each writes one integer.
-        unsafe {
-            call!(self, nvmlDeviceGetCount_v2(&mut count))
-                .or_older(|| call!(self, nvmlDeviceGetCount(&mut count)))
-        }?;
-        Ok(known("nvmlDeviceGetCount", count)?)
+        Ok(unsafe {
+            call_for_number!(self, nvmlDeviceGetCount_v2())
+                .or_older(|| call_for_number!(self, nvmlDeviceGetCount()))
+        }?)
     }
 
     /// Every GPU in the order of its index, each with a result of its own.
@@ -155,8 +153,7 @@ impl Session {
         mut fill: impl FnMut(&Hold, &mut u32, *mut nvmlDevice_t) -> Answer<()>,
     ) -> Result<Vec<Device>> {
         let hold = self.hold();
-        let handles =
-            read_list(function, room, ptr::null_mut(), |count, list| fill(&hold, count, list))?;
+        let handles = read_list(function, room, |count, list| fill(&hold, count, list))?;
         Ok(handles.into_iter().filter_map(|handle| self.adopt(handle, &hold)).collect())
     }
 
@@ -188,26 +185,6 @@ impl Device {
     #[inline]
     pub fn as_raw(&self) -> *mut std::ffi::c_void {
         self.handle(&self.session().hold()).map_or(ptr::null_mut(), |handle| handle.cast())
-    }
-
-    /// It is valid until the hold ends.
-    #[inline]
-    pub(super) fn handle(&self, hold: &Hold) -> Answer<nvmlDevice_t> {
-        self.slot.handle(hold)
-    }
-
-    /// Makes a call that can end this GPU's handle, which it is given.
-    pub(super) fn renewing(&self, call: impl FnOnce(nvmlDevice_t) -> Answer<()>) -> Answer<()> {
-        self.slot.renewing(call)
-    }
-
-    /// The handle, for a call through a session that may not be this device's own.
-    pub(super) fn handle_in(&self, session: &Session, hold: &Hold) -> Result<nvmlDevice_t> {
-        if session.shares_library_with(self.session()) {
-            return Ok(self.handle(hold)?);
-        }
-        let message = "the device is from another copy of NVML";
-        Err(Error::invalid(message).with_fix("use one session for both"))
     }
 }
 

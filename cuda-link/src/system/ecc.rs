@@ -7,15 +7,13 @@ use super::fault::Fallback;
 use super::{Device, PendingSwitch};
 use crate::Result;
 
-open_enum! {
+open_enums! {
     /// How bad a memory error was.
     EccError: nvmlMemoryErrorType_t {
         CORRECTED = NVML_MEMORY_ERROR_TYPE_CORRECTED,
         UNCORRECTED = NVML_MEMORY_ERROR_TYPE_UNCORRECTED,
     }
-}
 
-open_enum! {
     /// Since when errors are counted.
     EccPeriod: nvmlEccCounterType_t {
         /// Since the driver was loaded.
@@ -23,9 +21,7 @@ open_enum! {
         /// Over the life of the GPU.
         AGGREGATE = NVML_AGGREGATE_ECC,
     }
-}
 
-open_enum! {
     /// A memory that has error counters.
     MemoryLocation: nvmlMemoryLocation_t {
         L1_CACHE = NVML_MEMORY_LOCATION_L1_CACHE,
@@ -37,9 +33,7 @@ open_enum! {
         CBU = NVML_MEMORY_LOCATION_CBU,
         SRAM = NVML_MEMORY_LOCATION_SRAM,
     }
-}
 
-open_enum! {
     /// Why a page was taken out of use.
     RetirementCause: nvmlPageRetirementCause_t {
         SINGLE_BIT_ERRORS = NVML_PAGE_RETIREMENT_CAUSE_MULTIPLE_SINGLE_BIT_ECC_ERRORS,
@@ -73,9 +67,9 @@ records! {
     /// Which repairs wait for the next reset.
     #[derive(Copy, Eq)]
     pub struct RepairStatus {
-        /// That of a memory channel.
+        /// Whether a memory channel waits for repair.
         pub is_channel_pending: bool,
-        /// That of a texture processing cluster.
+        /// Whether a texture processing cluster waits for repair.
         pub is_tpc_pending: bool,
     }
 }
@@ -94,7 +88,7 @@ impl Device {
     #[doc(alias = "nvmlDeviceGetTotalEccErrors")]
     #[inline]
     pub fn ecc_errors(&self, error: EccError, period: EccPeriod) -> Result<u64> {
-        Ok(get!(self, nvmlDeviceGetTotalEccErrors(error.c(), period.c()))?)
+        Ok(get!(self, nvmlDeviceGetTotalEccErrors(error.to_c(), period.to_c()))?)
     }
 
     /// How many errors there were in one memory.
@@ -107,7 +101,8 @@ impl Device {
         error: EccError,
         period: EccPeriod,
     ) -> Result<u64> {
-        Ok(get!(self, nvmlDeviceGetMemoryErrorCounter(error.c(), period.c(), location.c()))?)
+        let (error, period) = (error.to_c(), period.to_c());
+        Ok(get!(self, nvmlDeviceGetMemoryErrorCounter(error, period, location.to_c()))?)
     }
 
     /// The pages that were retired for this cause. From Ampere on, GPUs [remap
@@ -115,9 +110,9 @@ impl Device {
     #[doc = reasons!()]
     #[doc(alias = "nvmlDeviceGetRetiredPages")]
     pub fn retired_pages(&self, cause: RetirementCause) -> Result<Vec<RetiredPage>> {
-        let cause = cause.c();
+        let cause = cause.to_c();
         let mut times = Vec::new();
-        let addresses = read_list("nvmlDeviceGetRetiredPages", 64, 0, |count, addresses| {
+        let addresses = read_list("nvmlDeviceGetRetiredPages", 64, |count, addresses| {
             times = vec![u64::MAX; *count as usize];
             let times = times.as_mut_ptr();
             // SAFETY: both buffers have room for `count` items.
@@ -142,9 +137,9 @@ impl Device {
     #[doc = reasons!()]
     #[doc(alias = "nvmlDeviceGetRemappedRows")]
     pub fn remapped_rows(&self) -> Result<RemappedRows> {
-        let newest =
-            get_record!(self, nvmlDeviceGetRemappedRows_v2(), nvmlRemappedRowsInfo_v2_t {})
-                .map(|c| [c.corrActiveRemaps, c.uncActiveRemaps, c.bPending, c.bFailureOccurred]);
+        let newest = get_record!(self, nvmlDeviceGetRemappedRows_v2()).map(|raw| {
+            [raw.corrActiveRemaps, raw.uncActiveRemaps, raw.bPending, raw.bFailureOccurred]
+        });
         let numbers = newest.or_older(|| {
             let mut numbers = [u32::MAX; 4];
             let [corrected, uncorrected, pending, failed] = &mut numbers;
@@ -166,11 +161,11 @@ impl Device {
     #[doc(alias = "nvmlDeviceGetRepairStatus")]
     pub fn repair_status(&self) -> Result<RepairStatus> {
         let version = sys::nvmlRepairStatus_v1;
-        let c = get_record!(self, nvmlDeviceGetRepairStatus(), nvmlRepairStatus_t { version })?;
+        let raw = get_record!(self, nvmlDeviceGetRepairStatus(), version)?;
         let is_set = |flag: u32| known("nvmlDeviceGetRepairStatus", flag).map(|flag| flag != 0);
         Ok(RepairStatus {
-            is_channel_pending: is_set(c.bChannelRepairPending)?,
-            is_tpc_pending: is_set(c.bTpcRepairPending)?,
+            is_channel_pending: is_set(raw.bChannelRepairPending)?,
+            is_tpc_pending: is_set(raw.bTpcRepairPending)?,
         })
     }
 
@@ -185,6 +180,6 @@ impl Device {
     #[doc = refusals!()]
     #[doc(alias = "nvmlDeviceClearEccErrorCounts")]
     pub fn clear_ecc_errors(&self, period: EccPeriod) -> Result<()> {
-        Ok(ask!(self, nvmlDeviceClearEccErrorCounts(period.c()))?)
+        Ok(ask!(self, nvmlDeviceClearEccErrorCounts(period.to_c()))?)
     }
 }

@@ -71,7 +71,7 @@ impl Event {
 pub struct EventSet {
     session: Session,
     handle: sys::nvmlEventSet_t,
-    /// Each with the handle that it had then. An event can outlast the handle that it names.
+    /// Each device, with the handle by which it was registered. An event can outlast that handle.
     registered: Vec<(sys::nvmlDevice_t, Device, EventKinds)>,
 }
 
@@ -113,9 +113,10 @@ impl EventSet {
         let gpu = device.handle_in(&self.session, &hold)?;
         // SAFETY: both handles are alive, and from this library.
         unsafe { call!(self.session, nvmlDeviceRegisterEvents(gpu, kinds.0, self.handle)) }?;
-        let all = self.registered.iter().filter(|it| it.0 == gpu).fold(kinds, |all, it| all | it.2);
-        self.registered.retain(|(known, ..)| *known != gpu);
-        self.registered.push((gpu, device.clone(), all));
+        let earlier = self.registered.iter().filter(|(handle, ..)| *handle == gpu);
+        let kinds = earlier.fold(kinds, |all, (.., earlier)| all | *earlier);
+        self.registered.retain(|(handle, ..)| *handle != gpu);
+        self.registered.push((gpu, device.clone(), kinds));
         Ok(())
     }
 
@@ -141,28 +142,28 @@ impl EventSet {
         self.follow_renewals()?;
         let (session, set) = (&self.session, self.handle);
         wait_for(limit, |milliseconds| {
-            let mut c = sys::nvmlEventData_t {
+            let mut raw = sys::nvmlEventData_t {
                 gpuInstanceId: !0,
                 computeInstanceId: !0,
                 ..Default::default()
             };
             // SAFETY: the set is alive, and each function gets its own record.
             unsafe {
-                call!(session, nvmlEventSetWait_v2(set, &mut c, milliseconds)).or_older(|| {
+                call!(session, nvmlEventSetWait_v2(set, &mut raw, milliseconds)).or_older(|| {
                     let mut old = sys::nvmlEventDataLegacy_t::default();
                     call!(session, nvmlEventSetWait(set, &mut old, milliseconds))?;
-                    (c.device, c.eventType, c.eventData) =
+                    (raw.device, raw.eventType, raw.eventData) =
                         (old.device, old.eventType, old.eventData);
                     Ok(())
                 })
             }?;
-            let source = self.registered.iter().find(|(handle, ..)| *handle == c.device);
+            let source = self.registered.iter().find(|(handle, ..)| *handle == raw.device);
             Ok(Some(Event {
                 device: source.map(|(_, device, _)| device.clone()),
-                kind: EventKinds(c.eventType),
-                data: c.eventData,
-                gpu_instance: optional(c.gpuInstanceId),
-                compute_instance: optional(c.computeInstanceId),
+                kind: EventKinds(raw.eventType),
+                data: raw.eventData,
+                gpu_instance: optional(raw.gpuInstanceId),
+                compute_instance: optional(raw.computeInstanceId),
             }))
         })
     }

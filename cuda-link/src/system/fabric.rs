@@ -1,12 +1,12 @@
 //! The NVLink fabric, which joins GPUs through switches.
 
-use nvml_sys as sys;
+use nvml_sys::{self as sys, nvmlGpuFabricInfoV_t as Record};
 
 use super::Device;
-use super::fault::{Answer, Fallback, Fault};
+use super::fault::{Fallback, Fault};
 use crate::Result;
 
-open_enum! {
+open_enums! {
     /// How far a GPU has got in joining the fabric.
     FabricState {
         NOT_STARTED = NVML_GPU_FABRIC_STATE_NOT_STARTED,
@@ -14,9 +14,7 @@ open_enum! {
         IN_PROGRESS = NVML_GPU_FABRIC_STATE_IN_PROGRESS,
         COMPLETED = NVML_GPU_FABRIC_STATE_COMPLETED,
     }
-}
 
-open_enum! {
     /// The condition of a GPU's part of the fabric.
     FabricHealth {
         HEALTHY = NVML_GPU_FABRIC_HEALTH_SUMMARY_HEALTHY,
@@ -46,8 +44,8 @@ records! {
 
 /// A [`Fabric`] from any of C's records for it, which share these names.
 macro_rules! fabric {
-    ($c:expr) => {
-        Fabric::new($c.state, $c.status, $c.clusterUuid, $c.cliqueId)
+    ($raw:expr) => {
+        Fabric::new($raw.state, $raw.status, $raw.clusterUuid, $raw.cliqueId)
     };
 }
 
@@ -77,31 +75,23 @@ impl Device {
     /// [reasons](crate::system#reasons).
     #[doc(alias = "nvmlDeviceGetGpuFabricInfo")]
     pub fn fabric(&self) -> Result<Fabric> {
-        let version = sys::nvmlGpuFabricInfo_v3;
-        let fabric =
-            get_record!(self, nvmlDeviceGetGpuFabricInfoV(), nvmlGpuFabricInfoV_t { version })
-                .map(|c| Fabric {
-                    health: (c.healthSummary != 0).then(|| FabricHealth(c.healthSummary.into())),
-                    health_mask: Some(c.healthMask),
-                    ..fabric!(c)
-                })
-                .or_older(|| self.fabric_without_summary())
-                .or_older(|| {
-                    get_record!(self, nvmlDeviceGetGpuFabricInfo(), nvmlGpuFabricInfo_t {})
-                        .map(|c| fabric!(c))
-                })?;
+        let read = |version| get_record!(self, nvmlDeviceGetGpuFabricInfoV(), version);
+        let fabric = read(sys::nvmlGpuFabricInfo_v3)
+            // The second version of the record is the third without its last field.
+            .or_older(|| {
+                read(sys::nvmlGpuFabricInfo_v2).map(|raw| Record { healthSummary: 0, ..raw })
+            })
+            .map(|raw| Fabric {
+                health: (raw.healthSummary != 0).then(|| FabricHealth(raw.healthSummary.into())),
+                health_mask: Some(raw.healthMask),
+                ..fabric!(raw)
+            })
+            .or_older(|| get_record!(self, nvmlDeviceGetGpuFabricInfo()).map(|raw| fabric!(raw)))?;
         match fabric.state.0 {
             sys::NVML_GPU_FABRIC_STATE_NOT_SUPPORTED => {
                 Err(Fault::no_value("nvmlDeviceGetGpuFabricInfo").into())
             }
             _ => Ok(fabric),
         }
-    }
-
-    fn fabric_without_summary(&self) -> Answer<Fabric> {
-        // The second version of the record is the third without its last field.
-        let version = sys::nvmlGpuFabricInfo_v2;
-        let c = get_record!(self, nvmlDeviceGetGpuFabricInfoV(), nvmlGpuFabricInfoV_t { version })?;
-        Ok(Fabric { health_mask: Some(c.healthMask), ..fabric!(c) })
     }
 }

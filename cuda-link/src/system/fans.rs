@@ -16,16 +16,14 @@ pub struct Fan {
     pub(super) index: u32,
 }
 
-open_enum! {
+open_enums! {
     /// Who decides a fan's speed.
     FanPolicy {
         /// The driver, by the temperature.
         AUTOMATIC = NVML_FAN_POLICY_TEMPERATURE_CONTINOUS_SW,
         MANUAL = NVML_FAN_POLICY_MANUAL,
     }
-}
 
-open_enum! {
     /// How a cooler is driven.
     CoolerSignal: nvmlCoolerControl_t {
         NONE = NVML_THERMAL_COOLER_SIGNAL_NONE,
@@ -110,12 +108,9 @@ impl Fan {
     #[doc(alias = "nvmlDeviceGetFanSpeedRPM")]
     #[inline]
     pub fn rpm(&self) -> Result<Rpm> {
-        let c = get_record!(
-            self.device,
-            nvmlDeviceGetFanSpeedRPM(),
-            nvmlFanSpeedInfo_t { version: sys::nvmlFanSpeedInfo_v1, fan: self.index, speed: !0 }
-        )?;
-        Ok(Rpm(known("nvmlDeviceGetFanSpeedRPM", c.speed)?))
+        let (version, fan) = (sys::nvmlFanSpeedInfo_v1, self.index);
+        let raw = get_record!(self.device, nvmlDeviceGetFanSpeedRPM(), version, fan, speed = !0)?;
+        Ok(Rpm(known("nvmlDeviceGetFanSpeedRPM", raw.speed)?))
     }
 
     /// The speed that it is heading for.
@@ -147,14 +142,11 @@ impl Fan {
     #[doc = reasons!()]
     #[doc(alias = "nvmlDeviceGetCoolerInfo")]
     pub fn cooler(&self) -> Result<Cooler> {
-        let c = get_record!(
-            self.device,
-            nvmlDeviceGetCoolerInfo(),
-            nvmlCoolerInfo_t { version: sys::nvmlCoolerInfo_v1, index: self.index }
-        )?;
+        let version = sys::nvmlCoolerInfo_v1;
+        let raw = get_record!(self.device, nvmlDeviceGetCoolerInfo(), version, index = self.index)?;
         Ok(Cooler {
-            signal: CoolerSignal(c.signalType.0),
-            targets: CoolerTargets(c.target.0.into()),
+            signal: CoolerSignal(raw.signalType.0),
+            targets: CoolerTargets(raw.target.0.into()),
         })
     }
 }

@@ -9,8 +9,8 @@ use super::release::FieldOrder;
 use super::{Device, Value, units};
 use crate::{Error, ErrorKind, Result};
 
-open_enum! {
-    /// The number of a field. Those with no name here are reached by `from_raw`.
+open_enums! {
+    /// The number of a field. A field with no name here is reached by `from_raw`.
     ///
     /// Numbers are those of the current header on every driver. Drivers from 575 until 580.82 have
     /// 251 to 273 in another order, and are asked in theirs. A field that the driver is too old
@@ -118,15 +118,15 @@ impl Device {
     #[doc = reasons!()]
     #[doc(alias = "nvmlDeviceClearFieldValues")]
     pub fn clear_fields(&self, fields: &[Field]) -> Result<()> {
-        let mut records = self.records(fields)?;
+        let mut records: Vec<_> =
+            fields.iter().map(|&field| self.record(field)).collect::<Result<_>>()?;
         if let Some(count) = count_of(&records)? {
             let buffer = records.as_mut_ptr();
             // SAFETY: there are that many records.
             unsafe { call_on!(self, nvmlDeviceClearFieldValues(count, buffer)) }?;
         }
-        Ok(records
-            .iter()
-            .try_for_each(|c| Fault::check("nvmlDeviceClearFieldValues", c.nvmlReturn))?)
+        let mut codes = records.iter().map(|raw| raw.nvmlReturn);
+        Ok(codes.try_for_each(|code| Fault::check("nvmlDeviceClearFieldValues", code))?)
     }
 
     /// One field that is a count or a size.
@@ -139,14 +139,10 @@ impl Device {
     fn read_fields(&self, records: &mut [sys::nvmlFieldValue_t]) -> Result<()> {
         let Some(count) = count_of(records)? else { return Ok(()) };
         // So that a record which the driver passes over is not read as a success.
-        records.iter_mut().for_each(|c| c.value.ullVal = u64::MAX);
+        records.iter_mut().for_each(|raw| raw.value.ullVal = u64::MAX);
         let buffer = records.as_mut_ptr();
         // SAFETY: there are that many records.
         Ok(unsafe { call_on!(self, nvmlDeviceGetFieldValues(count, buffer)) }?)
-    }
-
-    fn records(&self, fields: &[Field]) -> Result<Vec<sys::nvmlFieldValue_t>> {
-        fields.iter().map(|&field| self.record(field)).collect()
     }
 
     fn record(&self, Field { id: FieldId(id), scope }: Field) -> Result<sys::nvmlFieldValue_t> {
@@ -174,13 +170,13 @@ fn count_of(records: &[sys::nvmlFieldValue_t]) -> Result<Option<i32>> {
     Ok((count > 0).then_some(count))
 }
 
-fn value_of(c: &sys::nvmlFieldValue_t) -> Answer<FieldValue> {
-    Fault::check(GET, c.nvmlReturn)?;
+fn value_of(raw: &sys::nvmlFieldValue_t) -> Answer<FieldValue> {
+    Fault::check(GET, raw.nvmlReturn)?;
     // SAFETY: the whole value was set before NVML filled it.
-    let value = unsafe { Value::read(c.valueType, &c.value) }.ok_or(Fault::no_value(GET))?;
+    let value = unsafe { Value::read(raw.valueType, &raw.value) }.ok_or(Fault::no_value(GET))?;
     Ok(FieldValue {
         value,
-        time: units::time(c.timestamp.try_into().unwrap_or(0)),
-        latency: Duration::from_micros(c.latencyUsec.try_into().unwrap_or(0)),
+        time: units::time(raw.timestamp.try_into().unwrap_or(0)),
+        latency: Duration::from_micros(raw.latencyUsec.try_into().unwrap_or(0)),
     })
 }

@@ -1,17 +1,16 @@
 //! The lock that keeps device handles from ending while they are in use.
 
-use std::any::Any;
 use std::sync::{Arc, Mutex, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard, Weak};
 
 use once_cell::race::OnceBox;
 
-type Holder = dyn Any + Send + Sync;
+use super::handles::Slot;
 
-/// One for each process, because a forked child can't wait for its parent's threads.
+/// The lock. Each process has its own, because a forked child can't wait for its parent's threads.
 pub(super) struct Gate {
     process: u32,
     in_use: RwLock<()>,
-    holders: Mutex<Vec<Weak<Holder>>>,
+    slots: Mutex<Vec<Weak<Slot>>>,
     of_child: OnceBox<Gate>,
 }
 
@@ -25,8 +24,8 @@ impl Gate {
         static FIRST: OnceBox<Gate> = OnceBox::new();
         let process = std::process::id();
         let new = || {
-            let (in_use, holders, of_child) = Default::default();
-            Box::new(Self { process, in_use, holders, of_child })
+            let (in_use, slots, of_child) = Default::default();
+            Box::new(Self { process, in_use, slots, of_child })
         };
         let mut gate = FIRST.get_or_init(new);
         while gate.process != process {
@@ -45,15 +44,15 @@ impl Gate {
         self.in_use.write().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub(super) fn add_holder(&self, holder: Weak<Holder>) {
-        let mut holders = self.holders.lock().unwrap_or_else(PoisonError::into_inner);
-        holders.retain(|it| it.strong_count() > 0);
-        holders.push(holder);
+    pub(super) fn add_slot(&self, slot: &Arc<Slot>) {
+        let mut slots = self.slots.lock().unwrap_or_else(PoisonError::into_inner);
+        slots.retain(|slot| slot.strong_count() > 0);
+        slots.push(Arc::downgrade(slot));
     }
 
-    /// Whatever has a handle now.
-    pub(super) fn holders<T: Any + Send + Sync>(&self) -> Vec<Arc<T>> {
-        let holders = self.holders.lock().unwrap_or_else(PoisonError::into_inner);
-        holders.iter().filter_map(|it| it.upgrade()?.downcast().ok()).collect()
+    /// The slots of all the devices that exist now.
+    pub(super) fn slots(&self) -> Vec<Arc<Slot>> {
+        let slots = self.slots.lock().unwrap_or_else(PoisonError::into_inner);
+        slots.iter().filter_map(Weak::upgrade).collect()
     }
 }

@@ -9,7 +9,7 @@ use super::call::known;
 use super::fault::Fault;
 use crate::{Error, Result};
 
-open_enum! {
+open_enums! {
     /// What can be worked out from two [`GpmSample`]s. The rest are reached by `from_raw`.
     GpmMetric: nvmlGpmMetricId_t {
         /// The time in which any graphics or compute work ran.
@@ -72,8 +72,8 @@ impl Device {
     #[doc(alias = "nvmlGpmQueryDeviceSupport")]
     pub fn is_gpm_supported(&self) -> Result<bool> {
         let version = sys::NVML_GPM_SUPPORT_VERSION;
-        let c = get_record!(self, nvmlGpmQueryDeviceSupport(), nvmlGpmSupport_t { version })?;
-        Ok(known("nvmlGpmQueryDeviceSupport", c.isSupportedDevice)? != 0)
+        let raw = get_record!(self, nvmlGpmQueryDeviceSupport(), version)?;
+        Ok(known("nvmlGpmQueryDeviceSupport", raw.isSupportedDevice)? != 0)
     }
 
     /// Reads the performance counters. For a MIG device, they are those of its GPU instance.
@@ -126,8 +126,8 @@ impl GpmSample {
     ///
     /// # Errors
     ///
-    /// [`ErrorKind::InvalidArgument`](crate::ErrorKind::InvalidArgument) if they are of two devices or from before a reset, or one
-    /// of the usual [reasons](crate::system#reasons).
+    /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) if they are of two devices or from
+    /// before a reset, or one of the usual [reasons](crate::system#reasons).
     #[doc(alias = "nvmlGpmMetricsGet")]
     pub fn metrics_since(&self, earlier: &Self, metrics: &[GpmMetric]) -> Result<Vec<Result<f64>>> {
         if self.device != earlier.device {
@@ -136,8 +136,7 @@ impl GpmSample {
         let hold = self.device.session().hold();
         for (gpu, sampled) in [&self.source, &earlier.source] {
             if gpu.handle(&hold)? != *sampled {
-                let message = "the GPU was reset after a sample was taken";
-                return Err(Error::invalid(message));
+                return Err(Error::invalid("the GPU was reset after a sample was taken"));
             }
         }
         let mut values = Vec::with_capacity(metrics.len());

@@ -11,9 +11,10 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use nvml_sys::{nvmlDevice_st, nvmlDevice_t, nvmlReturn_t as Code};
 
-use super::Session;
 use super::fault::{Answer, Fault};
 use super::gate::Hold;
+use super::{Device, Session};
+use crate::{Error, Result};
 
 /// Where a device and its clones keep their handle.
 #[derive(Debug)]
@@ -21,7 +22,7 @@ pub(super) struct Slot {
     pub(super) session: Session,
     /// Null while the device is gone. The gate orders every access.
     handle: AtomicPtr<nvmlDevice_st>,
-    /// Read before the handle ends, and kept so that a device which comes back is found.
+    /// The UUID from before the handle ended, by which a device that comes back is found.
     uuid: Mutex<Option<CString>>,
 }
 
@@ -30,14 +31,8 @@ impl Slot {
     pub(super) fn new(session: &Session, handle: nvmlDevice_t, _: &Hold) -> Arc<Self> {
         let (session, handle) = (session.clone(), AtomicPtr::new(handle));
         let slot = Arc::new(Self { session, handle, uuid: Mutex::new(None) });
-        slot.session.gate().add_holder(Arc::<Self>::downgrade(&slot));
+        slot.session.gate().add_slot(&slot);
         slot
-    }
-
-    /// It is valid until the hold ends.
-    #[inline]
-    pub(super) fn handle(&self, _: &Hold) -> Answer<nvmlDevice_t> {
-        self.current()
     }
 
     #[inline]
@@ -57,7 +52,7 @@ impl Slot {
         handle == gpu || (found.is_ok() && parent == gpu)
     }
 
-    /// Only for a renewal.
+    /// Remembers the UUID before a renewal ends the handle.
     fn note_uuid(&self) {
         let Ok(handle) = self.current() else { return };
         // SAFETY: the renewal has not ended the handle yet.
@@ -67,24 +62,49 @@ impl Slot {
         }
     }
 
-    /// Only for a renewal.
+    /// Looks the device up by its UUID, at the end of a renewal.
     fn find_again(&self) {
         let uuid = self.uuid.lock().unwrap_or_else(PoisonError::into_inner);
-        let found = uuid.as_ref().and_then(|uuid| {
-            let mut handle = ptr::null_mut();
-            // SAFETY: it reads a C string and writes one handle.
-            unsafe { call!(self.session, nvmlDeviceGetHandleByUUID(uuid.as_ptr(), &mut handle)) }
-                .map(|()| handle)
-                .ok()
+        let mut handle = ptr::null_mut();
+        // SAFETY: it reads a C string and writes one handle.
+        let is_found = uuid.as_ref().is_some_and(|uuid| unsafe {
+            call!(self.session, nvmlDeviceGetHandleByUUID(uuid.as_ptr(), &mut handle)).is_ok()
         });
-        self.handle.store(found.unwrap_or(ptr::null_mut()), Ordering::Relaxed);
+        self.handle.store(if is_found { handle } else { ptr::null_mut() }, Ordering::Relaxed);
+    }
+}
+
+impl Device {
+    /// The handle, which is valid until the hold ends.
+    #[inline]
+    pub(super) fn handle(&self, _: &Hold) -> Answer<nvmlDevice_t> {
+        self.slot.current()
+    }
+
+    /// Gives `call` the handle, and keeps it valid until `call` returns.
+    #[inline]
+    pub(super) fn with_handle(
+        &self,
+        call: impl FnOnce(&Session, nvmlDevice_t) -> Answer<()>,
+    ) -> Answer<()> {
+        let hold = self.session().hold();
+        call(self.session(), self.handle(&hold)?)
+    }
+
+    /// The handle, for a call through a session that may not be this device's own.
+    pub(super) fn handle_in(&self, session: &Session, hold: &Hold) -> Result<nvmlDevice_t> {
+        if session.shares_library_with(self.session()) {
+            return Ok(self.handle(hold)?);
+        }
+        let message = "the device is from another copy of NVML";
+        Err(Error::invalid(message).with_fix("use one session for both"))
     }
 
     /// Makes a call that can end this GPU's handle, which it is given, and its MIG devices'.
     pub(super) fn renewing(&self, call: impl FnOnce(nvmlDevice_t) -> Answer<()>) -> Answer<()> {
-        let _alone = self.session.gate().close();
-        let gpu = self.current()?;
-        renew(&self.session, |slot| slot.is_part_of(gpu), || call(gpu))
+        let _alone = self.session().gate().close();
+        let gpu = self.slot.current()?;
+        renew(self.session(), |slot| slot.is_part_of(gpu), || call(gpu))
     }
 }
 
@@ -96,13 +116,13 @@ impl Session {
     }
 }
 
-/// The caller has closed the gate.
+/// Makes the call, and then finds the devices at risk again. The caller has closed the gate.
 fn renew(
     session: &Session,
     is_at_risk: impl Fn(&Slot) -> bool,
     call: impl FnOnce() -> Answer<()>,
 ) -> Answer<()> {
-    let mut slots = session.gate().holders::<Slot>();
+    let mut slots = session.gate().slots();
     slots.retain(|slot| slot.session.shares_library_with(session) && is_at_risk(slot));
     slots.iter().for_each(|slot| slot.note_uuid());
     let answer = call();

@@ -41,14 +41,8 @@ impl Session {
         let count = unsafe { call_for_number!(self, nvmlGetExcludedDeviceCount()) }?;
         let read = |index| {
             // SAFETY: it checks the index, and fills one record.
-            let c = unsafe {
-                call_for_record!(
-                    self,
-                    nvmlGetExcludedDeviceInfoByIndex(index),
-                    nvmlExcludedDeviceInfo_t {}
-                )
-            }?;
-            Ok(ExcludedDevice { uuid: text(&c.uuid), pci: pci!(c.pciInfo) })
+            let raw = unsafe { call_for_record!(self, nvmlGetExcludedDeviceInfoByIndex(index)) }?;
+            Ok(ExcludedDevice { uuid: text(&raw.uuid), pci: pci!(raw.pciInfo) })
         };
         (0..count).map(read).collect()
     }
@@ -77,7 +71,7 @@ impl Session {
     /// Takes the [draining](Self::set_draining) GPU at this PCI address from the driver.
     ///
     /// The other GPUs' indices may change, but each [`Device`](super::Device) stays with its GPU.
-    /// One whose GPU is gone answers [`NotFound`](ErrorKind::NotFound) until it is
+    /// One whose GPU is gone answers [`NotFound`](crate::ErrorKind::NotFound) until it is
     /// [back](Self::discover_gpus). Handles that other code in this process got from NVML end.
     #[doc = refusals!()]
     #[doc(alias = "nvmlDeviceRemoveGpu")]
@@ -113,10 +107,10 @@ fn address(bus_id: &str) -> Result<sys::nvmlPciInfo_t> {
         let message = format!("{bus_id:?} is not a GPU's PCI address");
         return Err(Error::invalid(message).with_fix("write it as 00000000:3B:00.0"));
     };
-    let mut c = sys::nvmlPciInfo_t { domain, bus, device, ..Default::default() };
-    for (buffer, digits) in [(&mut c.busId[..], 8), (&mut c.busIdLegacy[..15], 4)] {
+    let mut raw = sys::nvmlPciInfo_t { domain, bus, device, ..Default::default() };
+    for (buffer, digits) in [(&mut raw.busId[..], 8), (&mut raw.busIdLegacy[..15], 4)] {
         let text = format!("{domain:0digits$X}:{bus:02X}:{device:02X}.0");
         buffer.iter_mut().zip(text.bytes()).for_each(|(to, byte)| *to = byte as c_char);
     }
-    Ok(c)
+    Ok(raw)
 }

@@ -6,7 +6,7 @@ use super::call::{known, read_text};
 use super::{Device, units};
 use crate::{Arch, Result};
 
-open_enum! {
+open_enums! {
     /// A product line.
     Brand: nvmlBrandType_t {
         UNKNOWN = NVML_BRAND_UNKNOWN,
@@ -27,9 +27,7 @@ open_enum! {
         GEFORCE_RTX = NVML_BRAND_GEFORCE_RTX,
         TITAN_RTX = NVML_BRAND_TITAN_RTX,
     }
-}
 
-open_enum! {
     /// A generation of GPUs. Code is built for a [compute capability](Device::compute_capability).
     Architecture {
         KEPLER = NVML_DEVICE_ARCH_KEPLER,
@@ -43,9 +41,7 @@ open_enum! {
         BLACKWELL = NVML_DEVICE_ARCH_BLACKWELL,
         RUBIN = NVML_DEVICE_ARCH_RUBIN,
     }
-}
 
-open_enum! {
     /// How a GPU is shared with virtual machines.
     Virtualization: nvmlGpuVirtualizationMode_t {
         NONE = NVML_GPU_VIRTUALIZATION_MODE_NONE,
@@ -54,9 +50,7 @@ open_enum! {
         HOST_VGPU = NVML_GPU_VIRTUALIZATION_MODE_HOST_VGPU,
         HOST_VSGA = NVML_GPU_VIRTUALIZATION_MODE_HOST_VSGA,
     }
-}
 
-open_enum! {
     /// A part of the InfoROM, the board's small lasting store.
     InforomObject: nvmlInforomObject_t {
         OEM = NVML_INFOROM_OEM,
@@ -227,7 +221,7 @@ impl Device {
     #[doc = reasons!()]
     #[doc(alias = "nvmlDeviceGetInforomVersion")]
     pub fn inforom_version(&self, object: InforomObject) -> Result<String> {
-        Ok(get_text!(self, nvmlDeviceGetInforomVersion(object.c()))?)
+        Ok(get_text!(self, nvmlDeviceGetInforomVersion(object.to_c()))?)
     }
 
     /// The version of the InfoROM as a whole.

@@ -4,7 +4,7 @@ use std::time::{Duration, SystemTime};
 
 use nvml_sys as sys;
 
-use super::call::{known, read_list};
+use super::call::known;
 use super::fault::Fallback;
 use super::units::microseconds;
 use super::{Device, Percent, Value, units};
@@ -24,7 +24,7 @@ pub enum Engine {
     OpticalFlow,
 }
 
-open_enum! {
+open_enums! {
     /// A series that the driver keeps recent samples of.
     SampleKind: nvmlSamplingType_t {
         POWER_MILLIWATTS = NVML_TOTAL_POWER_SAMPLES,
@@ -40,9 +40,7 @@ open_enum! {
         /// In a unit that NVIDIA does not state.
         MEMORY_CLOCK = NVML_MEMORY_CLK_SAMPLES,
     }
-}
 
-open_enum! {
     /// A part of the GPU whose load decides the performance state.
     LoadDomain: nvmlGpuUtilizationDomainId_t {
         GPU = NVML_GPU_UTILIZATION_DOMAIN_GPU,
@@ -50,9 +48,7 @@ open_enum! {
         VIDEO = NVML_GPU_UTILIZATION_DOMAIN_VID,
         BUS = NVML_GPU_UTILIZATION_DOMAIN_BUS,
     }
-}
 
-open_enum! {
     /// A video format.
     VideoCodec: nvmlEncoderType_t {
         H264 = NVML_ENCODER_QUERY_H264,
@@ -134,15 +130,15 @@ records! {
 }
 
 impl EncoderSession {
-    pub(super) fn new(c: &sys::nvmlEncoderSessionInfo_t) -> Self {
+    pub(super) fn new(raw: &sys::nvmlEncoderSessionInfo_t) -> Self {
         Self {
-            id: c.sessionId,
-            pid: c.pid,
-            codec: VideoCodec(c.codecType.0),
-            width: c.hResolution,
-            height: c.vResolution,
-            frames_per_second: c.averageFps,
-            latency: microseconds(c.averageLatency),
+            id: raw.sessionId,
+            pid: raw.pid,
+            codec: VideoCodec(raw.codecType.0),
+            width: raw.hResolution,
+            height: raw.vResolution,
+            frames_per_second: raw.averageFps,
+            latency: microseconds(raw.averageLatency),
         }
     }
 }
@@ -155,13 +151,9 @@ impl Device {
     #[doc(alias = "nvmlDeviceGetUtilizationRates")]
     #[inline]
     pub fn utilization(&self) -> Result<Utilization> {
-        let c = get_record!(
-            self,
-            nvmlDeviceGetUtilizationRates(),
-            nvmlUtilization_t { gpu: !0, memory: !0 }
-        )?;
+        let raw = get_record!(self, nvmlDeviceGetUtilizationRates(), gpu = !0, memory = !0)?;
         let percent = |share: u32| known("nvmlDeviceGetUtilizationRates", share).map(Percent);
-        Ok(Utilization { gpu: percent(c.gpu)?, memory: percent(c.memory)? })
+        Ok(Utilization { gpu: percent(raw.gpu)?, memory: percent(raw.memory)? })
     }
 
     /// How busy a fixed-function unit was.
@@ -190,27 +182,23 @@ impl Device {
     #[doc(alias = "nvmlDeviceGetSamples")]
     pub fn samples(&self, kind: SampleKind, since: SystemTime) -> Result<Vec<Sample>> {
         let since = units::timestamp(since);
-        let mut of_type = sys::nvmlValueType_t(u32::MAX);
-        // SAFETY: the buffer has room for `count` items.
-        let samples =
-            read_list("nvmlDeviceGetSamples", 0, Default::default(), |count, buffer| unsafe {
-                call_on!(self, nvmlDeviceGetSamples(kind.c(), since, &mut of_type, count, buffer))
-            });
-        let sample = |c: &sys::nvmlSample_t| {
+        let mut value_type = sys::nvmlValueType_t(u32::MAX);
+        let samples = get_list!(self, nvmlDeviceGetSamples(kind.to_c(), since, &mut value_type));
+        let sample = |raw: sys::nvmlSample_t| {
             // SAFETY: the record was zeroed before NVML filled it.
-            let value = unsafe { Value::read(of_type, &c.sampleValue) }?;
-            Some(Sample { time: units::time(c.timeStamp), value })
+            let value = unsafe { Value::read(value_type, &raw.sampleValue) }?;
+            Some(Sample { time: units::time(raw.timeStamp), value })
         };
-        Ok(samples.or_empty()?.iter().filter(|c| c.timeStamp > since).filter_map(sample).collect())
+        let newer = samples.or_empty()?.into_iter().filter(|raw| raw.timeStamp > since);
+        Ok(newer.filter_map(sample).collect())
     }
 
     /// The loads that decide the performance state, for the domains that this GPU has.
     #[doc = reasons!()]
     #[doc(alias = "nvmlDeviceGetDynamicPstatesInfo")]
     pub fn domain_loads(&self) -> Result<Vec<DomainLoad>> {
-        let c =
-            get_record!(self, nvmlDeviceGetDynamicPstatesInfo(), nvmlGpuDynamicPstatesInfo_t {})?;
-        let present = (0..).zip(c.utilization).filter(|(_, load)| load.bIsPresent != 0);
+        let raw = get_record!(self, nvmlDeviceGetDynamicPstatesInfo())?;
+        let present = (0..).zip(raw.utilization).filter(|(_, load)| load.bIsPresent != 0);
         let loads = present.map(|(domain, load)| DomainLoad {
             domain: LoadDomain(domain),
             busy: Percent(load.percentage),
@@ -225,7 +213,7 @@ impl Device {
     #[doc(alias = "nvmlDeviceGetEncoderCapacity")]
     #[inline]
     pub fn encoder_capacity(&self, codec: VideoCodec) -> Result<Percent> {
-        Ok(Percent(get!(self, nvmlDeviceGetEncoderCapacity(codec.c()))?))
+        Ok(Percent(get!(self, nvmlDeviceGetEncoderCapacity(codec.to_c()))?))
     }
 
     /// The video encoder's sessions, taken together.
@@ -242,11 +230,7 @@ impl Device {
     #[doc = reasons!()]
     #[doc(alias = "nvmlDeviceGetEncoderSessions")]
     pub fn encoder_sessions(&self) -> Result<Vec<EncoderSession>> {
-        // SAFETY: the buffer has room for `count` items.
-        let fill = |count: &mut u32, buffer| unsafe {
-            call_on!(self, nvmlDeviceGetEncoderSessions(count, buffer))
-        };
-        let sessions = read_list("nvmlDeviceGetEncoderSessions", 0, Default::default(), fill)?;
+        let sessions = get_list!(self, nvmlDeviceGetEncoderSessions())?;
         Ok(sessions.iter().map(EncoderSession::new).collect())
     }
 }

@@ -34,7 +34,7 @@ impl Memory {
     }
 }
 
-open_enum! {
+open_enums! {
     /// How a GPU reaches memory that the system allocated.
     AddressingMode: nvmlDeviceAddressingModeType_t {
         NONE = NVML_DEVICE_ADDRESSING_MODE_NONE,
@@ -53,11 +53,12 @@ impl Device {
     pub fn memory(&self) -> Result<Memory> {
         const NAME: &str = "nvmlDeviceGetMemoryInfo";
         let version = sys::nvmlMemory_v2;
-        let newest = get_record!(self, nvmlDeviceGetMemoryInfo_v2(), nvmlMemory_v2_t { version })
-            .and_then(|c| Memory::new(NAME, [c.total, c.used, c.free], optional(c.reserved)));
+        let newest = get_record!(self, nvmlDeviceGetMemoryInfo_v2(), version).and_then(|raw| {
+            Memory::new(NAME, [raw.total, raw.used, raw.free], optional(raw.reserved))
+        });
         Ok(newest.or_older(|| {
-            let c = get_record!(self, nvmlDeviceGetMemoryInfo(), nvmlMemory_t {})?;
-            Memory::new(NAME, [c.total, c.used, c.free], None)
+            let raw = get_record!(self, nvmlDeviceGetMemoryInfo())?;
+            Memory::new(NAME, [raw.total, raw.used, raw.free], None)
         })?)
     }
 
@@ -66,8 +67,9 @@ impl Device {
     #[doc(alias = "nvmlDeviceGetBAR1MemoryInfo")]
     #[inline]
     pub fn bar1_memory(&self) -> Result<Memory> {
-        let c = get_record!(self, nvmlDeviceGetBAR1MemoryInfo(), nvmlBAR1Memory_t {})?;
-        Ok(Memory::new("nvmlDeviceGetBAR1MemoryInfo", [c.bar1Total, c.bar1Used, c.bar1Free], None)?)
+        let raw = get_record!(self, nvmlDeviceGetBAR1MemoryInfo())?;
+        let sizes = [raw.bar1Total, raw.bar1Used, raw.bar1Free];
+        Ok(Memory::new("nvmlDeviceGetBAR1MemoryInfo", sizes, None)?)
     }
 
     /// The width of the memory bus.
@@ -83,11 +85,7 @@ impl Device {
     #[doc(alias = "nvmlDeviceGetAddressingMode")]
     pub fn addressing_mode(&self) -> Result<AddressingMode> {
         let version = sys::nvmlDeviceAddressingMode_v1;
-        let c = get_record!(
-            self,
-            nvmlDeviceGetAddressingMode(),
-            nvmlDeviceAddressingMode_t { version }
-        )?;
-        Ok(AddressingMode(known("nvmlDeviceGetAddressingMode", c.value)?))
+        let raw = get_record!(self, nvmlDeviceGetAddressingMode(), version)?;
+        Ok(AddressingMode(known("nvmlDeviceGetAddressingMode", raw.value)?))
     }
 }

@@ -30,16 +30,16 @@ records! {
     }
 }
 
-/// What both of C's records have.
+/// [`MigAttributes`] from the fields that both of C's records have.
 macro_rules! attributes {
-    ($c:expr) => {
+    ($raw:expr) => {
         MigAttributes {
-            multiprocessor_count: $c.multiprocessorCount,
-            copy_engine_count: $c.sharedCopyEngineCount,
-            decoder_count: $c.sharedDecoderCount,
-            encoder_count: $c.sharedEncoderCount,
-            jpeg_count: $c.sharedJpegCount,
-            optical_flow_count: $c.sharedOfaCount,
+            multiprocessor_count: $raw.multiprocessorCount,
+            copy_engine_count: $raw.sharedCopyEngineCount,
+            decoder_count: $raw.sharedDecoderCount,
+            encoder_count: $raw.sharedEncoderCount,
+            jpeg_count: $raw.sharedJpegCount,
+            optical_flow_count: $raw.sharedOfaCount,
             gpu_slice_count: None,
             compute_slice_count: None,
             memory: None,
@@ -126,16 +126,15 @@ impl Device {
     #[doc = reasons!()]
     #[doc(alias = "nvmlDeviceGetAttributes")]
     pub fn mig_attributes(&self) -> Result<MigAttributes> {
-        let newest = get_record!(self, nvmlDeviceGetAttributes_v2(), nvmlDeviceAttributes_t {});
-        let newest = newest.map(|c| MigAttributes {
-            gpu_slice_count: Some(c.gpuInstanceSliceCount),
-            compute_slice_count: Some(c.computeInstanceSliceCount),
-            memory: units::mebibytes(c.memorySizeMB),
-            ..attributes!(c)
+        let newest = get_record!(self, nvmlDeviceGetAttributes_v2());
+        let newest = newest.map(|raw| MigAttributes {
+            gpu_slice_count: Some(raw.gpuInstanceSliceCount),
+            compute_slice_count: Some(raw.computeInstanceSliceCount),
+            memory: units::mebibytes(raw.memorySizeMB),
+            ..attributes!(raw)
         });
         Ok(newest.or_older(|| {
-            get_record!(self, nvmlDeviceGetAttributes(), nvmlDeviceAttributesLegacy_t {})
-                .map(|c| attributes!(c))
+            get_record!(self, nvmlDeviceGetAttributes()).map(|raw| attributes!(raw))
         })?)
     }
 }

@@ -9,7 +9,7 @@ use super::fault::Fallback;
 use super::{Bytes, Device, units};
 use crate::{ErrorKind, Result};
 
-open_enum! {
+open_enums! {
     /// A size of GPU instance, by its slices. The variants of newer GPUs are reached by `from_raw`.
     MigProfileKind {
         SLICES_1 = NVML_GPU_INSTANCE_PROFILE_1_SLICE,
@@ -58,23 +58,23 @@ records! {
     }
 }
 
-/// What both of C's records have.
+/// A [`MigProfile`] from the fields that both of C's records have.
 macro_rules! profile {
-    ($kind:expr, $c:expr) => {
+    ($kind:expr, $raw:expr) => {
         MigProfile {
             kind: $kind,
-            id: $c.id,
+            id: $raw.id,
             name: None,
-            instance_count: $c.instanceCount,
-            slice_count: $c.sliceCount,
-            multiprocessor_count: $c.multiprocessorCount,
-            copy_engine_count: $c.copyEngineCount,
-            decoder_count: $c.decoderCount,
-            encoder_count: $c.encoderCount,
-            jpeg_count: $c.jpegCount,
-            optical_flow_count: $c.ofaCount,
-            memory: units::mebibytes($c.memorySizeMB),
-            supports_p2p: $c.isP2pSupported != 0,
+            instance_count: $raw.instanceCount,
+            slice_count: $raw.sliceCount,
+            multiprocessor_count: $raw.multiprocessorCount,
+            copy_engine_count: $raw.copyEngineCount,
+            decoder_count: $raw.decoderCount,
+            encoder_count: $raw.encoderCount,
+            jpeg_count: $raw.jpegCount,
+            optical_flow_count: $raw.ofaCount,
+            memory: units::mebibytes($raw.memorySizeMB),
+            supports_p2p: $raw.isP2pSupported != 0,
         }
     };
 }
@@ -85,20 +85,12 @@ impl Device {
     #[doc(alias = "nvmlDeviceGetGpuInstanceProfileInfo")]
     pub fn mig_profile(&self, kind: MigProfileKind) -> Result<MigProfile> {
         const NAME: &str = "nvmlDeviceGetGpuInstanceProfileInfoV";
-        let newest = get_record!(
-            self,
-            nvmlDeviceGetGpuInstanceProfileInfoV(kind.0),
-            nvmlGpuInstanceProfileInfo_v2_t { version: sys::nvmlGpuInstanceProfileInfo_v2 }
-        );
-        let newest =
-            newest.map(|c| MigProfile { name: filled(NAME, &c.name).ok(), ..profile!(kind, c) });
+        let version = sys::nvmlGpuInstanceProfileInfo_v2;
+        let newest = get_record!(self, nvmlDeviceGetGpuInstanceProfileInfoV(kind.0), version)
+            .map(|raw| MigProfile { name: filled(NAME, &raw.name).ok(), ..profile!(kind, raw) });
         Ok(newest.or_older(|| {
-            get_record!(
-                self,
-                nvmlDeviceGetGpuInstanceProfileInfo(kind.0),
-                nvmlGpuInstanceProfileInfo_t {}
-            )
-            .map(|c| profile!(kind, c))
+            let raw = get_record!(self, nvmlDeviceGetGpuInstanceProfileInfo(kind.0))?;
+            Ok(profile!(kind, raw))
         })?)
     }
 
@@ -120,20 +112,16 @@ impl Device {
     /// [id](MigProfile::id).
     #[doc = reasons!()]
     #[doc(alias = "nvmlDeviceGetGpuInstancePossiblePlacements")]
-    pub fn mig_placements(&self, profile_id: u32) -> Result<Vec<Range<u32>>> {
+    pub fn mig_placements(&self, id: u32) -> Result<Vec<Range<u32>>> {
         // SAFETY: the first call, with no buffer, gives the number of places, which is fixed for a
         // profile. The buffer of the second has room for that many.
-        let fill = |count: &mut u32, buffer| unsafe {
-            call_on!(self, nvmlDeviceGetGpuInstancePossiblePlacements_v2(profile_id, buffer, count))
-                .or_older(|| {
-                    call_on!(
-                        self,
-                        nvmlDeviceGetGpuInstancePossiblePlacements(profile_id, buffer, count)
-                    )
-                })
-        };
         let places =
-            read_list("nvmlDeviceGetGpuInstancePossiblePlacements", 0, Default::default(), fill)?;
-        Ok(places.iter().map(|c| c.start..c.start.saturating_add(c.size)).collect())
+            read_list("nvmlDeviceGetGpuInstancePossiblePlacements", 0, |count, list| unsafe {
+                call_on!(self, nvmlDeviceGetGpuInstancePossiblePlacements_v2(id, list, count))
+                    .or_older(|| {
+                        call_on!(self, nvmlDeviceGetGpuInstancePossiblePlacements(id, list, count))
+                    })
+            })?;
+        Ok(places.iter().map(|raw| raw.start..raw.start.saturating_add(raw.size)).collect())
     }
 }

@@ -97,64 +97,10 @@ mod units;
 mod value;
 mod vgpu;
 
-pub use self::accounting::ProcessAccount;
-pub use self::affinity::AffinityScope;
-pub use self::capture::{CaptureFlags, CaptureKind, CaptureSession, CaptureStats};
-pub use self::chassis::{
-    InterfaceCard, Led, LedColor, PowerSupply, Unit, UnitFan, UnitInfo, UnitSensor,
+pub use self::{
+    accounting::*, affinity::*, capture::*, chassis::*, clocks::*, confidential::*, cuda::*,
+    device::*, ecc::*, events::*, fabric::*, fans::*, fields::*, gpm::*, hotplug::*, identity::*,
+    load::*, memory::*, mig::*, mig_profiles::*, modes::*, monitor::*, nvlink::*, pci::*, power::*,
+    processes::*, session::*, settings::*, sleep::*, snapshot::*, system_events::*, thermal::*,
+    topology::*, units::*, value::*, vgpu::*,
 };
-pub use self::clocks::{
-    AutoBoost, Clock, ClockEventReasons, ClockLimit, ClockOffset, PerformanceState,
-};
-pub use self::confidential::{
-    AttestationReport, Certificates, ConfidentialCapabilities, ConfidentialCpu,
-    ConfidentialEnvironment, ConfidentialGpus, ConfidentialMode, ConfidentialSettings,
-    MultiGpuProtection,
-};
-pub use self::cuda::CudaOrdinal;
-pub use self::device::{Device, DeviceIndex, PendingSwitch};
-pub use self::ecc::{
-    EccError, EccPeriod, MemoryLocation, RemappedRows, RepairStatus, RetiredPage, RetirementCause,
-};
-pub use self::events::{Event, EventKinds, EventSet};
-pub use self::fabric::{Fabric, FabricHealth, FabricState};
-pub use self::fans::{Cooler, CoolerSignal, CoolerTargets, Fan, FanPolicy};
-pub use self::fields::{Field, FieldId, FieldValue};
-pub use self::gpm::{GpmMetric, GpmSample};
-pub use self::hotplug::{ExcludedDevice, Removal};
-pub use self::identity::{
-    Architecture, Brand, GspMode, InforomFlush, InforomObject, Virtualization,
-};
-pub use self::load::{
-    DomainLoad, EncoderSession, EncoderStats, Engine, EngineUtilization, LoadDomain, Sample,
-    SampleKind, Utilization, VideoCodec,
-};
-pub use self::memory::{AddressingMode, Memory};
-pub use self::mig::MigAttributes;
-pub use self::mig_profiles::{MigProfile, MigProfileKind};
-pub use self::modes::{DriverModel, OperationMode, Pending, RestrictedApi};
-pub use self::monitor::Monitor;
-pub use self::nvlink::{
-    NvLink, NvLinkCapability, NvLinkError, NvLinkRemote, NvLinkTraffic, NvLinkVersion,
-};
-pub use self::pci::{Bridge, BridgeKind, BusKind, Pci, PcieDirection, PcieLink};
-pub use self::power::{PowerPreference, PowerPreferences, PowerSource};
-pub use self::processes::{Process, ProcessKind, ProcessUtilization};
-pub use self::session::{Session, StartFlags};
-pub use self::settings::ComputeMode;
-pub use self::sleep::{Pause, SleepState};
-pub use self::snapshot::{DeviceEntry, DeviceSnapshot, MigSnapshot, ProcessSnapshot, Snapshot};
-pub use self::system_events::{SystemEvent, SystemEventKinds, SystemEventSet};
-pub use self::thermal::{TemperatureThreshold, ThermalController, ThermalSensor, ThermalTarget};
-pub use self::topology::{P2pCapability, P2pStatus, TopologyLevel};
-pub use self::units::{
-    Bytes, BytesPerSecond, Celsius, Megahertz, Millijoules, Milliwatts, Percent, Rpm,
-};
-pub use self::value::Value;
-pub use self::vgpu::host::{VgpuDriverCapability, VgpuHostCapability, VgpuHostMode, VgpuVersions};
-pub use self::vgpu::instance::{Vgpu, VgpuMetadata};
-pub use self::vgpu::license::{LicenseExpiry, LicenseState, VgpuLicense};
-pub use self::vgpu::scheduler::{
-    Timeslice, VgpuPolicy, VgpuRun, VgpuScheduler, VgpuSchedulerLimits,
-};
-pub use self::vgpu::vgpu_type::{VgpuCapability, VgpuType};

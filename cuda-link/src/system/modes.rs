@@ -7,7 +7,7 @@ use super::call::switch;
 use super::fault::Fallback;
 use crate::Result;
 
-open_enum! {
+open_enums! {
     /// The kind of Windows driver that runs a GPU.
     DriverModel: nvmlDriverModel_t {
         /// For displays.
@@ -17,9 +17,7 @@ open_enum! {
         /// For computing, by Microsoft's.
         MCDM = NVML_DRIVER_MCDM,
     }
-}
 
-open_enum! {
     /// Which parts of a GPU are powered.
     OperationMode: nvmlGpuOperationMode_t {
         ALL_ON = NVML_GOM_ALL_ON,
@@ -28,9 +26,7 @@ open_enum! {
         /// Double precision is slow.
         LOW_DOUBLE_PRECISION = NVML_GOM_LOW_DP,
     }
-}
 
-open_enum! {
     /// Settings that can be kept for root, or opened to all.
     RestrictedApi: nvmlRestrictedAPI_t {
         APPLICATION_CLOCKS = NVML_RESTRICTED_API_SET_APPLICATION_CLOCKS,
@@ -65,7 +61,7 @@ impl Device {
     #[doc(alias = "nvmlDeviceSetDriverModel")]
     pub fn set_driver_model(&self, model: DriverModel, even_with_display: bool) -> Result<()> {
         let flags = if even_with_display { sys::nvmlFlagForce } else { sys::nvmlFlagDefault };
-        Ok(ask!(self, nvmlDeviceSetDriverModel(model.c(), flags))?)
+        Ok(ask!(self, nvmlDeviceSetDriverModel(model.to_c(), flags))?)
     }
 
     /// Which parts of the GPU are powered, on the Kepler and Maxwell boards that can choose.
@@ -80,20 +76,20 @@ impl Device {
     #[doc = refusals!()]
     #[doc(alias = "nvmlDeviceSetGpuOperationMode")]
     pub fn set_operation_mode(&self, mode: OperationMode) -> Result<()> {
-        Ok(ask!(self, nvmlDeviceSetGpuOperationMode(mode.c()))?)
+        Ok(ask!(self, nvmlDeviceSetGpuOperationMode(mode.to_c()))?)
     }
 
     /// Whether only root may change these settings.
     #[doc = reasons!()]
     #[doc(alias = "nvmlDeviceGetAPIRestriction")]
     pub fn is_restricted(&self, api: RestrictedApi) -> Result<bool> {
-        Ok(get!(self, nvmlDeviceGetAPIRestriction(api.c()))? != 0)
+        Ok(get!(self, nvmlDeviceGetAPIRestriction(api.to_c()))? != 0)
     }
 
     /// Keeps these settings for root, or opens them to all.
     #[doc = refusals!()]
     #[doc(alias = "nvmlDeviceSetAPIRestriction")]
     pub fn set_restricted(&self, api: RestrictedApi, is_restricted: bool) -> Result<()> {
-        Ok(ask!(self, nvmlDeviceSetAPIRestriction(api.c(), switch(is_restricted)))?)
+        Ok(ask!(self, nvmlDeviceSetAPIRestriction(api.to_c(), switch(is_restricted)))?)
     }
 }

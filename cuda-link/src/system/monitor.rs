@@ -4,9 +4,7 @@ use std::time::{Duration, Instant};
 
 use cuda_dyn::Search;
 
-use super::{
-    DeviceEntry, DeviceIndex, DeviceSnapshot, Pause, ProcessKind, Session, SleepState, Snapshot,
-};
+use super::{DeviceEntry, DeviceIndex, Pause, ProcessKind, Session, SleepState, Snapshot};
 use crate::{Error, ErrorKind, Result};
 
 /// Takes snapshots without waking a GPU or keeping one awake.
@@ -67,7 +65,7 @@ impl Monitor {
     /// As for [`Session::open`] and [`Session::snapshot`].
     pub fn snapshot(&mut self) -> Result<Snapshot> {
         // An open session is kept only where nothing can sleep.
-        let (kept, gpus) = (self.session.take(), SleepState::all(&self.search));
+        let (open_session, gpus) = (self.session.take(), SleepState::all(&self.search));
         let delay = gpus.iter().filter_map(|gpu| gpu.delay).max().unwrap_or_default();
         let is_any_asleep = gpus.iter().any(|gpu| gpu.is_asleep);
         // What wakes a GPU has work for it, so it is then read at once.
@@ -77,7 +75,7 @@ impl Monitor {
         if is_any_asleep || self.idle.is_some() {
             return Ok(self.paused(&gpus));
         }
-        let session = kept.map_or_else(|| Session::open_with(&self.search), Ok)?;
+        let session = open_session.map_or_else(|| Session::open_with(&self.search), Ok)?;
         let snapshot = session.snapshot()?;
         if !gpus.iter().any(|gpu| gpu.can_sleep) {
             self.session = Some(session);
@@ -116,11 +114,12 @@ fn unread<T>(message: impl Into<String>) -> Result<T> {
 
 /// A GPU that NVML does not show counts as idle: starting NVML may still keep it awake.
 fn is_idle(gpu: &SleepState, snapshot: &Snapshot) -> bool {
-    let mut read = snapshot.devices.iter().flat_map(|entry| &entry.metrics);
-    let is_same = |it: &&DeviceSnapshot| it.pci_bus_id.as_ref() == Ok(&gpu.pci_bus_id);
-    read.find(is_same).is_none_or(|it| {
+    let mut devices = snapshot.devices.iter().flat_map(|entry| &entry.metrics);
+    let device = devices.find(|device| device.pci_bus_id.as_ref() == Ok(&gpu.pci_bus_id));
+    device.is_none_or(|device| {
         // A desktop's programs stay listed while the GPU sleeps, but one that uses CUDA holds it.
-        let is_held = it.processes.iter().flatten().any(|it| it.kinds != [ProcessKind::Graphics]);
-        !is_held && !it.utilization.as_ref().is_ok_and(|load| load.gpu.0 > 0)
+        let mut processes = device.processes.iter().flatten();
+        let is_held = processes.any(|process| process.kinds != [ProcessKind::Graphics]);
+        !is_held && !device.utilization.as_ref().is_ok_and(|load| load.gpu.0 > 0)
     })
 }

@@ -59,9 +59,9 @@ impl Session {
             return String::from_utf8_lossy(&maps).contains("/dev/nvidia-uvm");
         }
         let files = fs::read_dir(process.join("fd")).into_iter().flatten().flatten();
-        files.filter_map(|file| fs::read_link(file.path()).ok()).any(|target| {
-            // WSL reaches its GPUs through the second.
-            target.to_str().is_some_and(|it| it.starts_with("/dev/nvidia") || it == "/dev/dxg")
-        })
+        let mut targets = files.filter_map(|file| fs::read_link(file.path()).ok());
+        // WSL reaches its GPUs through /dev/dxg.
+        let is_gpu = |path: &str| path.starts_with("/dev/nvidia") || path == "/dev/dxg";
+        targets.any(|target| target.to_str().is_some_and(is_gpu))
     }
 }

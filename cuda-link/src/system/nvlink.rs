@@ -6,7 +6,8 @@ use super::call::known;
 use super::fault::Fallback;
 use super::pci::pci;
 use super::{Bytes, Device, Field, FieldId, Pci, Session};
-use crate::{ErrorKind, Result};
+use crate::ErrorKind::{InvalidArgument, NotSupported};
+use crate::Result;
 
 /// One of a GPU's NVLink ports, from [`Device::nvlinks`].
 #[derive(Clone, Debug)]
@@ -15,7 +16,7 @@ pub struct NvLink {
     index: u32,
 }
 
-open_enum! {
+open_enums! {
     /// A version of NVLink. Its raw number is not the version's own.
     NvLinkVersion: nvmlNvlinkVersion_t {
         V1_0 = NVML_NVLINK_VERSION_1_0,
@@ -27,9 +28,7 @@ open_enum! {
         V5_0 = NVML_NVLINK_VERSION_5_0,
         V6_0 = NVML_NVLINK_VERSION_6_0,
     }
-}
 
-open_enum! {
     /// Something that a link may be able to do.
     NvLinkCapability: nvmlNvLinkCapability_t {
         P2P = NVML_NVLINK_CAP_P2P_SUPPORTED,
@@ -39,9 +38,7 @@ open_enum! {
         SLI = NVML_NVLINK_CAP_SLI_BRIDGE,
         VALID = NVML_NVLINK_CAP_VALID,
     }
-}
 
-open_enum! {
     /// A kind of error that a link counts.
     NvLinkError: nvmlNvLinkErrorCounter_t {
         REPLAY = NVML_NVLINK_ERROR_DL_REPLAY,
@@ -50,9 +47,7 @@ open_enum! {
         DATA_CRC = NVML_NVLINK_ERROR_DL_CRC_DATA,
         DATA_ECC = NVML_NVLINK_ERROR_DL_ECC_DATA,
     }
-}
 
-open_enum! {
     /// What is at the other end of a link.
     NvLinkRemote: nvmlIntNvLinkDeviceType_t {
         GPU = NVML_NVLINK_DEVICE_TYPE_GPU,
@@ -99,11 +94,10 @@ impl Device {
         let count = self.field_number(FieldId::NVLINK_COUNT.into()).unwrap_or(0).min(256) as u32;
         let mut links = Vec::new();
         for index in 0..count.max(sys::NVML_NVLINK_MAX_LINKS) {
-            match get!(self, nvmlDeviceGetNvLinkState(index)).map_err(|fault| (fault.kind(), fault))
-            {
+            match get!(self, nvmlDeviceGetNvLinkState(index)) {
                 Ok(_) => links.push(NvLink { device: self.clone(), index }),
-                Err((ErrorKind::NotSupported | ErrorKind::InvalidArgument, _)) => {}
-                Err((_, fault)) => return Err(fault.into()),
+                Err(fault) if matches!(fault.kind(), NotSupported | InvalidArgument) => {}
+                Err(fault) => return Err(fault.into()),
             }
         }
         Ok(links)
@@ -137,7 +131,7 @@ impl NvLink {
     #[doc(alias = "nvmlDeviceGetNvLinkCapability")]
     #[inline]
     pub fn has_capability(&self, capability: NvLinkCapability) -> Result<bool> {
-        Ok(get!(self.device, nvmlDeviceGetNvLinkCapability(self.index, capability.c()))? != 0)
+        Ok(get!(self.device, nvmlDeviceGetNvLinkCapability(self.index, capability.to_c()))? != 0)
     }
 
     /// What is at the other end.
@@ -153,11 +147,10 @@ impl NvLink {
     #[doc(alias = "nvmlDeviceGetNvLinkRemotePciInfo")]
     pub fn remote_pci(&self) -> Result<Pci> {
         let (device, link) = (&self.device, self.index);
-        let pci = get_record!(device, nvmlDeviceGetNvLinkRemotePciInfo_v2(link), nvmlPciInfo_t {})
-            .map(|c| pci!(c))
+        let pci = get_record!(device, nvmlDeviceGetNvLinkRemotePciInfo_v2(link))
+            .map(|raw| pci!(raw))
             .or_older(|| {
-                get_record!(device, nvmlDeviceGetNvLinkRemotePciInfo(link), nvmlPciInfoLegacy_t {})
-                    .map(|c| pci!(c))
+                get_record!(device, nvmlDeviceGetNvLinkRemotePciInfo(link)).map(|raw| pci!(raw))
             })?;
         known("nvmlDeviceGetNvLinkRemotePciInfo", pci.domain)?;
         Ok(pci)
@@ -169,7 +162,7 @@ impl NvLink {
     #[doc(alias = "nvmlDeviceGetNvLinkErrorCounter")]
     #[inline]
     pub fn errors(&self, error: NvLinkError) -> Result<u64> {
-        Ok(get!(self.device, nvmlDeviceGetNvLinkErrorCounter(self.index, error.c()))?)
+        Ok(get!(self.device, nvmlDeviceGetNvLinkErrorCounter(self.index, error.to_c()))?)
     }
 
     /// The payload that it has carried so far.

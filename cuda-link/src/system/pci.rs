@@ -9,7 +9,7 @@ use super::fault::{Fallback, Fault};
 use super::{BytesPerSecond, Device};
 use crate::Result;
 
-open_enum! {
+open_enums! {
     /// The bus that a GPU is on.
     BusKind {
         UNKNOWN = NVML_BUS_TYPE_UNKNOWN,
@@ -18,17 +18,13 @@ open_enum! {
         FPCI = NVML_BUS_TYPE_FPCI,
         AGP = NVML_BUS_TYPE_AGP,
     }
-}
 
-open_enum! {
     /// Which way data goes, as the GPU sees it.
     PcieDirection: nvmlPcieUtilCounter_t {
         SENT = NVML_PCIE_UTIL_TX_BYTES,
         RECEIVED = NVML_PCIE_UTIL_RX_BYTES,
     }
-}
 
-open_enum! {
     /// A chip that joins the GPUs of one board to the bus.
     BridgeKind: nvmlBridgeChipType_t {
         PLX = NVML_BRIDGE_CHIP_PLX,
@@ -81,37 +77,29 @@ records! {
 
 /// A [`Pci`] from any of C's records for it, which share these names.
 macro_rules! pci {
-    ($c:expr) => {
-        Pci::new(&$c.busId, [$c.domain, $c.bus, $c.device, $c.pciDeviceId, $c.pciSubSystemId])
+    ($raw:expr) => {
+        Pci {
+            bus_id: $crate::system::pci::bus_id(&$raw.busId),
+            domain: $raw.domain,
+            bus: $raw.bus,
+            device: $raw.device,
+            vendor_id: $raw.pciDeviceId as u16,
+            device_id: ($raw.pciDeviceId >> 16) as u16,
+            subsystem_id: $raw.pciSubSystemId,
+            base_class: None,
+            sub_class: None,
+        }
     };
 }
 
 pub(super) use pci;
 
-impl Pci {
-    pub(super) fn new(
-        bus_id: &[c_char],
-        [domain, bus, device, ids, subsystem_id]: [u32; 5],
-    ) -> Self {
-        // Old records spell the domain with four digits. Every driver gets the same spelling here.
-        let bus_id = text(bus_id);
-        let bus_id = match bus_id.split_once(':') {
-            Some((short, rest)) if short.len() < 8 => format!("{short:0>8}:{rest}"),
-            _ => bus_id,
-        };
-        let (vendor_id, device_id) = (ids as u16, (ids >> 16) as u16);
-        let (base_class, sub_class) = (None, None);
-        Self {
-            bus_id,
-            domain,
-            bus,
-            device,
-            vendor_id,
-            device_id,
-            subsystem_id,
-            base_class,
-            sub_class,
-        }
+/// Old records spell the domain with four digits. This gives every driver the same spelling.
+pub(super) fn bus_id(characters: &[c_char]) -> String {
+    let bus_id = text(characters);
+    match bus_id.split_once(':') {
+        Some((short, rest)) if short.len() < 8 => format!("{short:0>8}:{rest}"),
+        _ => bus_id,
     }
 }
 
@@ -121,16 +109,15 @@ impl Device {
     #[doc(alias = "nvmlDeviceGetPciInfoExt", alias = "nvmlDeviceGetPciInfo")]
     pub fn pci(&self) -> Result<Pci> {
         let version = sys::nvmlPciInfoExt_v1;
-        let pci = get_record!(self, nvmlDeviceGetPciInfoExt(), nvmlPciInfoExt_t { version })
-            .map(|c| Pci { base_class: Some(c.baseClass), sub_class: Some(c.subClass), ..pci!(c) })
-            .or_older(|| {
-                get_record!(self, nvmlDeviceGetPciInfo_v3(), nvmlPciInfo_t {}).map(|c| pci!(c))
+        let pci = get_record!(self, nvmlDeviceGetPciInfoExt(), version)
+            .map(|raw| Pci {
+                base_class: Some(raw.baseClass),
+                sub_class: Some(raw.subClass),
+                ..pci!(raw)
             })
-            .or_older(|| {
-                get_record!(self, nvmlDeviceGetPciInfo_v2(), nvmlPciInfoLegacy_t {})
-                    .or_older(|| get_record!(self, nvmlDeviceGetPciInfo(), nvmlPciInfoLegacy_t {}))
-                    .map(|c| pci!(c))
-            });
+            .or_older(|| get_record!(self, nvmlDeviceGetPciInfo_v3()).map(|raw| pci!(raw)))
+            .or_older(|| get_record!(self, nvmlDeviceGetPciInfo_v2()).map(|raw| pci!(raw)))
+            .or_older(|| get_record!(self, nvmlDeviceGetPciInfo()).map(|raw| pci!(raw)));
         Ok(pci?)
     }
 
@@ -177,7 +164,7 @@ impl Device {
     #[doc(alias = "nvmlDeviceGetPcieThroughput")]
     #[inline]
     pub fn pcie_throughput(&self, direction: PcieDirection) -> Result<BytesPerSecond> {
-        let kibibytes = get!(self, nvmlDeviceGetPcieThroughput(direction.c()))?;
+        let kibibytes = get!(self, nvmlDeviceGetPcieThroughput(direction.to_c()))?;
         Ok(BytesPerSecond(u64::from(kibibytes) * 1024))
     }
 
@@ -219,8 +206,8 @@ impl Device {
     #[doc = reasons!()]
     #[doc(alias = "nvmlDeviceGetBridgeChipInfo")]
     pub fn bridges(&self) -> Result<Vec<Bridge>> {
-        let c = get_record!(self, nvmlDeviceGetBridgeChipInfo(), nvmlBridgeChipHierarchy_t {})?;
-        let bridges = c.bridgeChipInfo.iter().take(c.bridgeCount.into()).map(|chip| Bridge {
+        let raw = get_record!(self, nvmlDeviceGetBridgeChipInfo())?;
+        let bridges = raw.bridgeChipInfo.iter().take(raw.bridgeCount.into()).map(|chip| Bridge {
             kind: BridgeKind(chip.type_.0),
             firmware_version: Some(chip.fwVersion).filter(|&version| version != 0),
         });

@@ -8,7 +8,7 @@ use super::call::known;
 use super::{Device, Millijoules, Milliwatts};
 use crate::Result;
 
-open_enum! {
+open_enums! {
     /// Where the power comes from.
     PowerSource {
         MAINS = NVML_POWER_SOURCE_AC,
@@ -16,9 +16,7 @@ open_enum! {
         /// A supply that is too weak for this GPU.
         UNDERSIZED = NVML_POWER_SOURCE_UNDERSIZED,
     }
-}
 
-open_enum! {
     /// How the driver trades speed for power, which NVIDIA calls PowerMizer.
     PowerPreference {
         ADAPTIVE = NVML_POWER_MIZER_MODE_ADAPTIVE,
@@ -32,9 +30,9 @@ records! {
     /// A GPU's [`PowerPreference`], and the choices for it.
     #[derive(Eq)]
     pub struct PowerPreferences {
-        /// The one in effect.
+        /// The preference in effect.
         pub current: PowerPreference,
-        /// Those that can be set.
+        /// The preferences that can be set.
         pub supported: Vec<PowerPreference>,
     }
 }
@@ -111,11 +109,10 @@ impl Device {
     #[doc = reasons!()]
     #[doc(alias = "nvmlDeviceGetPowerMizerMode")]
     pub fn power_preferences(&self) -> Result<PowerPreferences> {
-        let c =
-            get_record!(self, nvmlDeviceGetPowerMizerMode_v1(), nvmlDevicePowerMizerModes_v1_t {})?;
-        let supported = (0..u32::BITS).filter(|bit| c.supportedPowerMizerModes >> bit & 1 == 1);
+        let raw = get_record!(self, nvmlDeviceGetPowerMizerMode_v1())?;
+        let supported = (0..u32::BITS).filter(|bit| raw.supportedPowerMizerModes >> bit & 1 == 1);
         Ok(PowerPreferences {
-            current: PowerPreference(known("nvmlDeviceGetPowerMizerMode_v1", c.currentMode)?),
+            current: PowerPreference(known("nvmlDeviceGetPowerMizerMode_v1", raw.currentMode)?),
             supported: supported.map(PowerPreference).collect(),
         })
     }

@@ -45,13 +45,13 @@ records! {
         pub pid: u32,
         /// When the sample was taken.
         pub time: SystemTime,
-        /// Of the multiprocessors' time.
+        /// Its share of the multiprocessors' time.
         pub gpu: Option<Percent>,
-        /// Of the memory's time.
+        /// Its share of the memory's time.
         pub memory: Option<Percent>,
-        /// Of the video encoder's time.
+        /// Its share of the video encoder's time.
         pub encoder: Option<Percent>,
-        /// Of the video decoder's time.
+        /// Its share of the video decoder's time.
         pub decoder: Option<Percent>,
     }
 }
@@ -65,25 +65,22 @@ struct WideRecord {
 }
 
 impl Process {
-    fn new(pid: u32, memory: u64, gpu_instance: u32, compute_instance: u32) -> Self {
+    fn from_v1(raw: sys::nvmlProcessInfo_v1_t) -> Self {
+        let memory = optional(raw.usedGpuMemory).map(Bytes);
+        Self { pid: raw.pid, memory, gpu_instance: None, compute_instance: None }
+    }
+
+    fn from_v2(raw: sys::nvmlProcessInfo_v2_t) -> Self {
         Self {
-            pid,
-            memory: optional(memory).map(Bytes),
-            gpu_instance: optional(gpu_instance),
-            compute_instance: optional(compute_instance),
+            pid: raw.pid,
+            memory: optional(raw.usedGpuMemory).map(Bytes),
+            gpu_instance: optional(raw.gpuInstanceId),
+            compute_instance: optional(raw.computeInstanceId),
         }
     }
 
-    fn from_v1(c: sys::nvmlProcessInfo_v1_t) -> Self {
-        Self::new(c.pid, c.usedGpuMemory, u32::MAX, u32::MAX)
-    }
-
-    fn from_v2(c: sys::nvmlProcessInfo_v2_t) -> Self {
-        Self::new(c.pid, c.usedGpuMemory, c.gpuInstanceId, c.computeInstanceId)
-    }
-
-    fn from_wide(c: WideRecord) -> Self {
-        Self::from_v2(c.usual)
+    fn from_wide(raw: WideRecord) -> Self {
+        Self::from_v2(raw.usual)
     }
 }
 
@@ -103,7 +100,7 @@ macro_rules! processes {
     };
     ($device:expr, $function:ident => $Record:ty, $convert:expr) => {
         // SAFETY: the buffer has room for `count` of this driver's records.
-        read_list(stringify!($function), 32, <$Record>::default(), |count, buffer| unsafe {
+        read_list(stringify!($function), 32, |count, buffer: *mut $Record| unsafe {
             call_on!($device, $function(count, buffer.cast()))
         })
         .map(|records| records.into_iter().map($convert).collect())
@@ -153,16 +150,16 @@ impl Device {
         let fill = |count: &mut u32, buffer| unsafe {
             call_on!(self, nvmlDeviceGetProcessUtilization(buffer, count, since))
         };
-        let samples = read_list("nvmlDeviceGetProcessUtilization", 0, Default::default(), fill);
+        let samples = read_list("nvmlDeviceGetProcessUtilization", 0, fill);
         // The count can take in records that were left blank.
-        let samples = samples.or_empty()?.into_iter().filter(|c| c.timeStamp != 0);
-        let shares = samples.map(|c| ProcessUtilization {
-            pid: c.pid,
-            time: units::time(c.timeStamp),
-            gpu: optional(c.smUtil).map(Percent),
-            memory: optional(c.memUtil).map(Percent),
-            encoder: optional(c.encUtil).map(Percent),
-            decoder: optional(c.decUtil).map(Percent),
+        let samples = samples.or_empty()?.into_iter().filter(|raw| raw.timeStamp != 0);
+        let shares = samples.map(|raw| ProcessUtilization {
+            pid: raw.pid,
+            time: units::time(raw.timeStamp),
+            gpu: optional(raw.smUtil).map(Percent),
+            memory: optional(raw.memUtil).map(Percent),
+            encoder: optional(raw.encUtil).map(Percent),
+            decoder: optional(raw.decUtil).map(Percent),
         });
         Ok(shares.collect())
     }

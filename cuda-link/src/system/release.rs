@@ -11,7 +11,7 @@ type Number = (u32, u32);
 pub(super) enum FieldOrder {
     /// There are none.
     Absent,
-    /// Those to 268 have today's numbers, and the last five don't exist.
+    /// The fields up to 268 have today's numbers, and the last five don't exist.
     WithoutLastFive,
     /// The last five come first.
     LastFiveFirst,

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use cuda_dyn::{Environment, Library, Search, catalog};
 use nvml_sys::{self as sys, Nvml};
 
-use super::call::{known, text};
+use super::call::text;
 use super::fault::Fallback;
 use super::gate::{Gate, Hold};
 use super::release::Release;
@@ -69,7 +69,7 @@ impl Session {
     /// # Errors
     ///
     /// As for [`open`](Self::open). A flag with no name here is an
-    /// [`InvalidArgument`](ErrorKind::InvalidArgument), as it might end other sessions' handles.
+    /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument): it might end other sessions' handles.
     #[doc(alias = "nvmlInitWithFlags")]
     pub fn open_with_flags(search: &Search, flags: StartFlags) -> Result<Self> {
         if !(StartFlags::ALLOW_NO_GPUS | StartFlags::NO_ATTACH).contains(flags) {
@@ -92,13 +92,8 @@ impl Session {
         })?;
         let release = Release::new(&loaded.nvml_version().unwrap_or_default(), cfg!(windows));
         let environment = search.environment().clone();
-        Ok(Self(Arc::new(Started {
-            api,
-            library,
-            release,
-            environment,
-            gate: Gate::of_this_process(),
-        })))
+        let gate = Gate::of_this_process();
+        Ok(Self(Arc::new(Started { api, library, release, environment, gate })))
     }
 
     /// The file that NVML was loaded from.
@@ -137,14 +132,12 @@ impl Session {
     #[doc = reasons!()]
     #[doc(alias = "nvmlSystemGetCudaDriverVersion")]
     pub fn cuda_version(&self) -> Result<Version> {
-        let mut number = -1;
         // SAFETY: each writes one integer.
-        unsafe {
+        let number = unsafe {
             // The older one also answers where the CUDA driver's library is not installed.
-            call!(self, nvmlSystemGetCudaDriverVersion_v2(&mut number))
-                .or_else(|_| call!(self, nvmlSystemGetCudaDriverVersion(&mut number)))
+            call_for_number!(self, nvmlSystemGetCudaDriverVersion_v2())
+                .or_else(|_| call_for_number!(self, nvmlSystemGetCudaDriverVersion()))
         }?;
-        let number = known("nvmlSystemGetCudaDriverVersion", number)?;
         Ok(Version::from_cuda_number(number.unsigned_abs()))
     }
 

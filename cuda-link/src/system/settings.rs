@@ -7,7 +7,7 @@ use super::fault::{Fallback, Fault};
 use super::{Device, Fan, FanPolicy, Milliwatts, Percent};
 use crate::Result;
 
-open_enum! {
+open_enums! {
     /// How many processes may run CUDA on a GPU at once.
     ComputeMode: nvmlComputeMode_t {
         /// Any number.
@@ -54,7 +54,7 @@ impl Device {
     #[doc = refusals!()]
     #[doc(alias = "nvmlDeviceSetComputeMode")]
     pub fn set_compute_mode(&self, mode: ComputeMode) -> Result<()> {
-        Ok(ask!(self, nvmlDeviceSetComputeMode(mode.c()))?)
+        Ok(ask!(self, nvmlDeviceSetComputeMode(mode.to_c()))?)
     }
 
     /// Sets the power limit, within its [range](Self::power_limit_range), until the driver is

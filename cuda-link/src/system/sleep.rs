@@ -22,7 +22,7 @@ records! {
 }
 
 impl SleepState {
-    /// That of each NVIDIA GPU, in the order of their addresses, read from files alone.
+    /// The state of each NVIDIA GPU, in the order of their addresses, read from files alone.
     ///
     /// It is empty where the system does not tell, as on Windows.
     pub fn all(search: &Search) -> Vec<Self> {
@@ -30,7 +30,7 @@ impl SleepState {
         let folders = fs::read_dir(environment.path("/sys/bus/pci/devices"));
         let folders = folders.into_iter().flatten().flatten();
         let mut all: Vec<_> =
-            folders.filter_map(|it| Self::read(environment, &it.path())).collect();
+            folders.filter_map(|folder| Self::read(environment, &folder.path())).collect();
         all.sort_by(|a, b| a.pci_bus_id.cmp(&b.pci_bus_id));
         all
     }
@@ -65,7 +65,7 @@ fn driver_forbids_sleep(environment: &Environment, address: &str) -> bool {
     let path = environment.path(format!("/proc/driver/nvidia/gpus/{address}/power"));
     let text = fs::read_to_string(path).unwrap_or_default();
     let status = text.lines().find_map(|line| line.strip_prefix("Runtime D3 status:"));
-    status.is_some_and(|it| it.contains("Disabled") || it.contains("Not supported"))
+    status.is_some_and(|status| status.contains("Disabled") || status.contains("Not supported"))
 }
 
 /// Why a [`Monitor`](super::Monitor) did not read a GPU.

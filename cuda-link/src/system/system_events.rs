@@ -47,9 +47,8 @@ impl Session {
     #[doc(alias = "nvmlSystemEventSetCreate", alias = "nvmlSystemEventSetFree")]
     pub fn system_event_set(&self) -> Result<SystemEventSet> {
         let version = sys::nvmlSystemEventSetCreateRequest_v1;
-        let mut request = sys::nvmlSystemEventSetCreateRequest_t { version, ..Default::default() };
         // SAFETY: the record states its version.
-        unsafe { call!(self, nvmlSystemEventSetCreate(&mut request)) }?;
+        let request = unsafe { call_for_record!(self, nvmlSystemEventSetCreate(), version) }?;
         Ok(SystemEventSet { session: self.clone(), handle: request.set })
     }
 }
@@ -73,20 +72,20 @@ impl SystemEventSet {
     #[doc(alias = "nvmlSystemEventSetWait")]
     pub fn wait(&mut self, limit: Duration) -> Result<Option<SystemEvent>> {
         wait_for(limit, |milliseconds| {
-            let mut c = sys::nvmlSystemEventData_v1_t::default();
+            let mut raw = sys::nvmlSystemEventData_v1_t::default();
             let mut request = sys::nvmlSystemEventSetWaitRequest_t {
                 version: sys::nvmlSystemEventSetWaitRequest_v1,
                 timeoutms: milliseconds,
                 set: self.handle,
-                data: &mut c,
+                data: &mut raw,
                 dataSize: 1,
                 numEvent: 0,
             };
             // SAFETY: the record states its version, the set is alive, and there is room for one.
             unsafe { call!(self.session, nvmlSystemEventSetWait(&mut request)) }?;
-            let (domain, bus, device) = (c.gpuId >> 16, c.gpuId >> 8 & 0xff, c.gpuId & 0xff);
+            let (domain, bus, device) = (raw.gpuId >> 16, raw.gpuId >> 8 & 0xff, raw.gpuId & 0xff);
             Ok((request.numEvent > 0).then(|| SystemEvent {
-                kind: SystemEventKinds(c.eventType),
+                kind: SystemEventKinds(raw.eventType),
                 pci_bus_id: format!("{domain:08X}:{bus:02X}:{device:02X}.0"),
             }))
         })

@@ -2,12 +2,12 @@
 
 use nvml_sys as sys;
 
-use super::call::known;
+use super::call::{Scalar, known};
 use super::fault::{Fallback, Fault};
 use super::{Celsius, Device, FieldId};
 use crate::Result;
 
-open_enum! {
+open_enums! {
     /// A temperature at which the GPU acts.
     TemperatureThreshold: nvmlTemperatureThresholds_t {
         /// It turns itself off.
@@ -23,9 +23,7 @@ open_enum! {
         ACOUSTIC_MAX = NVML_TEMPERATURE_THRESHOLD_ACOUSTIC_MAX,
         GPS_CURRENT = NVML_TEMPERATURE_THRESHOLD_GPS_CURR,
     }
-}
 
-open_enum! {
     /// What a sensor measures.
     ThermalTarget: nvmlThermalTarget_t {
         NONE = NVML_THERMAL_TARGET_NONE,
@@ -38,9 +36,7 @@ open_enum! {
         VCD_OUTLET = NVML_THERMAL_TARGET_VCD_OUTLET,
         UNKNOWN = NVML_THERMAL_TARGET_UNKNOWN,
     }
-}
 
-open_enum! {
     /// What reads a sensor. The chips on old boards have numbers and no names here.
     ThermalController: nvmlThermalController_t {
         NONE = NVML_THERMAL_CONTROLLER_NONE,
@@ -74,15 +70,13 @@ impl Device {
     #[doc(alias = "nvmlDeviceGetTemperature")]
     #[inline]
     pub fn temperature(&self) -> Result<Celsius> {
-        let (version, die) =
-            (sys::nvmlTemperature_v1, sys::nvmlTemperatureSensors_t::NVML_TEMPERATURE_GPU);
-        let newest = get_record!(
-            self,
-            nvmlDeviceGetTemperatureV(),
-            nvmlTemperature_t { version, sensorType: die, temperature: !0 }
-        );
+        let version = sys::nvmlTemperature_v1;
+        let die = sys::nvmlTemperatureSensors_t::NVML_TEMPERATURE_GPU;
+        let temperature = Scalar::UNSET;
+        let newest =
+            get_record!(self, nvmlDeviceGetTemperatureV(), version, sensorType = die, temperature);
         let degrees = newest
-            .and_then(|c| known("nvmlDeviceGetTemperatureV", c.temperature))
+            .and_then(|raw| known("nvmlDeviceGetTemperatureV", raw.temperature))
             .or_older(|| get!(self, nvmlDeviceGetTemperature(die)).map(u32::cast_signed))?;
         Ok(Celsius(degrees))
     }
@@ -102,7 +96,7 @@ impl Device {
     #[doc(alias = "nvmlDeviceGetTemperatureThreshold")]
     #[inline]
     pub fn temperature_threshold(&self, threshold: TemperatureThreshold) -> Result<Celsius> {
-        Ok(Celsius(get!(self, nvmlDeviceGetTemperatureThreshold(threshold.c()))?.cast_signed()))
+        Ok(Celsius(get!(self, nvmlDeviceGetTemperatureThreshold(threshold.to_c()))?.cast_signed()))
     }
 
     /// How much hotter the GPU can get before it slows down. It is negative past that point.
@@ -111,12 +105,8 @@ impl Device {
     #[inline]
     pub fn temperature_margin(&self) -> Result<Celsius> {
         let version = sys::nvmlMarginTemperature_v1;
-        let c = get_record!(
-            self,
-            nvmlDeviceGetMarginTemperature(),
-            nvmlMarginTemperature_t { version }
-        )?;
-        Ok(Celsius(c.marginTemperature))
+        let raw = get_record!(self, nvmlDeviceGetMarginTemperature(), version)?;
+        Ok(Celsius(raw.marginTemperature))
     }
 
     /// Every temperature sensor.
@@ -124,8 +114,8 @@ impl Device {
     #[doc(alias = "nvmlDeviceGetThermalSettings")]
     pub fn thermal_sensors(&self) -> Result<Vec<ThermalSensor>> {
         let all = sys::nvmlThermalTarget_t::NVML_THERMAL_TARGET_ALL.0.cast_unsigned();
-        let c = get_record!(self, nvmlDeviceGetThermalSettings(all), nvmlGpuThermalSettings_t {})?;
-        let sensors = c.sensor.iter().take(c.count as usize).map(|sensor| ThermalSensor {
+        let raw = get_record!(self, nvmlDeviceGetThermalSettings(all))?;
+        let sensors = raw.sensor.iter().take(raw.count as usize).map(|sensor| ThermalSensor {
             target: ThermalTarget(sensor.target.0.cast_unsigned()),
             controller: ThermalController(sensor.controller.0.cast_unsigned()),
             temperature: Celsius(sensor.currentTemp),
@@ -144,6 +134,6 @@ impl Device {
         temperature: Celsius,
     ) -> Result<()> {
         let mut degrees = temperature.0;
-        Ok(ask!(self, nvmlDeviceSetTemperatureThreshold(threshold.c(), &mut degrees))?)
+        Ok(ask!(self, nvmlDeviceSetTemperatureThreshold(threshold.to_c(), &mut degrees))?)
     }
 }

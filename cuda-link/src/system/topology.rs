@@ -4,7 +4,7 @@ use super::call::known;
 use super::{Device, Session};
 use crate::Result;
 
-open_enum! {
+open_enums! {
     /// The nearest thing that two GPUs share. Nearer levels order first.
     TopologyLevel: nvmlGpuTopologyLevel_t {
         BOARD = NVML_TOPOLOGY_INTERNAL,
@@ -16,9 +16,7 @@ open_enum! {
         NUMA_NODE = NVML_TOPOLOGY_NODE,
         SYSTEM = NVML_TOPOLOGY_SYSTEM,
     }
-}
 
-open_enum! {
     /// A way for one GPU to reach another's memory.
     P2pCapability: nvmlGpuP2PCapsIndex_t {
         READ = NVML_P2P_CAPS_INDEX_READ,
@@ -27,9 +25,7 @@ open_enum! {
         ATOMICS = NVML_P2P_CAPS_INDEX_ATOMICS,
         PCI = NVML_P2P_CAPS_INDEX_PCI,
     }
-}
 
-open_enum! {
     /// Whether a [`P2pCapability`] works, or why not.
     P2pStatus: nvmlGpuP2PStatus_t {
         OK = NVML_P2P_STATUS_OK,
@@ -75,7 +71,7 @@ impl Device {
         // SAFETY: the handle is valid, and the buffer has room for `count` items.
         session.read_devices("nvmlDeviceGetTopologyNearestGpus", 0, |hold, count, buffer| unsafe {
             let device = self.handle(hold)?;
-            call!(session, nvmlDeviceGetTopologyNearestGpus(device, level.c(), count, buffer))
+            call!(session, nvmlDeviceGetTopologyNearestGpus(device, level.to_c(), count, buffer))
         })
     }
 
@@ -97,7 +93,7 @@ impl Device {
         let (one, other) = (self.handle(&hold)?, other.handle_in(session, &hold)?);
         // SAFETY: both handles are held and from this library, and it writes one number.
         Ok(P2pStatus(unsafe {
-            call_for_number!(session, nvmlDeviceGetP2PStatus(one, other, capability.c()))
+            call_for_number!(session, nvmlDeviceGetP2PStatus(one, other, capability.to_c()))
         }?))
     }
 
@@ -106,7 +102,7 @@ impl Device {
     #[doc = reasons!()]
     #[doc(alias = "nvmlDeviceGetC2cModeInfo")]
     pub fn is_c2c_enabled(&self) -> Result<bool> {
-        let c = get_record!(self, nvmlDeviceGetC2cModeInfoV(), nvmlC2cModeInfo_v1_t {})?;
-        Ok(known("nvmlDeviceGetC2cModeInfoV", c.isC2cEnabled)? != 0)
+        let raw = get_record!(self, nvmlDeviceGetC2cModeInfoV())?;
+        Ok(known("nvmlDeviceGetC2cModeInfoV", raw.isC2cEnabled)? != 0)
     }
 }

@@ -2,28 +2,20 @@
 
 use std::fmt;
 
-/// A C enum that keeps the values that it has no name for.
+/// C enums that keep the values that they have no name for.
 ///
 /// The constants are those of the C type after the colon, or else plain ones of `nvml_sys`.
-macro_rules! open_enum {
-    ($(#[$doc:meta])* $Name:ident: $C:ident { $($(#[$about:meta])* $NAME:ident = $c:ident,)* }) => {
-        open_enum!(@define $(#[$doc])* $Name {
-            $($(#[$about])* $NAME = $c = nvml_sys::$C::$c.0,)*
-        });
+macro_rules! open_enums {
+    ($($(#[$doc:meta])* $Name:ident $(: $C:ident)? { $($constants:tt)* })*) => {$(
+        named_values!($(#[$doc])* #[derive(PartialOrd, Ord)] $Name(u32) [$($C)?] { $($constants)* });
 
-        impl $Name {
+        $(impl $Name {
             #[inline]
             #[allow(dead_code, reason = "some enums are only ever answers")]
-            pub(in crate::system) fn c(self) -> nvml_sys::$C {
+            pub(in crate::system) fn to_c(self) -> nvml_sys::$C {
                 nvml_sys::$C(self.0 as _)
             }
-        }
-    };
-    ($(#[$doc:meta])* $Name:ident { $($(#[$about:meta])* $NAME:ident = $c:ident,)* }) => {
-        open_enum!(@define $(#[$doc])* $Name { $($(#[$about])* $NAME = $c = nvml_sys::$c,)* });
-    };
-    (@define $(#[$doc:meta])* $Name:ident { $($constants:tt)* }) => {
-        named_values!($(#[$doc])* #[derive(PartialOrd, Ord)] $Name(u32) { $($constants)* });
+        })?
 
         /// The constant's name in lower case, or the number if there is none.
         impl std::fmt::Display for $Name {
@@ -46,19 +38,13 @@ macro_rules! open_enum {
                 number.try_into().map(Self).map_err(serde::de::Error::custom)
             }
         }
-    };
+    )*};
 }
 
-/// A set of C flags that keeps the bits that it has no name for.
+/// A set of C flags that keeps the bits that it has no name for. It is written as an open enum is.
 macro_rules! flags {
-    ($(#[$doc:meta])* $Name:ident: $C:ident { $($(#[$about:meta])* $NAME:ident = $c:ident,)* }) => {
-        flags!(@define $(#[$doc])* $Name { $($(#[$about])* $NAME = $c = nvml_sys::$C::$c.0,)* });
-    };
-    ($(#[$doc:meta])* $Name:ident { $($(#[$about:meta])* $NAME:ident = $c:ident,)* }) => {
-        flags!(@define $(#[$doc])* $Name { $($(#[$about])* $NAME = $c = nvml_sys::$c,)* });
-    };
-    (@define $(#[$doc:meta])* $Name:ident { $($constants:tt)* }) => {
-        named_values!($(#[$doc])* #[derive(Default)] $Name(u64) { $($constants)* });
+    ($(#[$doc:meta])* $Name:ident $(: $C:ident)? { $($constants:tt)* }) => {
+        named_values!($(#[$doc])* #[derive(Default)] $Name(u64) [$($C)?] { $($constants)* });
 
         impl $Name {
             /// Whether no flag is set.
@@ -119,11 +105,13 @@ macro_rules! flags {
     };
 }
 
-/// What [`open_enum!`] and [`flags!`] share.
+/// What [`open_enums!`] and [`flags!`] share.
 macro_rules! named_values {
+    (@number [] $constant:ident) => { nvml_sys::$constant };
+    (@number [$C:ident] $constant:ident) => { nvml_sys::$C::$constant.0 };
     (
-        $(#[$attribute:meta])* $Name:ident($Raw:ty)
-        { $($(#[$about:meta])* $NAME:ident = $c:ident = $value:expr,)* }
+        $(#[$attribute:meta])* $Name:ident($Raw:ty) $c_type:tt
+        { $($(#[$about:meta])* $NAME:ident = $constant:ident,)* }
     ) => {
         $(#[$attribute])*
         #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -132,8 +120,8 @@ macro_rules! named_values {
         impl $Name {
             $(
                 $(#[$about])*
-                #[doc = concat!("\nIn C, `", stringify!($c), "`.")]
-                pub const $NAME: Self = Self($value as _);
+                #[doc = concat!("\nIn C, `", stringify!($constant), "`.")]
+                pub const $NAME: Self = Self(named_values!(@number $c_type $constant) as _);
             )*
 
             const NAMES: $crate::system::types::Names =

@@ -96,7 +96,7 @@ fn a_failed_start_has_the_doctors_cause_and_fix() {
         let output = devices(&stand_in, arguments).output().unwrap();
         let error = serde_json::from_slice::<Json>(&output.stdout).unwrap()["error"].take();
         let findings = error["findings"].as_array().unwrap();
-        let finding = findings.iter().find(|it| it["id"] == "nvml-mismatch").unwrap();
+        let finding = findings.iter().find(|finding| finding["id"] == "nvml-mismatch").unwrap();
         let (cause, fix) = (finding["message"].as_str().unwrap(), finding["fix"].as_str().unwrap());
         assert!(cause.contains("is 570.86.15 and the kernel module is 580.95.05"), "{cause}");
         let said = String::from_utf8(output.stderr).unwrap();
@@ -118,7 +118,10 @@ fn a_missing_nvml_has_the_fields_of_every_error_and_a_cause() {
     std::fs::remove_file(stand_in.path()).unwrap();
     let mut ours = error(&mut devices(&stand_in, "--json"));
     let findings = ours.remove("findings").unwrap();
-    assert!(findings.as_array().unwrap().iter().any(|it| it["id"] == "bad-choice"), "{findings}");
+    assert!(
+        findings.as_array().unwrap().iter().any(|finding| finding["id"] == "bad-choice"),
+        "{findings}"
+    );
     let usual = error(tests::command().args(["inspect", "--json"]).arg(stand_in.path()));
     assert_eq!(BTreeSet::from_iter(ours.keys()), BTreeSet::from_iter(usual.keys()));
 }
@@ -131,7 +134,7 @@ fn mig_instances_are_shown_to_a_user_who_may_not_read_their_gpu() {
         "2 (13/1)  4000  compute           1 MiB   /usr/bin/train",
         "GPU 2: memory, processes: no permission",
     ] {
-        assert!(text.lines().any(|it| it == line), "{line}\n{text}");
+        assert!(text.lines().any(|shown| shown == line), "{line}\n{text}");
     }
 }
 

@@ -127,7 +127,10 @@ fn idle_memory_leaves_out_what_the_driver_reserves() {
 fn a_symbol_that_refuses_our_record_counts_as_missing() {
     for code in [13, 25] {
         let memory = StandIn::failing("nvmlDeviceGetMemoryInfo_v2", code, &[]).gpu(0).memory();
-        assert_eq!(memory.map(|it| (it.used, it.reserved)), Ok((Bytes(1500 << 20), None)));
+        assert_eq!(
+            memory.map(|memory| (memory.used, memory.reserved)),
+            Ok((Bytes(1500 << 20), None))
+        );
     }
 }
 

@@ -31,8 +31,10 @@ fn a_field_that_the_driver_lacks_is_not_another_field() {
     for (version, id) in [("570.86.15", 269), ("570.86.15", 273), ("550.54.14", 251)] {
         let fields = [249, id, 250].map(|id| FieldId::from_raw(id).into());
         let values = StandIn::reporting(version, &[]).gpu(0).fields(&fields).unwrap();
-        let values = values.into_iter().map(|it| it.map(|it| it.value).map_err(|it| it.kind()));
-        let [first, last] = [249_000, 250_000].map(|it| Ok(Value::Unsigned(it)));
+        let values = values
+            .into_iter()
+            .map(|read| read.map(|field| field.value).map_err(|error| error.kind()));
+        let [first, last] = [249_000, 250_000].map(|number| Ok(Value::Unsigned(number)));
         assert_eq!(Vec::from_iter(values), [first, Err(ErrorKind::NotSupported), last]);
     }
 }
@@ -58,8 +60,10 @@ fn each_field_has_its_own_type_scope_and_result() {
     let [unknown, real, signed] = [999, 258, 194].map(|id| FieldId::from_raw(id).into());
     let fields = gpu.fields(&[module_power, unknown, real, signed]).unwrap();
     assert_eq!(fields[0].as_ref().unwrap().latency, Duration::from_micros(12));
-    let values: Vec<_> =
-        fields.into_iter().map(|it| it.map(|it| it.value).map_err(|it| it.kind())).collect();
+    let values: Vec<_> = fields
+        .into_iter()
+        .map(|read| read.map(|field| field.value).map_err(|error| error.kind()))
+        .collect();
     let expected = [
         Ok(Value::Unsigned(185_001)),
         Err(ErrorKind::NotSupported),

@@ -42,16 +42,16 @@ fn mig_devices_lead_back_to_their_parent() {
         assert!(parts.iter().map(|part| part.gpu_instance().unwrap()).eq([13, 14]));
         assert_eq!((parts[1].is_mig_device(), parts[1].compute_instance()), (Ok(true), Ok(1)));
         assert_eq!(parts[1].mig_parent().unwrap(), parent);
-        let it = parts[1].mig_attributes().unwrap();
+        let part = parts[1].mig_attributes().unwrap();
         let engines = [
-            it.copy_engine_count,
-            it.decoder_count,
-            it.encoder_count,
-            it.jpeg_count,
-            it.optical_flow_count,
+            part.copy_engine_count,
+            part.decoder_count,
+            part.encoder_count,
+            part.jpeg_count,
+            part.optical_flow_count,
         ];
-        assert_eq!((it.multiprocessor_count, engines), (16, [1, 2, 3, 4, 5]));
-        assert_eq!((it.gpu_slice_count, it.memory), (slices, memory));
+        assert_eq!((part.multiprocessor_count, engines), (16, [1, 2, 3, 4, 5]));
+        assert_eq!((part.gpu_slice_count, part.memory), (slices, memory));
     }
 }
 
@@ -61,7 +61,9 @@ fn check_ordinals(visible: Option<&str>, expected: &[u32]) {
     let is_inside = tests::in_own_process(|command| {
         let driver = folder.path().join("libcuda.so.1");
         tests::build_library("nvml/cuda.c", &driver, &[]);
-        command.env("CUDA_DYN_DRIVER", driver).envs(visible.map(|it| ("CUDA_VISIBLE_DEVICES", it)));
+        command
+            .env("CUDA_DYN_DRIVER", driver)
+            .envs(visible.map(|list| ("CUDA_VISIBLE_DEVICES", list)));
     });
     if !is_inside {
         return;

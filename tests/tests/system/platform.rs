@@ -7,14 +7,19 @@ use crate::stand_in::*;
 
 #[test]
 fn a_running_process_has_no_duration_yet() {
-    let it = StandIn::new(CURRENT, &[]).gpu(0).account(4001).unwrap();
-    assert_eq!((it.duration, it.gpu, it.memory, it.peak_memory), (None, None, None, None));
+    let account = StandIn::new(CURRENT, &[]).gpu(0).account(4001).unwrap();
+    assert_eq!(
+        (account.duration, account.gpu, account.memory, account.peak_memory),
+        (None, None, None, None)
+    );
 }
 
 #[test]
 fn a_gpu_that_has_not_joined_the_fabric_has_no_place_in_it() {
     let stand_in = StandIn::new(CURRENT, &[]);
-    let state = |index| stand_in.gpu(index).fabric().map(|it| (it.state, it.failure, it.clique));
+    let state = |index| {
+        stand_in.gpu(index).fabric().map(|fabric| (fabric.state, fabric.failure, fabric.clique))
+    };
     assert_eq!(state(1), Ok((FabricState::IN_PROGRESS, None, None)));
     assert_eq!(state(2), Ok((FabricState::COMPLETED, Some(10), None)));
     let without = stand_in.gpu(2).mig_devices().unwrap().remove(0).unwrap();

@@ -10,7 +10,11 @@ type Row = (u32, Option<Bytes>, Option<u32>, Option<u32>);
 
 fn compute(stand_in: &StandIn) -> Vec<Row> {
     let list = stand_in.gpu(0).processes(ProcessKind::Compute).unwrap();
-    list.iter().map(|it| (it.pid, it.memory, it.gpu_instance, it.compute_instance)).collect()
+    list.iter()
+        .map(|process| {
+            (process.pid, process.memory, process.gpu_instance, process.compute_instance)
+        })
+        .collect()
 }
 
 #[test]
@@ -90,8 +94,8 @@ fn in_a_container_only_a_process_that_uses_a_gpu_is_named() {
     stand_in.link("proc/4003/fd/7", "/dev/nvidia0");
     stand_in.link("proc/4004/fd/3", "/dev/dxg");
     let all = stand_in.gpu(0).snapshot().unwrap().processes.unwrap();
-    let named = all.iter().filter(|it| it.name.as_deref() == Ok("/usr/bin/train"));
-    assert_eq!(Vec::from_iter(named.map(|it| it.pid)), [4003, 4004]);
+    let named = all.iter().filter(|process| process.name.as_deref() == Ok("/usr/bin/train"));
+    assert_eq!(Vec::from_iter(named.map(|process| process.pid)), [4003, 4004]);
     assert_eq!(reason(all[0].name.clone()), ErrorKind::NotFound);
     assert_eq!(stand_in.open().process_name(4000).unwrap(), "/usr/bin/train");
 }

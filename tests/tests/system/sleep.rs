@@ -74,13 +74,14 @@ fn where_no_gpu_can_sleep_one_session_reads_every_view() {
 fn only_the_gpus_of_nvidias_driver_count() {
     let stand_in = StandIn::new(CURRENT, &[]);
     let [_, audio, other_maker, passed_on, unbound] =
-        [0, 1, 2, 3, 4].map(|it| stand_in.set_power(it, "suspended"));
+        [0, 1, 2, 3, 4].map(|index| stand_in.set_power(index, "suspended"));
     let environment = stand_in.search().environment().clone();
     std::fs::remove_file(environment.path(format!("{unbound}/driver"))).unwrap();
     stand_in.write(&format!("{audio}/class"), "0x040300");
     stand_in.write(&format!("{other_maker}/vendor"), "0x8086");
     stand_in.link(&format!("{passed_on}/driver"), "../../drivers/vfio-pci");
     let all = SleepState::all(&stand_in.search());
-    let all = Vec::from_iter(all.iter().map(|it| (&*it.pci_bus_id, it.is_asleep, it.can_sleep)));
+    let all =
+        Vec::from_iter(all.iter().map(|gpu| (&*gpu.pci_bus_id, gpu.is_asleep, gpu.can_sleep)));
     assert_eq!(all, [("00000001:A0:03.0", true, true)]);
 }

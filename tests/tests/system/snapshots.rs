@@ -86,9 +86,9 @@ fn a_user_who_may_not_read_a_mig_gpu_reads_its_instances() {
     let gpu = stand_in.gpu(2).snapshot().unwrap();
     assert_eq!([reason(gpu.memory), reason(gpu.processes)], [ErrorKind::NoPermission; 2]);
     let parts = gpu.mig_devices.unwrap();
-    let rows = parts.iter().cloned().map(|it| {
-        let pids = Vec::from_iter(it.processes.unwrap().iter().map(|it| it.pid));
-        (it.gpu_instance.unwrap(), it.memory.unwrap().used, pids)
+    let rows = parts.iter().cloned().map(|part| {
+        let pids = Vec::from_iter(part.processes.unwrap().iter().map(|process| process.pid));
+        (part.gpu_instance.unwrap(), part.memory.unwrap().used, pids)
     });
     assert_eq!(
         Vec::from_iter(rows),

@@ -8,15 +8,13 @@ use crate::Result;
 use crate::system::call::switch;
 use crate::system::{Device, Session};
 
-open_enum! {
+open_enums! {
     /// How a GPU offers its vGPUs to the hypervisor.
     VgpuHostMode: nvmlHostVgpuMode_t {
         NON_SRIOV = NVML_HOST_VGPU_MODE_NON_SRIOV,
         SRIOV = NVML_HOST_VGPU_MODE_SRIOV,
     }
-}
 
-open_enum! {
     /// Something that the host's driver may be able to do.
     VgpuDriverCapability: nvmlVgpuDriverCapability_t {
         /// One machine can have vGPUs of several types.
@@ -24,10 +22,8 @@ open_enum! {
         /// It can be updated while machines run.
         WARM_UPDATE = NVML_VGPU_DRIVER_CAP_WARM_UPDATE,
     }
-}
 
-open_enum! {
-    /// Something that a GPU may be able to do for vGPUs. Those without a unit are 0 or 1.
+    /// Something that a GPU may be able to do for vGPUs. A capability without a unit is 0 or 1.
     VgpuHostCapability: nvmlDeviceVgpuCapability_t {
         FRACTIONAL_MULTI_VGPU = NVML_DEVICE_VGPU_CAP_FRACTIONAL_MULTI_VGPU,
         MIXED_TYPES = NVML_DEVICE_VGPU_CAP_HETEROGENEOUS_TIMESLICE_PROFILES,
@@ -51,9 +47,9 @@ records! {
     /// The versions of the vGPU protocol that guests' drivers may speak.
     #[derive(Eq)]
     pub struct VgpuVersions {
-        /// Those that the host's driver knows.
+        /// The versions that the host's driver knows.
         pub supported: RangeInclusive<u32>,
-        /// Those that it accepts now.
+        /// The versions that it accepts now.
         pub current: RangeInclusive<u32>,
     }
 }
@@ -64,7 +60,9 @@ impl Session {
     #[doc(alias = "nvmlGetVgpuDriverCapabilities")]
     pub fn has_vgpu_capability(&self, capability: VgpuDriverCapability) -> Result<bool> {
         // SAFETY: it checks the capability, and writes one number.
-        Ok(unsafe { call_for_number!(self, nvmlGetVgpuDriverCapabilities(capability.c())) }? != 0)
+        let flag =
+            unsafe { call_for_number!(self, nvmlGetVgpuDriverCapabilities(capability.to_c())) }?;
+        Ok(flag != 0)
     }
 
     /// The versions of the vGPU protocol that guests' drivers may speak.
@@ -75,7 +73,7 @@ impl Session {
         let [supported, current] = &mut ranges;
         // SAFETY: it fills two records.
         unsafe { call!(self, nvmlGetVgpuVersion(supported, current)) }?;
-        let [supported, current] = ranges.map(|c| c.minVersion..=c.maxVersion);
+        let [supported, current] = ranges.map(|raw| raw.minVersion..=raw.maxVersion);
         Ok(VgpuVersions { supported, current })
     }
 
@@ -83,10 +81,10 @@ impl Session {
     #[doc = refusals!()]
     #[doc(alias = "nvmlSetVgpuVersion")]
     pub fn set_vgpu_versions(&self, versions: RangeInclusive<u32>) -> Result<()> {
-        let mut c =
+        let mut raw =
             sys::nvmlVgpuVersion_t { minVersion: *versions.start(), maxVersion: *versions.end() };
         // SAFETY: it reads one record.
-        Ok(unsafe { call!(self, nvmlSetVgpuVersion(&mut c)) }?)
+        Ok(unsafe { call!(self, nvmlSetVgpuVersion(&mut raw)) }?)
     }
 }
 
@@ -102,7 +100,7 @@ impl Device {
     #[doc = reasons!()]
     #[doc(alias = "nvmlDeviceGetVgpuCapabilities")]
     pub fn vgpu_capability(&self, capability: VgpuHostCapability) -> Result<u32> {
-        Ok(get!(self, nvmlDeviceGetVgpuCapabilities(capability.c()))?)
+        Ok(get!(self, nvmlDeviceGetVgpuCapabilities(capability.to_c()))?)
     }
 
     /// Turns a capability on or off.
@@ -113,6 +111,6 @@ impl Device {
         capability: VgpuHostCapability,
         is_enabled: bool,
     ) -> Result<()> {
-        Ok(ask!(self, nvmlDeviceSetVgpuCapabilities(capability.c(), switch(is_enabled)))?)
+        Ok(ask!(self, nvmlDeviceSetVgpuCapabilities(capability.to_c(), switch(is_enabled)))?)
     }
 }

@@ -4,7 +4,7 @@ use nvml_sys as sys;
 
 use crate::Result;
 use crate::system::call::{filled, known, read_list, read_text};
-use crate::system::fault::Fault;
+use crate::system::fault::{Answer, Fault};
 use crate::system::units::microseconds;
 use crate::system::{
     Bytes, CaptureSession, CaptureStats, Device, EncoderSession, EncoderStats, Percent,
@@ -39,10 +39,7 @@ impl Device {
     #[doc = reasons!()]
     #[doc(alias = "nvmlDeviceGetActiveVgpus")]
     pub fn vgpus(&self) -> Result<Vec<Vgpu>> {
-        // SAFETY: the buffer has room for `count` items.
-        let ids = read_list("nvmlDeviceGetActiveVgpus", 0, 0, |count, buffer| unsafe {
-            call_on!(self, nvmlDeviceGetActiveVgpus(count, buffer))
-        })?;
+        let ids = get_list!(self, nvmlDeviceGetActiveVgpus())?;
         Ok(ids.into_iter().map(|id| Vgpu { device: self.clone(), id }).collect())
     }
 }
@@ -62,8 +59,7 @@ impl Vgpu {
     #[doc = reasons!()]
     #[doc(alias = "nvmlVgpuInstanceGetType")]
     pub fn vgpu_type(&self) -> Result<VgpuType> {
-        // SAFETY: NVML checks the id, and writes one number.
-        let id = unsafe { call_for_number!(self.session(), nvmlVgpuInstanceGetType(self.id)) }?;
+        let id = get!(self, nvmlVgpuInstanceGetType())?;
         Ok(VgpuType { device: self.device.clone(), id })
     }
 
@@ -71,16 +67,14 @@ impl Vgpu {
     #[doc = reasons!()]
     #[doc(alias = "nvmlVgpuInstanceGetUUID")]
     pub fn uuid(&self) -> Result<String> {
-        // SAFETY: NVML checks the id, and the rest is the buffer and its length.
-        Ok(unsafe { call_for_text!(self.session(), nvmlVgpuInstanceGetUUID(self.id)) }?)
+        Ok(get_text!(self, nvmlVgpuInstanceGetUUID())?)
     }
 
     /// The UUID of its mediated device, on KVM.
     #[doc = reasons!()]
     #[doc(alias = "nvmlVgpuInstanceGetMdevUUID")]
     pub fn mdev_uuid(&self) -> Result<String> {
-        // SAFETY: NVML checks the id, and the rest is the buffer and its length.
-        Ok(unsafe { call_for_text!(self.session(), nvmlVgpuInstanceGetMdevUUID(self.id)) }?)
+        Ok(get_text!(self, nvmlVgpuInstanceGetMdevUUID())?)
     }
 
     /// The hypervisor's name for its machine: a UUID, or the number of a domain.
@@ -88,9 +82,9 @@ impl Vgpu {
     #[doc(alias = "nvmlVgpuInstanceGetVmID")]
     pub fn machine_id(&self) -> Result<String> {
         let mut kind = sys::nvmlVgpuVmIdType_t(0);
-        // SAFETY: NVML checks the id, the buffer has that length, and it writes one more number.
+        // SAFETY: the buffer has that length, and it writes one more number.
         Ok(read_text::<256>("nvmlVgpuInstanceGetVmID", |buffer, length| unsafe {
-            call!(self.session(), nvmlVgpuInstanceGetVmID(self.id, buffer, length, &mut kind))
+            call_on!(self, nvmlVgpuInstanceGetVmID(buffer, length, &mut kind))
         })?)
     }
 
@@ -98,9 +92,7 @@ impl Vgpu {
     #[doc = reasons!()]
     #[doc(alias = "nvmlVgpuInstanceGetVmDriverVersion")]
     pub fn guest_driver_version(&self) -> Result<String> {
-        // SAFETY: NVML checks the id, and the rest is the buffer and its length.
-        let version =
-            unsafe { call_for_text!(self.session(), nvmlVgpuInstanceGetVmDriverVersion(self.id)) }?;
+        let version = get_text!(self, nvmlVgpuInstanceGetVmDriverVersion())?;
         let version = Some(version).filter(|version| version != "Not Available");
         Ok(version.ok_or(Fault::no_value("nvmlVgpuInstanceGetVmDriverVersion"))?)
     }
@@ -110,58 +102,49 @@ impl Vgpu {
     #[doc(alias = "nvmlVgpuInstanceGetGpuPciId")]
     pub fn guest_pci_bus_id(&self) -> Result<String> {
         const NAME: &str = "nvmlVgpuInstanceGetGpuPciId";
-        // SAFETY: NVML checks the id, and the buffer has that length.
+        // SAFETY: the buffer has that length.
         let address = read_text::<256>(NAME, |buffer, mut length| unsafe {
-            call!(self.session(), nvmlVgpuInstanceGetGpuPciId(self.id, buffer, &mut length))
+            call_on!(self, nvmlVgpuInstanceGetGpuPciId(buffer, &mut length))
         })?;
-        Ok(Some(address).filter(|it| it != "00000000:00:00.0").ok_or(Fault::no_value(NAME))?)
+        let address = Some(address).filter(|address| address != "00000000:00:00.0");
+        Ok(address.ok_or(Fault::no_value(NAME))?)
     }
 
     /// The memory that its guest uses.
     #[doc = reasons!()]
     #[doc(alias = "nvmlVgpuInstanceGetFbUsage")]
     pub fn used_memory(&self) -> Result<Bytes> {
-        // SAFETY: NVML checks the id, and writes one number.
-        Ok(Bytes(unsafe { call_for_number!(self.session(), nvmlVgpuInstanceGetFbUsage(self.id)) }?))
+        Ok(Bytes(get!(self, nvmlVgpuInstanceGetFbUsage())?))
     }
 
     /// Whether memory errors are detected and corrected.
     #[doc = reasons!()]
     #[doc(alias = "nvmlVgpuInstanceGetEccMode")]
     pub fn is_ecc_enabled(&self) -> Result<bool> {
-        // SAFETY: NVML checks the id, and writes one number.
-        Ok(unsafe { call_for_number!(self.session(), nvmlVgpuInstanceGetEccMode(self.id)) }? != 0)
+        Ok(get!(self, nvmlVgpuInstanceGetEccMode())? != 0)
     }
 
     /// The most frames that it shows in a second.
     #[doc = reasons!()]
     #[doc(alias = "nvmlVgpuInstanceGetFrameRateLimit")]
     pub fn frame_rate_limit(&self) -> Result<u32> {
-        // SAFETY: NVML checks the id, and writes one number.
-        Ok(unsafe { call_for_number!(self.session(), nvmlVgpuInstanceGetFrameRateLimit(self.id)) }?)
+        Ok(get!(self, nvmlVgpuInstanceGetFrameRateLimit())?)
     }
 
     /// The id of its GPU instance, if it runs on MIG.
     #[doc = reasons!()]
     #[doc(alias = "nvmlVgpuInstanceGetGpuInstanceId")]
     pub fn gpu_instance(&self) -> Result<u32> {
-        // SAFETY: NVML checks the id, and writes one number.
-        Ok(unsafe { call_for_number!(self.session(), nvmlVgpuInstanceGetGpuInstanceId(self.id)) }?)
+        Ok(get!(self, nvmlVgpuInstanceGetGpuInstanceId())?)
     }
 
     /// Its place in the GPU's memory, on a GPU that runs vGPUs of several sizes.
     #[doc = reasons!()]
     #[doc(alias = "nvmlVgpuInstanceGetPlacementId")]
     pub fn placement(&self) -> Result<u32> {
-        // SAFETY: NVML checks the id, and fills one record.
-        let c = unsafe {
-            call_for_record!(
-                self.session(),
-                nvmlVgpuInstanceGetPlacementId(self.id),
-                nvmlVgpuPlacementId_t { version: sys::nvmlVgpuPlacementId_v1 }
-            )
-        }?;
-        let place = Some(c.placementId).filter(|&id| id != sys::NVML_INVALID_VGPU_PLACEMENT_ID);
+        let version = sys::nvmlVgpuPlacementId_v1;
+        let raw = get_record!(self, nvmlVgpuInstanceGetPlacementId(), version)?;
+        let place = Some(raw.placementId).filter(|&id| id != sys::NVML_INVALID_VGPU_PLACEMENT_ID);
         Ok(known("nvmlVgpuInstanceGetPlacementId", place.unwrap_or(!0))?)
     }
 
@@ -169,15 +152,9 @@ impl Vgpu {
     #[doc = reasons!()]
     #[doc(alias = "nvmlVgpuInstanceGetRuntimeStateSize")]
     pub fn state_size(&self) -> Result<Bytes> {
-        // SAFETY: NVML checks the id, and fills one record.
-        let c = unsafe {
-            call_for_record!(
-                self.session(),
-                nvmlVgpuInstanceGetRuntimeStateSize(self.id),
-                nvmlVgpuRuntimeState_t { version: sys::nvmlVgpuRuntimeState_v1 }
-            )
-        }?;
-        Ok(Bytes(known("nvmlVgpuInstanceGetRuntimeStateSize", c.size)?))
+        let version = sys::nvmlVgpuRuntimeState_v1;
+        let raw = get_record!(self, nvmlVgpuInstanceGetRuntimeStateSize(), version)?;
+        Ok(Bytes(known("nvmlVgpuInstanceGetRuntimeStateSize", raw.size)?))
     }
 
     /// What a hypervisor stores to tell later where its machine can move.
@@ -188,24 +165,24 @@ impl Vgpu {
         type Record = sys::nvmlVgpuMetadata_t;
         // The record ends in data of any length, so NVML counts in bytes. Each item of the list
         // is a word, which keeps the buffer aligned and leaves room to spare.
-        // SAFETY: NVML checks the id, and the buffer has at least `size` bytes.
+        // SAFETY: the buffer has at least `size` bytes.
         let fill = |size: &mut u32, buffer: *mut u32| unsafe {
-            call!(self.session(), nvmlVgpuInstanceGetMetadata(self.id, buffer.cast(), size))
+            call_on!(self, nvmlVgpuInstanceGetMetadata(buffer.cast(), size))
         };
-        let words = read_list(NAME, 4096, 0, fill)?;
+        let words = read_list(NAME, 4096, fill)?;
         if words.len() < size_of::<Record>().div_ceil(4) {
             return Err(Fault::no_value(NAME).into());
         }
         // SAFETY: there are enough bytes for the record, which is all numbers and text.
-        let c = unsafe { words.as_ptr().cast::<Record>().read_unaligned() };
+        let raw = unsafe { words.as_ptr().cast::<Record>().read_unaligned() };
         let size =
-            std::mem::offset_of!(Record, opaqueData).saturating_add(c.opaqueDataSize as usize);
-        let has_guest = c.guestInfoState
+            std::mem::offset_of!(Record, opaqueData).saturating_add(raw.opaqueDataSize as usize);
+        let has_guest = raw.guestInfoState
             == sys::nvmlVgpuGuestInfoState_t::NVML_VGPU_INSTANCE_GUEST_INFO_STATE_INITIALIZED;
         Ok(VgpuMetadata {
-            guest_driver_version: filled(NAME, &c.guestDriverVersion).ok().filter(|_| has_guest),
-            guest_vgpu_version: has_guest.then_some(c.guestVgpuVersion),
-            host_driver_version: filled(NAME, &c.hostDriverVersion)?,
+            guest_driver_version: filled(NAME, &raw.guestDriverVersion).ok().filter(|_| has_guest),
+            guest_vgpu_version: has_guest.then_some(raw.guestVgpuVersion),
+            host_driver_version: filled(NAME, &raw.hostDriverVersion)?,
             bytes: words.iter().flat_map(|word| word.to_ne_bytes()).take(size).collect(),
         })
     }
@@ -214,123 +191,81 @@ impl Vgpu {
     #[doc = reasons!()]
     #[doc(alias = "nvmlVgpuInstanceGetEncoderCapacity")]
     pub fn encoder_capacity(&self) -> Result<Percent> {
-        // SAFETY: NVML checks the id, and writes one number.
-        Ok(Percent(unsafe {
-            call_for_number!(self.session(), nvmlVgpuInstanceGetEncoderCapacity(self.id))
-        }?))
+        Ok(Percent(get!(self, nvmlVgpuInstanceGetEncoderCapacity())?))
     }
 
     /// Sets its [share of the video encoder](Self::encoder_capacity).
     #[doc = refusals!()]
     #[doc(alias = "nvmlVgpuInstanceSetEncoderCapacity")]
     pub fn set_encoder_capacity(&self, share: Percent) -> Result<()> {
-        // SAFETY: NVML checks both numbers.
-        Ok(unsafe { call!(self.session(), nvmlVgpuInstanceSetEncoderCapacity(self.id, share.0)) }?)
+        Ok(ask!(self, nvmlVgpuInstanceSetEncoderCapacity(share.0))?)
     }
 
     /// Its video encoder sessions, taken together.
     #[doc = reasons!()]
     #[doc(alias = "nvmlVgpuInstanceGetEncoderStats")]
     pub fn encoder_stats(&self) -> Result<EncoderStats> {
-        let mut numbers = [u32::MAX; 3];
-        let [count, rate, latency] = &mut numbers;
-        // SAFETY: NVML checks the id, and writes three numbers.
-        unsafe {
-            call!(self.session(), nvmlVgpuInstanceGetEncoderStats(self.id, count, rate, latency))
-        }?;
-        let [count, rate, latency] =
-            numbers.map(|number| known("nvmlVgpuInstanceGetEncoderStats", number));
-        Ok(EncoderStats {
-            session_count: count?,
-            frames_per_second: rate?,
-            latency: microseconds(latency?),
-        })
+        let mut count = u32::MAX;
+        let (frames_per_second, latency) =
+            get_pair!(self, nvmlVgpuInstanceGetEncoderStats(&mut count))?;
+        let session_count = known("nvmlVgpuInstanceGetEncoderStats", count)?;
+        Ok(EncoderStats { session_count, frames_per_second, latency: microseconds(latency) })
     }
 
     /// The streams that it is encoding.
     #[doc = reasons!()]
     #[doc(alias = "nvmlVgpuInstanceGetEncoderSessions")]
     pub fn encoder_sessions(&self) -> Result<Vec<EncoderSession>> {
-        // SAFETY: NVML checks the id, and the buffer has room for `count` items.
-        let fill = |count: &mut u32, buffer| unsafe {
-            call!(self.session(), nvmlVgpuInstanceGetEncoderSessions(self.id, count, buffer))
-        };
-        let list = read_list("nvmlVgpuInstanceGetEncoderSessions", 0, Default::default(), fill)?;
-        Ok(list.iter().map(EncoderSession::new).collect())
+        let sessions = get_list!(self, nvmlVgpuInstanceGetEncoderSessions())?;
+        Ok(sessions.iter().map(EncoderSession::new).collect())
     }
 
     /// The sessions that capture its frame buffer, taken together.
     #[doc = reasons!()]
     #[doc(alias = "nvmlVgpuInstanceGetFBCStats")]
     pub fn capture_stats(&self) -> Result<CaptureStats> {
-        // SAFETY: NVML checks the id, and fills one record.
-        let c = unsafe {
-            call_for_record!(
-                self.session(),
-                nvmlVgpuInstanceGetFBCStats(self.id),
-                nvmlFBCStats_t {}
-            )
-        }?;
-        Ok(CaptureStats::new("nvmlVgpuInstanceGetFBCStats", c)?)
+        let raw = get_record!(self, nvmlVgpuInstanceGetFBCStats())?;
+        Ok(CaptureStats::new("nvmlVgpuInstanceGetFBCStats", raw)?)
     }
 
     /// The sessions that capture its frame buffer.
     #[doc = reasons!()]
     #[doc(alias = "nvmlVgpuInstanceGetFBCSessions")]
     pub fn capture_sessions(&self) -> Result<Vec<CaptureSession>> {
-        // SAFETY: NVML checks the id, and the buffer has room for `count` items.
-        let fill = |count: &mut u32, buffer| unsafe {
-            call!(self.session(), nvmlVgpuInstanceGetFBCSessions(self.id, count, buffer))
-        };
-        let list = read_list("nvmlVgpuInstanceGetFBCSessions", 0, Default::default(), fill)?;
-        Ok(list.iter().map(CaptureSession::new).collect())
+        let sessions = get_list!(self, nvmlVgpuInstanceGetFBCSessions())?;
+        Ok(sessions.iter().map(CaptureSession::new).collect())
     }
 
     /// Whether the driver keeps an account for each of the guest's processes.
     #[doc = reasons!()]
     #[doc(alias = "nvmlVgpuInstanceGetAccountingMode")]
     pub fn is_accounting(&self) -> Result<bool> {
-        // SAFETY: NVML checks the id, and writes one number.
-        Ok(unsafe { call_for_number!(self.session(), nvmlVgpuInstanceGetAccountingMode(self.id)) }?
-            != 0)
+        Ok(get!(self, nvmlVgpuInstanceGetAccountingMode())? != 0)
     }
 
     /// The guest's processes that have an account.
     #[doc = reasons!()]
     #[doc(alias = "nvmlVgpuInstanceGetAccountingPids")]
     pub fn accounted_pids(&self) -> Result<Vec<u32>> {
-        // SAFETY: NVML checks the id, and the buffer has room for `count` items.
-        let fill = |count: &mut u32, buffer| unsafe {
-            call!(self.session(), nvmlVgpuInstanceGetAccountingPids(self.id, count, buffer))
-        };
-        let list = read_list("nvmlVgpuInstanceGetAccountingPids", 0, Default::default(), fill)?;
-        Ok(list)
+        Ok(get_list!(self, nvmlVgpuInstanceGetAccountingPids())?)
     }
 
     /// The account of one of the guest's processes.
     #[doc = reasons!()]
     #[doc(alias = "nvmlVgpuInstanceGetAccountingStats")]
     pub fn account(&self, pid: u32) -> Result<ProcessAccount> {
-        // SAFETY: NVML checks the id, and fills one record.
-        let c = unsafe {
-            call_for_record!(
-                self.session(),
-                nvmlVgpuInstanceGetAccountingStats(self.id, pid),
-                nvmlAccountingStats_t {}
-            )
-        }?;
-        Ok(ProcessAccount::new(c))
+        Ok(ProcessAccount::new(get_record!(self, nvmlVgpuInstanceGetAccountingStats(pid))?))
     }
 
     /// Drops the accounts of the guest's processes that have ended.
     #[doc = refusals!()]
     #[doc(alias = "nvmlVgpuInstanceClearAccountingPids")]
     pub fn clear_accounts(&self) -> Result<()> {
-        // SAFETY: NVML checks the id.
-        Ok(unsafe { call!(self.session(), nvmlVgpuInstanceClearAccountingPids(self.id)) }?)
+        Ok(ask!(self, nvmlVgpuInstanceClearAccountingPids())?)
     }
 
-    pub(super) fn session(&self) -> &Session {
-        self.device.session()
+    /// Gives `call` the id, which NVML checks itself.
+    pub(super) fn with_handle(&self, call: impl FnOnce(&Session, u32) -> Answer<()>) -> Answer<()> {
+        call(self.device.session(), self.id)
     }
 }

@@ -6,7 +6,7 @@ use crate::Result;
 use crate::system::Vgpu;
 use crate::system::fault::Fallback;
 
-open_enum! {
+open_enums! {
     /// How far a vGPU has got in obtaining a licence.
     LicenseState {
         UNINITIALIZED = NVML_GRID_LICENSE_STATE_UNINITIALIZED,
@@ -53,29 +53,17 @@ impl Vgpu {
     #[doc = reasons!()]
     #[doc(alias = "nvmlVgpuInstanceGetLicenseInfo")]
     pub fn license(&self) -> Result<VgpuLicense> {
-        let (session, id) = (self.session(), self.id());
-        // SAFETY: NVML checks the id, and each function fills its own record.
-        let (is_licensed, c, state) = unsafe {
-            call_for_record!(
-                session,
-                nvmlVgpuInstanceGetLicenseInfo_v2(id),
-                nvmlVgpuLicenseInfo_t {}
-            )
-            .map(|c| (c.isLicensed, c.licenseExpiry, Some(c.currentState)))
-            .or_older(|| {
-                call_for_record!(
-                    session,
-                    nvmlVgpuInstanceGetLicenseInfo(id),
-                    nvmlVgpuLicenseInfoLegacy_t {}
-                )
-                .map(|c| (c.isLicensed, c.licenseExpiry, None))
-            })
-        }?;
-        let expiry = match c.status.into() {
+        let newest = get_record!(self, nvmlVgpuInstanceGetLicenseInfo_v2())
+            .map(|raw| (raw.isLicensed, raw.licenseExpiry, Some(raw.currentState)));
+        let (is_licensed, end, state) = newest.or_older(|| {
+            let raw = get_record!(self, nvmlVgpuInstanceGetLicenseInfo())?;
+            Ok((raw.isLicensed, raw.licenseExpiry, None))
+        })?;
+        let expiry = match end.status.into() {
             sys::NVML_GRID_LICENSE_EXPIRY_PERMANENT => Some(LicenseExpiry::Never),
             sys::NVML_GRID_LICENSE_EXPIRY_VALID => Some(LicenseExpiry::At {
-                date: (c.year, c.month, c.day),
-                time: (c.hour, c.min, c.sec),
+                date: (end.year, end.month, end.day),
+                time: (end.hour, end.min, end.sec),
             }),
             _ => None,
         };

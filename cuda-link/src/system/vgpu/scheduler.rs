@@ -9,7 +9,7 @@ use crate::system::Device;
 use crate::system::fault::Fallback;
 use crate::{Error, Result};
 
-open_enum! {
+open_enums! {
     /// Who gets the GPU's time.
     VgpuPolicy {
         UNKNOWN = NVML_VGPU_SCHEDULER_POLICY_UNKNOWN,
@@ -87,13 +87,13 @@ const ENGINE: u32 = sys::NVML_VGPU_SCHEDULER_ENGINE_TYPE_GRAPHICS;
 /// The turns in either of C's logs, which share these names.
 macro_rules! runs {
     ($log:expr) => {
-        Vec::from_iter($log.logEntries.iter().take($log.entriesCount as usize).map(|c| VgpuRun {
-            runlist: c.swRunlistId,
-            end: Duration::from_nanos(c.timestamp),
-            duration: Duration::from_nanos(c.timeRun),
-            target: Duration::from_nanos(c.targetTimeSlice),
-            total: Duration::from_nanos(c.timeRunTotal),
-            total_preemption: Duration::from_nanos(c.cumulativePreemptionTime),
+        Vec::from_iter($log.logEntries.iter().take($log.entriesCount as usize).map(|raw| VgpuRun {
+            runlist: raw.swRunlistId,
+            end: Duration::from_nanos(raw.timestamp),
+            duration: Duration::from_nanos(raw.timeRun),
+            target: Duration::from_nanos(raw.targetTimeSlice),
+            total: Duration::from_nanos(raw.timeRunTotal),
+            total_preemption: Duration::from_nanos(raw.cumulativePreemptionTime),
         }))
     };
 }
@@ -107,27 +107,19 @@ impl Device {
     #[doc = reasons!()]
     #[doc(alias = "nvmlDeviceGetVgpuSchedulerState")]
     pub fn vgpu_scheduler(&self) -> Result<VgpuScheduler> {
-        let newest = get_record!(
-            self,
-            nvmlDeviceGetVgpuSchedulerState_v2(),
-            nvmlVgpuSchedulerStateInfo_v2_t { engineId: ENGINE }
-        );
-        let newest = newest.map(|c| (c.schedulerPolicy, c.timeslice, c.avgFactor));
+        let newest = get_record!(self, nvmlDeviceGetVgpuSchedulerState_v2(), engineId = ENGINE);
+        let newest = newest.map(|raw| (raw.schedulerPolicy, raw.timeslice, raw.avgFactor));
         let (policy, timeslice, factor) = newest.or_older(|| {
-            let c = get_record!(
-                self,
-                nvmlDeviceGetVgpuSchedulerState(),
-                nvmlVgpuSchedulerGetState_t {}
-            )?;
+            let raw = get_record!(self, nvmlDeviceGetVgpuSchedulerState())?;
             // SAFETY: the union was zeroed before NVML filled it, and holds only numbers.
             let (adaptive, fixed) = unsafe {
-                (c.schedulerParams.vgpuSchedDataWithARR, c.schedulerParams.vgpuSchedData)
+                (raw.schedulerParams.vgpuSchedDataWithARR, raw.schedulerParams.vgpuSchedData)
             };
-            Ok(match c.arrMode {
+            Ok(match raw.arrMode {
                 sys::NVML_VGPU_SCHEDULER_ARR_ENABLE => {
-                    (c.schedulerPolicy, adaptive.timeslice, adaptive.avgFactor)
+                    (raw.schedulerPolicy, adaptive.timeslice, adaptive.avgFactor)
                 }
-                _ => (c.schedulerPolicy, fixed.timeslice, 0),
+                _ => (raw.schedulerPolicy, fixed.timeslice, 0),
             })
         })?;
         let policy = VgpuPolicy(policy);
@@ -143,18 +135,14 @@ impl Device {
     #[doc = reasons!()]
     #[doc(alias = "nvmlDeviceGetVgpuSchedulerCapabilities")]
     pub fn vgpu_scheduler_limits(&self) -> Result<VgpuSchedulerLimits> {
-        let c = get_record!(
-            self,
-            nvmlDeviceGetVgpuSchedulerCapabilities(),
-            nvmlVgpuSchedulerCapabilities_t {}
-        )?;
-        let policies = c.supportedSchedulers.into_iter().map(VgpuPolicy);
-        let can_adapt = c.isArrModeSupported != 0;
+        let raw = get_record!(self, nvmlDeviceGetVgpuSchedulerCapabilities())?;
+        let policies = raw.supportedSchedulers.into_iter().map(VgpuPolicy);
+        let can_adapt = raw.isArrModeSupported != 0;
         Ok(VgpuSchedulerLimits {
             policies: policies.filter(|&policy| policy != VgpuPolicy::UNKNOWN).collect(),
-            timeslice: nanoseconds(c.minTimeslice)..=nanoseconds(c.maxTimeslice),
-            frequency: can_adapt.then_some(c.minFrequencyForARR..=c.maxFrequencyForARR),
-            averaging_factor: can_adapt.then_some(c.minAvgFactorForARR..=c.maxAvgFactorForARR),
+            timeslice: nanoseconds(raw.minTimeslice)..=nanoseconds(raw.maxTimeslice),
+            frequency: can_adapt.then_some(raw.minFrequencyForARR..=raw.maxFrequencyForARR),
+            averaging_factor: can_adapt.then_some(raw.minAvgFactorForARR..=raw.maxAvgFactorForARR),
         })
     }
 
@@ -162,14 +150,9 @@ impl Device {
     #[doc = reasons!()]
     #[doc(alias = "nvmlDeviceGetVgpuSchedulerLog")]
     pub fn vgpu_scheduler_log(&self) -> Result<Vec<VgpuRun>> {
-        let newest = get_record!(
-            self,
-            nvmlDeviceGetVgpuSchedulerLog_v2(),
-            nvmlVgpuSchedulerLogInfo_v2_t { engineId: ENGINE }
-        );
+        let newest = get_record!(self, nvmlDeviceGetVgpuSchedulerLog_v2(), engineId = ENGINE);
         Ok(newest.map(|log| runs!(log)).or_older(|| {
-            get_record!(self, nvmlDeviceGetVgpuSchedulerLog(), nvmlVgpuSchedulerLog_t {})
-                .map(|log| runs!(log))
+            get_record!(self, nvmlDeviceGetVgpuSchedulerLog()).map(|log| runs!(log))
         })?)
     }
 

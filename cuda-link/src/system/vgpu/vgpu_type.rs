@@ -3,8 +3,8 @@
 use nvml_sys as sys;
 
 use crate::Result;
-use crate::system::call::{known, read_list, read_text};
-use crate::system::fault::Fault;
+use crate::system::call::read_text;
+use crate::system::fault::{Answer, Fault};
 use crate::system::{Bytes, Device, Session, units};
 
 /// A type of vGPU, from [`Device::supported_vgpu_types`].
@@ -14,7 +14,7 @@ pub struct VgpuType {
     pub(super) id: u32,
 }
 
-open_enum! {
+open_enums! {
     /// Something that may be true of a type of vGPU.
     VgpuCapability: nvmlVgpuCapability_t {
         NVLINK_P2P = NVML_VGPU_CAP_NVLINK_P2P,
@@ -33,10 +33,7 @@ impl Device {
     #[doc = reasons!()]
     #[doc(alias = "nvmlDeviceGetSupportedVgpus")]
     pub fn supported_vgpu_types(&self) -> Result<Vec<VgpuType>> {
-        // SAFETY: the buffer has room for `count` items.
-        let ids = read_list("nvmlDeviceGetSupportedVgpus", 0, 0, |count, buffer| unsafe {
-            call_on!(self, nvmlDeviceGetSupportedVgpus(count, buffer))
-        })?;
+        let ids = get_list!(self, nvmlDeviceGetSupportedVgpus())?;
         Ok(ids.into_iter().map(|id| VgpuType { device: self.clone(), id }).collect())
     }
 
@@ -44,10 +41,7 @@ impl Device {
     #[doc = reasons!()]
     #[doc(alias = "nvmlDeviceGetCreatableVgpus")]
     pub fn creatable_vgpu_types(&self) -> Result<Vec<VgpuType>> {
-        // SAFETY: the buffer has room for `count` items.
-        let ids = read_list("nvmlDeviceGetCreatableVgpus", 0, 0, |count, buffer| unsafe {
-            call_on!(self, nvmlDeviceGetCreatableVgpus(count, buffer))
-        })?;
+        let ids = get_list!(self, nvmlDeviceGetCreatableVgpus())?;
         Ok(ids.into_iter().map(|id| VgpuType { device: self.clone(), id }).collect())
     }
 }
@@ -67,9 +61,9 @@ impl VgpuType {
     #[doc = reasons!()]
     #[doc(alias = "nvmlVgpuTypeGetName")]
     pub fn name(&self) -> Result<String> {
-        // SAFETY: NVML checks the id, and the buffer has that length.
+        // SAFETY: the buffer has that length.
         Ok(read_text::<256>("nvmlVgpuTypeGetName", |buffer, mut length| unsafe {
-            call!(self.session(), nvmlVgpuTypeGetName(self.id, buffer, &mut length))
+            call_on!(self, nvmlVgpuTypeGetName(buffer, &mut length))
         })?)
     }
 
@@ -77,9 +71,9 @@ impl VgpuType {
     #[doc = reasons!()]
     #[doc(alias = "nvmlVgpuTypeGetClass")]
     pub fn class(&self) -> Result<String> {
-        // SAFETY: NVML checks the id, and the buffer has that length.
+        // SAFETY: the buffer has that length.
         Ok(read_text::<256>("nvmlVgpuTypeGetClass", |buffer, mut length| unsafe {
-            call!(self.session(), nvmlVgpuTypeGetClass(self.id, buffer, &mut length))
+            call_on!(self, nvmlVgpuTypeGetClass(buffer, &mut length))
         })?)
     }
 
@@ -87,8 +81,7 @@ impl VgpuType {
     #[doc = reasons!()]
     #[doc(alias = "nvmlVgpuTypeGetLicense")]
     pub fn licenses(&self) -> Result<String> {
-        // SAFETY: NVML checks the id, and the rest is the buffer and its length.
-        Ok(unsafe { call_for_text!(self.session(), nvmlVgpuTypeGetLicense(self.id)) }?)
+        Ok(get_text!(self, nvmlVgpuTypeGetLicense())?)
     }
 
     /// The PCI ids that a guest sees: of the device, then of its subsystem. Each has its
@@ -96,86 +89,58 @@ impl VgpuType {
     #[doc = reasons!()]
     #[doc(alias = "nvmlVgpuTypeGetDeviceID")]
     pub fn pci_ids(&self) -> Result<(u64, u64)> {
-        let mut first = !0;
-        // SAFETY: NVML checks the numbers that it is given, and writes two.
-        let second = unsafe {
-            call_for_number!(self.session(), nvmlVgpuTypeGetDeviceID(self.id, &mut first))
-        }?;
-        Ok((known("nvmlVgpuTypeGetDeviceID", first)?, second))
+        Ok(get_pair!(self, nvmlVgpuTypeGetDeviceID())?)
     }
 
     /// The memory that a guest sees.
     #[doc = reasons!()]
     #[doc(alias = "nvmlVgpuTypeGetFramebufferSize")]
     pub fn memory(&self) -> Result<Bytes> {
-        // SAFETY: NVML checks the id, and writes one number.
-        Ok(Bytes(unsafe {
-            call_for_number!(self.session(), nvmlVgpuTypeGetFramebufferSize(self.id))
-        }?))
+        Ok(Bytes(get!(self, nvmlVgpuTypeGetFramebufferSize())?))
     }
 
     /// The memory that is set aside for it.
     #[doc = reasons!()]
     #[doc(alias = "nvmlVgpuTypeGetFbReservation")]
     pub fn reserved_memory(&self) -> Result<Bytes> {
-        // SAFETY: NVML checks the id, and writes one number.
-        Ok(Bytes(unsafe {
-            call_for_number!(self.session(), nvmlVgpuTypeGetFbReservation(self.id))
-        }?))
+        Ok(Bytes(get!(self, nvmlVgpuTypeGetFbReservation())?))
     }
 
     /// The heap that it takes on the GPU's system processor.
     #[doc = reasons!()]
     #[doc(alias = "nvmlVgpuTypeGetGspHeapSize")]
     pub fn gsp_heap(&self) -> Result<Bytes> {
-        // SAFETY: NVML checks the id, and writes one number.
-        Ok(Bytes(unsafe { call_for_number!(self.session(), nvmlVgpuTypeGetGspHeapSize(self.id)) }?))
+        Ok(Bytes(get!(self, nvmlVgpuTypeGetGspHeapSize())?))
     }
 
     /// The size of its BAR1 window.
     #[doc = reasons!()]
     #[doc(alias = "nvmlVgpuTypeGetBAR1Info")]
     pub fn bar1_memory(&self) -> Result<Bytes> {
-        // SAFETY: NVML checks the id, and fills one record.
-        let c = unsafe {
-            call_for_record!(
-                self.session(),
-                nvmlVgpuTypeGetBAR1Info(self.id),
-                nvmlVgpuTypeBar1Info_t { version: sys::nvmlVgpuTypeBar1Info_v1 }
-            )
-        }?;
-        Ok(units::mebibytes(c.bar1Size).ok_or(Fault::no_value("nvmlVgpuTypeGetBAR1Info"))?)
+        let version = sys::nvmlVgpuTypeBar1Info_v1;
+        let raw = get_record!(self, nvmlVgpuTypeGetBAR1Info(), version)?;
+        Ok(units::mebibytes(raw.bar1Size).ok_or(Fault::no_value("nvmlVgpuTypeGetBAR1Info"))?)
     }
 
     /// How many displays it can drive.
     #[doc = reasons!()]
     #[doc(alias = "nvmlVgpuTypeGetNumDisplayHeads")]
     pub fn display_count(&self) -> Result<u32> {
-        // SAFETY: NVML checks the id, and writes one number.
-        Ok(unsafe { call_for_number!(self.session(), nvmlVgpuTypeGetNumDisplayHeads(self.id)) }?)
+        Ok(get!(self, nvmlVgpuTypeGetNumDisplayHeads())?)
     }
 
     /// The largest width and height of one of its displays, in pixels.
     #[doc = reasons!()]
     #[doc(alias = "nvmlVgpuTypeGetResolution")]
     pub fn max_resolution(&self, display: u32) -> Result<(u32, u32)> {
-        let mut first = !0;
-        // SAFETY: NVML checks the numbers that it is given, and writes two.
-        let second = unsafe {
-            call_for_number!(
-                self.session(),
-                nvmlVgpuTypeGetResolution(self.id, display, &mut first)
-            )
-        }?;
-        Ok((known("nvmlVgpuTypeGetResolution", first)?, second))
+        Ok(get_pair!(self, nvmlVgpuTypeGetResolution(display))?)
     }
 
     /// The most frames that it shows in a second.
     #[doc = reasons!()]
     #[doc(alias = "nvmlVgpuTypeGetFrameRateLimit")]
     pub fn frame_rate_limit(&self) -> Result<u32> {
-        // SAFETY: NVML checks the id, and writes one number.
-        Ok(unsafe { call_for_number!(self.session(), nvmlVgpuTypeGetFrameRateLimit(self.id)) }?)
+        Ok(get!(self, nvmlVgpuTypeGetFrameRateLimit())?)
     }
 
     /// How many of it fit the GPU.
@@ -189,31 +154,25 @@ impl VgpuType {
     #[doc = reasons!()]
     #[doc(alias = "nvmlVgpuTypeGetMaxInstancesPerVm")]
     pub fn max_instances_per_machine(&self) -> Result<u32> {
-        // SAFETY: NVML checks the id, and writes one number.
-        Ok(unsafe { call_for_number!(self.session(), nvmlVgpuTypeGetMaxInstancesPerVm(self.id)) }?)
+        Ok(get!(self, nvmlVgpuTypeGetMaxInstancesPerVm())?)
     }
 
     /// The [id](crate::system::MigProfile::id) of its MIG profile, if it runs on MIG.
     #[doc = reasons!()]
     #[doc(alias = "nvmlVgpuTypeGetGpuInstanceProfileId")]
     pub fn mig_profile_id(&self) -> Result<u32> {
-        // SAFETY: NVML checks the id, and writes one number.
-        Ok(unsafe {
-            call_for_number!(self.session(), nvmlVgpuTypeGetGpuInstanceProfileId(self.id))
-        }?)
+        Ok(get!(self, nvmlVgpuTypeGetGpuInstanceProfileId())?)
     }
 
     /// Whether this is true of it.
     #[doc = reasons!()]
     #[doc(alias = "nvmlVgpuTypeGetCapabilities")]
     pub fn has_capability(&self, capability: VgpuCapability) -> Result<bool> {
-        // SAFETY: NVML checks the id, and writes one number.
-        Ok(unsafe {
-            call_for_number!(self.session(), nvmlVgpuTypeGetCapabilities(self.id, capability.c()))
-        }? != 0)
+        Ok(get!(self, nvmlVgpuTypeGetCapabilities(capability.to_c()))? != 0)
     }
 
-    pub(super) fn session(&self) -> &Session {
-        self.device.session()
+    /// Gives `call` the id, which NVML checks itself.
+    pub(super) fn with_handle(&self, call: impl FnOnce(&Session, u32) -> Answer<()>) -> Answer<()> {
+        call(self.device.session(), self.id)
     }
 }
