@@ -134,15 +134,31 @@ impl Coverage {
     }
 
     fn note_methods(&mut self, block: &syn::ItemImpl) {
+        let owner = block.self_ty.to_token_stream().to_string();
         for item in &block.items {
-            if let syn::ImplItem::Fn(method) = item
-                && matches!(method.vis, syn::Visibility::Public(_))
-            {
-                let lists = method.attrs.iter().filter_map(|it| it.meta.require_list().ok());
-                let text: String = lists.map(|list| list.tokens.to_string()).collect();
-                let aliases = text.split('"').filter(|it| it.starts_with("nvml")).map(Into::into);
-                let name = format!("{}::{}", block.self_ty.to_token_stream(), method.sig.ident);
-                self.methods.insert(name, aliases.collect());
+            match item {
+                syn::ImplItem::Fn(method) if matches!(method.vis, syn::Visibility::Public(_)) => {
+                    let lists = method.attrs.iter().filter_map(|it| it.meta.require_list().ok());
+                    let text: String = lists.map(|list| list.tokens.to_string()).collect();
+                    self.methods.insert(format!("{owner}::{}", method.sig.ident), aliases(&text));
+                }
+                syn::ImplItem::Macro(table) => self.note_table(&owner, table.mac.tokens.clone()),
+                _ => {}
+            }
+        }
+    }
+
+    /// Notes the rows of `getters!` or `setters!`. Each has its attributes, then `fn` and its name.
+    fn note_table(&mut self, owner: &str, rows: TokenStream) {
+        let (mut tokens, mut row_aliases) = (rows.into_iter(), Vec::new());
+        while let Some(token) = tokens.next() {
+            match token {
+                TokenTree::Group(group) => row_aliases.extend(aliases(&group.to_string())),
+                TokenTree::Ident(word) if word == "fn" => {
+                    let name = tokens.next().map(|name| format!("{owner}::{name}"));
+                    self.methods.extend(name.zip(Some(std::mem::take(&mut row_aliases))));
+                }
+                _ => {}
             }
         }
     }
@@ -220,6 +236,11 @@ impl Coverage {
         }
         Ok(())
     }
+}
+
+/// The names of NVML's functions that are quoted in an attribute.
+fn aliases(attribute: &str) -> Vec<String> {
+    attribute.split('"').filter(|part| part.starts_with("nvml")).map(Into::into).collect()
 }
 
 /// A function's name without the `_v2` or `V` that marks a later form.

@@ -2,7 +2,7 @@
 //!
 //! - [`explain`] turns one of the driver's codes into the file at fault and the fix.
 //! - [`prepare_jit`] keeps error 221 from happening where the right file is on disk.
-//! - `make_loadable` turns PTX or Tile IR into a cubin where the driver can't compile it.
+//! - [`make_loadable`] turns PTX or Tile IR into a cubin where the driver can't compile it.
 //!
 //! ```
 //! // A code from cudarc, as in `error.0 as i32`.
@@ -10,10 +10,6 @@
 //!     println!("{error}");
 //! }
 //! ```
-#![cfg_attr(
-    feature = "link",
-    doc = "- [`make_loadable`] gives a cubin for PTX that the driver can't compile."
-)]
 
 mod context;
 mod explain;

@@ -38,18 +38,14 @@ impl ProcessAccount {
 }
 
 impl Device {
-    /// Whether the driver keeps an account for each process.
-    #[doc = reasons!()]
-    #[doc(alias = "nvmlDeviceGetAccountingMode")]
-    pub fn is_accounting(&self) -> Result<bool> {
-        Ok(get!(self, nvmlDeviceGetAccountingMode())? != 0)
-    }
+    getters! {
+        /// Whether the driver keeps an account for each process.
+        #[doc(alias = "nvmlDeviceGetAccountingMode")]
+        fn is_accounting() -> bool = nvmlDeviceGetAccountingMode();
 
-    /// How many accounts the driver keeps before it drops the oldest.
-    #[doc = reasons!()]
-    #[doc(alias = "nvmlDeviceGetAccountingBufferSize")]
-    pub fn max_account_count(&self) -> Result<u32> {
-        Ok(get!(self, nvmlDeviceGetAccountingBufferSize())?)
+        /// How many accounts the driver keeps before it drops the oldest.
+        #[doc(alias = "nvmlDeviceGetAccountingBufferSize")]
+        fn max_account_count() -> u32 = nvmlDeviceGetAccountingBufferSize();
     }
 
     /// The processes that have an account, whether they still run or not.
@@ -66,17 +62,13 @@ impl Device {
         Ok(ProcessAccount::new(get_record!(self, nvmlDeviceGetAccountingStats(pid))?))
     }
 
-    /// Turns accounting on or off, until the driver is unloaded.
-    #[doc = refusals!()]
-    #[doc(alias = "nvmlDeviceSetAccountingMode")]
-    pub fn set_accounting(&self, is_enabled: bool) -> Result<()> {
-        Ok(ask!(self, nvmlDeviceSetAccountingMode(switch(is_enabled)))?)
-    }
+    setters! {
+        /// Turns accounting on or off, until the driver is unloaded.
+        #[doc(alias = "nvmlDeviceSetAccountingMode")]
+        fn set_accounting(is_enabled: bool) = nvmlDeviceSetAccountingMode(switch(is_enabled));
 
-    /// Drops the accounts of the processes that have ended.
-    #[doc = refusals!()]
-    #[doc(alias = "nvmlDeviceClearAccountingPids")]
-    pub fn clear_accounts(&self) -> Result<()> {
-        Ok(ask!(self, nvmlDeviceClearAccountingPids())?)
+        /// Drops the accounts of the processes that have ended.
+        #[doc(alias = "nvmlDeviceClearAccountingPids")]
+        fn clear_accounts() = nvmlDeviceClearAccountingPids();
     }
 }

@@ -8,22 +8,6 @@ use nvml_sys as sys;
 use super::fault::{Answer, Fault};
 use crate::{Error, Result};
 
-/// The `# Errors` section of a call that has nothing to add to the module's.
-macro_rules! reasons {
-    () => {
-        "\n# Errors\n\nOne of the usual [reasons](crate::system#reasons)."
-    };
-}
-
-/// The `# Errors` section of a setter.
-macro_rules! refusals {
-    () => {
-        "\n# Errors\n\n[`NoPermission`](crate::ErrorKind::NoPermission) without root, \
-         [`InvalidArgument`](crate::ErrorKind::InvalidArgument) for a value out of range, or \
-         another of the usual [reasons](crate::system#reasons)."
-    };
-}
-
 /// Calls any function of a session, and so needs `unsafe`.
 macro_rules! call {
     ($session:expr, $function:ident($($argument:expr),* $(,)?)) => {

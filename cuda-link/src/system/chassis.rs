@@ -192,11 +192,10 @@ impl Unit {
         Ok(Led { color: LedColor(raw.color.0), cause })
     }
 
-    /// Sets the colour of its light.
-    #[doc = refusals!()]
-    #[doc(alias = "nvmlUnitSetLedState")]
-    pub fn set_led(&self, color: LedColor) -> Result<()> {
-        Ok(ask!(self, nvmlUnitSetLedState(color.to_c()))?)
+    setters! {
+        /// Sets the colour of its light.
+        #[doc(alias = "nvmlUnitSetLedState")]
+        fn set_led(color: LedColor) = nvmlUnitSetLedState(color.to_c());
     }
 
     /// Gives `call` a fresh handle for this unit.

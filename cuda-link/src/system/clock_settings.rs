@@ -66,36 +66,31 @@ impl Device {
         })?)
     }
 
-    /// Sets the [application clocks](Self::application_clock) to a
-    /// [supported pair](Self::supported_graphics_clocks).
-    ///
-    /// NVIDIA plans to drop these. From Volta on, prefer [`lock_clock`](Self::lock_clock).
-    #[doc = refusals!()]
-    #[doc(alias = "nvmlDeviceSetApplicationsClocks")]
-    pub fn set_application_clocks(&self, memory: Megahertz, graphics: Megahertz) -> Result<()> {
-        Ok(ask!(self, nvmlDeviceSetApplicationsClocks(memory.0, graphics.0))?)
-    }
-
-    /// Undoes [`set_application_clocks`](Self::set_application_clocks).
-    #[doc = refusals!()]
-    #[doc(alias = "nvmlDeviceResetApplicationsClocks")]
-    pub fn reset_application_clocks(&self) -> Result<()> {
-        Ok(ask!(self, nvmlDeviceResetApplicationsClocks())?)
-    }
-
-    /// Turns [auto boost](Self::auto_boost) on or off, until no process uses the GPU.
-    #[doc = refusals!()]
-    #[doc(alias = "nvmlDeviceSetAutoBoostedClocksEnabled")]
-    pub fn set_auto_boost(&self, is_enabled: bool) -> Result<()> {
-        Ok(ask!(self, nvmlDeviceSetAutoBoostedClocksEnabled(switch(is_enabled)))?)
-    }
-
     /// Sets what [auto boost](Self::auto_boost) goes back to when no process uses the GPU.
     #[doc = refusals!()]
     #[doc(alias = "nvmlDeviceSetDefaultAutoBoostedClocksEnabled")]
     pub fn set_default_auto_boost(&self, is_enabled: bool) -> Result<()> {
         let flags = sys::nvmlFlagDefault;
         Ok(ask!(self, nvmlDeviceSetDefaultAutoBoostedClocksEnabled(switch(is_enabled), flags))?)
+    }
+
+    setters! {
+        /// Sets the [application clocks](Self::application_clock) to a
+        /// [supported pair](Self::supported_graphics_clocks).
+        ///
+        /// NVIDIA plans to drop these. From Volta on, prefer [`lock_clock`](Self::lock_clock).
+        #[doc(alias = "nvmlDeviceSetApplicationsClocks")]
+        fn set_application_clocks(memory: Megahertz, graphics: Megahertz) =
+            nvmlDeviceSetApplicationsClocks(memory.0, graphics.0);
+
+        /// Undoes [`set_application_clocks`](Self::set_application_clocks).
+        #[doc(alias = "nvmlDeviceResetApplicationsClocks")]
+        fn reset_application_clocks() = nvmlDeviceResetApplicationsClocks();
+
+        /// Turns [auto boost](Self::auto_boost) on or off, until no process uses the GPU.
+        #[doc(alias = "nvmlDeviceSetAutoBoostedClocksEnabled")]
+        fn set_auto_boost(is_enabled: bool) =
+            nvmlDeviceSetAutoBoostedClocksEnabled(switch(is_enabled));
     }
 }
 

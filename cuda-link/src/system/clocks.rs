@@ -99,28 +99,19 @@ records! {
 }
 
 impl Device {
-    /// A clock's frequency now.
-    #[doc = reasons!()]
-    #[doc(alias = "nvmlDeviceGetClockInfo")]
-    #[inline]
-    pub fn clock(&self, clock: Clock) -> Result<Megahertz> {
-        Ok(Megahertz(get!(self, nvmlDeviceGetClockInfo(clock.to_c()))?))
-    }
+    getters! {
+        /// A clock's frequency now.
+        #[doc(alias = "nvmlDeviceGetClockInfo")]
+        fn clock(clock: Clock) -> Megahertz = nvmlDeviceGetClockInfo(clock.to_c());
 
-    /// A clock's highest frequency.
-    #[doc = reasons!()]
-    #[doc(alias = "nvmlDeviceGetMaxClockInfo")]
-    #[inline]
-    pub fn max_clock(&self, clock: Clock) -> Result<Megahertz> {
-        Ok(Megahertz(get!(self, nvmlDeviceGetMaxClockInfo(clock.to_c()))?))
-    }
+        /// A clock's highest frequency.
+        #[doc(alias = "nvmlDeviceGetMaxClockInfo")]
+        fn max_clock(clock: Clock) -> Megahertz = nvmlDeviceGetMaxClockInfo(clock.to_c());
 
-    /// The highest boost that the board's maker allows.
-    #[doc = reasons!()]
-    #[doc(alias = "nvmlDeviceGetMaxCustomerBoostClock")]
-    #[inline]
-    pub fn max_boost_clock(&self, clock: Clock) -> Result<Megahertz> {
-        Ok(Megahertz(get!(self, nvmlDeviceGetMaxCustomerBoostClock(clock.to_c()))?))
+        /// The highest boost that the board's maker allows.
+        #[doc(alias = "nvmlDeviceGetMaxCustomerBoostClock")]
+        fn max_boost_clock(clock: Clock) -> Megahertz =
+            nvmlDeviceGetMaxCustomerBoostClock(clock.to_c());
     }
 
     /// A clock's frequencies in one performance state.

@@ -33,23 +33,6 @@ impl fmt::Display for DeviceIndex {
     }
 }
 
-records! {
-    /// A switch whose change takes effect at the next reset or reboot.
-    #[derive(Copy, Eq)]
-    pub struct PendingSwitch {
-        /// Whether it is on now.
-        pub current: bool,
-        /// Whether it will be on then.
-        pub pending: bool,
-    }
-}
-
-impl PendingSwitch {
-    pub(super) fn new((current, pending): (u32, u32)) -> Self {
-        Self { current: current != 0, pending: pending != 0 }
-    }
-}
-
 impl Session {
     /// How many GPUs there are, with those that are lost or out of this user's reach.
     #[doc = reasons!()]
@@ -169,12 +152,10 @@ impl Device {
         &self.slot.session
     }
 
-    /// NVML's index for this GPU.
-    #[doc = reasons!()]
-    #[doc(alias = "nvmlDeviceGetIndex")]
-    #[inline]
-    pub fn index(&self) -> Result<DeviceIndex> {
-        Ok(DeviceIndex(get!(self, nvmlDeviceGetIndex())?))
+    getters! {
+        /// NVML's index for this GPU.
+        #[doc(alias = "nvmlDeviceGetIndex")]
+        fn index() -> DeviceIndex = nvmlDeviceGetIndex();
     }
 
     /// The `nvmlDevice_t`, for calls through `nvidia-ml-sys` that have no safe form.

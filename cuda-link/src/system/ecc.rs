@@ -4,7 +4,7 @@ use nvml_sys as sys;
 
 use super::call::{known, optional, read_list, switch};
 use super::fault::Fallback;
-use super::{Device, PendingSwitch};
+use super::{Device, Pending};
 use crate::Result;
 
 open_enums! {
@@ -79,16 +79,19 @@ impl Device {
     #[doc = reasons!()]
     #[doc(alias = "nvmlDeviceGetEccMode")]
     #[inline]
-    pub fn ecc_mode(&self) -> Result<PendingSwitch> {
-        Ok(PendingSwitch::new(get_pair!(self, nvmlDeviceGetEccMode())?))
+    pub fn ecc_mode(&self) -> Result<Pending<bool>> {
+        Ok(Pending::new(get_pair!(self, nvmlDeviceGetEccMode())?, |flag| flag != 0))
     }
 
-    /// How many memory errors there were in all.
-    #[doc = reasons!()]
-    #[doc(alias = "nvmlDeviceGetTotalEccErrors")]
-    #[inline]
-    pub fn ecc_errors(&self, error: EccError, period: EccPeriod) -> Result<u64> {
-        Ok(get!(self, nvmlDeviceGetTotalEccErrors(error.to_c(), period.to_c()))?)
+    getters! {
+        /// How many memory errors there were in all.
+        #[doc(alias = "nvmlDeviceGetTotalEccErrors")]
+        fn ecc_errors(error: EccError, period: EccPeriod) -> u64 =
+            nvmlDeviceGetTotalEccErrors(error.to_c(), period.to_c());
+
+        /// Whether a page waits for the next reboot to be retired.
+        #[doc(alias = "nvmlDeviceGetRetiredPagesPendingStatus")]
+        fn is_retirement_pending() -> bool = nvmlDeviceGetRetiredPagesPendingStatus();
     }
 
     /// How many errors there were in one memory.
@@ -123,14 +126,6 @@ impl Device {
         })?;
         let page = |(address, time)| RetiredPage { address, timestamp: optional::<u64>(time) };
         Ok(addresses.into_iter().zip(times).map(page).collect())
-    }
-
-    /// Whether a page waits for the next reboot to be retired.
-    #[doc = reasons!()]
-    #[doc(alias = "nvmlDeviceGetRetiredPagesPendingStatus")]
-    #[inline]
-    pub fn is_retirement_pending(&self) -> Result<bool> {
-        Ok(get!(self, nvmlDeviceGetRetiredPagesPendingStatus())? != 0)
     }
 
     /// The rows that were replaced by spare ones.
@@ -169,17 +164,13 @@ impl Device {
         })
     }
 
-    /// Turns ECC on or off, from the next reset or reboot.
-    #[doc = refusals!()]
-    #[doc(alias = "nvmlDeviceSetEccMode")]
-    pub fn set_ecc_mode(&self, is_enabled: bool) -> Result<()> {
-        Ok(ask!(self, nvmlDeviceSetEccMode(switch(is_enabled)))?)
-    }
+    setters! {
+        /// Turns ECC on or off, from the next reset or reboot.
+        #[doc(alias = "nvmlDeviceSetEccMode")]
+        fn set_ecc_mode(is_enabled: bool) = nvmlDeviceSetEccMode(switch(is_enabled));
 
-    /// Sets the counts of memory errors for this period back to 0.
-    #[doc = refusals!()]
-    #[doc(alias = "nvmlDeviceClearEccErrorCounts")]
-    pub fn clear_ecc_errors(&self, period: EccPeriod) -> Result<()> {
-        Ok(ask!(self, nvmlDeviceClearEccErrorCounts(period.to_c()))?)
+        /// Sets the counts of memory errors for this period back to 0.
+        #[doc(alias = "nvmlDeviceClearEccErrorCounts")]
+        fn clear_ecc_errors(period: EccPeriod) = nvmlDeviceClearEccErrorCounts(period.to_c());
     }
 }

@@ -93,12 +93,10 @@ impl Session {
 }
 
 impl Device {
-    /// The events that this GPU can report.
-    #[doc = reasons!()]
-    #[doc(alias = "nvmlDeviceGetSupportedEventTypes")]
-    #[inline]
-    pub fn supported_events(&self) -> Result<EventKinds> {
-        Ok(EventKinds(get!(self, nvmlDeviceGetSupportedEventTypes())?))
+    getters! {
+        /// The events that this GPU can report.
+        #[doc(alias = "nvmlDeviceGetSupportedEventTypes")]
+        fn supported_events() -> EventKinds = nvmlDeviceGetSupportedEventTypes();
     }
 }
 

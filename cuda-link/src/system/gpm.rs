@@ -104,18 +104,16 @@ impl Device {
         Ok(sample)
     }
 
-    /// Whether the driver streams the counters, on Windows.
-    #[doc = reasons!()]
-    #[doc(alias = "nvmlGpmQueryIfStreamingEnabled")]
-    pub fn is_gpm_streaming(&self) -> Result<bool> {
-        Ok(get!(self, nvmlGpmQueryIfStreamingEnabled())? != 0)
+    getters! {
+        /// Whether the driver streams the counters, on Windows.
+        #[doc(alias = "nvmlGpmQueryIfStreamingEnabled")]
+        fn is_gpm_streaming() -> bool = nvmlGpmQueryIfStreamingEnabled();
     }
 
-    /// Turns [streaming](Self::is_gpm_streaming) on or off.
-    #[doc = refusals!()]
-    #[doc(alias = "nvmlGpmSetStreamingEnabled")]
-    pub fn set_gpm_streaming(&self, is_enabled: bool) -> Result<()> {
-        Ok(ask!(self, nvmlGpmSetStreamingEnabled(u32::from(is_enabled)))?)
+    setters! {
+        /// Turns [streaming](Self::is_gpm_streaming) on or off.
+        #[doc(alias = "nvmlGpmSetStreamingEnabled")]
+        fn set_gpm_streaming(is_enabled: bool) = nvmlGpmSetStreamingEnabled(u32::from(is_enabled));
     }
 }
 

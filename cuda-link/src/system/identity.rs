@@ -81,27 +81,81 @@ records! {
 }
 
 impl Device {
-    /// The product's name. Bytes that are not UTF-8 are replaced.
-    #[doc = reasons!()]
-    #[doc(alias = "nvmlDeviceGetName")]
-    pub fn name(&self) -> Result<String> {
-        Ok(get_text!(self, nvmlDeviceGetName())?)
-    }
+    getters! {
+        /// The product's name. Bytes that are not UTF-8 are replaced.
+        #[doc(alias = "nvmlDeviceGetName")]
+        fn name() -> String = nvmlDeviceGetName();
 
-    /// The product line.
-    #[doc = reasons!()]
-    #[doc(alias = "nvmlDeviceGetBrand")]
-    #[inline]
-    pub fn brand(&self) -> Result<Brand> {
-        Ok(Brand(get!(self, nvmlDeviceGetBrand())?))
-    }
+        /// The product line.
+        #[doc(alias = "nvmlDeviceGetBrand")]
+        fn brand() -> Brand = nvmlDeviceGetBrand();
 
-    /// The generation.
-    #[doc = reasons!()]
-    #[doc(alias = "nvmlDeviceGetArchitecture")]
-    #[inline]
-    pub fn architecture(&self) -> Result<Architecture> {
-        Ok(Architecture(get!(self, nvmlDeviceGetArchitecture())?))
+        /// The generation.
+        #[doc(alias = "nvmlDeviceGetArchitecture")]
+        fn architecture() -> Architecture = nvmlDeviceGetArchitecture();
+
+        /// How many CUDA cores there are.
+        #[doc(alias = "nvmlDeviceGetNumGpuCores")]
+        fn core_count() -> u32 = nvmlDeviceGetNumGpuCores();
+
+        /// The name that never changes, with its `GPU-` or `MIG-` prefix.
+        #[doc(alias = "nvmlDeviceGetUUID")]
+        fn uuid() -> String = nvmlDeviceGetUUID();
+
+        /// The serial number that is printed on the board.
+        #[doc(alias = "nvmlDeviceGetSerial")]
+        fn serial() -> String = nvmlDeviceGetSerial();
+
+        /// The board's part number.
+        #[doc(alias = "nvmlDeviceGetBoardPartNumber")]
+        fn part_number() -> String = nvmlDeviceGetBoardPartNumber();
+
+        /// A number that the GPUs on one board share, until the next reboot.
+        #[doc(alias = "nvmlDeviceGetBoardId")]
+        fn board_id() -> u32 = nvmlDeviceGetBoardId();
+
+        /// The number in `/dev/nvidia0`, on Linux.
+        #[doc(alias = "nvmlDeviceGetMinorNumber")]
+        fn minor_number() -> u32 = nvmlDeviceGetMinorNumber();
+
+        /// The GPU's place on its baseboard.
+        #[doc(alias = "nvmlDeviceGetModuleId")]
+        fn module_id() -> u32 = nvmlDeviceGetModuleId();
+
+        /// The NUMA node that the GPU's own memory is, on systems such as Grace Hopper.
+        ///
+        /// For the nodes that are near it, see [`memory_affinity`](Self::memory_affinity).
+        #[doc(alias = "nvmlDeviceGetNumaNodeId")]
+        fn numa_node() -> u32 = nvmlDeviceGetNumaNodeId();
+
+        /// The video BIOS's version.
+        #[doc(alias = "nvmlDeviceGetVbiosVersion")]
+        fn vbios_version() -> String = nvmlDeviceGetVbiosVersion();
+
+        /// How the GPU is shared with virtual machines.
+        #[doc(alias = "nvmlDeviceGetVirtualizationMode")]
+        fn virtualization() -> Virtualization = nvmlDeviceGetVirtualizationMode();
+
+        /// Whether a display is plugged in.
+        #[doc(alias = "nvmlDeviceGetDisplayMode")]
+        fn is_display_connected() -> bool = nvmlDeviceGetDisplayMode();
+
+        /// Whether memory is set aside for a display, plugged in or not.
+        #[doc(alias = "nvmlDeviceGetDisplayActive")]
+        fn is_display_active() -> bool = nvmlDeviceGetDisplayActive();
+
+        /// The version of one part of the InfoROM.
+        #[doc(alias = "nvmlDeviceGetInforomVersion")]
+        fn inforom_version(object: InforomObject) -> String =
+            nvmlDeviceGetInforomVersion(object.to_c());
+
+        /// The version of the InfoROM as a whole.
+        #[doc(alias = "nvmlDeviceGetInforomImageVersion")]
+        fn inforom_image_version() -> String = nvmlDeviceGetInforomImageVersion();
+
+        /// Whether the board has other GPUs too.
+        #[doc(alias = "nvmlDeviceGetMultiGpuBoard")]
+        fn is_on_multi_gpu_board() -> bool = nvmlDeviceGetMultiGpuBoard();
     }
 
     /// The architecture to build code for, such as `sm_90`.
@@ -113,76 +167,6 @@ impl Device {
         Ok(Arch::sm(major.saturating_mul(10).saturating_add(minor).unsigned_abs()))
     }
 
-    /// How many CUDA cores there are.
-    #[doc = reasons!()]
-    #[doc(alias = "nvmlDeviceGetNumGpuCores")]
-    #[inline]
-    pub fn core_count(&self) -> Result<u32> {
-        Ok(get!(self, nvmlDeviceGetNumGpuCores())?)
-    }
-
-    /// The name that never changes, with its `GPU-` or `MIG-` prefix.
-    #[doc = reasons!()]
-    #[doc(alias = "nvmlDeviceGetUUID")]
-    pub fn uuid(&self) -> Result<String> {
-        Ok(get_text!(self, nvmlDeviceGetUUID())?)
-    }
-
-    /// The serial number that is printed on the board.
-    #[doc = reasons!()]
-    #[doc(alias = "nvmlDeviceGetSerial")]
-    pub fn serial(&self) -> Result<String> {
-        Ok(get_text!(self, nvmlDeviceGetSerial())?)
-    }
-
-    /// The board's part number.
-    #[doc = reasons!()]
-    #[doc(alias = "nvmlDeviceGetBoardPartNumber")]
-    pub fn part_number(&self) -> Result<String> {
-        Ok(get_text!(self, nvmlDeviceGetBoardPartNumber())?)
-    }
-
-    /// A number that the GPUs on one board share, until the next reboot.
-    #[doc = reasons!()]
-    #[doc(alias = "nvmlDeviceGetBoardId")]
-    #[inline]
-    pub fn board_id(&self) -> Result<u32> {
-        Ok(get!(self, nvmlDeviceGetBoardId())?)
-    }
-
-    /// The number in `/dev/nvidia0`, on Linux.
-    #[doc = reasons!()]
-    #[doc(alias = "nvmlDeviceGetMinorNumber")]
-    #[inline]
-    pub fn minor_number(&self) -> Result<u32> {
-        Ok(get!(self, nvmlDeviceGetMinorNumber())?)
-    }
-
-    /// The GPU's place on its baseboard.
-    #[doc = reasons!()]
-    #[doc(alias = "nvmlDeviceGetModuleId")]
-    #[inline]
-    pub fn module_id(&self) -> Result<u32> {
-        Ok(get!(self, nvmlDeviceGetModuleId())?)
-    }
-
-    /// The NUMA node that the GPU's own memory is, on systems such as Grace Hopper.
-    ///
-    /// For the nodes that are near it, see [`memory_affinity`](Self::memory_affinity).
-    #[doc = reasons!()]
-    #[doc(alias = "nvmlDeviceGetNumaNodeId")]
-    #[inline]
-    pub fn numa_node(&self) -> Result<u32> {
-        Ok(get!(self, nvmlDeviceGetNumaNodeId())?)
-    }
-
-    /// The video BIOS's version.
-    #[doc = reasons!()]
-    #[doc(alias = "nvmlDeviceGetVbiosVersion")]
-    pub fn vbios_version(&self) -> Result<String> {
-        Ok(get_text!(self, nvmlDeviceGetVbiosVersion())?)
-    }
-
     /// The version of the firmware on the GPU's system processor.
     #[doc = reasons!()]
     #[doc(alias = "nvmlDeviceGetGspFirmwareVersion")]
@@ -191,44 +175,6 @@ impl Device {
             // SAFETY: this version has at most 64 bytes.
             unsafe { call_on!(self, nvmlDeviceGetGspFirmwareVersion(buffer)) }
         })?)
-    }
-
-    /// How the GPU is shared with virtual machines.
-    #[doc = reasons!()]
-    #[doc(alias = "nvmlDeviceGetVirtualizationMode")]
-    #[inline]
-    pub fn virtualization(&self) -> Result<Virtualization> {
-        Ok(Virtualization(get!(self, nvmlDeviceGetVirtualizationMode())?))
-    }
-
-    /// Whether a display is plugged in.
-    #[doc = reasons!()]
-    #[doc(alias = "nvmlDeviceGetDisplayMode")]
-    #[inline]
-    pub fn is_display_connected(&self) -> Result<bool> {
-        Ok(get!(self, nvmlDeviceGetDisplayMode())? != 0)
-    }
-
-    /// Whether memory is set aside for a display, plugged in or not.
-    #[doc = reasons!()]
-    #[doc(alias = "nvmlDeviceGetDisplayActive")]
-    #[inline]
-    pub fn is_display_active(&self) -> Result<bool> {
-        Ok(get!(self, nvmlDeviceGetDisplayActive())? != 0)
-    }
-
-    /// The version of one part of the InfoROM.
-    #[doc = reasons!()]
-    #[doc(alias = "nvmlDeviceGetInforomVersion")]
-    pub fn inforom_version(&self, object: InforomObject) -> Result<String> {
-        Ok(get_text!(self, nvmlDeviceGetInforomVersion(object.to_c()))?)
-    }
-
-    /// The version of the InfoROM as a whole.
-    #[doc = reasons!()]
-    #[doc(alias = "nvmlDeviceGetInforomImageVersion")]
-    pub fn inforom_image_version(&self) -> Result<String> {
-        Ok(get_text!(self, nvmlDeviceGetInforomImageVersion())?)
     }
 
     /// A checksum that boards with the same InfoROM settings share.
@@ -269,12 +215,5 @@ impl Device {
         ask!(self, nvmlDeviceGetGspFirmwareMode(&mut now, &mut by_default))?;
         let is_set = |flag: u32| known("nvmlDeviceGetGspFirmwareMode", flag).map(|flag| flag != 0);
         Ok(GspMode { is_enabled: is_set(now)?, is_enabled_by_default: is_set(by_default)? })
-    }
-
-    /// Whether the board has other GPUs too.
-    #[doc = reasons!()]
-    #[doc(alias = "nvmlDeviceGetMultiGpuBoard")]
-    pub fn is_on_multi_gpu_board(&self) -> Result<bool> {
-        Ok(get!(self, nvmlDeviceGetMultiGpuBoard())? != 0)
     }
 }

@@ -208,12 +208,11 @@ impl Device {
         Ok(loads.collect())
     }
 
-    /// How much of the video encoder is left for this format.
-    #[doc = reasons!()]
-    #[doc(alias = "nvmlDeviceGetEncoderCapacity")]
-    #[inline]
-    pub fn encoder_capacity(&self, codec: VideoCodec) -> Result<Percent> {
-        Ok(Percent(get!(self, nvmlDeviceGetEncoderCapacity(codec.to_c()))?))
+    getters! {
+        /// How much of the video encoder is left for this format.
+        #[doc(alias = "nvmlDeviceGetEncoderCapacity")]
+        fn encoder_capacity(codec: VideoCodec) -> Percent =
+            nvmlDeviceGetEncoderCapacity(codec.to_c());
     }
 
     /// The video encoder's sessions, taken together.

@@ -72,12 +72,10 @@ impl Device {
         Ok(Memory::new("nvmlDeviceGetBAR1MemoryInfo", sizes, None)?)
     }
 
-    /// The width of the memory bus.
-    #[doc = reasons!()]
-    #[doc(alias = "nvmlDeviceGetMemoryBusWidth")]
-    #[inline]
-    pub fn memory_bus_bits(&self) -> Result<u32> {
-        Ok(get!(self, nvmlDeviceGetMemoryBusWidth())?)
+    getters! {
+        /// The width of the memory bus.
+        #[doc(alias = "nvmlDeviceGetMemoryBusWidth")]
+        fn memory_bus_bits() -> u32 = nvmlDeviceGetMemoryBusWidth();
     }
 
     /// How the GPU reaches memory that the system allocated.

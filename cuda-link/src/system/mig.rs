@@ -2,7 +2,7 @@
 
 use super::fault::Fallback;
 use super::gate::Hold;
-use super::{Bytes, Device, PendingSwitch, units};
+use super::{Bytes, Device, Pending, units};
 use crate::Result;
 
 records! {
@@ -52,16 +52,26 @@ impl Device {
     #[doc = reasons!()]
     #[doc(alias = "nvmlDeviceGetMigMode")]
     #[inline]
-    pub fn mig_mode(&self) -> Result<PendingSwitch> {
-        Ok(PendingSwitch::new(get_pair!(self, nvmlDeviceGetMigMode())?))
+    pub fn mig_mode(&self) -> Result<Pending<bool>> {
+        Ok(Pending::new(get_pair!(self, nvmlDeviceGetMigMode())?, |flag| flag != 0))
     }
 
-    /// The most MIG devices that this GPU can have.
-    #[doc = reasons!()]
-    #[doc(alias = "nvmlDeviceGetMaxMigDeviceCount")]
-    #[inline]
-    pub fn max_mig_device_count(&self) -> Result<u32> {
-        Ok(get!(self, nvmlDeviceGetMaxMigDeviceCount())?)
+    getters! {
+        /// The most MIG devices that this GPU can have.
+        #[doc(alias = "nvmlDeviceGetMaxMigDeviceCount")]
+        fn max_mig_device_count() -> u32 = nvmlDeviceGetMaxMigDeviceCount();
+
+        /// Whether this is a MIG device, and not a whole GPU.
+        #[doc(alias = "nvmlDeviceIsMigDeviceHandle")]
+        fn is_mig_device() -> bool = nvmlDeviceIsMigDeviceHandle();
+
+        /// The id of this MIG device's GPU instance.
+        #[doc(alias = "nvmlDeviceGetGpuInstanceId")]
+        fn gpu_instance() -> u32 = nvmlDeviceGetGpuInstanceId();
+
+        /// The id of this MIG device's compute instance, within its GPU instance.
+        #[doc(alias = "nvmlDeviceGetComputeInstanceId")]
+        fn compute_instance() -> u32 = nvmlDeviceGetComputeInstanceId();
     }
 
     /// The MIG devices that this GPU has now, each with a result of its own.
@@ -86,14 +96,6 @@ impl Device {
         Ok(slots.collect())
     }
 
-    /// Whether this is a MIG device, and not a whole GPU.
-    #[doc = reasons!()]
-    #[doc(alias = "nvmlDeviceIsMigDeviceHandle")]
-    #[inline]
-    pub fn is_mig_device(&self) -> Result<bool> {
-        Ok(get!(self, nvmlDeviceIsMigDeviceHandle())? != 0)
-    }
-
     /// The GPU that this MIG device is a part of.
     #[doc = reasons!()]
     #[doc(alias = "nvmlDeviceGetDeviceHandleFromMigDeviceHandle")]
@@ -104,22 +106,6 @@ impl Device {
             call!(self.session(), nvmlDeviceGetDeviceHandleFromMigDeviceHandle(part, parent))
         };
         Ok(self.session().read_device("nvmlDeviceGetDeviceHandleFromMigDeviceHandle", fill)?)
-    }
-
-    /// The id of this MIG device's GPU instance.
-    #[doc = reasons!()]
-    #[doc(alias = "nvmlDeviceGetGpuInstanceId")]
-    #[inline]
-    pub fn gpu_instance(&self) -> Result<u32> {
-        Ok(get!(self, nvmlDeviceGetGpuInstanceId())?)
-    }
-
-    /// The id of this MIG device's compute instance, within its GPU instance.
-    #[doc = reasons!()]
-    #[doc(alias = "nvmlDeviceGetComputeInstanceId")]
-    #[inline]
-    pub fn compute_instance(&self) -> Result<u32> {
-        Ok(get!(self, nvmlDeviceGetComputeInstanceId())?)
     }
 
     /// This MIG device's part of its GPU.

@@ -50,6 +50,8 @@
 #[macro_use]
 mod call;
 #[macro_use]
+mod methods;
+#[macro_use]
 mod types;
 
 mod accounting;

@@ -34,7 +34,7 @@ open_enums! {
     }
 }
 
-/// A setting whose change takes effect at the next reboot.
+/// A setting whose change takes effect at the next reset or reboot.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
@@ -45,14 +45,20 @@ pub struct Pending<T> {
     pub pending: T,
 }
 
+impl<T> Pending<T> {
+    pub(super) fn new((current, pending): (u32, u32), convert: impl Fn(u32) -> T) -> Self {
+        Self { current: convert(current), pending: convert(pending) }
+    }
+}
+
 impl Device {
     /// The kind of driver that runs the GPU, on Windows.
     #[doc = reasons!()]
     #[doc(alias = "nvmlDeviceGetDriverModel")]
     pub fn driver_model(&self) -> Result<Pending<DriverModel>> {
-        let (current, pending) = get_pair!(self, nvmlDeviceGetDriverModel_v2())
+        let models = get_pair!(self, nvmlDeviceGetDriverModel_v2())
             .or_older(|| get_pair!(self, nvmlDeviceGetDriverModel()))?;
-        Ok(Pending { current: DriverModel(current), pending: DriverModel(pending) })
+        Ok(Pending::new(models, DriverModel))
     }
 
     /// Sets the [driver model](Self::driver_model). With `even_with_display`, a GPU that drives a
@@ -68,28 +74,23 @@ impl Device {
     #[doc = reasons!()]
     #[doc(alias = "nvmlDeviceGetGpuOperationMode")]
     pub fn operation_mode(&self) -> Result<Pending<OperationMode>> {
-        let (current, pending) = get_pair!(self, nvmlDeviceGetGpuOperationMode())?;
-        Ok(Pending { current: OperationMode(current), pending: OperationMode(pending) })
+        Ok(Pending::new(get_pair!(self, nvmlDeviceGetGpuOperationMode())?, OperationMode))
     }
 
-    /// Sets the [operation mode](Self::operation_mode).
-    #[doc = refusals!()]
-    #[doc(alias = "nvmlDeviceSetGpuOperationMode")]
-    pub fn set_operation_mode(&self, mode: OperationMode) -> Result<()> {
-        Ok(ask!(self, nvmlDeviceSetGpuOperationMode(mode.to_c()))?)
+    getters! {
+        /// Whether only root may change these settings.
+        #[doc(alias = "nvmlDeviceGetAPIRestriction")]
+        fn is_restricted(api: RestrictedApi) -> bool = nvmlDeviceGetAPIRestriction(api.to_c());
     }
 
-    /// Whether only root may change these settings.
-    #[doc = reasons!()]
-    #[doc(alias = "nvmlDeviceGetAPIRestriction")]
-    pub fn is_restricted(&self, api: RestrictedApi) -> Result<bool> {
-        Ok(get!(self, nvmlDeviceGetAPIRestriction(api.to_c()))? != 0)
-    }
+    setters! {
+        /// Sets the [operation mode](Self::operation_mode).
+        #[doc(alias = "nvmlDeviceSetGpuOperationMode")]
+        fn set_operation_mode(mode: OperationMode) = nvmlDeviceSetGpuOperationMode(mode.to_c());
 
-    /// Keeps these settings for root, or opens them to all.
-    #[doc = refusals!()]
-    #[doc(alias = "nvmlDeviceSetAPIRestriction")]
-    pub fn set_restricted(&self, api: RestrictedApi, is_restricted: bool) -> Result<()> {
-        Ok(ask!(self, nvmlDeviceSetAPIRestriction(api.to_c(), switch(is_restricted)))?)
+        /// Keeps these settings for root, or opens them to all.
+        #[doc(alias = "nvmlDeviceSetAPIRestriction")]
+        fn set_restricted(api: RestrictedApi, is_restricted: bool) =
+            nvmlDeviceSetAPIRestriction(api.to_c(), switch(is_restricted));
     }
 }

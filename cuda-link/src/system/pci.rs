@@ -121,12 +121,26 @@ impl Device {
         Ok(pci?)
     }
 
-    /// The bus that the GPU is on.
-    #[doc = reasons!()]
-    #[doc(alias = "nvmlDeviceGetBusType")]
-    #[inline]
-    pub fn bus_kind(&self) -> Result<BusKind> {
-        Ok(BusKind(get!(self, nvmlDeviceGetBusType())?))
+    getters! {
+        /// The bus that the GPU is on.
+        #[doc(alias = "nvmlDeviceGetBusType")]
+        fn bus_kind() -> BusKind = nvmlDeviceGetBusType();
+
+        /// The newest generation that this GPU can use in any machine.
+        #[doc(alias = "nvmlDeviceGetGpuMaxPcieLinkGeneration")]
+        fn supported_pcie_generation() -> u32 = nvmlDeviceGetGpuMaxPcieLinkGeneration();
+
+        /// How many packets had to be sent again.
+        #[doc(alias = "nvmlDeviceGetPcieReplayCounter")]
+        fn pcie_replays() -> u32 = nvmlDeviceGetPcieReplayCounter();
+
+        /// The rate of one lane now, in millions of transfers a second.
+        #[doc(alias = "nvmlDeviceGetPcieSpeed")]
+        fn pcie_megatransfers() -> u32 = nvmlDeviceGetPcieSpeed();
+
+        /// The number of the GPU's interrupt.
+        #[doc(alias = "nvmlDeviceGetIrqNum")]
+        fn interrupt() -> u32 = nvmlDeviceGetIrqNum();
     }
 
     /// The link now. An idle GPU slows it down.
@@ -151,14 +165,6 @@ impl Device {
         })
     }
 
-    /// The newest generation that this GPU can use in any machine.
-    #[doc = reasons!()]
-    #[doc(alias = "nvmlDeviceGetGpuMaxPcieLinkGeneration")]
-    #[inline]
-    pub fn supported_pcie_generation(&self) -> Result<u32> {
-        Ok(get!(self, nvmlDeviceGetGpuMaxPcieLinkGeneration())?)
-    }
-
     /// The traffic on the link. NVML measures it while the call waits, for 20 ms.
     #[doc = reasons!()]
     #[doc(alias = "nvmlDeviceGetPcieThroughput")]
@@ -166,21 +172,6 @@ impl Device {
     pub fn pcie_throughput(&self, direction: PcieDirection) -> Result<BytesPerSecond> {
         let kibibytes = get!(self, nvmlDeviceGetPcieThroughput(direction.to_c()))?;
         Ok(BytesPerSecond(u64::from(kibibytes) * 1024))
-    }
-
-    /// How many packets had to be sent again.
-    #[doc = reasons!()]
-    #[doc(alias = "nvmlDeviceGetPcieReplayCounter")]
-    #[inline]
-    pub fn pcie_replays(&self) -> Result<u32> {
-        Ok(get!(self, nvmlDeviceGetPcieReplayCounter())?)
-    }
-
-    /// The rate of one lane now, in millions of transfers a second.
-    #[doc = reasons!()]
-    #[doc(alias = "nvmlDeviceGetPcieSpeed")]
-    pub fn pcie_megatransfers(&self) -> Result<u32> {
-        Ok(get!(self, nvmlDeviceGetPcieSpeed())?)
     }
 
     /// The highest [rate](Self::pcie_megatransfers) that the link can have.
@@ -193,13 +184,6 @@ impl Device {
             generation @ 3..=8 => Ok(1000 << generation),
             _ => Err(Fault::no_value("nvmlDeviceGetPcieLinkMaxSpeed").into()),
         }
-    }
-
-    /// The number of the GPU's interrupt.
-    #[doc = reasons!()]
-    #[doc(alias = "nvmlDeviceGetIrqNum")]
-    pub fn interrupt(&self) -> Result<u32> {
-        Ok(get!(self, nvmlDeviceGetIrqNum())?)
     }
 
     /// The bridge chips of a board with several GPUs, from the one nearest this GPU.

@@ -38,39 +38,37 @@ records! {
 }
 
 impl Device {
-    /// What the board draws. On most GPUs since Ampere, it is the average over a second.
-    ///
-    /// For the draw at this moment, ask for
-    /// [`POWER_INSTANT_MILLIWATTS`](super::FieldId::POWER_INSTANT_MILLIWATTS).
-    #[doc = reasons!()]
-    #[doc(alias = "nvmlDeviceGetPowerUsage")]
-    #[inline]
-    pub fn power(&self) -> Result<Milliwatts> {
-        Ok(Milliwatts(get!(self, nvmlDeviceGetPowerUsage())?))
-    }
+    getters! {
+        /// What the board draws. On most GPUs since Ampere, it is the average over a second.
+        ///
+        /// For the draw at this moment, ask for
+        /// [`POWER_INSTANT_MILLIWATTS`](super::FieldId::POWER_INSTANT_MILLIWATTS).
+        #[doc(alias = "nvmlDeviceGetPowerUsage")]
+        fn power() -> Milliwatts = nvmlDeviceGetPowerUsage();
 
-    /// The limit that was [set](Self::set_power_limit).
-    #[doc = reasons!()]
-    #[doc(alias = "nvmlDeviceGetPowerManagementLimit")]
-    #[inline]
-    pub fn power_limit(&self) -> Result<Milliwatts> {
-        Ok(Milliwatts(get!(self, nvmlDeviceGetPowerManagementLimit())?))
-    }
+        /// The limit that was [set](Self::set_power_limit).
+        #[doc(alias = "nvmlDeviceGetPowerManagementLimit")]
+        fn power_limit() -> Milliwatts = nvmlDeviceGetPowerManagementLimit();
 
-    /// The limit in effect, which others, such as the board's controller, can lower.
-    #[doc = reasons!()]
-    #[doc(alias = "nvmlDeviceGetEnforcedPowerLimit")]
-    #[inline]
-    pub fn enforced_power_limit(&self) -> Result<Milliwatts> {
-        Ok(Milliwatts(get!(self, nvmlDeviceGetEnforcedPowerLimit())?))
-    }
+        /// The limit in effect, which others, such as the board's controller, can lower.
+        #[doc(alias = "nvmlDeviceGetEnforcedPowerLimit")]
+        fn enforced_power_limit() -> Milliwatts = nvmlDeviceGetEnforcedPowerLimit();
 
-    /// The limit that the board starts with.
-    #[doc = reasons!()]
-    #[doc(alias = "nvmlDeviceGetPowerManagementDefaultLimit")]
-    #[inline]
-    pub fn default_power_limit(&self) -> Result<Milliwatts> {
-        Ok(Milliwatts(get!(self, nvmlDeviceGetPowerManagementDefaultLimit())?))
+        /// The limit that the board starts with.
+        #[doc(alias = "nvmlDeviceGetPowerManagementDefaultLimit")]
+        fn default_power_limit() -> Milliwatts = nvmlDeviceGetPowerManagementDefaultLimit();
+
+        /// The energy used since the driver was loaded.
+        #[doc(alias = "nvmlDeviceGetTotalEnergyConsumption")]
+        fn energy() -> Millijoules = nvmlDeviceGetTotalEnergyConsumption();
+
+        /// Where the power comes from.
+        #[doc(alias = "nvmlDeviceGetPowerSource")]
+        fn power_source() -> PowerSource = nvmlDeviceGetPowerSource();
+
+        /// Whether the driver holds the board to a power limit.
+        #[doc(alias = "nvmlDeviceGetPowerManagementMode")]
+        fn is_power_managed() -> bool = nvmlDeviceGetPowerManagementMode();
     }
 
     /// The limits that can be set.
@@ -80,29 +78,6 @@ impl Device {
     pub fn power_limit_range(&self) -> Result<RangeInclusive<Milliwatts>> {
         let (least, most) = get_pair!(self, nvmlDeviceGetPowerManagementLimitConstraints())?;
         Ok(Milliwatts(least)..=Milliwatts(most))
-    }
-
-    /// The energy used since the driver was loaded.
-    #[doc = reasons!()]
-    #[doc(alias = "nvmlDeviceGetTotalEnergyConsumption")]
-    #[inline]
-    pub fn energy(&self) -> Result<Millijoules> {
-        Ok(Millijoules(get!(self, nvmlDeviceGetTotalEnergyConsumption())?))
-    }
-
-    /// Where the power comes from.
-    #[doc = reasons!()]
-    #[doc(alias = "nvmlDeviceGetPowerSource")]
-    #[inline]
-    pub fn power_source(&self) -> Result<PowerSource> {
-        Ok(PowerSource(get!(self, nvmlDeviceGetPowerSource())?))
-    }
-
-    /// Whether the driver holds the board to a power limit.
-    #[doc = reasons!()]
-    #[doc(alias = "nvmlDeviceGetPowerManagementMode")]
-    pub fn is_power_managed(&self) -> Result<bool> {
-        Ok(get!(self, nvmlDeviceGetPowerManagementMode())? != 0)
     }
 
     /// How the driver trades speed for power.

@@ -69,7 +69,8 @@ impl Session {
     /// # Errors
     ///
     /// As for [`open`](Self::open). A flag with no name here is an
-    /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument): it might end other sessions' handles.
+    /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument), because it might end the handles
+    /// of other sessions.
     #[doc(alias = "nvmlInitWithFlags")]
     pub fn open_with_flags(search: &Search, flags: StartFlags) -> Result<Self> {
         if !(StartFlags::ALLOW_NO_GPUS | StartFlags::NO_ATTACH).contains(flags) {

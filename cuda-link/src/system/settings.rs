@@ -20,20 +20,14 @@ open_enums! {
 }
 
 impl Device {
-    /// Whether the driver keeps the GPU ready while nothing uses it, on Linux.
-    #[doc = reasons!()]
-    #[doc(alias = "nvmlDeviceGetPersistenceMode")]
-    #[inline]
-    pub fn is_persistent(&self) -> Result<bool> {
-        Ok(get!(self, nvmlDeviceGetPersistenceMode())? != 0)
-    }
+    getters! {
+        /// Whether the driver keeps the GPU ready while nothing uses it, on Linux.
+        #[doc(alias = "nvmlDeviceGetPersistenceMode")]
+        fn is_persistent() -> bool = nvmlDeviceGetPersistenceMode();
 
-    /// How many processes may run CUDA on the GPU at once.
-    #[doc = reasons!()]
-    #[doc(alias = "nvmlDeviceGetComputeMode")]
-    #[inline]
-    pub fn compute_mode(&self) -> Result<ComputeMode> {
-        Ok(ComputeMode(get!(self, nvmlDeviceGetComputeMode())?))
+        /// How many processes may run CUDA on the GPU at once.
+        #[doc(alias = "nvmlDeviceGetComputeMode")]
+        fn compute_mode() -> ComputeMode = nvmlDeviceGetComputeMode();
     }
 
     /// Sets whether the GPU [is persistent](Self::is_persistent), until the next reboot.
@@ -48,13 +42,6 @@ impl Device {
         Ok(self.renewing(|gpu| unsafe {
             call!(self.session(), nvmlDeviceSetPersistenceMode(gpu, switch(is_persistent)))
         })?)
-    }
-
-    /// Sets the [compute mode](Self::compute_mode).
-    #[doc = refusals!()]
-    #[doc(alias = "nvmlDeviceSetComputeMode")]
-    pub fn set_compute_mode(&self, mode: ComputeMode) -> Result<()> {
-        Ok(ask!(self, nvmlDeviceSetComputeMode(mode.to_c()))?)
     }
 
     /// Sets the power limit, within its [range](Self::power_limit_range), until the driver is
@@ -82,6 +69,12 @@ impl Device {
             call!(self.session(), nvmlDeviceSetMigMode(gpu, is_enabled.into(), &mut activation))
         })?;
         Ok(Fault::check("nvmlDeviceSetMigMode", activation)?)
+    }
+
+    setters! {
+        /// Sets the [compute mode](Self::compute_mode).
+        #[doc(alias = "nvmlDeviceSetComputeMode")]
+        fn set_compute_mode(mode: ComputeMode) = nvmlDeviceSetComputeMode(mode.to_c());
     }
 }
 

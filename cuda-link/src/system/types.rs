@@ -7,7 +7,9 @@ use std::fmt;
 /// The constants are those of the C type after the colon, or else plain ones of `nvml_sys`.
 macro_rules! open_enums {
     ($($(#[$doc:meta])* $Name:ident $(: $C:ident)? { $($constants:tt)* })*) => {$(
-        named_values!($(#[$doc])* #[derive(PartialOrd, Ord)] $Name(u32) [$($C)?] { $($constants)* });
+        named_values! {
+            $(#[$doc])* #[derive(PartialOrd, Ord)] $Name(u32) [$($C)?] { $($constants)* }
+        }
 
         $(impl $Name {
             #[inline]

@@ -89,28 +89,21 @@ impl Session {
 }
 
 impl Device {
-    /// How the GPU offers its vGPUs to the hypervisor.
-    #[doc = reasons!()]
-    #[doc(alias = "nvmlDeviceGetHostVgpuMode")]
-    pub fn vgpu_host_mode(&self) -> Result<VgpuHostMode> {
-        Ok(VgpuHostMode(get!(self, nvmlDeviceGetHostVgpuMode())?))
+    getters! {
+        /// How the GPU offers its vGPUs to the hypervisor.
+        #[doc(alias = "nvmlDeviceGetHostVgpuMode")]
+        fn vgpu_host_mode() -> VgpuHostMode = nvmlDeviceGetHostVgpuMode();
+
+        /// The GPU's figure for this capability.
+        #[doc(alias = "nvmlDeviceGetVgpuCapabilities")]
+        fn vgpu_capability(capability: VgpuHostCapability) -> u32 =
+            nvmlDeviceGetVgpuCapabilities(capability.to_c());
     }
 
-    /// The GPU's figure for this capability.
-    #[doc = reasons!()]
-    #[doc(alias = "nvmlDeviceGetVgpuCapabilities")]
-    pub fn vgpu_capability(&self, capability: VgpuHostCapability) -> Result<u32> {
-        Ok(get!(self, nvmlDeviceGetVgpuCapabilities(capability.to_c()))?)
-    }
-
-    /// Turns a capability on or off.
-    #[doc = refusals!()]
-    #[doc(alias = "nvmlDeviceSetVgpuCapabilities")]
-    pub fn set_vgpu_capability(
-        &self,
-        capability: VgpuHostCapability,
-        is_enabled: bool,
-    ) -> Result<()> {
-        Ok(ask!(self, nvmlDeviceSetVgpuCapabilities(capability.to_c(), switch(is_enabled)))?)
+    setters! {
+        /// Turns a capability on or off.
+        #[doc(alias = "nvmlDeviceSetVgpuCapabilities")]
+        fn set_vgpu_capability(capability: VgpuHostCapability, is_enabled: bool) =
+            nvmlDeviceSetVgpuCapabilities(capability.to_c(), switch(is_enabled));
     }
 }

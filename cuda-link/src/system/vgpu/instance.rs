@@ -63,18 +63,38 @@ impl Vgpu {
         Ok(VgpuType { device: self.device.clone(), id })
     }
 
-    /// Its UUID.
-    #[doc = reasons!()]
-    #[doc(alias = "nvmlVgpuInstanceGetUUID")]
-    pub fn uuid(&self) -> Result<String> {
-        Ok(get_text!(self, nvmlVgpuInstanceGetUUID())?)
-    }
+    getters! {
+        /// Its UUID.
+        #[doc(alias = "nvmlVgpuInstanceGetUUID")]
+        fn uuid() -> String = nvmlVgpuInstanceGetUUID();
 
-    /// The UUID of its mediated device, on KVM.
-    #[doc = reasons!()]
-    #[doc(alias = "nvmlVgpuInstanceGetMdevUUID")]
-    pub fn mdev_uuid(&self) -> Result<String> {
-        Ok(get_text!(self, nvmlVgpuInstanceGetMdevUUID())?)
+        /// The UUID of its mediated device, on KVM.
+        #[doc(alias = "nvmlVgpuInstanceGetMdevUUID")]
+        fn mdev_uuid() -> String = nvmlVgpuInstanceGetMdevUUID();
+
+        /// The memory that its guest uses.
+        #[doc(alias = "nvmlVgpuInstanceGetFbUsage")]
+        fn used_memory() -> Bytes = nvmlVgpuInstanceGetFbUsage();
+
+        /// Whether memory errors are detected and corrected.
+        #[doc(alias = "nvmlVgpuInstanceGetEccMode")]
+        fn is_ecc_enabled() -> bool = nvmlVgpuInstanceGetEccMode();
+
+        /// The most frames that it shows in a second.
+        #[doc(alias = "nvmlVgpuInstanceGetFrameRateLimit")]
+        fn frame_rate_limit() -> u32 = nvmlVgpuInstanceGetFrameRateLimit();
+
+        /// The id of its GPU instance, if it runs on MIG.
+        #[doc(alias = "nvmlVgpuInstanceGetGpuInstanceId")]
+        fn gpu_instance() -> u32 = nvmlVgpuInstanceGetGpuInstanceId();
+
+        /// The share of the video encoder that it may use.
+        #[doc(alias = "nvmlVgpuInstanceGetEncoderCapacity")]
+        fn encoder_capacity() -> Percent = nvmlVgpuInstanceGetEncoderCapacity();
+
+        /// Whether the driver keeps an account for each of the guest's processes.
+        #[doc(alias = "nvmlVgpuInstanceGetAccountingMode")]
+        fn is_accounting() -> bool = nvmlVgpuInstanceGetAccountingMode();
     }
 
     /// The hypervisor's name for its machine: a UUID, or the number of a domain.
@@ -108,34 +128,6 @@ impl Vgpu {
         })?;
         let address = Some(address).filter(|address| address != "00000000:00:00.0");
         Ok(address.ok_or(Fault::no_value(NAME))?)
-    }
-
-    /// The memory that its guest uses.
-    #[doc = reasons!()]
-    #[doc(alias = "nvmlVgpuInstanceGetFbUsage")]
-    pub fn used_memory(&self) -> Result<Bytes> {
-        Ok(Bytes(get!(self, nvmlVgpuInstanceGetFbUsage())?))
-    }
-
-    /// Whether memory errors are detected and corrected.
-    #[doc = reasons!()]
-    #[doc(alias = "nvmlVgpuInstanceGetEccMode")]
-    pub fn is_ecc_enabled(&self) -> Result<bool> {
-        Ok(get!(self, nvmlVgpuInstanceGetEccMode())? != 0)
-    }
-
-    /// The most frames that it shows in a second.
-    #[doc = reasons!()]
-    #[doc(alias = "nvmlVgpuInstanceGetFrameRateLimit")]
-    pub fn frame_rate_limit(&self) -> Result<u32> {
-        Ok(get!(self, nvmlVgpuInstanceGetFrameRateLimit())?)
-    }
-
-    /// The id of its GPU instance, if it runs on MIG.
-    #[doc = reasons!()]
-    #[doc(alias = "nvmlVgpuInstanceGetGpuInstanceId")]
-    pub fn gpu_instance(&self) -> Result<u32> {
-        Ok(get!(self, nvmlVgpuInstanceGetGpuInstanceId())?)
     }
 
     /// Its place in the GPU's memory, on a GPU that runs vGPUs of several sizes.
@@ -187,18 +179,14 @@ impl Vgpu {
         })
     }
 
-    /// The share of the video encoder that it may use.
-    #[doc = reasons!()]
-    #[doc(alias = "nvmlVgpuInstanceGetEncoderCapacity")]
-    pub fn encoder_capacity(&self) -> Result<Percent> {
-        Ok(Percent(get!(self, nvmlVgpuInstanceGetEncoderCapacity())?))
-    }
+    setters! {
+        /// Sets its [share of the video encoder](Self::encoder_capacity).
+        #[doc(alias = "nvmlVgpuInstanceSetEncoderCapacity")]
+        fn set_encoder_capacity(share: Percent) = nvmlVgpuInstanceSetEncoderCapacity(share.0);
 
-    /// Sets its [share of the video encoder](Self::encoder_capacity).
-    #[doc = refusals!()]
-    #[doc(alias = "nvmlVgpuInstanceSetEncoderCapacity")]
-    pub fn set_encoder_capacity(&self, share: Percent) -> Result<()> {
-        Ok(ask!(self, nvmlVgpuInstanceSetEncoderCapacity(share.0))?)
+        /// Drops the accounts of the guest's processes that have ended.
+        #[doc(alias = "nvmlVgpuInstanceClearAccountingPids")]
+        fn clear_accounts() = nvmlVgpuInstanceClearAccountingPids();
     }
 
     /// Its video encoder sessions, taken together.
@@ -236,13 +224,6 @@ impl Vgpu {
         Ok(sessions.iter().map(CaptureSession::new).collect())
     }
 
-    /// Whether the driver keeps an account for each of the guest's processes.
-    #[doc = reasons!()]
-    #[doc(alias = "nvmlVgpuInstanceGetAccountingMode")]
-    pub fn is_accounting(&self) -> Result<bool> {
-        Ok(get!(self, nvmlVgpuInstanceGetAccountingMode())? != 0)
-    }
-
     /// The guest's processes that have an account.
     #[doc = reasons!()]
     #[doc(alias = "nvmlVgpuInstanceGetAccountingPids")]
@@ -255,13 +236,6 @@ impl Vgpu {
     #[doc(alias = "nvmlVgpuInstanceGetAccountingStats")]
     pub fn account(&self, pid: u32) -> Result<ProcessAccount> {
         Ok(ProcessAccount::new(get_record!(self, nvmlVgpuInstanceGetAccountingStats(pid))?))
-    }
-
-    /// Drops the accounts of the guest's processes that have ended.
-    #[doc = refusals!()]
-    #[doc(alias = "nvmlVgpuInstanceClearAccountingPids")]
-    pub fn clear_accounts(&self) -> Result<()> {
-        Ok(ask!(self, nvmlVgpuInstanceClearAccountingPids())?)
     }
 
     /// Gives `call` the id, which NVML checks itself.

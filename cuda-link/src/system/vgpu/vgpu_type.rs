@@ -77,11 +77,43 @@ impl VgpuType {
         })?)
     }
 
-    /// The licences that allow it, each as `name,version`, with semicolons between.
-    #[doc = reasons!()]
-    #[doc(alias = "nvmlVgpuTypeGetLicense")]
-    pub fn licenses(&self) -> Result<String> {
-        Ok(get_text!(self, nvmlVgpuTypeGetLicense())?)
+    getters! {
+        /// The licences that allow it, each as `name,version`, with semicolons between.
+        #[doc(alias = "nvmlVgpuTypeGetLicense")]
+        fn licenses() -> String = nvmlVgpuTypeGetLicense();
+
+        /// The memory that a guest sees.
+        #[doc(alias = "nvmlVgpuTypeGetFramebufferSize")]
+        fn memory() -> Bytes = nvmlVgpuTypeGetFramebufferSize();
+
+        /// The memory that is set aside for it.
+        #[doc(alias = "nvmlVgpuTypeGetFbReservation")]
+        fn reserved_memory() -> Bytes = nvmlVgpuTypeGetFbReservation();
+
+        /// The heap that it takes on the GPU's system processor.
+        #[doc(alias = "nvmlVgpuTypeGetGspHeapSize")]
+        fn gsp_heap() -> Bytes = nvmlVgpuTypeGetGspHeapSize();
+
+        /// How many displays it can drive.
+        #[doc(alias = "nvmlVgpuTypeGetNumDisplayHeads")]
+        fn display_count() -> u32 = nvmlVgpuTypeGetNumDisplayHeads();
+
+        /// The most frames that it shows in a second.
+        #[doc(alias = "nvmlVgpuTypeGetFrameRateLimit")]
+        fn frame_rate_limit() -> u32 = nvmlVgpuTypeGetFrameRateLimit();
+
+        /// How many of it one machine can have.
+        #[doc(alias = "nvmlVgpuTypeGetMaxInstancesPerVm")]
+        fn max_instances_per_machine() -> u32 = nvmlVgpuTypeGetMaxInstancesPerVm();
+
+        /// The [id](crate::system::MigProfile::id) of its MIG profile, if it runs on MIG.
+        #[doc(alias = "nvmlVgpuTypeGetGpuInstanceProfileId")]
+        fn mig_profile_id() -> u32 = nvmlVgpuTypeGetGpuInstanceProfileId();
+
+        /// Whether this is true of it.
+        #[doc(alias = "nvmlVgpuTypeGetCapabilities")]
+        fn has_capability(capability: VgpuCapability) -> bool =
+            nvmlVgpuTypeGetCapabilities(capability.to_c());
     }
 
     /// The PCI ids that a guest sees: of the device, then of its subsystem. Each has its
@@ -90,27 +122,6 @@ impl VgpuType {
     #[doc(alias = "nvmlVgpuTypeGetDeviceID")]
     pub fn pci_ids(&self) -> Result<(u64, u64)> {
         Ok(get_pair!(self, nvmlVgpuTypeGetDeviceID())?)
-    }
-
-    /// The memory that a guest sees.
-    #[doc = reasons!()]
-    #[doc(alias = "nvmlVgpuTypeGetFramebufferSize")]
-    pub fn memory(&self) -> Result<Bytes> {
-        Ok(Bytes(get!(self, nvmlVgpuTypeGetFramebufferSize())?))
-    }
-
-    /// The memory that is set aside for it.
-    #[doc = reasons!()]
-    #[doc(alias = "nvmlVgpuTypeGetFbReservation")]
-    pub fn reserved_memory(&self) -> Result<Bytes> {
-        Ok(Bytes(get!(self, nvmlVgpuTypeGetFbReservation())?))
-    }
-
-    /// The heap that it takes on the GPU's system processor.
-    #[doc = reasons!()]
-    #[doc(alias = "nvmlVgpuTypeGetGspHeapSize")]
-    pub fn gsp_heap(&self) -> Result<Bytes> {
-        Ok(Bytes(get!(self, nvmlVgpuTypeGetGspHeapSize())?))
     }
 
     /// The size of its BAR1 window.
@@ -122,13 +133,6 @@ impl VgpuType {
         Ok(units::mebibytes(raw.bar1Size).ok_or(Fault::no_value("nvmlVgpuTypeGetBAR1Info"))?)
     }
 
-    /// How many displays it can drive.
-    #[doc = reasons!()]
-    #[doc(alias = "nvmlVgpuTypeGetNumDisplayHeads")]
-    pub fn display_count(&self) -> Result<u32> {
-        Ok(get!(self, nvmlVgpuTypeGetNumDisplayHeads())?)
-    }
-
     /// The largest width and height of one of its displays, in pixels.
     #[doc = reasons!()]
     #[doc(alias = "nvmlVgpuTypeGetResolution")]
@@ -136,39 +140,11 @@ impl VgpuType {
         Ok(get_pair!(self, nvmlVgpuTypeGetResolution(display))?)
     }
 
-    /// The most frames that it shows in a second.
-    #[doc = reasons!()]
-    #[doc(alias = "nvmlVgpuTypeGetFrameRateLimit")]
-    pub fn frame_rate_limit(&self) -> Result<u32> {
-        Ok(get!(self, nvmlVgpuTypeGetFrameRateLimit())?)
-    }
-
     /// How many of it fit the GPU.
     #[doc = reasons!()]
     #[doc(alias = "nvmlVgpuTypeGetMaxInstances")]
     pub fn max_instances(&self) -> Result<u32> {
         Ok(get!(self.device, nvmlVgpuTypeGetMaxInstances(self.id))?)
-    }
-
-    /// How many of it one machine can have.
-    #[doc = reasons!()]
-    #[doc(alias = "nvmlVgpuTypeGetMaxInstancesPerVm")]
-    pub fn max_instances_per_machine(&self) -> Result<u32> {
-        Ok(get!(self, nvmlVgpuTypeGetMaxInstancesPerVm())?)
-    }
-
-    /// The [id](crate::system::MigProfile::id) of its MIG profile, if it runs on MIG.
-    #[doc = reasons!()]
-    #[doc(alias = "nvmlVgpuTypeGetGpuInstanceProfileId")]
-    pub fn mig_profile_id(&self) -> Result<u32> {
-        Ok(get!(self, nvmlVgpuTypeGetGpuInstanceProfileId())?)
-    }
-
-    /// Whether this is true of it.
-    #[doc = reasons!()]
-    #[doc(alias = "nvmlVgpuTypeGetCapabilities")]
-    pub fn has_capability(&self, capability: VgpuCapability) -> Result<bool> {
-        Ok(get!(self, nvmlVgpuTypeGetCapabilities(capability.to_c()))? != 0)
     }
 
     /// Gives `call` the id, which NVML checks itself.
