@@ -4,18 +4,16 @@ use nvml_sys as sys;
 
 use super::call::{known, optional, read_list, switch};
 use super::fault::Fallback;
-use super::{Device, PendingSwitch};
+use super::{Device, Pending};
 use crate::Result;
 
-open_enum! {
+open_enums! {
     /// How bad a memory error was.
     EccError: nvmlMemoryErrorType_t {
         CORRECTED = NVML_MEMORY_ERROR_TYPE_CORRECTED,
         UNCORRECTED = NVML_MEMORY_ERROR_TYPE_UNCORRECTED,
     }
-}
 
-open_enum! {
     /// Since when errors are counted.
     EccPeriod: nvmlEccCounterType_t {
         /// Since the driver was loaded.
@@ -23,9 +21,7 @@ open_enum! {
         /// Over the life of the GPU.
         AGGREGATE = NVML_AGGREGATE_ECC,
     }
-}
 
-open_enum! {
     /// A memory that has error counters.
     MemoryLocation: nvmlMemoryLocation_t {
         L1_CACHE = NVML_MEMORY_LOCATION_L1_CACHE,
@@ -37,9 +33,7 @@ open_enum! {
         CBU = NVML_MEMORY_LOCATION_CBU,
         SRAM = NVML_MEMORY_LOCATION_SRAM,
     }
-}
 
-open_enum! {
     /// Why a page was taken out of use.
     RetirementCause: nvmlPageRetirementCause_t {
         SINGLE_BIT_ERRORS = NVML_PAGE_RETIREMENT_CAUSE_MULTIPLE_SINGLE_BIT_ECC_ERRORS,
@@ -73,9 +67,9 @@ records! {
     /// Which repairs wait for the next reset.
     #[derive(Copy, Eq)]
     pub struct RepairStatus {
-        /// That of a memory channel.
+        /// Whether a memory channel waits for repair.
         pub is_channel_pending: bool,
-        /// That of a texture processing cluster.
+        /// Whether a texture processing cluster waits for repair.
         pub is_tpc_pending: bool,
     }
 }
@@ -85,16 +79,19 @@ impl Device {
     #[doc = reasons!()]
     #[doc(alias = "nvmlDeviceGetEccMode")]
     #[inline]
-    pub fn ecc_mode(&self) -> Result<PendingSwitch> {
-        Ok(PendingSwitch::new(get_pair!(self, nvmlDeviceGetEccMode())?))
+    pub fn ecc_mode(&self) -> Result<Pending<bool>> {
+        Ok(Pending::new(get_pair!(self, nvmlDeviceGetEccMode())?, |flag| flag != 0))
     }
 
-    /// How many memory errors there were in all.
-    #[doc = reasons!()]
-    #[doc(alias = "nvmlDeviceGetTotalEccErrors")]
-    #[inline]
-    pub fn ecc_errors(&self, error: EccError, period: EccPeriod) -> Result<u64> {
-        Ok(get!(self, nvmlDeviceGetTotalEccErrors(error.c(), period.c()))?)
+    getters! {
+        /// How many memory errors there were in all.
+        #[doc(alias = "nvmlDeviceGetTotalEccErrors")]
+        fn ecc_errors(error: EccError, period: EccPeriod) -> u64 =
+            nvmlDeviceGetTotalEccErrors(error.to_c(), period.to_c());
+
+        /// Whether a page waits for the next reboot to be retired.
+        #[doc(alias = "nvmlDeviceGetRetiredPagesPendingStatus")]
+        fn is_retirement_pending() -> bool = nvmlDeviceGetRetiredPagesPendingStatus();
     }
 
     /// How many errors there were in one memory.
@@ -107,7 +104,8 @@ impl Device {
         error: EccError,
         period: EccPeriod,
     ) -> Result<u64> {
-        Ok(get!(self, nvmlDeviceGetMemoryErrorCounter(error.c(), period.c(), location.c()))?)
+        let (error, period) = (error.to_c(), period.to_c());
+        Ok(get!(self, nvmlDeviceGetMemoryErrorCounter(error, period, location.to_c()))?)
     }
 
     /// The pages that were retired for this cause. From Ampere on, GPUs [remap
@@ -115,9 +113,9 @@ impl Device {
     #[doc = reasons!()]
     #[doc(alias = "nvmlDeviceGetRetiredPages")]
     pub fn retired_pages(&self, cause: RetirementCause) -> Result<Vec<RetiredPage>> {
-        let cause = cause.c();
+        let cause = cause.to_c();
         let mut times = Vec::new();
-        let addresses = read_list("nvmlDeviceGetRetiredPages", 64, 0, |count, addresses| {
+        let addresses = read_list("nvmlDeviceGetRetiredPages", 64, |count, addresses| {
             times = vec![u64::MAX; *count as usize];
             let times = times.as_mut_ptr();
             // SAFETY: both buffers have room for `count` items.
@@ -130,21 +128,13 @@ impl Device {
         Ok(addresses.into_iter().zip(times).map(page).collect())
     }
 
-    /// Whether a page waits for the next reboot to be retired.
-    #[doc = reasons!()]
-    #[doc(alias = "nvmlDeviceGetRetiredPagesPendingStatus")]
-    #[inline]
-    pub fn is_retirement_pending(&self) -> Result<bool> {
-        Ok(get!(self, nvmlDeviceGetRetiredPagesPendingStatus())? != 0)
-    }
-
     /// The rows that were replaced by spare ones.
     #[doc = reasons!()]
     #[doc(alias = "nvmlDeviceGetRemappedRows")]
     pub fn remapped_rows(&self) -> Result<RemappedRows> {
-        let newest =
-            get_record!(self, nvmlDeviceGetRemappedRows_v2(), nvmlRemappedRowsInfo_v2_t {})
-                .map(|c| [c.corrActiveRemaps, c.uncActiveRemaps, c.bPending, c.bFailureOccurred]);
+        let newest = get_record!(self, nvmlDeviceGetRemappedRows_v2()).map(|raw| {
+            [raw.corrActiveRemaps, raw.uncActiveRemaps, raw.bPending, raw.bFailureOccurred]
+        });
         let numbers = newest.or_older(|| {
             let mut numbers = [u32::MAX; 4];
             let [corrected, uncorrected, pending, failed] = &mut numbers;
@@ -166,25 +156,21 @@ impl Device {
     #[doc(alias = "nvmlDeviceGetRepairStatus")]
     pub fn repair_status(&self) -> Result<RepairStatus> {
         let version = sys::nvmlRepairStatus_v1;
-        let c = get_record!(self, nvmlDeviceGetRepairStatus(), nvmlRepairStatus_t { version })?;
+        let raw = get_record!(self, nvmlDeviceGetRepairStatus(), version)?;
         let is_set = |flag: u32| known("nvmlDeviceGetRepairStatus", flag).map(|flag| flag != 0);
         Ok(RepairStatus {
-            is_channel_pending: is_set(c.bChannelRepairPending)?,
-            is_tpc_pending: is_set(c.bTpcRepairPending)?,
+            is_channel_pending: is_set(raw.bChannelRepairPending)?,
+            is_tpc_pending: is_set(raw.bTpcRepairPending)?,
         })
     }
 
-    /// Turns ECC on or off, from the next reset or reboot.
-    #[doc = refusals!()]
-    #[doc(alias = "nvmlDeviceSetEccMode")]
-    pub fn set_ecc_mode(&self, is_enabled: bool) -> Result<()> {
-        Ok(ask!(self, nvmlDeviceSetEccMode(switch(is_enabled)))?)
-    }
+    setters! {
+        /// Turns ECC on or off, from the next reset or reboot.
+        #[doc(alias = "nvmlDeviceSetEccMode")]
+        fn set_ecc_mode(is_enabled: bool) = nvmlDeviceSetEccMode(switch(is_enabled));
 
-    /// Sets the counts of memory errors for this period back to 0.
-    #[doc = refusals!()]
-    #[doc(alias = "nvmlDeviceClearEccErrorCounts")]
-    pub fn clear_ecc_errors(&self, period: EccPeriod) -> Result<()> {
-        Ok(ask!(self, nvmlDeviceClearEccErrorCounts(period.c()))?)
+        /// Sets the counts of memory errors for this period back to 0.
+        #[doc(alias = "nvmlDeviceClearEccErrorCounts")]
+        fn clear_ecc_errors(period: EccPeriod) = nvmlDeviceClearEccErrorCounts(period.to_c());
     }
 }

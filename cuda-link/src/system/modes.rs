@@ -7,7 +7,7 @@ use super::call::switch;
 use super::fault::Fallback;
 use crate::Result;
 
-open_enum! {
+open_enums! {
     /// The kind of Windows driver that runs a GPU.
     DriverModel: nvmlDriverModel_t {
         /// For displays.
@@ -17,9 +17,7 @@ open_enum! {
         /// For computing, by Microsoft's.
         MCDM = NVML_DRIVER_MCDM,
     }
-}
 
-open_enum! {
     /// Which parts of a GPU are powered.
     OperationMode: nvmlGpuOperationMode_t {
         ALL_ON = NVML_GOM_ALL_ON,
@@ -28,9 +26,7 @@ open_enum! {
         /// Double precision is slow.
         LOW_DOUBLE_PRECISION = NVML_GOM_LOW_DP,
     }
-}
 
-open_enum! {
     /// Settings that can be kept for root, or opened to all.
     RestrictedApi: nvmlRestrictedAPI_t {
         APPLICATION_CLOCKS = NVML_RESTRICTED_API_SET_APPLICATION_CLOCKS,
@@ -38,7 +34,7 @@ open_enum! {
     }
 }
 
-/// A setting whose change takes effect at the next reboot.
+/// A setting whose change takes effect at the next reset or reboot.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
@@ -49,14 +45,20 @@ pub struct Pending<T> {
     pub pending: T,
 }
 
+impl<T> Pending<T> {
+    pub(super) fn new((current, pending): (u32, u32), convert: impl Fn(u32) -> T) -> Self {
+        Self { current: convert(current), pending: convert(pending) }
+    }
+}
+
 impl Device {
     /// The kind of driver that runs the GPU, on Windows.
     #[doc = reasons!()]
     #[doc(alias = "nvmlDeviceGetDriverModel")]
     pub fn driver_model(&self) -> Result<Pending<DriverModel>> {
-        let (current, pending) = get_pair!(self, nvmlDeviceGetDriverModel_v2())
+        let models = get_pair!(self, nvmlDeviceGetDriverModel_v2())
             .or_older(|| get_pair!(self, nvmlDeviceGetDriverModel()))?;
-        Ok(Pending { current: DriverModel(current), pending: DriverModel(pending) })
+        Ok(Pending::new(models, DriverModel))
     }
 
     /// Sets the [driver model](Self::driver_model). With `even_with_display`, a GPU that drives a
@@ -65,35 +67,30 @@ impl Device {
     #[doc(alias = "nvmlDeviceSetDriverModel")]
     pub fn set_driver_model(&self, model: DriverModel, even_with_display: bool) -> Result<()> {
         let flags = if even_with_display { sys::nvmlFlagForce } else { sys::nvmlFlagDefault };
-        Ok(ask!(self, nvmlDeviceSetDriverModel(model.c(), flags))?)
+        Ok(ask!(self, nvmlDeviceSetDriverModel(model.to_c(), flags))?)
     }
 
     /// Which parts of the GPU are powered, on the Kepler and Maxwell boards that can choose.
     #[doc = reasons!()]
     #[doc(alias = "nvmlDeviceGetGpuOperationMode")]
     pub fn operation_mode(&self) -> Result<Pending<OperationMode>> {
-        let (current, pending) = get_pair!(self, nvmlDeviceGetGpuOperationMode())?;
-        Ok(Pending { current: OperationMode(current), pending: OperationMode(pending) })
+        Ok(Pending::new(get_pair!(self, nvmlDeviceGetGpuOperationMode())?, OperationMode))
     }
 
-    /// Sets the [operation mode](Self::operation_mode).
-    #[doc = refusals!()]
-    #[doc(alias = "nvmlDeviceSetGpuOperationMode")]
-    pub fn set_operation_mode(&self, mode: OperationMode) -> Result<()> {
-        Ok(ask!(self, nvmlDeviceSetGpuOperationMode(mode.c()))?)
+    getters! {
+        /// Whether only root may change these settings.
+        #[doc(alias = "nvmlDeviceGetAPIRestriction")]
+        fn is_restricted(api: RestrictedApi) -> bool = nvmlDeviceGetAPIRestriction(api.to_c());
     }
 
-    /// Whether only root may change these settings.
-    #[doc = reasons!()]
-    #[doc(alias = "nvmlDeviceGetAPIRestriction")]
-    pub fn is_restricted(&self, api: RestrictedApi) -> Result<bool> {
-        Ok(get!(self, nvmlDeviceGetAPIRestriction(api.c()))? != 0)
-    }
+    setters! {
+        /// Sets the [operation mode](Self::operation_mode).
+        #[doc(alias = "nvmlDeviceSetGpuOperationMode")]
+        fn set_operation_mode(mode: OperationMode) = nvmlDeviceSetGpuOperationMode(mode.to_c());
 
-    /// Keeps these settings for root, or opens them to all.
-    #[doc = refusals!()]
-    #[doc(alias = "nvmlDeviceSetAPIRestriction")]
-    pub fn set_restricted(&self, api: RestrictedApi, is_restricted: bool) -> Result<()> {
-        Ok(ask!(self, nvmlDeviceSetAPIRestriction(api.c(), switch(is_restricted)))?)
+        /// Keeps these settings for root, or opens them to all.
+        #[doc(alias = "nvmlDeviceSetAPIRestriction")]
+        fn set_restricted(api: RestrictedApi, is_restricted: bool) =
+            nvmlDeviceSetAPIRestriction(api.to_c(), switch(is_restricted));
     }
 }
