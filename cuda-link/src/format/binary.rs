@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use crate::{Error, ErrorKind, InputKind};
+use crate::{Error, ErrorKind, InputKind, Result};
 
 /// The error for a binary file whose parts contradict each other.
 pub(super) fn damaged(kind: InputKind, why: impl Display) -> Error {
@@ -10,10 +10,20 @@ pub(super) fn damaged(kind: InputKind, why: impl Display) -> Error {
         .with_fix("build or copy the file again, in binary mode")
 }
 
-/// How many bytes of names a file of `size` bytes may list. Names can share bytes, so a bad
-/// file could take quadratic time or memory. Real ones come nowhere near.
-pub(super) fn name_budget(size: usize) -> usize {
-    size.saturating_mul(8)
+/// Bounds the bytes of names that a file may list. Names can share bytes, so a bad file could take
+/// quadratic time or memory. Real ones come nowhere near.
+pub(super) struct NameBudget(InputKind, usize);
+
+impl NameBudget {
+    pub(super) fn of(kind: InputKind, file: &[u8]) -> Self {
+        Self(kind, file.len().saturating_mul(8))
+    }
+
+    pub(super) fn spend<'a>(&mut self, name: &'a [u8]) -> Result<&'a [u8]> {
+        let Self(kind, left) = self;
+        *left = left.checked_sub(name.len()).ok_or_else(|| damaged(*kind, "its names overlap"))?;
+        Ok(name)
+    }
 }
 
 /// The little-endian number of `N` bytes at `offset`.

@@ -3,7 +3,8 @@
 //! NVRTC and libNVVM leave most of those options to the link, and record none of them. So we add a
 //! note after the data of the header's fields. No field points to it, and NVIDIA's tools skip it.
 
-use crate::options::FloatOptions;
+use super::binary::number;
+use crate::{Error, ErrorKind, FloatOptions, Result};
 
 /// Where the header holds its own size, the end of its fields, and the end of their data.
 const SIZE_AT: usize = 12;
@@ -17,8 +18,8 @@ const ALIGNMENT: usize = 16;
 
 /// The data of the header's fields, and the offset at which the IR starts.
 fn field_data(lto_ir: &[u8]) -> Option<(&[u8], usize)> {
-    let offset = |at: usize| Some(u32::from_le_bytes(*lto_ir.get(at..)?.first_chunk()?) as usize);
-    let (start, end) = (offset(FIELDS_END_AT)?, offset(DATA_END_AT)?);
+    let start = number::<4>(lto_ir, FIELDS_END_AT)? as usize;
+    let end = number::<4>(lto_ir, DATA_END_AT)? as usize;
     let is_known = [lto_ir[4], lto_ir[SIZE_AT]] == KNOWN_LAYOUT && start >= DATA_END_AT + 4;
     Some((lto_ir.get(start..end).filter(|_| is_known)?, end))
 }
@@ -31,7 +32,7 @@ pub(crate) fn read(lto_ir: &[u8]) -> FloatOptions {
 }
 
 /// Leaves `lto_ir` as it is if `float` has only defaults.
-pub(crate) fn write(lto_ir: &mut Vec<u8>, float: FloatOptions) -> crate::Result<()> {
+pub(crate) fn write(lto_ir: &mut Vec<u8>, float: FloatOptions) -> Result<()> {
     if read(lto_ir) == float.without_defaults() {
         return Ok(());
     }
@@ -41,7 +42,7 @@ pub(crate) fn write(lto_ir: &mut Vec<u8>, float: FloatOptions) -> crate::Result<
     let new_end = end.and_then(|end| u32::try_from(end + note.len()).ok());
     let Some((end, new_end)) = end.zip(new_end) else {
         let message = "the LTO-IR of this release can't carry float options to the link";
-        return Err(crate::Error::new(crate::ErrorKind::NotSupported, message)
+        return Err(Error::new(ErrorKind::NotSupported, message)
             .with_fix("compile to PTX, or turn lto off"));
     };
     lto_ir.splice(end..end, note);

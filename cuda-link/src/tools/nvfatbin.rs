@@ -97,7 +97,7 @@ impl PackJob {
     fn check(&self, fatbin: &[u8]) -> Result<()> {
         let limits = Limits::default().max_input_size(u64::MAX).max_decompressed_size(u64::MAX);
         let parsed = format::parse(&Input::new("the fatbin", fatbin), &limits).ok();
-        let found = parsed.iter().flat_map(|it| it.bundles.iter()).flat_map(|it| &it.images);
+        let found = parsed.iter().flat_map(|it| it.units.iter()).flat_map(|it| &it.images);
         let found = found.map(|it| (it.kind, it.arch.map(|it| it.to_real()), it.is_zstd()));
         let is_zstd = self.compression == Compression::Zstd;
         if found.eq(self.entries.iter().map(|it| (it.image.kind, Some(it.image.arch), is_zstd))) {

@@ -5,8 +5,6 @@
 //! is skipped, `X` for the one before with its macros expanded, `L` for a change of file, and `E` or
 //! `C` for an error.
 
-#![forbid(unsafe_code)]
-
 mod launchers;
 mod requests;
 
@@ -69,8 +67,7 @@ struct Reader<'a> {
 impl Listing {
     /// Reads the listing of a compile with these `flags`. `earlier` is that of its precompiled headers.
     pub(crate) fn read(text: &[u8], flags: &[String], earlier: &Self) -> Self {
-        let names_the_clock =
-            |text: &[u8]| [&b"__DA"[..], b"__TI"].iter().any(|it| memmem::find(text, it).is_some());
+        let names_the_clock = |text: &[u8]| has_any(text, ["__DA", "__TI"]);
         // Each listing ends with this header of NVRTC's, unless the source or the disk ended it.
         let is_whole = memmem::rfind(text, b"L 1 \"__nv_name_map\"").is_some();
         let mut listing = Self {
@@ -111,10 +108,7 @@ impl Reader<'_> {
                 }
                 b'X' => self.expansion(line),
                 b'E' | b'C' if self.listing.findings.column.is_none() => {
-                    let line = String::from_utf8_lossy(line);
-                    let column = line.split_once("\" ").and_then(|(_, it)| it.split(' ').nth(1));
-                    self.listing.findings.column =
-                        column.and_then(|it| it.parse().ok()).filter(|&it| it > 0);
+                    self.listing.findings.column = column_of_error(&String::from_utf8_lossy(line));
                 }
                 _ => {}
             }
@@ -218,13 +212,22 @@ impl Reader<'_> {
     }
 }
 
-/// Whether a string in it has `hh:mm:ss`, or ends with the `dd yyyy` of a date.
+/// Reads the column, which follows the file's name in quotes and the line's number.
+fn column_of_error(line: &str) -> Option<u32> {
+    let (_, numbers) = line.split_once("\" ")?;
+    numbers.split(' ').nth(1)?.parse().ok().filter(|&column| column > 0)
+}
+
+/// Whether a string in the line has `hh:mm:ss`, or ends with the `dd yyyy` of a date.
 fn shows_a_time(line: &[u8]) -> bool {
     let from_string = line.iter().skip_while(|&&byte| byte != b'"');
-    let shape = Vec::from_iter(from_string.map(|&it| if it.is_ascii_digit() { b'0' } else { it }));
-    [&b"00:00:00"[..], b"0 0000\""]
-        .iter()
-        .any(|form| shape.windows(form.len()).any(|it| it == *form))
+    let shape =
+        Vec::from_iter(from_string.map(|&byte| if byte.is_ascii_digit() { b'0' } else { byte }));
+    has_any(&shape, ["00:00:00", "0 0000\""])
+}
+
+fn has_any(text: &[u8], parts: [&str; 2]) -> bool {
+    parts.iter().any(|part| memmem::find(text, part.as_bytes()).is_some())
 }
 
 /// Reads `bytes` as a listing, and as a header.

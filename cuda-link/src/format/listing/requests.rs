@@ -83,11 +83,8 @@ impl Macros {
             Some((answer, rest.strip_prefix("((")?.strip_suffix("))")?))
         });
         let text = answered.map_or(condition, |(_, text)| text);
-        if !(self.may_ask
-            || earlier.may_ask
-            || answered.is_some()
-            || text.contains("__has_include"))
-        {
+        let may_ask = self.may_ask || earlier.may_ask || text.contains("__has_include");
+        if !may_ask && answered.is_none() {
             return Ok(None);
         }
         let expand =

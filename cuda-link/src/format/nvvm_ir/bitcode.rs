@@ -3,11 +3,11 @@
 use std::collections::HashSet;
 
 use super::bitstream::{Bits, Block, Entry, Record, Shared};
-use super::module::{
-    ANNOTATIONS, COMPILER_USED_LIST, KERNEL_ATTRIBUTE, KERNEL_KEY, SHARED, USED_LIST, VERSION,
+use super::{
+    ANNOTATIONS, Binding, COMPILER_USED_LIST, Global, KERNEL_ATTRIBUTE, KERNEL_KEY, Kind, Outline,
+    SHARED, Signature, Type, USED_LIST, VERSION,
 };
-use super::{Binding, Global, Kind, Outline};
-use crate::format::{Signature, Type};
+use crate::format::binary::{number, slice};
 
 const MAGIC: &[u8] = b"BC\xc0\xde";
 const WRAPPER_MAGIC: &[u8] = b"\xde\xc0\x17\x0b";
@@ -75,8 +75,8 @@ pub(super) fn unwrapped(bytes: &[u8]) -> Option<&[u8]> {
     if !bytes.starts_with(WRAPPER_MAGIC) {
         return bytes.strip_prefix(MAGIC);
     }
-    let word = |at| Some(u32::from_le_bytes(*bytes.get(at..)?.first_chunk()?) as usize);
-    let inside = || bytes.get(word(8)?..)?.get(..word(12)?)?.strip_prefix(MAGIC);
+    let inside =
+        || slice(bytes, number::<4>(bytes, 8)?, number::<4>(bytes, 12)?)?.strip_prefix(MAGIC);
     Some(inside().unwrap_or_default())
 }
 
@@ -200,9 +200,9 @@ impl Reader<'_> {
             (code::DATA_LAYOUT, letters) => self.outline.layout = text(letters),
             // Their names come later.
             (code::FUNCTION, &[type_, _, is_declared, linkage, ..]) if !self.is_known => {
-                let (binding, signature) =
-                    (binding(linkage, is_declared == 0), self.signature(type_));
-                self.add_global(String::new(), Kind::Function, binding, signature);
+                let binding = binding(linkage, is_declared == 0);
+                let signature = self.signature(type_);
+                self.add_global(Global::new(String::new(), Kind::Function, binding, signature));
             }
             (code::VARIABLE, _) if !self.is_known => self.values.push(Value::Other),
             _ if !self.is_known => {}
@@ -218,19 +218,19 @@ impl Reader<'_> {
                     Binding::Undefined if flags >> 2 == SHARED => Binding::Neither,
                     binding => binding,
                 };
-                self.add_global(name, Kind::Variable(flags >> 2), binding, None);
+                self.add_global(Global::new(name, Kind::Variable(flags >> 2), binding, None));
             }
             (code::FUNCTION, &[start, size, type_, convention, is_declared, linkage, list, ..]) => {
                 let list = list.checked_sub(1).and_then(|list| at(&self.attribute_lists, list));
                 let is_kernel = convention == KERNEL_CONVENTION || list == Some(&true);
                 let kind = if is_kernel { Kind::Kernel } else { Kind::Function };
                 let name = self.name(start, size)?;
-                let signature = self.signature(type_);
-                self.add_global(name, kind, binding(linkage, is_declared == 0), signature);
+                let binding = binding(linkage, is_declared == 0);
+                self.add_global(Global::new(name, kind, binding, self.signature(type_)));
             }
             (code::ALIAS | code::INDIRECT_FUNCTION, &[start, size, _, _, _, linkage, ..]) => {
                 let name = self.name(start, size)?;
-                self.add_global(name, Kind::Function, binding(linkage, true), None);
+                self.add_global(Global::new(name, Kind::Function, binding(linkage, true), None));
             }
             (code::VARIABLE | code::FUNCTION | code::ALIAS, _) => return None,
             _ => {}
@@ -246,25 +246,13 @@ impl Reader<'_> {
     }
 
     fn name(&mut self, start: u64, size: u64) -> Option<String> {
-        let name = self.names.get(usize::try_from(start).ok()?..)?.get(..size.try_into().ok()?)?;
+        let name = slice(self.names, start, size)?;
         self.name_budget = self.name_budget.checked_sub(name.len())?;
         Some(String::from_utf8_lossy(name).into_owned())
     }
 
-    fn add_global(
-        &mut self,
-        name: String,
-        kind: Kind,
-        binding: Binding,
-        signature: Option<Signature>,
-    ) {
-        self.values.push(Value::Global(Global {
-            name,
-            kind,
-            binding,
-            is_pinned: false,
-            signature,
-        }));
+    fn add_global(&mut self, global: Global) {
+        self.values.push(Value::Global(global));
     }
 
     fn add_type(&mut self, code: u64, values: &[u64]) {
@@ -302,9 +290,8 @@ impl Reader<'_> {
                     (record.code, &record.values[..])
                     && let Some(Value::Global(function)) = at(&self.values, *value)
                 {
-                    self.outline
-                        .old_functions
-                        .push(Global { name: text(name), ..function.clone() });
+                    let function = Global { name: text(name), ..function.clone() };
+                    self.outline.old_functions.push(function);
                 }
                 Some(())
             }),
@@ -322,8 +309,9 @@ impl Reader<'_> {
             (block::ATTRIBUTE_GROUPS, _) => {
                 self.outline.has_newer_attributes |= has_newer_attributes(&values);
                 // A string attribute is its kind, 3 or 4, and then a key that ends with a NUL.
-                let is_kernel = |part: &[u64]| matches!(part, [3 | 4, key @ .., 0] if text(key).as_bytes() == KERNEL_ATTRIBUTE);
-                if values.windows(KERNEL_ATTRIBUTE.len() + 2).any(is_kernel) {
+                let is_key = |key| text(key).as_bytes() == KERNEL_ATTRIBUTE;
+                let mut parts = values.windows(KERNEL_ATTRIBUTE.len() + 2);
+                if parts.any(|part| matches!(part, [3 | 4, key @ .., 0] if is_key(key))) {
                     self.kernel_groups.insert(*values.first()?);
                 }
             }

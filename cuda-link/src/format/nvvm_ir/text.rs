@@ -3,11 +3,10 @@
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
-use super::module::{
-    ANNOTATIONS, COMPILER_USED_LIST, KERNEL_ATTRIBUTE, KERNEL_KEY, SHARED, USED_LIST, VERSION,
+use super::{
+    ANNOTATIONS, Binding, COMPILER_USED_LIST, Global, KERNEL_ATTRIBUTE, KERNEL_KEY, Kind, Outline,
+    SHARED, Signature, Type, USED_LIST, VERSION,
 };
-use super::{Binding, Global, Kind, Outline};
-use crate::format::{Signature, Type};
 
 type Token<'a> = &'a [u8];
 
@@ -113,21 +112,14 @@ impl<'a> Reader<'a> {
 
     fn add_function(&mut self, tokens: &[Token<'a>]) {
         let Some(name) = names(tokens).next() else { return };
-        let is_kernel = has_kernel_attribute(tokens)
-            || tokens
-                .windows(2)
-                .any(|pair| matches!(pair, [b"ptx_kernel" | b"cc71", _] | [b"cc", b"71"]));
+        let is_convention =
+            |pair: &[Token]| matches!(pair, [b"ptx_kernel" | b"cc71", _] | [b"cc", b"71"]);
+        let is_kernel = has_kernel_attribute(tokens) || tokens.windows(2).any(is_convention);
+        let kind = if is_kernel { Kind::Kernel } else { Kind::Function };
         let is_defined = matches!(tokens, [b"define", ..]);
-        let global = Global {
-            name,
-            kind: if is_kernel { Kind::Kernel } else { Kind::Function },
-            binding: binding(tokens).unwrap_or(match is_defined {
-                true => Binding::Strong,
-                false => Binding::Undefined,
-            }),
-            is_pinned: false,
-            signature: signature(tokens),
-        };
+        let external = if is_defined { Binding::Strong } else { Binding::Undefined };
+        let global =
+            Global::new(name, kind, binding(tokens).unwrap_or(external), signature(tokens));
         let groups = tokens.iter().copied().filter(|token| token.starts_with(b"#"));
         self.globals.push((global, groups.collect()));
     }
@@ -154,8 +146,7 @@ impl<'a> Reader<'a> {
         // PTX has aliases of functions only.
         let is_alias = matches!(tokens.get(head.len()), Some(&b"alias"));
         let kind = if is_alias { Kind::Function } else { Kind::Variable(space.unwrap_or(0)) };
-        let global = Global { name, kind, binding, is_pinned: false, signature: None };
-        self.globals.push((global, Vec::new()));
+        self.globals.push((Global::new(name, kind, binding, None), Vec::new()));
     }
 
     fn finish(self) -> Outline {

@@ -32,17 +32,17 @@ impl Joiner {
             rest = &spliced;
         }
         while !rest.is_empty() {
-            let (kept, skipped) = self.next_span(rest);
-            self.line.extend_from_slice(rest.get(..kept).unwrap_or(rest));
+            let (copied, skipped) = self.next_span(rest);
+            self.line.extend_from_slice(rest.get(..copied).unwrap_or(rest));
             if skipped > 0 {
                 self.line.push(b' ');
             }
-            rest = rest.get(kept + skipped..).unwrap_or_default();
+            rest = rest.get(copied + skipped..).unwrap_or_default();
         }
         self.closer.is_none().then_some(self.line.trim_ascii_end())
     }
 
-    /// How many bytes at the start of `text` to keep, and how many after them to skip.
+    /// How many bytes at the start of `text` to copy, and how many after them to skip.
     fn next_span(&mut self, text: &[u8]) -> (usize, usize) {
         if let Some(closer) = &self.closer {
             let end = memmem::find(text, closer).map(|at| at + closer.len());
@@ -68,14 +68,8 @@ impl Joiner {
             (before, [b'\'', rest @ ..])
                 if last_word(before).first().is_some_and(u8::is_ascii_digit) =>
             {
-                (
-                    at + 1
-                        + rest
-                            .iter()
-                            .take_while(|&&byte| is_in_word(byte) || byte == b'\'')
-                            .count(),
-                    0,
-                )
+                let is_in_number = |byte: &&u8| is_in_word(**byte) || **byte == b'\'';
+                (at + 1 + rest.iter().take_while(is_in_number).count(), 0)
             }
             (_, rest @ [b'"' | b'\'', ..]) => (at + literal_length(rest), 0),
             _ => (at + 1, 0),

@@ -20,17 +20,19 @@ pub(crate) fn split_definition(definition: &str) -> Option<(&str, &str)> {
 
 /// What `#define` would have for this option of NVRTC's, if it defines a macro.
 pub(crate) fn definition_in_flag(flag: &str) -> Option<String> {
-    let text = ["-D", "--define-macro"].iter().find_map(|start| flag.trim().strip_prefix(start))?;
-    let text = text.trim_start_matches(['=', ' ']);
+    let text = flag_operand(flag, ["-D", "--define-macro"])?;
     let (name, value) = text.split_once('=').unwrap_or((text, "1"));
     Some(format!("{name} {value}"))
 }
 
 /// The macro that this option of NVRTC's undefines, if it does.
 pub(crate) fn undefined_by_flag(flag: &str) -> Option<&str> {
-    let text =
-        ["-U", "--undefine-macro"].iter().find_map(|start| flag.trim().strip_prefix(start))?;
-    Some(text.trim_start_matches(['=', ' ']))
+    flag_operand(flag, ["-U", "--undefine-macro"])
+}
+
+fn flag_operand<'a>(flag: &'a str, spellings: [&str; 2]) -> Option<&'a str> {
+    let operand = spellings.iter().find_map(|start| flag.trim().strip_prefix(start))?;
+    Some(operand.trim_start_matches(['=', ' ']))
 }
 
 /// `text` with no macro left. `None` if that takes more than these `steps`, or the text is malformed.
@@ -69,11 +71,9 @@ impl Condition {
 
     /// The text with `1` or `0` in the place of each probe.
     pub(crate) fn answered(&self, mut exists: impl FnMut(&HeaderName) -> bool) -> String {
-        let parts = self
-            .probes
-            .iter()
-            .map(|(before, header)| format!("{before} {} ", u8::from(exists(header))));
-        parts.chain([self.rest.clone()]).collect()
+        let answer =
+            |(before, header): &(String, _)| format!("{before} {} ", u8::from(exists(header)));
+        self.probes.iter().map(answer).chain([self.rest.clone()]).collect()
     }
 }
 
@@ -98,11 +98,8 @@ fn tokens(text: &str) -> Vec<Token<'_>> {
             bytes => bytes.iter().take_while(|&&byte| is_in_word(byte)).count().max(1),
         };
         let (text, after) = start.split_at_checked(length).unwrap_or((start, ""));
-        tokens.push(Token {
-            text: text.into(),
-            follows_space: start.len() < rest.len(),
-            is_spent: false,
-        });
+        let follows_space = start.len() < rest.len();
+        tokens.push(Token { text: text.into(), follows_space, is_spent: false });
         rest = after;
     }
 }
@@ -218,28 +215,24 @@ impl<'a> Expander<'a> {
         depth: usize,
     ) -> Option<Vec<Token<'a>>> {
         let has_more = argument("__VA_ARGS__").is_some_and(|more| !more.is_empty());
-        let (mut body, mut output) =
-            (without_optional(tokens(body), has_more).into_iter().peekable(), Vec::<Token>::new());
+        let mut body = without_optional(tokens(body), has_more).into_iter().peekable();
+        let mut output = Vec::<Token>::new();
         let (mut follows_paste, mut has_left_side) = (false, false);
         while let Some(token) = body.next() {
-            let precedes_paste = |body: &mut std::iter::Peekable<_>| {
-                body.next_if(|next: &Token| next.text == "##").is_some()
-            };
             let quoted =
                 body.peek().filter(|_| token.text == "#").and_then(|next| argument(&next.text));
             if quoted.is_some() {
                 body.next();
             }
-            let is_pasted = precedes_paste(&mut body);
+            let is_pasted = body.next_if(|next| next.text == "##").is_some();
             let mut piece = match (quoted, argument(&token.text)) {
-                (Some(quoted), _) => vec![Token {
-                    text: format!("\"{}\"", spelling(&quoted)).into(),
-                    ..token.clone()
-                }],
-                (None, Some(raw)) if follows_paste || is_pasted => raw,
-                (None, Some(raw)) => {
-                    self.expand(raw, Some(depth + 1).filter(|&next| next < MOST_NESTED)?)?
+                (Some(quoted), _) => {
+                    let text = format!("\"{}\"", spelling(&quoted)).into();
+                    vec![Token { text, ..token }]
                 }
+                (None, Some(raw)) if follows_paste || is_pasted => raw,
+                (None, Some(_)) if depth + 1 >= MOST_NESTED => return None,
+                (None, Some(raw)) => self.expand(raw, depth + 1)?,
                 (None, None) => vec![token.clone()],
             };
             piece.iter_mut().take(1).for_each(|first| first.follows_space = token.follows_space);
@@ -247,9 +240,7 @@ impl<'a> Expander<'a> {
             (follows_paste, has_left_side) = (is_pasted, joins || !piece.is_empty());
             let mut piece = piece.into_iter();
             if let Some(left) = output.last_mut().filter(|left| joins && left.text != ",") {
-                left.text
-                    .to_mut()
-                    .push_str(&piece.next().map(|right| right.text).unwrap_or_default());
+                left.text.to_mut().extend(piece.next().map(|right| right.text));
                 left.is_spent = false;
             }
             let cost = 1 + piece.len() + output.last().map_or(0, |last| last.text.len() / 8);
@@ -261,20 +252,20 @@ impl<'a> Expander<'a> {
 }
 
 /// Replaces each `__VA_OPT__(...)` by what it holds, or by nothing.
-fn without_optional(mut body: Vec<Token>, keeps: bool) -> Vec<Token> {
+fn without_optional(mut body: Vec<Token>, has_more: bool) -> Vec<Token> {
     // How many parentheses are open within the current one.
     let mut open = None;
     body.retain(|token| {
-        let (depth, is_kept) = match (open, &*token.text) {
+        let (depth, stays) = match (open, &*token.text) {
             (None, "__VA_OPT__") => (Some(0), false),
             (None, _) => (None, true),
-            (Some(depth), "(") => (Some(depth + 1), keeps && depth > 0),
+            (Some(depth), "(") => (Some(depth + 1), has_more && depth > 0),
             (Some(0 | 1), ")") => (None, false),
-            (Some(depth), ")") => (Some(depth - 1), keeps),
-            (depth, _) => (depth, keeps),
+            (Some(depth), ")") => (Some(depth - 1), has_more),
+            (depth, _) => (depth, has_more),
         };
         open = depth;
-        is_kept
+        stays
     });
     body
 }
@@ -328,10 +319,8 @@ mod tests {
     #[test]
     fn an_expansion_that_would_not_end_is_given_up() {
         for depth in [30, 1000] {
-            assert_eq!(
-                expanded(&format!("{}a{}", "TWICE(".repeat(depth), ")".repeat(depth))),
-                None
-            );
+            let nested = format!("{}a{}", "TWICE(".repeat(depth), ")".repeat(depth));
+            assert_eq!(expanded(&nested), None);
         }
     }
 

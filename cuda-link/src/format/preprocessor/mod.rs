@@ -2,8 +2,6 @@
 //!
 //! NVRTC still does the preprocessing. Nothing here reads a file or decides an `#if`.
 
-#![forbid(unsafe_code)]
-
 mod lines;
 mod macros;
 mod scan;

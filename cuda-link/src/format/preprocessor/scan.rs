@@ -52,10 +52,7 @@ impl Scan {
             }
             part_start = end + 1;
         }
-        let guard_lines = match guard {
-            Guard::Open { lines, depth: 0 } => Some(lines),
-            _ => None,
-        };
+        let guard_lines = if let Guard::Closed { lines } = guard { Some(lines) } else { None };
         let has_include_next = memchr::memmem::find(&text, b"include_next").is_some();
         Self { text, directives, guard_lines, has_include_next }
     }
@@ -84,25 +81,25 @@ impl Scan {
 enum Guard {
     Awaited,
     Open { lines: usize, depth: usize },
+    Closed { lines: usize },
     Absent,
 }
 
 impl Guard {
     fn after(self, line: &[u8], number: usize) -> Self {
         let directive = operand_of(line, b"").unwrap_or_default();
-        match (self, directive) {
-            (Self::Awaited, [b'i', b'f', ..]) => Self::Open { lines: number, depth: 1 },
-            (Self::Open { depth: 0, .. }, _) | (Self::Open { depth: 1, .. }, [b'e', b'l', ..]) => {
-                Self::Absent
-            }
-            (Self::Open { lines, depth }, [b'i', b'f', ..]) => {
-                Self::Open { lines, depth: depth + 1 }
-            }
-            (Self::Open { lines, depth }, [b'e', b'n', ..]) => {
-                Self::Open { lines, depth: depth - 1 }
-            }
-            (open @ Self::Open { .. }, _) => open,
-            _ => Self::Absent,
+        let (lines, depth) = match self {
+            Self::Awaited if directive.starts_with(b"if") => (number, 0),
+            Self::Open { lines, depth } => (lines, depth),
+            _ => return Self::Absent,
+        };
+        // The directives that matter are `#if...`, `#else` or `#elif`, and `#endif`.
+        match directive {
+            [b'i', b'f', ..] => Self::Open { lines, depth: depth + 1 },
+            [b'e', b'l', ..] if depth == 1 => Self::Absent,
+            [b'e', b'n', ..] if depth == 1 => Self::Closed { lines },
+            [b'e', b'n', ..] => Self::Open { lines, depth: depth - 1 },
+            _ => self,
         }
     }
 }

@@ -21,15 +21,14 @@ pub(super) struct Names {
 
 impl Names {
     /// Of static kernels that have one name, the first keeps it.
-    pub(super) fn new(mut groups: Vec<Vec<String>>, facts: SourceFacts) -> Self {
-        let (mut places, mut kept) = (HashMap::new(), 0);
-        groups.retain_mut(|group| {
+    pub(super) fn new(all: Vec<Vec<String>>, facts: SourceFacts) -> Self {
+        let (mut groups, mut places) = (Vec::new(), HashMap::new());
+        for mut group in all {
             group.retain(|name| {
-                !places.contains_key(name) && places.insert(name.clone(), kept).is_none()
+                !places.contains_key(name) && places.insert(name.clone(), groups.len()).is_none()
             });
-            kept += usize::from(!group.is_empty());
-            !group.is_empty()
-        });
+            groups.extend((!group.is_empty()).then_some(group));
+        }
         Self { groups, facts, places }
     }
 

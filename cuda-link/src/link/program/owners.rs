@@ -16,15 +16,6 @@ pub(super) enum Owner {
     Instance(String),
 }
 
-impl Owner {
-    fn describe(&self) -> String {
-        match self {
-            Self::Program => "the program's own kernels".into(),
-            Self::Instance(name) => spell(name),
-        }
-    }
-}
-
 #[derive(Default)]
 pub(super) struct Owners(Shared<Claims>);
 
@@ -99,7 +90,10 @@ impl Owners {
 }
 
 fn second_copy(variable: &str, first: &Owner, second: &Owner) -> Error {
-    let (first, second) = (first.describe(), second.describe());
+    let [first, second] = [first, second].map(|owner| match owner {
+        Owner::Program => "the program's own kernels".into(),
+        Owner::Instance(name) => spell(name),
+    });
     let message = format!(
         "{first} and {second} both use the variable {variable}, and the cubin of each would have \
          its own copy"

@@ -1,10 +1,10 @@
 //! Compiling in the background, behind the requests.
 
-use std::sync::{Arc, Condvar, PoisonError};
+use std::sync::{Arc, Condvar};
 
-use crate::Result;
 use crate::exec::trace::Context;
 use crate::exec::{DEEP, PerProcess, Receiver, channel, cores, spawn};
+use crate::{CancelToken, Error, ErrorKind, Result};
 
 /// How many requests are being served.
 #[derive(Clone, Debug, Default)]
@@ -21,11 +21,8 @@ impl Requests {
 
     fn wait_for_none(&self) {
         let (count, changed) = &*self.0;
-        drop(
-            changed
-                .wait_while(count.lock(), |count| *count > 0)
-                .unwrap_or_else(PoisonError::into_inner),
-        );
+        // A poisoned lock ends the wait too.
+        drop(changed.wait_while(count.lock(), |count| *count > 0));
     }
 }
 
@@ -44,7 +41,7 @@ impl Drop for Urgent<'_> {
 #[derive(Debug)]
 #[must_use = "dropping it stops the work"]
 pub struct Warming {
-    stop: crate::CancelToken,
+    stop: CancelToken,
     /// A forked child has no work to wait for.
     outcome: PerProcess<Option<Receiver<Result<()>>>>,
 }
@@ -56,7 +53,7 @@ impl Warming {
         requests: Requests,
         link: Box<dyn Fn(usize) -> Result<()> + Send + Sync>,
     ) -> Result<Self> {
-        let (stop, (send, outcome)) = (crate::CancelToken::new(), channel());
+        let (stop, (send, outcome)) = (CancelToken::new(), channel());
         let (stopped, context) = (stop.clone(), Context::current());
         let work = move || {
             // One kernel's failure is no reason to leave the others cold.
@@ -78,8 +75,7 @@ impl Warming {
     ///
     /// That of the first kernel that failed. The others are compiled all the same.
     pub fn wait(self) -> Result<()> {
-        let lost =
-            || crate::Error::new(crate::ErrorKind::Crashed, "the background work ended early");
+        let lost = || Error::new(ErrorKind::Crashed, "the background work ended early");
         self.finish().unwrap_or_else(|| Err(lost()))
     }
 

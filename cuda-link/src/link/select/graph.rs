@@ -1,6 +1,7 @@
 //! What each kernel reaches, across modules, and which kernels must stay together.
 
 use std::collections::{BTreeSet, HashMap};
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::provided::is_from_driver;
@@ -99,21 +100,19 @@ impl<'a> Graph<'a> {
     }
 
     fn add_whole(&mut self, code: &'a Code, shared: &mut Vec<(&'a str, usize, bool)>) {
-        let (symbols, node) = (code.symbols.as_deref().unwrap_or_default(), self.nodes.len());
+        let (symbols, node) = (code.symbols(), self.nodes.len());
         let seen = symbols.iter().filter(|symbol| symbol.linkage != Linkage::Local);
         shared.extend(seen.map(|it| (it.name(), node, it.linkage != Linkage::Undefined)));
-        let is_state =
-            |it: &Symbol| it.kind != SymbolKind::Function && it.linkage != Linkage::Undefined;
+        let defined = |kind| {
+            let is_defined =
+                |symbol: &&Symbol| symbol.kind == kind && symbol.linkage != Linkage::Undefined;
+            Vec::from_iter(symbols.iter().filter(is_defined).map(Symbol::name))
+        };
+        let (kernels, variables) = (defined(SymbolKind::Kernel), defined(SymbolKind::Variable));
         // PTX may have variables and textures that are no symbols.
-        let is_state = symbols.iter().any(is_state)
+        let is_state = !(kernels.is_empty() && variables.is_empty())
             || code.ptx.as_ref().is_some_and(|ptx| ptx.has_textures || !ptx.other_names.is_empty());
-        let kernels =
-            symbols.iter().filter(|it| it.is_defined_kernel()).map(Symbol::name).collect();
         let uses_pointers = !code.lacks_pointers;
-        let variables = symbols.iter().filter(|symbol| {
-            symbol.kind == SymbolKind::Variable && symbol.linkage != Linkage::Undefined
-        });
-        let variables = variables.map(Symbol::name).collect();
         self.nodes.push(Node { kernels, variables, is_state, uses_pointers, ..Node::default() });
     }
 
@@ -193,29 +192,31 @@ impl<'a> Graph<'a> {
 
     /// The variables that `roots` reach.
     pub(crate) fn variables(&self, roots: &[usize]) -> Vec<&'a str> {
-        self.reach(roots)
-            .into_iter()
-            .flat_map(|node| &self.nodes[node].variables)
-            .copied()
-            .collect()
+        self.reach(roots).iter().flat_map(|&node| &self.nodes[node].variables).copied().collect()
     }
 
     /// Whether all that `roots` reach does nothing with this variable but load from it.
     pub(super) fn only_loads(&self, roots: &[usize], variable: &str) -> bool {
-        let has_it = |&node: &usize| self.nodes[node].variables.contains(&variable);
+        let defines = |&node: &usize| self.nodes[node].variables.contains(&variable);
+        let is_harmless = |view: &View, node: &usize| {
+            let Node { item, uses, .. } = &self.nodes[*node];
+            let uses_variable = uses.iter().any(defines);
+            let (View::Items(outline), Some(item)) = (view, item) else {
+                return !defines(node) && !uses_variable;
+            };
+            // A variable's definition names it too.
+            let is_definition = item.kind != ItemKind::Function && defines(node);
+            is_definition || !uses_variable || outline.only_loads(item, variable)
+        };
         let reached = self.reach(roots);
-        self.views.iter().zip(self.starts.windows(2)).all(|(view, range)| {
-            reached.range(range[0]..range[1]).all(|node| match (view, self.nodes[*node].item) {
-                // A variable's definition names it too.
-                (View::Items(_), Some(item)) if item.kind != ItemKind::Function && has_it(node) => {
-                    true
-                }
-                (View::Items(outline), Some(item)) => {
-                    !self.nodes[*node].uses.iter().any(has_it) || outline.only_loads(item, variable)
-                }
-                _ => !has_it(node) && !self.nodes[*node].uses.iter().any(has_it),
-            })
+        let mut views = self.views.iter().enumerate();
+        views.all(|(index, view)| {
+            reached.range(self.nodes_of(index)).all(|node| is_harmless(view, node))
         })
+    }
+
+    fn nodes_of(&self, view: usize) -> Range<usize> {
+        self.starts[view]..self.starts[view + 1]
     }
 
     /// `roots`, and all that they use.
@@ -236,13 +237,13 @@ impl<'a> Graph<'a> {
 
     /// Whether any node of this view is among the `reached`.
     pub(crate) fn touches(&self, view: usize, reached: &BTreeSet<usize>) -> bool {
-        reached.range(self.starts[view]..self.starts[view + 1]).next().is_some()
+        reached.range(self.nodes_of(view)).next().is_some()
     }
 
     /// The `reached` items of this view, if it has an outline.
     pub(crate) fn excerpt(&self, view: usize, reached: &BTreeSet<usize>) -> Option<Excerpt> {
         let View::Items(outline) = &self.views[view] else { return None };
-        let nodes = reached.range(self.starts[view]..self.starts[view + 1]);
+        let nodes = reached.range(self.nodes_of(view));
         Some(Excerpt::new(outline, nodes.map(|node| node - self.starts[view])))
     }
 }

@@ -1,10 +1,10 @@
-//! Which image of a bundle the linker will use for an architecture.
+//! Which image of a unit the linker will use for an architecture.
 
 use std::sync::Arc;
 
 use super::some_of;
 use crate::arch::Features;
-use crate::format::{Bundle, Code, Image, InputKind, LazyOutline, Stamp, Symbol};
+use crate::format::{Code, Image, InputKind, LazyOutline, Stamp, Symbol, TranslationUnit};
 use crate::{Arch, Error, ErrorKind, FloatOptions, Result};
 
 const TEGRA: [u32; 6] = [53, 62, 72, 87, 88, 101];
@@ -23,7 +23,19 @@ pub(crate) struct Form {
     pub(crate) across_minors: Option<(Arch, Arch)>,
 }
 
-/// What a link for one architecture can use of a bundle.
+impl Form {
+    fn of(image: &Image, target: Arch, is_extracted: bool) -> Result<Self> {
+        let &Code { stamp, is_newest_nvvm, float, .. } = image.code()?;
+        let (is_cubin, is_zstd) =
+            (image.kind == InputKind::Cubin, image.is_zstd() && !is_extracted);
+        let across_tegra = image.arch.filter(|_| is_across_tegra(image, target));
+        let earlier = image.arch.filter(|arch| is_cubin && arch.number() != target.number());
+        let across_minors = earlier.map(|arch| (arch, target));
+        Ok(Self { stamp, is_cubin, is_newest_nvvm, is_zstd, float, across_tegra, across_minors })
+    }
+}
+
+/// What a link for one architecture can use of a unit.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Picked {
     /// What a link without LTO reads.
@@ -38,14 +50,14 @@ pub(crate) struct Picked {
     pub(crate) extracted: Option<Arc<[u8]>>,
 }
 
-/// `None` if the bundle holds nothing to link.
-pub(crate) fn pick(bundle: &Bundle, target: Arch) -> Result<Option<Picked>> {
-    if bundle.is_whole_program && !may_have_kernels(bundle)? {
+/// `None` if the unit holds nothing to link.
+pub(crate) fn pick(unit: &TranslationUnit, target: Arch) -> Result<Option<Picked>> {
+    if unit.is_whole_program && !may_have_kernels(unit)? {
         return Ok(None);
     }
-    let in_fatbin = bundle.kind == InputKind::Fatbin;
+    let in_fatbin = unit.kind == InputKind::Fatbin;
     let best = |kinds: &[InputKind]| {
-        let usable = bundle.images.iter().filter(|image| kinds.contains(&image.kind));
+        let usable = unit.images.iter().filter(|image| kinds.contains(&image.kind));
         let usable = usable.filter(|image| fits(image, target, in_fatbin));
         // Reversed, so that the first of equals wins.
         usable.rev().max_by_key(|image| rank(image, target))
@@ -55,8 +67,8 @@ pub(crate) fn pick(bundle: &Bundle, target: Arch) -> Result<Option<Picked>> {
     if plain.is_none() && lto_ir.is_none() {
         let is_known =
             |image: &Image| !matches!(image.kind, InputKind::Unknown | InputKind::NvvmIr);
-        return match bundle.images.iter().all(is_known) {
-            true => Err(wrong_arch(bundle, target)),
+        return match unit.images.iter().all(is_known) {
+            true => Err(wrong_arch(unit, target)),
             false => Ok(Some(Picked::default())),
         };
     }
@@ -73,23 +85,7 @@ pub(crate) fn pick(bundle: &Bundle, target: Arch) -> Result<Option<Picked>> {
         }
     }
 
-    let form = |image: &Image| {
-        let is_cubin = image.kind == InputKind::Cubin;
-        let is_zstd = image.is_zstd() && extracted.is_none();
-        let across_tegra = image.arch.filter(|_| is_across_tegra(image, target));
-        let earlier = image.arch.filter(|arch| is_cubin && arch.number() != target.number());
-        let across_minors = earlier.map(|arch| (arch, target));
-        let &Code { stamp, is_newest_nvvm, float, .. } = image.code()?;
-        Ok::<_, Error>(Form {
-            stamp,
-            is_cubin,
-            is_newest_nvvm,
-            is_zstd,
-            float,
-            across_tegra,
-            across_minors,
-        })
-    };
+    let form = |image| Form::of(image, target, extracted.is_some());
     let code = plain.or(lto_ir).map(Image::code).transpose()?;
     Ok(Some(Picked {
         plain: plain.map(form).transpose()?,
@@ -102,8 +98,8 @@ pub(crate) fn pick(bundle: &Bundle, target: Arch) -> Result<Option<Picked>> {
 }
 
 /// Without `-rdc`, only kernels can be reached. nvcc adds a fatbin to plain host code too.
-fn may_have_kernels(bundle: &Bundle) -> Result<bool> {
-    for image in &bundle.images {
+fn may_have_kernels(unit: &TranslationUnit) -> Result<bool> {
+    for image in &unit.images {
         let symbols = image.code()?.symbols.as_deref();
         if symbols.is_none_or(|symbols| symbols.iter().any(Symbol::is_defined_kernel)) {
             return Ok(true);
@@ -146,13 +142,13 @@ fn is_across_tegra(image: &Image, target: Arch) -> bool {
     image.kind == InputKind::Cubin && image.arch.is_some_and(crosses)
 }
 
-fn wrong_arch(bundle: &Bundle, target: Arch) -> Error {
-    let held = bundle.images.iter().filter_map(|image| {
+fn wrong_arch(unit: &TranslationUnit, target: Arch) -> Error {
+    let held = unit.images.iter().filter_map(|image| {
         // As its `.target` line spells it.
         Some(format!("{} for {}", image.kind, image.arch?.to_real()))
     });
     let message = format!("it holds {}, which can't be linked for {target}", some_of(held));
-    let other = match &bundle.images[..] {
+    let other = match &unit.images[..] {
         [only] => only.arch.map(|arch| format!(", or link for {}", arch.to_real())),
         _ => None,
     };

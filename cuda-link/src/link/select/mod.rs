@@ -4,7 +4,6 @@
 
 #[cfg(any(test, fuzzing))]
 pub(super) mod cut_check;
-mod float_clash;
 mod floats;
 mod graph;
 mod images;
@@ -20,7 +19,7 @@ mod spelling;
 mod tests;
 mod variables;
 
-pub(crate) use self::float_clash::FloatClash;
+pub(crate) use self::floats::FloatClash;
 pub(crate) use self::graph::{Graph, Group, View};
 pub(crate) use self::module::Module;
 pub(crate) use self::provided::{is_from_device_runtime, is_system_call};
@@ -89,16 +88,13 @@ fn lacks_device_runtime(error: Error, executor: &Executor) -> Error {
         "an input launches kernels from the device or syncs a grid, which needs libcudadevrt",
     );
     let release = executor.tool(Role::Linker).ok().and_then(|linker| linker.found.release());
-    match release
-        .filter(|&release| release < IN_WHEELS && error.kind() == ErrorKind::MissingLibrary)
-    {
-        Some(release) => {
-            let how = executor.how_to_install(&cuda_dyn::catalog::CUDADEVRT, Some(IN_WHEELS));
-            error.with_fix(format!(
-                "the wheels before {IN_WHEELS} lack it, so {how}; or set \
-                 CUDA_DYN_CUDADEVRT to the file from a CUDA {release} toolkit"
-            ))
-        }
-        None => error,
-    }
+    let is_missing = error.kind() == ErrorKind::MissingLibrary;
+    let Some(release) = release.filter(|&release| is_missing && release < IN_WHEELS) else {
+        return error;
+    };
+    let how = executor.how_to_install(&cuda_dyn::catalog::CUDADEVRT, Some(IN_WHEELS));
+    error.with_fix(format!(
+        "the wheels before {IN_WHEELS} lack it, so {how}; or set CUDA_DYN_CUDADEVRT to the file \
+         from a CUDA {release} toolkit"
+    ))
 }

@@ -4,7 +4,9 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::images::{Form, Picked};
-use crate::format::{Bundle, Excerpt, InputKind, Linkage, Outline, PtxFacts, Signature, Symbol};
+use crate::format::{
+    Excerpt, InputKind, Linkage, Outline, PtxFacts, Signature, Symbol, TranslationUnit,
+};
 use crate::options::Options;
 use crate::tools::Executor;
 use crate::{FloatOptions, Input, Result, format};
@@ -28,16 +30,20 @@ pub(crate) struct Module {
 }
 
 impl Module {
-    pub(super) fn new((origin, input): (usize, &Input), bundle: &Bundle, picked: Picked) -> Self {
+    pub(super) fn new(
+        (origin, input): (usize, &Input),
+        unit: &TranslationUnit,
+        picked: Picked,
+    ) -> Self {
         Self {
-            name: bundle.name(input.name()),
+            name: unit.name(input.name()),
             origin,
             is_ir: false,
             is_narrowed: false,
-            in_archive: bundle.member.is_some(),
+            in_archive: unit.member.is_some(),
             input: input.clone(),
-            range: bundle.range.clone(),
-            replacement: picked.extracted.clone().or_else(|| bundle.cleaned.clone()),
+            range: unit.range.clone(),
+            replacement: picked.extracted.clone().or_else(|| unit.cleaned.clone()),
             picked,
         }
     }
@@ -110,7 +116,7 @@ impl Module {
     }
 
     pub(crate) fn symbols(&self) -> &[Symbol] {
-        self.picked.code.symbols.as_deref().unwrap_or_default()
+        self.picked.code.symbols()
     }
 
     /// The symbols that it uses and does not define.
@@ -138,7 +144,7 @@ impl Module {
     /// The static kernels of a library are its own affair.
     pub(crate) fn kernels(&self) -> impl Iterator<Item = &str> {
         let kernels = self.symbols().iter().filter(|symbol| symbol.is_defined_kernel());
-        let kept = kernels.filter(|kernel| !self.in_archive || kernel.linkage != Linkage::Local);
-        kept.map(Symbol::name)
+        let visible = kernels.filter(|kernel| !self.in_archive || kernel.linkage != Linkage::Local);
+        visible.map(Symbol::name)
     }
 }

@@ -34,11 +34,8 @@ impl Selection {
     /// One group for all if there is code that we can't see, since what it does is not known.
     pub(super) fn sure_groups(&self, graph: &Graph) -> Vec<Group> {
         let groups = graph.kernel_groups();
-        if self.has_unseen_code() || self.lto && graph.is_open {
-            vec![groups.concat()]
-        } else {
-            groups
-        }
+        let is_unsure = self.has_unseen_code() || self.lto && graph.is_open;
+        if is_unsure { vec![groups.concat()] } else { groups }
     }
 
     /// Only what the kernels that were asked for by name reach. With LTO, the linker sees to that.

@@ -1,10 +1,21 @@
 //! Whether a release can read a module.
 
+use super::Selection;
 use super::images::Form;
 use crate::format::{Stamp, releases};
 use crate::{Arch, Error, ErrorKind, Result, Version};
 
-pub(super) fn check_form(form: Form, reader: Version, target: Arch) -> Result<()> {
+impl Selection {
+    /// Refuses what an nvJitLink or a driver of the release `reader` surely can't read.
+    pub(crate) fn readable_by(&self, reader: Version, arch: Arch) -> Result<()> {
+        self.modules().try_for_each(|module| {
+            let Some(form) = module.form() else { return Ok(()) };
+            check_form(form, reader, arch.to_real()).map_err(|error| error.with_input(&module.name))
+        })
+    }
+}
+
+fn check_form(form: Form, reader: Version, target: Arch) -> Result<()> {
     let reader = reader.without_patch();
     if let Some(stamp) = form.stamp.filter(|&stamp| releases::is_too_new(stamp, reader)) {
         return Err(too_new(stamp, reader));
@@ -16,14 +27,12 @@ pub(super) fn check_form(form: Form, reader: Version, target: Arch) -> Result<()
             releases::READS_ZSTD
         )));
     }
-    match form.across_tegra.filter(|_| reader < releases::MIXES_TEGRA_CUBINS) {
-        Some(arch) => {
-            let message = format!("CUDA {reader} can't link a cubin for {arch} as {target}");
-            Err(Error::new(ErrorKind::WrongArch, message)
-                .with_fix(format!("compile it for {target}")))
-        }
-        None => Ok(()),
+    if let Some(arch) = form.across_tegra.filter(|_| reader < releases::MIXES_TEGRA_CUBINS) {
+        let message = format!("CUDA {reader} can't link a cubin for {arch} as {target}");
+        let fix = format!("compile it for {target}");
+        return Err(Error::new(ErrorKind::WrongArch, message).with_fix(fix));
     }
+    Ok(())
 }
 
 fn too_new(stamp: Stamp, reader: Version) -> Error {

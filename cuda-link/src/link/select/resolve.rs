@@ -2,23 +2,16 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::{Module, spell};
+use super::provided::is_from_driver;
+use super::{Module, Selection, spell};
 use crate::format::{Linkage, Symbol};
 use crate::{Error, ErrorKind, Result};
 
-pub(crate) struct Resolution<'a> {
-    /// For each candidate.
-    pub(crate) is_linked: Vec<bool>,
-    /// Symbols that nothing defines, each with the first module that uses it.
-    pub(crate) undefined: Vec<(&'a str, &'a str)>,
-    pub(crate) warnings: Vec<String>,
-}
-
 /// As in nvJitLink, every archive member joins, since the host may launch its kernels and opaque
 /// code may call it. But one that nothing needs stays out where it would define a symbol again.
-pub(crate) fn resolve<'a>(candidates: &'a [Module]) -> Result<Resolution<'a>> {
+pub(super) fn resolve(mut candidates: Vec<Module>, mut warnings: Vec<String>) -> Result<Selection> {
     let mut link = Link {
-        candidates,
+        candidates: &candidates,
         is_linked: vec![false; candidates.len()],
         strong: HashMap::new(),
         defined: HashSet::new(),
@@ -44,7 +37,6 @@ pub(crate) fn resolve<'a>(candidates: &'a [Module]) -> Result<Resolution<'a>> {
     }
 
     let only_archives = candidates.iter().all(|candidate| candidate.in_archive);
-    let mut warnings = Vec::new();
     for (index, candidate) in candidates.iter().enumerate() {
         if link.is_linked[index] {
             continue;
@@ -64,8 +56,12 @@ pub(crate) fn resolve<'a>(candidates: &'a [Module]) -> Result<Resolution<'a>> {
     }
 
     let Link { is_linked, mut defined, mut used, .. } = link;
-    used.retain(|(name, _)| defined.insert(name));
-    Ok(Resolution { is_linked, undefined: used, warnings })
+    // Each symbol that nothing defines is listed once, with the first module that uses it.
+    used.retain(|(name, _)| defined.insert(name) && !is_from_driver(name));
+    let undefined = used.into_iter().map(|(name, user)| (name.into(), user.into())).collect();
+    let mut is_linked = is_linked.into_iter();
+    candidates.retain(|_| is_linked.next() == Some(true));
+    Ok(Selection { modules: candidates, warnings, undefined, ..Selection::default() })
 }
 
 fn is_exported(symbol: &Symbol) -> bool {
@@ -131,10 +127,8 @@ pub(crate) fn duplicate(symbol: &str, first: Option<&str>, second: Option<&str>)
         (Some(first), Some(second)) => format!("in both {first} and {second}"),
         _ => "more than once".to_owned(),
     };
-    let mut error =
-        Error::new(ErrorKind::DuplicateSymbol, format!("{} is defined {places}", spell(symbol)));
-    if let Some(second) = second {
-        error = error.with_input(second);
-    }
-    error.with_fix("link one of them only, or make the symbol static, inline or weak")
+    let error =
+        Error::new(ErrorKind::DuplicateSymbol, format!("{} is defined {places}", spell(symbol)))
+            .with_fix("link one of them only, or make the symbol static, inline or weak");
+    second.into_iter().fold(error, Error::with_input)
 }

@@ -3,14 +3,13 @@
 use std::collections::HashSet;
 
 use super::images::pick;
-use super::provided::{is_from_device_runtime, is_from_driver};
-use super::readers::check_form;
+use super::provided::is_from_device_runtime;
 use super::resolve::resolve;
 use super::{FloatClash, Module};
 use crate::format::{Linkage, Parsed, Symbol};
 use crate::link::request::{Emit, Request};
 use crate::options::Options;
-use crate::{Arch, Error, ErrorKind, Input, Result, Version};
+use crate::{Arch, Error, ErrorKind, Input, Result};
 
 /// Modules that are fit to link together.
 #[derive(Clone, Debug, Default)]
@@ -31,16 +30,16 @@ fn usable_modules(
     warnings: &mut Vec<String>,
 ) -> Result<Vec<Module>> {
     let (mut modules, mut first_misfit) = (Vec::new(), None);
-    for bundle in parsed.bundles.iter() {
-        let name = bundle.name(parsed.input.name());
-        let in_archive = bundle.member.is_some();
-        match pick(bundle, arch) {
+    for unit in parsed.units.iter() {
+        let name = unit.name(parsed.input.name());
+        let in_archive = unit.member.is_some();
+        match pick(unit, arch) {
             Ok(None) => {}
             // The host program registers such code itself, and no other module can call it.
-            _ if in_archive && bundle.is_whole_program => {
+            _ if in_archive && unit.is_whole_program => {
                 warnings.push(format!("{name} was left out: it was compiled without -rdc=true"));
             }
-            Ok(Some(picked)) => modules.push(Module::new((origin, &parsed.input), bundle, picked)),
+            Ok(Some(picked)) => modules.push(Module::new((origin, &parsed.input), unit, picked)),
             Err(error) if in_archive && error.kind() == ErrorKind::WrongArch => {
                 warnings.push(format!("{name} was left out: {}", error.message()));
                 first_misfit.get_or_insert(error.with_input(name));
@@ -71,13 +70,7 @@ impl Selection {
         if modules.is_empty() {
             return Err(no_device_code(inputs, &warnings));
         }
-        let resolution = resolve(&modules)?;
-        warnings.extend(resolution.warnings);
-        let undefined = resolution.undefined.into_iter().filter(|(name, _)| !is_from_driver(name));
-        let undefined = undefined.map(|(name, user)| (name.to_owned(), user.to_owned())).collect();
-        let mut is_linked = resolution.is_linked.into_iter();
-        modules.retain(|_| is_linked.next() == Some(true));
-        Ok(Self { modules, warnings, undefined, ..Self::default() })
+        resolve(modules, warnings)
     }
 
     /// Turns LTO on if the modules or the request call for it.
@@ -171,14 +164,5 @@ impl Selection {
     /// where only dead code uses it, or opaque code defines it.
     pub(crate) fn undefined(&self) -> impl Iterator<Item = (&str, &str)> {
         self.undefined.iter().map(|(name, user)| (name.as_str(), user.as_str()))
-    }
-
-    /// Refuses what an nvJitLink or a driver of the release `reader` surely can't read.
-    pub(crate) fn readable_by(&self, reader: Version, arch: Arch) -> Result<()> {
-        self.modules().try_for_each(|module| {
-            let checked =
-                module.form().map_or(Ok(()), |form| check_form(form, reader, arch.to_real()));
-            checked.map_err(|error| error.with_input(&module.name))
-        })
     }
 }

@@ -55,11 +55,9 @@ impl DataModel {
             }
             Some(_) => return Ok(()),
         };
-        Err(Error::new(
-            ErrorKind::NotSupported,
-            format!("C++ can't be compiled for {triple}: {why}"),
-        )
-        .with_fix("build on the target's system, or leave the kernels out for this target"))
+        let message = format!("C++ can't be compiled for {triple}: {why}");
+        Err(Error::new(ErrorKind::NotSupported, message)
+            .with_fix("build on the target's system, or leave the kernels out for this target"))
     }
 
     /// What gives the types the meaning that they have for nvcc on the target.

@@ -90,18 +90,7 @@ pub(super) fn failure(
 ) -> Error {
     let log = error.log().to_owned();
     let Some((file, line, message)) = log.lines().find_map(fault) else {
-        return match log.lines().find_map(|line| line.strip_prefix("nvrtc: error: ")) {
-            Some(refusal)
-                if refusal.starts_with("failed to open") && refusal.contains("builtins") =>
-            {
-                let library = refusal.trim_start_matches("failed to open ").trim_end_matches('.');
-                error.with_kind(ErrorKind::MissingLibrary).with_message(format!(
-                    "{LACKS_BUILTINS}, {library}, which belongs in the same folder"
-                ))
-            }
-            Some(refusal) => error.with_message(format!("NVRTC refuses an option: {refusal}")),
-            None => error,
-        };
+        return refusal(error, &log);
     };
     let mut error = error.with_message(message).with_input(file).with_position(line, column);
     // Older releases don't show the line.
@@ -113,18 +102,13 @@ pub(super) fn failure(
 
     let missing =
         message.split_once("open source file \"").and_then(|(_, it)| it.split('"').next());
-    let is_host_code = missing.is_some_and(|header| HOST_HEADERS.contains(&header))
-        || log
-            .lines()
-            .filter_map(fault)
-            .any(|(.., it)| OF_HOST_CODE.iter().any(|part| it.contains(part)));
-    if is_host_code {
-        let for_launches = if log.contains("kernel launch") {
-            "; a launch from the device needs relocatable_code, and the runtime's and crt headers"
-        } else {
-            ""
-        };
-        return host_code(error, for_launches);
+    let blames_host_code = |message: &str| OF_HOST_CODE.iter().any(|part| message.contains(part));
+    if missing.is_some_and(|header| HOST_HEADERS.contains(&header))
+        || log.lines().filter_map(fault).any(|(.., message)| blames_host_code(message))
+    {
+        let advice =
+            "; a launch from the device needs relocatable_code, and the runtime's and crt headers";
+        return host_code(error, if log.contains("kernel launch") { advice } else { "" });
     }
     match missing {
         Some(header) => missing_header(error, header, release),
@@ -133,6 +117,19 @@ pub(super) fn failure(
         }
         None => error,
     }
+}
+
+/// Explains a failure that is at no place in the source.
+fn refusal(error: Error, log: &str) -> Error {
+    let Some(why) = log.lines().find_map(|line| line.strip_prefix("nvrtc: error: ")) else {
+        return error;
+    };
+    if !(why.starts_with("failed to open") && why.contains("builtins")) {
+        return error.with_message(format!("NVRTC refuses an option: {why}"));
+    }
+    let library = why.trim_start_matches("failed to open ").trim_end_matches('.');
+    let message = format!("{LACKS_BUILTINS}, {library}, which belongs in the same folder");
+    error.with_kind(ErrorKind::MissingLibrary).with_message(message)
 }
 
 pub(super) fn host_code(error: Error, more_advice: &str) -> Error {
@@ -149,8 +146,8 @@ pub(super) fn lacking_part(error: &Error) -> Option<&'static Component> {
         return Some(&catalog::NVRTC_BUILTINS);
     }
     let header = error.message().strip_prefix("the header ")?.strip_suffix(" was not found")?;
-    let has_it = |starts: &[&str]| starts.iter().any(|start| header.starts_with(start));
-    PARTS.iter().find(|(starts, _)| has_it(starts)).map(|(_, part)| part)
+    let is_listed = |starts: &[&str]| starts.iter().any(|start| header.starts_with(start));
+    PARTS.iter().find(|(starts, _)| is_listed(starts)).map(|(_, part)| part)
 }
 
 fn missing_header(error: Error, header: &str, release: Version) -> Error {

@@ -1,10 +1,10 @@
 //! One compile from end to end: checks, headers, cache, options, NVRTC.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use super::calls::InstallHeadersJob;
+use super::calls::Output;
 use super::headers::{self, Toolkit};
-use super::runs::{Made, Runs};
+use super::runs::Runs;
 use super::{Compiled, Emit, Settings, probe};
 use crate::cache::{Roots, Watched};
 use crate::exec::{ToolFile, encode};
@@ -27,8 +27,8 @@ pub(crate) fn compile(request: Request, executor: &Executor) -> Result<Cached<Co
     let _span = crate::exec::span!("compile", source = request.source.name(), arch = request.arch);
     request.check(executor)?;
     let (nvrtc, tools) = (executor.tool(Role::Nvrtc)?, executor.identify(TOOLS)?);
-    let make = || make(request, &nvrtc, executor).map_err(|error| nvrtc.blame(error));
-    executor.cached_with_headers(|| request.recipe(tools, executor), make)
+    let run = || compile_afresh(request, &nvrtc, executor).map_err(|error| nvrtc.blame(error));
+    executor.cached_with_headers(|| request.recipe(tools, executor), run)
 }
 
 /// Tells a recipe where the headers of these sources come from, and which paths its result will have.
@@ -38,32 +38,23 @@ pub(crate) fn add_headers(
     settings: &Settings,
     executor: &Executor,
 ) -> Result<()> {
-    let toolkit = toolkit(&executor.tool(Role::Nvrtc)?, executor)?;
+    let toolkit = Toolkit::find(&executor.tool(Role::Nvrtc)?, executor)?;
     let roots = roots(sources, settings, &toolkit, executor);
     let places = settings.records_paths().then(|| roots.whereabouts());
     let names_sources = matches!(settings.emit, Emit::LtoIr | Emit::OptixIr);
     let files = sources.iter().filter_map(Input::file).filter(|_| names_sources);
     let files = Vec::from_iter(files.map(|file| roots.spell(file).into_os_string()));
-    recipe.request.extend(encode(&(headers::stand_in_names(&toolkit), places, files))?);
+    // Which headers we stand in for depends on the ones that CUDA has.
+    let stand_ins = Vec::from_iter(headers::stand_ins(&toolkit).into_iter().map(|(name, _)| name));
+    recipe.request.extend(encode(&(stand_ins, places, files))?);
     recipe.roots = Some(roots);
     Ok(())
 }
 
-fn toolkit(nvrtc: &Tool, executor: &Executor) -> Result<Toolkit> {
-    let install = |folder: &Path| {
-        executor.run(&nvrtc.file, InstallHeadersJob { folder: folder.into() }).map(drop)
-    };
-    Toolkit::find(probe::release(nvrtc, executor)?, executor, &install)
-}
-
 fn roots(sources: &[Input], settings: &Settings, toolkit: &Toolkit, executor: &Executor) -> Roots {
     let beside = sources.iter().filter_map(|source| source.file()?.parent().map(PathBuf::from));
-    Roots::new(
-        &executor.snapshot,
-        &settings.options.include_folder.0,
-        &toolkit.folders,
-        beside.collect(),
-    )
+    let own = &settings.options.include_folder.0;
+    Roots::new(&executor.snapshot, own, &toolkit.folders, beside.collect())
 }
 
 /// The release of the NVRTC that this request would use.
@@ -74,10 +65,9 @@ pub(crate) fn release(executor: &Executor) -> Result<crate::Version> {
 impl Request<'_> {
     fn check(self, executor: &Executor) -> Result<()> {
         self.settings.validate(self.arch)?;
-        let (limits, mut headers) =
-            (&executor.runner.limits, self.settings.options.header.0.iter());
-        headers
-            .try_for_each(|header| limits.check_size(header.name(), header.bytes().len() as u64))?;
+        for header in &self.settings.options.header.0 {
+            executor.runner.limits.check_size(header.name(), header.bytes().len() as u64)?;
+        }
         if self.source.kind() == InputKind::CudaCpp {
             return Ok(());
         }
@@ -97,43 +87,41 @@ impl Request<'_> {
 }
 
 /// The result, and the headers that it depends on if they are known.
-fn make(
+fn compile_afresh(
     request: Request,
     nvrtc: &Tool,
     executor: &Executor,
 ) -> Result<(Compiled, Option<Watched>)> {
     let Request { arch, source, settings } = request;
     let release = probe::release(nvrtc, executor)?;
-    let toolkit = toolkit(nvrtc, executor)?;
+    let toolkit = Toolkit::find(nvrtc, executor)?;
     let roots = roots(std::slice::from_ref(source), settings, &toolkit, executor);
 
     let (mut flags, mut left_out) = (settings.flags(arch, release), Vec::new());
     for option in &settings.options.option_if_supported {
-        let with_it = [&flags[..], std::slice::from_ref(option)].concat();
+        let with_option = [&flags[..], std::slice::from_ref(option)].concat();
         let list =
-            if probe::accepts(nvrtc, with_it, executor)? { &mut flags } else { &mut left_out };
+            if probe::accepts(nvrtc, with_option, executor)? { &mut flags } else { &mut left_out };
         list.push(option.clone());
     }
     flags.extend(settings.seed(source, release));
     flags.extend(headers::flags());
 
     let runs = Runs { source, settings, flags: &flags, nvrtc, release, roots: &roots, executor };
-    let Made { mut image, log, facts, watched } =
-        runs.make(&toolkit).map_err(|error| advised(error, request, nvrtc, executor))?;
+    let (Output { image, log, facts }, watched) =
+        runs.until_settled(&toolkit).map_err(|error| advised(error, arch, &runs))?;
+    let mut image = Vec::from(image);
     if settings.emit == Emit::Ptx {
         image.pop_if(|last| *last == 0);
     } else if settings.emit == Emit::LtoIr {
         float_note::write(&mut image, FloatOptions::of_flags(&flags))?;
     }
 
-    let watched = match settings.uncacheable_option() {
-        Some(option) => {
-            Err(Error::new(ErrorKind::NotSupported, format!("it has the option {option}")))
-        }
-        None => watched,
-    };
+    let uncacheable =
+        settings.uncacheable_option().map(|option| format!("it has the option {option}"));
+    let watched = uncacheable.map_or(watched, Err);
     let why_not = watched.as_ref().err().filter(|_| executor.runner.cache.is_some());
-    let warning = why_not.map(|why| format!("{} is not cached: {}", source.name(), why.message()));
+    let warning = why_not.map(|why| format!("{} is not cached: {why}", source.name()));
     let own = roots.folders(roots.own.clone()).iter();
     let absent = own.filter(|folder| roots.snapshot.real_folder(folder).is_none());
     let absent =
@@ -153,20 +141,15 @@ fn make(
 }
 
 /// Adds the fixes that take more than NVRTC's log to know.
-fn advised(
-    error: Error,
-    Request { arch, source, .. }: Request,
-    nvrtc: &Tool,
-    executor: &Executor,
-) -> Error {
-    let release = probe::release(nvrtc, executor).ok();
+fn advised(error: Error, arch: Arch, runs: &Runs) -> Error {
+    let &Runs { source, nvrtc, release, executor, .. } = runs;
     if let Some(part) = super::explain::lacking_part(&error) {
-        return error.with_fix(executor.how_to_install(part, release));
+        return error.with_fix(executor.how_to_install(part, Some(release)));
     }
     if error.log().contains("invalid value for --gpu-architecture") {
         let known = probe::architectures(nvrtc, executor).unwrap_or_default();
         let known = Vec::from_iter(known.iter().map(|it| it.to_real().to_string())).join(", ");
-        let renamed = arch.renaming_advice().filter(|_| release.is_some_and(|it| it.major() >= 13));
+        let renamed = arch.renaming_advice().filter(|_| release.major() >= 13);
         return error
             .suffixed(&format!("it does not have {arch}"))
             .with_fix(renamed.unwrap_or(format!("use another release, or one of {known}")));

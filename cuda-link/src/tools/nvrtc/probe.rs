@@ -93,6 +93,6 @@ pub(super) fn accepts(nvrtc: &Tool, flags: Vec<String>, executor: &Executor) -> 
 
 fn facts(nvrtc: &Tool, executor: &Executor) -> Result<(Version, Vec<i32>)> {
     static FACTS: Memo<(Version, Vec<i32>)> = Memo::new();
-    let ask = || executor.run(&nvrtc.file, FactsJob {}).map_err(|error| nvrtc.blame(error));
+    let ask = || executor.run(&nvrtc.file, FactsJob).map_err(|error| nvrtc.blame(error));
     FACTS.get(&nvrtc.file, || Ok(ask()?.0))
 }

@@ -2,7 +2,7 @@
 
 use super::calls::{Attempt, CompileJob, Output, Precompiling, Unit};
 use super::headers::{self, Finder, Headers, NO_FILES, Toolkit, as_written};
-use super::{Settings, SourceFacts, explain};
+use super::{Settings, explain};
 use crate::cache::{Roots, Watched, replace_words};
 use crate::error::append_log;
 use crate::format::listing::Findings;
@@ -17,13 +17,8 @@ const MOST_RUNS: usize = 500;
 /// Scouting costs a run, which does not pay for a single wrong guess.
 const CORRECTIONS_BEFORE_SCOUTING: usize = 2;
 
-pub(super) struct Made {
-    pub(super) image: Vec<u8>,
-    pub(super) log: String,
-    pub(super) facts: SourceFacts,
-    /// Or why the result can't be cached.
-    pub(super) watched: Result<Watched>,
-}
+/// A result, and either the headers that it depends on or the reason why those are not known.
+type Finished = (Output, Result<Watched, String>);
 
 pub(super) struct Runs<'a> {
     pub(super) source: &'a Input,
@@ -36,7 +31,7 @@ pub(super) struct Runs<'a> {
 }
 
 impl Runs<'_> {
-    pub(super) fn make(&self, toolkit: &Toolkit) -> Result<Made> {
+    pub(super) fn until_settled(&self, toolkit: &Toolkit) -> Result<Finished> {
         let (source, settings, runner) = (self.source, self.settings, self.executor.runner);
         let text = clean_text(source.name(), InputKind::CudaCpp, source.bytes())?;
         let precompiling = match runner.forbids_precompiling || settings.records_paths() {
@@ -45,19 +40,19 @@ impl Runs<'_> {
         };
         let finder = Finder::new(self.roots, &settings.options, toolkit);
         let mut scouted = Findings::default();
-        let headers_after = |prelude: &[u8], scouted: &Findings| {
-            let mut headers = Headers::new(&finder, source, prelude, &runner.limits)?;
+        let headers_after = |prelude: &str, scouted: &Findings| {
+            let mut headers = Headers::new(&finder, source, prelude.as_bytes(), &runner.limits)?;
             headers.guess_from(scouted);
             headers.guess_macro_includes(self.flags);
             Ok::<_, Error>(headers)
         };
-        let mut prelude = headers::prelude(settings, &text, toolkit).into_bytes();
+        let mut prelude = headers::prelude(settings, &text, toolkit);
         let mut own_error = None;
         let (mut headers, mut corrections) = (headers_after(&prelude, &scouted)?, 0);
         for _ in 0..MOST_RUNS {
-            let Attempt { findings, outcome } =
-                self.run(headers.texts(), self.flags.into(), precompiling)?;
-            if headers.correct(&findings)? {
+            let attempt = self.run(headers.texts(), self.flags.into(), precompiling)?;
+            let Attempt { findings, outcome } = &attempt;
+            if headers.correct(findings)? {
                 corrections += 1;
                 if corrections == CORRECTIONS_BEFORE_SCOUTING {
                     scouted = self.scout(&headers)?;
@@ -65,15 +60,15 @@ impl Runs<'_> {
                 }
                 continue;
             }
-            headers.check_readable(&findings)?;
-            let (opened, error) = (headers.opened_names(&findings), outcome.as_ref().err());
-            let Some(revised) = headers::revised_prelude(&prelude, &opened, error) else {
-                let made = self.finish(&headers, &findings, outcome);
-                return made.map_err(|error| own_error.unwrap_or(error));
+            headers.check_readable(findings)?;
+            let (opened, error) = (headers.opened_names(findings), outcome.as_ref().err());
+            let revise = |error: &Error| headers::revised_prelude(&prelude, &opened, error.log());
+            let Some(revised) = error.and_then(revise) else {
+                return self.finish(&headers, attempt).map_err(|error| own_error.unwrap_or(error));
             };
             if headers::is_plain(&revised) {
                 // If plain NVRTC fails too, this is the error that nvcc would give.
-                own_error = self.finish(&headers, &findings, outcome).err();
+                own_error = self.finish(&headers, attempt).err();
             }
             headers = headers_after(&revised, &scouted)?;
             prelude = revised;
@@ -110,38 +105,31 @@ impl Runs<'_> {
             emit: settings.emit,
             precompiling,
         };
-        let (Attempt { findings, outcome }, printed) = self.executor.run(&self.nvrtc.file, job)?;
-        let outcome = outcome.map_err(|error| error.with_log(&printed).with_names(as_written));
-        let outcome = outcome.map(|mut output| {
+        let (Attempt { findings, mut outcome }, printed) =
+            self.executor.run(&self.nvrtc.file, job)?;
+        if let Ok(output) = &mut outcome {
             append_log(&mut output.log, &printed);
-            output
-        });
+        }
+        let outcome = outcome.map_err(|error| error.with_log(&printed).with_names(as_written));
         Ok(Attempt { findings, outcome })
     }
 
-    /// The log has the caller's name for the source, and absolute paths for the headers.
+    /// Checks the last run, and gives its log the caller's name for the source and absolute paths
+    /// for the headers.
     fn finish(
         &self,
         headers: &Headers,
-        findings: &Findings,
-        outcome: Result<Output>,
-    ) -> Result<Made> {
-        let source = self.source;
-        let names = headers.names_for_the_caller(source);
+        Attempt { findings, outcome }: Attempt,
+    ) -> Result<Finished> {
+        let names = headers.names_for_the_caller(self.source);
         let rename = |text: &str| explain::as_text(&replace_words(&as_written(text), &names));
-        let Output { image, log, real_names } =
-            self.check(headers, findings, outcome).map_err(|error| {
-                let error = error.with_names(rename).with_input(source.name());
-                let message = rename(error.message());
-                error.with_message(message)
-            })?;
-        let facts = SourceFacts { real_names, included_files: headers.included_files(findings) };
-        Ok(Made {
-            image: image.into(),
-            log: rename(&log),
-            facts,
-            watched: headers.watched(findings),
-        })
+        let mut output = self.check(headers, &findings, outcome).map_err(|error| {
+            let message = rename(error.message());
+            error.with_names(rename).with_input(self.source.name()).with_message(message)
+        })?;
+        output.log = rename(&output.log);
+        output.facts.included_files = headers.included_files(&findings);
+        Ok((output, headers.watched(&findings)))
     }
 
     fn check(

@@ -94,8 +94,8 @@ impl Needs {
             (self.order, "moved its target lines to the top"),
             (self.hides_weak_symbols, "made its weak symbols internal"),
         ];
-        let made = changes.into_iter().filter_map(|(is_made, change)| is_made.then_some(change));
-        self.any().then(|| Vec::from_iter(made).join(", "))
+        let done = changes.into_iter().filter_map(|(is_done, change)| is_done.then_some(change));
+        self.any().then(|| Vec::from_iter(done).join(", "))
     }
 }
 

@@ -2,33 +2,113 @@
 
 use nvvm_sys::nvvmResult;
 
-use super::Probe;
+use super::calls::version_node;
+use super::flow::Prepared;
 use super::probe::OLDER_LLVM;
-use super::settings::Flags;
 use super::sources::{Source, Sources, layout_fix};
 use crate::format::nvvm_ir::{DATA_LAYOUT, TRIPLE, is_text};
-use crate::tools::Executor;
 use crate::{Error, ErrorKind};
 
-/// Makes an error from libNVVM more exact. Others pass unchanged.
-pub(super) fn failure(
-    error: Error,
-    sources: &Sources,
-    flags: &Flags,
-    library: &Probe,
-    executor: &Executor,
-) -> Error {
-    match error.kind() {
-        ErrorKind::NotSupported => unsupported(error, flags, library, executor),
-        ErrorKind::Rejected => {
-            let (error, source) = located(error, sources);
-            match usual_cause(&error, source, flags, library, executor) {
-                Some((cause, fix)) => error.with_message(cause).with_fix(fix),
-                None => error,
+impl Prepared<'_> {
+    /// Makes an error from libNVVM more exact, and names the library in it.
+    pub(super) fn explained(&self, error: Error) -> Error {
+        self.library.tool.blame(match error.kind() {
+            ErrorKind::NotSupported => self.unsupported(error),
+            ErrorKind::Rejected => {
+                let (error, source) = located(error, &self.sources);
+                match self.usual_cause(&error, source) {
+                    Some((cause, fix)) => error.with_message(cause).with_fix(fix),
+                    None => error,
+                }
             }
+            ErrorKind::Crashed | ErrorKind::TimedOut => located(error, &self.sources).0,
+            _ => error,
+        })
+    }
+
+    fn unsupported(&self, error: Error) -> Error {
+        let Self { flags, library, executor, .. } = self;
+        let is_refused = |flag: &str| library.accepts(&[flag], executor) == Ok(false);
+        if let Some(arch) = flags.arch().filter(|arch| is_refused(&format!("-arch={arch}"))) {
+            return error.explained_by(library.lacks_arch(arch, executor));
         }
-        ErrorKind::Crashed | ErrorKind::TimedOut => located(error, sources).0,
-        _ => error,
+        let message = match flags.passed.iter().find(|flag| is_refused(flag)) {
+            Some(flag) => format!("this libNVVM does not support the option {flag}"),
+            None => format!("this libNVVM does not support {} together", flags.passed.join(" ")),
+        };
+        error
+            .with_message(message)
+            .with_fix("leave it out, mark it as used only if supported, or use a newer CUDA")
+    }
+
+    /// The usual cause of this error, and its fix.
+    fn usual_cause(&self, error: &Error, source: Option<&Source>) -> Option<(String, String)> {
+        let log = error.log().to_ascii_lowercase();
+        let says = |texts: &[&str]| texts.iter().any(|text| log.contains(text));
+        let unread = source.filter(|_| is_unreadable(error));
+        Some(if let Some(found) = unread.and_then(|source| self.too_new(error, source)) {
+            found
+        } else if let Some(what) = only_verifier_objects(&log) {
+            let way = "verify_first(false), or --no-verify";
+            let fix = match what == ATOMICS && !self.flags.use_newest_nvvm() {
+                true => format!("use volatile accesses, or on CUDA 13.5 set nvvm_latest and {way}"),
+                false => format!(
+                    "its compiler takes them, so if the IR has no other fault, skip the verifier with {way}"
+                ),
+            };
+            (format!("libNVVM's verifier refuses {what}"), fix)
+        } else if error.code() == Some(nvvmResult::NVVM_ERROR_IR_VERSION_MISMATCH.0.cast_signed()) {
+            let facts = self.library.facts(None, self.executor).ok()?;
+            let (what, wanted) = match says(&["ir version"]) {
+                true => ("IR version", facts.ir),
+                false => ("debug metadata version", facts.debug),
+            };
+            let node = version_node([facts.ir, facts.debug]);
+            let fix = format!("write `!nvvmir.version = !{{!0}}` and `!0 = {node}`");
+            (format!("the module's {what} is missing or wrong: this libNVVM reads {wanted}"), fix)
+        } else if blames_layout(error.log()) {
+            ("the data layout is not one that libNVVM takes".into(), layout_fix())
+        } else if says(&["does not contain a triple", "invalid target triple"]) {
+            let fix = format!("give the module the line `target triple = \"{TRIPLE}\"`");
+            ("the target triple is missing or wrong".into(), fix)
+        } else {
+            return None;
+        })
+    }
+
+    /// The cause and the fix, if the reader may have stopped at what a later LLVM has added.
+    fn too_new(&self, error: &Error, source: &Source) -> Option<(String, String)> {
+        let (arch, reads) = (self.flags.arch()?, self.llvm_release().ok()?);
+        let has_ptr = reads == OLDER_LLVM && stopped_at_ptr(error, source);
+        if !has_ptr && !source.is_upstream() {
+            return None;
+        }
+        let fault = match source.outline.llvm_release() {
+            _ if has_ptr => "libNVVM can't read its opaque pointers (`ptr`)",
+            Some(written) if written <= reads => "the bitcode is damaged",
+            _ if source.is_bitcode() => "the bitcode is from a newer LLVM than libNVVM's",
+            _ => error.message(),
+        };
+        let writer = match (source.outline.llvm_release(), &*source.outline.producer) {
+            (Some(release), _) => format!("LLVM {release} wrote it, and "),
+            (None, "") => String::new(),
+            (None, name) => format!("{:.80} wrote it, and ", name.escape_debug().to_string()),
+        };
+        let other_ways = match (has_ptr, reads) {
+            (true, _) => {
+                "write typed pointers such as `i8*`, compile for compute_100 or later \
+                      (CUDA 12.8 on), or use CUDA 13.5 or later"
+            }
+            (false, OLDER_LLVM) => "use CUDA 13.5 or later",
+            (false, _) => "use a newer CUDA",
+        };
+        Some((
+            format!("{fault}: {writer}this libNVVM reads LLVM {reads} for {arch}"),
+            format!(
+                "have the compiler emit PTX (clang -S, rustc --emit asm, llc) and link that, which \
+             works with every release; or {other_ways}"
+            ),
+        ))
     }
 }
 
@@ -37,26 +117,12 @@ pub(super) fn is_unreadable(error: &Error) -> bool {
     error.kind() == ErrorKind::Rejected && error.log().contains(": parse ")
 }
 
-/// The same for one that it was not given, because it would misread it.
+/// The error for a module that libNVVM was not given, because it would misread it.
 pub(super) fn unread(source: &Source) -> Error {
     let name = source.input.name();
     Error::new(ErrorKind::Rejected, "libNVVM can't read the bitcode")
         .with_input(name)
         .with_log(&format!("{name}: parse not tried: LLVM {OLDER_LLVM} misreads its attributes"))
-}
-
-fn unsupported(error: Error, flags: &Flags, library: &Probe, executor: &Executor) -> Error {
-    let is_refused = |flag: &str| library.accepts(&[flag], executor) == Ok(false);
-    if let Some(arch) = flags.arch().filter(|arch| is_refused(&format!("-arch={arch}"))) {
-        return error.explained_by(library.lacks_arch(arch, executor));
-    }
-    let message = match flags.passed.iter().find(|flag| is_refused(flag)) {
-        Some(flag) => format!("this libNVVM does not support the option {flag}"),
-        None => format!("this libNVVM does not support {} together", flags.passed.join(" ")),
-    };
-    error
-        .with_message(message)
-        .with_fix("leave it out, mark it as used only if supported, or use a newer CUDA")
 }
 
 /// Adds the module and the position, where the log tells them.
@@ -124,49 +190,6 @@ fn stopped_at_ptr(error: &Error, source: &Source) -> bool {
     source.outline.has_opaque_pointers && rest().is_some_and(|rest| rest.starts_with(b"ptr"))
 }
 
-/// A cause and its fix.
-fn usual_cause(
-    error: &Error,
-    source: Option<&Source>,
-    flags: &Flags,
-    library: &Probe,
-    executor: &Executor,
-) -> Option<(String, String)> {
-    let log = error.log().to_ascii_lowercase();
-    let says = |texts: &[&str]| texts.iter().any(|text| log.contains(text));
-    let unread = source.filter(|_| is_unreadable(error));
-    Some(if let Some(found) = unread.and_then(|it| too_new(error, it, flags, library, executor)) {
-        found
-    } else if let Some(what) = only_verifier_objects(&log) {
-        let way = "verify_first(false), or --no-verify";
-        let fix = match what == ATOMICS && !flags.use_newest_nvvm() {
-            true => format!("use volatile accesses, or on CUDA 13.5 set nvvm_latest and {way}"),
-            false => format!(
-                "its compiler takes them, so if the IR has no other fault, skip the verifier with {way}"
-            ),
-        };
-        (format!("libNVVM's verifier refuses {what}"), fix)
-    } else if error.code() == Some(nvvmResult::NVVM_ERROR_IR_VERSION_MISMATCH.0.cast_signed()) {
-        let facts = library.facts(None, executor).ok()?;
-        let (what, wanted) = match says(&["ir version"]) {
-            true => ("IR version", facts.ir),
-            false => ("debug metadata version", facts.debug),
-        };
-        let numbers =
-            [facts.ir, facts.debug].map(|it| format!("i32 {}, i32 {}", it.major(), it.minor()));
-        let fix =
-            format!("write `!nvvmir.version = !{{!0}}` and `!0 = !{{{}}}`", numbers.join(", "));
-        (format!("the module's {what} is missing or wrong: this libNVVM reads {wanted}"), fix)
-    } else if blames_layout(error.log()) {
-        ("the data layout is not one that libNVVM takes".into(), layout_fix())
-    } else if says(&["does not contain a triple", "invalid target triple"]) {
-        let fix = format!("give the module the line `target triple = \"{TRIPLE}\"`");
-        ("the target triple is missing or wrong".into(), fix)
-    } else {
-        return None;
-    })
-}
-
 const ATOMICS: &str = "atomic loads and stores";
 
 /// What the verifier refuses and the compiler takes. Other faults may lie behind it.
@@ -178,45 +201,4 @@ fn only_verifier_objects(log: &str) -> Option<&'static str> {
         ("explicit section marker", "symbols with a `section`"),
     ];
     HARMLESS.iter().find(|(sign, _)| log.contains(sign)).map(|(_, what)| *what)
-}
-
-/// The cause and the fix, if the reader may have stopped at what a later LLVM has added.
-fn too_new(
-    error: &Error,
-    source: &Source,
-    flags: &Flags,
-    library: &Probe,
-    executor: &Executor,
-) -> Option<(String, String)> {
-    let (arch, reads) = (flags.arch()?, library.reads(flags, executor).ok()?);
-    let has_ptr = reads == OLDER_LLVM && stopped_at_ptr(error, source);
-    if !has_ptr && !source.is_upstream() {
-        return None;
-    }
-    let fault = match source.outline.llvm_release() {
-        _ if has_ptr => "libNVVM can't read its opaque pointers (`ptr`)",
-        Some(written) if written <= reads => "the bitcode is damaged",
-        _ if source.is_bitcode() => "the bitcode is from a newer LLVM than libNVVM's",
-        _ => error.message(),
-    };
-    let writer = match (source.outline.llvm_release(), &*source.outline.producer) {
-        (Some(release), _) => format!("LLVM {release} wrote it, and "),
-        (None, "") => String::new(),
-        (None, name) => format!("{:.80} wrote it, and ", name.escape_debug().to_string()),
-    };
-    let other_ways = match (has_ptr, reads) {
-        (true, _) => {
-            "write typed pointers such as `i8*`, compile for compute_100 or later \
-                      (CUDA 12.8 on), or use CUDA 13.5 or later"
-        }
-        (false, OLDER_LLVM) => "use CUDA 13.5 or later",
-        (false, _) => "use a newer CUDA",
-    };
-    Some((
-        format!("{fault}: {writer}this libNVVM reads LLVM {reads} for {arch}"),
-        format!(
-            "have the compiler emit PTX (clang -S, rustc --emit asm, llc) and link that, which \
-             works with every release; or {other_ways}"
-        ),
-    ))
 }

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use super::calls::{Buffer, CompileJob};
-use super::probe::OLDER_LLVM;
+use super::calls::CompileJob;
+use super::probe::{FIRST_NEWER_LLVM, OLDER_LLVM};
 use super::settings::{Flags, Settings};
 use super::sources::{Source, Sources};
 use super::{Compiled, Emit, Probe, explain};
@@ -63,8 +63,9 @@ pub(crate) fn may_call(request: Request, module: &Input, name: &str, executor: &
 fn functions_of_libdevice(executor: &Executor) -> Option<Arc<[Global]>> {
     static READ: Memo<Arc<[Global]>> = Memo::new();
     let file = executor.tool(Role::Libdevice).ok()?.file;
-    let read =
-        || Outline::read(Input::read(&file.path)?.bytes()).map(|it| it.into_exports().collect());
+    let read = || {
+        Ok::<_, Error>(Outline::read(Input::read(&file.path)?.bytes())?.into_exports().collect())
+    };
     READ.get(&file, read).ok()
 }
 
@@ -87,12 +88,12 @@ impl Request<'_> {
 }
 
 /// Checked modules, the library for them, and its flags.
-struct Prepared<'a> {
+pub(super) struct Prepared<'a> {
     settings: &'a Settings,
-    executor: &'a Executor<'a>,
-    sources: Sources,
-    library: Probe,
-    flags: Flags,
+    pub(super) executor: &'a Executor<'a>,
+    pub(super) sources: Sources,
+    pub(super) library: Probe,
+    pub(super) flags: Flags,
     /// Whether the flags select the newest NVVM because the IR needs it.
     has_changed_dialect: bool,
 }
@@ -116,8 +117,10 @@ impl<'a> Prepared<'a> {
 
     /// Does `step`, with the newest NVVM if the usual one can't read the modules.
     fn in_either_dialect<T>(mut self, step: impl Fn(&Self) -> Result<T>) -> Result<T> {
-        let attempt = |it: &Self| {
-            it.check_attributes().and_then(|()| it.check_lazy_bitcode()).and_then(|()| step(it))
+        let attempt = |prepared: &Self| {
+            prepared.check_attributes()?;
+            prepared.check_lazy_bitcode()?;
+            step(prepared)
         };
         let may_suit_older = !self.sources.0.iter().any(|it| it.outline.has_opaque_pointers);
         let first = match may_suit_older.then(|| attempt(&self)) {
@@ -133,10 +136,20 @@ impl<'a> Prepared<'a> {
         }
     }
 
+    /// The newest release of LLVM whose IR the library surely reads with these flags.
+    pub(super) fn llvm_release(&self) -> Result<u32> {
+        let Self { flags, library, executor, .. } = self;
+        let newer = Arch::SM_100.to_virtual();
+        if !flags.use_newest_nvvm() || !library.accepts(&[format!("-arch={newer}")], executor)? {
+            return Ok(OLDER_LLVM);
+        }
+        Ok(library.facts(Some(newer), executor)?.llvm.unwrap_or(FIRST_NEWER_LLVM))
+    }
+
     /// LLVM 7 takes a newer attribute for a string, and reads on past the end of its record.
     fn check_attributes(&self) -> Result<()> {
         match self.sources.0.iter().find(|it| it.outline.has_newer_attributes) {
-            Some(source) if self.library.reads(&self.flags, self.executor)? == OLDER_LLVM => {
+            Some(source) if self.llvm_release()? == OLDER_LLVM => {
                 Err(self.explained(explain::unread(source)))
             }
             _ => Ok(()),
@@ -145,16 +158,17 @@ impl<'a> Prepared<'a> {
 
     /// Bitcode that libNVVM can't read is an error if added plainly, and an abort if added lazily.
     fn check_lazy_bitcode(&self) -> Result<()> {
-        let lazy = self.sources.0.iter().filter(|it| it.is_added_lazily());
-        // The newest NVVM would abort on a plain module with no layout.
-        for source in
-            lazy.filter(|it| !(it.outline.layout.is_empty() && self.flags.use_newest_nvvm()))
-        {
-            let written = source.outline.llvm_release().unwrap_or_default();
-            if written <= OLDER_LLVM || written <= self.library.reads(&self.flags, self.executor)? {
+        for source in self.sources.0.iter().filter(|source| source.is_added_lazily()) {
+            // The newest NVVM would abort on a plain module with no layout.
+            if source.outline.layout.is_empty() && self.flags.use_newest_nvvm() {
                 continue;
             }
-            match self.run(self.job_of(vec![source.buffer(false)], Vec::new())) {
+            let written = source.outline.llvm_release().unwrap_or_default();
+            if written <= OLDER_LLVM || written <= self.llvm_release()? {
+                continue;
+            }
+            let (flags, modules) = (self.flags.passed.clone(), vec![source.buffer(false)]);
+            match self.run(CompileJob { flags, modules, verifies: true, ..CompileJob::default() }) {
                 Err(error) if error.kind() != ErrorKind::Rejected => return Err(error),
                 Err(error) if explain::is_unreadable(&error) => return Err(error),
                 _ => {}
@@ -178,9 +192,8 @@ impl<'a> Prepared<'a> {
         } else {
             float_note::write(&mut image, FloatOptions::of_flags(&self.flags.passed))?;
         }
-        self.sources
-            .check_result(emit, &image)
-            .map_err(|error| tool.blame(error.with_log(&log)))?;
+        let checked = self.sources.check_result(emit, &image);
+        checked.map_err(|error| tool.blame(error.with_log(&log)))?;
         let release = match tool.found.release().filter(|release| release.patch().is_some()) {
             Some(release) => release,
             None => self.library.facts(None, self.executor)?.release,
@@ -197,26 +210,16 @@ impl<'a> Prepared<'a> {
             library: tool.file.path.clone(),
             release,
             warnings: unknown.map(|it| format!("{} {unchecked}", it.input.name())).collect(),
-            flags: self.flags.clone(),
+            options: self.flags.passed.clone(),
+            left_out: self.flags.left_out.clone(),
             is_cached: false,
         })
     }
 
     fn verify_job(&self) -> CompileJob {
         let (modules, libraries) = self.sources.buffers();
-        self.job_of(modules, libraries)
-    }
-
-    fn job_of(&self, modules: Vec<Buffer>, libraries: Vec<Buffer>) -> CompileJob {
-        CompileJob {
-            libdevice: None,
-            flags: self.flags.passed.clone(),
-            keep_alive: None,
-            modules,
-            libraries,
-            verifies: true,
-            compiles: false,
-        }
+        let flags = self.flags.passed.clone();
+        CompileJob { flags, modules, libraries, verifies: true, ..CompileJob::default() }
     }
 
     fn run(&self, job: CompileJob) -> Result<(Vec<u8>, String)> {
@@ -224,11 +227,6 @@ impl<'a> Prepared<'a> {
         let ((image, mut log), printed) = result.map_err(|error| self.explained(error))?;
         append_log(&mut log, &printed);
         Ok((image.into(), log))
-    }
-
-    fn explained(&self, error: Error) -> Error {
-        let Self { executor, sources, library, flags, .. } = self;
-        library.tool.blame(explain::failure(error, sources, flags, library, executor))
     }
 
     fn libdevice(&self) -> Result<Option<ToolFile>> {

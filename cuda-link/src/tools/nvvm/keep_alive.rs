@@ -6,14 +6,14 @@ use super::Emit;
 use super::calls::KeepAlive;
 use super::sources::{Source, Sources, distinct, lost};
 use crate::Result;
-use crate::format::nvvm_ir::{Binding, Kind, SHARED};
+use crate::format::nvvm_ir::{Binding, Global, Kind, SHARED};
 
 impl Sources {
     /// libNVVM adds modules in order, and drops a `linkonce` function that no earlier one uses.
     fn used_only_after_their_definition(&self) -> HashSet<&String> {
         let mut first_binding = HashMap::new();
         let mut late = HashSet::new();
-        for (_, global) in self.globals().filter(|(source, _)| !source.is_lazy) {
+        for (_, global) in self.own_globals() {
             let first = *first_binding.entry(&global.name).or_insert(global.binding);
             if (first, global.binding) == (Binding::Weak, Binding::Undefined) {
                 late.insert(&global.name);
@@ -40,34 +40,25 @@ impl Sources {
         }
         // Without a kernel the program is a library, and its weak functions are for later links.
         let is_library = for_link.is_none() && self.kernels().next().is_none();
-        let own = || self.globals().filter(|(source, it)| !source.is_lazy && !it.is_pinned);
+        let unpinned =
+            || self.own_globals().map(|(_, global)| global).filter(|global| !global.is_pinned);
         let used_too_late = self.used_only_after_their_definition();
-        let offered = own().filter(|(_, it)| {
-            it.is_weak_function() && (is_library || used_too_late.contains(&it.name))
-        });
-        at_risk.extend(offered.map(|(_, function)| &function.name));
+        let weak = unpinned().filter(|global| global.is_weak_function()).map(|global| &global.name);
+        at_risk.extend(weak.filter(|name| is_library || used_too_late.contains(name)));
         // What is added lazily joins only if it is listed.
-        let hidden = self.globals().filter(|(source, it)| {
-            source.is_behind_head()
-                && it.is_defined()
-                && (it.binding == Binding::Strong || it.kind == Kind::Kernel && it.is_exported())
-        });
-        at_risk.extend(hidden.map(|(_, it)| &it.name).chain(for_link.unwrap_or_default()));
-        let mut functions = distinct(at_risk.into_iter());
+        for (_, global) in self.globals().filter(|(source, _)| source.is_behind_head()) {
+            let is_kernel = global.kind == Kind::Kernel && global.is_exported();
+            at_risk
+                .extend((global.binding == Binding::Strong || is_kernel).then_some(&global.name));
+        }
+        let mut functions = distinct(at_risk.into_iter().chain(for_link.unwrap_or_default()));
         let listed = HashSet::<_>::from_iter(&functions);
-        let named = self.globals().filter_map(|(_, it)| match it.kind {
-            Kind::Variable(space) if listed.contains(&it.name) => Some((it.name.clone(), space)),
-            _ => None,
-        });
-        let named = Vec::from_iter(named);
+        let named = self.globals().filter(|(_, global)| listed.contains(&global.name));
+        let named = Vec::from_iter(named.filter_map(|(_, global)| variable(global)));
 
         let variables = |binding| {
-            own().filter_map(move |(_, it)| match it.kind {
-                Kind::Variable(space) if space != SHARED && it.binding == binding => {
-                    Some((it.name.clone(), space))
-                }
-                _ => None,
-            })
+            let bound = unpinned().filter(move |global| global.binding == binding);
+            bound.filter_map(variable).filter(|&(_, space)| space != SHARED)
         };
         let weak = Vec::from_iter(variables(Binding::Weak));
         // Once anything is listed, LTO takes all else for its own, though the host may use it.
@@ -75,7 +66,8 @@ impl Sources {
             emit == Emit::LtoIr && (for_link.is_some() || functions.len() + weak.len() > 0);
         let strong = variables(Binding::Strong).filter(|_| is_trimmed);
         let mut seen = HashSet::new();
-        let variables = strong.chain(weak).chain(named).filter(|it| seen.insert(it.0.clone()));
+        let variables =
+            strong.chain(weak).chain(named).filter(|(name, _)| seen.insert(name.clone()));
         let variables = Vec::from_iter(variables);
         functions.retain(|name| !seen.contains(name));
         let is_needed =
@@ -89,4 +81,9 @@ impl Sources {
             has_section: !self.0.iter().any(|source| source.outline.has_bare_used_list),
         }))
     }
+}
+
+/// The name and the address space of a global that is a variable.
+fn variable(global: &Global) -> Option<(String, u64)> {
+    if let Kind::Variable(space) = global.kind { Some((global.name.clone(), space)) } else { None }
 }

@@ -5,7 +5,6 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::calls::{Facts, FactsJob, ProbeJob};
-use super::settings::Flags;
 use crate::exec::{Job, Memo, Shared};
 use crate::tools::{Executor, Role, Runner, Tool, probe_methods};
 use crate::{Arch, Error, ErrorKind, Result, Toolchain, Version};
@@ -15,7 +14,7 @@ const ARCH_NUMBERS: std::ops::Range<u32> = 10..400;
 /// The LLVM of the NVVM that serves architectures before `compute_100`.
 pub(super) const OLDER_LLVM: u32 = 7;
 /// That of the newest NVVM in CUDA 12.8 to 13.0, which can't be asked.
-const FIRST_NEWER_LLVM: u32 = 19;
+pub(super) const FIRST_NEWER_LLVM: u32 = 19;
 /// Keeps the memory bounded where options come from a program's own users.
 const MOST_ANSWERS: usize = 1 << 14;
 
@@ -48,7 +47,7 @@ struct Answers {
 }
 
 impl Probe {
-    /// The libNVVM that a [`Compiler`](super::Compiler) with this toolchain uses. It is loaded by
+    /// The libNVVM that a [`Compiler`](crate::nvvm::Compiler) with this toolchain uses. It is loaded by
     /// the first question.
     ///
     /// # Errors
@@ -150,9 +149,7 @@ impl Probe {
     pub fn architectures(&self) -> Result<Vec<Arch>> {
         self.all_architectures(&self.runner.start(&[])?)
     }
-}
 
-impl Probe {
     pub(super) fn of(executor: &Executor) -> Result<Self> {
         let tool = executor.tool(Role::Nvvm)?;
         static ANSWERS: Memo<Arc<Shared<Answers>>> = Memo::new();
@@ -171,7 +168,7 @@ impl Probe {
             return Ok(answer);
         }
         let set = options.into_iter().map(Into::into).collect();
-        let answer = self.probe(vec![set], executor)? == [true];
+        let answer = self.ask(ProbeJob { sets: vec![set] }, executor)? == [true];
         self.remember(executor, |answers| {
             if answers.options.len() >= MOST_ANSWERS {
                 answers.options.clear();
@@ -181,13 +178,13 @@ impl Probe {
         Ok(answer)
     }
 
-    pub(super) fn all_architectures(&self, executor: &Executor) -> Result<Vec<Arch>> {
+    fn all_architectures(&self, executor: &Executor) -> Result<Vec<Arch>> {
         if let Some(known) = self.answers.lock().architectures.clone() {
             return Ok(known);
         }
         let accepted = |candidates: Vec<Arch>| -> Result<Vec<Arch>> {
             let sets = candidates.iter().map(|arch| vec![format!("-arch={arch}")]).collect();
-            let answered = candidates.into_iter().zip(self.probe(sets, executor)?);
+            let answered = candidates.into_iter().zip(self.ask(ProbeJob { sets }, executor)?);
             Ok(answered.filter_map(|(arch, is_accepted)| is_accepted.then_some(arch)).collect())
         };
         let mut all = accepted(ARCH_NUMBERS.map(|number| Arch::sm(number).to_virtual()).collect())?;
@@ -207,24 +204,12 @@ impl Probe {
         Ok(facts)
     }
 
-    /// The newest release of LLVM whose IR it surely reads with these flags.
-    pub(super) fn reads(&self, flags: &Flags, executor: &Executor) -> Result<u32> {
-        let newer = Arch::SM_100.to_virtual();
-        if !flags.use_newest_nvvm() || !self.accepts(&[format!("-arch={newer}")], executor)? {
-            return Ok(OLDER_LLVM);
-        }
-        Ok(self.facts(Some(newer), executor)?.llvm.unwrap_or(FIRST_NEWER_LLVM))
-    }
-
     pub(super) fn lacks_arch(&self, arch: Arch, executor: &Executor) -> Error {
         let known = self.all_architectures(executor).unwrap_or_default();
         let is_dropped = known.last().is_some_and(|newest| arch.number() < newest.number())
             && arch == Arch::sm(arch.number()).to_virtual();
-        let release = if is_dropped {
-            "a CUDA release that has it, such as an older one"
-        } else {
-            "a newer CUDA"
-        };
+        let older = "a CUDA release that has it, such as an older one";
+        let release = if is_dropped { older } else { "a newer CUDA" };
         let names: Vec<String> = known.iter().map(Arch::to_string).collect();
         let fix = arch.renaming_advice().filter(|_| known.contains(&Arch::SM_110.to_virtual()));
         let fix =
@@ -239,10 +224,6 @@ impl Probe {
             return Err(self.lacks_arch(arch, executor));
         }
         self.facts(Some(arch), executor)
-    }
-
-    fn probe(&self, sets: Vec<Vec<String>>, executor: &Executor) -> Result<Vec<bool>> {
-        self.ask(ProbeJob { sets }, executor)
     }
 
     fn ask<J: Job>(&self, job: J, executor: &Executor) -> Result<J::Output> {

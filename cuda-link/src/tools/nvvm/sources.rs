@@ -28,11 +28,9 @@ impl Source {
         let mut input = input.cleaned()?;
         let mut outline = Outline::read(input.bytes())?;
         if is_lazy && is_text(input.bytes()) {
-            return Err(Error::new(
-                ErrorKind::InvalidInput,
-                "libNVVM takes a library only as bitcode",
-            )
-            .with_fix("assemble it with llvm-as, or pass it as an input"));
+            let message = "libNVVM takes a library only as bitcode";
+            return Err(Error::new(ErrorKind::InvalidInput, message)
+                .with_fix("assemble it with llvm-as, or pass it as an input"));
         }
         let needs = if is_lazy { Needs::default() } else { Needs::of(input.bytes(), &outline) };
         needs.retarget(&mut outline);
@@ -99,18 +97,23 @@ impl Sources {
     }
 
     pub(super) fn adaptations(&self) -> impl Iterator<Item = String> {
-        self.0
-            .iter()
-            .filter_map(|it| Some(format!("{}: {}", it.input.name(), it.needs.describe()?)))
+        let describe = |source: &Source| {
+            Some(format!("{}: {}", source.input.name(), source.needs.describe()?))
+        };
+        self.0.iter().filter_map(describe)
     }
 
     pub(super) fn globals(&self) -> impl Iterator<Item = (&Source, &Global)> {
         self.0.iter().flat_map(|it| it.outline.globals().iter().map(move |global| (it, global)))
     }
 
+    /// The globals of the modules that are no libraries.
+    pub(super) fn own_globals(&self) -> impl Iterator<Item = (&Source, &Global)> {
+        self.globals().filter(|(source, _)| !source.is_lazy)
+    }
+
     pub(super) fn kernels(&self) -> impl Iterator<Item = (&Source, &Global)> {
-        self.globals()
-            .filter(|(source, it)| !source.is_lazy && it.kind == Kind::Kernel && it.is_defined())
+        self.own_globals().filter(|(_, global)| global.kind == Kind::Kernel && global.is_defined())
     }
 
     pub(super) fn kernel_names(&self) -> Vec<String> {
@@ -124,8 +127,7 @@ impl Sources {
 
     fn check_duplicates(&self) -> Result<()> {
         let mut owners = HashMap::new();
-        let strong =
-            self.globals().filter(|(source, it)| !source.is_lazy && it.binding == Binding::Strong);
+        let strong = self.own_globals().filter(|(_, global)| global.binding == Binding::Strong);
         for (source, Global { name, .. }) in strong {
             // Within one module, libNVVM's own message has the line.
             let first = owners.insert(name, source).filter(|first| !std::ptr::eq(*first, source));
@@ -158,8 +160,7 @@ impl Sources {
         for function in libdevice {
             definers.entry(&function.name).or_insert(("libdevice", function));
         }
-        let needs =
-            self.globals().filter(|(it, need)| !it.is_lazy && need.binding == Binding::Undefined);
+        let needs = self.own_globals().filter(|(_, need)| need.binding == Binding::Undefined);
         needs.filter_map(move |(caller, need)| {
             let (definer, function) = definers.get(&need.name)?;
             let (expected, found) = (need.signature.as_ref()?, function.signature.as_ref()?);

@@ -9,7 +9,7 @@ use super::program::{Unit, load};
 use super::run::Run;
 use crate::exec::{Job, ToolFile, on_deep_stack};
 use crate::format::listing::{Findings, Listing};
-use crate::tools::nvrtc::Emit;
+use crate::tools::nvrtc::{Emit, SourceFacts};
 use crate::{Error, Result};
 
 #[derive(serde::Serialize, serde::Deserialize)]
@@ -35,8 +35,7 @@ pub(crate) struct Attempt {
 pub(crate) struct Output {
     pub(crate) image: Bytes,
     pub(crate) log: String,
-    /// Each expression, with its name in the code.
-    pub(crate) real_names: Vec<(String, String)>,
+    pub(crate) facts: SourceFacts,
 }
 
 impl Job for CompileJob {
@@ -79,7 +78,8 @@ impl CompileJob {
                 |expression: &String| Ok((expression.clone(), program.real_name(expression)?));
             let real_names = self.unit.expressions.iter().map(real_name).collect::<Result<_>>()?;
             let image = program.image(self.emit).map_err(|error| error.with_log(&log))?;
-            Ok(Output { image: image.into(), log, real_names })
+            let facts = SourceFacts { real_names, included_files: Vec::new() };
+            Ok(Output { image: image.into(), log, facts })
         });
         let outcome = match outcome.map_err(Error::or_shortage) {
             Err(error) if error.is_out_of_resources() => return Err(error),

@@ -19,7 +19,7 @@ use crate::tools::nvrtc::headers::names_heavy_headers;
 const LIGHT_USES: u32 = 8;
 
 /// CUB's takes 180 MB of the temporary folder.
-const MOST_KEPT: usize = 2;
+const MOST_STORED: usize = 2;
 const MOST_COUNTED: usize = 32;
 
 const QUIET: &str = "--pch-messages=false";
@@ -108,12 +108,12 @@ impl Precompiled {
             return known;
         }
         let unit = Unit { text: text.into(), expressions: Vec::new(), ..unit.clone() };
-        let made = Self::make(api, &unit, headers).map(Arc::new);
-        keep(key, made.clone());
-        made
+        let precompiled = Self::create(api, &unit, headers).map(Arc::new)?;
+        remember(key, &precompiled);
+        Some(precompiled)
     }
 
-    fn make(api: &Nvrtc, unit: &Unit, headers: &[(String, Bytes)]) -> Option<Self> {
+    fn create(api: &Nvrtc, unit: &Unit, headers: &[(String, Bytes)]) -> Option<Self> {
         let scratch = Temporary::folder().ok()?;
         let path = scratch.0.join("headers.pch");
         let flags = [format!("--create-pch={}", path.to_str()?), QUIET.into()];
@@ -138,12 +138,12 @@ impl Precompiled {
     }
 }
 
+/// Counts one more use of an opening, and gives its count and its precompiled headers.
 fn count_use(key: blake3::Hash) -> (u32, Option<Arc<Precompiled>>) {
     let mut openings = OPENINGS.lock();
-    let known = openings.iter().position(|it| it.key == key).map(|at| openings.remove(at));
-    let Opening { uses, precompiled, .. } =
-        known.unwrap_or(Opening { key, uses: 0, precompiled: None });
-    let uses = uses.saturating_add(1);
+    let known = openings.extract_if(.., |opening| opening.key == key).next();
+    let (uses, precompiled) =
+        known.map_or((1, None), |old| (old.uses.saturating_add(1), old.precompiled));
     if openings.len() == MOST_COUNTED {
         openings.remove(0);
     }
@@ -151,11 +151,13 @@ fn count_use(key: blake3::Hash) -> (u32, Option<Arc<Precompiled>>) {
     (uses, precompiled)
 }
 
-fn keep(key: blake3::Hash, made: Option<Arc<Precompiled>>) {
+fn remember(key: blake3::Hash, precompiled: &Arc<Precompiled>) {
     let mut openings = OPENINGS.lock();
-    openings.iter_mut().filter(|it| it.key == key).for_each(|it| it.precompiled = made.clone());
-    let kept = openings.iter_mut().rev().filter(|it| it.precompiled.is_some());
-    kept.skip(MOST_KEPT).for_each(|it| it.precompiled = None);
+    if let Some(opening) = openings.iter_mut().find(|opening| opening.key == key) {
+        opening.precompiled = Some(precompiled.clone());
+    }
+    let stored = openings.iter_mut().rev().filter(|opening| opening.precompiled.is_some());
+    stored.skip(MOST_STORED).for_each(|opening| opening.precompiled = None);
 }
 
 #[test]

@@ -12,20 +12,12 @@ use crate::error::require;
 use crate::exec::{Loaded, ToolFile};
 use crate::options::option_name;
 use crate::tools::nvrtc::Emit;
-use crate::{Error, ErrorKind, Result, Version};
+use crate::{Error, ErrorKind, Result};
 
 pub(super) fn load(library: &ToolFile) -> Result<&'static Nvrtc> {
     static LOADED: Loaded<Nvrtc> = Loaded::new();
     // SAFETY: discovery chose this file as NVRTC.
     LOADED.get_with_siblings((&catalog::NVRTC, library), |library| unsafe { Nvrtc::new(library) })
-}
-
-pub(super) fn release(api: &Nvrtc) -> Result<Version> {
-    let [mut major, mut minor] = [0; 2];
-    // SAFETY: each pointer is to a live integer.
-    let result = unsafe { require!(api, nvrtcVersion)?.call(&mut major, &mut minor) };
-    check(result, "could not tell its version")?;
-    Ok(Version::new(major.unsigned_abs(), minor.unsigned_abs()))
 }
 
 pub(super) fn check(result: nvrtcResult, what: &str) -> Result<()> {
@@ -67,16 +59,16 @@ impl<'a> Program<'a> {
         // Without it the handle could not be freed.
         require!(api, nvrtcDestroyProgram)?;
         let mut program = Self { api, handle: ptr::null_mut(), strings: Vec::new() };
-        let (text, path) = (program.keep(&unit.text)?, program.keep(unit.path.as_bytes())?);
-        let (count, names) = program.keep_all(headers.iter().map(|(name, _)| name.as_bytes()))?;
-        let (_, texts) = program.keep_all(headers.iter().map(|(_, text)| &**text))?;
+        let (text, path) = (program.hold(&unit.text)?, program.hold(unit.path.as_bytes())?);
+        let (count, names) = program.hold_all(headers.iter().map(|(name, _)| name.as_bytes()))?;
+        let (_, texts) = program.hold_all(headers.iter().map(|(_, text)| &**text))?;
         let (create, handle) = (require!(api, nvrtcCreateProgram)?, &raw mut program.handle);
         // SAFETY: both lists have `count` C strings, and all strings live as long as the handle.
         let result =
             unsafe { create.call(handle, text, path, count, texts.as_ptr(), names.as_ptr()) };
         check(result, "could not create a program")?;
         for expression in &unit.expressions {
-            let text = program.keep(expression.as_bytes())?;
+            let text = program.hold(expression.as_bytes())?;
             // SAFETY: the handle is live, and the string lives as long as it.
             let result =
                 unsafe { require!(api, nvrtcAddNameExpression)?.call(program.handle, text) };
@@ -85,16 +77,17 @@ impl<'a> Program<'a> {
         Ok(program)
     }
 
-    fn keep(&mut self, text: &[u8]) -> Result<*const c_char> {
+    /// Makes a C string that lives as long as the handle.
+    fn hold(&mut self, text: &[u8]) -> Result<*const c_char> {
         self.strings.push(c_string(text)?);
-        Ok(self.strings.last().map_or(ptr::null(), |kept| kept.as_ptr()))
+        Ok(self.strings.last().map_or(ptr::null(), |string| string.as_ptr()))
     }
 
-    fn keep_all<'t>(
+    fn hold_all<'t>(
         &mut self,
         texts: impl Iterator<Item = &'t [u8]>,
     ) -> Result<(c_int, Vec<*const c_char>)> {
-        let pointers = texts.map(|text| self.keep(text)).collect::<Result<Vec<_>>>()?;
+        let pointers = texts.map(|text| self.hold(text)).collect::<Result<Vec<_>>>()?;
         let too_many = |_| Error::invalid("too many options or headers");
         Ok((pointers.len().try_into().map_err(too_many)?, pointers))
     }
@@ -115,30 +108,29 @@ impl<'a> Program<'a> {
         }
         let _alone = COMPILING.write().unwrap_or_else(PoisonError::into_inner);
         let log = self.compile_now(flags.iter().copied());
-        let is_kept =
+        let is_basic =
             |flag: &&str| ["arch", "modify-stack-limit", "no-cache"].contains(&option_name(flag));
         let empty = Unit { text: "__global__ void k() {}".into(), ..Unit::default() };
         let turned_off = Self::new(self.api, &empty, &[])?
-            .compile_now(flags.into_iter().filter(is_kept).chain(RESTRICT_OFF));
+            .compile_now(flags.into_iter().filter(is_basic).chain(RESTRICT_OFF));
         log.and_then(|log| turned_off.map(|_| log))
     }
 
     fn compile_now<'f>(&mut self, flags: impl Iterator<Item = &'f str>) -> Result<String> {
-        let (count, pointers) = self.keep_all(flags.map(str::as_bytes))?;
+        let (count, pointers) = self.hold_all(flags.map(str::as_bytes))?;
         let compile = require!(self.api, nvrtcCompileProgram)?;
         // SAFETY: the handle is live, and `pointers` holds `count` C strings that live as long as it.
         let result = unsafe { compile.call(self.handle, count, pointers.as_ptr()) };
-        let functions = self.api.nvrtcGetProgramLogSize().zip(self.api.nvrtcGetProgramLog());
-        let log = functions.and_then(|(size, get)| self.read(size, get)).unwrap_or_default();
-        let log = String::from_utf8_lossy(&log).replace(['\0', '\r'], "");
+        let log = self.read(self.api.nvrtcGetProgramLogSize().zip(self.api.nvrtcGetProgramLog()));
+        let log = String::from_utf8_lossy(&log.unwrap_or_default()).replace(['\0', '\r'], "");
         check(result, "rejected the source").map_err(|error| error.with_log(&log))?;
         Ok(log)
     }
 
     pub(super) fn image(&self, emit: Emit) -> Result<Vec<u8>> {
         let api = self.api;
-        let tile_ir = api.nvrtcGetTileIRSize().zip(api.nvrtcGetTileIR());
-        let tile_ir = tile_ir.and_then(|(size, get)| self.read(size, get)).unwrap_or_default();
+        let tile_ir = self.read(api.nvrtcGetTileIRSize().zip(api.nvrtcGetTileIR()));
+        let tile_ir = tile_ir.unwrap_or_default();
         // NVRTC writes this kernel into Tile IR that has no other.
         if !tile_ir.is_empty() && memchr::memmem::find(&tile_ir, b"__$dummy_kernel").is_none() {
             let message = "it has a __tile_global__ kernel, which only Tile IR can hold";
@@ -147,7 +139,7 @@ impl<'a> Program<'a> {
                  gives the other kernels",
             ));
         }
-        let (size, get) = match emit {
+        let functions = match emit {
             Emit::Ptx => (require!(api, nvrtcGetPTXSize)?, require!(api, nvrtcGetPTX)?),
             Emit::LtoIr => (require!(api, nvrtcGetLTOIRSize)?, require!(api, nvrtcGetLTOIR)?),
             Emit::Cubin => (require!(api, nvrtcGetCUBINSize)?, require!(api, nvrtcGetCUBIN)?),
@@ -155,20 +147,17 @@ impl<'a> Program<'a> {
         };
         let none = || Error::new(ErrorKind::BadOutput, "NVRTC reported success, but has no result");
         // Empty PTX is one NUL.
-        self.read(size, get).filter(|image| image.len() > 1).ok_or_else(none)
+        self.read(Some(functions)).filter(|image| image.len() > 1).ok_or_else(none)
     }
 
     pub(super) fn real_name(&self, expression: &str) -> Result<String> {
+        const NO_NAME: nvrtcResult = nvrtcResult::NVRTC_ERROR_NAME_EXPRESSION_NOT_VALID;
         let (text, mut name) = (c_string(expression)?, ptr::null());
         let get = require!(self.api, nvrtcGetLoweredName)?;
         // SAFETY: the handle is live, and the string and the variable outlive the call.
         let result = unsafe { get.call(self.handle, text.as_ptr(), &mut name) };
-        let result = if name.is_null() {
-            nvrtcResult::NVRTC_ERROR_NAME_EXPRESSION_NOT_VALID
-        } else {
-            result
-        };
-        check(result, &format!("has no name for {expression}"))?;
+        let failure = format!("has no name for {expression}");
+        check(if name.is_null() { NO_NAME } else { result }, &failure)?;
         // SAFETY: NVRTC gave this C string, which lives as long as the handle.
         Ok(unsafe { CStr::from_ptr(name) }.to_string_lossy().into_owned())
     }
@@ -179,9 +168,9 @@ impl<'a> Program<'a> {
         status == Some(nvrtcResult::NVRTC_SUCCESS)
     }
 
-    /// `get` must be the function whose output `get_size` measures.
-    fn read(&self, get_size: GetSize, get: Get) -> Option<Vec<u8>> {
-        let mut size = 0;
+    /// The first function must measure the output of the second.
+    fn read(&self, functions: Option<(GetSize, Get)>) -> Option<Vec<u8>> {
+        let ((get_size, get), mut size) = (functions?, 0);
         // SAFETY: the handle is live.
         check(unsafe { get_size.call(self.handle, &mut size) }, "").ok()?;
         // One more, in case a NUL is written that the size does not count.

@@ -5,13 +5,13 @@ use std::ptr;
 
 use nvrtc_sys::NVRTC_INSTALL_HEADERS_SKIP_IF_EXISTS;
 
-use super::program::{Program, Unit, c_string, check, load, release};
+use super::program::{Program, Unit, c_string, check, load};
 use crate::error::require;
 use crate::exec::{Job, ToolFile, on_deep_stack};
 use crate::{Result, Version};
 
 #[derive(serde::Serialize, serde::Deserialize)]
-pub(crate) struct FactsJob {}
+pub(crate) struct FactsJob;
 
 impl Job for FactsJob {
     /// The release, and the numbers of its architectures.
@@ -25,7 +25,11 @@ impl Job for FactsJob {
         let mut numbers = vec![0; count.try_into().unwrap_or(0)];
         // SAFETY: the list has room for as many as NVRTC counted.
         check(unsafe { require!(api, nvrtcGetSupportedArchs)?.call(numbers.as_mut_ptr()) }, what)?;
-        Ok((release(api)?, numbers))
+        let [mut major, mut minor] = [0; 2];
+        // SAFETY: each pointer is to a live integer.
+        let result = unsafe { require!(api, nvrtcVersion)?.call(&mut major, &mut minor) };
+        check(result, "could not tell its version")?;
+        Ok((Version::new(major.unsigned_abs(), minor.unsigned_abs()), numbers))
     }
 }
 
@@ -40,7 +44,7 @@ impl Job for AcceptsJob {
 
     /// Options for `ptxas` are checked only where there is a kernel to compile.
     fn run(&self, library: &ToolFile) -> Result<bool> {
-        let text = b"__global__ void probe() {}\n".to_vec();
+        let text = "__global__ void probe() {}\n";
         let unit = Unit { path: "probe.cu".into(), text: text.into(), ..Unit::default() };
         match Program::new(load(library)?, &unit, &[])?.compile(self.flags.iter()) {
             // Only what NVRTC itself says has a code.
@@ -61,16 +65,16 @@ pub(crate) struct InstallHeadersJob {
 }
 
 impl Job for InstallHeadersJob {
-    type Output = bool;
+    type Output = ();
     const NAME: &'static str = "nvrtc-install-headers";
 
     /// NVRTC makes processes that do this at once take turns.
-    fn run(&self, library: &ToolFile) -> Result<bool> {
+    fn run(&self, library: &ToolFile) -> Result<()> {
         let install = require!(load(library)?, nvrtcInstallBundledHeaders)?;
         let folder = c_string(self.folder.as_os_str().as_encoded_bytes())?;
         let flags = NVRTC_INSTALL_HEADERS_SKIP_IF_EXISTS;
         // SAFETY: the string outlives the call, and the log's pointer may be null.
         let result = unsafe { install.call(folder.as_ptr(), flags, ptr::null_mut()) };
-        check(result, "could not unpack its headers").map(|()| true)
+        check(result, "could not unpack its headers")
     }
 }

@@ -1,15 +1,11 @@
 //! One run of NVRTC, and its listing.
 
-use std::fs::File;
-use std::path::PathBuf;
-
 use bytes::Bytes;
 use nvrtc_sys::Nvrtc;
 
 use super::program::{Program, Unit};
 use crate::exec::{Temporary, os};
-use crate::format::listing;
-use crate::format::listing::Listing;
+use crate::format::listing::{self, Listing};
 use crate::{Error, Result};
 
 pub(super) struct Run<'a> {
@@ -17,22 +13,6 @@ pub(super) struct Run<'a> {
     /// The log, or why it failed.
     pub(super) outcome: Result<String>,
     pub(super) listing: Listing,
-}
-
-/// Where the listing goes, and what keeps that place alive.
-struct ListingFile {
-    path: PathBuf,
-    _owner: (Option<File>, Option<Temporary>),
-}
-
-impl ListingFile {
-    fn new() -> Option<Self> {
-        if let Some((file, path)) = os::file_in_memory() {
-            return Some(Self { path, _owner: (Some(file), None) });
-        }
-        let folder = Temporary::folder().ok()?;
-        Some(Self { path: folder.0.join("listing"), _owner: (None, Some(folder)) })
-    }
 }
 
 impl<'a> Run<'a> {
@@ -43,8 +23,12 @@ impl<'a> Run<'a> {
         more_flags: &[String],
         earlier: &Listing,
     ) -> Result<Self> {
-        let file = ListingFile::new();
-        let path = file.as_ref().and_then(|file| file.path.to_str());
+        // The listing goes to memory where the system allows that, and else to a temporary folder.
+        let in_memory = os::file_in_memory();
+        let folder = if in_memory.is_none() { Temporary::folder().ok() } else { None };
+        let on_disk = folder.as_ref().map(|folder| folder.0.join("listing"));
+        let path = in_memory.as_ref().map(|(_, path)| path).or(on_disk.as_ref());
+        let path = path.and_then(|path| path.to_str());
         let to_list = path.map(|path| format!("{}{path}", listing::OPTION));
         let compile = |to_list: Option<&String>| -> Result<_> {
             let mut program = Program::new(api, unit, headers)?;
@@ -54,11 +38,9 @@ impl<'a> Run<'a> {
         let (mut program, mut outcome) = compile(to_list.as_ref())?;
         let text = path.and_then(|path| std::fs::read(path).ok()).unwrap_or_default();
         let listing = Listing::read(&text, &unit.flags, earlier);
-        let has_fault = |error: &Error| {
-            error.log().contains("): error")
-                || error.log().contains("source file")
-                || error.log().contains("#error")
-        };
+        let signs_of_a_fault = ["): error", "source file", "#error"];
+        let has_fault =
+            |error: &Error| signs_of_a_fault.iter().any(|sign| error.log().contains(sign));
         if to_list.is_some()
             && !listing.findings.is_whole
             && outcome.as_ref().is_err_and(|error| text.is_empty() || !has_fault(error))

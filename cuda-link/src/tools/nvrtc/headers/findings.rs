@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use super::tree::{Header, Headers, SOURCE};
 use crate::cache::{Place, Watched};
 use crate::format::listing::Findings;
-use crate::{Error, ErrorKind, Input, Result};
+use crate::{Error, Input, Result};
 
 impl Headers<'_> {
     /// The source, and the headers that NVRTC read, with their indices. Without a listing it may
@@ -56,21 +56,16 @@ impl Headers<'_> {
     }
 
     /// All that the result of this run depends on. An error says why that is not known.
-    pub(crate) fn watched(&self, findings: &Findings) -> Result<Watched> {
-        let unknown = |why: String| Err(Error::new(ErrorKind::NotSupported, why));
+    pub(crate) fn watched(&self, findings: &Findings) -> Result<Watched, String> {
         if let Some(doubt) = &findings.doubt {
-            return unknown(doubt.clone());
+            return Err(doubt.clone());
         }
         if !findings.is_whole {
-            return unknown("NVRTC could not list its headers".into());
+            return Err("NVRTC could not list its headers".into());
         }
-        let is_foreign = |name: &&String| {
-            !(name.starts_with("__nv_")
-                || self.by_name.contains_key(*name)
-                || self.aliases.contains_key(*name))
-        };
+        let is_foreign = |name: &&String| !(name.starts_with("__nv_") || self.has_name(name));
         if let Some(file) = findings.opened.iter().find(is_foreign) {
-            return unknown(format!("it is not known how NVRTC came to read {file}"));
+            return Err(format!("it is not known how NVRTC came to read {file}"));
         }
         let mut watched = Watched::default();
         watched.searches.extend(self.macro_searches.iter().cloned());

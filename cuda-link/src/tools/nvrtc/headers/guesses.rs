@@ -1,7 +1,6 @@
 //! Guessing which names the macros in `#include`s will make. Each wrong guess costs a run of NVRTC.
 
 use std::collections::{BTreeMap, HashMap};
-use std::path::Path;
 
 use super::search::Origin;
 use super::tree::{Header, Headers, PRELUDE, SOURCE};
@@ -39,26 +38,21 @@ impl Headers<'_> {
         };
         let source = self.all.get(SOURCE).map(|source| {
             let path = source.place().map_or("cuda-link:/source.cu".into(), Place::path);
-            (
-                path.to_string_lossy().into(),
-                [&*text_of(source), b"\n#error no code is needed\n"].concat(),
-            )
+            let text = [&*text_of(source), b"\n#error no code is needed\n"].concat();
+            (path.to_string_lossy().into(), text)
         });
         let prelude = self.named(PRELUDE).map(|prelude| (PRELUDE.into(), text_of(prelude)));
         let given =
             self.finder.in_memory.iter().map(|(&name, text)| (name.into(), text.bytes().into()));
         let stand_ins =
-            self.finder.stand_ins.iter().map(|(name, text)| (name.clone(), text.clone().into()));
+            self.finder.stand_ins.iter().map(|(&name, &text)| (name.into(), text.into()));
         source.into_iter().chain(prelude).chain(given).chain(stand_ins).collect()
     }
 
     /// Guesses from what such a run included.
     pub(crate) fn guess_from(&mut self, findings: &Findings) {
         for request in &findings.requests {
-            let file = Origin::File(
-                Place { within: Path::new(&request.file).into(), ..Place::default() },
-                0,
-            );
+            let file = Origin::key_of_file(request.file.as_str().into());
             let asker = self.by_origin.get(&file).and_then(|all| all.first()).copied();
             if let Some(header) = &request.header {
                 self.guess(asker.unwrap_or(SOURCE), header);
@@ -67,12 +61,10 @@ impl Headers<'_> {
     }
 
     fn guess(&mut self, asker: usize, header: &HeaderName) {
-        let is_new =
-            !(self.aliases.contains_key(&header.name) || self.by_name.contains_key(&header.name));
-        let asker = self.all.get(asker).filter(|_| is_new);
-        if let Some(found) =
-            asker.and_then(|asker| self.finder.find(&asker.origin, header, &mut Vec::new()))
-        {
+        let Some(asker) = self.all.get(asker).filter(|_| !self.has_name(&header.name)) else {
+            return;
+        };
+        if let Some(found) = self.finder.find(&asker.origin, header, &mut Vec::new()) {
             let target = self.load(found);
             self.aliases.insert(header.name.clone(), vec![Some(target)]);
             self.follow_includes();
@@ -106,11 +98,8 @@ impl Headers<'_> {
             let definition =
                 |name: &str| definitions.get(name)?.iter().take(choice + 1).next_back().copied();
             names.extend(includes.iter().filter_map(|(&(keyword, operand), &asker)| {
-                Some((
-                    asker,
-                    HeaderName::parse(keyword, &expand(operand, &definition, STEPS_FOR_A_GUESS)?)?
-                        .0,
-                ))
+                let expanded = expand(operand, &definition, STEPS_FOR_A_GUESS)?;
+                Some((asker, HeaderName::parse(keyword, &expanded)?.0))
             }));
         }
         names

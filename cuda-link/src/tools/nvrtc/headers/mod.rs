@@ -18,13 +18,10 @@ mod tree;
 
 pub(super) use self::search::Finder;
 pub(crate) use self::standard::launches_kernels;
-pub(super) use self::standard::{is_plain, names_heavy_headers, prelude, revised_prelude};
+pub(super) use self::standard::{
+    is_plain, names_heavy_headers, prelude, revised_prelude, stand_ins,
+};
 pub(super) use self::texts::{NO_FILES, as_written, flags};
 pub(crate) use self::toolkit::BUNDLES_HEADERS;
 pub(super) use self::toolkit::Toolkit;
 pub(super) use self::tree::Headers;
-
-/// For a key: the headers that we stand in for, which depend on those that CUDA has.
-pub(super) fn stand_in_names(toolkit: &Toolkit) -> Vec<String> {
-    standard::stand_ins(toolkit).into_iter().map(|(name, _)| name.into()).collect()
-}

@@ -1,7 +1,6 @@
 //! Checking that a run got the right header, or the right answer, for each name that it made.
 
 use std::collections::{HashMap, HashSet};
-use std::path::Path;
 
 use super::search::Origin;
 use super::tree::{Headers, SOURCE};
@@ -30,8 +29,8 @@ impl Headers<'_> {
     /// Corrects what this run got wrong, and tells whether there was any such thing.
     pub(crate) fn correct(&mut self, findings: &Findings) -> Result<bool> {
         let mut progress = Progress::default();
-        let unread = self.opened(findings).filter(|(_, header)| header.is_put_off);
-        let unread = Vec::from_iter(unread.map(|(index, _)| index));
+        let opened = self.opened(findings).map(|(index, _)| index);
+        let unread = Vec::from_iter(opened.filter(|index| self.put_off.contains(index)));
         unread.iter().for_each(|&index| self.read(index));
         let mut has_corrected = !unread.is_empty();
         self.macro_searches.clear();
@@ -96,12 +95,7 @@ impl Headers<'_> {
             Some(SOURCE) if wanted.is_none_or(|index| index == SOURCE) => Verdict::Right,
             Some(_) => Verdict::Stuck(format!("{name}, which is also the source's name")),
             // NVRTC itself reads a file that has an absolute name.
-            None if wanted.is_none()
-                && !self.aliases.contains_key(name)
-                && !Path::new(name).has_root() =>
-            {
-                Verdict::Right
-            }
+            None if wanted.is_none() && !self.may_find(name) => Verdict::Right,
             None if set_from(self.aliases.entry(name.clone()).or_default(), time, wanted) => {
                 Verdict::Corrected
             }
@@ -128,13 +122,11 @@ impl Headers<'_> {
         if answer.as_ref().map_or(!needs_answer, |answer| letters(answer) == letters(&wanted)) {
             return Verdict::Right;
         }
-        let answers =
-            self.all.get_mut(asker).map(|header| header.answers.entry(text.clone()).or_default());
-        match answers.filter(|_| is_first).is_some_and(|all| set_from(all, *visit as usize, wanted))
-        {
-            true => Verdict::Corrected,
-            false => Verdict::Stuck(format!("`#if {text}`")),
-        }
+        let header = self.all.get_mut(asker);
+        let answers = header.map(|header| header.answers.entry(text.clone()).or_default());
+        let is_corrected =
+            is_first && answers.is_some_and(|all| set_from(all, *visit as usize, wanted));
+        if is_corrected { Verdict::Corrected } else { Verdict::Stuck(format!("`#if {text}`")) }
     }
 }
 

@@ -13,13 +13,13 @@ use crate::{Input, InputKind, Result};
 const MOST_BYTES: usize = 64 << 20;
 
 #[derive(Default)]
-struct Kept {
+struct Recent {
     /// By the hash of the file's content, and its path.
     scans: BTreeMap<([u8; 32], PathBuf), Arc<Scan>>,
     bytes: usize,
 }
 
-static KEPT: Shared<Kept> = Shared::new(Kept { scans: BTreeMap::new(), bytes: 0 });
+static RECENT: Shared<Recent> = Shared::new(Recent { scans: BTreeMap::new(), bytes: 0 });
 
 pub(super) fn of_text(name: &str, text: &[u8]) -> Result<Arc<Scan>> {
     Ok(Arc::new(Scan::new(clean_text(name, InputKind::CudaCpp, text)?.into_owned())))
@@ -27,17 +27,17 @@ pub(super) fn of_text(name: &str, text: &[u8]) -> Result<Arc<Scan>> {
 
 pub(super) fn of_file(path: &Path, file: &Input) -> Result<Arc<Scan>> {
     let key = (file.digest(), path.into());
-    if let Some(scan) = KEPT.lock().scans.get(&key) {
+    if let Some(scan) = RECENT.lock().scans.get(&key) {
         return Ok(scan.clone());
     }
     let text = clean_text(file.name(), InputKind::CudaCpp, file.bytes())?;
     let text = standard::mended(path, &text).unwrap_or_else(|| text.into_owned());
     let scan = Arc::new(Scan::new(text));
-    let mut kept = KEPT.lock();
-    kept.bytes += scan.text.len();
-    kept.scans.insert(key, scan.clone());
-    if kept.bytes > MOST_BYTES {
-        *kept = Kept::default();
+    let mut recent = RECENT.lock();
+    recent.bytes += scan.text.len();
+    recent.scans.insert(key, scan.clone());
+    if recent.bytes > MOST_BYTES {
+        *recent = Recent::default();
     }
     Ok(scan)
 }

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::ops::Range;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::standard;
 use super::toolkit::Toolkit;
@@ -36,12 +36,13 @@ pub(super) enum Origin {
 }
 
 impl Origin {
-    /// It is equal for one path, whichever search came to it.
+    /// A key that is equal for one path, whichever search came to it.
     pub(super) fn key(&self) -> Self {
-        match self {
-            Self::File(file, _) => Self::File(Place { within: file.path(), ..Place::default() }, 0),
-            other => other.clone(),
-        }
+        if let Self::File(file, _) = self { Self::key_of_file(file.path()) } else { self.clone() }
+    }
+
+    pub(super) fn key_of_file(path: PathBuf) -> Self {
+        Self::File(Place { within: path, ..Place::default() }, 0)
     }
 }
 
@@ -51,15 +52,14 @@ pub(super) type Searches = Vec<(HeaderSearch, Option<Place>)>;
 pub(crate) struct Finder<'a> {
     pub(super) roots: &'a Roots,
     pub(super) in_memory: HashMap<&'a str, &'a Input>,
-    pub(super) stand_ins: HashMap<String, String>,
+    pub(super) stand_ins: HashMap<&'static str, &'static str>,
 }
 
 impl<'a> Finder<'a> {
     pub(crate) fn new(roots: &'a Roots, options: &'a Options, toolkit: &Toolkit) -> Self {
         // Of two with one name, the first counts.
         let in_memory = options.header.0.iter().rev().map(|header| (header.name(), header));
-        let stand_ins = standard::stand_ins(toolkit).into_iter();
-        let stand_ins = stand_ins.map(|(name, text)| (name.into(), text.into())).collect();
+        let stand_ins = standard::stand_ins(toolkit).into_iter().collect();
         Self { roots, in_memory: in_memory.collect(), stand_ins }
     }
 
@@ -81,7 +81,7 @@ impl<'a> Finder<'a> {
             (Origin::File(includer, _), false) if *is_quoted => (Some(includer.parent()), 0),
             _ => (None, 0),
         };
-        if !self.stand_ins.contains_key(name) {
+        if !self.stand_ins.contains_key(&**name) {
             return self.on_disk(name, beside, start..cuda.end, searches);
         }
         while let Some(Origin::File(file, next)) =

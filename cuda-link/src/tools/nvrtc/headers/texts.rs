@@ -5,7 +5,7 @@ use std::path::Path;
 
 use super::tree::{Header, Headers, PRELUDE, SOURCE};
 use crate::format::listing::ASKED;
-use crate::format::preprocessor::{Condition, Directive};
+use crate::format::preprocessor::{Condition, Directive, HeaderName};
 
 /// Put before a name that means no header, so that NVRTC finds none under it.
 const ABSENT: &str = "cuda-link:absent:";
@@ -59,9 +59,7 @@ impl Headers<'_> {
 
     /// Whether NVRTC may find a header of this name by itself.
     pub(super) fn may_find(&self, name: &str) -> bool {
-        self.by_name.contains_key(name)
-            || self.aliases.contains_key(name)
-            || Path::new(name).has_root()
+        self.has_name(name) || Path::new(name).has_root()
     }
 
     /// NVRTC takes each name for a file of its own. So where a file with `#pragma once` has
@@ -75,25 +73,25 @@ impl Headers<'_> {
                 names.entry(&content.identity).or_default().push(index);
             }
         }
-        let groups = names.into_values().filter(|group| group.len() > 1);
-        let guards = groups.flat_map(|group| {
-            let guard = format!("__cuda_link_once_{}", group.first().unwrap_or(&0));
-            group.into_iter().map(move |index| (index, guard.clone()))
-        });
-        guards.collect()
+        let mut guards = HashMap::new();
+        for group in names.values() {
+            if let [first, _, ..] = group[..] {
+                guards.extend(
+                    group.iter().map(|&index| (index, format!("__cuda_link_once_{first}"))),
+                );
+            }
+        }
+        guards
     }
 
     fn text(&self, index: usize, header: &Header, guard: Option<&String>) -> Vec<u8> {
         let Ok(scan) = &header.scan else { return b"#error this header was not read\n".into() };
         let macro_of = |number: usize| format!("__cuda_link_if_{index}_{number}");
         let mut text = scan.rewritten(|at, directive| match directive {
-            Directive::Include { header: spelled, rest } => {
-                match header.targets.get(&at).and_then(|&target| self.all.get(target)) {
-                    Some(target) => Some(include(&target.name) + rest),
-                    None => self
-                        .may_find(&spelled.name)
-                        .then(|| include(&format!("{ABSENT}{}", spelled.name))),
-                }
+            Directive::Include { header: HeaderName { name, .. }, rest } => {
+                let target = header.targets.get(&at).and_then(|&target| self.all.get(target));
+                let absent = || self.may_find(name).then(|| include(&format!("{ABSENT}{name}")));
+                target.map(|target| include(&target.name) + rest).or_else(absent)
             }
             Directive::Condition { keyword, text } => {
                 let corrected = header.answers.keys().position(|known| known == text).map(macro_of);
@@ -106,10 +104,8 @@ impl Headers<'_> {
         let mut head = String::new();
         for (number, answers) in header.answers.values().enumerate() {
             let name = macro_of(number);
-            head += &in_turn(
-                &name,
-                answers.iter().map(|text| format!("#undef {name}\n#define {name} {text}")),
-            );
+            let define = |text| format!("#undef {name}\n#define {name} {text}");
+            head += &in_turn(&name, answers.iter().map(define));
         }
         if let Some(guard) = guard {
             head += &format!("#ifndef {guard}\n");

@@ -1,6 +1,6 @@
 //! The source, and every header that its `#include`s lead to.
 
-use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
 use std::sync::Arc;
 
 use super::scans;
@@ -27,7 +27,6 @@ pub(super) struct Header {
     pub(super) shown: String,
     /// A header that can't be read is an error only if NVRTC comes to it.
     pub(super) scan: Result<Arc<Scan>>,
-    pub(super) is_put_off: bool,
     pub(super) content: Option<Content>,
     /// The header that each `#include` means, by the index of that directive.
     pub(super) targets: HashMap<usize, usize>,
@@ -42,6 +41,8 @@ pub(crate) struct Headers<'a> {
     pub(super) all: Vec<Header>,
     /// Those whose `#include`s have yet to be followed.
     unfollowed: VecDeque<usize>,
+    /// The large files that are read only if NVRTC comes to them.
+    pub(super) put_off: HashSet<usize>,
     /// A file is there more than once only if `#include_next` in it has several meanings.
     pub(super) by_origin: HashMap<Origin, Vec<usize>>,
     pub(super) by_name: HashMap<String, usize>,
@@ -58,9 +59,19 @@ impl<'a> Headers<'a> {
         prelude: &[u8],
         limits: &'a Limits,
     ) -> Result<Self> {
-        let (all, unfollowed, by_origin, by_name, aliases, macro_searches) = Default::default();
-        let mut headers =
-            Self { finder, limits, all, unfollowed, by_origin, by_name, aliases, macro_searches };
+        let (all, unfollowed, put_off, by_origin, by_name, aliases, macro_searches) =
+            Default::default();
+        let mut headers = Self {
+            finder,
+            limits,
+            all,
+            unfollowed,
+            put_off,
+            by_origin,
+            by_name,
+            aliases,
+            macro_searches,
+        };
         let scan = Ok(scans::of_text(source.name(), source.bytes())?);
         match source.file().and_then(Place::of_source) {
             Some(file) => drop(headers.add(Origin::File(file, 0), scan)),
@@ -90,39 +101,29 @@ impl<'a> Headers<'a> {
         self.by_name.insert(name.clone(), index);
         self.by_origin.entry(origin.key()).or_default().push(index);
         self.unfollowed.push_back(index);
-        let (is_put_off, content, targets, searches, answers) = Default::default();
-        self.all.push(Header {
-            origin,
-            name,
-            shown,
-            scan,
-            is_put_off,
-            content,
-            targets,
-            searches,
-            answers,
-        });
+        let (content, targets, searches, answers) = Default::default();
+        self.all.push(Header { origin, name, shown, scan, content, targets, searches, answers });
         index
     }
 
     /// The index of a header, which is added if it is new.
     pub(super) fn load(&mut self, origin: Origin) -> usize {
-        let mut known = self.by_origin.get(&origin.key()).into_iter().flatten().copied();
-        if let Some(index) =
-            known.find(|&index| self.all.get(index).is_some_and(|header| header.serves(&origin)))
-        {
+        let serves =
+            |&&index: &&usize| self.all.get(index).is_some_and(|known| known.serves(&origin));
+        if let Some(&index) = self.by_origin.get(&origin.key()).into_iter().flatten().find(serves) {
             return index;
         }
         let Finder { roots, in_memory, stand_ins } = self.finder;
         let (name, text) = match &origin {
             Origin::Memory(name) => (name, in_memory.get(&**name).map(|text| text.bytes())),
-            Origin::StandIn(name) => (name, stand_ins.get(name).map(String::as_bytes)),
+            Origin::StandIn(name) => (name, stand_ins.get(&**name).map(|text| text.as_bytes())),
             Origin::File(file, _) => {
                 let is_large = roots.snapshot.file_size(&file.path()) > Some(MOST_BYTES_IN_ADVANCE);
                 let index = self.add(origin, Err(Error::new(ErrorKind::Io, "it was not read")));
-                match self.all.get_mut(index) {
-                    Some(header) if is_large => header.is_put_off = true,
-                    _ => self.read(index),
+                if is_large {
+                    self.put_off.insert(index);
+                } else {
+                    self.read(index);
                 }
                 return index;
             }
@@ -137,7 +138,7 @@ impl<'a> Headers<'a> {
         let content = self.finder.roots.snapshot.content(&path, self.limits);
         header.scan = content.clone().and_then(|content| scans::of_file(&path, &content.file));
         header.content = content.ok();
-        if std::mem::take(&mut header.is_put_off) {
+        if self.put_off.remove(&index) {
             self.unfollowed.push_back(index);
         }
     }
@@ -158,6 +159,11 @@ impl<'a> Headers<'a> {
                 (header.targets, header.searches) = (targets, searches);
             }
         }
+    }
+
+    /// Whether NVRTC gets a header or an alias under this name.
+    pub(super) fn has_name(&self, name: &str) -> bool {
+        self.by_name.contains_key(name) || self.aliases.contains_key(name)
     }
 
     pub(super) fn named(&self, name: &str) -> Option<&Header> {

@@ -12,7 +12,7 @@ use crate::format::nvvm_ir;
 use crate::format::nvvm_ir::Outline;
 use crate::{Error, ErrorKind, Input, Result};
 
-#[derive(serde::Serialize, serde::Deserialize)]
+#[derive(Default, serde::Serialize, serde::Deserialize)]
 pub(crate) struct CompileJob {
     pub(crate) libdevice: Option<ToolFile>,
     pub(crate) flags: Vec<String>,

@@ -29,6 +29,17 @@ pub(super) fn ir_versions(api: &Nvvm) -> Result<[Version; 2]> {
     Ok([Version::new(major, minor), Version::new(debug_major, debug_minor)])
 }
 
+/// The metadata node that declares these two versions.
+pub(crate) fn version_node([ir, debug]: [Version; 2]) -> String {
+    format!(
+        "!{{i32 {}, i32 {}, i32 {}, i32 {}}}",
+        ir.major(),
+        ir.minor(),
+        debug.major(),
+        debug.minor()
+    )
+}
+
 fn check(result: nvvmResult, what: &str) -> Result<()> {
     let kind = match result {
         nvvmResult::NVVM_SUCCESS => return Ok(()),
@@ -81,9 +92,8 @@ impl Buffer {
         let Some((_, text)) = self.bytes.split_last().filter(|_| self.lacks_version) else {
             return Ok(self.bytes.clone());
         };
-        let numbers = ir_versions(api)?.map(|it| format!("i32 {}, i32 {}", it.major(), it.minor()));
-        let end =
-            format!("\n!nvvmir.version = !{{!{NODE}}}\n!{NODE} = !{{{}}}\n\0", numbers.join(", "));
+        let node = version_node(ir_versions(api)?);
+        let end = format!("\n!nvvmir.version = !{{!{NODE}}}\n!{NODE} = {node}\n\0");
         Ok(Bytes::from([text, end.as_bytes()].concat()))
     }
 }
@@ -126,12 +136,11 @@ impl<'a> Program<'a> {
             false => require!(self.api, nvvmAddModuleToProgram)?,
         };
         let name = CString::new(module.name.replace('\0', "?")).unwrap_or_default();
-        let kept = module.bytes_for(self.api)?;
-        let (bytes, size) =
-            (kept.as_ptr().cast(), kept.len().saturating_sub(module.has_nul.into()));
+        let bytes = module.bytes_for(self.api)?;
+        let size = bytes.len().saturating_sub(module.has_nul.into());
         // SAFETY: the handle is live, and `self` keeps the bytes and the name as long as it.
-        let result = unsafe { add.call(self.handle, bytes, size, name.as_ptr()) };
-        self.modules.push((name, kept));
+        let result = unsafe { add.call(self.handle, bytes.as_ptr().cast(), size, name.as_ptr()) };
+        self.modules.push((name, bytes));
         check(result, "refused this module")
             .map_err(|error| error.with_input(&module.name).with_log(&self.log()))
     }
@@ -145,13 +154,10 @@ impl<'a> Program<'a> {
     pub(super) fn compile(&mut self) -> Result<(Vec<u8>, String)> {
         let api = self.api;
         let log = self.step(require!(api, nvvmCompileProgram)?, "could not compile the IR")?;
-        let image = self
-            .read(require!(api, nvvmGetCompiledResultSize)?, require!(api, nvvmGetCompiledResult)?);
-        let Some(image) = image else {
-            let message = "libNVVM reported success, but has no result";
-            return Err(Error::new(ErrorKind::BadOutput, message).with_log(&log));
-        };
-        Ok((image, log))
+        let get_size = require!(api, nvvmGetCompiledResultSize)?;
+        let image = self.read(get_size, require!(api, nvvmGetCompiledResult)?);
+        let message = "libNVVM reported success, but has no result";
+        Ok((image.ok_or_else(|| Error::new(ErrorKind::BadOutput, message).with_log(&log))?, log))
     }
 
     fn step(&mut self, step: Step, failure: &str) -> Result<String> {

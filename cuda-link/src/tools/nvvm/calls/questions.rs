@@ -87,10 +87,7 @@ impl Job for FactsJob {
 }
 
 fn version_after(text: &str, label: &str) -> Option<Version> {
-    let word = text.split_once(label)?.1.split_whitespace().next()?;
-    let mut numbers = word.split('.').map(|number| number.parse().ok());
-    let version = Version::new(numbers.next()??, numbers.next()??);
-    Some(numbers.next().flatten().map_or(version, |patch| version.with_patch(patch)))
+    text.split_once(label)?.1.split_whitespace().next()?.parse().ok()
 }
 
 fn llvm_version(api: &Nvvm, arch: Arch) -> Option<u32> {

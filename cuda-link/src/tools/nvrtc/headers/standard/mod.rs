@@ -29,14 +29,13 @@ const HEAVY: [&str; 6] = ["cub/", "thrust/", "cuda/", "cutlass/", "cute/", "coop
 
 /// Whether it has an `#include` of such a library.
 pub(crate) fn names_heavy_headers(source: &[u8]) -> bool {
-    let operands = source
-        .split(|&byte| byte == b'\n')
-        .filter_map(|line| operand_of(line, b"include")?.get(1..));
-    operands.into_iter().any(|name| HEAVY.iter().any(|start| name.starts_with(start.as_bytes())))
+    let lines = source.split(|&byte| byte == b'\n');
+    let mut names = lines.filter_map(|line| operand_of(line, b"include")?.get(1..));
+    names.any(|name| HEAVY.iter().any(|start| name.starts_with(start.as_bytes())))
 }
 
 /// Names and texts.
-pub(super) fn stand_ins(toolkit: &Toolkit) -> Vec<(&'static str, &'static str)> {
+pub(crate) fn stand_ins(toolkit: &Toolkit) -> Vec<(&'static str, &'static str)> {
     let mut all = Vec::new();
     for header in all_headers() {
         all.push((header.private_name, header.text));
@@ -52,9 +51,8 @@ pub(super) fn stand_ins(toolkit: &Toolkit) -> Vec<(&'static str, &'static str)> 
 /// What comes before the source.
 pub(crate) fn prelude(settings: &Settings, source: &[u8], toolkit: &Toolkit) -> String {
     let in_the_way = macros_in_the_way(&settings.options);
-    let mut prelude = String::from_iter(
-        in_the_way.iter().map(|(name, _)| format!("#undef {}\n", without_parameters(name))),
-    );
+    let undefine = |(name, _): &&(String, _)| format!("#undef {}\n", without_parameters(name));
+    let mut prelude = String::from_iter(in_the_way.iter().map(undefine));
     prelude += &data_model(&settings.options);
     // Mended headers call some functions in this namespace.
     prelude += &format!("#ifdef {PLAIN}\n#define __CUDA_LINK_STD\n#else\n");

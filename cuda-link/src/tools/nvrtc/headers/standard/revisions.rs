@@ -7,7 +7,6 @@ use super::texts::{
     IMPLIED, ON_REQUEST, PLAIN, START_OF_HEADERS, START_OF_REVISIONS, all_headers, defines_macro,
     has_word, is_in_word,
 };
-use crate::Error;
 use crate::tools::nvrtc::explain::fault;
 use crate::tools::nvrtc::mistyped::MISTYPED;
 
@@ -15,15 +14,10 @@ use crate::tools::nvrtc::mistyped::MISTYPED;
 const OF_A_CLASH: &[&str] =
     &["redeclaration", "already been declared", "is ambiguous", "incompatible with", "conflicts"];
 
-/// The prelude for another run, if the run that `opened` these headers needs one. A file is given
-/// by its path, and a stand-in by its name.
-pub(crate) fn revised_prelude(
-    prelude: &[u8],
-    opened: &[&str],
-    error: Option<&Error>,
-) -> Option<Vec<u8>> {
-    let (prelude, log) = (str::from_utf8(prelude).ok()?, error?.log());
-    if is_plain(prelude.as_bytes()) {
+/// The prelude for another run, if the failed run that `opened` these headers needs one. A file is
+/// given by its path, and a stand-in by its name.
+pub(crate) fn revised_prelude(prelude: &str, opened: &[&str], log: &str) -> Option<String> {
+    if is_plain(prelude) {
         return None;
     }
     let mut revised = prelude.to_owned();
@@ -35,12 +29,12 @@ pub(crate) fn revised_prelude(
     if revised == prelude && plain_may_compile(opened, log) {
         revised.insert_str(0, &plain_lines());
     }
-    (revised != prelude).then(|| revised.into())
+    (revised != prelude).then_some(revised)
 }
 
 /// Whether it leaves our headers out. That is the last resort.
-pub(crate) fn is_plain(prelude: &[u8]) -> bool {
-    prelude.starts_with(plain_lines().as_bytes())
+pub(crate) fn is_plain(prelude: &str) -> bool {
+    prelude.starts_with(&plain_lines())
 }
 
 fn plain_lines() -> String {
@@ -125,14 +119,11 @@ fn include_early(prelude: &mut String, log: &str) {
 /// Leaves each of our macros and types to a source that declares something of that name.
 fn give_up_names(prelude: &mut String, log: &str) {
     let lines = Vec::from_iter(log.lines());
-    for (at, (.., message)) in
-        lines.iter().enumerate().filter_map(|(at, line)| Some((at, fault(line)?)))
-    {
-        let quoted = message.split('"').skip(1).step_by(2);
+    for (at, line) in lines.iter().enumerate() {
+        let Some((.., message)) = fault(line) else { continue };
+        let quoted = message.split('"').skip(1).step_by(2).flat_map(|text| text.split(' '));
         let is_clash = OF_A_CLASH.iter().any(|part| message.contains(part));
-        for name in
-            quoted.flat_map(|text| text.split(' ')).filter(|name| is_clash && is_our_type(name))
-        {
+        for name in quoted.filter(|name| is_clash && is_our_type(name)) {
             if add(prelude, &format!("#undef {name}\n")) {
                 insert(prelude, START_OF_HEADERS, &format!("#define {name} __cuda_link_{name}\n"));
             }

@@ -4,9 +4,9 @@ use std::collections::{HashMap, HashSet};
 
 use object::LittleEndian as Le;
 
-use super::cubin::{Cubin, attributes, symbol};
-use super::{Symbol, callers, frames, number, ptx};
+use super::{Cubin, Symbol, attributes, callers, frames, number};
 use crate::Result;
+use crate::format::code::ptx;
 
 // Attributes of `.nv.info`, each with a symbol's index and a value.
 const FRAME_SIZE: u8 = 0x11;
@@ -79,10 +79,10 @@ pub(crate) fn kernels(cubin: &[u8]) -> Result<Vec<Kernel>> {
     let reserves = cubin.is_linked() && cubin.arch().is_some_and(|arch| arch.number() >= 90);
     let reserved = if reserves { RESERVED_SHARED_BYTES } else { 0 };
 
-    let kernels = (0..).zip(&cubin.symbols).filter_map(|(index, (name, raw))| {
-        let name = symbol(name, raw).filter(Symbol::is_defined_kernel)?.name;
+    let kernels = (0..).zip(&cubin.symbols).filter_map(|(index, symbol)| {
+        let name = symbol.for_link().filter(Symbol::is_defined_kernel)?.name;
         let value = |attribute| values.get(&(attribute, index)).copied();
-        let section = raw.st_shndx.get(Le).0;
+        let section = symbol.section;
         let shared = shared.get(&section.into()).copied().unwrap_or(0);
         let least = frames.get(&section).map(|frames| frames.least_stack());
         let least = least.max(value(FRAME_SIZE)).unwrap_or(0);

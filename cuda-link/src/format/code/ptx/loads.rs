@@ -2,14 +2,14 @@
 
 use std::collections::HashSet;
 
-use super::outline::{Item, ItemKind, Outline};
+use super::outline::{Item, Outline};
 use super::tokens::{Token, Tokens, is_name};
 
 impl Outline {
     /// Follows the variable's address through registers, in any order of the statements. It is
     /// `false` if the address gets anywhere else: into a store, a call or another variable.
     pub(crate) fn only_loads(&self, item: &Item, variable: &str) -> bool {
-        if !matches!(item.kind, ItemKind::Kernel | ItemKind::Function) {
+        if !item.is_code() {
             return false;
         }
         let tokens = Vec::from_iter(Tokens::within(self.text.bytes(), item.range.clone()));

@@ -2,11 +2,9 @@
 
 use std::collections::HashMap;
 
-use object::LittleEndian as Le;
 use object::read::Bytes;
 
-use super::cubin::Cubin;
-use super::number;
+use super::{Cubin, number, slice};
 
 /// An entry starts with four bytes of ones and its length.
 const HEAD_BYTES: usize = 12;
@@ -35,9 +33,10 @@ impl Frames {
 }
 
 pub(super) fn by_section(cubin: &Cubin) -> HashMap<u16, Frames> {
-    let section_at: HashMap<u64, u16> = (cubin.relocations(b".debug_frame"))
-        .map(|(offset, symbol)| (offset, symbol.st_shndx.get(Le).0))
-        .collect();
+    let tables = [&b".rel.debug_frame"[..], b".rela.debug_frame"].map(|name| cubin.section(name));
+    let relocations = tables.into_iter().flatten().flat_map(|table| cubin.relocations(table));
+    let section_at: HashMap<u64, u16> =
+        relocations.map(|(at, symbol)| (at, symbol.section)).collect();
     let mut sections: HashMap<u16, Frames> = HashMap::new();
     let (table, mut at, mut common) = (cubin.data(b".debug_frame"), 0, &[][..]);
     while let Some(entry) = entry_at(table, at) {
@@ -61,7 +60,7 @@ pub(super) fn by_section(cubin: &Cubin) -> HashMap<u16, Frames> {
         // The functions inside a kernel's section may use that register for anything, and debug
         // code has a rule for every register, used or not.
         frames.can_grow |= is_first
-            && rules(common).any(|rule| rule == Rule::Kept(FRAME_POINTER))
+            && rules(common).any(|rule| rule == Rule::Preserved(FRAME_POINTER))
             && rules(common).all(|rule| rule != Rule::Lost);
     }
     sections
@@ -69,7 +68,7 @@ pub(super) fn by_section(cubin: &Cubin) -> HashMap<u16, Frames> {
 
 fn entry_at(table: &[u8], at: usize) -> Option<&[u8]> {
     let length = number::<8>(table, at + 4).filter(|_| number::<4>(table, at) == Some(0xffff_ffff));
-    super::slice(table, (at + HEAD_BYTES) as u64, length?)
+    slice(table, (at + HEAD_BYTES) as u64, length?)
 }
 
 /// They follow the mark, the version, an empty name, two factors and the return address's register.
@@ -87,8 +86,8 @@ enum Rule {
         offset: u64,
     },
     /// The function's caller gets this register back as it was.
-    Kept(u64),
-    /// Some register is not kept.
+    Preserved(u64),
+    /// Some register is not preserved.
     Lost,
     Other,
 }
@@ -109,7 +108,7 @@ fn rules(bytes: &[u8]) -> impl Iterator<Item = Rule> {
             // undefined
             0x07 => return operand().map(|_| Rule::Lost),
             // same_value
-            0x08 => return Some(Rule::Kept(operand()?)),
+            0x08 => return Some(Rule::Preserved(operand()?)),
             // def_cfa
             0x0c => return Some(Rule::Base { register: operand()?, offset: operand()? }),
             // expression, val_expression

@@ -2,21 +2,25 @@
 
 use std::collections::{HashMap, HashSet};
 
-use object::LittleEndian as Le;
-
-use super::cubin::Cubin;
-use super::number;
+use super::{Cubin, number};
 
 // The graph is lists of pairs. Each list starts with a pair of 0 and its own number.
 const CALLS: i32 = -1;
 const TAKEN_ADDRESSES: i32 = -2;
 const INDIRECT_CALLS: i32 = -3;
+const LAST_LIST: i32 = -4;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Callee {
     Section(u16),
     /// Any function with this prototype whose address is taken.
     Pointer(u64),
+}
+
+/// Whether the graph ends with empty lists of taken addresses and of indirect calls.
+pub(super) fn lacks_pointers(cubin: &Cubin) -> bool {
+    let end = [0, TAKEN_ADDRESSES, 0, INDIRECT_CALLS, 0, LAST_LIST].map(i32::to_le_bytes);
+    cubin.data(b".nv.callgraph").ends_with(end.as_flattened())
 }
 
 /// These code sections, and all from which a chain of calls may lead to one of them.
@@ -34,10 +38,7 @@ pub(super) fn with_callers(cubin: &Cubin, sections: impl Iterator<Item = u16>) -
 }
 
 fn callers(cubin: &Cubin) -> HashMap<Callee, Vec<Callee>> {
-    let section_of = |symbol: u64| {
-        let (_, raw) = cubin.symbols.get(symbol as usize)?;
-        Some(Callee::Section(raw.st_shndx.get(Le).0))
-    };
+    let section_of = |index: u64| Some(Callee::Section(cubin.symbols.get(index as usize)?.section));
     let (mut callers, mut list) = (HashMap::<_, Vec<_>>::new(), 0);
     let pairs = cubin.data(b".nv.callgraph").chunks(8);
     for (first, second) in pairs.filter_map(|pair| number::<4>(pair, 0).zip(number::<4>(pair, 4))) {

@@ -143,6 +143,10 @@ pub(super) fn follows_closely(previous: Token, token: Token) -> bool {
     previous.as_ptr_range().end == token.as_ptr() && !matches!(previous, b";" | b"{" | b"}" | b":")
 }
 
+pub(super) fn text_of(token: Token) -> String {
+    String::from_utf8_lossy(token).into_owned()
+}
+
 pub(super) fn is_name(token: Token) -> bool {
     token.first().is_some_and(|&first| is_name_byte(first) && !first.is_ascii_digit())
 }

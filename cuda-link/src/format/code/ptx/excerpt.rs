@@ -9,6 +9,7 @@ use super::outline::{FRESH_NAME, Item, ItemKind, Outline};
 use super::tokens::{NameFilter, Tokens};
 use crate::format::Linkage;
 
+/// A part of a PTX module that can be compiled alone, such as one kernel with all that it uses.
 #[derive(Clone, Debug)]
 pub(crate) struct Excerpt {
     outline: Arc<Outline>,
@@ -33,8 +34,8 @@ impl Lines<'_> {
 impl Excerpt {
     /// These items, and those that act on every kernel.
     pub(crate) fn new(outline: &Arc<Outline>, places: impl IntoIterator<Item = usize>) -> Self {
-        let all = outline.items.iter().enumerate();
-        let settings = all.filter(|(_, item)| item.kind == ItemKind::Setting).map(|it| it.0);
+        let is_setting = |&place: &usize| outline.items[place].kind == ItemKind::Setting;
+        let settings = (0..outline.items.len()).filter(is_setting);
         let mut places = Vec::from_iter(settings.chain(places));
         places.sort_unstable();
         places.dedup();
@@ -99,11 +100,12 @@ pub(crate) fn join(whole: &Outline, parts: &[Excerpt], rest: Option<&Excerpt>) -
         text.extend(writer.text);
     };
     let first = parts.first()?;
-    first.items().filter(|it| it.names.is_empty()).for_each(|it| write(first, it, &HashMap::new()));
-    // Their order decides where `ptxas` puts the arrays of dynamic shared memory.
-    for array in
-        whole.items.iter().filter(|it| it.kind == ItemKind::Setting && !it.names.is_empty())
-    {
+    for directive in first.items().filter(|item| item.names.is_empty()) {
+        write(first, directive, &HashMap::new());
+    }
+    // The order of the arrays of dynamic shared memory decides where `ptxas` puts them.
+    let settings = whole.items.iter().filter(|item| item.kind == ItemKind::Setting);
+    for array in settings.filter(|item| !item.names.is_empty()) {
         let mut all = parts.iter().flat_map(|part| part.items().map(move |item| (part, item)));
         if let Some((part, item)) = all.find(|(_, item)| item.names == array.names) {
             write(part, item, &HashMap::new());

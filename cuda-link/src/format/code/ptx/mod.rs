@@ -8,12 +8,37 @@ mod tokens;
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use self::tokens::{NameFilter, Token, Tokens, follows_closely, is_name};
-use super::{Code, Linkage, PtxFacts, Signature, Stamp, Symbol, SymbolKind, Type};
+use self::tokens::{NameFilter, Token, Tokens, follows_closely, is_name, text_of};
+use super::{Code, Linkage, Signature, Stamp, Symbol, SymbolKind, Type};
 use crate::{Arch, Result, Version};
 
 const BRACES: [u8; 2] = *b"{}";
 const PARENTHESES: [u8; 2] = *b"()";
+
+/// What PTX tells beyond its symbols. It decides how the module may be compiled.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct PtxFacts {
+    pub(crate) bytes: usize,
+    /// The words of `.version`, `.target` and `.address_size`.
+    pub(crate) header: Vec<String>,
+    /// Whether `.target` has `debug`, which turns optimisation off.
+    pub(crate) is_debug: bool,
+    pub(crate) has_constants: bool,
+    pub(crate) has_textures: bool,
+    /// The `.align` of each `.extern .shared`. The largest acts on every kernel of a `ptxas` run.
+    pub(crate) dynamic_shared_alignments: Vec<String>,
+    pub(crate) has_setmaxnreg: bool,
+    pub(crate) calls_through_pointers: bool,
+    pub(crate) takes_function_addresses: bool,
+    /// Whether it has something that would act on, or clash with, text read after it.
+    pub(crate) has_file_scope_state: bool,
+    /// Declared names that are no symbols, such as a function's own variables or an unused `.extern`.
+    pub(crate) other_names: Vec<String>,
+    /// The functions that are `.visible` and have no body, which count as definitions.
+    pub(crate) visible_prototypes: Vec<String>,
+    /// The variables that code or an initial value refers to.
+    pub(crate) used_variables: Vec<String>,
+}
 
 pub(super) fn read(text: &[u8]) -> Result<Code> {
     let mut tokens = Tokens::new(text);
@@ -23,7 +48,7 @@ pub(super) fn read(text: &[u8]) -> Result<Code> {
         if token.starts_with(b".") {
             in_header = matches!(token, b".version" | b".target" | b".address_size");
         } else if in_header {
-            reader.facts.header.push(String::from_utf8_lossy(token).into_owned());
+            reader.facts.header.push(text_of(token));
         }
         match token {
             b".visible" => linkage = Linkage::Strong,
@@ -73,7 +98,7 @@ pub(super) fn kernels_with_alloca(listing: &[u8]) -> Vec<String> {
             _ => {}
         }
     }
-    names.into_iter().map(|name| String::from_utf8_lossy(name).into_owned()).collect()
+    names.into_iter().map(text_of).collect()
 }
 
 fn version(word: Token) -> Option<Version> {
@@ -81,6 +106,7 @@ fn version(word: Token) -> Option<Version> {
     Some(Version::new(major.parse().ok()?, minor.parse().ok()?))
 }
 
+/// A name that the module declares at its top level.
 struct Declared {
     symbol: Symbol,
     is_symbol: bool,
@@ -105,13 +131,8 @@ impl<'a> Reader<'a> {
         let place = *self.places.entry(name).or_insert(self.declared.len());
         if place == self.declared.len() {
             let symbol = Symbol::new(name, kind, linkage);
-            self.declared.push(Declared {
-                symbol,
-                is_symbol: true,
-                is_used: false,
-                has_body: false,
-                signature: None,
-            });
+            let (is_used, has_body, signature) = (false, false, None);
+            self.declared.push(Declared { symbol, is_symbol: true, is_used, has_body, signature });
         }
         let known = &mut self.declared[place];
         // A definition keeps the linkage of its prototype, unless it states one.
@@ -158,7 +179,7 @@ impl<'a> Reader<'a> {
                     self.facts.has_constants |= token == b".const";
                 }
                 _ if in_declaration && is_name(token) => {
-                    self.facts.other_names.push(String::from_utf8_lossy(token).into_owned());
+                    self.facts.other_names.push(text_of(token));
                     self.mention(token, false);
                 }
                 _ => self.mention(token, in_call),
@@ -204,8 +225,7 @@ impl<'a> Reader<'a> {
                 b";" => break,
                 b"," => expects_name = true,
                 b".align" if is_dynamic => {
-                    let bytes = tokens.next().map(|it| String::from_utf8_lossy(it).into_owned());
-                    self.facts.dynamic_shared_alignments.extend(bytes);
+                    self.facts.dynamic_shared_alignments.extend(tokens.next().map(text_of));
                 }
                 b"{" => self.block(tokens, BRACES)?,
                 b"(" => self.block(tokens, PARENTHESES)?,

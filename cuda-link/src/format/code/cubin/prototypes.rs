@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 
-use super::cubin::Cubin;
-use super::{Signature, Type, number};
+use super::{Cubin, number};
+use crate::format::{Signature, Type};
 
 /// Longer ones are left to the linker.
 const LONGEST: usize = 512;
@@ -12,10 +12,10 @@ const LONGEST: usize = 512;
 pub(super) fn signatures(cubin: &Cubin) -> HashMap<String, Signature> {
     let names = cubin.data(b".strtab");
     let read = |record: &[u8]| {
-        let (name, _) = cubin.symbols.get(number::<4>(record, 0)? as usize)?;
+        let symbol = cubin.symbols.get(number::<4>(record, 0)? as usize)?;
         let rest = names.get(number::<4>(record, 4)? as usize..)?;
         let text = &rest[..rest.iter().take(LONGEST).position(|&byte| byte == 0)?];
-        Some((String::from_utf8_lossy(name).into_owned(), parse(str::from_utf8(text).ok()?)?))
+        Some((symbol.text(), parse(str::from_utf8(text).ok()?)?))
     };
     cubin.data(b".nv.prototype").chunks(8).take(cubin.symbols.len()).filter_map(read).collect()
 }

@@ -1,8 +1,8 @@
 //! Describing an input.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
-use super::{Image, InputKind, Parsed, Stamp, Symbol, parse, releases};
+use super::{Image, InputKind, Stamp, Symbol, parse, releases};
 use crate::{Arch, Input, Limits, Result, Version};
 
 /// What an input holds, learned without CUDA.
@@ -103,53 +103,6 @@ impl ImageInfo {
     }
 }
 
-fn inspect(parsed: &Parsed) -> Result<Inspection> {
-    let name = parsed.input.name();
-    let (mut images, mut symbols, mut seen) = (Vec::new(), Vec::new(), HashSet::new());
-    let mut has_opaque_code = false;
-    for bundle in parsed.bundles.iter() {
-        // Images of one bundle come from one source, so any of them tells its symbols.
-        let is_opaque = |image: &Image| image.code().is_ok_and(|code| code.symbols.is_none());
-        has_opaque_code |= !bundle.images.is_empty() && bundle.images.iter().all(is_opaque);
-        for image in &bundle.images {
-            let code = image.code().map_err(|error| error.with_input(bundle.name(name)))?;
-            images.push(ImageInfo {
-                member: bundle.member.clone(),
-                kind: image.kind,
-                arch: image.arch,
-                ptx_version: match code.stamp {
-                    Some(Stamp::Ptx(version)) => Some(version),
-                    _ => None,
-                },
-                tile_ir_version: match code.stamp {
-                    Some(Stamp::TileIr(version)) => Some(version),
-                    _ => None,
-                },
-                needs_cuda: code.stamp.and_then(releases::first_to_read),
-                linked: code.is_linked,
-            });
-            let all = code.symbols.as_deref().unwrap_or_default().iter();
-            symbols.extend(all.filter(|new| seen.insert((&new.name, new.linkage))).cloned());
-        }
-    }
-    let mut architectures: Vec<Arch> = images.iter().filter_map(|image| image.arch).collect();
-    architectures.sort_unstable();
-    architectures.dedup();
-    let mut seen = HashSet::new();
-    let kernels = symbols.iter().filter(|new| new.is_defined_kernel() && seen.insert(&new.name));
-    let kernels = kernels.map(|kernel| kernel.name.clone()).collect();
-    let members = parsed.members.to_vec();
-    Ok(Inspection {
-        kind: parsed.input.kind(),
-        architectures,
-        members,
-        images,
-        kernels,
-        symbols,
-        has_opaque_code,
-    })
-}
-
 impl Input {
     /// Reads its architectures, versions, kernels and symbols. Needs no CUDA.
     ///
@@ -158,6 +111,41 @@ impl Input {
     /// [`ErrorKind::InvalidInput`](crate::ErrorKind::InvalidInput) if it is damaged, or
     /// [`ErrorKind::LimitExceeded`](crate::ErrorKind::LimitExceeded).
     pub fn inspect(&self, limits: &Limits) -> Result<Inspection> {
-        inspect(&parse(self, limits)?)
+        let parsed = parse(self, limits)?;
+        let (mut images, mut symbols, mut seen) = (Vec::new(), Vec::new(), HashSet::new());
+        let mut has_opaque_code = false;
+        for unit in parsed.units.iter() {
+            // The images of one unit come from one source, so any of them tells its symbols.
+            let is_opaque = |image: &Image| image.code().is_ok_and(|code| code.symbols.is_none());
+            has_opaque_code |= !unit.images.is_empty() && unit.images.iter().all(is_opaque);
+            for image in &unit.images {
+                let code =
+                    image.code().map_err(|error| error.with_input(unit.name(self.name())))?;
+                let (ptx_version, tile_ir_version) = match code.stamp {
+                    Some(Stamp::Ptx(version)) => (Some(version), None),
+                    Some(Stamp::TileIr(version)) => (None, Some(version)),
+                    _ => (None, None),
+                };
+                images.push(ImageInfo {
+                    member: unit.member.clone(),
+                    kind: image.kind,
+                    arch: image.arch,
+                    ptx_version,
+                    tile_ir_version,
+                    needs_cuda: code.stamp.and_then(releases::first_to_read),
+                    linked: code.is_linked,
+                });
+                let all = code.symbols().iter();
+                symbols.extend(all.filter(|new| seen.insert((&new.name, new.linkage))).cloned());
+            }
+        }
+        let architectures = BTreeSet::from_iter(images.iter().filter_map(|image| image.arch));
+        let architectures = Vec::from_iter(architectures);
+        let mut seen = HashSet::new();
+        let kernels =
+            symbols.iter().filter(|new| new.is_defined_kernel() && seen.insert(&new.name));
+        let kernels = kernels.map(|kernel| kernel.name.clone()).collect();
+        let (kind, members) = (parsed.input.kind(), parsed.members.to_vec());
+        Ok(Inspection { kind, architectures, members, images, kernels, symbols, has_opaque_code })
     }
 }

@@ -19,10 +19,8 @@ pub(super) fn images(section: &[u8]) -> Result<Vec<(usize, &[u8])>> {
         let start = end + padding;
         let rest = &section[start..];
         if rest.starts_with(MAGIC) && number::<4>(rest, 4).is_some_and(|it| it != KNOWN_VERSION) {
-            return Err(refusal(
-                "its device code is in a form of clang's that this crate can't read",
-            )
-            .with_fix("compile it with --no-offload-new-driver"));
+            let message = "its device code is in a form of clang's that this crate can't read";
+            return Err(refusal(message, "--no-offload-new-driver"));
         }
         let cut = || damaged(InputKind::Object, "its .llvm.offloading section is cut");
         let size = number::<8>(rest, 8).filter(|&it| it >= HEADER_SIZE && rest.starts_with(MAGIC));
@@ -45,12 +43,13 @@ fn entry(record: &[u8]) -> Option<(u64, usize, &[u8])> {
 /// For an image that is no PTX, cubin or fatbin.
 pub(super) fn unlinkable(kind: InputKind) -> Error {
     match kind {
-        InputKind::NvvmIr => refusal("its device code is bitcode for clang's own linker")
-            .with_fix("compile it with -fno-offload-lto"),
+        InputKind::NvvmIr => {
+            refusal("its device code is bitcode for clang's own linker", "-fno-offload-lto")
+        }
         _ => damaged(InputKind::Object, "an image in its .llvm.offloading section is no GPU code"),
     }
 }
 
-fn refusal(message: &str) -> Error {
-    Error::new(ErrorKind::NotSupported, message)
+fn refusal(message: &str, clang_flag: &str) -> Error {
+    Error::new(ErrorKind::NotSupported, message).with_fix(format!("compile it with {clang_flag}"))
 }

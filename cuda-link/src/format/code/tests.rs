@@ -164,7 +164,7 @@ fn deep_nesting_meets_the_limit_and_not_the_stack() {
     let nested = (0..3000).fold(HEAD.as_bytes().to_vec(), |inner, _| archive(&inner));
     let parse_to = |depth| parse("input", &nested, &Limits::default().max_nesting(depth));
     assert_eq!(parse_to(2999).unwrap_err().kind(), ErrorKind::LimitExceeded);
-    assert_eq!(parse_to(3000).unwrap().bundles.len(), 1);
+    assert_eq!(parse_to(3000).unwrap().units.len(), 1);
 }
 
 #[test]
@@ -183,7 +183,7 @@ fn newer_formats_are_opaque_and_not_refused() {
     newer[4] = 2;
     for bytes in [newer, fatbin(0x80, 0, b"anything", 0), b"\xed\x43\x4e\x7f\x02\0\0\0".into()] {
         let parsed = parse("input", &bytes, &Limits::default()).unwrap();
-        assert!(parsed.bundles[0].images[0].code().unwrap().symbols.is_none());
+        assert!(parsed.units[0].images[0].code().unwrap().symbols.is_none());
     }
 }
 

@@ -7,10 +7,8 @@ use std::sync::Arc;
 use object::read::archive::ArchiveFile;
 use object::{Object, ObjectSection};
 
-use super::{
-    Code, Image, InputKind, clean_text, damaged, fatbin, name_budget, offloading, read, slice,
-    sniff,
-};
+use super::{Code, Image, InputKind, NameBudget, Signature, Symbol};
+use super::{clean_text, damaged, fatbin, offloading, read, slice, sniff};
 use crate::{Error, ErrorKind, Input, Limits, Result};
 
 // Where nvcc puts fatbins, with and without `-rdc`.
@@ -24,18 +22,19 @@ const LONGEST_NAME: usize = 512;
 pub(crate) struct Parsed {
     /// With its text cleaned.
     pub(crate) input: Input,
-    pub(crate) bundles: Arc<[Bundle]>,
+    pub(crate) units: Arc<[TranslationUnit]>,
     pub(super) members: Arc<[String]>,
 }
 
-/// The images that an input holds of one source. A link uses one of them.
-#[derive(Debug)]
-pub(crate) struct Bundle {
-    /// Its name in an archive.
+/// The compiled code of one source file. It may come as several images, such as PTX and a cubin
+/// for each architecture, of which a link uses one.
+#[derive(Clone, Debug)]
+pub(crate) struct TranslationUnit {
+    /// The name of the archive member that holds it.
     pub(crate) member: Option<String>,
-    /// Never an archive. That of an object has loose images.
+    /// This is never an archive, and is an object only where that holds images outside a fatbin.
     pub(crate) kind: InputKind,
-    /// Its place in the input.
+    /// Where its bytes are in the input.
     pub(crate) range: Range<usize>,
     /// What to use in place of those bytes, which needed cleaning.
     pub(crate) cleaned: Option<Arc<[u8]>>,
@@ -48,29 +47,19 @@ impl Parsed {
     /// This LTO-IR, known to define and use `symbols`, with these `signatures`.
     pub(crate) fn with_symbols(
         self,
-        symbols: Vec<super::Symbol>,
-        signatures: HashMap<String, super::Signature>,
-    ) -> Parsed {
-        let Some((bundle, code)) = self.bare() else { return self };
+        symbols: Vec<Symbol>,
+        signatures: HashMap<String, Signature>,
+    ) -> Self {
+        let [unit] = &*self.units else { return self };
+        let Some(Ok(code)) = unit.images.first().map(Image::code) else { return self };
         let code =
             Code { symbols: Some(symbols.into()), signatures: signatures.into(), ..code.clone() };
-        let bundle =
-            Bundle::new(bundle.kind, bundle.range.clone(), vec![Image::bare(bundle.kind, code)]);
-        Parsed { bundles: [bundle].into(), ..self }
-    }
-
-    /// The only image of a file that is no container.
-    pub(crate) fn bare(&self) -> Option<(&Bundle, &Code)> {
-        let bundle = self.bundles.first().filter(|_| !is_container(self.input.kind()))?;
-        Some((bundle, bundle.images.first()?.code().ok()?))
+        let unit = TranslationUnit { images: vec![Image::bare(unit.kind, code)], ..unit.clone() };
+        Self { units: [unit].into(), ..self }
     }
 }
 
-impl Bundle {
-    fn new(kind: InputKind, range: Range<usize>, images: Vec<Image>) -> Self {
-        Self { member: None, kind, range, cleaned: None, is_whole_program: false, images }
-    }
-
+impl TranslationUnit {
     /// As in `libm.a(sin.o)`.
     pub(crate) fn name(&self, input: &str) -> String {
         full_name(input, self.member.as_deref())
@@ -81,16 +70,7 @@ fn full_name(input: &str, member: Option<&str>) -> String {
     member.map_or_else(|| input.to_owned(), |member| format!("{input}({member})"))
 }
 
-fn is_container(kind: InputKind) -> bool {
-    matches!(kind, InputKind::Fatbin | InputKind::Object | InputKind::Archive)
-}
-
-fn spend(budget: &mut usize, name: &[u8], kind: InputKind) -> Result<()> {
-    *budget = budget.checked_sub(name.len()).ok_or_else(|| damaged(kind, "its names overlap"))?;
-    Ok(())
-}
-
-/// Checks an input and lists its bundles. The result holds for every architecture.
+/// Checks an input and lists its units. The result holds for every architecture.
 pub(crate) fn parse(input: &Input, limits: &Limits) -> Result<Parsed> {
     limits.check_size(input.name(), input.bytes().len() as u64)?;
     let input = input.cleaned()?;
@@ -101,7 +81,7 @@ pub(crate) fn parse(input: &Input, limits: &Limits) -> Result<Parsed> {
     let mut walk = Walk {
         limits,
         pending: vec![Found { bytes, offset: 0, depth: 0, member: None }],
-        bundles: Vec::new(),
+        units: Vec::new(),
         members: Vec::new(),
         decompressed_size: 0,
     };
@@ -110,8 +90,8 @@ pub(crate) fn parse(input: &Input, limits: &Limits) -> Result<Parsed> {
         let name = || full_name(name, found.member.as_deref());
         walk.visit(&found).map_err(|error| error.with_input(name()))?;
     }
-    let (bundles, members) = (walk.bundles.into(), walk.members.into());
-    Ok(Parsed { input, bundles, members })
+    let (units, members) = (walk.units.into(), walk.members.into());
+    Ok(Parsed { input, units, members })
 }
 
 /// The input, or a member of an archive in it.
@@ -122,10 +102,18 @@ struct Found<'a> {
     member: Option<String>,
 }
 
+impl Found<'_> {
+    /// A unit of these `images`, which take up `range` of the input.
+    fn unit(&self, kind: InputKind, range: Range<usize>, images: Vec<Image>) -> TranslationUnit {
+        let member = self.member.clone();
+        TranslationUnit { member, kind, range, cleaned: None, is_whole_program: false, images }
+    }
+}
+
 struct Walk<'a> {
     limits: &'a Limits,
     pending: Vec<Found<'a>>,
-    bundles: Vec<Bundle>,
+    units: Vec<TranslationUnit>,
     members: Vec<String>,
     decompressed_size: u64,
 }
@@ -133,7 +121,7 @@ struct Walk<'a> {
 impl<'a> Walk<'a> {
     fn visit(&mut self, found: &Found<'a>) -> Result<()> {
         let kind = sniff(found.bytes);
-        if is_container(kind) {
+        if matches!(kind, InputKind::Fatbin | InputKind::Object | InputKind::Archive) {
             self.limits.check_nesting(found.depth + 1)?;
         }
         match kind {
@@ -146,32 +134,23 @@ impl<'a> Walk<'a> {
                 Err(Error::new(ErrorKind::NotSupported, "Tile IR can't be linked from an archive")
                     .with_fix("pass it alone"))
             }
-            InputKind::Ptx if found.member.is_some() => {
-                let name = found.member.as_deref().unwrap_or_default();
-                let text = clean_text(name, kind, found.bytes)?;
-                self.bare(found, kind, read(kind, &text)?, Some(text.into()))
-            }
-            _ => self.bare(found, kind, read(kind, found.bytes)?, None),
+            _ => self.bare(found, kind),
         }
     }
 
-    fn bare(
-        &mut self,
-        found: &Found,
-        kind: InputKind,
-        code: Code,
-        cleaned: Option<Arc<[u8]>>,
-    ) -> Result<()> {
-        let range = found.offset..found.offset + found.bytes.len();
-        self.add(
-            found,
-            Bundle { cleaned, ..Bundle::new(kind, range, vec![Image::bare(kind, code)]) },
-        )
+    /// Adds a file that is no container.
+    fn bare(&mut self, found: &Found, kind: InputKind) -> Result<()> {
+        // The input itself was cleaned, but the members of an archive were not.
+        let member = found.member.as_ref().filter(|_| kind == InputKind::Ptx);
+        let cleaned = member.map(|name| clean_text(name, kind, found.bytes)).transpose()?;
+        let image = Image::bare(kind, read(kind, cleaned.as_deref().unwrap_or(found.bytes))?);
+        let unit = found.unit(kind, found.offset..found.offset + found.bytes.len(), vec![image]);
+        self.add(TranslationUnit { cleaned: cleaned.map(Into::into), ..unit })
     }
 
-    fn add(&mut self, found: &Found, bundle: Bundle) -> Result<()> {
-        self.bundles.push(Bundle { member: found.member.clone(), ..bundle });
-        self.limits.check_count(self.bundles.len())
+    fn add(&mut self, unit: TranslationUnit) -> Result<()> {
+        self.units.push(unit);
+        self.limits.check_count(self.units.len())
     }
 
     fn archive(&mut self, found: &Found<'a>) -> Result<()> {
@@ -183,11 +162,10 @@ impl<'a> Walk<'a> {
                 .with_fix("pass the objects themselves, or make the archive without --thin"));
         }
         let first = self.pending.len();
-        let mut budget = name_budget(found.bytes.len());
+        let mut budget = NameBudget::of(InputKind::Archive, found.bytes);
         for member in archive.members() {
             let member = member.map_err(fault)?;
-            let name = member.name();
-            spend(&mut budget, name, InputKind::Archive)?;
+            let name = budget.spend(member.name())?;
             let name = String::from_utf8_lossy(name.get(..LONGEST_NAME).unwrap_or(name));
             self.members.push(name.clone().into_owned());
             self.limits.check_count(self.members.len())?;
@@ -212,11 +190,9 @@ impl<'a> Walk<'a> {
         let fault = |why| damaged(InputKind::Object, why);
         let object = object::File::parse(found.bytes).map_err(fault)?;
         let mut unclaimed = found.bytes.len() as u64;
-        let mut budget = name_budget(found.bytes.len());
+        let mut budget = NameBudget::of(InputKind::Object, found.bytes);
         for section in object.sections() {
-            let name = section.name_bytes().map_err(fault)?;
-            spend(&mut budget, name, InputKind::Object)?;
-            let is_whole_program = name == WHOLE_PROGRAM_SECTION;
+            let name = budget.spend(section.name_bytes().map_err(fault)?)?;
             if ![WHOLE_PROGRAM_SECTION, RELOCATABLE_SECTION, offloading::SECTION].contains(&name) {
                 continue;
             }
@@ -228,7 +204,7 @@ impl<'a> Walk<'a> {
             let offset = found.offset + offset as usize;
             match name {
                 offloading::SECTION => self.offloaded(found, bytes, offset)?,
-                _ => self.fatbins(found, bytes, offset, is_whole_program)?,
+                _ => self.fatbins(found, bytes, offset, name == WHOLE_PROGRAM_SECTION)?,
             }
         }
         Ok(())
@@ -255,9 +231,8 @@ impl<'a> Walk<'a> {
                 None => sources.push(vec![image]),
             }
         }
-        let bundle =
-            |images| Bundle::new(InputKind::Object, offset..offset + section.len(), images);
-        sources.into_iter().try_for_each(|images| self.add(found, bundle(images)))
+        let unit = |images| found.unit(InputKind::Object, offset..offset + section.len(), images);
+        sources.into_iter().try_for_each(|images| self.add(unit(images)))
     }
 
     /// `ld -r` puts several fatbins in one section, with zeros between them.
@@ -280,11 +255,10 @@ impl<'a> Walk<'a> {
             self.decompressed_size =
                 self.decompressed_size.saturating_add(fatbin.decompressed_size);
             self.limits.check_decompressed(self.decompressed_size)?;
-            let opaque = || vec![Image::bare(InputKind::Unknown, Code::default())];
-            let images = fatbin.images.unwrap_or_else(opaque);
-            if !images.is_empty() {
-                let bundle = Bundle::new(InputKind::Fatbin, offset + start..offset + end, images);
-                self.add(found, Bundle { is_whole_program, ..bundle })?;
+            if !fatbin.images.is_empty() {
+                let unit =
+                    found.unit(InputKind::Fatbin, offset + start..offset + end, fatbin.images);
+                self.add(TranslationUnit { is_whole_program, ..unit })?;
             }
         }
         Ok(())

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
-use super::tokens::{NameFilter, Token, Tokens, follows_closely, is_name};
+use super::tokens::{NameFilter, Token, Tokens, follows_closely, is_name, text_of};
 use crate::Input;
 use crate::exec::cores;
 use crate::format::Linkage;
@@ -33,7 +33,8 @@ pub(crate) enum ItemKind {
     Shared,
 }
 
-/// One statement at the top level.
+/// One statement at the top level of a PTX module: a kernel or function with its body, a
+/// declaration of variables, or a directive such as `.target`.
 #[derive(Clone, Debug)]
 pub(crate) struct Item {
     pub(crate) kind: ItemKind,
@@ -62,6 +63,8 @@ pub(crate) struct Content {
     pub(super) private_names: Vec<Range<usize>>,
 }
 
+/// A PTX module as the list of its [`Item`]s, each of which knows the others that it uses. It is
+/// what lets us cut a module by kernel.
 #[derive(Debug)]
 pub(crate) struct Outline {
     pub(super) text: Input,
@@ -123,7 +126,7 @@ impl Item {
         self.kind == ItemKind::Constant || self.content.has_own_constants
     }
 
-    fn is_code(&self) -> bool {
+    pub(super) fn is_code(&self) -> bool {
         matches!(self.kind, ItemKind::Kernel | ItemKind::Function)
     }
 
@@ -167,7 +170,7 @@ impl Item {
                     let is_sound = is_sound && self.names.len() == 1;
                     return (is_sound && (end == b";" || tokens.skip_block())).then_some(());
                 }
-                name if is_name(name) => self.names.push(String::from_utf8_lossy(name).into()),
+                name if is_name(name) => self.names.push(text_of(name)),
                 _ => {}
             }
         }
@@ -191,7 +194,7 @@ impl Item {
                 b"<" => return None,
                 name if expects_name && is_name(name) => {
                     expects_name = false;
-                    self.names.push(String::from_utf8_lossy(name).into());
+                    self.names.push(text_of(name));
                 }
                 _ => is_text &= !has_value,
             }

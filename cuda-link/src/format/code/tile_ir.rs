@@ -1,6 +1,6 @@
 //! The header of Tile IR's bytecode. All that follows it is opaque.
 
-use super::{Code, InputKind, Stamp, damaged};
+use super::{InputKind, damaged};
 use crate::input::sniff::TILE_IR_MAGIC;
 use crate::{Result, Version};
 
@@ -10,8 +10,4 @@ pub(crate) fn version(bytes: &[u8]) -> Result<Version> {
         Some(&[major, minor, _, _, _, ..]) => Ok(Version::new(major.into(), minor.into())),
         _ => Err(damaged(InputKind::TileIr, "it ends inside its header")),
     }
-}
-
-pub(super) fn read(bytes: &[u8]) -> Result<Code> {
-    Ok(Code { stamp: Some(Stamp::TileIr(version(bytes)?)), ..Code::default() })
 }

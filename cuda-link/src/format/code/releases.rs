@@ -78,7 +78,6 @@ fn row_for(reader: Version) -> Option<&'static Release> {
 }
 
 /// Whether `writer`'s PTX is too new for `reader`. Two releases may share one version of it.
-#[cfg(feature = "system")]
 pub(crate) fn writes_newer_ptx(writer: Version, reader: Version) -> bool {
     writer > reader && highest_ptx(writer).is_none_or(|it| Some(it) != highest_ptx(reader))
 }
