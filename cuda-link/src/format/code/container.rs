@@ -20,7 +20,7 @@ const LONGEST_NAME: usize = 512;
 /// An input that was checked and taken apart. Cheap to clone.
 #[derive(Clone, Debug)]
 pub(crate) struct Parsed {
-    /// With its text cleaned.
+    /// The input, with its text cleaned.
     pub(crate) input: Input,
     pub(crate) units: Arc<[TranslationUnit]>,
     pub(super) members: Arc<[String]>,
@@ -36,9 +36,9 @@ pub(crate) struct TranslationUnit {
     pub(crate) kind: InputKind,
     /// Where its bytes are in the input.
     pub(crate) range: Range<usize>,
-    /// What to use in place of those bytes, which needed cleaning.
+    /// What to use in place of its bytes, if they are text that needed cleaning.
     pub(crate) cleaned: Option<Arc<[u8]>>,
-    /// From an object that was compiled without `-rdc`.
+    /// Whether it comes from an object that was compiled without `-rdc`.
     pub(crate) is_whole_program: bool,
     pub(crate) images: Vec<Image>,
 }
@@ -60,7 +60,7 @@ impl Parsed {
 }
 
 impl TranslationUnit {
-    /// As in `libm.a(sin.o)`.
+    /// Its name for messages, such as `libm.a(sin.o)`.
     pub(crate) fn name(&self, input: &str) -> String {
         full_name(input, self.member.as_deref())
     }
@@ -85,7 +85,7 @@ pub(crate) fn parse(input: &Input, limits: &Limits) -> Result<Parsed> {
         members: Vec::new(),
         decompressed_size: 0,
     };
-    // A list and not recursion, so that no nesting limit can overflow the stack.
+    // This uses a list and not recursion, so that no nesting limit can overflow the stack.
     while let Some(found) = walk.pending.pop() {
         let name = || full_name(name, found.member.as_deref());
         walk.visit(&found).map_err(|error| error.with_input(name()))?;
@@ -223,8 +223,8 @@ impl<'a> Walk<'a> {
                 kind @ InputKind::Cubin => Image::loose(kind, bytes)?,
                 kind => return Err(offloading::unlinkable(kind)),
             };
-            let is_sibling = |it: &Image| {
-                (it.kind, it.arch) != (image.kind, image.arch) && it.has_source_of(&image)
+            let is_sibling = |known: &Image| {
+                (known.kind, known.arch) != (image.kind, image.arch) && known.has_source_of(&image)
             };
             match sources.last_mut().filter(|images| images.iter().all(is_sibling)) {
                 Some(images) => images.push(image),

@@ -40,7 +40,7 @@ impl Inspection {
         self.kind
     }
 
-    /// The architectures of its images, lowest first. Those of PTX and LTO-IR are virtual.
+    /// The architectures of its images, lowest first. PTX and LTO-IR have virtual ones.
     pub fn architectures(&self) -> &[Arch] {
         &self.architectures
     }
@@ -55,7 +55,7 @@ impl Inspection {
         &self.images
     }
 
-    /// The kernels of its PTX and cubins, each once. Those of LTO-IR and NVVM IR are not listed.
+    /// The kernels of its PTX and cubins, each once. LTO-IR and NVVM IR do not show theirs.
     pub fn kernels(&self) -> &[String] {
         &self.kernels
     }

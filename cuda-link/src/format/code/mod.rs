@@ -57,7 +57,7 @@ pub(crate) struct Code {
     /// The float options that it was compiled with, and that its next compiler must be told.
     pub(crate) float: FloatOptions,
     pub(crate) symbols: Option<Arc<[Symbol]>>,
-    /// Of the functions that it exports or needs, where its form tells.
+    /// The signatures of the functions that it exports or needs, where its form tells them.
     pub(crate) signatures: Arc<HashMap<String, Signature>>,
     /// Whether it surely takes no function's address, and calls through none.
     pub(crate) lacks_pointers: bool,

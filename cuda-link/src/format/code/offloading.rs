@@ -18,12 +18,15 @@ pub(super) fn images(section: &[u8]) -> Result<Vec<(usize, &[u8])>> {
     while let Some(padding) = section[end..].iter().position(|&byte| byte != 0) {
         let start = end + padding;
         let rest = &section[start..];
-        if rest.starts_with(MAGIC) && number::<4>(rest, 4).is_some_and(|it| it != KNOWN_VERSION) {
+        if rest.starts_with(MAGIC)
+            && number::<4>(rest, 4).is_some_and(|version| version != KNOWN_VERSION)
+        {
             let message = "its device code is in a form of clang's that this crate can't read";
             return Err(refusal(message, "--no-offload-new-driver"));
         }
         let cut = || damaged(InputKind::Object, "its .llvm.offloading section is cut");
-        let size = number::<8>(rest, 8).filter(|&it| it >= HEADER_SIZE && rest.starts_with(MAGIC));
+        let size =
+            number::<8>(rest, 8).filter(|&size| size >= HEADER_SIZE && rest.starts_with(MAGIC));
         let record = size.and_then(|size| slice(rest, 0, size)).ok_or_else(cut)?;
         let (language, offset, image) = entry(record).ok_or_else(cut)?;
         found.extend((language == CUDA).then_some((start + offset, image)));
@@ -40,7 +43,7 @@ fn entry(record: &[u8]) -> Option<(u64, usize, &[u8])> {
     Some((number::<2>(entry, 2)?, offset as usize, image))
 }
 
-/// For an image that is no PTX, cubin or fatbin.
+/// The error for an image that is no PTX, cubin or fatbin.
 pub(super) fn unlinkable(kind: InputKind) -> Error {
     match kind {
         InputKind::NvvmIr => {

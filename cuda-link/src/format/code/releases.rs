@@ -20,7 +20,7 @@ const fn row((major, minor): (u32, u32), ptx: (u32, u32), lto_ir: u32) -> Releas
     Release { version, ptx, lto_ir: lto_ir.to_be_bytes() }
 }
 
-/// The last update of each release, oldest first.
+/// Each row describes the last update of a release. The oldest comes first.
 const RELEASES: [Release; 15] = [
     row((12, 0), (8, 0), 0x0139_0233),
     row((12, 1), (8, 1), 0x0139_0235),
@@ -79,5 +79,6 @@ fn row_for(reader: Version) -> Option<&'static Release> {
 
 /// Whether `writer`'s PTX is too new for `reader`. Two releases may share one version of it.
 pub(crate) fn writes_newer_ptx(writer: Version, reader: Version) -> bool {
-    writer > reader && highest_ptx(writer).is_none_or(|it| Some(it) != highest_ptx(reader))
+    writer > reader
+        && highest_ptx(writer).is_none_or(|written| Some(written) != highest_ptx(reader))
 }

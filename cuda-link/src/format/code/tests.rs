@@ -24,7 +24,11 @@ fn clean(kind: InputKind, bytes: &[u8]) -> Vec<u8> {
 
 fn symbols(body: &str) -> Vec<(String, SymbolKind, Linkage)> {
     let code = ptx::read(format!("{HEAD}{body}").as_bytes()).unwrap();
-    code.symbols.unwrap().iter().map(|it| (it.name.clone(), it.kind, it.linkage)).collect()
+    code.symbols
+        .unwrap()
+        .iter()
+        .map(|symbol| (symbol.name.clone(), symbol.kind, symbol.linkage))
+        .collect()
 }
 
 fn fatbin(kind: u16, flags: u64, payload: &[u8], unpacked_size: u64) -> Vec<u8> {
@@ -67,8 +71,8 @@ fn clean_text_and_bitcode_are_not_copied() {
     let text = clean_text("input", InputKind::Ptx, terminated.as_bytes()).unwrap();
     assert!(matches!(text, Cow::Borrowed(text) if text == HEAD.as_bytes()));
     let bitcode = b"BC\xc0\xde\r\n\0\xff\0";
-    let kept = clean_text("input", InputKind::NvvmIr, bitcode).unwrap();
-    assert!(matches!(kept, Cow::Borrowed(kept) if kept == bitcode));
+    let cleaned = clean_text("input", InputKind::NvvmIr, bitcode).unwrap();
+    assert!(matches!(cleaned, Cow::Borrowed(cleaned) if cleaned == bitcode));
 }
 
 #[test]

@@ -4,7 +4,7 @@ use memchr::memmem;
 
 use crate::format::preprocessor::words;
 
-/// Only the plainest function counts, since a macro could make another the device's.
+/// Only the plainest function counts, since a macro could make any other a device function.
 const PLAIN_WORDS: &[&str] =
     &["C", "bool", "cudaError_t", "extern", "inline", "int", "static", "void"];
 

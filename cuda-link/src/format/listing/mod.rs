@@ -27,13 +27,13 @@ const BUILT_IN: &str = "__nv_nvrtc_builtin_header.h";
 pub(crate) struct Findings {
     /// The headers that were read, by the names that NVRTC has for them.
     pub(crate) opened: BTreeSet<String>,
-    /// In the order in which they were made.
+    /// The requests that only a preprocessor can know, in the order in which NVRTC met them.
     pub(crate) requests: Vec<Request>,
     /// The files whose own names may be in the result.
     pub(crate) named: BTreeSet<String>,
     /// The longest chain of headers.
     pub(crate) depth: u32,
-    /// That of the first error.
+    /// The column of the first error.
     pub(crate) column: Option<u32>,
     /// Why the same headers might give another result next time.
     pub(crate) doubt: Option<String>,
@@ -57,7 +57,7 @@ pub(crate) struct Listing {
 struct Reader<'a> {
     listing: Listing,
     earlier: &'a Listing,
-    /// Those that are open, the innermost last.
+    /// The files that are open, the innermost last.
     files: Vec<String>,
     /// The latest line, if it is a directive that counts only when its expansion follows.
     pending: Option<Directive>,
@@ -104,7 +104,7 @@ impl Reader<'_> {
                 }
                 _ if self.files.last().is_some_and(|file| file == BUILT_IN) => {}
                 b'N' | b'S' => {
-                    joiner.add(line).into_iter().for_each(|it| self.line(it, letter == b'N'))
+                    joiner.add(line).into_iter().for_each(|whole| self.line(whole, letter == b'N'))
                 }
                 b'X' => self.expansion(line),
                 b'E' | b'C' if self.listing.findings.column.is_none() => {

@@ -8,7 +8,7 @@ use crate::format::preprocessor::{Condition, HeaderName, expand, split_definitio
 /// was written, so that the listing shows what that asks.
 pub(crate) const ASKED: &str = "__cuda_link_asked";
 
-/// Real conditions take far fewer to expand, and a hostile one must end.
+/// Real conditions take far fewer steps to expand, and a hostile one must end.
 const MOST_STEPS: usize = 100_000;
 
 /// An `#include` of a name that a macro made, or a condition that uses `__has_include`.
@@ -34,10 +34,10 @@ pub(crate) struct Question {
 /// The macros at the line that is being read.
 #[derive(Default)]
 pub(super) struct Macros {
-    /// `None` is for one that was undefined, and hides that of a precompiled header.
+    /// A macro that was undefined has `None`, which hides its definition in a precompiled header.
     definitions: HashMap<String, Option<String>>,
     pushed: Vec<(String, Option<String>)>,
-    /// Whether one has `__has_include` in it.
+    /// Whether some macro has `__has_include` in it.
     may_ask: bool,
 }
 

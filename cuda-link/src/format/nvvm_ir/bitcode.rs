@@ -82,7 +82,8 @@ pub(super) fn unwrapped(bytes: &[u8]) -> Option<&[u8]> {
 
 /// Reads no further than it must.
 pub(super) fn triple(stream: &[u8]) -> Option<String> {
-    let mut entries = Block::top_level(stream)?.into_iter().find(|it| it.id == block::MODULE)?;
+    let mut entries =
+        Block::top_level(stream)?.into_iter().find(|block| block.id == block::MODULE)?;
     loop {
         match entries.next(&Shared::new())? {
             Entry::Record(Record { code: code::TRIPLE, values, .. }) => return Some(text(&values)),
@@ -95,7 +96,7 @@ pub(super) fn triple(stream: &[u8]) -> Option<String> {
 pub(super) fn read(stream: &[u8]) -> Option<Outline> {
     let mut blocks = Block::top_level(stream)?.into_iter().peekable();
     let mut reader = Reader::default();
-    if let Some(producer) = blocks.next_if(|it| it.id == block::PRODUCER) {
+    if let Some(producer) = blocks.next_if(|block| block.id == block::PRODUCER) {
         producer.records(|record| {
             if record.code == code::PRODUCER {
                 reader.outline.producer = text(&record.values);
@@ -103,8 +104,8 @@ pub(super) fn read(stream: &[u8]) -> Option<Outline> {
             Some(())
         })?;
     }
-    let mut entries = blocks.find(|it| it.id == block::MODULE)?;
-    if let Some(table) = blocks.find(|it| it.id == block::STRING_TABLE) {
+    let mut entries = blocks.find(|block| block.id == block::MODULE)?;
+    if let Some(table) = blocks.find(|block| block.id == block::STRING_TABLE) {
         table.records(|record| {
             reader.names = record.blob;
             Some(())
@@ -198,7 +199,7 @@ impl Reader<'_> {
             (code::VERSION, &[version, ..]) => self.is_known = version == KNOWN_VERSION,
             (code::TRIPLE, letters) => self.outline.triple = text(letters),
             (code::DATA_LAYOUT, letters) => self.outline.layout = text(letters),
-            // Their names come later.
+            // In older bitcode the names of functions come later, in a block of their own.
             (code::FUNCTION, &[type_, _, is_declared, linkage, ..]) if !self.is_known => {
                 let binding = binding(linkage, is_declared == 0);
                 let signature = self.signature(type_);

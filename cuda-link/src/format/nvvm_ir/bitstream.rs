@@ -10,7 +10,7 @@ const END_BLOCK: u64 = 0;
 const ENTER_BLOCK: u64 = 1;
 const DEFINE_ABBREVIATION: u64 = 2;
 const PLAIN_RECORD: u64 = 3;
-/// In the block of shared abbreviations, names the block that the next ones are for.
+/// In the block of shared abbreviations, this record names the block that the next ones are for.
 const SET_BLOCK_ID: u64 = 1;
 
 pub(super) struct Bits<'a> {
@@ -91,7 +91,7 @@ pub(super) struct Record<'a> {
 
 pub(super) enum Entry<'a> {
     Record(Record<'a>),
-    /// Costs nothing unless it is read.
+    /// A nested block, which costs nothing unless it is read.
     Block(Block<'a>),
     End,
 }

@@ -15,12 +15,12 @@ use crate::{Error, ErrorKind, Result};
 /// What an IR module declares, without the bodies of its functions.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Outline {
-    /// Empty if the module has none.
+    /// The data layout, which is empty if the module has none.
     pub(crate) layout: String,
     pub(crate) triple: String,
-    /// `None` for bitcode in a form that we don't know.
+    /// The functions and variables, or `None` for bitcode in a form that we don't know.
     pub(crate) globals: Option<Vec<Global>>,
-    /// Of such bitcode, as libdevice is, the functions that it defines.
+    /// The functions that bitcode in such a form defines. libdevice is an example.
     pub(crate) old_functions: Vec<Global>,
     /// Whether it has an `@llvm.used` outside the usual section. Lists merge only within one.
     pub(crate) has_bare_used_list: bool,
@@ -45,7 +45,7 @@ pub(crate) struct Global {
     pub(crate) binding: Binding,
     /// Whether `@llvm.used` or `@llvm.compiler.used` lists it.
     pub(crate) is_pinned: bool,
-    /// For a function with a fixed number of parameters.
+    /// Only a function with a fixed number of parameters has a signature.
     pub(crate) signature: Option<Signature>,
 }
 
@@ -53,7 +53,7 @@ pub(crate) struct Global {
 pub(crate) enum Kind {
     Kernel,
     Function,
-    /// With its address space.
+    /// A variable in this address space.
     Variable(u64),
 }
 

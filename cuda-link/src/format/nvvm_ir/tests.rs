@@ -9,7 +9,11 @@ fn input(name: &str) -> Vec<u8> {
 }
 
 fn summary(outline: &Outline) -> Vec<(&str, Kind, Binding, bool)> {
-    outline.globals().iter().map(|it| (&*it.name, it.kind, it.binding, it.is_pinned)).collect()
+    outline
+        .globals()
+        .iter()
+        .map(|global| (&*global.name, global.kind, global.binding, global.is_pinned))
+        .collect()
 }
 
 #[test]

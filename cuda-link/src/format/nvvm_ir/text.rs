@@ -68,7 +68,7 @@ fn starts_a_statement(token: Token, next: Option<Token>) -> bool {
 #[derive(Default)]
 struct Reader<'a> {
     outline: Outline,
-    /// Each with its attribute groups.
+    /// Each global, with its attribute groups.
     globals: Vec<(Global, Vec<Token<'a>>)>,
     pinned: HashSet<String>,
     annotations: HashSet<Token<'a>>,
@@ -168,7 +168,7 @@ impl<'a> Reader<'a> {
 
 /// Reads `define i32 @name(i32* %a, { i8, i8 } %b)`.
 fn signature(tokens: &[Token]) -> Option<Signature> {
-    let (before, after) = tokens.split_at(tokens.iter().position(|it| it.starts_with(b"@"))?);
+    let (before, after) = tokens.split_at(tokens.iter().position(|token| token.starts_with(b"@"))?);
     let [_, b"(", list @ ..] = after else { return None };
     // Each parameter's type, and whether a comma has ended the last one.
     let (mut parameters, mut is_ended, mut depth) = (Vec::new(), true, 0);

@@ -7,7 +7,7 @@ use super::lines::{HeaderName, is_in_word, literal_length, words};
 /// Real directives stay far below this, and a hostile one must not overflow the stack.
 const MOST_NESTED: usize = 100;
 
-/// Those of two characters that a condition can have, or can be misread as having.
+/// The operators of two characters that a condition can have, or can be misread as having.
 const OPERATORS: [&str; 11] = ["##", "&&", "||", "<<", ">>", "<=", ">=", "==", "!=", "++", "--"];
 
 /// Gives what follows a macro's name in its definition.
@@ -81,7 +81,7 @@ impl Condition {
 struct Token<'a> {
     text: Cow<'a, str>,
     follows_space: bool,
-    /// It named a macro within that macro's own expansion, and so is never expanded.
+    /// Whether it named a macro within that macro's own expansion, and so is never expanded.
     is_spent: bool,
 }
 
@@ -123,7 +123,7 @@ struct Expander<'a> {
     definitions: Definitions<'a>,
     /// The macros whose bodies are being read, the innermost last.
     active: Vec<Cow<'a, str>>,
-    /// How many are left.
+    /// How many steps are left before the expansion is given up.
     steps: usize,
 }
 

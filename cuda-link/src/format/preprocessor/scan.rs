@@ -6,7 +6,7 @@ use super::lines::{HeaderName, Joiner, operand_of, words};
 
 pub(crate) struct Scan {
     pub(crate) text: Vec<u8>,
-    /// Each with the lines that it takes up.
+    /// Each directive, with the bytes of the lines that it takes up.
     pub(crate) directives: Vec<(Range<usize>, Directive)>,
     /// If one `#if` holds all the rest, as an include guard does, how many lines end with it.
     pub(crate) guard_lines: Option<usize>,

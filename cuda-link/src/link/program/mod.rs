@@ -60,7 +60,7 @@ struct Inner {
     observer: Observer,
     names: Names,
     sharers: Vec<Sharers>,
-    /// For each set of groups that was asked for.
+    /// The cubin for each set of groups that was asked for.
     results: Shared<HashMap<BTreeSet<usize>, Linked>>,
     requests: Requests,
     owners: Owners,
@@ -232,7 +232,7 @@ impl Inner {
         self.owners.claim(owner, variables, linked.bytes(), &is_constant)
     }
 
-    /// Those who ask at the same time wait for each other in the cache, each within its own limits.
+    /// Callers that ask at the same time wait for each other in the cache, each within its own limits.
     fn link(&self, groups: BTreeSet<usize>, runner: &Runner) -> Result<Linked> {
         let kernels = groups.iter().flat_map(|&group| self.names.groups[group].clone());
         let exact_kernels = kernels.collect();

@@ -20,7 +20,7 @@ pub(super) struct Names {
 }
 
 impl Names {
-    /// Of static kernels that have one name, the first keeps it.
+    /// Where several static kernels have one name, the first keeps it.
     pub(super) fn new(all: Vec<Vec<String>>, facts: SourceFacts) -> Self {
         let (mut groups, mut places) = (Vec::new(), HashMap::new());
         for mut group in all {
@@ -47,7 +47,7 @@ impl Names {
         })
     }
 
-    /// Those that hold `wanted` come first, so that a C++ name finds its mangled ones.
+    /// A name that holds `wanted` comes first, so that a C++ name finds its mangled ones.
     fn nearest(&self, wanted: &str) -> Vec<String> {
         let start = |name: &str| String::from_iter(name.chars().take(LONGEST_COMPARED));
         let likeness = |name: &&String| {

@@ -24,7 +24,7 @@ struct Claims {
     /// For each variable in a cubin that was handed out, the owners of such cubins, and whether it
     /// may change in theirs.
     copies: HashMap<String, Vec<(Owner, bool)>>,
-    /// Those that the compiler has called constant.
+    /// The variables that the compiler has called constant.
     constants: HashSet<String>,
 }
 

@@ -10,7 +10,7 @@ use crate::{CancelToken, Error, ErrorKind, Result};
 #[derive(Clone, Debug, Default)]
 pub(super) struct Requests(Arc<(PerProcess<usize>, Condvar)>);
 
-/// One of them, until dropped.
+/// Counts as one request, until it is dropped.
 pub(super) struct Urgent<'a>(&'a Requests);
 
 impl Requests {
@@ -73,7 +73,7 @@ impl Warming {
     ///
     /// # Errors
     ///
-    /// That of the first kernel that failed. The others are compiled all the same.
+    /// The error of the first kernel that failed. The others are compiled all the same.
     pub fn wait(self) -> Result<()> {
         let lost = || Error::new(ErrorKind::Crashed, "the background work ended early");
         self.finish().unwrap_or_else(|| Err(lost()))

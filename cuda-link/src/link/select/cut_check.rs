@@ -20,7 +20,7 @@ pub fn cut(text: &[u8]) {
     let excerpts = Vec::from_iter(graph.all_groups().iter().map(excerpt));
 
     let all = outline.items.iter().filter(|item| item.is_kernel());
-    let cut = excerpts.iter().flat_map(|it| it.items()).filter(|item| item.is_kernel());
+    let cut = excerpts.iter().flat_map(|excerpt| excerpt.items()).filter(|item| item.is_kernel());
     let [mut all, mut cut] = [Vec::from_iter(all), Vec::from_iter(cut)]
         .map(|kernels| Vec::from_iter(kernels.iter().map(|item| item.name())));
     all.sort_unstable();
@@ -29,7 +29,9 @@ pub fn cut(text: &[u8]) {
 
     for excerpt in &excerpts {
         let again = read(&excerpt.in_place()).unwrap();
-        assert!(again.items.iter().map(|it| &it.names).eq(excerpt.items().map(|it| &it.names)));
+        assert!(
+            again.items.iter().map(|item| &item.names).eq(excerpt.items().map(|item| &item.names))
+        );
         excerpt.canonical();
     }
     format::join(&outline, &excerpts, None);

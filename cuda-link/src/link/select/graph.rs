@@ -92,7 +92,12 @@ impl<'a> Graph<'a> {
                 item: Some(item),
                 uses: content.uses.iter().map(|place| start + place).collect(),
                 kernels: item.is_kernel().then(|| item.name()).into_iter().collect(),
-                variables: item.names.iter().filter(|_| has_variables).map(|it| &**it).collect(),
+                variables: item
+                    .names
+                    .iter()
+                    .filter(|_| has_variables)
+                    .map(|name| &**name)
+                    .collect(),
                 is_state: has_variables || item.is_definition && *kind == Kernel,
                 uses_pointers: content.uses_pointers,
             });
@@ -102,7 +107,8 @@ impl<'a> Graph<'a> {
     fn add_whole(&mut self, code: &'a Code, shared: &mut Vec<(&'a str, usize, bool)>) {
         let (symbols, node) = (code.symbols(), self.nodes.len());
         let seen = symbols.iter().filter(|symbol| symbol.linkage != Linkage::Local);
-        shared.extend(seen.map(|it| (it.name(), node, it.linkage != Linkage::Undefined)));
+        shared
+            .extend(seen.map(|symbol| (symbol.name(), node, symbol.linkage != Linkage::Undefined)));
         let defined = |kind| {
             let is_defined =
                 |symbol: &&Symbol| symbol.kind == kind && symbol.linkage != Linkage::Undefined;
@@ -134,7 +140,8 @@ impl<'a> Graph<'a> {
         self.groups(self.kernel_nodes(&|_| true))
     }
 
-    /// The same, with all that no kernel reaches: `ptxas` must see even a declaration, to refuse it.
+    /// The kernels' groups, and groups of all that no kernel reaches: `ptxas` must see even a
+    /// declaration, to refuse it.
     pub(crate) fn all_groups(&self) -> Vec<Group> {
         let kernels = self.kernel_nodes(&|_| true);
         let reached = self.reach(&kernels);
@@ -149,7 +156,7 @@ impl<'a> Graph<'a> {
     }
 
     fn groups(&self, roots: Vec<usize>) -> Vec<Group> {
-        // Indexed by root: an earlier root of its group, or itself.
+        // Each root points to an earlier root of its group, or to itself if it leads the group.
         let mut leaders = Vec::from_iter(0..roots.len());
         let leader_of = |leaders: &mut [usize], mut root: usize| {
             while leaders[root] != root {
@@ -164,9 +171,9 @@ impl<'a> Graph<'a> {
             while let Some(node) = pending.pop() {
                 match last_visitors[node].replace(root) {
                     Some(visitor) if visitor == root => {}
-                    // The other has been everywhere that this node leads.
+                    // The other root has been everywhere that this node leads.
                     Some(other) if self.nodes[node].is_state => {
-                        let [a, b] = [root, other].map(|it| leader_of(&mut leaders, it));
+                        let [a, b] = [root, other].map(|member| leader_of(&mut leaders, member));
                         leaders[a.max(b)] = a.min(b);
                     }
                     _ => pending.extend(&self.nodes[node].uses),

@@ -1,4 +1,4 @@
-//! Which image of a unit the linker will use for an architecture.
+//! Which image of a translation unit the linker will use for an architecture.
 
 use std::sync::Arc;
 
@@ -50,7 +50,7 @@ pub(crate) struct Picked {
     pub(crate) extracted: Option<Arc<[u8]>>,
 }
 
-/// `None` if the unit holds nothing to link.
+/// Chooses among the images of a unit. Gives `None` if the unit holds nothing to link.
 pub(crate) fn pick(unit: &TranslationUnit, target: Arch) -> Result<Option<Picked>> {
     if unit.is_whole_program && !may_have_kernels(unit)? {
         return Ok(None);
@@ -59,7 +59,7 @@ pub(crate) fn pick(unit: &TranslationUnit, target: Arch) -> Result<Option<Picked
     let best = |kinds: &[InputKind]| {
         let usable = unit.images.iter().filter(|image| kinds.contains(&image.kind));
         let usable = usable.filter(|image| fits(image, target, in_fatbin));
-        // Reversed, so that the first of equals wins.
+        // The order is reversed so that the first of equals wins.
         usable.rev().max_by_key(|image| rank(image, target))
     };
     let (mut plain, lto_ir) =
@@ -144,7 +144,7 @@ fn is_across_tegra(image: &Image, target: Arch) -> bool {
 
 fn wrong_arch(unit: &TranslationUnit, target: Arch) -> Error {
     let held = unit.images.iter().filter_map(|image| {
-        // As its `.target` line spells it.
+        // The architecture is spelled as in a `.target` line.
         Some(format!("{} for {}", image.kind, image.arch?.to_real()))
     });
     let message = format!("it holds {}, which can't be linked for {target}", some_of(held));

@@ -11,6 +11,8 @@ use crate::options::Options;
 use crate::tools::Executor;
 use crate::{FloatOptions, Input, Result, format};
 
+/// The image of a translation unit that a link for one architecture reads.
+///
 /// Containers are not handed over whole: nvJitLink links unused archive members, reads only the
 /// first fatbin of an object, and ignores code that was compiled without `-rdc`.
 #[derive(Clone, Debug)]
@@ -59,7 +61,7 @@ impl Module {
         }
     }
 
-    /// What `ptxas` gets: the same, with PTX taken out of its fatbin.
+    /// What `ptxas` gets: the [`code`](Self::code), but with PTX taken out of its fatbin.
     pub(crate) fn source(&self) -> Result<Input> {
         let packed_ptx = self.picked.packed.as_ref().filter(|image| image.kind == InputKind::Ptx);
         match packed_ptx.map(|image| image.unpack()).transpose()?.flatten() {
@@ -141,7 +143,7 @@ impl Module {
         self.picked.code.signatures.get(function)
     }
 
-    /// The static kernels of a library are its own affair.
+    /// The kernels that it gives to the result. The static kernels of a library are its own affair.
     pub(crate) fn kernels(&self) -> impl Iterator<Item = &str> {
         let kernels = self.symbols().iter().filter(|symbol| symbol.is_defined_kernel());
         let visible = kernels.filter(|kernel| !self.in_archive || kernel.linkage != Linkage::Local);

@@ -31,14 +31,14 @@ impl Selection {
         Ok(self.sure_groups(&graph).iter().map(named).collect())
     }
 
-    /// One group for all if there is code that we can't see, since what it does is not known.
+    /// The groups of the kernels. Code that we can't see may do anything, and makes them one group.
     pub(super) fn sure_groups(&self, graph: &Graph) -> Vec<Group> {
         let groups = graph.kernel_groups();
         let is_unsure = self.has_unseen_code() || self.lto && graph.is_open;
         if is_unsure { vec![groups.concat()] } else { groups }
     }
 
-    /// Only what the kernels that were asked for by name reach. With LTO, the linker sees to that.
+    /// Leaves only what the kernels that were asked for by name reach. With LTO, the linker does that.
     pub(super) fn narrowed(mut self, request: Request, executor: &Executor) -> Result<Self> {
         if !request.options.kernel_used.is_empty() {
             return self.without_unused_kernels(request.options, executor);
@@ -78,7 +78,7 @@ impl Selection {
         Ok(self)
     }
 
-    /// One for each module but the IR.
+    /// A view of each module that the link does not read as IR.
     pub(super) fn views(&self, executor: &Executor) -> Vec<View> {
         let view = |module: &Module| {
             let whole = || View::Whole(module.picked.code.clone());

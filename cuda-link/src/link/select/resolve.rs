@@ -89,9 +89,12 @@ impl<'a> Link<'a> {
     fn add(&mut self, index: usize) -> Result<()> {
         let module = &self.candidates[index];
         if let Some((symbol, first)) = self.clash(index) {
-            let mut both = self.candidates.iter().filter(|it| it.name == first).chain([module]);
-            let only_declares = |it: &&Module| {
-                it.ptx().is_some_and(|ptx| ptx.visible_prototypes.iter().any(|name| name == symbol))
+            let mut both =
+                self.candidates.iter().filter(|owner| owner.name == first).chain([module]);
+            let only_declares = |owner: &&Module| {
+                owner
+                    .ptx()
+                    .is_some_and(|ptx| ptx.visible_prototypes.iter().any(|name| name == symbol))
             };
             return Err(match both.find(only_declares) {
                 Some(caller) => lacks_extern(symbol).with_input(&caller.name),

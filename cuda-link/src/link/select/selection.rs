@@ -144,14 +144,17 @@ impl Selection {
     /// The readable module that has the strong definition of `name`.
     pub(crate) fn definer_of(&self, name: &str) -> Option<&str> {
         let defines = |symbol: &Symbol| symbol.linkage == Linkage::Strong && symbol.name == name;
-        self.modules().find(|it| it.symbols().iter().any(defines)).map(|it| &*it.name)
+        self.modules()
+            .find(|module| module.symbols().iter().any(defines))
+            .map(|module| &*module.name)
     }
 
     /// The functions that compiled code calls, that none defines, and that the device runtime may.
     pub(crate) fn device_runtime_calls(&self) -> HashSet<&str> {
-        let open = self.undefined().map(|(name, _)| name).filter(|it| is_from_device_runtime(it));
+        let open =
+            self.undefined().map(|(name, _)| name).filter(|name| is_from_device_runtime(name));
         let open: HashSet<&str> = open.collect();
-        let needs = self.modules().filter(|it| !it.is_only_ir()).flat_map(Module::needs);
+        let needs = self.modules().filter(|module| !module.is_only_ir()).flat_map(Module::needs);
         needs.map(Symbol::name).filter(|name| open.contains(name)).collect()
     }
 

@@ -6,7 +6,7 @@ use super::{Module, Selection, spell};
 use crate::Error;
 use crate::format::{Linkage, wrong_signature};
 
-/// Each with its caller and its function.
+/// Each call that does not fit, as its caller, its function and the error to report.
 pub(crate) fn wrong_calls(selection: &Selection) -> impl Iterator<Item = (&Module, &str, Error)> {
     let mut definers: HashMap<&str, &Module> = HashMap::new();
     for module in selection.modules() {
@@ -18,7 +18,9 @@ pub(crate) fn wrong_calls(selection: &Selection) -> impl Iterator<Item = (&Modul
             }
         }
     }
-    let needs = selection.modules().flat_map(|it| it.needs().map(move |need| (it, need.name())));
+    let needs = selection
+        .modules()
+        .flat_map(|module| module.needs().map(move |need| (module, need.name())));
     needs.filter_map(move |(caller, name)| {
         let definer = definers.get(name)?;
         let (expected, found) = (caller.signature_of(name)?, definer.signature_of(name)?);

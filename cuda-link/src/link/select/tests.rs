@@ -40,8 +40,9 @@ impl Model {
     /// With `gap` between words, and labels and strings numbered from `first`, as compilers do.
     fn ptx(&self, gap: &str, first: usize) -> String {
         let body = |Body(variables, calls): &Body, number: usize| {
-            let reads = variables.iter().map(|it| format!("ld.global.u32 %r1 , [ v{it} ] ;\n"));
-            let calls = calls.iter().map(|it| format!("call.uni f{it} , ( ) ;\n"));
+            let reads =
+                variables.iter().map(|index| format!("ld.global.u32 %r1 , [ v{index} ] ;\n"));
+            let calls = calls.iter().map(|index| format!("call.uni f{index} , ( ) ;\n"));
             let (text, label) = (format!("$str${number}"), format!("$L__BB{number}_1"));
             let work = String::from_iter(reads.chain(calls));
             let start = format!(".reg .b64 %r<2> ; mov.u64 %r0 , {text} ;");
@@ -51,10 +52,11 @@ impl Model {
             )
         };
         let mut text = String::from(".version 8.0\n.target sm_75\n.address_size 64\n");
-        text.extend((0..VARIABLES).map(|it| format!(".global .u32 v{it} ;\n")));
-        text.extend((0..FUNCTIONS).map(|it| format!(".func f{it} ( ) ;\n")));
-        let functions = self.functions.iter().zip(0..).map(|(it, n)| (format!(".func f{n}"), it));
-        let kernels = self.kernels.iter().zip(0..).map(|(it, n)| (format!(".entry k{n}"), it));
+        text.extend((0..VARIABLES).map(|index| format!(".global .u32 v{index} ;\n")));
+        text.extend((0..FUNCTIONS).map(|index| format!(".func f{index} ( ) ;\n")));
+        let functions =
+            self.functions.iter().zip(0..).map(|(body, n)| (format!(".func f{n}"), body));
+        let kernels = self.kernels.iter().zip(0..).map(|(body, n)| (format!(".entry k{n}"), body));
         for (number, (head, uses)) in (first..).zip(functions.chain(kernels)) {
             let (literal, body) = body(uses, number);
             text += &format!("{literal}{head} {body}");
@@ -65,7 +67,7 @@ impl Model {
     fn variables_of(&self, kernel: usize) -> BTreeSet<usize> {
         let Body(mut variables, mut calls) = self.kernels[kernel].clone();
         for _ in 0..FUNCTIONS {
-            for Body(more, callees) in calls.clone().iter().map(|&it| &self.functions[it]) {
+            for Body(more, callees) in calls.clone().iter().map(|&call| &self.functions[call]) {
                 variables.extend(more);
                 calls.extend(callees);
             }
@@ -77,10 +79,13 @@ impl Model {
     fn group_of(&self, kernel: usize) -> BTreeSet<String> {
         let (all, mut group) = (0..self.kernels.len(), BTreeSet::from([kernel]));
         for _ in all.clone() {
-            let state = BTreeSet::from_iter(group.iter().flat_map(|&it| self.variables_of(it)));
-            group.extend(all.clone().filter(|&it| !self.variables_of(it).is_disjoint(&state)));
+            let state =
+                BTreeSet::from_iter(group.iter().flat_map(|&member| self.variables_of(member)));
+            group.extend(
+                all.clone().filter(|&member| !self.variables_of(member).is_disjoint(&state)),
+            );
         }
-        group.iter().map(|it| format!("k{it}")).collect()
+        group.iter().map(|member| format!("k{member}")).collect()
     }
 }
 
@@ -129,7 +134,7 @@ proptest! {
         let graph = Graph::new(&views);
         let names = |group: &Vec<usize>| graph.kernels(group).map(String::from).collect();
         let groups: Vec<BTreeSet<String>> = graph.kernel_groups().iter().map(names).collect();
-        let expected = BTreeSet::from_iter((0..model.kernels.len()).map(|it| model.group_of(it)));
+        let expected = BTreeSet::from_iter((0..model.kernels.len()).map(|kernel| model.group_of(kernel)));
         prop_assert_eq!(groups, Vec::from_iter(expected));
     }
 

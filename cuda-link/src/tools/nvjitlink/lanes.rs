@@ -74,7 +74,7 @@ impl Lanes {
                     self.idle.put_back(lane);
                     reply(Ok(value));
                 }
-                // Looked into even if the caller has moved on.
+                // A failure is looked into even if the caller has moved on.
                 Err(error) => {
                     reply(Err(error));
                     self.look_for_leak(lane, probe, reply);
@@ -175,8 +175,10 @@ mod tests {
     impl Leaky {
         fn pass(&self, leak: bool) {
             let us = thread::current().id();
-            let mut holder =
-                self.1.wait_while(lock(&self.0), |it| it.is_some_and(|it| it != us)).unwrap();
+            let mut holder = self
+                .1
+                .wait_while(lock(&self.0), |holder| holder.is_some_and(|id| id != us))
+                .unwrap();
             *holder = holder.or(leak.then_some(us));
         }
     }

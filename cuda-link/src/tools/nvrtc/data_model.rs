@@ -7,22 +7,22 @@ use crate::{Error, ErrorKind, Result};
 /// launches it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct DataModel {
-    /// There `long` has 4 bytes, and `wchar_t` has 2.
+    /// On Windows `long` has 4 bytes, and `wchar_t` has 2.
     pub(crate) is_windows: bool,
-    /// There `wchar_t` is unsigned, and `long double` has 113 digits.
+    /// On Linux for Arm `wchar_t` is unsigned, and `long double` has 113 digits.
     pub(crate) is_arm_linux: bool,
     pub(crate) has_unsigned_char: bool,
 }
 
 impl DataModel {
-    /// This program's, and so that of the NVRTC that it loads.
+    /// The data model of this program, and so of the NVRTC that it loads.
     pub(crate) const NATIVE: Self = Self {
         is_windows: cfg!(windows),
         is_arm_linux: cfg!(all(target_arch = "aarch64", not(windows))),
         has_unsigned_char: std::ffi::c_char::MIN == 0,
     };
 
-    /// `None` unless the target is a known one with pointers of 64 bits and the GPU's byte order.
+    /// Gives `None` unless the target is a known one with pointers of 64 bits and the GPU's byte order.
     pub(crate) fn of_target(triple: &str) -> Option<Self> {
         let is_windows = triple.contains("-windows");
         let follows_processor = !is_windows && !triple.contains("-apple");
@@ -40,7 +40,7 @@ impl DataModel {
         })
     }
 
-    /// A target that has none is refused before this is asked.
+    /// A target that has no data model is refused before this is asked.
     pub(crate) fn of(options: &Options) -> Self {
         options.host_target.as_deref().and_then(Self::of_target).unwrap_or(Self::NATIVE)
     }

@@ -59,7 +59,7 @@ const LACKS_BUILTINS: &str = "NVRTC lacks its builtins library";
 /// our prelude has renamed gets its name back.
 pub(super) fn as_text(log: &str) -> String {
     log.replace("\"__cuda_link_", "\"")
-        .replace(|it: char| it.is_control() && !matches!(it, '\n' | '\t'), "\u{fffd}")
+        .replace(|letter: char| letter.is_control() && !matches!(letter, '\n' | '\t'), "\u{fffd}")
 }
 
 /// The file, line and message of `k.cu(3): error #20: message`.
@@ -94,14 +94,16 @@ pub(super) fn failure(
     };
     let mut error = error.with_message(message).with_input(file).with_position(line, column);
     // Older releases don't show the line.
-    if let Some(text) = line_of(file, line).filter(|_| !log.lines().any(|it| it.trim() == "^")) {
+    if let Some(text) = line_of(file, line).filter(|_| !log.lines().any(|line| line.trim() == "^"))
+    {
         let before = text.chars().take(column.unwrap_or(1).saturating_sub(1) as usize);
-        let indent = String::from_iter(before.map(|it| if it == '\t' { it } else { ' ' }));
+        let indent =
+            String::from_iter(before.map(|letter| if letter == '\t' { letter } else { ' ' }));
         error = error.with_log(&as_text(&format!("{file}({line}):\n  {text}\n  {indent}^")));
     }
 
     let missing =
-        message.split_once("open source file \"").and_then(|(_, it)| it.split('"').next());
+        message.split_once("open source file \"").and_then(|(_, rest)| rest.split('"').next());
     let blames_host_code = |message: &str| OF_HOST_CODE.iter().any(|part| message.contains(part));
     if missing.is_some_and(|header| HOST_HEADERS.contains(&header))
         || log.lines().filter_map(fault).any(|(.., message)| blames_host_code(message))

@@ -148,7 +148,7 @@ fn advised(error: Error, arch: Arch, runs: &Runs) -> Error {
     }
     if error.log().contains("invalid value for --gpu-architecture") {
         let known = probe::architectures(nvrtc, executor).unwrap_or_default();
-        let known = Vec::from_iter(known.iter().map(|it| it.to_real().to_string())).join(", ");
+        let known = Vec::from_iter(known.iter().map(|arch| arch.to_real().to_string())).join(", ");
         let renamed = arch.renaming_advice().filter(|_| release.major() >= 13);
         return error
             .suffixed(&format!("it does not have {arch}"))

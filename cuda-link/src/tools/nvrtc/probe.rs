@@ -70,8 +70,9 @@ impl Probe {
     /// which would write files.
     pub fn supports_all(&self, options: impl IntoIterator<Item = impl AsRef<str>>) -> Result<bool> {
         let executor = &self.runner.start(&[])?;
-        let options = Vec::from_iter(options.into_iter().map(|it| it.as_ref().to_owned()));
-        let mut writing = options.iter().filter(|it| it.contains("pch") || it.contains("bundled"));
+        let options = Vec::from_iter(options.into_iter().map(|option| option.as_ref().to_owned()));
+        let mut writing =
+            options.iter().filter(|option| option.contains("pch") || option.contains("bundled"));
         writing.try_for_each(|option| check_raw(option))?;
         let flags = [base_flags(release(&self.tool, executor)?), options].concat();
         accepts(&self.tool, flags, executor)
@@ -84,7 +85,7 @@ pub(super) fn release(nvrtc: &Tool, executor: &Executor) -> Result<Version> {
 
 pub(super) fn architectures(nvrtc: &Tool, executor: &Executor) -> Result<Vec<Arch>> {
     let (_, numbers) = facts(nvrtc, executor)?;
-    Ok(numbers.iter().filter_map(|it| format!("compute_{it}").parse().ok()).collect())
+    Ok(numbers.iter().filter_map(|number| format!("compute_{number}").parse().ok()).collect())
 }
 
 pub(super) fn accepts(nvrtc: &Tool, flags: Vec<String>, executor: &Executor) -> Result<bool> {

@@ -9,7 +9,7 @@ pub(super) struct Needs {
     layout: bool,
     triple: bool,
     order: bool,
-    /// What adding bitcode lazily does besides.
+    /// Adding bitcode lazily has this side effect.
     hides_weak_symbols: bool,
 }
 
@@ -21,7 +21,7 @@ const UPSTREAM_SPELLINGS: [&str; 6] =
 fn is_equivalent(outline: &Outline) -> bool {
     let parts = Vec::from_iter(outline.layout.split('-'));
     let is_known = |part: &&str| {
-        UPSTREAM_SPELLINGS.contains(part) || DATA_LAYOUT.split('-').any(|it| it == *part)
+        UPSTREAM_SPELLINGS.contains(part) || DATA_LAYOUT.split('-').any(|known| known == *part)
     };
     let has = |start: &str| parts.iter().any(|part| part.starts_with(start));
     let wide_integers_agree = match outline.widest_integer {
@@ -29,7 +29,7 @@ fn is_equivalent(outline: &Outline) -> bool {
         1..=128 => has("i128:"),
         _ => has("i128:") && !has("i256:"),
     };
-    // With none, LLVM's own tools take the target's.
+    // A module with no layout gets the target's from LLVM's own tools too.
     outline.layout.is_empty() || parts.iter().all(is_known) && has("i64:") && wide_integers_agree
 }
 
@@ -51,7 +51,7 @@ impl Needs {
             version: !outline.has_version,
             layout: outline.layout != DATA_LAYOUT && is_equivalent(outline),
             triple: is_text
-                && !["-cuda", "-nvcl", "-gpulibs"].iter().any(|it| triple.ends_with(it)),
+                && !["-cuda", "-nvcl", "-gpulibs"].iter().any(|end| triple.ends_with(end)),
             order: outline.has_late_target,
             hides_weak_symbols: false,
         };
@@ -85,7 +85,7 @@ impl Needs {
         })
     }
 
-    /// For the user.
+    /// Lists the changes for the user, if there are any.
     pub(super) fn describe(self) -> Option<String> {
         let changes = [
             (self.version, "added !nvvmir.version"),

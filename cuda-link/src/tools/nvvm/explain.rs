@@ -136,7 +136,7 @@ fn located(mut error: Error, sources: &Sources) -> (Error, Option<&Source>) {
         (Some(name), all) => all.iter().find(|source| source.input.name() == name),
         (None, [only]) => Some(only),
         (None, all) if blames_layout(&log) => {
-            all.iter().find(|it| it.outline.layout != DATA_LAYOUT)
+            all.iter().find(|source| source.outline.layout != DATA_LAYOUT)
         }
         (None, all) => all.iter().find(|source| after_name(source).is_some()),
     };

@@ -17,7 +17,7 @@ use crate::{Arch, Error, ErrorKind, FloatOptions, Input, Result};
 #[derive(Clone, Copy)]
 pub(crate) struct Request<'a> {
     pub(crate) arch: Arch,
-    /// Each with whether it is lazy.
+    /// Each module, with whether it is a library that is added lazily.
     pub(crate) inputs: &'a [(Input, bool)],
     pub(crate) settings: &'a Settings,
 }
@@ -59,7 +59,7 @@ pub(crate) fn may_call(request: Request, module: &Input, name: &str, executor: &
     code.flat_map(str::split_whitespace).any(|word| word.strip_suffix(',') == Some(name))
 }
 
-/// A fault in it is for the compile to report.
+/// Gives `None` if libdevice has a fault, which is for the compile to report.
 fn functions_of_libdevice(executor: &Executor) -> Option<Arc<[Global]>> {
     static READ: Memo<Arc<[Global]>> = Memo::new();
     let file = executor.tool(Role::Libdevice).ok()?.file;
@@ -122,7 +122,8 @@ impl<'a> Prepared<'a> {
             prepared.check_lazy_bitcode()?;
             step(prepared)
         };
-        let may_suit_older = !self.sources.0.iter().any(|it| it.outline.has_opaque_pointers);
+        let may_suit_older =
+            !self.sources.0.iter().any(|source| source.outline.has_opaque_pointers);
         let first = match may_suit_older.then(|| attempt(&self)) {
             Some(result) if !result.as_ref().is_err_and(explain::is_unreadable) => return result,
             first => first,
@@ -148,7 +149,7 @@ impl<'a> Prepared<'a> {
 
     /// LLVM 7 takes a newer attribute for a string, and reads on past the end of its record.
     fn check_attributes(&self) -> Result<()> {
-        match self.sources.0.iter().find(|it| it.outline.has_newer_attributes) {
+        match self.sources.0.iter().find(|source| source.outline.has_newer_attributes) {
             Some(source) if self.llvm_release()? == OLDER_LLVM => {
                 Err(self.explained(explain::unread(source)))
             }
@@ -199,7 +200,7 @@ impl<'a> Prepared<'a> {
             None => self.library.facts(None, self.executor)?.release,
         };
         let unchecked = "is bitcode of an unknown version: LTO keeps only its @llvm.used kernels";
-        let unknown = self.sources.unknown().filter(|it| !it.is_lazy);
+        let unknown = self.sources.unknown().filter(|source| !source.is_lazy);
         let dialect = "compiled with the newest NVVM, because the older one can't read the IR";
         let dialect = self.has_changed_dialect.then(|| dialect.to_owned());
         Ok(Compiled {
@@ -209,7 +210,9 @@ impl<'a> Prepared<'a> {
             log,
             library: tool.file.path.clone(),
             release,
-            warnings: unknown.map(|it| format!("{} {unchecked}", it.input.name())).collect(),
+            warnings: unknown
+                .map(|source| format!("{} {unchecked}", source.input.name()))
+                .collect(),
             options: self.flags.passed.clone(),
             left_out: self.flags.left_out.clone(),
             is_cached: false,
@@ -230,7 +233,7 @@ impl<'a> Prepared<'a> {
     }
 
     fn libdevice(&self) -> Result<Option<ToolFile>> {
-        let is_given = self.sources.0.iter().any(|it| is_libdevice(it.input.bytes()));
+        let is_given = self.sources.0.iter().any(|source| is_libdevice(source.input.bytes()));
         if self.settings.options.libdevice.is_off || is_given {
             return Ok(None);
         }

@@ -13,7 +13,7 @@ use crate::{Arch, Error, ErrorKind, Result, Toolchain, Version};
 const ARCH_NUMBERS: std::ops::Range<u32> = 10..400;
 /// The LLVM of the NVVM that serves architectures before `compute_100`.
 pub(super) const OLDER_LLVM: u32 = 7;
-/// That of the newest NVVM in CUDA 12.8 to 13.0, which can't be asked.
+/// The LLVM of the newest NVVM in CUDA 12.8 to 13.0, which can't be asked.
 pub(super) const FIRST_NEWER_LLVM: u32 = 19;
 /// Keeps the memory bounded where options come from a program's own users.
 const MOST_ANSWERS: usize = 1 << 14;
@@ -40,7 +40,7 @@ pub struct Probe {
 
 #[derive(Default)]
 struct Answers {
-    /// By the options, with a NUL between them.
+    /// Whether each set of options is accepted. The key has a NUL between the options.
     options: HashMap<String, bool>,
     facts: HashMap<Option<Arch>, Facts>,
     architectures: Option<Vec<Arch>>,
@@ -231,7 +231,7 @@ impl Probe {
         answer.map_err(|error| self.tool.blame(error.prefixed("probing libNVVM failed")))
     }
 
-    /// Unless the file was replaced, and so another library than this one may have answered.
+    /// Stores an answer, unless the file was replaced and so another library may have given it.
     fn remember(&self, executor: &Executor, store: impl FnOnce(&mut Answers)) {
         if executor.is_current(&self.tool.file) {
             store(&mut self.answers.lock());

@@ -52,7 +52,8 @@ impl Source {
         !is_text(self.input.bytes())
     }
 
-    /// libNVVM asks no version or layout of a module that is added lazily.
+    /// Whether it is bitcode that goes lazily behind a module of ours. libNVVM then asks no version
+    /// or layout of it.
     pub(super) fn is_behind_head(&self) -> bool {
         self.is_bitcode() && self.needs.any()
     }
@@ -87,11 +88,11 @@ impl Sources {
         Ok(sources)
     }
 
-    /// Those to verify, and the libraries.
+    /// The modules to verify, and the libraries.
     pub(super) fn buffers(&self) -> (Vec<Buffer>, Vec<Buffer>) {
         let of = |is_library| {
-            let sources = self.0.iter().filter(|it| it.is_lazy == is_library);
-            sources.map(|it| it.buffer(it.is_added_lazily())).collect()
+            let sources = self.0.iter().filter(|source| source.is_lazy == is_library);
+            sources.map(|source| source.buffer(source.is_added_lazily())).collect()
         };
         (of(false), of(true))
     }
@@ -104,7 +105,9 @@ impl Sources {
     }
 
     pub(super) fn globals(&self) -> impl Iterator<Item = (&Source, &Global)> {
-        self.0.iter().flat_map(|it| it.outline.globals().iter().map(move |global| (it, global)))
+        self.0
+            .iter()
+            .flat_map(|source| source.outline.globals().iter().map(move |global| (source, global)))
     }
 
     /// The globals of the modules that are no libraries.
@@ -122,7 +125,7 @@ impl Sources {
 
     /// The modules whose symbols we can't read.
     pub(super) fn unknown(&self) -> impl Iterator<Item = &Source> {
-        self.0.iter().filter(|it| it.outline.globals.is_none())
+        self.0.iter().filter(|source| source.outline.globals.is_none())
     }
 
     fn check_duplicates(&self) -> Result<()> {
@@ -172,10 +175,11 @@ impl Sources {
 
     /// A function that is left for libdevice to define, and the module that wants it.
     pub(super) fn libdevice_user(&self) -> Option<(&str, &str)> {
-        let offered = self.globals().filter(|(_, it)| it.is_exported());
-        let offered: HashSet<&String> = offered.map(|(_, it)| &it.name).collect();
-        let (source, function) =
-            self.globals().find(|(_, it)| it.is_from_libdevice() && !offered.contains(&it.name))?;
+        let offered = self.globals().filter(|(_, global)| global.is_exported());
+        let offered: HashSet<&String> = offered.map(|(_, global)| &global.name).collect();
+        let (source, function) = self
+            .globals()
+            .find(|(_, global)| global.is_from_libdevice() && !offered.contains(&global.name))?;
         Some((&function.name, source.input.name()))
     }
 
@@ -197,7 +201,8 @@ impl Sources {
         let entries: HashSet<&[u8]> = entries.collect();
         // An internal name with such a mark is spelt another way in PTX.
         let is_renamed = |kernel: &Global| kernel.name.contains(['.', '-', '@']);
-        let is_lost = |it: &Global| !entries.contains(it.name.as_bytes()) && !is_renamed(it);
+        let is_lost =
+            |kernel: &Global| !entries.contains(kernel.name.as_bytes()) && !is_renamed(kernel);
         let missing = self.kernels().find(|(_, kernel)| is_lost(kernel));
         missing.map_or(Ok(()), |(source, kernel)| Err(lost(source, kernel)))
     }

@@ -23,7 +23,7 @@ pub(super) fn lacks_pointers(cubin: &Cubin) -> bool {
     cubin.data(b".nv.callgraph").ends_with(end.as_flattened())
 }
 
-/// These code sections, and all from which a chain of calls may lead to one of them.
+/// The given code sections, and all from which a chain of calls may lead to one of them.
 pub(super) fn with_callers(cubin: &Cubin, sections: impl Iterator<Item = u16>) -> HashSet<u16> {
     let mut pending = Vec::from_iter(sections.map(Callee::Section));
     let mut callers = if pending.is_empty() { HashMap::new() } else { callers(cubin) };

@@ -8,7 +8,7 @@ use super::{Cubin, number, slice};
 
 /// An entry starts with four bytes of ones and its length.
 const HEAD_BYTES: usize = 12;
-/// In place of the link to its common entry, which describes no function.
+/// A common entry, which describes no function, has this where the others have a link to it.
 const COMMON_ENTRY: u64 = u64::MAX;
 
 /// R1 and R2, as the rules number them.
@@ -18,7 +18,7 @@ const FRAME_POINTER: u64 = 0x0500_0002;
 /// What the frames in one code section tell of the stack.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Frames {
-    /// That of the function which starts the section.
+    /// The frame size of the function that starts the section.
     own_bytes: u64,
     /// In whole-program code, a kernel's functions follow it in its section.
     largest_other_bytes: u64,
@@ -71,7 +71,8 @@ fn entry_at(table: &[u8], at: usize) -> Option<&[u8]> {
     slice(table, (at + HEAD_BYTES) as u64, length?)
 }
 
-/// They follow the mark, the version, an empty name, two factors and the return address's register.
+/// The rules of a common entry, which follow its mark, its version, an empty name, two factors
+/// and the return address's register.
 fn common_rules(entry: &[u8]) -> Option<&[u8]> {
     let mut rest = Bytes(entry.get(10..)?);
     (0..3).try_for_each(|_| rest.read_uleb128().map(drop)).ok()?;

@@ -62,7 +62,7 @@ pub(crate) fn kernels(cubin: &[u8]) -> Result<Vec<Kernel>> {
         .filter_map(|(key, value)| Some(((key, number::<4>(value, 0)?), number::<4>(value, 4)?)))
         .filter(|&(_, value)| value != u64::from(u32::MAX))
         .collect();
-    // By the index of the kernel's code section, because local kernels may share a name.
+    // The key is the index of the kernel's code section, because local kernels may share a name.
     let shared: HashMap<u32, u64> = (cubin.sections.iter())
         .filter(|section| section.name.starts_with(b".nv.shared."))
         .map(|section| (section.header.sh_info.get(Le), section.header.sh_size.get(Le)))

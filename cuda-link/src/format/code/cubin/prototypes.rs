@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use super::{Cubin, number};
 use crate::format::{Signature, Type};
 
-/// Longer ones are left to the linker.
+/// Longer prototypes are left to the linker.
 const LONGEST: usize = 512;
 
 /// Each record is a symbol's index, and the offset of its prototype among the names.
@@ -24,7 +24,7 @@ pub(super) fn signatures(cubin: &Cubin) -> HashMap<String, Signature> {
 fn parse(text: &str) -> Option<Signature> {
     let (mut rest, mut types) = (text.strip_prefix('#')?, Vec::new());
     while let Some((letter, after)) = rest.split_at_checked(1) {
-        rest = after.trim_start_matches(|it: char| it.is_ascii_digit());
+        rest = after.trim_start_matches(|next: char| next.is_ascii_digit());
         types.push(match (letter, &after[..after.len() - rest.len()]) {
             ("v", "") => None,
             ("i", "") => Some(Type::Untyped(32)),

@@ -32,7 +32,7 @@ impl Lines<'_> {
 }
 
 impl Excerpt {
-    /// These items, and those that act on every kernel.
+    /// An excerpt of the items at `places`, and of all items that act on every kernel.
     pub(crate) fn new(outline: &Arc<Outline>, places: impl IntoIterator<Item = usize>) -> Self {
         let is_setting = |&place: &usize| outline.items[place].kind == ItemKind::Setting;
         let settings = (0..outline.items.len()).filter(is_setting);

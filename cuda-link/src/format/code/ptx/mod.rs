@@ -70,7 +70,7 @@ pub(super) fn read(text: &[u8]) -> Result<Code> {
                 let arch = str::from_utf8(token).ok().and_then(|name| name.parse().ok());
                 code.arch = arch.map(Arch::to_virtual);
             }
-            // As in `.alias`.
+            // Other directives, such as `.alias`, may use a name.
             _ => reader.mention(token, false),
         }
         if matches!(token, b";" | b"{" | b".entry" | b".func" | b".global" | b".const" | b".shared")
@@ -87,7 +87,7 @@ pub(super) fn kernels_with_alloca(listing: &[u8]) -> Vec<String> {
     if memchr::memmem::find(listing, b"alloca.").is_none() {
         return Vec::new();
     }
-    // Its lines end with zeros.
+    // The lines of a listing end with zeros.
     let text = Vec::from_iter(listing.iter().map(|&byte| if byte == 0 { b'\n' } else { byte }));
     let (mut tokens, mut kernel, mut names) = (Tokens::new(&text), None, Vec::new());
     while let Some(token) = tokens.next() {
@@ -117,7 +117,7 @@ struct Declared {
 
 #[derive(Default)]
 struct Reader<'a> {
-    /// In order, each name once.
+    /// The names in the order of their first declaration.
     declared: Vec<Declared>,
     places: HashMap<Token<'a>, usize>,
     filter: NameFilter,
@@ -173,7 +173,7 @@ impl<'a> Reader<'a> {
                 b"setmaxnreg" => self.facts.has_setmaxnreg = true,
                 b".callprototype" | b".calltargets" => self.facts.calls_through_pointers = true,
                 b".extern" => self.facts.has_file_scope_state = true,
-                // In an instruction such as `ld.shared` it touches the word before it.
+                // In an instruction such as `ld.shared`, the space touches the word before it.
                 b".global" | b".const" | b".shared" if !follows_closely(previous, token) => {
                     in_declaration = true;
                     self.facts.has_constants |= token == b".const";
@@ -276,7 +276,11 @@ impl<'a> Reader<'a> {
 fn types(tokens: &mut Tokens) -> Result<Vec<Type>> {
     let mut list = Vec::new();
     tokens.enclosed(PARENTHESES, |token| list.push(token))?;
-    Ok(list.split(|token| *token == b",").filter(|it| !it.is_empty()).map(type_of).collect())
+    Ok(list
+        .split(|token| *token == b",")
+        .filter(|tokens| !tokens.is_empty())
+        .map(type_of)
+        .collect())
 }
 
 fn type_of(parameter: &[Token]) -> Type {

@@ -21,7 +21,7 @@ const UNNAMED: &str = "__unnamed_";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum ItemKind {
-    /// Acts on every kernel: the header, a pragma, or dynamic shared memory with its alignment.
+    /// What acts on every kernel: the header, a pragma, or dynamic shared memory with its alignment.
     Setting,
     Kernel,
     Function,
@@ -72,7 +72,7 @@ pub(crate) struct Outline {
 }
 
 impl Outline {
-    /// `None` if the text has anything that we don't understand, or debug or line information.
+    /// Gives `None` if the text has debug or line information, or anything that we don't understand.
     pub(crate) fn read(text: &Input, threads: usize) -> Option<Self> {
         let bytes = text.bytes();
         let (mut tokens, mut items) = (Tokens::new(bytes), Vec::new());
@@ -187,7 +187,7 @@ impl Item {
                 b"=" => has_value = true,
                 b".b8" => is_bytes = true,
                 b"(" => tokens.enclosed(*b"()", drop).ok()?,
-                b"{" => tokens.enclosed(*b"{}", |it| is_text &= is_of_text(it)).ok()?,
+                b"{" => tokens.enclosed(*b"{}", |token| is_text &= is_of_text(token)).ok()?,
                 // Textures of one name merge in a link.
                 b".texref" | b".surfref" | b".samplerref" => self.linkage = Linkage::Weak,
                 // `v<3>` declares names that it does not spell.
@@ -199,9 +199,10 @@ impl Item {
                 _ => is_text &= !has_value,
             }
         }
-        let is_number = |rest: &str| rest.bytes().all(|it| matches!(it, b'0'..=b'9' | b'$' | b'_'));
+        let is_number =
+            |rest: &str| rest.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'$' | b'_'));
         let is_literal =
-            STRINGS.iter().any(|it| self.name().strip_prefix(it).is_some_and(is_number))
+            STRINGS.iter().any(|prefix| self.name().strip_prefix(prefix).is_some_and(is_number))
                 || TABLES.iter().any(|prefix| self.name().starts_with(prefix))
                 || self.is_unnamed() && is_text;
         let is_private = (kind, self.linkage) == (ItemKind::Global, Linkage::Local);
@@ -233,7 +234,7 @@ struct Scope<'a> {
 }
 
 impl<'a> Scope<'a> {
-    /// `None` if a name is defined twice.
+    /// Gives `None` if a name is defined twice.
     fn of(items: &'a [Item]) -> Option<Self> {
         let mut scope = Self { items, places: HashMap::new(), filter: NameFilter::default() };
         let mut defined = HashSet::new();
@@ -260,7 +261,7 @@ impl<'a> Scope<'a> {
                 (b"call", _) => in_call = true,
                 (b"bra", None) => content.has_branches = true,
                 (b".callprototype" | b".calltargets", _) => content.uses_pointers = true,
-                // In an instruction such as `ld.shared` it touches the word before it.
+                // In an instruction such as `ld.shared`, the space touches the word before it.
                 (b".global" | b".const" | b".shared" | b".local", _)
                     if item.is_code() && in_body && !follows_closely(previous, token) =>
                 {

@@ -15,7 +15,7 @@ use crate::{Error, Result};
 #[derive(serde::Serialize, serde::Deserialize)]
 pub(crate) struct CompileJob {
     pub(crate) unit: Unit,
-    /// Names and texts.
+    /// The name and the text of each header.
     pub(crate) headers: Vec<(String, Bytes)>,
     /// The caller's working directory, which NVRTC writes into line information.
     #[serde(with = "crate::any_path::option")]

@@ -18,14 +18,14 @@ use crate::tools::nvrtc::headers::names_heavy_headers;
 /// where many sources will follow.
 const LIGHT_USES: u32 = 8;
 
-/// CUB's takes 180 MB of the temporary folder.
+/// CUB's precompiled header takes 180 MB of the temporary folder.
 const MOST_STORED: usize = 2;
 const MOST_COUNTED: usize = 32;
 
 const QUIET: &str = "--pch-messages=false";
 
 pub(super) struct Precompiled {
-    /// It has no name any more, and so goes with the process however that ends.
+    /// The file has no name any more, and so goes with the process however that ends.
     file: File,
     pub(super) listing: Listing,
     pub(super) log: String,
@@ -52,7 +52,7 @@ struct Opening {
     precompiled: Option<Arc<Precompiled>>,
 }
 
-/// The most recently used comes last.
+/// The opening that was used most recently comes last.
 static OPENINGS: PerProcess<Vec<Opening>> = PerProcess::new(Vec::new());
 
 /// The directives that a source starts with, up to its last `#include` before any code or `#if`.
@@ -63,7 +63,8 @@ fn opening(text: &[u8]) -> Vec<u8> {
         let length = memchr::memmem::find(rest, closer).map_or(rest.len(), |at| at + closer.len());
         let (line, after) = rest.split_at(length);
         let is = |word: &str| operand_of(line, word.as_bytes()).is_some();
-        let goes_on = line.ends_with(b"\\\n") || is("") && line.windows(2).any(|it| it == b"/*");
+        let goes_on =
+            line.ends_with(b"\\\n") || is("") && line.windows(2).any(|pair| pair == b"/*");
         if (is("include") || is("define")) && !goes_on {
             directives.extend(line);
             end = if is("include") { directives.len() } else { end };
@@ -76,7 +77,7 @@ fn opening(text: &[u8]) -> Vec<u8> {
 }
 
 impl Precompiled {
-    /// For the headers that `unit` starts with, if that pays.
+    /// Finds or precompiles the headers that `unit` starts with, if that pays.
     pub(super) fn of(
         (api, library): (&Nvrtc, &ToolFile),
         (unit, headers): (&Unit, &[(String, Bytes)]),

@@ -56,7 +56,7 @@ pub(super) struct Program<'a> {
 
 impl<'a> Program<'a> {
     pub(super) fn new(api: &'a Nvrtc, unit: &Unit, headers: &[(String, Bytes)]) -> Result<Self> {
-        // Without it the handle could not be freed.
+        // Without this function the handle could not be freed.
         require!(api, nvrtcDestroyProgram)?;
         let mut program = Self { api, handle: ptr::null_mut(), strings: Vec::new() };
         let (text, path) = (program.hold(&unit.text)?, program.hold(unit.path.as_bytes())?);
@@ -164,7 +164,7 @@ impl<'a> Program<'a> {
 
     pub(super) fn has_precompiled(&self) -> bool {
         // SAFETY: the handle is live.
-        let status = self.api.nvrtcGetPCHCreateStatus().map(|it| unsafe { it.call(self.handle) });
+        let status = self.api.nvrtcGetPCHCreateStatus().map(|get| unsafe { get.call(self.handle) });
         status == Some(nvrtcResult::NVRTC_SUCCESS)
     }
 

@@ -49,7 +49,7 @@ impl Headers<'_> {
         source.into_iter().chain(prelude).chain(given).chain(stand_ins).collect()
     }
 
-    /// Guesses from what such a run included.
+    /// Guesses from what a scouting run included.
     pub(crate) fn guess_from(&mut self, findings: &Findings) {
         for request in &findings.requests {
             let file = Origin::key_of_file(request.file.as_str().into());
@@ -71,7 +71,7 @@ impl Headers<'_> {
         }
     }
 
-    /// Each with the index of the header that may ask for it.
+    /// The names that macros may make, each with the index of the header that may ask for it.
     fn possible_names(&self, given: &[String]) -> Vec<(usize, HeaderName)> {
         let directives = || {
             let headers = self.all.iter().enumerate();

@@ -10,9 +10,9 @@ use crate::{Error, ErrorKind, Result};
 
 enum Verdict {
     Right,
-    /// It was wrong, and the next run will get it right.
+    /// The run got a wrong header or answer, and the next run will get the right one.
     Corrected,
-    /// It was wrong, and NVRTC can't be told better.
+    /// The run got a wrong header or answer, and NVRTC can't be told better.
     Stuck(String),
 }
 

@@ -14,7 +14,7 @@ const MOST_BYTES: usize = 64 << 20;
 
 #[derive(Default)]
 struct Recent {
-    /// By the hash of the file's content, and its path.
+    /// The key is the hash of the file's content, and its path.
     scans: BTreeMap<([u8; 32], PathBuf), Arc<Scan>>,
     bytes: usize,
 }

@@ -31,7 +31,7 @@ pub(super) enum Origin {
     Memory(String),
     /// One of our standard headers, by its name.
     StandIn(String),
-    /// With the position of the folder at which `#include_next` in it starts.
+    /// A file, with the position of the folder at which an `#include_next` in it starts.
     File(Place, u32),
 }
 
@@ -123,7 +123,8 @@ impl<'a> Finder<'a> {
         Some(Origin::File(file, position.map_or(0, |position| position.max(folders.start) + 1)))
     }
 
-    /// A project's own header with a standard `name` does. CUDA's and the host compiler's do not.
+    /// Whether `file` hides our standard header of this `name`. A project's own header does, while
+    /// CUDA's and the host compiler's do not.
     fn comes_before_ours(&self, file: &Place, name: &str, searches: &mut Searches) -> bool {
         let root = Place { root: file.root.clone(), ..Place::default() };
         let has =

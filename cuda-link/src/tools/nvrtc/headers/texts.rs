@@ -7,7 +7,7 @@ use super::tree::{Header, Headers, PRELUDE, SOURCE};
 use crate::format::listing::ASKED;
 use crate::format::preprocessor::{Condition, Directive, HeaderName};
 
-/// Put before a name that means no header, so that NVRTC finds none under it.
+/// This goes before a name that means no header, so that NVRTC finds none under it.
 const ABSENT: &str = "cuda-link:absent:";
 
 /// Without this, NVRTC looks for a header beside the file that includes it.
@@ -38,7 +38,7 @@ fn in_turn(counter: &str, branches: impl ExactSizeIterator<Item = String>) -> St
 }
 
 impl Headers<'_> {
-    /// Names and texts. The source comes first.
+    /// The name and the text of each header. The source comes first.
     pub(crate) fn texts(&self) -> Vec<(String, Vec<u8>)> {
         let guards = self.shared_guards();
         let header = |(index, header): (usize, &Header)| {

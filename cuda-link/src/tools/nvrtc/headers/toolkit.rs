@@ -21,7 +21,7 @@ impl Toolkit {
         let release = probe::release(nvrtc, executor)?;
         let is_same_release = |other: Version| other.without_patch() == release.without_patch();
         let (mut folders, mut is_complete, mut suits) = (Vec::new(), true, true);
-        // Each is known by a header that lies this deep in its folder.
+        // Each part is known by a header that lies this deep in its folder.
         for (role, depth) in [(Role::Headers, 1), (Role::CrtHeaders, 2), (Role::Cccl, 2)] {
             match executor.tool(role) {
                 Ok(tool) => {
@@ -37,7 +37,7 @@ impl Toolkit {
         if release >= BUNDLES_HEADERS && !(is_complete && suits) {
             let bundle = bundle(nvrtc, release, executor)?.into_iter();
             let at = if suits { folders.len() } else { 0 };
-            folders.splice(at..at, bundle.flat_map(|it| [it.clone(), it.join("cccl")]));
+            folders.splice(at..at, bundle.flat_map(|root| [root.clone(), root.join("cccl")]));
         }
         Ok(Self { folders })
     }

@@ -39,7 +39,7 @@ pub(crate) struct Headers<'a> {
     pub(super) finder: &'a Finder<'a>,
     limits: &'a Limits,
     pub(super) all: Vec<Header>,
-    /// Those whose `#include`s have yet to be followed.
+    /// The headers whose `#include`s have yet to be followed.
     unfollowed: VecDeque<usize>,
     /// The large files that are read only if NVRTC comes to them.
     pub(super) put_off: HashSet<usize>,
@@ -48,7 +48,7 @@ pub(crate) struct Headers<'a> {
     pub(super) by_name: HashMap<String, usize>,
     /// For a name that a macro makes, the header that it means each time that it is included.
     pub(super) aliases: BTreeMap<String, Vec<Option<usize>>>,
-    /// Those for the names that macros made in the latest run.
+    /// The searches for the names that macros made in the latest run.
     pub(super) macro_searches: Searches,
 }
 

@@ -37,7 +37,7 @@ impl Job for CompileJob {
     fn run(&self, library: &ToolFile) -> Result<Self::Output> {
         let api = load(library)?;
         let keep_alive = self.keep_alive.as_ref().map(KeepAlive::module);
-        // First, because a `linkonce` kernel is dropped unless an earlier module uses it.
+        // Our module goes first, because a `linkonce` kernel is dropped unless an earlier one uses it.
         let mut program = Program::new(api, &self.flags, keep_alive.iter().chain(&self.modules))?;
         let mut log = String::new();
         if self.verifies {
@@ -97,7 +97,7 @@ pub(crate) struct KeepAlive {
     pub(crate) layout: String,
     pub(crate) triple: String,
     pub(crate) functions: Vec<String>,
-    /// Each with its address space.
+    /// The name and the address space of each variable.
     pub(crate) variables: Vec<(String, u64)>,
     pub(crate) has_section: bool,
 }

@@ -68,7 +68,7 @@ impl Buffer {
         Self { name: name.into(), bytes, has_nul: true, is_lazy, lacks_version: false }
     }
 
-    /// Not copied, because a library may have tens of megabytes.
+    /// The bytes are not copied, because a library may have tens of megabytes.
     pub(crate) fn of_bitcode(name: &str, bytes: Bytes, is_lazy: bool) -> Self {
         Self { name: name.into(), bytes, has_nul: false, is_lazy, lacks_version: false }
     }
@@ -87,7 +87,7 @@ impl Buffer {
     }
 
     fn bytes_for(&self, api: &Nvvm) -> Result<Bytes> {
-        /// Higher than any that a compiler counts up to.
+        /// This number is higher than any that a compiler counts its metadata up to.
         const NODE: u32 = 2_000_000_000;
         let Some((_, text)) = self.bytes.split_last().filter(|_| self.lacks_version) else {
             return Ok(self.bytes.clone());
@@ -117,7 +117,7 @@ impl<'a> Program<'a> {
         flags: &[String],
         modules: impl IntoIterator<Item = &'m Buffer>,
     ) -> Result<Self> {
-        // Without it the handle could not be freed.
+        // Without this function the handle could not be freed.
         require!(api, nvvmDestroyProgram)?;
         let flags = flags.iter().map(|flag| CString::new(&**flag)).collect::<Result<_, _>>();
         let flags = flags.map_err(|_| Error::invalid("an option holds a NUL"))?;

@@ -51,7 +51,7 @@ pub(crate) struct Facts {
 
 #[derive(serde::Serialize, serde::Deserialize)]
 pub(crate) struct FactsJob {
-    /// `None` for the library's default.
+    /// The architecture, or `None` for the library's default.
     pub(crate) arch: Option<Arch>,
 }
 

@@ -18,7 +18,7 @@ use crate::tools::nvrtc::Settings;
 /// NVRTC has built in what device code takes from these.
 const BUILT_IN: &[&str] = &["initializer_list", "new", "stdbool.h"];
 
-/// The same, but CUDA's own are used where they are complete.
+/// NVRTC has these built in too, but CUDA's own files are used where they are complete.
 const OF_THE_RUNTIME: &[&str] =
     &["cuda_runtime.h", "cuda_runtime_api.h", "device_launch_parameters.h", "device_functions.h"];
 
@@ -34,7 +34,7 @@ pub(crate) fn names_heavy_headers(source: &[u8]) -> bool {
     names.any(|name| HEAVY.iter().any(|start| name.starts_with(start.as_bytes())))
 }
 
-/// Names and texts.
+/// The name and the text of each header that we stand in for.
 pub(crate) fn stand_ins(toolkit: &Toolkit) -> Vec<(&'static str, &'static str)> {
     let mut all = Vec::new();
     for header in all_headers() {
@@ -43,7 +43,8 @@ pub(crate) fn stand_ins(toolkit: &Toolkit) -> Vec<(&'static str, &'static str)> 
     }
     let has_crt = toolkit.has_crt();
     let lacking = OF_THE_RUNTIME.iter().filter(|name| !(has_crt && toolkit.has(name)));
-    let empty = BUILT_IN.iter().chain(lacking).chain(Some(&"cuda.h").filter(|it| !toolkit.has(it)));
+    let empty =
+        BUILT_IN.iter().chain(lacking).chain(Some(&"cuda.h").filter(|name| !toolkit.has(name)));
     all.extend(empty.map(|&name| (name, "")));
     all
 }
