@@ -100,7 +100,6 @@ impl Arch {
         self.number % 10
     }
 
-    #[cfg(feature = "link")]
     pub(crate) const fn features(self) -> Features {
         self.features
     }
