@@ -98,7 +98,7 @@ impl PackJob {
         let limits = Limits::default().max_input_size(u64::MAX).max_decompressed_size(u64::MAX);
         let parsed = format::parse(&Input::new("the fatbin", fatbin), &limits).ok();
         let found =
-            parsed.iter().flat_map(|parsed| parsed.bundles.iter()).flat_map(|unit| &unit.images);
+            parsed.iter().flat_map(|parsed| parsed.units.iter()).flat_map(|unit| &unit.images);
         let found = found.map(|image| (image.kind, image.arch.map(Arch::to_real), image.is_zstd()));
         let is_zstd = self.compression == Compression::Zstd;
         if found.eq(self

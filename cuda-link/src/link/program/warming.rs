@@ -1,17 +1,17 @@
 //! Compiling in the background, behind the requests.
 
 use std::sync::mpsc::{Receiver, channel};
-use std::sync::{Arc, Condvar, PoisonError};
+use std::sync::{Arc, Condvar};
 
-use crate::Result;
 use crate::exec::trace::Context;
 use crate::exec::{DEEP, PerProcess, cores, spawn};
+use crate::{CancelToken, Error, ErrorKind, Result};
 
 /// How many requests are being served.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Requests(Arc<(PerProcess<usize>, Condvar)>);
 
-/// One of them, until dropped.
+/// Counts as one request, until it is dropped.
 pub(super) struct Urgent<'a>(&'a Requests);
 
 impl Requests {
@@ -22,11 +22,8 @@ impl Requests {
 
     fn wait_for_none(&self) {
         let (count, changed) = &*self.0;
-        drop(
-            changed
-                .wait_while(count.lock(), |count| *count > 0)
-                .unwrap_or_else(PoisonError::into_inner),
-        );
+        // A poisoned lock ends the wait too.
+        drop(changed.wait_while(count.lock(), |count| *count > 0));
     }
 }
 
@@ -45,7 +42,7 @@ impl Drop for Urgent<'_> {
 #[derive(Debug)]
 #[must_use = "dropping it stops the work"]
 pub struct Warming {
-    stop: crate::CancelToken,
+    stop: CancelToken,
     /// A forked child has no work to wait for.
     outcome: PerProcess<Option<Receiver<Result<()>>>>,
 }
@@ -57,7 +54,7 @@ impl Warming {
         requests: Requests,
         link: Box<dyn Fn(usize) -> Result<()> + Send + Sync>,
     ) -> Result<Self> {
-        let (stop, (sender, outcome)) = (crate::CancelToken::new(), channel());
+        let (stop, (sender, outcome)) = (CancelToken::new(), channel());
         let (stopped, context) = (stop.clone(), Context::current());
         let work = move || {
             // One kernel's failure is no reason to leave the others cold.
@@ -77,10 +74,9 @@ impl Warming {
     ///
     /// # Errors
     ///
-    /// That of the first kernel that failed. The others are compiled all the same.
+    /// The error of the first kernel that failed. The others are compiled all the same.
     pub fn wait(self) -> Result<()> {
-        let lost =
-            || crate::Error::new(crate::ErrorKind::Crashed, "the background work ended early");
+        let lost = || Error::new(ErrorKind::Crashed, "the background work ended early");
         self.finish().unwrap_or_else(|| Err(lost()))
     }
 

@@ -18,14 +18,14 @@ use crate::tools::nvrtc::headers::names_heavy_headers;
 /// where many sources will follow.
 const LIGHT_USES: u32 = 8;
 
-/// CUB's takes 180 MB of the temporary folder.
-const MOST_KEPT: usize = 2;
+/// CUB's precompiled header takes 180 MB of the temporary folder.
+const MOST_STORED: usize = 2;
 const MOST_COUNTED: usize = 32;
 
 const QUIET: &str = "--pch-messages=false";
 
 pub(super) struct Precompiled {
-    /// It has no name any more, and so goes with the process however that ends.
+    /// The file has no name any more, and so goes with the process however that ends.
     file: File,
     pub(super) listing: Listing,
     pub(super) log: String,
@@ -52,7 +52,7 @@ struct Opening {
     precompiled: Option<Arc<Precompiled>>,
 }
 
-/// The most recently used comes last.
+/// The opening that was used most recently comes last.
 static OPENINGS: PerProcess<Vec<Opening>> = PerProcess::new(Vec::new());
 
 /// The directives that a source starts with, up to its last `#include` before any code or `#if`.
@@ -63,7 +63,8 @@ fn opening(text: &[u8]) -> Vec<u8> {
         let length = memchr::memmem::find(rest, closer).map_or(rest.len(), |at| at + closer.len());
         let (line, after) = rest.split_at(length);
         let is = |word: &str| operand_of(line, word.as_bytes()).is_some();
-        let goes_on = line.ends_with(b"\\\n") || is("") && line.windows(2).any(|it| it == b"/*");
+        let goes_on =
+            line.ends_with(b"\\\n") || is("") && line.windows(2).any(|pair| pair == b"/*");
         if (is("include") || is("define")) && !goes_on {
             directives.extend(line);
             end = if is("include") { directives.len() } else { end };
@@ -76,7 +77,7 @@ fn opening(text: &[u8]) -> Vec<u8> {
 }
 
 impl Precompiled {
-    /// For the headers that `unit` starts with, if that pays.
+    /// Finds or precompiles the headers that `unit` starts with, if that pays.
     pub(super) fn of(
         (api, library): (&Nvrtc, &ToolFile),
         (unit, headers): (&Unit, &[(String, Bytes)]),
@@ -108,12 +109,12 @@ impl Precompiled {
             return known;
         }
         let unit = Unit { text: text.into(), expressions: Vec::new(), ..unit.clone() };
-        let made = Self::make(api, &unit, headers).map(Arc::new);
-        keep(key, made.clone());
-        made
+        let precompiled = Self::create(api, &unit, headers).map(Arc::new)?;
+        remember(key, &precompiled);
+        Some(precompiled)
     }
 
-    fn make(api: &Nvrtc, unit: &Unit, headers: &[(String, Bytes)]) -> Option<Self> {
+    fn create(api: &Nvrtc, unit: &Unit, headers: &[(String, Bytes)]) -> Option<Self> {
         let scratch = Temporary::folder().ok()?;
         let path = scratch.path().join("headers.pch");
         let flags = [format!("--create-pch={}", path.to_str()?), QUIET.into()];
@@ -138,12 +139,12 @@ impl Precompiled {
     }
 }
 
+/// Counts one more use of an opening, and gives its count and its precompiled headers.
 fn count_use(key: blake3::Hash) -> (u32, Option<Arc<Precompiled>>) {
     let mut openings = OPENINGS.lock();
-    let known = openings.iter().position(|it| it.key == key).map(|at| openings.remove(at));
-    let Opening { uses, precompiled, .. } =
-        known.unwrap_or(Opening { key, uses: 0, precompiled: None });
-    let uses = uses.saturating_add(1);
+    let known = openings.extract_if(.., |opening| opening.key == key).next();
+    let (uses, precompiled) =
+        known.map_or((1, None), |old| (old.uses.saturating_add(1), old.precompiled));
     if openings.len() == MOST_COUNTED {
         openings.remove(0);
     }
@@ -151,11 +152,13 @@ fn count_use(key: blake3::Hash) -> (u32, Option<Arc<Precompiled>>) {
     (uses, precompiled)
 }
 
-fn keep(key: blake3::Hash, made: Option<Arc<Precompiled>>) {
+fn remember(key: blake3::Hash, precompiled: &Arc<Precompiled>) {
     let mut openings = OPENINGS.lock();
-    openings.iter_mut().filter(|it| it.key == key).for_each(|it| it.precompiled = made.clone());
-    let kept = openings.iter_mut().rev().filter(|it| it.precompiled.is_some());
-    kept.skip(MOST_KEPT).for_each(|it| it.precompiled = None);
+    if let Some(opening) = openings.iter_mut().find(|opening| opening.key == key) {
+        opening.precompiled = Some(precompiled.clone());
+    }
+    let stored = openings.iter_mut().rev().filter(|opening| opening.precompiled.is_some());
+    stored.skip(MOST_STORED).for_each(|opening| opening.precompiled = None);
 }
 
 #[test]

@@ -18,7 +18,7 @@ use crate::tools::nvrtc::Settings;
 /// NVRTC has built in what device code takes from these.
 const BUILT_IN: &[&str] = &["initializer_list", "new", "stdbool.h"];
 
-/// The same, but CUDA's own are used where they are complete.
+/// NVRTC has these built in too, but CUDA's own files are used where they are complete.
 const OF_THE_RUNTIME: &[&str] =
     &["cuda_runtime.h", "cuda_runtime_api.h", "device_launch_parameters.h", "device_functions.h"];
 
@@ -29,14 +29,13 @@ const HEAVY: [&str; 6] = ["cub/", "thrust/", "cuda/", "cutlass/", "cute/", "coop
 
 /// Whether it has an `#include` of such a library.
 pub(crate) fn names_heavy_headers(source: &[u8]) -> bool {
-    let operands = source
-        .split(|&byte| byte == b'\n')
-        .filter_map(|line| operand_of(line, b"include")?.get(1..));
-    operands.into_iter().any(|name| HEAVY.iter().any(|start| name.starts_with(start.as_bytes())))
+    let lines = source.split(|&byte| byte == b'\n');
+    let mut names = lines.filter_map(|line| operand_of(line, b"include")?.get(1..));
+    names.any(|name| HEAVY.iter().any(|start| name.starts_with(start.as_bytes())))
 }
 
-/// Names and texts.
-pub(super) fn stand_ins(toolkit: &Toolkit) -> Vec<(&'static str, &'static str)> {
+/// The name and the text of each header that we stand in for.
+pub(crate) fn stand_ins(toolkit: &Toolkit) -> Vec<(&'static str, &'static str)> {
     let mut all = Vec::new();
     for header in all_headers() {
         all.push((header.private_name, header.text));
@@ -44,7 +43,8 @@ pub(super) fn stand_ins(toolkit: &Toolkit) -> Vec<(&'static str, &'static str)> 
     }
     let has_crt = toolkit.has_crt();
     let lacking = OF_THE_RUNTIME.iter().filter(|name| !(has_crt && toolkit.has(name)));
-    let empty = BUILT_IN.iter().chain(lacking).chain(Some(&"cuda.h").filter(|it| !toolkit.has(it)));
+    let empty =
+        BUILT_IN.iter().chain(lacking).chain(Some(&"cuda.h").filter(|name| !toolkit.has(name)));
     all.extend(empty.map(|&name| (name, "")));
     all
 }
@@ -52,9 +52,8 @@ pub(super) fn stand_ins(toolkit: &Toolkit) -> Vec<(&'static str, &'static str)> 
 /// What comes before the source.
 pub(crate) fn prelude(settings: &Settings, source: &[u8], toolkit: &Toolkit) -> String {
     let in_the_way = macros_in_the_way(&settings.options);
-    let mut prelude = String::from_iter(
-        in_the_way.iter().map(|(name, _)| format!("#undef {}\n", without_parameters(name))),
-    );
+    let undefine = |(name, _): &&(String, _)| format!("#undef {}\n", without_parameters(name));
+    let mut prelude = String::from_iter(in_the_way.iter().map(undefine));
     prelude += &data_model(&settings.options);
     // Mended headers call some functions in this namespace.
     prelude += &format!("#ifdef {PLAIN}\n#define __CUDA_LINK_STD\n#else\n");

@@ -24,7 +24,11 @@ fn clean(kind: InputKind, bytes: &[u8]) -> Vec<u8> {
 
 fn symbols(body: &str) -> Vec<(String, SymbolKind, Linkage)> {
     let code = ptx::read(format!("{HEAD}{body}").as_bytes()).unwrap();
-    code.symbols.unwrap().iter().map(|it| (it.name.clone(), it.kind, it.linkage)).collect()
+    code.symbols
+        .unwrap()
+        .iter()
+        .map(|symbol| (symbol.name.clone(), symbol.kind, symbol.linkage))
+        .collect()
 }
 
 fn fatbin(kind: u16, flags: u64, payload: &[u8], unpacked_size: u64) -> Vec<u8> {
@@ -67,8 +71,8 @@ fn clean_text_and_bitcode_are_not_copied() {
     let text = clean_text("input", InputKind::Ptx, terminated.as_bytes()).unwrap();
     assert!(matches!(text, Cow::Borrowed(text) if text == HEAD.as_bytes()));
     let bitcode = b"BC\xc0\xde\r\n\0\xff\0";
-    let kept = clean_text("input", InputKind::NvvmIr, bitcode).unwrap();
-    assert!(matches!(kept, Cow::Borrowed(kept) if kept == bitcode));
+    let cleaned = clean_text("input", InputKind::NvvmIr, bitcode).unwrap();
+    assert!(matches!(cleaned, Cow::Borrowed(cleaned) if cleaned == bitcode));
 }
 
 #[test]
@@ -164,7 +168,7 @@ fn deep_nesting_meets_the_limit_and_not_the_stack() {
     let nested = (0..3000).fold(HEAD.as_bytes().to_vec(), |inner, _| archive(&inner));
     let parse_to = |depth| parse("input", &nested, &Limits::default().max_nesting(depth));
     assert_eq!(parse_to(2999).unwrap_err().kind(), ErrorKind::LimitExceeded);
-    assert_eq!(parse_to(3000).unwrap().bundles.len(), 1);
+    assert_eq!(parse_to(3000).unwrap().units.len(), 1);
 }
 
 #[test]
@@ -183,7 +187,7 @@ fn newer_formats_are_opaque_and_not_refused() {
     newer[4] = 2;
     for bytes in [newer, fatbin(0x80, 0, b"anything", 0), b"\xed\x43\x4e\x7f\x02\0\0\0".into()] {
         let parsed = parse("input", &bytes, &Limits::default()).unwrap();
-        assert!(parsed.bundles[0].images[0].code().unwrap().symbols.is_none());
+        assert!(parsed.units[0].images[0].code().unwrap().symbols.is_none());
     }
 }
 

@@ -2,15 +2,13 @@
 
 use std::collections::HashMap;
 
-use object::LittleEndian as Le;
 use object::read::Bytes;
 
-use super::cubin::Cubin;
-use super::number;
+use super::{Cubin, number, slice};
 
 /// An entry starts with four bytes of ones and its length.
 const HEAD_BYTES: usize = 12;
-/// In place of the link to its common entry, which describes no function.
+/// A common entry, which describes no function, has this where the others have a link to it.
 const COMMON_ENTRY: u64 = u64::MAX;
 
 /// R1 and R2, as the rules number them.
@@ -20,7 +18,7 @@ const FRAME_POINTER: u64 = 0x0500_0002;
 /// What the frames in one code section tell of the stack.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Frames {
-    /// That of the function which starts the section.
+    /// The frame size of the function that starts the section.
     own_bytes: u64,
     /// In whole-program code, a kernel's functions follow it in its section.
     largest_other_bytes: u64,
@@ -35,9 +33,10 @@ impl Frames {
 }
 
 pub(super) fn by_section(cubin: &Cubin) -> HashMap<u16, Frames> {
-    let section_at: HashMap<u64, u16> = (cubin.relocations(b".debug_frame"))
-        .map(|(offset, symbol)| (offset, symbol.st_shndx.get(Le).0))
-        .collect();
+    let tables = [&b".rel.debug_frame"[..], b".rela.debug_frame"].map(|name| cubin.section(name));
+    let relocations = tables.into_iter().flatten().flat_map(|table| cubin.relocations(table));
+    let section_at: HashMap<u64, u16> =
+        relocations.map(|(at, symbol)| (at, symbol.section)).collect();
     let mut sections: HashMap<u16, Frames> = HashMap::new();
     let (table, mut at, mut common) = (cubin.data(b".debug_frame"), 0, &[][..]);
     while let Some(entry) = entry_at(table, at) {
@@ -61,7 +60,7 @@ pub(super) fn by_section(cubin: &Cubin) -> HashMap<u16, Frames> {
         // The functions inside a kernel's section may use that register for anything, and debug
         // code has a rule for every register, used or not.
         frames.can_grow |= is_first
-            && rules(common).any(|rule| rule == Rule::Kept(FRAME_POINTER))
+            && rules(common).any(|rule| rule == Rule::Preserved(FRAME_POINTER))
             && rules(common).all(|rule| rule != Rule::Lost);
     }
     sections
@@ -69,10 +68,11 @@ pub(super) fn by_section(cubin: &Cubin) -> HashMap<u16, Frames> {
 
 fn entry_at(table: &[u8], at: usize) -> Option<&[u8]> {
     let length = number::<8>(table, at + 4).filter(|_| number::<4>(table, at) == Some(0xffff_ffff));
-    super::slice(table, (at + HEAD_BYTES) as u64, length?)
+    slice(table, (at + HEAD_BYTES) as u64, length?)
 }
 
-/// They follow the mark, the version, an empty name, two factors and the return address's register.
+/// The rules of a common entry, which follow its mark, its version, an empty name, two factors
+/// and the return address's register.
 fn common_rules(entry: &[u8]) -> Option<&[u8]> {
     let mut rest = Bytes(entry.get(10..)?);
     (0..3).try_for_each(|_| rest.read_uleb128().map(drop)).ok()?;
@@ -87,8 +87,8 @@ enum Rule {
         offset: u64,
     },
     /// The function's caller gets this register back as it was.
-    Kept(u64),
-    /// Some register is not kept.
+    Preserved(u64),
+    /// Some register is not preserved.
     Lost,
     Other,
 }
@@ -109,7 +109,7 @@ fn rules(bytes: &[u8]) -> impl Iterator<Item = Rule> {
             // undefined
             0x07 => return operand().map(|_| Rule::Lost),
             // same_value
-            0x08 => return Some(Rule::Kept(operand()?)),
+            0x08 => return Some(Rule::Preserved(operand()?)),
             // def_cfa
             0x0c => return Some(Rule::Base { register: operand()?, offset: operand()? }),
             // expression, val_expression

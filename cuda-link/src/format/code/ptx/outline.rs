@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
-use super::tokens::{NameFilter, Token, Tokens, follows_closely, is_name};
+use super::tokens::{NameFilter, Token, Tokens, follows_closely, is_name, text_of};
 use crate::Input;
 use crate::exec::cores;
 use crate::format::Linkage;
@@ -21,7 +21,7 @@ const UNNAMED: &str = "__unnamed_";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum ItemKind {
-    /// Acts on every kernel: the header, a pragma, or dynamic shared memory with its alignment.
+    /// What acts on every kernel: the header, a pragma, or dynamic shared memory with its alignment.
     Setting,
     Kernel,
     Function,
@@ -33,7 +33,8 @@ pub(crate) enum ItemKind {
     Shared,
 }
 
-/// One statement at the top level.
+/// One statement at the top level of a PTX module: a kernel or function with its body, a
+/// declaration of variables, or a directive such as `.target`.
 #[derive(Clone, Debug)]
 pub(crate) struct Item {
     pub(crate) kind: ItemKind,
@@ -62,6 +63,8 @@ pub(crate) struct Content {
     pub(super) private_names: Vec<Range<usize>>,
 }
 
+/// A PTX module as the list of its [`Item`]s, each of which knows the others that it uses. It is
+/// what lets us cut a module by kernel.
 #[derive(Debug)]
 pub(crate) struct Outline {
     pub(super) text: Input,
@@ -69,7 +72,7 @@ pub(crate) struct Outline {
 }
 
 impl Outline {
-    /// `None` if the text has anything that we don't understand, or debug or line information.
+    /// Gives `None` if the text has debug or line information, or anything that we don't understand.
     pub(crate) fn read(text: &Input, threads: usize) -> Option<Self> {
         let bytes = text.bytes();
         let (mut tokens, mut items) = (Tokens::new(bytes), Vec::new());
@@ -123,7 +126,7 @@ impl Item {
         self.kind == ItemKind::Constant || self.content.has_own_constants
     }
 
-    fn is_code(&self) -> bool {
+    pub(super) fn is_code(&self) -> bool {
         matches!(self.kind, ItemKind::Kernel | ItemKind::Function)
     }
 
@@ -167,7 +170,7 @@ impl Item {
                     let is_sound = is_sound && self.names.len() == 1;
                     return (is_sound && (end == b";" || tokens.skip_block())).then_some(());
                 }
-                name if is_name(name) => self.names.push(String::from_utf8_lossy(name).into()),
+                name if is_name(name) => self.names.push(text_of(name)),
                 _ => {}
             }
         }
@@ -184,21 +187,22 @@ impl Item {
                 b"=" => has_value = true,
                 b".b8" => is_bytes = true,
                 b"(" => tokens.enclosed(*b"()", drop).ok()?,
-                b"{" => tokens.enclosed(*b"{}", |it| is_text &= is_of_text(it)).ok()?,
+                b"{" => tokens.enclosed(*b"{}", |token| is_text &= is_of_text(token)).ok()?,
                 // Textures of one name merge in a link.
                 b".texref" | b".surfref" | b".samplerref" => self.linkage = Linkage::Weak,
                 // `v<3>` declares names that it does not spell.
                 b"<" => return None,
                 name if expects_name && is_name(name) => {
                     expects_name = false;
-                    self.names.push(String::from_utf8_lossy(name).into());
+                    self.names.push(text_of(name));
                 }
                 _ => is_text &= !has_value,
             }
         }
-        let is_number = |rest: &str| rest.bytes().all(|it| matches!(it, b'0'..=b'9' | b'$' | b'_'));
+        let is_number =
+            |rest: &str| rest.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'$' | b'_'));
         let is_literal =
-            STRINGS.iter().any(|it| self.name().strip_prefix(it).is_some_and(is_number))
+            STRINGS.iter().any(|prefix| self.name().strip_prefix(prefix).is_some_and(is_number))
                 || TABLES.iter().any(|prefix| self.name().starts_with(prefix))
                 || self.is_unnamed() && is_text;
         let is_private = (kind, self.linkage) == (ItemKind::Global, Linkage::Local);
@@ -230,7 +234,7 @@ struct Scope<'a> {
 }
 
 impl<'a> Scope<'a> {
-    /// `None` if a name is defined twice.
+    /// Gives `None` if a name is defined twice.
     fn of(items: &'a [Item]) -> Option<Self> {
         let mut scope = Self { items, places: HashMap::new(), filter: NameFilter::default() };
         let mut defined = HashSet::new();
@@ -257,7 +261,7 @@ impl<'a> Scope<'a> {
                 (b"call", _) => in_call = true,
                 (b"bra", None) => content.has_branches = true,
                 (b".callprototype" | b".calltargets", _) => content.uses_pointers = true,
-                // In an instruction such as `ld.shared` it touches the word before it.
+                // In an instruction such as `ld.shared`, the space touches the word before it.
                 (b".global" | b".const" | b".shared" | b".local", _)
                     if item.is_code() && in_body && !follows_closely(previous, token) =>
                 {
