@@ -9,7 +9,7 @@ permissions:
   contents: read
 
 env:
-  # The listing of the public API is in this version's format.
+  # A newer clippy may bring new warnings.
   RUSTUP_TOOLCHAIN: 1.95.0
 
 jobs:
@@ -18,8 +18,6 @@ jobs:
     timeout-minutes: 90
     steps:
       - uses: actions/checkout@v4
-        with:
-          fetch-depth: 0 # For the released examples.
       - run: rustup toolchain install --profile default "$RUSTUP_TOOLCHAIN"
       - name: Make room for 15 releases of CUDA
         run: sudo rm -rf /usr/local/lib/android /usr/share/dotnet

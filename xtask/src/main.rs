@@ -1,7 +1,6 @@
 //! The project's tooling. Run `cargo xtask help`.
 
 mod bench;
-mod build_time;
 mod bundle;
 mod candle;
 mod check;
@@ -37,12 +36,8 @@ enum Task {
     Check,
     /// Check only that imports point down
     Imports,
-    /// Write the listing of the public API
-    Api,
     /// Build the packages, and use them from outside the checkout
     Packages,
-    /// Time cold release builds beside cudarc's
-    BuildTime,
     /// Download NVIDIA's pinned wheels
     Fetch(fetch::Args),
     /// Write the bindings from NVIDIA's headers
@@ -62,9 +57,7 @@ fn main() -> anyhow::Result<()> {
         Task::Bench(args) => bench::run(&args),
         Task::Check => check::run(),
         Task::Imports => check::imports::check(),
-        Task::Api => check::api::write(),
         Task::Packages => packages::run(),
-        Task::BuildTime => build_time::run(),
         Task::Fetch(args) => fetch::run(&args),
         Task::Codegen(args) => codegen::run(&args),
         Task::Cross(args) => cross::run(&args),

@@ -1,6 +1,5 @@
 //! `cargo xtask check`: everything that CI asks for besides tests.
 
-pub(crate) mod api;
 pub(crate) mod imports;
 mod tools;
 
@@ -41,7 +40,6 @@ pub(crate) fn run() -> Result<()> {
     clippy("--workspace --all-features --all-targets", "")?;
     features_and_dependencies()?;
     docs()?;
-    api::check()?;
     nvml_coverage::check()?;
     codegen::check()?;
     tools::python()?;

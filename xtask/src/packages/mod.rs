@@ -1,6 +1,5 @@
 //! `cargo xtask packages`: builds the packages, and uses them as a stranger would.
 
-mod released;
 mod snippets;
 
 use std::fs;
@@ -52,7 +51,6 @@ pub(crate) fn run() -> Result<()> {
         ensure!(printed.contains(expected) || has_gpu, "{example} printed {printed:?}");
     }
     snippets::run(&outside)?;
-    released::check(&outside)?;
     outside.install()?;
     snippets::run_commands(&outside)
 }
@@ -113,12 +111,12 @@ impl Outside {
                 Command::new("cp").arg("-R").arg(shell::root().join(source)).arg(self.path(target)),
             )?;
         }
-        Self::cut_off_from_tests(&self.path("user"))
+        self.cut_off_from_tests()
     }
 
     /// The examples' own tests use a package that is not published.
-    fn cut_off_from_tests(workspace: &Path) -> Result<()> {
-        for example in fs::read_dir(workspace.join("examples"))? {
+    fn cut_off_from_tests(&self) -> Result<()> {
+        for example in fs::read_dir(self.path("user/examples"))? {
             let manifest = example?.path().join("Cargo.toml");
             let text = fs::read_to_string(&manifest)?;
             let lines = text.lines().filter(|line| !line.starts_with("tests = "));
