@@ -20,8 +20,9 @@ struct Peer(Command, PathBuf);
 
 impl Peer {
     fn ptxas(arena: &Arena, file: &Path, flags: &[&str]) -> Self {
-        let (mut command, output) =
-            (Command::new(workload::default_ptxas()), arena.scratch.path().join("peer"));
+        let mut command = Command::new(workload::default_ptxas());
+        // Runs with different flags take turns, and each keeps its cubin.
+        let output = arena.scratch.path().join(format!("peer{}", flags.concat()));
         command.arg(format!("-arch={}", arena.arch)).args(flags).arg(file).arg("-o").arg(&output);
         Self(command, output)
     }
@@ -75,10 +76,14 @@ fn print_row(case: &str, peer: &str, [theirs, ours]: [f64; 2], likeness: &str) {
     );
 }
 
-/// Times a peer and a new process of ours with an empty cache, in turns.
+/// Times a new process of ours with an empty cache.
+fn our_cold_link(arena: &Arena, file: &Path) -> f64 {
+    Contestant::cold(&mut arena.ours(&["cache"])).link(&[file.into()])
+}
+
+/// Times a peer and a cold link of ours, in turns.
 fn cold(arena: &Arena, (case, name): (&str, &str), mut peer: Peer, file: &Path, rounds: usize) {
-    let mut ours = || Contestant::cold(&mut arena.ours(&["cache"])).link(&[file.into()]);
-    let times = medians_in_turn(rounds, [&mut || peer.time(), &mut ours]);
+    let times = medians_in_turn(rounds, [&mut || peer.time(), &mut || our_cold_link(arena, file)]);
     print_row(case, name, times, &peer.likeness(arena, file));
 }
 
@@ -87,8 +92,14 @@ pub(crate) fn quantized(arena: &Arena) {
     let threads = format!("--split-compile={}", arena.cores);
     let (case, with_threads) = ("`quantized` PTX, cold", "`ptxas --split-compile`");
     print_titles();
-    cold(arena, (case, "`ptxas`"), Peer::ptxas(arena, &ptx, &[]), &ptx, 3);
-    cold(arena, (case, with_threads), Peer::ptxas(arena, &ptx, &[&threads]), &ptx, 5);
+    let [mut plain, mut threaded] =
+        [&[][..], &[&*threads]].map(|flags| Peer::ptxas(arena, &ptx, flags));
+    let [by_plain, by_threaded, ours] = medians_in_turn(
+        5,
+        [&mut || plain.time(), &mut || threaded.time(), &mut || our_cold_link(arena, &ptx)],
+    );
+    print_row(case, "`ptxas`", [by_plain, ours], &plain.likeness(arena, &ptx));
+    print_row(case, with_threads, [by_threaded, ours], &threaded.likeness(arena, &ptx));
 
     let (text, edited) =
         (fs::read_to_string(&ptx).expect("PTX"), arena.scratch.path().join("edited.ptx"));
@@ -104,7 +115,7 @@ pub(crate) fn quantized(arena: &Arena) {
     }));
     let times = [0, 1].map(|who| median(rounds.iter().map(|round| round[who])));
     print_row(
-        "The same, one median kernel edited",
+        "`quantized` PTX, one median kernel edited",
         with_threads,
         times,
         &peer.likeness(arena, &edited),
@@ -119,7 +130,13 @@ pub(crate) fn eight_heavy(arena: &Arena) {
     let [ptx, ir] = [false, true].map(workload::eight_heavy);
     print_titles();
     cold(arena, ("Eight heavy kernels, PTX", "`ptxas`"), Peer::ptxas(arena, &ptx, &[]), &ptx, 5);
-    cold(arena, ("The same, LTO-IR", "One nvJitLink link"), Peer::lto(arena, &ir), &ir, 5);
+    cold(
+        arena,
+        ("Eight heavy kernels, LTO-IR", "One nvJitLink link"),
+        Peer::lto(arena, &ir),
+        &ir,
+        5,
+    );
     many_tiny(arena);
     println!();
     print_header(&["Peak memory", "Plain tool", "cuda-link, one job", "Ratio"]);

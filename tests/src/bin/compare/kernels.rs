@@ -109,11 +109,13 @@ fn compare<F: FnMut()>(
             milliseconds(all) / f64::from(LAUNCHES)
         }
     });
-    let times = medians_in_turn(31, timers.each_mut().map(|it| it as &mut dyn FnMut() -> f64));
+    let times =
+        medians_in_turn(31, timers.each_mut().map(|timer| timer as &mut dyn FnMut() -> f64));
     for ((maker, (cubin, _)), time) in MAKERS.iter().zip(cubins).zip(times) {
         let registers = kernel_shapes(&cubin)[kernel].registers;
         let module = context.load_module(Ptx::from_binary(cubin)).expect("a module");
-        let most = module.load_function(kernel).and_then(|it| it.max_threads_per_block());
+        let most =
+            module.load_function(kernel).and_then(|function| function.max_threads_per_block());
         let (most, ratio) = (most.expect("the kernel"), time / times[0]);
         println!("| {title} | {maker} | {registers} | {most} | {time:.3} ms | {ratio:.3}x |");
     }
@@ -146,14 +148,15 @@ fn matmul(arena: &Arena, context: &Arc<CudaContext>) {
     let answer = triton.env("TRITON_CACHE_DIR", arena.scratch.path()).output().expect("Python");
     let numbers = String::from_utf8_lossy(&answer.stdout);
     let numbers =
-        Vec::from_iter(numbers.split_whitespace().filter_map(|it| it.parse::<u32>().ok()));
+        Vec::from_iter(numbers.split_whitespace().filter_map(|word| word.parse::<u32>().ok()));
     let [threads, shared_mem_bytes] = numbers[..] else {
         return tests::skip(&format!(
             "Triton made no PTX: {}",
             String::from_utf8_lossy(&answer.stderr)
         ));
     };
-    let target = Input::read(&ptx).and_then(|it| it.inspect(&Default::default())).expect("PTX");
+    let target =
+        Input::read(&ptx).and_then(|input| input.inspect(&Default::default())).expect("PTX");
     let cubins = cubins(arena, target.architectures()[0].to_real(), &ptx);
     compare(context, ("A Triton matrix product", "matmul"), cubins, |cubin| {
         let module = context.load_module(Ptx::from_binary(cubin.into())).expect("a module");
@@ -175,7 +178,9 @@ fn matmul(arena: &Arena, context: &Arc<CudaContext>) {
             }
             .expect("a launch");
             if !std::mem::replace(&mut is_checked, true) {
-                assert!(stream.clone_dtoh(&c).expect("the product").iter().all(|&it| it == SUM));
+                assert!(
+                    stream.clone_dtoh(&c).expect("the product").iter().all(|&item| item == SUM)
+                );
             }
         }
     });

@@ -37,7 +37,8 @@ pub(crate) fn run(arena: &Arena) {
             })
         }
     });
-    let times = medians_in_turn(31, timers.each_mut().map(|it| it as &mut dyn FnMut() -> f64));
+    let times =
+        medians_in_turn(31, timers.each_mut().map(|timer| timer as &mut dyn FnMut() -> f64));
     print_header(&["`sinf` from", "Registers", "Run time", "Against inlined"]);
     for ((name, linked), time) in ["IR, inlined", "PTX, called"].iter().zip(&linked).zip(times) {
         let (registers, ratio) = (linked.kernels()[0].registers(), time / times[0]);

@@ -65,7 +65,8 @@ pub(crate) fn workloads(arena: &Arena) {
             ("cuda.core", arena.cuda_core()),
         ];
         for (peer, command) in peers {
-            let Some(mut contestant) = command.map(|mut it| Contestant::cold(&mut it)) else {
+            let Some(mut contestant) = command.map(|mut command| Contestant::cold(&mut command))
+            else {
                 continue;
             };
             let cold = contestant.link(&files);
@@ -128,7 +129,7 @@ pub(crate) fn overhead(arena: &Arena) {
         let files = [file];
         let [mut plain, mut ours, mut worker] =
             [arena.nvjitlink(&["-no-cache"]), arena.ours(&[]), arena.ours(&["worker"])]
-                .map(|mut it| Contestant::cold(&mut it));
+                .map(|mut command| Contestant::cold(&mut command));
         let [plain, ours, worker] = medians_in_turn(
             rounds,
             [&mut || plain.link(&files), &mut || ours.link(&files), &mut || worker.link(&files)],

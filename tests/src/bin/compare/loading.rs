@@ -80,7 +80,7 @@ pub(crate) fn be_loader(arguments: &[String]) {
             "on-demand" => Ptx::from_binary(
                 linker
                     .program()
-                    .and_then(|it| it.kernel(MEDIAN_KERNEL))
+                    .and_then(|program| program.kernel(MEDIAN_KERNEL))
                     .expect("a link")
                     .into_bytes(),
             ),

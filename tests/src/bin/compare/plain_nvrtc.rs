@@ -39,8 +39,9 @@ pub(crate) fn be_peer(arguments: &[String]) {
     let flags = Vec::from_iter(flags.into_iter().chain(folders).map(c));
     let pointers = Vec::from_iter(flags.iter().map(|flag| flag.as_ptr()));
     let widths = [(8, "char"), (16, "short"), (32, "int"), (64, "long long")];
-    let types = widths
-        .map(|(n, it)| format!("typedef signed {it} int{n}_t; typedef unsigned {it} uint{n}_t;"));
+    let types = widths.map(|(bits, name)| {
+        format!("typedef signed {name} int{bits}_t; typedef unsigned {name} uint{bits}_t;")
+    });
     let (header, name) = (c(types.concat()), c"stdint.h");
     let compile = |file: &String| {
         let (text, mut program) =

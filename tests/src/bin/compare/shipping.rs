@@ -12,7 +12,7 @@ use crate::contestant::Arena;
 use crate::sources::{at_once, nvcc, print_row};
 use crate::{print_header, show};
 
-/// Those of `examples/build-script`.
+/// The images that `examples/build-script` asks for.
 const IMAGES: [&str; 3] = [
     "-gencode=arch=compute_80,code=sm_80",
     "-gencode=arch=compute_90,code=sm_90",
@@ -31,12 +31,13 @@ fn files_in(folder: &Path) -> Vec<PathBuf> {
 /// Runs the script of `examples/build-script`, unoptimised as Cargo builds it, on candle's sources.
 pub(crate) fn build(_: &Arena) {
     let project = TempDir::new().expect("a folder");
-    let [kernels, ours, theirs] = ["kernels", "ours", "theirs"].map(|it| project.path().join(it));
+    let [kernels, ours, theirs] =
+        ["kernels", "ours", "theirs"].map(|name| project.path().join(name));
     [&kernels, &theirs].into_iter().for_each(|folder| fs::create_dir(folder).expect("room"));
     let sources = workload::candle_sources().expect("candle's sources");
     for file in files_in(&tests::downloads().join("candle/src")) {
         let is_source = sources.iter().any(|source| Path::new(source.name()) == file);
-        if is_source || file.extension().is_some_and(|it| it != "cu") {
+        if is_source || file.extension().is_some_and(|ending| ending != "cu") {
             fs::copy(&file, kernels.join(file.file_name().expect("a name"))).expect("room");
         }
     }
@@ -66,7 +67,8 @@ pub(crate) fn build(_: &Arena) {
     );
 
     for (maker, folder) in [("cuda-link", ours.join("kernels")), ("nvcc", theirs)] {
-        let bytes: u64 = files_in(&folder).iter().flat_map(fs::metadata).map(|it| it.len()).sum();
+        let bytes: u64 =
+            files_in(&folder).iter().flat_map(fs::metadata).map(|file| file.len()).sum();
         println!("{maker} wrote {:.1} MB.", bytes as f64 / 1e6);
         let Some(context) = tests::gpu() else { continue };
         let fatbin = fs::read(folder.join("conv.fatbin")).expect("a fatbin");
@@ -79,8 +81,9 @@ pub(crate) fn build(_: &Arena) {
 }
 
 /// Whole runs of the command. A folder without `local` knows no tool yet, as on a new machine.
+/// The sections `start-up` and `sources` time the later hits.
 pub(crate) fn moved_cache(arena: &Arena) {
-    print_header(&["Input", "No cache", "First hit on a new machine", "Later hits"]);
+    print_header(&["Input", "No cache", "First hit on a new machine"]);
     let folder = TempDir::new().expect("a folder");
     for names in [&["kernel.ptx", "twice.ptx"][..], &["scale.cu"]] {
         let link = |flag: Option<&str>| {
@@ -94,7 +97,6 @@ pub(crate) fn moved_cache(arena: &Arena) {
         let times = [
             median((0..15).map(|_| link(Some("--no-cache")))),
             median((0..15).map(|_| first().expect("the cache's notes"))),
-            median((0..41).map(|_| link(None))),
         ];
         println!("| `{}` | {} |", names.join("`, `"), times.map(show).join(" | "));
     }

@@ -73,12 +73,12 @@ pub(crate) fn run(arena: &Arena) {
         [quantized, numbered(arena, "half", WITH_HALF, 64), numbered(arena, "cub", WITH_CUB, 16)];
     // Each uses one core.
     let nvrtc = at_once(&sets, |files| plain_nvrtc::time(arena, files));
-    let [quantized, half, cub] =
-        sets.map(|files| Vec::from_iter(files.iter().map(|it| Input::read(it).expect("a source"))));
+    let [quantized, half, cub] = sets
+        .map(|files| Vec::from_iter(files.iter().map(|file| Input::read(file).expect("a source"))));
 
     let one_kernel = cold(3, |worker, cache| {
         let program = linker(worker, cache).inputs(quantized.clone()).program();
-        program.and_then(|it| it.kernel(MEDIAN_KERNEL)).expect("a kernel");
+        program.and_then(|program| program.kernel(MEDIAN_KERNEL)).expect("a kernel");
     });
     print_row("One kernel of `quantized.cu`, cold", "NVRTC on that file", nvrtc[0], one_kernel);
     let (case, in_turn) =
@@ -88,21 +88,22 @@ pub(crate) fn run(arena: &Arena) {
     });
     print_row(case, in_turn, nvrtc[1], compiled);
     let compiled = cold(1, |worker, cache| {
-        cub.iter().for_each(|it| {
-            drop(compiler(worker, cache).input(it.clone()).compile().expect("a cubin"))
+        cub.iter().for_each(|source| {
+            drop(compiler(worker, cache).input(source.clone()).compile().expect("a cubin"))
         });
     });
     print_row("16 small CUB kernels, one at a time", in_turn, nvrtc[2], compiled);
     let linked = cold(1, |worker, cache| {
-        cub.iter()
-            .for_each(|it| drop(linker(worker, cache).input(it.clone()).link().expect("a cubin")));
+        cub.iter().for_each(|source| {
+            drop(linker(worker, cache).input(source.clone()).link().expect("a cubin"))
+        });
     });
-    print_row("The same through the linker", in_turn, nvrtc[2], linked);
+    print_row("16 small CUB kernels, through the linker", in_turn, nvrtc[2], linked);
 
     let sources = workload::candle_sources().expect("candle's sources");
     let ours = cold(1, |worker, cache| {
-        drop(at_once(&sources, |it| {
-            linker(worker, cache).input(it.clone()).link().expect("a cubin")
+        drop(at_once(&sources, |source| {
+            linker(worker, cache).input(source.clone()).link().expect("a cubin")
         }))
     });
     let by_nvcc = |source: &Input| {
@@ -118,9 +119,6 @@ pub(crate) fn run(arena: &Arena) {
 }
 
 fn whole_process(arena: &Arena) {
-    if !arena.has_cuda_core {
-        return;
-    }
     let (source, caches) = (tests::input("scale.cu"), TempDir::new().expect("a folder"));
     let (mut ours, mut python) = (Command::new(tests::executable()), Command::new("python3"));
     ours.args(["link", "--arch", &arena.arch.to_string(), "-o"])
@@ -132,17 +130,17 @@ fn whole_process(arena: &Arena) {
         .arg(arena.arch.to_string())
         .arg(&source);
     python.arg(&plain_nvrtc::header_folders()[0]).arg(caches.path().join("python"));
-    let [theirs, ours] = [(python, 5), (ours, 41)].map(|(mut command, rounds)| {
+    let hit = |mut command: Command, rounds| {
         command.stdout(Stdio::null()).stderr(Stdio::null());
         let mut run = || milliseconds(|| assert!(command.status().expect("a process").success()));
         median((0..=rounds).map(|_| run()).skip(1))
-    });
-    print_row(
-        "A whole process that hits the cache",
-        "Python with cuda.core and its cache",
-        theirs,
-        ours,
-    );
+    };
+    let (case, ours) = ("A whole process that hits the cache", hit(ours, 41));
+    if arena.has_cuda_core {
+        print_row(case, "Python with cuda.core and its cache", hit(python, 5), ours);
+    } else {
+        println!("| {case} | - | - | {} | - |", show(ours));
+    }
 }
 
 /// Whether going through LTO-IR costs any of candle's kernels a register.

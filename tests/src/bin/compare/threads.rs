@@ -62,9 +62,10 @@ pub(crate) fn run(arena: &Arena) {
                 continue;
             }
         };
-        let has_kernel =
-            |it: &Linked| arena.has_gpu && it.kernels().iter().any(|it| it.name() == "pipeline");
-        let kernel = linked.filter(has_kernel).map_or("-".into(), |it| show(run_time(&it)));
+        let has_kernel = |linked: &Linked| {
+            arena.has_gpu && linked.kernels().iter().any(|kernel| kernel.name() == "pipeline")
+        };
+        let kernel = linked.filter(has_kernel).map_or("-".into(), |linked| show(run_time(&linked)));
         println!("| {name} | {} | {kernel} |", show(time));
     }
 }
