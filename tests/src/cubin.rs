@@ -37,16 +37,18 @@ fn attributes(mut bytes: &[u8]) -> impl Iterator<Item = (u8, &[u8])> {
 /// Each kernel by its name.
 pub fn kernel_images(cubin: &[u8]) -> BTreeMap<String, KernelImage> {
     let file = object::File::parse(cubin).expect("an ELF file");
-    let data =
-        |name: &str| file.section_by_name(name).and_then(|it| it.data().ok()).unwrap_or_default();
-    let is_kernel = |it: &object::Symbol| matches!(it.flags(), SymbolFlags::Elf { st_other, .. } if st_other.0 & 0x10 != 0);
+    let data = |name: &str| {
+        file.section_by_name(name).and_then(|section| section.data().ok()).unwrap_or_default()
+    };
+    let is_kernel = |symbol: &object::Symbol| matches!(symbol.flags(), SymbolFlags::Elf { st_other, .. } if st_other.0 & 0x10 != 0);
     let image = |symbol: object::Symbol| {
         let name = symbol.name().expect("a name");
         let number = u32::try_from(symbol.index().0).expect("a number").to_le_bytes();
         let listed = attributes(data(".nv.info")).filter(|(attribute, value)| {
             [FRAME_SIZE, STACK_SIZE, REGISTERS].contains(attribute) && value.starts_with(&number)
         });
-        let own = attributes(data(&format!(".nv.info.{name}"))).filter(|it| it.0 != CALLS);
+        let own =
+            attributes(data(&format!(".nv.info.{name}"))).filter(|attribute| attribute.0 != CALLS);
         let own =
             own.map(|(key, value)| (key, &value[if key == PARAMETER_BANK { 4 } else { 0 }..]));
         let all = own.chain(listed.map(|(key, value)| (key, &value[4..])));
@@ -58,7 +60,7 @@ pub fn kernel_images(cubin: &[u8]) -> BTreeMap<String, KernelImage> {
             banks: [0, 2].map(|bank| data(&format!(".nv.constant{bank}.{name}")).to_vec()),
             shared_bytes: file
                 .section_by_name(&format!(".nv.shared.{name}"))
-                .map_or(0, |it| it.size()),
+                .map_or(0, |section| section.size()),
             attributes,
         };
         (name.to_owned(), image)

@@ -32,15 +32,17 @@ pub fn memory_kib(process: u32, figure: &str) -> u64 {
     memory_of_each_kib(process, figure).iter().sum()
 }
 
-/// The same, for each of them.
+/// The figure that [`memory_kib`] sums, for each process apart.
 pub fn memory_of_each_kib(process: u32, figure: &str) -> Vec<u64> {
     let field = |status: &str, name: &str| -> Option<u64> {
         let value = status.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(':'))?;
         value.split_whitespace().next()?.parse().ok()
     };
     let folders = fs::read_dir("/proc").expect("/proc").flatten();
-    let processes = folders.filter(|it| it.file_name().to_string_lossy().parse::<u32>().is_ok());
-    let statuses = processes.filter_map(|it| fs::read_to_string(it.path().join("status")).ok());
+    let processes =
+        folders.filter(|folder| folder.file_name().to_string_lossy().parse::<u32>().is_ok());
+    let statuses =
+        processes.filter_map(|folder| fs::read_to_string(folder.path().join("status")).ok());
     let is_ours = |status: &String| {
         ["Pid", "PPid"].iter().any(|name| field(status, name) == Some(process.into()))
     };

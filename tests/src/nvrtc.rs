@@ -24,8 +24,8 @@ pub fn compile_cuda_file(name: &str, options: &[&str]) -> Option<Input> {
 fn run_nvrtc(name: &str, source: &str, options: &[&str]) -> Option<Vec<u8>> {
     let arch = options.iter().find_map(|option| option.strip_prefix("-arch="));
     let compiler =
-        Compiler::new(arch.map_or(Arch::SM_75, |it| it.parse().expect("an architecture")))
-            .toolchain(&crate::release("12.0")?.toolchain())
+        Compiler::new(arch.map_or(Arch::SM_75, |name| name.parse().expect("an architecture")))
+            .toolchain(&crate::release::fetched("12.0")?.toolchain())
             .input(Input::cuda_cpp(name, source))
             .emit(if options.contains(&"-dlto") { Emit::LtoIr } else { Emit::Ptx })
             .relocatable_code(true);

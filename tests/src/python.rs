@@ -30,7 +30,7 @@ impl Venv {
     /// One from Python's own `venv`, which takes these flags.
     pub fn new(prefix: PathBuf, flags: &[&str]) -> Option<Self> {
         let made = Command::new("python3").args(["-m", "venv"]).args(flags).arg(&prefix).output();
-        if !made.is_ok_and(|it| it.status.success()) {
+        if !made.is_ok_and(|output| output.status.success()) {
             skip_unless_strict("python3 -m venv does not work here");
             return None;
         }

@@ -18,7 +18,7 @@ pub const RELEASES: [&str; 15] = [
 pub struct Release {
     /// As in `"12.9"`.
     pub name: &'static str,
-    /// The same, as numbers.
+    /// The name as numbers.
     pub version: Version,
     /// The folder that holds `nvidia/`, fit for `CUDA_DYN_ROOT`.
     pub root: PathBuf,
@@ -33,8 +33,34 @@ pub(crate) fn root(name: &str) -> PathBuf {
     downloads().join(format!("{OS}-{ARCH}")).join(name)
 }
 
-/// The named release. If it was not fetched, says that the test is skipped.
+/// The named release. If it was not fetched or is left out, says that the test is skipped.
 pub fn release(name: &'static str) -> Option<Release> {
+    among(&[name]).pop()
+}
+
+/// Every fetched release. Says which ones are skipped.
+pub fn releases() -> Vec<Release> {
+    among(&RELEASES)
+}
+
+/// The oldest and newest release of each major.
+pub fn some_releases() -> Vec<Release> {
+    among(&["12.0", "12.9", "13.0", "13.5"])
+}
+
+fn among(names: &[&'static str]) -> Vec<Release> {
+    let only = std::env::var("CUDA_LINK_TEST_RELEASE").ok();
+    let (chosen, left_out): (Vec<_>, Vec<_>) =
+        names.iter().copied().partition(|name| only.as_ref().is_none_or(|only| only == name));
+    if let Some(only) = only.filter(|_| !left_out.is_empty()) {
+        let left_out = left_out.join(", ");
+        crate::skip_unless_strict(&format!("this run takes only CUDA {only}, and not {left_out}"));
+    }
+    chosen.into_iter().filter_map(fetched).collect()
+}
+
+/// The named release, even in a run that tests only another one.
+pub(crate) fn fetched(name: &'static str) -> Option<Release> {
     let Ok(root) = std::path::absolute(root(name)).and_then(|root| root.metadata().map(|_| root))
     else {
         crate::skip_unless_strict(&format!(
@@ -45,16 +71,6 @@ pub fn release(name: &'static str) -> Option<Release> {
     let (major, minor) = name.split_once('.').expect("a release is major.minor");
     let version = Version::new(major.parse().expect("a number"), minor.parse().expect("a number"));
     Some(Release { name, version, root })
-}
-
-/// Every fetched release. Says which ones are skipped.
-pub fn releases() -> Vec<Release> {
-    RELEASES.into_iter().filter_map(release).collect()
-}
-
-/// The oldest and newest release of each major.
-pub fn some_releases() -> Vec<Release> {
-    ["12.0", "12.9", "13.0", "13.5"].into_iter().filter_map(release).collect()
 }
 
 impl Release {

@@ -22,7 +22,7 @@ pub fn answer_ptx() -> [Input; 2] {
     ["kernel.ptx", "twice.ptx"].map(sample)
 }
 
-/// The same as LTO-IR.
+/// The kernel `answer` and the function `twice`, as LTO-IR.
 pub fn answer_lto_ir() -> Option<[Input; 2]> {
     let kernel = r#"extern "C" __device__ int twice(int);
         extern "C" __global__ void answer(int* out) { *out = twice(21); }"#;
@@ -70,7 +70,8 @@ pub fn kernel_shapes(cubin: &[u8]) -> BTreeMap<String, Shape> {
     const REGISTERS: [u8; 4] = [4, 0x2f, 8, 0];
     const IS_KERNEL: u8 = 0x10;
     let file = object::File::parse(cubin).expect("an ELF file");
-    let info = file.section_by_name(".nv.info").and_then(|it| it.data().ok()).expect(".nv.info");
+    let info =
+        file.section_by_name(".nv.info").and_then(|section| section.data().ok()).expect(".nv.info");
     let shape = |words: &[[u8; 4]]| {
         let &[REGISTERS, symbol, registers] = words else { return None };
         let symbol = file.symbol_by_index(SymbolIndex(u32::from_le_bytes(symbol) as usize)).ok()?;

@@ -63,7 +63,7 @@ pub fn candle() -> Vec<PathBuf> {
     let files = fs::read_dir(crate::downloads().join("candle")).expect("`cargo xtask bench` ran");
     let files = files.flatten().map(|file| file.path());
     let mut files =
-        Vec::from_iter(files.filter(|file| file.extension().is_some_and(|it| it == "ptx")));
+        Vec::from_iter(files.filter(|file| file.extension().is_some_and(|ending| ending == "ptx")));
     files.sort();
     files
 }

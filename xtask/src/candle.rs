@@ -12,7 +12,7 @@ use crate::shell;
 const CRATE: &str = "candle-kernels";
 const VERSION: &str = "0.11.1";
 const NVCC_RELEASE: &str = "13.0";
-/// Those of its build script, less the warnings.
+/// The flags of its build script, less the warnings.
 const NVCC_FLAGS: [&str; 5] =
     ["-arch=sm_90", "--expt-relaxed-constexpr", "-std=c++17", "-O3", "-w"];
 
@@ -93,7 +93,8 @@ fn download() -> Result<PathBuf> {
         shell::output(shell::cargo("metadata --format-version 1 --manifest-path").arg(manifest))?;
     let listing: serde_json::Value = serde_json::from_str(&listing)?;
     let mut packages = listing["packages"].as_array().into_iter().flatten();
-    let manifest =
-        packages.find(|it| it["name"] == CRATE).and_then(|it| it["manifest_path"].as_str());
+    let manifest = packages
+        .find(|package| package["name"] == CRATE)
+        .and_then(|package| package["manifest_path"].as_str());
     Ok(Path::new(manifest.context("Cargo does not list the crate")?).with_file_name("src"))
 }

@@ -1,15 +1,11 @@
 //! Packages from conda-forge, unpacked among the downloads. That needs no root, and no conda.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result};
 
 use crate::{fetch, shell};
-
-/// Written last, so that an interrupted fetch never looks complete.
-const PINS: &str = "pins.txt";
 
 /// The `bin` folder of `tools/<name>`, which has these packages and all that they need.
 pub(crate) fn tool(name: &str, packages: &[&str]) -> Result<PathBuf> {
@@ -25,16 +21,12 @@ pub(crate) fn unpack(packages: &[&str], prefix: &Path) -> Result<()> {
 
 fn install(packages: &[&str], prefix: &Path, flags: &[&str]) -> Result<()> {
     let pins = packages.join(" ");
-    if fs::read_to_string(prefix.join(PINS)).is_ok_and(|fetched| fetched == pins) {
-        return Ok(());
-    }
-    eprintln!("Fetching from conda-forge: {pins}");
-    if prefix.exists() {
-        fs::remove_dir_all(prefix)?;
-    }
-    shell::run(installer()?.arg("--prefix").arg(prefix).args(flags).args(packages))
-        .context("fetching needs conda-forge; micromamba, if it is installed, can name a mirror")?;
-    Ok(fs::write(prefix.join(PINS), pins)?)
+    fetch::once(prefix, &pins, || {
+        eprintln!("Fetching from conda-forge: {pins}");
+        shell::run(installer()?.arg("--prefix").arg(prefix).args(flags).args(packages)).context(
+            "fetching needs conda-forge; micromamba, if it is installed, can name a mirror",
+        )
+    })
 }
 
 /// micromamba, which knows the user's mirrors, or else rattler, a conda client that pip can fetch.

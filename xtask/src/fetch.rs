@@ -1,7 +1,7 @@
 //! `cargo xtask fetch`: NVIDIA's wheels, unpacked with pip, one folder per release.
 
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result};
@@ -59,15 +59,36 @@ pub(crate) fn python() -> Command {
     Command::new(if cfg!(windows) { "python" } else { "python3" })
 }
 
+/// Has `fill` make `folder` anew, unless it already holds what `pins` names.
+pub(crate) fn once(folder: &Path, pins: &str, fill: impl FnOnce() -> Result<()>) -> Result<()> {
+    let record = folder.join("pins.txt");
+    let is_fetched = || fs::read_to_string(&record).is_ok_and(|fetched| fetched == pins);
+    if is_fetched() {
+        return Ok(());
+    }
+    // CI runs several tasks at once, and they need some of the same downloads.
+    fs::create_dir_all(folder.parent().context("a download is in a folder")?)?;
+    let lock = fs::File::create(format!("{}.lock", folder.display()))?;
+    lock.lock()?;
+    if is_fetched() {
+        return Ok(());
+    }
+    if folder.exists() {
+        fs::remove_dir_all(folder)?;
+    }
+    fill()?;
+    // The record comes last, so that an interrupted fetch never looks complete.
+    Ok(fs::write(&record, pins)?)
+}
+
 /// A folder of the downloads with these packages from PyPI, fetched unless they are there.
 pub(crate) fn python_tools(name: &str, pins: &[&str]) -> Result<PathBuf> {
-    let (folder, list) = (downloads().join("tools").join(name), pins.join("\n"));
-    if !fs::read_to_string(folder.join("pins.txt")).is_ok_and(|fetched| fetched == list) {
+    let folder = downloads().join("tools").join(name);
+    once(&folder, &pins.join("\n"), || {
         let mut pip = python();
-        pip.args(["-m", "pip", "install", "--quiet", "--upgrade", "--target"]).arg(&folder);
-        shell::run(pip.args(pins).env("PIP_ROOT_USER_ACTION", "ignore"))?;
-        fs::write(folder.join("pins.txt"), list)?;
-    }
+        pip.args(["-m", "pip", "install", "--quiet", "--target"]).arg(&folder);
+        shell::run(pip.args(pins).env("PIP_ROOT_USER_ACTION", "ignore"))
+    })?;
     Ok(folder)
 }
 
@@ -93,30 +114,43 @@ pub(crate) fn release(name: &str, platform: Platform) -> Result<PathBuf> {
         format!("CUDA {name} is not pinned; choose from {}", known.join(", "))
     })?;
     let requirements = release.requirements(matches!(platform, Platform::Windows));
-    let pins = requirements.join("\n");
     let parent = downloads().join(platform.folder());
     let folder = parent.join(name);
-    if fs::read_to_string(folder.join("pins.txt")).is_ok_and(|fetched| fetched == pins) {
-        return Ok(folder);
-    }
-
-    eprintln!("Fetching CUDA {name}: {}", requirements.join(" "));
-    fs::create_dir_all(&parent)?;
-    // Unpacked aside and renamed, so that an interrupted fetch never looks complete.
-    let staging = tempfile::tempdir_in(&parent)?;
-    let unpacked = staging.path().join(name);
-    let mut pip = python();
-    pip.args(["-m", "pip", "install", "--no-deps", "--no-compile", "--only-binary=:all:"])
-        .env("PIP_ROOT_USER_ACTION", "ignore")
-        .args(platform.pip_tags().iter().flat_map(|tag| ["--platform", tag]))
-        .arg("--target")
-        .arg(&unpacked)
-        .args(&requirements);
-    shell::run(&mut pip).context("fetching needs Python 3 with pip, and a package index")?;
-    fs::write(unpacked.join("pins.txt"), pins)?;
-    if folder.exists() {
-        fs::remove_dir_all(&folder)?;
-    }
-    fs::rename(&unpacked, &folder)?;
+    once(&folder, &requirements.join("\n"), || {
+        eprintln!("Fetching CUDA {name}: {}", requirements.join(" "));
+        // The tests take any folder that exists, so it is unpacked aside and renamed.
+        let staging = tempfile::tempdir_in(&parent)?;
+        let unpacked = staging.path().join(name);
+        let mut pip = python();
+        pip.args(["-m", "pip", "install", "--no-deps", "--no-compile", "--only-binary=:all:"])
+            .env("PIP_ROOT_USER_ACTION", "ignore")
+            .args(platform.pip_tags().iter().flat_map(|tag| ["--platform", tag]))
+            .arg("--target")
+            .arg(&unpacked)
+            .args(&requirements);
+        shell::run(&mut pip).context("fetching needs Python 3 with pip, and a package index")?;
+        Ok(fs::rename(&unpacked, &folder)?)
+    })?;
     Ok(folder)
+}
+
+#[test]
+fn tasks_that_want_one_download_fetch_it_once_and_again_for_other_pins() {
+    let downloads = tempfile::tempdir().unwrap();
+    let folder = downloads.path().join("tools/tool");
+    let fetches = |pins| {
+        let mut has_fetched = false;
+        let fill = || {
+            has_fetched = true;
+            std::thread::sleep(std::time::Duration::from_millis(50));
+            Ok(fs::create_dir(&folder)?)
+        };
+        once(&folder, pins, fill).unwrap();
+        has_fetched
+    };
+    std::thread::scope(|scope| {
+        let other = scope.spawn(|| fetches("1"));
+        assert_ne!(fetches("1"), other.join().unwrap());
+    });
+    assert!(fetches("2") && !fetches("2"));
 }

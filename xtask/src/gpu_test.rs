@@ -8,6 +8,7 @@ use anyhow::{Context, Result};
 
 use crate::bundle::{self, Bundle};
 use crate::fetch::{self, Platform};
+use crate::test::PACKAGES;
 use crate::{candle, shell};
 
 /// The releases that the tests need beside the host's, and which of their files: the oldest, and
@@ -34,8 +35,8 @@ pub(crate) fn run(args: &Args) -> Result<()> {
     fetch::release("13.5", Platform::HOST)?;
     candle::compiled(candle::SMALL)?;
     crate::test::fetch_programs()?;
-    let examples = shell::executables("build --locked --workspace --all-features --bins")?;
-    let test = "test --locked --workspace --all-features --test gpu";
+    let examples = shell::executables(&format!("build --locked {PACKAGES} --bins"))?;
+    let test = format!("test --locked {PACKAGES} --test gpu");
     let Some(folder) = &args.bundle else {
         // One at a time: kernels would move the readings that the monitoring tests compare.
         let (_, tally) = examples.iter().find(|(name, _)| name == "tally").context("no tally")?;
@@ -50,7 +51,7 @@ pub(crate) fn run(args: &Args) -> Result<()> {
         );
     };
     let mut programs = [examples, shell::executables(&format!("{test} --no-run"))?].concat();
-    programs.retain(|(name, _)| !["xtask", "compare", "cuda-link"].contains(&&**name));
+    programs.retain(|(name, _)| !["compare", "cuda-link"].contains(&&**name));
     let bundle = Bundle::new(&programs)?;
     candle::copy(candle::SMALL, &bundle.path(""))?;
     // Each test compiles its inputs before it looks for a GPU, so the host needs no old NVRTC.

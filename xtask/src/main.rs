@@ -13,7 +13,9 @@ mod gpu_test;
 mod nvml_coverage;
 mod packages;
 mod pins;
+mod quick;
 mod shell;
+mod steps;
 mod test;
 
 use clap::Parser;
@@ -24,6 +26,8 @@ use clap::Parser;
 enum Task {
     /// Fetch a release, link two modules, show the result, and run it if there is a GPU
     Demo(demo::Args),
+    /// Lint, and run the shorter tests on one release
+    Quick,
     /// Fetch every release and run the tests
     Test(test::Args),
     /// Run the tests that need a GPU, or bundle them for a host without Rust
@@ -51,6 +55,7 @@ enum Task {
 fn main() -> anyhow::Result<()> {
     match Task::parse() {
         Task::Demo(args) => demo::run(&args),
+        Task::Quick => quick::run(),
         Task::Test(args) => test::run(&args),
         Task::GpuTest(args) => gpu_test::run(&args),
         Task::Soak(args) => test::soak(&args),

@@ -86,7 +86,7 @@ fn read(name: &str) -> Result<String> {
 struct Coverage {
     /// Every function in `nvml-sys`.
     functions: BTreeSet<String>,
-    /// Those that `system` names in its code.
+    /// The functions that `system` names in its code.
     called: BTreeSet<String>,
     /// Each public method, as `Type::name`, and the families that it has a `doc(alias)` for.
     methods: BTreeMap<String, Vec<String>>,
@@ -138,9 +138,11 @@ impl Coverage {
             if let syn::ImplItem::Fn(method) = item
                 && matches!(method.vis, syn::Visibility::Public(_))
             {
-                let lists = method.attrs.iter().filter_map(|it| it.meta.require_list().ok());
+                let lists =
+                    method.attrs.iter().filter_map(|attribute| attribute.meta.require_list().ok());
                 let text: String = lists.map(|list| list.tokens.to_string()).collect();
-                let aliases = text.split('"').filter(|it| it.starts_with("nvml")).map(Into::into);
+                let aliases =
+                    text.split('"').filter(|word| word.starts_with("nvml")).map(Into::into);
                 let name = format!("{}::{}", block.self_ty.to_token_stream(), method.sig.ident);
                 self.methods.insert(name, aliases.collect());
             }

@@ -63,7 +63,7 @@ impl Release {
                 format!("nvidia-cuda-nvrtc=={nvrtc}"),
             ]
         };
-        let extras = self.extras.iter().filter(|it| !(is_windows && it.contains("nvshmem")));
+        let extras = self.extras.iter().filter(|wheel| !(is_windows && wheel.contains("nvshmem")));
         wheels.extend(extras.map(ToString::to_string));
         wheels
     }

@@ -17,6 +17,11 @@ pub(crate) fn cargo(arguments: &str) -> Command {
     command
 }
 
+/// Allows unstable flags, in a target folder of their own so that nothing else is rebuilt.
+pub(crate) fn unstable(cargo: &mut Command) -> &mut Command {
+    cargo.env("RUSTC_BOOTSTRAP", "1").env("CARGO_TARGET_DIR", root().join("target/unstable"))
+}
+
 /// Runs a command with its output shown, and fails if it does.
 pub(crate) fn run(command: &mut Command) -> Result<()> {
     let status = command.status().with_context(|| format!("could not start {command:?}"))?;
@@ -50,9 +55,9 @@ pub(crate) fn build_script(package: &str) -> Result<PathBuf> {
     let messages = output(build.args(["--package", package]))?;
     let script = |line: &str| {
         let message: serde_json::Value = serde_json::from_str(line).ok()?;
-        let is_it = message["target"]["kind"][0] == "custom-build"
+        let is_script = message["target"]["kind"][0] == "custom-build"
             && Path::new(message["manifest_path"].as_str()?).parent()?.ends_with(package);
-        message["filenames"][0].as_str().filter(|_| is_it).map(PathBuf::from)
+        message["filenames"][0].as_str().filter(|_| is_script).map(PathBuf::from)
     };
     messages.lines().find_map(script).with_context(|| format!("{package} has no build script"))
 }

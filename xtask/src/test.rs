@@ -1,9 +1,14 @@
 //! `cargo xtask test` and `cargo xtask soak`.
 
+use std::process::Command;
+
 use anyhow::Result;
 
 use crate::fetch::{self, Platform};
-use crate::{candle, conda, cross, shell};
+use crate::{candle, conda, cross, shell, steps};
+
+/// With xtask among them, its dependencies would be built again with other features.
+pub(crate) const PACKAGES: &str = "--workspace --exclude xtask --all-features";
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -27,22 +32,42 @@ pub(crate) fn run(args: &Args) -> Result<()> {
             shell::cargo("test --locked --package tests --test discovery").args(&args.rest),
         );
     }
+    steps::fetch_while_building(fetch_everything, build)?;
+    let mut test = command();
+    test.args(&args.rest).env("CUDA_LINK_TEST_STRICT", "1");
+    let tested = steps::timed("tests", || shell::run(&mut test));
+    // Arguments such as `--test link` name targets that xtask lacks.
+    if args.rest.is_empty() { tested.and(test_xtask()) } else { tested }
+}
+
+/// Builds the tests, and the examples that some of them run.
+pub(crate) fn build() -> Result<()> {
+    // Without `--tests` the dependencies would be built twice.
+    let mut build = shell::cargo(&format!("build --locked {PACKAGES} --bins --examples --tests"));
+    // pip draws its own progress bar meanwhile.
+    shell::run(build.env("CARGO_TERM_PROGRESS_WHEN", "never"))
+}
+
+/// The command that runs what [`build`] has built.
+pub(crate) fn command() -> Command {
+    shell::cargo(&format!("test --locked {PACKAGES} --no-fail-fast"))
+}
+
+pub(crate) fn test_xtask() -> Result<()> {
+    steps::timed("xtask's tests", || shell::run(&mut shell::cargo("test --locked --package xtask")))
+}
+
+fn fetch_everything() -> Result<()> {
     fetch::releases(&[], Platform::HOST)?;
     // One test links its device runtime.
     fetch::release("13.0", Platform::Windows)?;
     candle::compiled(candle::SMALL)?;
     conda::fetch_stubs()?;
     fetch_programs()?;
-    fetch::python_tools("uv", &["uv==0.13.15"])?;
-    // Some tests run the examples. Without `--tests` the dependencies would be built twice.
-    shell::run(&mut shell::cargo(
-        "build --locked --workspace --all-features --bins --examples --tests",
-    ))?;
-    let mut test = shell::cargo("test --locked --workspace --all-features --no-fail-fast");
-    shell::run(test.args(&args.rest).env("CUDA_LINK_TEST_STRICT", "1"))
+    fetch::python_tools("uv", &["uv==0.13.15"]).map(drop)
 }
 
-/// Those that tests run, unless they are installed.
+/// Fetches the programs that tests run, unless they are installed.
 pub(crate) fn fetch_programs() -> Result<()> {
     // Debian has clang's packager in a package of its own.
     if !["clang-19", "clang-offload-packager-19"].into_iter().all(shell::is_installed) {

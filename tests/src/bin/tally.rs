@@ -17,10 +17,13 @@ fn main() -> io::Result<ExitCode> {
     for line in BufReader::new(reader).split(b'\n') {
         let line = String::from_utf8_lossy(&line?).into_owned();
         println!("{line}");
-        if let Some((name, _)) = line.split_once("SKIPPED ").and_then(|(_, it)| it.split_once(": "))
+        if let Some((name, _)) =
+            line.split_once("SKIPPED ").and_then(|(_, rest)| rest.split_once(": "))
         {
             skipped.insert(name.to_owned());
-        } else if let Some(name) = line.strip_prefix("---- ").and_then(|it| it.split(' ').next()) {
+        } else if let Some(name) =
+            line.strip_prefix("---- ").and_then(|rest| rest.split(' ').next())
+        {
             failures.insert(name.to_owned());
         } else if line.starts_with("test result: ") {
             let count = |label| {

@@ -5,7 +5,8 @@ mod tools;
 
 use anyhow::Result;
 
-use crate::{codegen, nvml_coverage, shell};
+use crate::steps::timed;
+use crate::{codegen, nvml_coverage, shell, test};
 
 /// The published packages, by folder.
 pub(crate) const PUBLISHED: [(&str, &str); 8] = [
@@ -19,15 +20,18 @@ pub(crate) const PUBLISHED: [(&str, &str); 8] = [
     ("nvvm-sys", "nvvm-sys"),
 ];
 
-/// Each feature alone. `cli` turns on all the others.
+/// Each feature alone. The workspace's own build has them all.
 const FEATURES: [(&str, &[&str]); 3] = [
     ("cuda-dyn", &["", "serde"]),
-    (
-        "cuda-link",
-        &["", "build", "link", "nvrtc", "nvvm", "system", "serde", "link,nvvm,system,tracing"],
-    ),
+    // `link` turns on `serde`, which therefore changes only `system`.
+    ("cuda-link", &["", "nvrtc", "nvvm", "link", "build", "system", "system,serde"]),
     ("cudart-sys", &["", "v12", "v13"]),
 ];
+
+/// Examples that are linted with a feature alone, to show that they need no other.
+const USERS: [(&str, &str); 2] = [("link", "-p demo -p jit -p tensor"), ("system", "-p monitor")];
+
+const STRICTER: &str = "-D unused_crate_dependencies -D clippy::missing_errors_doc";
 
 /// `--package` for each published crate.
 pub(crate) fn published_flags() -> String {
@@ -35,16 +39,22 @@ pub(crate) fn published_flags() -> String {
 }
 
 pub(crate) fn run() -> Result<()> {
+    timed("lint", lint)?;
+    timed("Python", tools::python)?;
+    timed("workflows", tools::workflows)?;
+    timed("lowest Rust", tools::lowest_rust)?;
+    timed("bindings", codegen::check)?;
+    timed("features", features_and_dependencies)?;
+    timed("NVML coverage", nvml_coverage::check)?;
+    timed("rustdoc", docs)
+}
+
+/// rustfmt, the imports and clippy.
+pub(crate) fn lint() -> Result<()> {
     shell::run(&mut shell::cargo("fmt --all --check"))?;
     imports::check()?;
-    clippy("--workspace --all-features --all-targets", "")?;
-    features_and_dependencies()?;
-    docs()?;
-    nvml_coverage::check()?;
-    codegen::check()?;
-    tools::python()?;
-    tools::workflows()?;
-    tools::lowest_rust()
+    clippy(&format!("{} --all-targets", test::PACKAGES), "")?;
+    clippy("--package xtask --all-targets", STRICTER)
 }
 
 fn clippy(what: &str, lints: &str) -> Result<()> {
@@ -52,17 +62,16 @@ fn clippy(what: &str, lints: &str) -> Result<()> {
 }
 
 fn features_and_dependencies() -> Result<()> {
-    let lints = "-D unused_crate_dependencies -D clippy::missing_errors_doc";
     for (_, package) in PUBLISHED {
         let listed = FEATURES.iter().find(|(name, _)| *name == package);
         for features in listed.map_or(&[""][..], |(_, features)| features) {
-            clippy(
-                &format!("-p {package} --lib --no-default-features --features={features}"),
-                lints,
-            )?;
+            let users = USERS.iter().find(|(feature, _)| feature == features);
+            let users = users.map_or("", |(_, users)| users);
+            let what = format!("-p {package} {users} --no-default-features --features={features}");
+            clippy(&what, STRICTER)?;
         }
     }
-    clippy("--package xtask", lints)
+    Ok(())
 }
 
 /// As docs.rs builds them: with every feature, nightly's attributes and `--cfg docsrs`.
@@ -70,13 +79,8 @@ fn docs() -> Result<()> {
     let mut doc =
         shell::cargo(&format!("doc --locked --all-features --no-deps --lib {}", published_flags()));
     shell::run(
-        unstable(&mut doc).env("DOCS_RS", "1").env("RUSTDOCFLAGS", "--cfg docsrs -D warnings"),
+        shell::unstable(&mut doc)
+            .env("DOCS_RS", "1")
+            .env("RUSTDOCFLAGS", "--cfg docsrs -D warnings"),
     )
-}
-
-/// Allows unstable flags, in a target folder of their own so that nothing else is rebuilt.
-fn unstable(command: &mut std::process::Command) -> &mut std::process::Command {
-    command
-        .env("RUSTC_BOOTSTRAP", "1")
-        .env("CARGO_TARGET_DIR", shell::root().join("target/unstable"))
 }

@@ -9,7 +9,7 @@ use anyhow::{Result, ensure};
 use clap::ValueEnum;
 
 use crate::fetch::{self, Platform};
-use crate::{conda, shell};
+use crate::{conda, shell, steps};
 use toolchain::Toolchain;
 
 /// One release of each major. The `discovery` tests name the same two.
@@ -18,6 +18,8 @@ pub(crate) const RELEASES: [&str; 2] = ["12.9", "13.0"];
 /// The tests that start no process: qemu can't follow them into one.
 const QEMU_TESTS: &str =
     "in_process every_component nvrtc_finds exports_read windows_layouts sets::";
+
+const AARCH64_LINKER: &str = "aarch64-linux-gnu-gcc";
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -28,7 +30,7 @@ pub(crate) struct Args {
     build_std: bool,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
+#[derive(Clone, Copy, Debug, ValueEnum)]
 enum Part {
     /// Only fetch conda-forge's stub libraries, for the native tests
     Stubs,
@@ -44,7 +46,9 @@ enum Part {
 
 pub(crate) fn run(args: &Args) -> Result<()> {
     let parts = if args.parts.is_empty() { Part::value_variants() } else { &args.parts };
-    parts.iter().try_for_each(|part| part.run(args.build_std))
+    parts.iter().try_for_each(|part| {
+        steps::timed(&format!("{part:?}").to_lowercase(), || part.run(args.build_std))
+    })
 }
 
 impl Part {
@@ -59,25 +63,25 @@ impl Part {
             Self::Wine => {
                 need("wine", "wine wine64")?;
                 need(wine::C_COMPILER, "gcc-mingw-w64-x86-64-win32")?;
-                let mut test =
-                    discovery(&toolchain("x86_64-pc-windows-gnu")?, Platform::Windows, "")?;
+                let mut test = discovery(&toolchain("x86_64-pc-windows-gnu")?, Platform::Windows)?;
                 wine::run(test.env("CARGO_TARGET_X86_64_PC_WINDOWS_GNU_RUNNER", "wine"))
             }
             Self::Qemu => {
-                let (linker, runner) =
-                    ("aarch64-linux-gnu-gcc", "qemu-aarch64 -L /usr/aarch64-linux-gnu");
                 need("qemu-aarch64", "qemu-user")?;
-                need(linker, "gcc-aarch64-linux-gnu libc6-dev-arm64-cross")?;
-                let toolchain = toolchain("aarch64-unknown-linux-gnu")?;
+                need(AARCH64_LINKER, "gcc-aarch64-linux-gnu libc6-dev-arm64-cross")?;
+                let runner = "qemu-aarch64 -L /usr/aarch64-linux-gnu";
                 shell::run(
-                    discovery(&toolchain, Platform::LinuxAarch64, QEMU_TESTS)?
-                        .env("CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER", linker)
-                        .env("CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER", runner),
+                    discovery(&toolchain("aarch64-unknown-linux-gnu")?, Platform::LinuxAarch64)?
+                        .env("CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER", runner)
+                        .arg("--")
+                        .args(QEMU_TESTS.split(' ')),
                 )
             }
             Self::Msvc => shell::run(
                 toolchain("x86_64-pc-windows-msvc")?
                     .cargo("clippy --workspace --exclude tests --exclude xtask --all-features")
+                    // A build script is built for Linux, whatever the target.
+                    .args(["--exclude", "build-script"])
                     // Linux has no assembler for this target.
                     .args(["--features=blake3/pure", "--", "--deny=warnings"]),
             ),
@@ -95,12 +99,20 @@ impl Part {
     }
 }
 
-/// Fetches a platform's wheels, and gives the command that tests with them.
-fn discovery(toolchain: &Toolchain, platform: Platform, filters: &str) -> Result<Command> {
-    fetch::releases(&RELEASES.map(String::from), platform)?;
-    let mut test = toolchain.cargo("test --package tests --test discovery");
-    test.arg("--").args(filters.split_whitespace()).env("CUDA_LINK_TEST_STRICT", "1");
-    Ok(test)
+/// Fetches a platform's wheels and builds its tests, and gives the command that runs them.
+fn discovery(toolchain: &Toolchain, platform: Platform) -> Result<Command> {
+    let test = || {
+        let mut test =
+            toolchain.cargo("test --package tests --no-default-features --test discovery");
+        test.env("CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER", AARCH64_LINKER);
+        test.env("CUDA_LINK_TEST_STRICT", "1");
+        test
+    };
+    steps::fetch_while_building(
+        || fetch::releases(&RELEASES.map(String::from), platform),
+        || shell::run(test().arg("--no-run")),
+    )?;
+    Ok(test())
 }
 
 fn need(program: &str, packages: &str) -> Result<()> {

@@ -39,7 +39,7 @@ impl Toolchain {
             path.push(std::env::var_os("PATH").unwrap_or_default());
             command = Command::new(private.join("bin/cargo"));
             command.current_dir(shell::root()).args(arguments.split_whitespace());
-            command.arg("-Zbuild-std").env("RUSTC_BOOTSTRAP", "1").env("PATH", path);
+            shell::unstable(&mut command).arg("-Zbuild-std").env("PATH", path);
             // Each of these would lead back to the toolchain that has no source.
             for name in ["CARGO", "RUSTC", "RUSTUP_TOOLCHAIN", "LD_LIBRARY_PATH"] {
                 command.env_remove(name);

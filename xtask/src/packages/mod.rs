@@ -3,7 +3,7 @@
 mod snippets;
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::Command;
 
 use anyhow::{Result, ensure};
@@ -11,17 +11,18 @@ use anyhow::{Result, ensure};
 use crate::check::{PUBLISHED, published_flags};
 use crate::fetch::{self, Platform};
 use crate::shell;
+use crate::steps::timed;
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 /// The release that has every library that the examples use.
 const RELEASE: &str = "13.5";
 
-/// Each example, and what it must print with no GPU.
+/// Each example, and what it must print when it sees no GPU.
 const EXAMPLES: [(&str, &str); 5] = [
     ("demo", "kernel _Z5timesILi2EEvPj"),
     ("tensor", "fused<int16_t> is _Z5fusedIsE"),
-    ("jit", "skipped"),
+    ("jit", "linked map for sm_90"),
     ("build-script", r#"scale has ["scale"]"#),
     ("own-sys-crate", "nvFatbin 13.5"),
 ];
@@ -40,19 +41,16 @@ pub(crate) fn run() -> Result<()> {
         Outside { folder: tempfile::tempdir()?, cuda: fetch::release(RELEASE, Platform::HOST)? };
     outside.unpack()?;
     outside.copy_sources()?;
-    for cudarc in ["cuda-12000", "cuda-13000"] {
-        outside.write_manifest(cudarc)?;
-        shell::run(&mut outside.cargo("build --package demo --package jit --package monitor"))?;
-    }
-    for (example, expected) in EXAMPLES {
-        let printed =
-            shell::output(&mut outside.cargo(&format!("run --quiet --package {example}")))?;
-        let has_gpu = Path::new("/dev/nvidiactl").exists();
-        ensure!(printed.contains(expected) || has_gpu, "{example} printed {printed:?}");
-    }
-    snippets::run(&outside)?;
-    outside.install()?;
-    snippets::run_commands(&outside)
+    let runnable = snippets::write(&outside)?;
+    timed("build", || outside.build())?;
+    timed("examples", || outside.run_examples())?;
+    timed("snippets", || snippets::run(&outside, &runnable))?;
+    timed("install", || outside.install())?;
+    timed("commands", || snippets::run_commands(&outside))
+}
+
+fn target_folder() -> PathBuf {
+    shell::root().join("target/outside")
 }
 
 impl Outside {
@@ -62,10 +60,16 @@ impl Outside {
 
     fn cargo(&self, arguments: &str) -> Command {
         let mut cargo = shell::cargo(arguments);
-        cargo
-            .current_dir(self.path("user"))
-            .env("CARGO_TARGET_DIR", shell::root().join("target/outside"));
+        cargo.current_dir(self.path("user")).env("CARGO_TARGET_DIR", target_folder());
         self.with_cuda(cargo)
+    }
+
+    /// An example or a snippet that has been built. `cargo run` would build cuda-link again, with
+    /// the features of that program alone.
+    fn program(&self, name: &str) -> Command {
+        let mut program = Command::new(target_folder().join("debug").join(name));
+        program.current_dir(self.path("user"));
+        self.with_cuda(program)
     }
 
     fn with_cuda(&self, mut command: Command) -> Command {
@@ -128,7 +132,8 @@ impl Outside {
     fn write_manifest(&self, cudarc: &str) -> Result<()> {
         let manifest = format!(
             r#"[workspace]
-            resolver = "3"
+            # This resolver lets the build script share one build of cuda-link with the programs.
+            resolver = "1"
             members = ["examples/*"]
             package = {{ version = "0.0.0", edition = "2024", license = "MIT" }}
             lints = {{}}
@@ -140,6 +145,31 @@ impl Outside {
             debug = false"#
         );
         Ok(fs::write(self.path("user/Cargo.toml"), manifest)?)
+    }
+
+    /// Both commands name the same packages, so that only cudarc and its users are built twice.
+    fn build(&self) -> Result<()> {
+        let examples = EXAMPLES.map(|(example, _)| format!("-p {example}")).join(" ");
+        for (cudarc, programs) in [("cuda-12000", "--bin demo --bin jit"), ("cuda-13000", "--bins")]
+        {
+            self.write_manifest(cudarc)?;
+            shell::run(
+                &mut self.cargo(&format!("build {examples} -p monitor -p snippets {programs}")),
+            )?;
+        }
+        Ok(())
+    }
+
+    fn run_examples(&self) -> Result<()> {
+        for (example, expected) in EXAMPLES {
+            // With any GPU hidden, each prints the same on every machine. `gpu-test` launches them.
+            let printed = shell::output(self.program(example).env("CUDA_VISIBLE_DEVICES", ""))?;
+            ensure!(
+                printed.contains(expected),
+                "{example} printed {printed:?}, without {expected:?}"
+            );
+        }
+        Ok(())
     }
 
     fn install(&self) -> Result<()> {

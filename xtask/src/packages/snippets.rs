@@ -14,7 +14,7 @@ name = "snippets"
 edition = "2024"
 [dependencies]
 cuda-dyn.workspace = true
-cuda-link = { workspace = true, features = ["build", "link", "nvvm", "system", "serde"] }
+cuda-link = { workspace = true, features = ["build", "system"] }
 cudarc.workspace = true
 "#;
 
@@ -29,9 +29,9 @@ pub(super) fn run_commands(outside: &Outside) -> Result<()> {
     let mut count = 0;
     for page in pages()? {
         let text = fs::read_to_string(page)?;
-        let blocks = text.split("```sh\n").skip(1).filter_map(|it| it.split("```").next());
-        for block in
-            blocks.filter(|it| it.starts_with("cuda-link ") || it.starts_with("CUDA_LINK_"))
+        let blocks = text.split("```sh\n").skip(1).filter_map(|rest| rest.split("```").next());
+        for block in blocks
+            .filter(|block| block.starts_with("cuda-link ") || block.starts_with("CUDA_LINK_"))
         {
             let mut shell = outside.with_cuda(Command::new("bash"));
             shell::run(
@@ -44,8 +44,8 @@ pub(super) fn run_commands(outside: &Outside) -> Result<()> {
     Ok(())
 }
 
-/// Builds each Rust snippet, and runs those not marked `no_run`.
-pub(super) fn run(outside: &Outside) -> Result<()> {
+/// Writes a package with a program for each Rust snippet, and names those not marked `no_run`.
+pub(super) fn write(outside: &Outside) -> Result<Vec<String>> {
     let package = outside.path("user/examples/snippets");
     fs::create_dir_all(package.join("src/bin"))?;
     fs::write(package.join("Cargo.toml"), MANIFEST)?;
@@ -53,8 +53,11 @@ pub(super) fn run(outside: &Outside) -> Result<()> {
     for page in pages()? {
         let stem = page.file_stem().unwrap_or_default().to_string_lossy().to_lowercase();
         for (index, block) in fs::read_to_string(&page)?.split("```rust").skip(1).enumerate() {
-            let (marks, code) =
-                block.split("```").next().and_then(|it| it.split_once('\n')).unwrap_or_default();
+            let (marks, code) = block
+                .split("```")
+                .next()
+                .and_then(|block| block.split_once('\n'))
+                .unwrap_or_default();
             let name = format!("{stem}-{index}");
             let program = match code.contains("fn main") {
                 true => code.to_owned(),
@@ -70,9 +73,10 @@ pub(super) fn run(outside: &Outside) -> Result<()> {
         }
     }
     ensure!(!runnable.is_empty(), "no snippet was found");
-    shell::run(&mut outside.cargo("build --package snippets"))?;
-    runnable.iter().try_for_each(|name| {
-        let mut run = outside.cargo(&format!("run --quiet --package snippets --bin {name}"));
-        shell::run(run.current_dir(outside.path("user/tests/inputs")))
-    })
+    Ok(runnable)
+}
+
+pub(super) fn run(outside: &Outside, programs: &[String]) -> Result<()> {
+    let inputs = outside.path("user/tests/inputs");
+    programs.iter().try_for_each(|name| shell::run(outside.program(name).current_dir(&inputs)))
 }

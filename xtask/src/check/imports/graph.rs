@@ -39,7 +39,7 @@ pub(super) fn imports(source: &Path) -> Result<Vec<Import>> {
     let mut all = Crate(HashMap::new());
     all.read(source, "lib.rs".into(), Vec::new())?;
     let named =
-        all.0.iter().flat_map(|(from, file)| file.named.iter().map(move |it| (from, file, it)));
+        all.0.iter().flat_map(|(from, file)| file.named.iter().map(move |path| (from, file, path)));
     let imports = named.filter_map(|(from, file, path)| {
         let to = all.resolve(from, path).filter(|to| to != from)?;
         Some(Import { from: from.clone(), to, file: file.path.clone(), path: path.clone() })
@@ -59,15 +59,16 @@ impl Crate {
                 Item::Mod(child) if child.content.is_none() => {
                     let name = child.ident.to_string();
                     let attributes = attributes(&child);
-                    let own =
-                        attributes.split_once("path = \"").and_then(|it| it.1.split('"').next());
+                    let own = attributes
+                        .split_once("path = \"")
+                        .and_then(|(_, rest)| rest.split('"').next());
                     let names = own
                         .map(String::from)
                         .into_iter()
                         .chain([format!("{name}.rs"), format!("{name}/mod.rs")]);
                     let found = names
-                        .map(|it| file.path.with_file_name(it))
-                        .find(|it| source.join(it).exists());
+                        .map(|name| file.path.with_file_name(name))
+                        .find(|path| source.join(path).exists());
                     self.read(
                         source,
                         found.context("a module has no file")?,
@@ -133,14 +134,18 @@ fn attributes(module: &syn::ItemMod) -> String {
 fn flatten(tree: &UseTree, before: Segments) -> Vec<(String, Segments)> {
     let then = |name: String| [&before[..], &[name]].concat();
     match tree {
-        UseTree::Path(it) => flatten(&it.tree, then(it.ident.to_string())),
-        UseTree::Name(it) if it.ident == "self" => {
+        UseTree::Path(path) => flatten(&path.tree, then(path.ident.to_string())),
+        UseTree::Name(name) if name.ident == "self" => {
             vec![(before.last().cloned().unwrap_or_default(), before)]
         }
-        UseTree::Name(it) => vec![(it.ident.to_string(), then(it.ident.to_string()))],
-        UseTree::Rename(it) => vec![(it.rename.to_string(), then(it.ident.to_string()))],
+        UseTree::Name(name) => vec![(name.ident.to_string(), then(name.ident.to_string()))],
+        UseTree::Rename(rename) => {
+            vec![(rename.rename.to_string(), then(rename.ident.to_string()))]
+        }
         UseTree::Glob(_) => vec![("*".into(), then("*".into()))],
-        UseTree::Group(it) => it.items.iter().flat_map(|it| flatten(it, before.clone())).collect(),
+        UseTree::Group(group) => {
+            group.items.iter().flat_map(|item| flatten(item, before.clone())).collect()
+        }
     }
 }
 

@@ -40,14 +40,16 @@ fn faults(source: &Path, rooms: &[Rooms]) -> Result<Vec<String>> {
     let mut faults = Vec::new();
     for (folder, imports) in &folders {
         let order = rooms.iter().find(|(name, _)| name == folder).map(|(_, order)| *order);
-        for (from, to, import) in
-            imports.iter().flat_map(|(from, all)| all.iter().map(move |it| (from, it.0, it.1)))
+        for (from, to, import) in imports
+            .iter()
+            .flat_map(|(from, all)| all.iter().map(move |(to, import)| (from, to, import)))
         {
             let level = |room: &str| match room {
                 "mod" => Some(0),
-                _ => {
-                    order?.iter().position(|it| it.split(' ').any(|it| it == room)).map(|at| at + 1)
-                }
+                _ => order?
+                    .iter()
+                    .position(|row| row.split(' ').any(|name| name == room))
+                    .map(|at| at + 1),
             };
             let fault = match (order, level(from).zip(level(to))) {
                 (Some(_), None) => "has a room that xtask/src/check/imports/mod.rs does not list",
@@ -104,7 +106,7 @@ mod tests {
         ] {
             let faults = faults_with(text);
             assert!(
-                matches!(&faults[..], [it] if it.starts_with("low/b.rs imports") && it.ends_with("point down")),
+                matches!(&faults[..], [fault] if fault.starts_with("low/b.rs imports") && fault.ends_with("point down")),
                 "{text}: {faults:?}"
             );
         }
@@ -115,7 +117,7 @@ mod tests {
         for (text, imports) in [("use super::A;", 2), ("use super::Low;", 3)] {
             let faults = faults_with(text);
             assert!(
-                faults.len() == imports && faults.iter().all(|it| it.ends_with("circle")),
+                faults.len() == imports && faults.iter().all(|fault| fault.ends_with("circle")),
                 "{faults:?}"
             );
         }
