@@ -31,7 +31,8 @@ pub(crate) mod list {
 }
 
 pub(crate) mod option {
-    pub(crate) use super::list::serialize;
+    pub(crate) use list::serialize;
+
     use super::*;
 
     pub(crate) fn deserialize<'de, D: Deserializer<'de>>(

@@ -165,6 +165,18 @@ impl Error {
         Self::new(ErrorKind::MissingFunction, format!("the library has no function {name}"))
     }
 
+    pub(crate) fn unsupported(message: impl Into<String>) -> Self {
+        Self::new(ErrorKind::NotSupported, message)
+    }
+
+    pub(crate) fn bad_output(message: impl Into<String>) -> Self {
+        Self::new(ErrorKind::BadOutput, message)
+    }
+
+    pub(crate) fn bad_input(message: impl Into<String>) -> Self {
+        Self::new(ErrorKind::InvalidInput, message)
+    }
+
     pub(crate) fn invalid(message: impl Into<String>) -> Self {
         Self::new(ErrorKind::InvalidArgument, message)
     }

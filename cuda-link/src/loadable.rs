@@ -68,7 +68,7 @@ fn load(ptx: &Input, linker: impl FnOnce(&ImageInfo) -> Result<Linker>) -> Resul
     let Some(header) = inspection.as_ref().and_then(|inspection| inspection.images().first())
     else {
         let message = format!("expected PTX or Tile IR, but its kind is {}", ptx.kind());
-        return Err(Error::new(ErrorKind::InvalidInput, message).with_input(ptx.name()));
+        return Err(Error::bad_input(message).with_input(ptx.name()));
     };
     let driver_cuda = Driver::shared()?.release()?;
     let cubin_by = |backend| cubin(linker(header)?.backend(backend), ptx, driver_cuda);
@@ -101,7 +101,7 @@ fn cubin(linker: Linker, input: &Input, driver_cuda: Version) -> Result<Vec<u8>>
     if release.major() > driver_cuda.major() {
         let message =
             format!("the driver runs CUDA {driver_cuda}, and no cubin from CUDA {release}");
-        return Err(Error::new(ErrorKind::NotSupported, message).with_fix(match input.kind() {
+        return Err(Error::unsupported(message).with_fix(match input.kind() {
             InputKind::TileIr => "update the driver".into(),
             _ => format!("use nvJitLink {}.x", driver_cuda.major()),
         }));

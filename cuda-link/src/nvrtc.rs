@@ -113,30 +113,11 @@ impl Compiler {
         Ok(executor.finish(compiled.value, compiled.cost))
     }
 
-    #[cfg(feature = "cli")]
-    pub(crate) fn with_options(self, options: Options) -> Self {
-        Self { options, ..self }
-    }
-
     setters! {
         include_folder, header, headers, pre_include, define, cpp_standard, fast_math, instantiate,
         float, max_registers, debug, line_info, fast_compile, opt_level, jump_table_density,
         relocatable_code, raw_option, option_if_supported,
     }
 
-    /// How many sources are compiled at once. The default, 0, is one for each core.
-    pub fn jobs(mut self, jobs: usize) -> Self {
-        self.runner.jobs = jobs;
-        self
-    }
-
-    /// Whether headers that several sources start with are parsed only once. By default they are,
-    /// on Linux from CUDA 12.8. Turn it off where a process compiles only one source.
-    #[doc(alias = "pch")]
-    pub fn precompiled_headers(mut self, on: bool) -> Self {
-        self.runner.forbids_precompiling = !on;
-        self
-    }
-
-    runner_methods!();
+    runner_methods!(with_cpp);
 }

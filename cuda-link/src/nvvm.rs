@@ -120,11 +120,6 @@ impl Compiler {
         flow::verify(self.request(&self.settings()), &self.start()?)
     }
 
-    #[cfg(feature = "cli")]
-    pub(crate) fn with_options(self, options: Options) -> Self {
-        Self { options, ..self }
-    }
-
     setters! {
         verify_first, libdevice, numba_debug, ptx_version, float, debug, line_info, fast_compile,
         opt_level, jump_table_density, nvvm_latest, raw_option, option_if_supported,

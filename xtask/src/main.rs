@@ -1,7 +1,6 @@
 //! The project's tooling. Run `cargo xtask help`.
 
 mod bench;
-mod build_time;
 mod bundle;
 mod candle;
 mod check;
@@ -14,7 +13,9 @@ mod gpu_test;
 mod nvml_coverage;
 mod packages;
 mod pins;
+mod quick;
 mod shell;
+mod steps;
 mod test;
 
 use clap::Parser;
@@ -25,6 +26,8 @@ use clap::Parser;
 enum Task {
     /// Fetch a release, link two modules, show the result, and run it if there is a GPU
     Demo(demo::Args),
+    /// Lint, and run the shorter tests on one release
+    Quick,
     /// Fetch every release and run the tests
     Test(test::Args),
     /// Run the tests that need a GPU, or bundle them for a host without Rust
@@ -37,12 +40,8 @@ enum Task {
     Check,
     /// Check only that imports point down
     Imports,
-    /// Write the listing of the public API
-    Api,
     /// Build the packages, and use them from outside the checkout
     Packages,
-    /// Time cold release builds beside cudarc's
-    BuildTime,
     /// Download NVIDIA's pinned wheels
     Fetch(fetch::Args),
     /// Write the bindings from NVIDIA's headers
@@ -56,15 +55,14 @@ enum Task {
 fn main() -> anyhow::Result<()> {
     match Task::parse() {
         Task::Demo(args) => demo::run(&args),
+        Task::Quick => quick::run(),
         Task::Test(args) => test::run(&args),
         Task::GpuTest(args) => gpu_test::run(&args),
         Task::Soak(args) => test::soak(&args),
         Task::Bench(args) => bench::run(&args),
         Task::Check => check::run(),
         Task::Imports => check::imports::check(),
-        Task::Api => check::api::write(),
         Task::Packages => packages::run(),
-        Task::BuildTime => build_time::run(),
         Task::Fetch(args) => fetch::run(&args),
         Task::Codegen(args) => codegen::run(&args),
         Task::Cross(args) => cross::run(&args),

@@ -34,8 +34,8 @@ const LEFT_OUT: [(&str, &str); 3] = [
 ];
 
 /// All that a monitor builds: no linker, hasher or argument parser.
-const MONITOR_CRATES: &str = "cfg-if cuda-dyn cuda-link cudart-sys libloading memchr monitor \
-    nvidia-ml-sys once_cell proc-macro2 quote syn thiserror thiserror-impl unicode-ident windows-link";
+const MONITOR_CRATES: &str = "cfg-if cuda-dyn cuda-link cudart-sys libc libloading memchr monitor \
+    nvidia-ml-sys object once_cell proc-macro2 quote syn thiserror thiserror-impl unicode-ident windows-link";
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -86,7 +86,7 @@ fn read(name: &str) -> Result<String> {
 struct Coverage {
     /// Every function in `nvml-sys`.
     functions: BTreeSet<String>,
-    /// Those that `system` names in its code.
+    /// The functions that `system` names in its code.
     called: BTreeSet<String>,
     /// Each public method, as `Type::name`, and the families that it has a `doc(alias)` for.
     methods: BTreeMap<String, Vec<String>>,
@@ -138,7 +138,10 @@ impl Coverage {
         for item in &block.items {
             match item {
                 syn::ImplItem::Fn(method) if matches!(method.vis, syn::Visibility::Public(_)) => {
-                    let lists = method.attrs.iter().filter_map(|it| it.meta.require_list().ok());
+                    let lists = method
+                        .attrs
+                        .iter()
+                        .filter_map(|attribute| attribute.meta.require_list().ok());
                     let text: String = lists.map(|list| list.tokens.to_string()).collect();
                     self.methods.insert(format!("{owner}::{}", method.sig.ident), aliases(&text));
                 }

@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 use crate::exec::{Shared, encode};
 use crate::input::{Input, Limits};
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, Result};
 
 /// Clones share the answers.
 #[derive(Clone, Debug, Default)]
@@ -100,7 +100,7 @@ fn read(path: &Path, limits: &Limits) -> Result<Content> {
     let metadata = path.metadata().map_err(|cause| Error::io("read", path, &cause))?;
     // Reading a pipe might never end, and the `#include` may be one that `#if` leaves out.
     if !metadata.is_file() && path != Path::new("/dev/null") {
-        return Err(Error::new(ErrorKind::InvalidInput, "a header must be a regular file")
+        return Err(Error::bad_input("a header must be a regular file")
             .with_input(path.to_string_lossy())
             .with_fix("save its text in a file, or give it with `header`"));
     }

@@ -236,7 +236,7 @@ impl Checker<'_> {
             ANSWER => Ok("a kernel ran and gave the right result".into()),
             other => {
                 let message = format!("the kernel stored {other}, and not {ANSWER}");
-                Err(Error::new(ErrorKind::BadOutput, message).into())
+                Err(Error::bad_output(message).into())
             }
         }
     }
@@ -247,9 +247,7 @@ impl Checker<'_> {
         command.arg("--version");
         match child::run(command, &Deadline::new(Some(self.doctor.timeout))) {
             Ok((_, output)) if output.contains(" release ") => None,
-            Ok((_, output)) => {
-                Some(Error::new(ErrorKind::BadOutput, format!("it tells no release. {output}")))
-            }
+            Ok((_, output)) => Some(Error::bad_output(format!("it tells no release. {output}"))),
             Err(error) => Some(error),
         }
     }
@@ -264,7 +262,7 @@ impl Checker<'_> {
         let linked = linker.timeout(self.doctor.timeout).input(input).link()?;
         match linked.kernels().iter().any(|kernel| kernel.name() == "answer") {
             true => Ok(linked),
-            false => Err(Error::new(ErrorKind::BadOutput, "the result lacks the kernel")
+            false => Err(Error::bad_output("the result lacks the kernel")
                 .with_library(linked.plan().library(), None)
                 .into()),
         }

@@ -2,11 +2,11 @@
 
 use std::fmt::Display;
 
-use crate::{Error, ErrorKind, InputKind, Result};
+use crate::{Error, InputKind, Result};
 
 /// The error for a binary file whose parts contradict each other.
 pub(super) fn damaged(kind: InputKind, why: impl Display) -> Error {
-    Error::new(ErrorKind::InvalidInput, format!("cut or damaged {kind}: {why}"))
+    Error::bad_input(format!("cut or damaged {kind}: {why}"))
         .with_fix("build or copy the file again, in binary mode")
 }
 

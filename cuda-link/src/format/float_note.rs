@@ -4,7 +4,7 @@
 //! note after the data of the header's fields. No field points to it, and NVIDIA's tools skip it.
 
 use super::binary::number;
-use crate::{Error, ErrorKind, FloatOptions, Result};
+use crate::{Error, FloatOptions, Result};
 
 /// Where the header holds its own size, the end of its fields, and the end of their data.
 const SIZE_AT: usize = 12;
@@ -42,8 +42,7 @@ pub(crate) fn write(lto_ir: &mut Vec<u8>, float: FloatOptions) -> Result<()> {
     let new_end = end.and_then(|end| u32::try_from(end + note.len()).ok());
     let Some((end, new_end)) = end.zip(new_end) else {
         let message = "the LTO-IR of this release can't carry float options to the link";
-        return Err(Error::new(ErrorKind::NotSupported, message)
-            .with_fix("compile to PTX, or turn lto off"));
+        return Err(Error::unsupported(message).with_fix("compile to PTX, or turn lto off"));
     };
     lto_ir.splice(end..end, note);
     lto_ir[DATA_END_AT..][..4].copy_from_slice(&new_end.to_le_bytes());

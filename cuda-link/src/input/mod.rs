@@ -21,7 +21,7 @@ pub use self::limits::Limits;
 pub use self::sniff::InputKind;
 pub(crate) use self::sniff::sniff;
 pub(crate) use self::text::clean_text;
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, Result};
 
 /// One named piece of GPU code. Its kind comes from its content. What has no other kind is CUDA C++
 /// if its name ends in `.cu`.
@@ -80,7 +80,7 @@ impl Input {
             return Ok(input);
         }
         let message = format!("expected PTX, but its kind is {}", input.kind());
-        Err(Error::new(ErrorKind::InvalidInput, message)
+        Err(Error::bad_input(message)
             .with_input(input.name())
             .with_fix("PTX starts with a `.version` line; `Input::new` takes every kind"))
     }

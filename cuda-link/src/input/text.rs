@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use super::InputKind;
 use super::encoding::Encoding;
 use super::sniff::is_bitcode;
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, Result};
 
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 const NO_BREAK_SPACE: &[u8] = "\u{a0}".as_bytes();
@@ -128,5 +128,5 @@ pub(crate) fn error_at(text: &[u8], offset: usize, message: &str) -> Error {
     let line = memchr::memchr_iter(b'\n', before).count();
     let column = before.len() - memchr::memrchr(b'\n', before).map_or(0, |end| end + 1);
     let [line, column] = [line, column].map(|index| u32::try_from(index + 1).unwrap_or(u32::MAX));
-    Error::new(ErrorKind::InvalidInput, message).with_position(line, Some(column))
+    Error::bad_input(message).with_position(line, Some(column))
 }

@@ -13,7 +13,7 @@ use crate::exec::{cores, span};
 use crate::format::forget_thread_count;
 use crate::tools::exchange::{locate, restore_names};
 use crate::tools::ptxas::{self, Mode};
-use crate::tools::{Executor, Recipe};
+use crate::tools::{Executor, KeyParts};
 use crate::{Error, ErrorKind, Input, Result};
 
 pub(super) struct Assembled {
@@ -160,13 +160,13 @@ fn compile(
         Ok((cubin.into(), log))
     };
     // The cache holds a finished module already, as the result of the whole link.
-    let recipe = || {
+    let parts = || {
         (piece.mode != Mode::Finished || piece.excerpt.is_some()).then_some(())?;
         let digests = Vec::from_iter(sources.iter().map(Input::digest));
-        Recipe::new(&("ptxas", &flags, has_threads, digests), vec![ptxas.file.clone()])
+        KeyParts::new(&("ptxas", &flags, has_threads, digests), vec![ptxas.file.clone()])
     };
     executor.note_use(&ptxas.file);
     let blame = |error: Error| error.with_library(&ptxas.file.path, Some(ptxas.release));
-    let cached = executor.cached(recipe, make).map_err(blame);
+    let cached = executor.cached(parts, make).map_err(blame);
     Ok(cached.map_err(|error| locate(error.with_input(sources[0].name()), sources))?.value)
 }

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex};
 
 use super::request::{Emit, Observer, Progress, Request};
-use super::{Linked, Plan, front, pipeline, recipe};
+use super::{Linked, Plan, front, key, pipeline};
 use crate::error::append_log;
 use crate::exec::{cores, lock, span};
 use crate::format::{Parsed, float_note};
@@ -12,7 +12,7 @@ use crate::options::releases::first_release_with;
 use crate::options::{Options, Stage};
 use crate::tools::nvfatbin::{self, Entry, Image, PackJob};
 use crate::tools::{Cached, Executor, Role, Runner, Tool};
-use crate::{Cache, Error, ErrorKind, InputKind, Result};
+use crate::{Cache, Error, InputKind, Result};
 
 pub(super) fn link(request: Request, runner: &Runner) -> Result<Linked> {
     let _span = span!("fatbin");
@@ -24,7 +24,7 @@ pub(super) fn link(request: Request, runner: &Runner) -> Result<Linked> {
     let packer = packer(request, &executor)?;
     let make = || Ok((pack(request, &packer, &executor)?, executor.watched()));
     let Cached { value, cost } =
-        executor.cached_with_headers(|| recipe::of(request, &executor), make)?;
+        executor.cached_with_headers(|| key::parts(request, &executor), make)?;
     Ok(executor.finish(value, cost))
 }
 
@@ -54,7 +54,7 @@ fn packer(request: Request, executor: &Executor) -> Result<Tool> {
         // It takes an architecture that it does not know, and then marks its image wrongly.
         if let Some(first) = first_release_with(arch).filter(|&first| release < first) {
             let message = format!("nvFatbin {release} does not know {arch}");
-            let error = Error::new(ErrorKind::NotSupported, message);
+            let error = Error::unsupported(message);
             return Err(packer.blame(error.with_fix(format!("use nvFatbin {first} or later"))));
         }
     }
@@ -76,7 +76,7 @@ fn pack(request: Request, packer: &Tool, executor: &Executor) -> Result<Linked> 
     let job = PackJob { entries, compression: request.options.compression.unwrap_or_default() };
     let (bytes, _) = executor.run(&packer.file, job).map_err(|error| packer.blame(error))?;
     let mut all = links.into_iter().map(|(_, linked)| linked);
-    let first = all.next().ok_or_else(|| Error::new(ErrorKind::BadOutput, "no image was made"))?;
+    let first = all.next().ok_or_else(|| Error::bad_output("no image was made"))?;
     Ok(Linked { image: bytes, ..all.fold(first, merge) })
 }
 
@@ -120,7 +120,7 @@ fn check_names(links: &[(Image, Linked)]) -> Result<()> {
             if first != name {
                 let message =
                     format!("{expression} is {first} for {first_image}, but {name} for {image}");
-                return Err(Error::new(ErrorKind::NotSupported, message).with_fix(
+                return Err(Error::unsupported(message).with_fix(
                     "give it arguments that don't depend on the architecture; before CUDA 12.9, \
                      also take it out of an unnamed namespace",
                 ));

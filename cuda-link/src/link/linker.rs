@@ -125,11 +125,6 @@ impl Linker {
         }
     }
 
-    #[cfg(feature = "cli")]
-    pub(crate) fn with_options(self, options: Options) -> Self {
-        Self { options, ..self }
-    }
-
     setters! {
         include_folder, header, headers, pre_include, define, cpp_standard, fast_math, instantiate,
         verify_first, float, max_registers, debug, line_info, fast_compile, opt_level,
@@ -139,29 +134,13 @@ impl Linker {
         nvrtc_option, ptxas_option, nvvm_option, raw_option,
     }
 
-    /// How many modules or kernels are compiled at once. The default, 0, is one for each core.
-    ///
-    /// All links share the process's [`Budget`](crate::Budget). The result does not depend on this.
-    pub fn jobs(mut self, jobs: usize) -> Self {
-        self.runner.jobs = jobs;
-        self
-    }
-
     /// Calls `observer` as the link goes on, from any thread. A cache hit does not call it.
     pub fn on_progress(mut self, observer: impl Fn(Progress) + Send + Sync + 'static) -> Self {
         self.observer = Observer(Some(Arc::new(observer)));
         self
     }
 
-    /// Whether headers that several sources start with are parsed only once. By default they are,
-    /// on Linux from CUDA 12.8. Turn it off where a process compiles only one source.
-    #[doc(alias = "pch")]
-    pub fn precompiled_headers(mut self, on: bool) -> Self {
-        self.runner.forbids_precompiling = !on;
-        self
-    }
-
-    runner_methods!();
+    runner_methods!(with_cpp);
 
     fn request(&self) -> Request<'_> {
         let Self { arch, inputs, libraries, emit, options, observer, .. } = self;
@@ -189,7 +168,7 @@ impl Linker {
 
     /// The files and folders that the request names, and the tools that it would use.
     pub(crate) fn files(&self) -> Vec<std::path::PathBuf> {
-        let mut roles = super::recipe::roles(self.request());
+        let mut roles = super::key::roles(self.request());
         roles.retain(|&role| role != crate::tools::Role::Driver);
         let executor = pipeline::start(self.request(), &self.runner);
         let tools = executor.and_then(|executor| executor.identify(&roles));

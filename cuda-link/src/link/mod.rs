@@ -29,6 +29,7 @@ mod front;
 #[cfg(fuzzing)]
 pub mod fuzz;
 mod join;
+mod key;
 mod linked;
 mod linker;
 mod modules;
@@ -36,7 +37,6 @@ mod optimise;
 mod pipeline;
 mod plan;
 mod program;
-mod recipe;
 mod request;
 mod select;
 mod tile;

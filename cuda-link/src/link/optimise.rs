@@ -13,7 +13,7 @@ use crate::options::{Backend, Feature, Options, Route};
 use crate::tools::Executor;
 use crate::tools::nvjitlink::OPTIMISES_SIDE_BY_SIDE;
 use crate::tools::ptxas::Ptxas;
-use crate::{Error, ErrorKind, Input, Result};
+use crate::{Error, Input, Result};
 
 /// With less IR than this, finding its kernels costs more than sharing them out can save.
 const WORTHWHILE_BYTES: usize = 4 << 10;
@@ -60,7 +60,7 @@ fn share_out(request: Request, mut work: Work, executor: &Executor) -> Result<Op
     let tally = Tally::start(request.observer, shares.len(), shares.iter().map(Vec::len).sum());
     let selection = &work.modules.selection;
     let (lto_ir, options) = (selection.lto_ir(), selection.with_own_floats(&work.modules.options));
-    let unknown = || Error::new(ErrorKind::BadOutput, "the PTX of an LTO link can't be cut");
+    let unknown = || Error::bad_output("the PTX of an LTO link can't be cut");
     let outputs = cores::map(&shares, executor.jobs(), |kernels| {
         let _span = span!("share", kernels = some_of(kernels.iter().cloned()));
         let options = Options { kernel_used: kernels.clone(), ..options.clone() };

@@ -3,7 +3,7 @@
 use super::modules::Modules;
 use super::request::Request;
 use super::select::{Sharers, some_of};
-use super::{Linked, Plan, assemble, front, join, optimise, plan, recipe, tile, verify};
+use super::{Linked, Plan, assemble, front, join, key, optimise, plan, tile, verify};
 use crate::exec::span;
 use crate::format::Parsed;
 use crate::tools::nvrtc::SourceFacts;
@@ -46,7 +46,7 @@ pub(super) fn through_cache(
         None => run(request, &front::parse(request.inputs, executor)?, executor),
     };
     executor
-        .cached_with_headers(|| recipe::of(request, executor), || Ok((link()?, executor.watched())))
+        .cached_with_headers(|| key::parts(request, executor), || Ok((link()?, executor.watched())))
 }
 
 /// The stages that come before any optimisation or machine code.
@@ -106,6 +106,6 @@ pub(super) fn start<'a>(request: Request, runner: &'a Runner) -> Result<Executor
     }
     let mut executor = runner.start(&[request.inputs, request.libraries].concat())?;
     executor.compiler = front::tools(request).first().copied().or(Some(Role::Linker));
-    executor.identify(&recipe::roles(request))?;
+    executor.identify(&key::roles(request))?;
     Ok(executor)
 }

@@ -24,7 +24,7 @@ pub(super) fn check(request: Request) -> Result<()> {
         return if is_for(request) && !inputs.is_empty() { Err(error()) } else { Ok(()) };
     };
     let refuse = |message: String, fix| {
-        Err(Error::new(ErrorKind::NotSupported, message).with_input(module.name()).with_fix(fix))
+        Err(Error::unsupported(message).with_input(module.name()).with_fix(fix))
     };
     if let Some(other) = inputs.iter().chain(libraries).find(|&input| !std::ptr::eq(input, module))
     {
@@ -49,7 +49,7 @@ pub(super) fn check(request: Request) -> Result<()> {
 }
 
 pub(super) fn refuse_on_demand(request: Request) -> Result<()> {
-    let error = Error::new(ErrorKind::NotSupported, "Tile IR can't be compiled kernel by kernel");
+    let error = Error::unsupported("Tile IR can't be compiled kernel by kernel");
     if is_for(request) { Err(error.with_fix("link all of it")) } else { Ok(()) }
 }
 

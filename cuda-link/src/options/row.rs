@@ -184,6 +184,11 @@ macro_rules! setters {
     ($($name:tt),* $(,)?) => {
         pub(crate) const SETTERS: &[&str] = &[$(stringify!($name)),*];
         $($crate::options::setter!($name);)*
+
+        #[cfg(feature = "cli")]
+        pub(crate) fn with_options(self, options: Options) -> Self {
+            Self { options, ..self }
+        }
     };
 }
 

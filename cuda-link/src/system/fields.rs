@@ -146,7 +146,7 @@ impl Device {
     }
 
     fn record(&self, Field { id: FieldId(id), scope }: Field) -> Result<sys::nvmlFieldValue_t> {
-        let refused = |why: &str| Error::new(ErrorKind::NotSupported, format!("field {id} {why}"));
+        let refused = |why: &str| Error::unsupported(format!("field {id} {why}"));
         let id = match (id, self.session().release().field_order) {
             (251..=268, Some(FieldOrder::LastFiveFirst)) => id + 5,
             (269..=273, Some(FieldOrder::LastFiveFirst)) => id - 18,

@@ -99,10 +99,39 @@ mod units;
 mod value;
 mod vgpu;
 
-pub use self::{
-    accounting::*, affinity::*, capture::*, chassis::*, clocks::*, confidential::*, cuda::*,
-    device::*, ecc::*, events::*, fabric::*, fans::*, fields::*, gpm::*, hotplug::*, identity::*,
-    load::*, memory::*, mig::*, mig_profiles::*, modes::*, monitor::*, nvlink::*, pci::*, power::*,
-    processes::*, session::*, settings::*, sleep::*, snapshot::*, system_events::*, thermal::*,
-    topology::*, units::*, value::*, vgpu::*,
-};
+pub use self::accounting::*;
+pub use self::affinity::*;
+pub use self::capture::*;
+pub use self::chassis::*;
+pub use self::clocks::*;
+pub use self::confidential::*;
+pub use self::cuda::*;
+pub use self::device::*;
+pub use self::ecc::*;
+pub use self::events::*;
+pub use self::fabric::*;
+pub use self::fans::*;
+pub use self::fields::*;
+pub use self::gpm::*;
+pub use self::hotplug::*;
+pub use self::identity::*;
+pub use self::load::*;
+pub use self::memory::*;
+pub use self::mig::*;
+pub use self::mig_profiles::*;
+pub use self::modes::*;
+pub use self::monitor::*;
+pub use self::nvlink::*;
+pub use self::pci::*;
+pub use self::power::*;
+pub use self::processes::*;
+pub use self::session::*;
+pub use self::settings::*;
+pub use self::sleep::*;
+pub use self::snapshot::*;
+pub use self::system_events::*;
+pub use self::thermal::*;
+pub use self::topology::*;
+pub use self::units::*;
+pub use self::value::*;
+pub use self::vgpu::*;

@@ -3,7 +3,7 @@
 use super::culink::{self, CuLinkJob, driver_release};
 use super::exchange::{Output, locate, restore_names};
 use super::nvjitlink::{self, Call, NvJitLinkJob};
-use super::{Executor, Recipe, Role};
+use super::{Executor, KeyParts, Role};
 use crate::error::append_log;
 use crate::exec::{ToolFile, note};
 use crate::options::{Backend, Feature, Form, Options};
@@ -66,12 +66,12 @@ impl Library {
         executor: &Executor,
     ) -> Result<Output> {
         let call = Call { arch, options, output: Form::Ptx, lto: true, threads: None };
-        let recipe = || {
+        let parts = || {
             let digests = Vec::from_iter(lto_ir.iter().map(Input::digest));
             let request = ("lto", nvjitlink::flags(call, self.release), digests);
-            Some(Recipe::new(&request, vec![self.file.clone()])?.naming(lto_ir))
+            Some(KeyParts::new(&request, vec![self.file.clone()])?.naming(lto_ir))
         };
-        Ok(executor.cached(recipe, || self.link(call, lto_ir, executor))?.value)
+        Ok(executor.cached(parts, || self.link(call, lto_ir, executor))?.value)
     }
 
     /// Links the inputs as they are.

@@ -10,20 +10,20 @@ use crate::exec::file::{Digest, variables};
 use crate::exec::{ToolFile, encode};
 use crate::{Input, Result};
 
-/// All that could shape a step's result.
+/// All that could shape a step's result, from which its key is made.
 #[derive(Default)]
-pub(crate) struct Recipe {
+pub(crate) struct KeyParts {
     /// The options and the inputs' content, with no name or path that the result does not depend on.
     pub(crate) request: Vec<u8>,
     /// What the inputs are called.
     pub(crate) names: Vec<String>,
     pub(crate) tools: Vec<ToolFile>,
     /// Large tools that the step may do without. All of their content counts only if it runs them.
-    pub(crate) standby: Vec<ToolFile>,
+    pub(crate) optional_tools: Vec<ToolFile>,
     /// A tool that the step may do without, and whose mere presence changes nothing. No key has it.
-    pub(crate) spare: Option<ToolFile>,
+    pub(crate) unkeyed_tool: Option<ToolFile>,
     /// Tools that few such steps need. They are looked for only where an entry was made with one.
-    pub(crate) on_call: &'static [Role],
+    pub(crate) rare_tools: &'static [Role],
     /// Where its headers come from, if it has any. Only doing the step reveals which ones.
     pub(crate) roots: Option<Roots>,
 }
@@ -46,7 +46,7 @@ struct Record<T> {
 
 impl<T: Stored> Stored for Record<T> {}
 
-impl Recipe {
+impl KeyParts {
     pub(crate) fn new(request: &impl serde::Serialize, tools: Vec<ToolFile>) -> Option<Self> {
         Some(Self { request: encode(request).ok()?, tools, ..Self::default() })
     }
@@ -57,11 +57,11 @@ impl Recipe {
     }
 
     fn keyed_tools(&self) -> impl Iterator<Item = &ToolFile> {
-        self.tools.iter().chain(&self.standby)
+        self.tools.iter().chain(&self.optional_tools)
     }
 
     fn all_tools(&self) -> impl Iterator<Item = &ToolFile> {
-        self.keyed_tools().chain(&self.spare)
+        self.keyed_tools().chain(&self.unkeyed_tool)
     }
 
     /// What its keys start with. `None` if a tool can't be read.
@@ -83,29 +83,29 @@ impl Recipe {
 struct Step<'a> {
     executor: &'a Executor<'a>,
     visit: &'a Visit<'a>,
-    recipe: Recipe,
+    parts: KeyParts,
     stem: Vec<u8>,
 }
 
 impl Executor<'_> {
-    /// The cached result of a step, or else what `make` gives. Without a recipe it is not cached.
+    /// The cached result of a step, or else what `make` gives. Without `parts` it is not cached.
     pub(crate) fn cached<T: Stored>(
         &self,
-        recipe: impl FnOnce() -> Option<Recipe>,
+        parts: impl FnOnce() -> Option<KeyParts>,
         make: impl FnOnce() -> Result<T>,
     ) -> Result<Cached<T>> {
-        self.cached_with_headers(recipe, || Ok((make()?, Some(Watched::default()))))
+        self.cached_with_headers(parts, || Ok((make()?, Some(Watched::default()))))
     }
 
     /// Like [`cached`](Self::cached), where `make` also tells which headers it depended on, if it can.
     pub(crate) fn cached_with_headers<T: Stored>(
         &self,
-        recipe: impl FnOnce() -> Option<Recipe>,
+        parts: impl FnOnce() -> Option<KeyParts>,
         make: impl FnOnce() -> Result<(T, Option<Watched>)>,
     ) -> Result<Cached<T>> {
         let step = self.visit.as_ref().and_then(|visit| {
-            let recipe = recipe()?;
-            Some(Step { executor: self, visit, stem: recipe.stem()?, recipe })
+            let parts = parts()?;
+            Some(Step { executor: self, visit, stem: parts.stem()?, parts })
         });
         let _claim = match step.as_ref().map(Step::look_up).transpose()? {
             Some(Lookup::Hit(cached)) => return Ok(cached),
@@ -130,7 +130,7 @@ impl Step<'_> {
     /// With headers, one entry lists them, and the key of the result has their content.
     fn look_up<T: Stored>(&self) -> Result<Lookup<Cached<T>>> {
         let accept = |record| self.accept(record);
-        let Some(roots) = &self.recipe.roots else {
+        let Some(roots) = &self.parts.roots else {
             return self.visit.look_up(self.key(&[]), &accept);
         };
         let manifest: Manifest = match self.visit.look_up(self.key(&[]), &Some)? {
@@ -154,12 +154,12 @@ impl Step<'_> {
     fn accept<T: Stored>(&self, record: Record<T>) -> Option<Cached<T>> {
         let Record { makers, labels, cost, mut value } = record;
         let find_here = |maker: &_| {
-            let called = self.recipe.on_call.iter().flat_map(|&role| self.executor.tool(role));
-            let mut files = self.recipe.all_tools().cloned().chain(called.map(|tool| tool.file));
+            let called = self.parts.rare_tools.iter().flat_map(|&role| self.executor.tool(role));
+            let mut files = self.parts.all_tools().cloned().chain(called.map(|tool| tool.file));
             files.find(|file| self.matches(file, maker))
         };
         let makers: Vec<_> = makers.iter().map(find_here).collect::<Option<_>>()?;
-        let now = self.recipe.labels();
+        let now = self.parts.labels();
         if labels != now {
             value.relocate(&Moves::between(&labels, &now)?)?;
         }
@@ -176,17 +176,21 @@ impl Step<'_> {
     }
 
     fn keep<T: Stored>(&self, value: &T, watched: &Watched, cost: Duration) -> Option<()> {
-        let (Recipe { tools, standby, spare, roots, .. }, executor) = (&self.recipe, self.executor);
+        let (KeyParts { tools, optional_tools, unkeyed_tool, roots, .. }, executor) =
+            (&self.parts, self.executor);
         let called =
-            Vec::from_iter(self.recipe.on_call.iter().filter_map(|&role| executor.found(role)));
-        let used =
-            standby.iter().chain(spare).chain(&called).filter(|file| executor.has_used(file));
+            Vec::from_iter(self.parts.rare_tools.iter().filter_map(|&role| executor.found(role)));
+        let used = optional_tools
+            .iter()
+            .chain(unkeyed_tool)
+            .chain(&called)
+            .filter(|file| executor.has_used(file));
         let makers = tools.iter().chain(used).map(|file| file.fingerprint().zip(self.digest(file)));
         let makers = makers.collect::<Option<_>>()?;
         // A file that was replaced meanwhile may not be the one that did the work.
-        let is_sound = self.recipe.all_tools().chain(&called).all(|file| executor.is_current(file));
-        (is_sound && !executor.has_met_fault() && self.recipe.stem()? == self.stem).then_some(())?;
-        let record = Record { makers, labels: self.recipe.labels(), cost, value: value.clone() };
+        let is_sound = self.parts.all_tools().chain(&called).all(|file| executor.is_current(file));
+        (is_sound && !executor.has_met_fault() && self.parts.stem()? == self.stem).then_some(())?;
+        let record = Record { makers, labels: self.parts.labels(), cost, value: value.clone() };
         let Some(roots) = roots else {
             self.visit.keep(self.key(&[]), record);
             return Some(());

@@ -1,5 +1,6 @@
 //! `cuLink`, the driver's linker.
 
+use std::collections::BTreeSet;
 use std::ffi::c_void;
 use std::ptr;
 use std::time::Instant;
@@ -146,7 +147,7 @@ pub(crate) fn options(arch: Arch, options: &Options) -> Vec<(u32, u32)> {
     let number =
         |row: &Row| Some((row.driver?.0, (row.value)(options).words().first()?.parse().ok()?));
     let target = (CUjit_option::CU_JIT_TARGET.0, arch.number().saturating_add(suffix));
-    [target].into_iter().chain(options.rows().filter_map(number)).collect()
+    [target].into_iter().chain(BTreeSet::from_iter(options.rows().filter_map(number))).collect()
 }
 
 /// A link state, with everything that the driver borrows and writes to until it is destroyed.
@@ -232,10 +233,7 @@ impl<'a> Link<'a> {
         // SAFETY: the state is live.
         self.check(unsafe { complete.call(self.state, &mut cubin, &mut size) }, "link the inputs")?;
         if cubin.is_null() {
-            return Err(Error::new(
-                ErrorKind::BadOutput,
-                "the driver reported success, but has no result",
-            ));
+            return Err(Error::bad_output("the driver reported success, but has no result"));
         }
         // SAFETY: the driver says that `size` bytes are there, and keeps them as long as the state.
         Ok(unsafe { std::slice::from_raw_parts(cubin.cast::<u8>(), size) }.to_vec())

@@ -7,7 +7,7 @@ use bytes::Bytes;
 use crate::cache::{Moves, Stored};
 use crate::exec::MIB;
 use crate::format::{InputKind, sniff};
-use crate::{Error, ErrorKind, Input};
+use crate::{Error, Input};
 
 /// A backend's copy of some code. NVIDIA's code may borrow the name and the bytes until the link
 /// ends, write to the bytes, and read on until it meets a NUL.
@@ -69,7 +69,7 @@ pub(crate) fn c_text(buffer: &[u8]) -> String {
 
 pub(crate) fn unknown_kind() -> Error {
     let message = "not PTX, a cubin, a fatbin, an object, an archive, LTO-IR or NVVM IR";
-    Error::new(ErrorKind::InvalidInput, message).with_fix(
+    Error::bad_input(message).with_fix(
         "if it is CUDA C++, end its name in `.cu`; compile other source code to PTX first",
     )
 }

@@ -3,7 +3,7 @@
 //! Beside them are the choice of the tools' files, and the runner that takes a job through the cache.
 
 mod caching;
-mod compiled;
+mod methods;
 mod runner;
 mod toolchain;
 
@@ -26,7 +26,8 @@ pub(crate) mod ptxas;
 #[cfg(feature = "link")]
 pub(crate) mod tileiras;
 
-pub(crate) use self::caching::{Cached, Recipe};
-pub(crate) use self::runner::{Executor, Outcome, Runner, probe_methods, runner_methods};
+pub(crate) use self::caching::{Cached, KeyParts};
+pub(crate) use self::methods::{probe_methods, runner_methods};
+pub(crate) use self::runner::{Executor, Outcome, Runner};
 pub use self::toolchain::Toolchain;
 pub(crate) use self::toolchain::{Role, Tool};

@@ -109,7 +109,7 @@ impl PackJob {
             return Ok(());
         }
         let message = "nvFatbin reported success, but did not write the images that it was given";
-        Err(Error::new(ErrorKind::BadOutput, message).with_fix("use another release of nvFatbin"))
+        Err(Error::bad_output(message).with_fix("use another release of nvFatbin"))
     }
 }
 
@@ -135,7 +135,7 @@ impl Packer {
             (Compression::Lz4, true) => &[c"-compress-all", c"-compress-mode=speed"],
             (Compression::Zstd, true) => &[c"-compress-all", c"-compress-mode=size"],
             (Compression::Zstd, false) => {
-                return Err(Error::new(ErrorKind::NotSupported, "this nvFatbin has no Zstandard")
+                return Err(Error::unsupported("this nvFatbin has no Zstandard")
                     .with_fix(format!("use nvFatbin {HAS_MODES} or later")));
             }
         };

@@ -61,14 +61,13 @@ fn run(
     let error = match (status.map(|status| status.code()), cubin) {
         (Some(Some(0)) | None, Some(cubin)) => return Ok((cubin, log)),
         (Some(Some(0)), None) => {
-            Error::new(ErrorKind::BadOutput, "tileiras reported success, but left no whole cubin")
+            Error::bad_output("tileiras reported success, but left no whole cubin")
         }
         _ if log.contains("Cannot find option named") => {
             let fix = arch
                 .renaming_advice()
                 .unwrap_or("use sm_80 or later, and the newest tileiras".into());
-            Error::new(ErrorKind::NotSupported, format!("this tileiras does not support {gpu}"))
-                .with_fix(fix)
+            Error::unsupported(format!("this tileiras does not support {gpu}")).with_fix(fix)
         }
         (Some(Some(1..)) | None, _) => {
             Error::new(ErrorKind::Rejected, "tileiras rejected the Tile IR")

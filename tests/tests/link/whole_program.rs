@@ -306,8 +306,8 @@ fn where_it_cannot_be_done_one_warning_says_why() {
     let base = linker(&release).inputs([ptx, whole_answer()]);
     for (linker, words) in [
         (base.clone().toolchain(&without_ptxas), "\"nvidia-cuda-nvcc-cu12==12.9.*\""),
-        (base.clone().child_processes(false), "child processes are forbidden"),
-        (base.clone().raw_option("-O3"), "raw option"),
+        (base.clone().child_processes(false), "child_processes rules out ptxas"),
+        (base.clone().raw_option("-O3"), "raw_option rules out ptxas"),
         (base.clone().split(false), "split is off"),
         (base.clone().ptxas_option("--compile-only"), "--compile-only"),
         (base.stack_protector(true), "CUDA 13.2"),

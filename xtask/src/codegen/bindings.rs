@@ -5,11 +5,12 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 use syn::visit_mut::{self, VisitMut};
-use syn::{ForeignItem, Ident, Item, Signature, parse_quote};
+use syn::{ForeignItem, Ident, ImplItem, Item, Signature, parse_quote};
 
 use super::clang::Clang;
 use super::specs::Spec;
 use super::{constants, header};
+use crate::shell;
 
 pub(super) struct Bindings {
     pub(super) constants: Vec<Item>,
@@ -58,12 +59,37 @@ impl Bindings {
             ensure!(rename.count == 1, "{name} no longer takes one {stated}");
         }
 
+        if let Some(folder) = spec.used_in {
+            let used = words_in(&shell::root().join(folder), &shell::root().join(spec.output))?;
+            for item in &mut types {
+                let Item::Impl(enumerators) = item else { continue };
+                enumerators.items.retain(|item| match item {
+                    ImplItem::Const(constant) => used.contains(&constant.ident.to_string()),
+                    _ => true,
+                });
+            }
+        }
+
         let code = header::read(spec.whole_headers, &includes)?;
         let constants = constants::translate(spec, &code, &types, &clang)?;
         let typedefs = [&code, spec.source].into_iter().flat_map(header::names_after_braces);
         let typedefs = typedefs.map(String::from).collect();
         Ok(Self { constants, types, functions, typedefs })
     }
+}
+
+/// Every word of the Rust files under `path`, but not of the file `except`.
+fn words_in(path: &Path, except: &Path) -> Result<BTreeSet<String>> {
+    let mut words = BTreeSet::new();
+    if path.is_dir() {
+        for entry in path.read_dir()? {
+            words.extend(words_in(&entry?.path(), except)?);
+        }
+    } else if path != except && path.extension().is_some_and(|extension| extension == "rs") {
+        let text = std::fs::read_to_string(path)?;
+        words.extend(text.split(|c: char| !c.is_alphanumeric() && c != '_').map(String::from));
+    }
+    Ok(words)
 }
 
 /// Cuts `::core::ffi::c_int` to `c_int`, and likewise `Option`.

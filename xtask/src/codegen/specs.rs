@@ -16,6 +16,8 @@ pub(super) struct Spec {
     pub(super) whole_headers: &'static [&'static str],
     /// How the names of the wanted constants start.
     pub(super) constant_prefixes: &'static [&'static str],
+    /// For a private module, the folder of its users. It gets only the enumerators that they name.
+    pub(super) used_in: Option<&'static str>,
     /// Where a header misstates an old symbol: the symbol, the stated record and the true one.
     pub(super) true_records: &'static [[&'static str; 3]],
     /// The table's documentation, name and settings, as `cuda_dyn::table!` takes them.
@@ -34,6 +36,7 @@ const NEWEST: Spec = Spec {
     functions: "",
     whole_headers: &[],
     constant_prefixes: &[],
+    used_in: None,
     true_records: &[],
     table: "",
     notice: None,
@@ -98,12 +101,13 @@ pub(super) const SPECS: &[Spec] = &[
     Spec {
         output: "cuda-link/src/driver/generated.rs",
         source: "#include <cuda.h>\n#undef cuDeviceGetUuid",
-        functions: "cuInit|cuDriverGetVersion|cuGetError(Name|String)\
+        functions: "cuInit|cuDriverGetVersion|cuGetErrorName\
             |cuDeviceGet(|Count|Attribute|Name|Uuid_v2)|cuDevicePrimaryCtx(Retain|Release_v2)\
-            |cuCtx(GetCurrent|GetDevice|PushCurrent_v2|PopCurrent_v2|Synchronize)\
-            |cuLink(Create_v2|AddData_v2|AddFile_v2|Complete|Destroy)\
-            |cuModule(LoadDataEx|Unload|GetFunction)\
-            |cuMem(Alloc_v2|Free_v2|cpyDtoH_v2)|cuLaunchKernel",
+            |cuCtx(GetCurrent|GetDevice|PushCurrent_v2|PopCurrent_v2)\
+            |cuLink(Create_v2|AddData_v2|Complete|Destroy)\
+            |cuModule(LoadDataEx|GetFunction)\
+            |cuMem(Alloc_v2|cpyDtoH_v2)|cuLaunchKernel",
+        used_in: Some("cuda-link/src"),
         table: "/// The few driver functions that this crate calls.
                 pub struct Driver;",
         ..NEWEST

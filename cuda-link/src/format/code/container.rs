@@ -7,9 +7,11 @@ use std::sync::Arc;
 use object::read::archive::ArchiveFile;
 use object::{Object, ObjectSection};
 
-use super::{Code, Image, InputKind, NameBudget, Signature, Symbol};
-use super::{clean_text, damaged, fatbin, offloading, read, slice, sniff};
-use crate::{Error, ErrorKind, Input, Limits, Result};
+use super::{
+    Code, Image, InputKind, NameBudget, Signature, Symbol, clean_text, damaged, fatbin, offloading,
+    read, slice, sniff,
+};
+use crate::{Error, Input, Limits, Result};
 
 // Where nvcc puts fatbins, with and without `-rdc`.
 const RELOCATABLE_SECTION: &[u8] = b"__nv_relfatbin";
@@ -76,7 +78,7 @@ pub(crate) fn parse(input: &Input, limits: &Limits) -> Result<Parsed> {
     let input = input.cleaned()?;
     let (name, bytes) = (input.name(), input.bytes());
     if bytes.is_empty() {
-        return Err(Error::new(ErrorKind::InvalidInput, "the input is empty").with_input(name));
+        return Err(Error::bad_input("the input is empty").with_input(name));
     }
     let mut walk = Walk {
         limits,
@@ -131,7 +133,7 @@ impl<'a> Walk<'a> {
             // Archives also hold import stubs, host bitcode and metadata.
             InputKind::NvvmIr | InputKind::Unknown if found.member.is_some() => Ok(()),
             InputKind::TileIr if found.member.is_some() => {
-                Err(Error::new(ErrorKind::NotSupported, "Tile IR can't be linked from an archive")
+                Err(Error::unsupported("Tile IR can't be linked from an archive")
                     .with_fix("pass it alone"))
             }
             _ => self.bare(found, kind),
@@ -158,7 +160,7 @@ impl<'a> Walk<'a> {
         let archive = ArchiveFile::parse(found.bytes).map_err(fault)?;
         if archive.is_thin() {
             let message = "a thin archive only names its members";
-            return Err(Error::new(ErrorKind::InvalidInput, message)
+            return Err(Error::bad_input(message)
                 .with_fix("pass the objects themselves, or make the archive without --thin"));
         }
         let first = self.pending.len();

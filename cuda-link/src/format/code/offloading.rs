@@ -1,7 +1,7 @@
 //! The section in which clang's newer driver puts device code, for its own linker to find.
 
 use super::{InputKind, damaged, number, slice};
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, Result};
 
 pub(super) const SECTION: &[u8] = b".llvm.offloading";
 
@@ -54,5 +54,5 @@ pub(super) fn unlinkable(kind: InputKind) -> Error {
 }
 
 fn refusal(message: &str, clang_flag: &str) -> Error {
-    Error::new(ErrorKind::NotSupported, message).with_fix(format!("compile it with {clang_flag}"))
+    Error::unsupported(message).with_fix(format!("compile it with {clang_flag}"))
 }

@@ -10,7 +10,7 @@ mod text;
 
 pub(crate) use self::text::head_statements;
 use super::{Signature, Type};
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, Result};
 
 /// What an IR module declares, without the bodies of its functions.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -88,7 +88,7 @@ impl Outline {
         let mut outline = match bitcode::unwrapped(bytes) {
             None => text::read(bytes),
             Some(stream) => bitcode::read(stream).ok_or_else(|| {
-                Error::new(ErrorKind::InvalidInput, "cut or damaged bitcode")
+                Error::bad_input("cut or damaged bitcode")
                     .with_fix("build or copy the file again, in binary mode")
             })?,
         };

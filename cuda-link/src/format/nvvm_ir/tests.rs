@@ -1,3 +1,4 @@
+use crate::ErrorKind;
 use proptest::prelude::*;
 use proptest::sample::Index;
 use proptest::test_runner::RngSeed;

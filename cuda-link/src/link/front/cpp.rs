@@ -9,7 +9,7 @@ use crate::options::{Row, Stage};
 use crate::tools::nvrtc::{
     self, Compiled, Settings, SourceFacts, flow, in_links, launches_kernels,
 };
-use crate::tools::{Executor, Recipe};
+use crate::tools::{Executor, KeyParts};
 use crate::{Error, Input, Result};
 
 #[derive(Clone, Default)]
@@ -19,16 +19,16 @@ pub(crate) struct CppNotes {
     pub(crate) facts: SourceFacts,
 }
 
-/// Tells a link's recipe where the sources' headers come from.
+/// Tells a link's key where the sources' headers come from.
 pub(crate) fn add_headers(
     request: Request,
-    recipe: &mut Recipe,
+    parts: &mut KeyParts,
     executor: &Executor,
 ) -> Result<()> {
     let emit = if request.gives_lto_ir() { nvrtc::Emit::LtoIr } else { nvrtc::Emit::Ptx };
     let options = request.options.only(|row| row.stage != Stage::Tool);
     flow::add_headers(
-        recipe,
+        parts,
         request.inputs,
         &Settings { emit, options, stands_alone: false },
         executor,

@@ -2,7 +2,7 @@
 
 use crate::format::Linkage;
 use crate::link::select::{Selection, spell};
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, Result};
 
 #[derive(Clone)]
 pub(crate) struct Hidden {
@@ -48,7 +48,7 @@ pub(crate) fn check(hidden: &[Hidden], selection: &Selection) -> Result<()> {
             "libNVVM can't share the weak symbol {} of this bitcode with {other}",
             spell(&symbol.name)
         );
-        Some(Error::new(ErrorKind::NotSupported, message).with_input(&symbol.owner))
+        Some(Error::unsupported(message).with_input(&symbol.owner))
     };
     let fix = "pass it as an input, in text IR (llvm-dis) or PTX";
     hidden.iter().find_map(clash).map_or(Ok(()), |error| Err(error.with_fix(fix)))

@@ -9,7 +9,7 @@ use crate::link::verify;
 use crate::options::{Backend, Feature};
 use crate::tools::Executor;
 use crate::tools::exchange::Output;
-use crate::{Error, ErrorKind, InputKind, Result};
+use crate::{Error, InputKind, Result};
 
 /// The whole program as one module of this `kind`.
 pub(super) fn image(
@@ -37,7 +37,7 @@ pub(super) fn image(
         _ if !library.supports(feature) => {
             let fix = feature.releases(Backend::NvJitLink).upgrade_from(library.release);
             let message = format!("{} can't link to {kind}", library.backend);
-            return Err(library.blame(Error::new(ErrorKind::NotSupported, message).with_fix(fix)));
+            return Err(library.blame(Error::unsupported(message).with_fix(fix)));
         }
         _ => {
             linker::link(Request { options, emit, ..request }, library, selection, &code, executor)
@@ -54,13 +54,13 @@ pub(super) fn image(
 
 fn needs_device_runtime() -> Error {
     let message = "code that launches kernels from the device can be kept only as cubins";
-    Error::new(ErrorKind::NotSupported, message).with_fix("name only sm_ architectures")
+    Error::unsupported(message).with_fix("name only sm_ architectures")
 }
 
 fn not_joined(kind: InputKind, selection: &Selection) -> Error {
     let modules = some_of(selection.modules().map(|module| module.name.clone()));
     let message = format!("{modules} can't be linked into one module of {kind}");
-    let error = Error::new(ErrorKind::NotSupported, message);
+    let error = Error::unsupported(message);
     if let Some(FloatClash { reason, fix, .. }) = &selection.float_clash {
         return error.suffixed(reason).with_fix(format!("{fix}; or name only sm_ architectures"));
     }

@@ -1,13 +1,12 @@
 //! How each module is compiled, and which modules make up each run of `ptxas`.
 
 use super::independent::{self, Group, Ptx};
-use super::setbacks::{Division, Setbacks};
-use super::{Compilation, Piece, Plan, PlannedModule, cut};
+use super::setbacks::Division;
+use super::{Compilation, Piece, Plan, PlannedModule, Planner, cut};
 use crate::format::Excerpt;
-use crate::link::request::{Emit, Request};
-use crate::link::select::{Module, Selection, some_of};
+use crate::link::request::Emit;
+use crate::link::select::{Module, some_of};
 use crate::options::{Backend, Options, Route, option_name};
-use crate::tools::Executor;
 use crate::tools::nvjitlink::LINKS_WHOLE_PROGRAMS;
 use crate::tools::ptxas::{Mode, OUTPUT_OPTIONS, PROTECTS_WHOLE_PROGRAMS, Ptxas, WORTHWHILE_BYTES};
 use crate::{Error, ErrorKind, Result};
@@ -18,19 +17,12 @@ const SMALL_BYTES: usize = 4 << 10;
 /// Small modules share a run up to this size.
 const BATCH_BYTES: usize = 16 << 10;
 
-pub(crate) struct Divider<'a> {
-    pub(crate) request: Request<'a>,
-    pub(crate) selection: &'a Selection,
-    pub(crate) setbacks: &'a Setbacks,
-    pub(crate) executor: &'a Executor<'a>,
-}
-
 /// Why something can't be had. Like an absent `ptxas`, that is a warning and no error.
 fn obstacle(cause: impl Into<String>, fix: impl Into<String>) -> Error {
     Error::new(ErrorKind::MissingLibrary, cause).with_fix(fix)
 }
 
-impl<'a> Divider<'a> {
+impl<'a> Planner<'a> {
     /// Divides the work, and notes the outcome in `plan`. Looks for `ptxas` only if it has any.
     pub(crate) fn divide(
         &self,

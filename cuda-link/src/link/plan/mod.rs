@@ -4,6 +4,7 @@ mod cut;
 mod divide;
 mod independent;
 mod piece;
+mod planner;
 mod reach;
 mod report;
 mod route;
@@ -12,6 +13,7 @@ mod warnings;
 mod work;
 
 pub(crate) use self::piece::Piece;
+use self::planner::Planner;
 pub use self::report::{Compilation, Plan, PlannedModule};
 pub(crate) use self::route::{allows_fallback, neither};
 pub(crate) use self::setbacks::{Division, is_stopped, note_fallback};

@@ -23,7 +23,7 @@ pub(super) fn check_support(
             _ => "use nvJitLink".into(),
         };
         let message = format!("{backend} (CUDA {release}) does not support {what}");
-        Error::new(ErrorKind::NotSupported, message).with_fix(fix)
+        Error::unsupported(message).with_fix(fix)
     };
     let is_lacking = |&(_, feature): &(&str, Feature)| {
         !(library.supports(feature)
@@ -52,7 +52,7 @@ pub(super) fn check_support(
     }
     if let Some(fix) = advice_if_unsupported(arch, backend, release) {
         let message = format!("{backend} (CUDA {release}) does not support {arch}");
-        return Err(Error::new(ErrorKind::NotSupported, message).with_fix(fix));
+        return Err(Error::unsupported(message).with_fix(fix));
     }
     let unknown = request.inputs.iter().find(|input| input.kind() == InputKind::Unknown);
     if let Some(input) = unknown.filter(|_| !library.supports(Feature::UnknownInputs)) {

@@ -1,17 +1,14 @@
 //! Choosing the backend for one link.
 
-use super::divide::Divider;
 use super::reach::{check_reach, check_support, too_new_compiler};
-use super::setbacks::Setbacks;
-use super::{Piece, Plan, warnings};
+use super::{Piece, Plan, Planner, warnings};
 use crate::exec::{note, span};
-use crate::link::request::{Emit, Request};
-use crate::link::select::Selection;
+use crate::link::request::Emit;
 use crate::options::Backend;
+use crate::tools::Role;
 use crate::tools::backend::Library;
 use crate::tools::culink::surely_loads;
 use crate::tools::ptxas::{Mode, Ptxas};
-use crate::tools::{Executor, Role};
 use crate::{Error, ErrorKind, Result};
 
 /// A way to do the link.
@@ -21,13 +18,6 @@ pub(crate) struct Route {
     pub(crate) library: Library,
     /// The work for `ptxas`. The backend compiles the other modules itself.
     pub(crate) pieces: Vec<Piece>,
-}
-
-pub(crate) struct Planner<'a> {
-    pub(crate) request: Request<'a>,
-    pub(crate) selection: &'a Selection,
-    pub(crate) setbacks: &'a Setbacks,
-    pub(crate) executor: &'a Executor<'a>,
 }
 
 /// Whether the other backend may still succeed after this error.
@@ -90,7 +80,7 @@ impl Planner<'_> {
 
     /// A lone module needs no linker, so any `ptxas` will do that reads it and suits the driver.
     fn ptxas_alone(&self) -> Result<Option<Route>> {
-        if !self.divider().may_need_no_linker() {
+        if !self.may_need_no_linker() {
             return Ok(None);
         }
         let ptxas = match Ptxas::find(self.executor) {
@@ -143,14 +133,9 @@ impl Planner<'_> {
         let mut plan = Plan::new(library.backend, library.file.path.clone(), library.release);
         (plan.reason, plan.lto) = (reason.into(), selection.lto);
         plan.warnings = [warnings::of_inputs(request.options, selection), too_late].concat();
-        let pieces = self.divider().divide(&mut plan, ptxas).map_err(blame)?;
+        let pieces = self.divide(&mut plan, ptxas).map_err(blame)?;
         plan.warnings.extend(warnings::dropped_setmaxnreg(selection, &plan));
         Ok(Route { plan, library, pieces })
-    }
-
-    fn divider(&self) -> Divider<'_> {
-        let Self { request, selection, setbacks, executor } = *self;
-        Divider { request, selection, setbacks, executor }
     }
 
     fn library(&self, backend: Backend) -> Result<Library> {

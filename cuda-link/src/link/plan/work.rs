@@ -2,17 +2,16 @@
 
 use std::sync::Arc;
 
-use super::divide::Divider;
-use super::route::{Planner, Route};
+use super::route::Route;
 use super::setbacks::{Division, Setbacks, note_fallback};
-use super::{Compilation, Piece};
+use super::{Compilation, Piece, Planner};
 use crate::link::modules::Modules;
 use crate::link::request::{Request, Tally};
 use crate::link::select::Selection;
 use crate::options::{Options, Stage};
 use crate::tools::Executor;
 use crate::tools::ptxas::Ptxas;
-use crate::{Error, ErrorKind, Input, InputKind, Result, format};
+use crate::{Error, Input, InputKind, Result, format};
 
 #[derive(Clone)]
 pub(crate) struct Work {
@@ -136,12 +135,12 @@ impl Work {
         let options = options.only(|row| !row.ptxas.is_empty() || row.stage == Stage::Work);
         let (request, mut plan) =
             (Request { options: &options, ..request }, self.route.plan.clone());
-        let divider =
-            Divider { request, selection: &selection, setbacks: &self.setbacks, executor };
+        let planner =
+            Planner { request, selection: &selection, setbacks: &self.setbacks, executor };
         let pieces =
-            divider.divide(&mut plan, &|| Ptxas::matching(self.route.library.release, executor))?;
+            planner.divide(&mut plan, &|| Ptxas::matching(self.route.library.release, executor))?;
         if plan.modules.iter().any(|module| module.compilation != Compilation::WholeProgram) {
-            return Err(Error::new(ErrorKind::BadOutput, "the code is relocatable"));
+            return Err(Error::bad_output("the code is relocatable"));
         }
         Ok((selection, options, pieces))
     }

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use crate::exec::Shared;
 use crate::format::InputKind;
 use crate::link::select::{Variable, spell, steady_name};
-use crate::{Error, ErrorKind, Result, format};
+use crate::{Error, Result, format};
 
 /// Who a cubin was made for.
 #[derive(Clone, PartialEq, Eq)]
@@ -98,7 +98,7 @@ fn second_copy(variable: &str, first: &Owner, second: &Owner) -> Error {
         "{first} and {second} both use the variable {variable}, and the cubin of each would have \
          its own copy"
     );
-    Error::new(ErrorKind::NotSupported, message).with_fix(
+    Error::unsupported(message).with_fix(
         "give the expressions to `Linker::instantiate`, so that they come in one cubin; or, if \
          nothing writes it, declare it const at namespace scope",
     )

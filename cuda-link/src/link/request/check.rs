@@ -4,7 +4,7 @@ use super::{Emit, Request};
 use crate::format::nvvm_ir::is_libdevice;
 use crate::options::Stage;
 use crate::tools::nvjitlink::raw;
-use crate::{Error, ErrorKind, InputKind, Result};
+use crate::{Error, InputKind, Result};
 
 impl Request<'_> {
     pub(crate) fn check(self) -> Result<()> {
@@ -76,8 +76,6 @@ impl Request<'_> {
             return Ok(());
         };
         let message = format!("a library must be bitcode, but its kind is {}", library.kind());
-        Err(Error::new(ErrorKind::InvalidInput, message)
-            .with_input(library.name())
-            .with_fix("pass it as an input"))
+        Err(Error::bad_input(message).with_input(library.name()).with_fix("pass it as an input"))
     }
 }

@@ -158,7 +158,7 @@ fn wrong_arch(unit: &TranslationUnit, target: Arch) -> Error {
 
 fn already_linked() -> Error {
     let message = "its cubin is already linked, and a linker would drop its code";
-    Error::new(ErrorKind::InvalidInput, message).with_fix(
+    Error::bad_input(message).with_fix(
         "load it as it is, or compile it as relocatable code (nvcc -rdc=true, ptxas -c, \
          NVRTC --relocatable-device-code=true)",
     )

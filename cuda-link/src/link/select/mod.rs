@@ -61,7 +61,7 @@ fn all_modules(
     if emit == Emit::Relocatable && !is_one_ptx {
         let message = "a relocatable cubin comes from exactly one PTX or NVVM IR module, \
                        because nvJitLink's own incremental link can write wrong code";
-        return Err(Error::new(ErrorKind::NotSupported, message)
+        return Err(Error::unsupported(message)
             .with_fix("compile each module on its own; other kinds can be linked as they are"));
     }
 

@@ -51,7 +51,7 @@ fn usable_modules(
 }
 
 fn no_device_code(inputs: &[Parsed], warnings: &[String]) -> Error {
-    let error = Error::new(ErrorKind::InvalidInput, "there is no device code to link")
+    let error = Error::bad_input("there is no device code to link")
         .with_log(&warnings.join("\n"))
         .with_fix("pass PTX, cubins or LTO-IR, or objects that nvcc compiled with -rdc=true");
     match inputs {

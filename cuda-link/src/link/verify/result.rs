@@ -6,13 +6,11 @@ use super::explain::undefined;
 use crate::format::{InputKind, Linkage, Symbol, SymbolKind, sniff};
 use crate::link::request::Request;
 use crate::link::select::{Selection, some_of, spell};
-use crate::{Error, ErrorKind, Input, Result, format};
+use crate::{Error, Input, Result, format};
 
 /// Checks that `output` is well-formed and has every kernel, or all that the request asks for.
 pub(crate) fn verify(request: Request, selection: &Selection, output: &[u8]) -> Result<()> {
-    let bad = |why: String| {
-        Error::new(ErrorKind::BadOutput, format!("the linker reported success, but {why}"))
-    };
+    let bad = |why: String| Error::bad_output(format!("the linker reported success, but {why}"));
     let kind = sniff(output);
     if !matches!(kind, InputKind::Cubin | InputKind::Ptx | InputKind::LtoIr) {
         return Err(bad(format!("its {} bytes of output are not device code", output.len())));
@@ -63,7 +61,7 @@ pub(crate) fn verify_linked(
         Vec::from_iter(open.map(|symbol| (symbol.name(), users.get(symbol.name()).copied())));
     let unlinked = || {
         let message = "the linker reported success, but its output is not linked";
-        let error = Error::new(ErrorKind::BadOutput, message);
+        let error = Error::bad_output(message);
         (!code.is_linked).then(|| error.with_fix("link with another CUDA release"))
     };
     undefined(&open, Some(selection)).or_else(unlinked).map_or(Ok(()), Err)
@@ -83,7 +81,7 @@ pub(crate) fn check_constants(linked: &[Input], output: &[u8]) -> Result<()> {
         if !format::constants(input.bytes())?.iter().all(|constant| placed.remove(constant)) {
             let message =
                 "linking moved its __constant__ data, which code from `ptxas -ewp` can't follow";
-            let error = Error::new(ErrorKind::BadOutput, message).with_input(input.name());
+            let error = Error::bad_output(message).with_input(input.name());
             return Err(error.with_fix("pass it first, or compile it with `ptxas -c`"));
         }
     }

@@ -8,4 +8,8 @@ mod license;
 mod scheduler;
 mod vgpu_type;
 
-pub use self::{host::*, instance::*, license::*, scheduler::*, vgpu_type::*};
+pub use self::host::*;
+pub use self::instance::*;
+pub use self::license::*;
+pub use self::scheduler::*;
+pub use self::vgpu_type::*;

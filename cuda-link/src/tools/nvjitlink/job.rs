@@ -131,8 +131,9 @@ impl Job for NvJitLinkJob {
             let message = format!(
                 "the file was replaced after this process loaded nvJitLink {loaded} from it"
             );
-            return Err(Error::new(ErrorKind::NotSupported, message)
-                .with_fix("restart the program, or use a worker"));
+            return Err(
+                Error::unsupported(message).with_fix("restart the program, or use a worker")
+            );
         }
         let probe = LOCK_LEAKS.contains(self.release).then(|| self.probe());
         let file = library.clone();

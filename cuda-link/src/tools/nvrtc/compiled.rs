@@ -6,7 +6,7 @@ use bytes::Bytes;
 
 use super::SourceFacts;
 use crate::cache::{Moves, Stored};
-use crate::tools::compiled::compiled_methods;
+use crate::tools::methods::compiled_methods;
 use crate::{Version, output};
 
 /// A result of [`Compiler::compile`](crate::nvrtc::Compiler::compile).

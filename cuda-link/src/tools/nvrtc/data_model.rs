@@ -1,7 +1,7 @@
 //! The sizes and signs of C++'s types on the machine that launches the kernels.
 
 use crate::options::Options;
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, Result};
 
 /// What the types of a kernel's arguments depend on. They must be those of the program that
 /// launches it.
@@ -56,7 +56,7 @@ impl DataModel {
             Some(_) => return Ok(()),
         };
         let message = format!("C++ can't be compiled for {triple}: {why}");
-        Err(Error::new(ErrorKind::NotSupported, message)
+        Err(Error::unsupported(message)
             .with_fix("build on the target's system, or leave the kernels out for this target"))
     }
 

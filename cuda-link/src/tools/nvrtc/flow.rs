@@ -9,7 +9,7 @@ use super::{Compiled, Emit, Settings, probe};
 use crate::cache::{Roots, Watched};
 use crate::exec::{ToolFile, encode};
 use crate::format::float_note;
-use crate::tools::{Cached, Executor, Recipe, Role, Tool};
+use crate::tools::{Cached, Executor, KeyParts, Role, Tool};
 use crate::{Arch, Error, ErrorKind, FloatOptions, Input, InputKind, Result};
 
 #[derive(Clone, Copy)]
@@ -28,12 +28,12 @@ pub(crate) fn compile(request: Request, executor: &Executor) -> Result<Cached<Co
     request.check(executor)?;
     let (nvrtc, tools) = (executor.tool(Role::Nvrtc)?, executor.identify(TOOLS)?);
     let run = || compile_afresh(request, &nvrtc, executor).map_err(|error| nvrtc.blame(error));
-    executor.cached_with_headers(|| request.recipe(tools, executor), run)
+    executor.cached_with_headers(|| request.parts(tools, executor), run)
 }
 
-/// Tells a recipe where the headers of these sources come from, and which paths its result will have.
+/// Adds to a key where the headers of these sources come from, and which paths the result will have.
 pub(crate) fn add_headers(
-    recipe: &mut Recipe,
+    parts: &mut KeyParts,
     sources: &[Input],
     settings: &Settings,
     executor: &Executor,
@@ -46,8 +46,8 @@ pub(crate) fn add_headers(
     let files = Vec::from_iter(files.map(|file| roots.spell(file).into_os_string()));
     // Which headers we stand in for depends on the ones that CUDA has.
     let stand_ins = Vec::from_iter(headers::stand_ins(&toolkit).into_iter().map(|(name, _)| name));
-    recipe.request.extend(encode(&(stand_ins, places, files))?);
-    recipe.roots = Some(roots);
+    parts.request.extend(encode(&(stand_ins, places, files))?);
+    parts.roots = Some(roots);
     Ok(())
 }
 
@@ -72,17 +72,17 @@ impl Request<'_> {
             return Ok(());
         }
         let message = format!("expected CUDA C++, but its kind is {}", self.source.kind());
-        Err(Error::new(ErrorKind::InvalidInput, message)
+        Err(Error::bad_input(message)
             .with_input(self.source.name())
             .with_fix("end a source's name in `.cu`, or use `Input::cuda_cpp`"))
     }
 
-    fn recipe(self, tools: Vec<ToolFile>, executor: &Executor) -> Option<Recipe> {
+    fn parts(self, tools: Vec<ToolFile>, executor: &Executor) -> Option<KeyParts> {
         let Self { arch, source, settings } = self;
         let request = ("nvrtc", arch, settings, &executor.runner.limits, source.key());
-        let mut recipe = Recipe::new(&request, tools)?.naming([source]);
-        add_headers(&mut recipe, std::slice::from_ref(source), settings, executor).ok()?;
-        Some(recipe)
+        let mut parts = KeyParts::new(&request, tools)?.naming([source]);
+        add_headers(&mut parts, std::slice::from_ref(source), settings, executor).ok()?;
+        Some(parts)
     }
 }
 

@@ -1,6 +1,6 @@
 //! The functions that we rename with a macro, and refusing a symbol that the macro has caught.
 
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, Result};
 
 /// The functions to which NVRTC gives other types than nvcc does. `mistyped.h` tells how we cope.
 pub(crate) const MISTYPED: [&str; 5] = ["pow", "isfinite", "isinf", "isnan", "signbit"];
@@ -24,6 +24,6 @@ pub(crate) fn check_symbol_name(symbol: &str) -> Result<()> {
         "the source calls the global {function}, which takes a macro to get nvcc's type from NVRTC, \
          and that macro would rename its own {function} to {symbol}"
     );
-    Err(Error::new(ErrorKind::NotSupported, message)
+    Err(Error::unsupported(message)
         .with_fix(format!("call std::{function} instead of the global one")))
 }

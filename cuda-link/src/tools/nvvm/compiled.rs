@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use bytes::Bytes;
 
 use crate::cache::{Moves, Stored};
-use crate::tools::compiled::compiled_methods;
+use crate::tools::methods::compiled_methods;
 use crate::{Version, output};
 
 /// A checked result of [`Compiler::compile`](crate::nvvm::Compiler::compile).

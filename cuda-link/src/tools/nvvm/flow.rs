@@ -11,7 +11,7 @@ use crate::error::append_log;
 use crate::exec::{Memo, ToolFile};
 use crate::format::float_note;
 use crate::format::nvvm_ir::{Global, Outline, is_libdevice};
-use crate::tools::{Cached, Executor, Recipe, Role};
+use crate::tools::{Cached, Executor, KeyParts, Role};
 use crate::{Arch, Error, ErrorKind, FloatOptions, Input, Result};
 
 #[derive(Clone, Copy)]
@@ -32,7 +32,7 @@ pub(crate) fn compile(request: Request, executor: &Executor) -> Result<Cached<Co
     let tools =
         if executor.runner.cache.is_some() { executor.identify(TOOLS)? } else { Vec::new() };
     executor.cached(
-        || request.recipe(tools),
+        || request.parts(tools),
         || Prepared::new(request, executor)?.in_either_dialect(Prepared::compile),
     )
 }
@@ -78,12 +78,12 @@ impl Request<'_> {
         Ok(())
     }
 
-    fn recipe(self, tools: Vec<ToolFile>) -> Option<Recipe> {
+    fn parts(self, tools: Vec<ToolFile>) -> Option<KeyParts> {
         let Self { arch, inputs, settings } = self;
         let contents = Vec::from_iter(inputs.iter().map(|(input, is_lazy)| (input.key(), is_lazy)));
-        let recipe = Recipe::new(&("nvvm", arch.to_virtual(), settings, contents), tools)?;
+        let parts = KeyParts::new(&("nvvm", arch.to_virtual(), settings, contents), tools)?;
         (!settings.options.names_a_file())
-            .then(|| recipe.naming(inputs.iter().map(|(input, _)| input)))
+            .then(|| parts.naming(inputs.iter().map(|(input, _)| input)))
     }
 }
 

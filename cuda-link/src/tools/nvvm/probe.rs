@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::calls::{Facts, FactsJob, ProbeJob};
 use crate::exec::{Job, Memo, Shared};
 use crate::tools::{Executor, Role, Runner, Tool, probe_methods};
-use crate::{Arch, Error, ErrorKind, Result, Toolchain, Version};
+use crate::{Arch, Error, Result, Toolchain, Version};
 
 /// The architectures that are tried: compute capabilities 1.0 to 39.9.
 const ARCH_NUMBERS: std::ops::Range<u32> = 10..400;
@@ -215,7 +215,7 @@ impl Probe {
         let fix =
             fix.unwrap_or(format!("use {release}, or compile for one of {}", names.join(", ")));
         let message = format!("this libNVVM does not support {arch}");
-        self.tool.blame(Error::new(ErrorKind::NotSupported, message).with_fix(fix))
+        self.tool.blame(Error::unsupported(message).with_fix(fix))
     }
 
     fn facts_for(&self, arch: Arch) -> Result<Facts> {

@@ -22,14 +22,14 @@ impl Source {
     fn read(input: &Input, is_lazy: bool) -> Result<Self> {
         if input.kind() != InputKind::NvvmIr {
             let message = format!("expected NVVM IR, but its kind is {}", input.kind());
-            return Err(Error::new(ErrorKind::InvalidInput, message)
+            return Err(Error::bad_input(message)
                 .with_fix("pass LLVM text or bitcode; other kinds of GPU code go to a link"));
         }
         let mut input = input.cleaned()?;
         let mut outline = Outline::read(input.bytes())?;
         if is_lazy && is_text(input.bytes()) {
             let message = "libNVVM takes a library only as bitcode";
-            return Err(Error::new(ErrorKind::InvalidInput, message)
+            return Err(Error::bad_input(message)
                 .with_fix("assemble it with llvm-as, or pass it as an input"));
         }
         let needs = if is_lazy { Needs::default() } else { Needs::of(input.bytes(), &outline) };
@@ -42,8 +42,7 @@ impl Source {
         }
         // From CUDA 12.8, verifying such a module for `compute_100` aborts the process.
         if outline.layout.is_empty() && !is_lazy {
-            return Err(Error::new(ErrorKind::InvalidInput, "the module has no data layout")
-                .with_fix(layout_fix()));
+            return Err(Error::bad_input("the module has no data layout").with_fix(layout_fix()));
         }
         Ok(Self { input, outline, is_lazy, needs })
     }
@@ -188,7 +187,7 @@ impl Sources {
         let kind = if emit == Emit::Ptx { InputKind::Ptx } else { InputKind::LtoIr };
         if sniff(image) != kind {
             let message = format!("libNVVM reported success, but its output is not {kind}");
-            return Err(Error::new(ErrorKind::BadOutput, message));
+            return Err(Error::bad_output(message));
         }
         if emit == Emit::LtoIr {
             return Ok(());
@@ -221,11 +220,10 @@ pub(super) fn lost(source: &Source, kernel: &Global) -> Error {
     let name = &kernel.name;
     let error = if kernel.binding == Binding::Local && !kernel.is_pinned {
         let message = format!("the kernel {name} is internal, so libNVVM would drop it");
-        Error::new(ErrorKind::InvalidInput, message)
-            .with_fix("give it external linkage, or list it in @llvm.used")
+        Error::bad_input(message).with_fix("give it external linkage, or list it in @llvm.used")
     } else {
         let message = format!("libNVVM reported success, but {name} is no kernel in its output");
-        Error::new(ErrorKind::BadOutput, message)
+        Error::bad_output(message)
             .with_fix("mark it as a kernel in !nvvm.annotations, which every release reads")
     };
     error.with_input(source.input.name())

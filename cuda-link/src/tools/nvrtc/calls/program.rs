@@ -134,7 +134,7 @@ impl<'a> Program<'a> {
         // NVRTC writes this kernel into Tile IR that has no other.
         if !tile_ir.is_empty() && memchr::memmem::find(&tile_ir, b"__$dummy_kernel").is_none() {
             let message = "it has a __tile_global__ kernel, which only Tile IR can hold";
-            return Err(Error::new(ErrorKind::NotSupported, message).with_fix(
+            return Err(Error::unsupported(message).with_fix(
                 "compile it to Tile IR with nvcc, and link that alone; the NVRTC option -simt-only \
                  gives the other kernels",
             ));
@@ -145,7 +145,7 @@ impl<'a> Program<'a> {
             Emit::Cubin => (require!(api, nvrtcGetCUBINSize)?, require!(api, nvrtcGetCUBIN)?),
             Emit::OptixIr => (require!(api, nvrtcGetOptiXIRSize)?, require!(api, nvrtcGetOptiXIR)?),
         };
-        let none = || Error::new(ErrorKind::BadOutput, "NVRTC reported success, but has no result");
+        let none = || Error::bad_output("NVRTC reported success, but has no result");
         // Empty PTX is one NUL.
         self.read(Some(functions)).filter(|image| image.len() > 1).ok_or_else(none)
     }

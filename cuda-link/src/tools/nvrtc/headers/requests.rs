@@ -46,7 +46,7 @@ impl Headers<'_> {
                 // What follows a wrong answer may never be asked again.
                 Verdict::Stuck(what) if !has_corrected => {
                     let message = format!("NVRTC can't be given the right meaning of {what}");
-                    return Err(Error::new(ErrorKind::NotSupported, message)
+                    return Err(Error::unsupported(message)
                         .with_input(file)
                         .with_fix("write the header's name there without a macro"));
                 }

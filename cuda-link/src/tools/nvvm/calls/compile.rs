@@ -83,7 +83,7 @@ fn libdevice(file: &ToolFile) -> Result<Buffer> {
         let input = Input::read(&file.path)?;
         let (name, bytes) = (input.name(), input.bytes());
         if nvvm_ir::is_text(bytes) || Outline::read(bytes).is_err() {
-            return Err(Error::new(ErrorKind::InvalidInput, "libdevice is cut or damaged")
+            return Err(Error::bad_input("libdevice is cut or damaged")
                 .with_input(name)
                 .with_fix("install it again"));
         }

@@ -157,7 +157,7 @@ impl<'a> Program<'a> {
         let get_size = require!(api, nvvmGetCompiledResultSize)?;
         let image = self.read(get_size, require!(api, nvvmGetCompiledResult)?);
         let message = "libNVVM reported success, but has no result";
-        Ok((image.ok_or_else(|| Error::new(ErrorKind::BadOutput, message).with_log(&log))?, log))
+        Ok((image.ok_or_else(|| Error::bad_output(message).with_log(&log))?, log))
     }
 
     fn step(&mut self, step: Step, failure: &str) -> Result<String> {

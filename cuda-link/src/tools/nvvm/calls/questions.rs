@@ -66,7 +66,7 @@ impl Job for FactsJob {
         let ptx = String::from_utf8_lossy(&ptx);
         let version = |label| {
             let message = "libNVVM's PTX does not tell its release and version";
-            version_after(&ptx, label).ok_or_else(|| Error::new(ErrorKind::BadOutput, message))
+            version_after(&ptx, label).ok_or_else(|| Error::bad_output(message))
         };
         let with_ptr = sample("declare void @sample(ptr)");
         let opaque_pointers = match Program::new(api, &flags, [&with_ptr])?.verify() {

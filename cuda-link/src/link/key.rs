@@ -7,7 +7,7 @@ use super::{front, tile};
 use crate::exec::cores;
 use crate::options::Backend;
 use crate::tools::culink::surely_loads;
-use crate::tools::{Executor, Recipe, Role, nvvm, tileiras};
+use crate::tools::{Executor, KeyParts, Role, nvvm, tileiras};
 use crate::{Input, InputKind, Version};
 
 /// The tools that run only in some links. Which ones do is not known before parsing.
@@ -31,7 +31,7 @@ pub(super) fn roles(request: Request) -> Vec<Role> {
 }
 
 /// `None` if it can't be cached, as when an option names a file.
-pub(super) fn of(request: Request, executor: &Executor) -> Option<Recipe> {
+pub(super) fn parts(request: Request, executor: &Executor) -> Option<KeyParts> {
     let Request { arch, options, emit, image, exact_kernels, libraries, .. } = request;
     let inputs = &[request.inputs, libraries].concat();
     if options.names_a_file() {
@@ -50,23 +50,23 @@ pub(super) fn of(request: Request, executor: &Executor) -> Option<Recipe> {
         &executor.runner.limits,
         keys.ok()?,
     );
-    let mut recipe = Recipe::new(&all, executor.identify(&makers(request)).ok()?)?.naming(inputs);
-    recipe.standby =
+    let mut parts = KeyParts::new(&all, executor.identify(&makers(request)).ok()?)?.naming(inputs);
+    parts.optional_tools =
         executor.identify(&[backends(request), &[Role::DeviceRuntime]].concat()).ok()?;
     // These compile the parts of libraries that a link turns out to use.
-    recipe.on_call = nvvm::flow::TOOLS;
+    parts.rare_tools = nvvm::flow::TOOLS;
     if let Ok(driver) = executor.tool(Role::Driver) {
         // So a cache that was filled with no driver, as in an image's build, serves where there is one.
         let has_no_say = |major| request.is_to_ship() || surely_loads(&driver, major);
         match newest_major(request, executor).is_some_and(has_no_say) {
-            true => recipe.spare = Some(driver.file),
-            false => recipe.standby.push(driver.file),
+            true => parts.unkeyed_tool = Some(driver.file),
+            false => parts.optional_tools.push(driver.file),
         }
     }
     if request.has(InputKind::CudaCpp) {
-        front::add_headers(request, &mut recipe, executor).ok()?;
+        front::add_headers(request, &mut parts, executor).ok()?;
     }
-    Some(recipe)
+    Some(parts)
 }
 
 /// The newest major among the tools that may make the cubin. A `ptxas` beside nvJitLink is not asked, which is slow.
