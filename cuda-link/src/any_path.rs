@@ -16,11 +16,8 @@ pub(crate) fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<PathBuf,
 pub(crate) mod list {
     use super::*;
 
-    pub(crate) fn serialize<'a, S: Serializer>(
-        paths: impl IntoIterator<Item = &'a PathBuf>,
-        to: S,
-    ) -> Result<S::Ok, S::Error> {
-        to.collect_seq(paths.into_iter().map(|path| path.as_os_str()))
+    pub(crate) fn serialize<S: Serializer>(paths: &[PathBuf], to: S) -> Result<S::Ok, S::Error> {
+        to.collect_seq(paths.iter().map(|path| path.as_os_str()))
     }
 
     pub(crate) fn deserialize<'de, D: Deserializer<'de>>(
@@ -31,13 +28,18 @@ pub(crate) mod list {
 }
 
 pub(crate) mod option {
-    pub(crate) use list::serialize;
-
     use super::*;
+
+    pub(crate) fn serialize<S: Serializer>(
+        path: &Option<PathBuf>,
+        to: S,
+    ) -> Result<S::Ok, S::Error> {
+        path.as_deref().map(Path::as_os_str).serialize(to)
+    }
 
     pub(crate) fn deserialize<'de, D: Deserializer<'de>>(
         from: D,
     ) -> Result<Option<PathBuf>, D::Error> {
-        Ok(list::deserialize(from)?.pop())
+        Ok(Option::<OsString>::deserialize(from)?.map(PathBuf::from))
     }
 }

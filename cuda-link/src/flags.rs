@@ -1,6 +1,6 @@
 //! The flags that the command takes from the table of options. Only the command may use this.
 
-use clap::{ArgMatches, Command};
+use clap::{Arg, ArgMatches, Command};
 
 pub use crate::error::Escaped;
 use crate::link::Linker;
@@ -18,6 +18,29 @@ fn is_for_cpp(row: &Row) -> bool {
 
 fn is_for_ir(row: &Row) -> bool {
     row.is_set_by(nvvm::Compiler::SETTERS)
+}
+
+/// A row's flag, with all but what depends on the type of its value.
+fn bare_flag(row: &Row) -> Arg {
+    let help = if row.help.is_empty() { row.about } else { row.help };
+    let heading = match row.stage {
+        Stage::Cpp => "CUDA C++",
+        Stage::NvvmIr => "NVVM IR",
+        Stage::Fatbin => "Fatbins",
+        Stage::Work => "How the work is done",
+        _ if row.method == "float" => "Floating point",
+        _ => "Code",
+    };
+    let flag = Arg::new(row.name).help(help.trim().trim_end_matches('.').replace('`', ""));
+    row.command.split(' ').fold(
+        flag.help_heading(heading).allow_hyphen_values(row.command.ends_with("<OPTION>")),
+        |flag, word| match (word.strip_prefix("--"), word.strip_prefix('-')) {
+            (Some(alias), _) if flag.get_long().is_some() => flag.alias(alias),
+            (Some(long), _) => flag.long(long),
+            (None, Some(short)) => flag.short(short.chars().next()),
+            (None, None) => flag.value_name(word.trim_matches(['<', '>'])),
+        },
+    )
 }
 
 impl<const IS_LINK: bool> Flags<IS_LINK> {
@@ -70,7 +93,7 @@ impl<const IS_LINK: bool> clap::Args for Flags<IS_LINK> {
             false => is_for_cpp(row) || is_for_ir(row),
         };
         let offered = ROWS.iter().zip(FLAGS).filter(|(row, _)| is_offered(row));
-        command.args(offered.map(|(row, (describe, _))| describe(row.bare_flag(), row)))
+        command.args(offered.map(|(row, (describe, _))| describe(bare_flag(row), row.range)))
     }
 
     fn augment_args_for_update(command: Command) -> Command {

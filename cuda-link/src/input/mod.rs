@@ -49,7 +49,7 @@ impl Input {
     ///
     /// # Errors
     ///
-    /// [`ErrorKind::Io`], or [`ErrorKind::LimitExceeded`] past the default [`Limits`].
+    /// [`Io`](crate::ErrorKind::Io), or [`LimitExceeded`](crate::ErrorKind::LimitExceeded) past the default [`Limits`].
     pub fn read(path: impl AsRef<Path>) -> Result<Self> {
         Self::read_within(path, &Limits::default())
     }
@@ -58,7 +58,7 @@ impl Input {
     ///
     /// # Errors
     ///
-    /// [`ErrorKind::Io`], [`ErrorKind::LimitExceeded`] or [`ErrorKind::TimedOut`].
+    /// [`Io`](crate::ErrorKind::Io), [`LimitExceeded`](crate::ErrorKind::LimitExceeded) or [`TimedOut`](crate::ErrorKind::TimedOut).
     pub fn read_within(path: impl AsRef<Path>, limits: &Limits) -> Result<Self> {
         let path = path.as_ref();
         let input = Self::new(path.to_string_lossy(), read::in_time(path, limits)?);
@@ -73,7 +73,7 @@ impl Input {
     ///
     /// # Errors
     ///
-    /// [`ErrorKind::InvalidInput`] if the text is something else.
+    /// [`InvalidInput`](crate::ErrorKind::InvalidInput) if the text is something else.
     pub fn ptx(name: impl Into<String>, text: impl AsRef<[u8]>) -> Result<Self> {
         let input = Self::new(name, text.as_ref());
         if input.kind() == InputKind::Ptx {

@@ -5,9 +5,9 @@ use std::path::PathBuf;
 use clap::builder::{BoolishValueParser, PossibleValue, PossibleValuesParser, TypedValueParser};
 use clap::{Arg, ArgAction, ArgMatches, value_parser};
 
+use super::Backend;
 use super::choices::Choice;
 use super::values::{DefaultOn, Folders, Headers, Macros, Set};
-use super::{Backend, Row, Stage};
 use crate::{Arch, Version};
 
 /// How the command line gives a value of this type.
@@ -15,7 +15,7 @@ pub(super) trait Flag {
     /// What clap makes of one occurrence of the flag.
     type Parsed: Clone + Send + Sync + 'static;
 
-    fn describe(flag: Arg, row: &Row) -> Arg;
+    fn describe(flag: Arg, range: (u32, u32)) -> Arg;
 
     fn take(&mut self, parsed: Self::Parsed);
 
@@ -28,11 +28,11 @@ pub(super) trait Flag {
 
 /// Implements [`Flag`] for types that take what clap has parsed as a builder's method would.
 macro_rules! flags {
-    ($($type:ty, $parsed:ty => |$flag:ident, $row:pat_param| $describe:expr;)*) => {$(
+    ($($type:ty, $parsed:ty => |$flag:ident, $range:pat_param| $describe:expr;)*) => {$(
         impl Flag for $type {
             type Parsed = $parsed;
 
-            fn describe($flag: Arg, $row: &Row) -> Arg {
+            fn describe($flag: Arg, $range: (u32, u32)) -> Arg {
                 $describe
             }
 
@@ -51,12 +51,12 @@ flags! {
         let flag = flag.value_name("BOOL").value_parser(BoolishValueParser::new());
         flag.hide_possible_values(true).num_args(0..=1).require_equals(true).default_missing_value("true")
     };
-    Option<u32>, u32 => |flag, &Row { range: (least, most), .. }| {
+    Option<u32>, u32 => |flag, (least, most)| {
         flag.value_parser(value_parser!(u32).range(i64::from(least)..=i64::from(most)))
     };
     Option<Version>, Version => |flag, _| flag.value_parser(value_parser!(Version));
     Option<String>, String => |flag, _| flag;
-    Vec<String>, String => |flag, row| repeated(flag).allow_hyphen_values(row.name.contains("option"));
+    Vec<String>, String => |flag, _| repeated(flag);
     Vec<Arch>, Arch => |flag, _| repeated(flag).value_parser(value_parser!(Arch));
     Folders, PathBuf => |flag, _| repeated(flag).value_parser(value_parser!(PathBuf));
     Headers, (String, String) => |flag, _| flag;
@@ -76,7 +76,7 @@ fn definition(text: &str) -> Result<(String, String), std::convert::Infallible> 
 impl<T: Choice> Flag for Option<T> {
     type Parsed = Self;
 
-    fn describe(flag: Arg, _: &Row) -> Arg {
+    fn describe(flag: Arg, _: (u32, u32)) -> Arg {
         let short = |word: &'static str| word.strip_prefix("c++");
         let words = T::UNSET.into_iter().chain(T::WORDS.iter().map(|&(word, _)| word));
         let words = words.map(|word| PossibleValue::new(word).aliases(short(word)));
@@ -94,28 +94,4 @@ impl<T: Choice> Flag for Option<T> {
 impl Choice for Backend {
     const WORDS: &[(&str, Self)] = &[("nvjitlink", Self::NvJitLink), ("driver", Self::Driver)];
     const UNSET: Option<&str> = Some("auto");
-}
-
-impl Row {
-    /// Its flag, with all but what depends on the type of its value.
-    pub(crate) fn bare_flag(&self) -> Arg {
-        let help = if self.help.is_empty() { self.about } else { self.help };
-        let heading = match self.stage {
-            Stage::Cpp => "CUDA C++",
-            Stage::NvvmIr => "NVVM IR",
-            Stage::Fatbin => "Fatbins",
-            Stage::Work => "How the work is done",
-            _ if self.method == "float" => "Floating point",
-            _ => "Code",
-        };
-        let flag = Arg::new(self.name).help(help.trim().trim_end_matches('.').replace('`', ""));
-        self.command.split(' ').fold(flag.help_heading(heading), |flag, word| {
-            match (word.strip_prefix("--"), word.strip_prefix('-')) {
-                (Some(alias), _) if flag.get_long().is_some() => flag.alias(alias),
-                (Some(long), _) => flag.long(long),
-                (None, Some(short)) => flag.short(short.chars().next()),
-                (None, None) => flag.value_name(word.trim_matches(['<', '>'])),
-            }
-        })
-    }
 }

@@ -15,18 +15,33 @@ mod values;
 pub use self::choices::{Compression, CppStandard, FastCompile};
 pub use self::float::FloatOptions;
 pub use self::releases::{Backend, Feature};
-pub(crate) use self::row::{Form, Route, Row, Stage, setters};
+pub(crate) use self::row::{Form, Route, Stage};
 #[cfg(feature = "cli")]
 pub(crate) use self::table::FLAGS;
-pub(crate) use self::table::{Options, ROWS, setter};
+pub(crate) use self::table::{Options, ROWS, Row, setter};
 pub(crate) use self::text::{kernel_matches, names_a_file, option_name};
 pub(crate) use self::values::Set;
 use crate::{Error, Result};
 
+/// Gives a builder with an `options` field these methods, and its command their flags.
+macro_rules! setters {
+    ($($name:tt),* $(,)?) => {
+        pub(crate) const SETTERS: &[&str] = &[$(stringify!($name)),*];
+        $($crate::options::setter!($name);)*
+
+        #[cfg(feature = "cli")]
+        pub(crate) fn with_options(self, options: Options) -> Self {
+            Self { options, ..self }
+        }
+    };
+}
+
+pub(crate) use setters;
+
 impl Options {
     /// The rows of the options that are set.
     pub(crate) fn rows(&self) -> impl Iterator<Item = &'static Row> {
-        ROWS.iter().filter(|row| (row.value)(self).is_set())
+        ROWS.iter().filter(|row| (row.is_set)(self))
     }
 
     /// The name of an option that is set and has a row of this kind.
@@ -53,7 +68,7 @@ impl Options {
                 Some(start) => start.to_owned() + &digits(&word),
                 None => spelling(row).replace("{}", &word),
             };
-            (row.value)(self).words().into_iter().map(spell)
+            (row.words)(self).into_iter().map(spell)
         };
         self.rows().filter(|row| !spelling(row).is_empty()).flat_map(flags_of).collect()
     }
@@ -61,7 +76,7 @@ impl Options {
     /// Refuses values that no tool can honour, and options that would not show in `output`.
     pub(crate) fn check(&self, output: Form) -> Result<()> {
         for row @ &Row { name, range: (least, most), .. } in self.rows() {
-            for word in (row.value)(self).words() {
+            for word in (row.words)(self) {
                 if word.is_empty() || word.contains('\0') {
                     return Err(Error::invalid(format!("{name} {word:?} is empty or holds a NUL")));
                 }

@@ -1,11 +1,10 @@
 //! What a row of the table says, and the macro that turns rows into code.
 
-use super::values::Value;
-use super::{Feature, Options};
+use super::Feature;
 use crate::driver::sys::CUjit_option;
 
 /// All that is known of one option. What a row leaves out is taken from [`Row::BLANK`].
-pub(crate) struct Row {
+pub(crate) struct Row<Options> {
     pub(crate) name: &'static str,
     /// The builders' method that sets it, where that has another name.
     pub(crate) method: &'static str,
@@ -32,11 +31,14 @@ pub(crate) struct Row {
     pub(crate) ptxas: &'static str,
     pub(crate) tileiras: &'static str,
     pub(crate) driver: Option<CUjit_option>,
-    pub(crate) value: fn(&Options) -> &dyn Value,
+    /// Whether its value differs from the default.
+    pub(crate) is_set: fn(&Options) -> bool,
+    /// What stands for `{}` once it is set. A tool gets the flag once for each word.
+    pub(crate) words: fn(&Options) -> Vec<String>,
     pub(crate) reset: fn(&mut Options),
 }
 
-impl Row {
+impl<Options> Row<Options> {
     /// A row that names no route gets none, so a new option is never taken for a safe one.
     pub(super) const BLANK: Self = Self {
         name: "",
@@ -55,7 +57,8 @@ impl Row {
         ptxas: "",
         tileiras: "",
         driver: None,
-        value: |_| &false,
+        is_set: |_| false,
+        words: |_| Vec::new(),
         reset: |_| (),
     };
 
@@ -130,10 +133,13 @@ macro_rules! options {
             $(pub(crate) $name: $type,)*
         }
 
+        pub(crate) type Row = super::row::Row<Options>;
+
         pub(crate) static ROWS: &[Row] = &[$(Row {
             name: stringify!($name),
             about: $about,
-            value: |options| &options.$name,
+            is_set: |options| options.$name != <$type>::default(),
+            words: |options| super::values::Words::words(&options.$name),
             reset: |options| options.$name = Default::default(),
             $($column: $entry,)*
             ..Row::BLANK
@@ -142,7 +148,7 @@ macro_rules! options {
         /// For each row, what completes the command's flag and what reads it.
         #[cfg(feature = "cli")]
         #[allow(clippy::type_complexity)]
-        pub(crate) static FLAGS: &[(fn(clap::Arg, &Row) -> clap::Arg, fn(&mut Options, &clap::ArgMatches))] = &[$((
+        pub(crate) static FLAGS: &[(fn(clap::Arg, (u32, u32)) -> clap::Arg, fn(&mut Options, &clap::ArgMatches))] = &[$((
             <$type as super::command::Flag>::describe,
             |options, given| super::command::Flag::read(&mut options.$name, given, stringify!($name)),
         )),*];
@@ -179,18 +185,4 @@ macro_rules! options {
     };
 }
 
-/// Gives a builder with an `options` field these methods, and its command their flags.
-macro_rules! setters {
-    ($($name:tt),* $(,)?) => {
-        pub(crate) const SETTERS: &[&str] = &[$(stringify!($name)),*];
-        $($crate::options::setter!($name);)*
-
-        #[cfg(feature = "cli")]
-        pub(crate) fn with_options(self, options: Options) -> Self {
-            Self { options, ..self }
-        }
-    };
-}
-
-pub(crate) use options;
-pub(crate) use setters;
+pub(super) use options;

@@ -17,7 +17,7 @@ use super::Route::{CppAsLtoIr, Driver, Kernels, Modules, Shares, Tile};
 use super::Stage::{Compile, CompileIfAny, Cpp, Fatbin, Ir, Link, Lto, NvvmIr, Tool, Work};
 use super::row::options;
 use super::values::{DefaultOn, Folders, Headers, Macros};
-use super::{Backend, Compression, CppStandard, FastCompile, Form, Route, Row};
+use super::{Backend, Compression, CppStandard, FastCompile, Form, Route};
 use crate::driver::sys::CUjit_option as Jit;
 use crate::{Arch, Version};
 

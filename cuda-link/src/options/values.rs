@@ -7,13 +7,10 @@ use serde::{Serialize, Serializer};
 
 use crate::{Arch, Input};
 
-pub(crate) trait Value {
-    /// Whether it differs from the default.
-    fn is_set(&self) -> bool;
-
-    /// What stands for `{}` in a tool's flag. The tool gets the flag once for each word.
+/// How a value that is set is spelt in a tool's flag.
+pub(crate) trait Words {
     fn words(&self) -> Vec<String> {
-        Vec::from_iter(self.is_set().then(|| "1".into()))
+        vec!["1".into()]
     }
 }
 
@@ -22,11 +19,7 @@ pub(crate) trait Set<Arguments> {
     fn set(&mut self, arguments: Arguments);
 }
 
-impl Value for bool {
-    fn is_set(&self) -> bool {
-        *self
-    }
-}
+impl Words for bool {}
 
 impl Set<bool> for bool {
     fn set(&mut self, on: bool) {
@@ -35,16 +28,12 @@ impl Set<bool> for bool {
 }
 
 /// A switch that is on unless the caller turns it off.
-#[derive(Clone, Copy, Debug, Default, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
 pub(crate) struct DefaultOn {
     pub(crate) is_off: bool,
 }
 
-impl Value for DefaultOn {
-    fn is_set(&self) -> bool {
-        self.is_off
-    }
-}
+impl Words for DefaultOn {}
 
 impl Set<bool> for DefaultOn {
     fn set(&mut self, on: bool) {
@@ -52,11 +41,7 @@ impl Set<bool> for DefaultOn {
     }
 }
 
-impl<T: Display> Value for Option<T> {
-    fn is_set(&self) -> bool {
-        self.is_some()
-    }
-
+impl<T: Display> Words for Option<T> {
     fn words(&self) -> Vec<String> {
         self.iter().map(T::to_string).collect()
     }
@@ -68,11 +53,7 @@ impl<T> Set<T> for Option<T> {
     }
 }
 
-impl<T: Display> Value for Vec<T> {
-    fn is_set(&self) -> bool {
-        !self.is_empty()
-    }
-
+impl<T: Display> Words for Vec<T> {
     fn words(&self) -> Vec<String> {
         self.iter().map(T::to_string).collect()
     }
@@ -97,7 +78,7 @@ impl<T: IntoIterator<Item = Arch>> Set<T> for Vec<Arch> {
 }
 
 /// Include folders, as absolute paths.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Folders(pub(crate) Vec<PathBuf>);
 
 /// A key has what is read from the folders, and not where they are.
@@ -107,11 +88,7 @@ impl Serialize for Folders {
     }
 }
 
-impl Value for Folders {
-    fn is_set(&self) -> bool {
-        !self.0.is_empty()
-    }
-}
+impl Words for Folders {}
 
 impl<T: Into<PathBuf>> Set<T> for Folders {
     fn set(&mut self, folder: T) {
@@ -124,17 +101,25 @@ impl<T: Into<PathBuf>> Set<T> for Folders {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Headers(pub(crate) Vec<Input>);
 
-impl Serialize for Headers {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_seq(self.0.iter().map(|header| (header.name(), header.digest())))
+impl Headers {
+    fn identities(&self) -> impl Iterator<Item = (&str, [u8; 32])> {
+        self.0.iter().map(|header| (header.name(), header.digest()))
     }
 }
 
-impl Value for Headers {
-    fn is_set(&self) -> bool {
-        !self.0.is_empty()
+impl PartialEq for Headers {
+    fn eq(&self, other: &Self) -> bool {
+        self.identities().eq(other.identities())
     }
 }
+
+impl Serialize for Headers {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(self.identities())
+    }
+}
+
+impl Words for Headers {}
 
 impl<Name: Into<String>, Text: AsRef<[u8]>> Set<(Name, Text)> for Headers {
     fn set(&mut self, (name, text): (Name, Text)) {
@@ -145,14 +130,10 @@ impl<Name: Into<String>, Text: AsRef<[u8]>> Set<(Name, Text)> for Headers {
 }
 
 /// The names and values of macros, no two of which have one name.
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub(crate) struct Macros(pub(crate) Vec<(String, String)>);
 
-impl Value for Macros {
-    fn is_set(&self) -> bool {
-        !self.0.is_empty()
-    }
-
+impl Words for Macros {
     fn words(&self) -> Vec<String> {
         self.0.iter().map(|(name, value)| format!("{name}={value}")).collect()
     }

@@ -144,8 +144,7 @@ pub(crate) fn options(arch: Arch, options: &Options) -> Vec<(u32, u32)> {
         Features::Specific => 0x1_0000,
         Features::Family => 0x2_0000,
     };
-    let number =
-        |row: &Row| Some((row.driver?.0, (row.value)(options).words().first()?.parse().ok()?));
+    let number = |row: &Row| Some((row.driver?.0, (row.words)(options).first()?.parse().ok()?));
     let target = (CUjit_option::CU_JIT_TARGET.0, arch.number().saturating_add(suffix));
     [target].into_iter().chain(BTreeSet::from_iter(options.rows().filter_map(number))).collect()
 }

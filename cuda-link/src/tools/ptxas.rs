@@ -105,7 +105,7 @@ impl Ptxas {
             let silent = || unusable(&format!("{} does not tell its release", file.path.display()));
             after.and_then(|text| text.parse().ok()).ok_or_else(silent)
         });
-        // The same file may well run next time.
+        // The file may well run next time.
         let release = release.inspect_err(|_| executor.note_fault())?;
         Ok(Self { file, release })
     }

@@ -1,9 +1,9 @@
-use crate::ErrorKind;
 use proptest::prelude::*;
 use proptest::sample::Index;
 use proptest::test_runner::RngSeed;
 
 use super::*;
+use crate::ErrorKind;
 
 fn input(name: &str) -> Vec<u8> {
     std::fs::read(format!("{}/../tests/inputs/nvvm/{name}", env!("CARGO_MANIFEST_DIR"))).unwrap()

@@ -52,6 +52,25 @@ pub(super) fn image(
     }
 }
 
+/// The work with more modules, if `output` is PTX that needs a symbol which a library may define.
+///
+/// PTX may leave symbols undefined, so no linker fails for one that only LTO-IR names.
+pub(super) fn completed(
+    request: Request,
+    work: &Work,
+    output: &Output,
+    executor: &Executor,
+) -> Result<Option<Work>> {
+    if !work.modules.selection.has_opaque_code() || format::sniff(&output.image) != InputKind::Ptx {
+        return Ok(None);
+    }
+    let symbols = format::read(InputKind::Ptx, &output.image)?.symbols.unwrap_or_default();
+    let undefined = symbols.iter().filter(|symbol| symbol.linkage == Linkage::Undefined);
+    let names = undefined.map(|symbol| symbol.name()).filter(|name| !is_from_device_runtime(name));
+    let modules = work.modules.supplying(request, names, executor)?;
+    modules.map(|modules| work.with_modules(request, modules, executor)).transpose()
+}
+
 fn needs_device_runtime() -> Error {
     let message = "code that launches kernels from the device can be kept only as cubins";
     Error::unsupported(message).with_fix("name only sm_ architectures")

@@ -22,7 +22,10 @@ pub(super) fn link(
 ) -> Result<(Work, Output)> {
     loop {
         let work = match join(request, &assembled, executor) {
-            Ok(output) => return Ok((assembled.work, output)),
+            Ok(output) => match ir::completed(request, &assembled.work, &output, executor)? {
+                Some(work) => work,
+                None => return Ok((assembled.work, output)),
+            },
             Err(error) => fall_back(request, assembled.work, error, executor)?,
         };
         assembled = assemble::pieces(request, work, executor)?;

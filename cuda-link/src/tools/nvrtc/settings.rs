@@ -91,7 +91,7 @@ impl Settings {
             Emit::Ptx | Emit::OptixIr => Form::Ptx,
             Emit::Cubin => Form::Cubin,
         })?;
-        let mut texts = options.rows().flat_map(|row| (row.value)(options).words());
+        let mut texts = options.rows().flat_map(|row| (row.words)(options));
         if let Some(text) = texts.find(|text| text.contains(['\n', '\r'])) {
             return Err(Error::invalid(format!("{text:?} holds a line break")));
         }

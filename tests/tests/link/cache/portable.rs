@@ -221,6 +221,13 @@ fn the_counters_tell_of_this_process_and_of_the_folder() {
     let (info, _) = json(info.args(["cache", "info"]));
     assert_eq!([&info["hits"], &info["misses"]], [1, 1]);
     assert_eq!(info["layers"], serde_json::json!(["/a", "/b"]));
+
+    // Every release shares this file, so its format is fixed.
+    let folders = std::fs::read_dir(scratch.path("")).unwrap().map(|entry| entry.unwrap().path());
+    let file = folders.map(|folder| folder.join("counters")).find(|file| file.exists()).unwrap();
+    std::fs::write(file, [7_u64, 2, 381_481].map(u64::to_le_bytes).as_flattened()).unwrap();
+    let read = first.folder_counters();
+    assert_eq!((read.hits, read.misses, read.time_saved.as_micros()), (7, 2, 381_481));
     first.clear().unwrap();
     assert_eq!(second.folder_counters().misses, 0);
 }

@@ -25,6 +25,17 @@ fn a_cubin_and_lto_ir_get_just_what_they_call_of_libdevice() {
 }
 
 #[test]
+fn ptx_from_lto_ir_has_what_it_calls_of_a_library() {
+    let ir = need!(tests::compile_cuda("k.ltoir", CALLS_TWICE, &["-dlto"]));
+    let base = linker(&need!(release("13.0"))).input(ir).library(case("tally.bc"));
+    let fatbin = base.clone().emit(Emit::Fatbin).also_for([Arch::SM_90.to_virtual()]);
+    for linker in [base.emit(Emit::Ptx), fatbin.compression(cuda_link::link::Compression::None)] {
+        let text = String::from_utf8_lossy(linker.link().unwrap().bytes()).into_owned();
+        assert!(text.contains(".entry other") && !text.contains(".extern"), "{text}");
+    }
+}
+
+#[test]
 fn libdevice_follows_the_links_floating_point_options() {
     let release = need!(release("12.9"));
     let linker = linker(&release).input(edited(&case("from_rustc.ptx"), "sinf", "sqrtf"));

@@ -32,6 +32,29 @@ fn the_log_has_each_stage_the_reasons_and_the_cache() {
 }
 
 #[test]
+fn a_fallback_does_not_run_nvrtc_again() {
+    let (release, scratch) = (need!(release("13.0")), Scratch::new());
+    let log = |source: &str, variables: &[(&str, PathBuf)]| {
+        let mut command = link_command(&scratch, &release);
+        command.env("CUDA_LINK_LOG", "1").envs(variables.iter().cloned());
+        let log = stderr(command.arg(scratch.write("k.cu", source)));
+        let runs = log
+            .lines()
+            .filter(|line| line.contains("name=nvrtc-compile") && line.contains("close"));
+        assert_eq!(runs.count(), 1, "{log}");
+        assert!(log.contains("trying another way"), "{log}");
+        log
+    };
+    // Only the linker can see that this LTO-IR needs the device runtime.
+    let launching = "__global__ void child() {} __global__ void parent() { child<<<1, 1>>>(); }";
+    assert!(log(launching, &[]).contains("2 kernels"));
+
+    let broken = need!(scratch.faulty_nvjitlink(&["-DLACKS_DEPENDENCY"]));
+    let files = [("CUDA_DYN_NVJITLINK", broken), ("CUDA_DYN_DRIVER", need!(scratch.driver(&[])))];
+    assert!(log("extern \"C\" __global__ void answer() {}", &files).contains("by the driver"));
+}
+
+#[test]
 fn the_table_has_the_slowest_kernel_first() {
     let (release, scratch) = (need!(release("13.0")), Scratch::new());
     let ptxas = wrapped_ptxas(&scratch, &release, "! grep -q slow $1 || sleep 2");
