@@ -7,10 +7,8 @@ use super::request::Request;
 use super::select::{self, Module, Selection, is_from_device_runtime};
 use crate::options::Options;
 use crate::tools::Executor;
-use crate::tools::nvjitlink::log;
 use crate::{Arch, Error, ErrorKind, Result};
 
-#[derive(Clone)]
 pub(crate) struct Modules {
     pub(crate) selection: Selection,
     /// The options that the front ends have not applied.
@@ -55,47 +53,28 @@ impl Modules {
         Ok(Self { selection, options, front, ir, wanted })
     }
 
-    /// These modules and those that may define the `undefined` symbols, if there are more to try.
-    pub(super) fn supplying<'a>(
-        &self,
-        request: Request,
-        undefined: impl Iterator<Item = &'a str>,
-        executor: &Executor,
-    ) -> Result<Option<Self>> {
-        let may_be_supplied = |name: &&str| match is_from_device_runtime(name) {
-            true => !self.selection.has_device_runtime,
-            false => {
-                self.selection.has_opaque_code()
-                    && (!request.libraries.is_empty() || name.starts_with("__nv_"))
-            }
-        };
-        let mut wanted = self.wanted.clone();
-        wanted.extend(undefined.filter(may_be_supplied).map(String::from));
-        let has_more = wanted.len() > self.wanted.len();
-        has_more.then(|| Self::wanting(request, self.front.clone(), wanted, executor)).transpose()
-    }
-
-    /// The modules with which a link that failed with `error` may succeed.
+    /// These modules and more code that may define the `undefined` symbols, if there is any to try.
     pub(super) fn completed(
         &self,
         request: Request,
-        error: &Error,
+        undefined: &[&str],
         executor: &Executor,
     ) -> Result<Option<Self>> {
-        let undefined = log::undefined(error.log()).into_iter().map(|(name, _)| name);
-        if let Some(modules) = self.supplying(request, undefined, executor)? {
-            return Ok(Some(modules));
+        let is_opaque = self.selection.has_opaque_code();
+        let may_be_supplied = |name: &&str| match is_from_device_runtime(name) {
+            true => !self.selection.has_device_runtime,
+            false => is_opaque && (!request.libraries.is_empty() || name.starts_with("__nv_")),
+        };
+        let (mut front, mut wanted) = (self.front.clone(), self.wanted.clone());
+        wanted.extend(undefined.iter().copied().filter(may_be_supplied).map(String::from));
+        if wanted.len() == self.wanted.len() {
+            // libNVVM drops unused weak functions, and opaque code may have needed one.
+            if !(is_opaque && self.ir.may_lack_weak_functions) {
+                return Ok(None);
+            }
+            front.keep_weak_functions(request, executor)?;
         }
-        // libNVVM drops unused weak functions, and opaque code may have needed one.
-        let may_lack_weak = self.ir.may_lack_weak_functions
-            && self.selection.has_opaque_code()
-            && matches!(error.kind(), ErrorKind::Rejected | ErrorKind::UndefinedSymbol);
-        if !may_lack_weak {
-            return Ok(None);
-        }
-        let mut front = self.front.clone();
-        front.keep_weak_functions(request, executor)?;
-        Self::wanting(request, front, self.wanted.clone(), executor).map(Some)
+        Self::wanting(request, front, wanted, executor).map(Some)
     }
 
     /// Adds what is known of the libraries to the fix for an undefined symbol.

@@ -3,12 +3,12 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use super::plan::{Optimised, Work, is_stopped, note_fallback};
+use super::plan::{Division, Optimised, Work, is_stopped, note_fallback};
 use super::request::{Emit, Request, Tally};
 use super::select::{Graph, Group, View, some_of};
 use crate::error::append_log;
 use crate::exec::{cores, span};
-use crate::format::{self, Excerpt, ItemKind, Linkage, Outline};
+use crate::format::{self, Excerpt, ItemKind, Outline};
 use crate::options::{Backend, Feature, Options, Route};
 use crate::tools::Executor;
 use crate::tools::nvjitlink::OPTIMISES_SIDE_BY_SIDE;
@@ -29,12 +29,14 @@ const UNROLLING: usize = 8;
 
 /// Leaves the work as it is where one plain link is as quick, or is the only way.
 pub(super) fn in_shares(request: Request, work: Work, executor: &Executor) -> Result<Work> {
-    if !may_pay(request, &work) || Ptxas::matching(work.route.library.release, executor).is_err() {
+    // One share is worth it only if it leaves kernels out.
+    let may_pay = most_shares(request, &work) > usize::from(request.exact_kernels.is_empty());
+    if !may_pay || Ptxas::matching(work.route.library.release, executor).is_err() {
         return Ok(work);
     }
     let _span = span!("optimise");
-    match share_out(request, work.clone(), executor) {
-        Ok(optimised) => Ok(optimised.unwrap_or(work)),
+    match share_out(request, &work, executor) {
+        Ok(optimised) => Ok(Work { optimised, ..work }),
         Err(error) if is_stopped(&error) => Err(error),
         // One link tells the true error, with its own lines.
         Err(error) => {
@@ -44,14 +46,16 @@ pub(super) fn in_shares(request: Request, work: Work, executor: &Executor) -> Re
     }
 }
 
-fn share_out(request: Request, mut work: Work, executor: &Executor) -> Result<Option<Work>> {
-    let Some(listing) = closed_listing(request, &mut work, executor)? else { return Ok(None) };
+fn share_out(request: Request, work: &Work, executor: &Executor) -> Result<Option<Optimised>> {
+    let listing = work.listing(request, executor)?;
+    let Some(listing) = listing.and_then(|ptx| outline(&ptx, executor)) else { return Ok(None) };
     let views = [View::Items(listing.clone())];
     let (graph, is_all) = (Graph::new(&views), request.exact_kernels.is_empty());
     let mut groups = graph.kernel_groups();
     groups.retain(|group| graph.kernels(group).any(|name| request.wants_kernel(name)));
-    let shares = deal(&graph, groups, most_shares(request, &work));
-    if shares.len() <= usize::from(is_all) {
+    let shares = deal(&graph, groups, most_shares(request, work));
+    // One link reports an undefined symbol best.
+    if graph.is_open || shares.len() <= usize::from(is_all) {
         return Ok(None);
     }
 
@@ -81,38 +85,7 @@ fn share_out(request: Request, mut work: Work, executor: &Executor) -> Result<Op
         Some(_) => Default::default(),
         None => work.plan_optimised(request, &ptx, executor)?,
     };
-    let optimised = Optimised { ptx, log, shares: shares.len(), tally, selection, options, pieces };
-    Ok(Some(Work { optimised: Some(Arc::new(optimised)), ..work }))
-}
-
-/// The listing of the IR, once the work has all modules that the listing shows a need for.
-///
-/// `None` if a symbol stays undefined, which one plain link reports best.
-fn closed_listing(
-    request: Request,
-    work: &mut Work,
-    executor: &Executor,
-) -> Result<Option<Arc<Outline>>> {
-    while may_pay(request, work) {
-        let listing = work.listing(request, executor)?;
-        let Some(listing) = listing.and_then(|ptx| outline(&ptx, executor)) else { break };
-        if !Graph::new(&[View::Items(listing.clone())]).is_open {
-            return Ok(Some(listing));
-        }
-        let undefined = listing.items.iter().filter(|item| item.linkage == Linkage::Undefined);
-        let Some(modules) =
-            work.modules.supplying(request, undefined.map(|item| item.name()), executor)?
-        else {
-            break;
-        };
-        *work = work.with_modules(request, modules, executor)?;
-    }
-    Ok(None)
-}
-
-/// One share is worth it only if it leaves kernels out.
-fn may_pay(request: Request, work: &Work) -> bool {
-    most_shares(request, work) > usize::from(request.exact_kernels.is_empty())
+    Ok(Some(Optimised { ptx, log, shares: shares.len(), tally, selection, options, pieces }))
 }
 
 /// 0 if the link can't go through PTX and `ptxas`.
@@ -125,6 +98,7 @@ fn most_shares(request: Request, work: &Work) -> usize {
         && !request.gives_lto_ir()
         && options.against(Route::Shares).is_none()
         && !options.names_a_file()
+        && work.setbacks.division == Division::ByKernel
         && library.backend == Backend::NvJitLink
         && library.supports(Feature::TrimmingWithLto);
     if !is_possible {

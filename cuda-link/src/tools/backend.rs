@@ -9,7 +9,6 @@ use crate::exec::{ToolFile, note};
 use crate::options::{Backend, Feature, Form, Options};
 use crate::{Arch, Error, ErrorKind, Input, Result, Version};
 
-#[derive(Clone)]
 pub(crate) struct Library {
     pub(crate) backend: Backend,
     pub(crate) file: ToolFile,

@@ -10,12 +10,12 @@ use crate::exec::span;
 use crate::format::nvvm_ir::{DATA_LAYOUT, Global, TRIPLE, is_libdevice};
 use crate::format::{self, Parsed};
 use crate::link::request::{Emit, Request};
-use crate::link::select::Selection;
+use crate::link::select::{FloatClash, Selection};
 use crate::options::Form;
 use crate::tools::nvjitlink::raw;
 use crate::tools::nvvm::flow;
 use crate::tools::{Executor, Role};
-use crate::{ErrorKind, Input, Result};
+use crate::{Error, ErrorKind, Input, InputKind, Result};
 
 /// `None` if no library defines what `selection` leaves open, or one of the `wanted` symbols.
 pub(crate) fn library_module(
@@ -83,9 +83,15 @@ fn compile(
 ) -> Result<Parsed> {
     // LTO can then inline it. It would remove what only PTX and cubins call.
     let float = raw::lto_floats(request.options).without_defaults();
-    let to_lto_ir = selection.lto
-        && selection.all_lto_ir()
-        && selection.lto_floats(float).all(|(_, theirs)| theirs == float);
+    let other_floats = selection.lto_floats(float).find(|(_, theirs)| *theirs != float);
+    let to_lto_ir = selection.lto && selection.all_lto_ir() && other_floats.is_none();
+    // Only LTO makes one module of PTX from several.
+    let needs_lto = request.emit.is_ir() || request.image == Some(InputKind::Ptx);
+    if let Some(other) = other_floats.filter(|_| needs_lto && selection.lto) {
+        let FloatClash { reason, fix, .. } =
+            FloatClash::new(other, (name, float), [other.1].into_iter());
+        return Err(Error::invalid(reason).with_fix(fix));
+    }
     let empty = format!(
         "target datalayout = \"{DATA_LAYOUT}\" target triple = \"{TRIPLE}\" \
          !nvvmir.version = !{{!0}} !0 = !{{i32 2, i32 0, i32 3, i32 1}}"

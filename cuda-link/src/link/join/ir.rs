@@ -1,10 +1,12 @@
 //! The PTX or LTO-IR that a fatbin keeps, for GPUs and links that are yet to come.
 
 use super::linker;
-use crate::format::{self, Linkage};
+use crate::format::{self, Linkage, Symbol};
 use crate::link::plan::Work;
 use crate::link::request::{Emit, Request};
-use crate::link::select::{FloatClash, Module, Selection, is_from_device_runtime, some_of};
+use crate::link::select::{
+    FloatClash, Module, Selection, is_from_device_runtime, is_system_call, some_of,
+};
 use crate::link::verify;
 use crate::options::{Backend, Feature};
 use crate::tools::Executor;
@@ -52,23 +54,16 @@ pub(super) fn image(
     }
 }
 
-/// The work with more modules, if `output` is PTX that needs a symbol which a library may define.
-///
-/// PTX may leave symbols undefined, so no linker fails for one that only LTO-IR names.
-pub(super) fn completed(
-    request: Request,
-    work: &Work,
-    output: &Output,
-    executor: &Executor,
-) -> Result<Option<Work>> {
-    if !work.modules.selection.has_opaque_code() || format::sniff(&output.image) != InputKind::Ptx {
-        return Ok(None);
+/// The symbols that an output of PTX leaves undefined. No linker fails for them, although the
+/// link may have more code that defines them.
+pub(super) fn undefined(output: &Output) -> Result<Vec<String>> {
+    if format::sniff(&output.image) != InputKind::Ptx {
+        return Ok(Vec::new());
     }
     let symbols = format::read(InputKind::Ptx, &output.image)?.symbols.unwrap_or_default();
     let undefined = symbols.iter().filter(|symbol| symbol.linkage == Linkage::Undefined);
-    let names = undefined.map(|symbol| symbol.name()).filter(|name| !is_from_device_runtime(name));
-    let modules = work.modules.supplying(request, names, executor)?;
-    modules.map(|modules| work.with_modules(request, modules, executor)).transpose()
+    let is_ours_to_define = |name: &&str| !is_system_call(name) && !is_from_device_runtime(name);
+    Ok(undefined.map(Symbol::name).filter(is_ours_to_define).map(String::from).collect())
 }
 
 fn needs_device_runtime() -> Error {

@@ -7,10 +7,11 @@ mod variables;
 use super::assemble::{self, Assembled};
 use super::plan::{self, Division, Work, is_stopped, note_fallback};
 use super::request::{Emit, Request};
-use super::verify;
+use super::{optimise, verify};
 use crate::error::append_log;
 use crate::tools::Executor;
 use crate::tools::exchange::Output;
+use crate::tools::nvjitlink::log;
 use crate::tools::ptxas::Mode;
 use crate::{Error, ErrorKind, Result};
 
@@ -22,10 +23,16 @@ pub(super) fn link(
 ) -> Result<(Work, Output)> {
     loop {
         let work = match join(request, &assembled, executor) {
-            Ok(output) => match ir::completed(request, &assembled.work, &output, executor)? {
-                Some(work) => work,
-                None => return Ok((assembled.work, output)),
-            },
+            Ok(output) => {
+                let undefined = ir::undefined(&output)?;
+                let undefined = Vec::from_iter(undefined.iter().map(String::as_str));
+                let more = (!undefined.is_empty())
+                    .then(|| complete(request, &assembled.work, &undefined, executor));
+                let Some(work) = more.transpose()?.flatten() else {
+                    return Ok((assembled.work, output));
+                };
+                work
+            }
             Err(error) => fall_back(request, assembled.work, error, executor)?,
         };
         assembled = assemble::pieces(request, work, executor)?;
@@ -68,9 +75,14 @@ fn fall_back(request: Request, work: Work, error: Error, executor: &Executor) ->
     if links_whole_programs && error.kind() == ErrorKind::BadOutput {
         return work.divided(request, Division::Relocatable, error, executor);
     }
-    if let Some(modules) = work.modules.completed(request, &error, executor)? {
+    let undefined = Vec::from_iter(log::undefined(error.log()).into_iter().map(|(name, _)| name));
+    // Some releases don't log which symbol they lack.
+    if (!undefined.is_empty()
+        || matches!(error.kind(), ErrorKind::Rejected | ErrorKind::UndefinedSymbol))
+        && let Some(work) = complete(request, &work, &undefined, executor)?
+    {
         note_fallback("add what opaque code needs", &error, executor);
-        return work.with_modules(request, modules, executor);
+        return Ok(work);
     }
     let error = work.modules.advise(request, error);
     let may_choose = request.options.backend.is_none() && work.ir_image(request).is_none();
@@ -81,4 +93,17 @@ fn fall_back(request: Request, work: Work, error: Error, executor: &Executor) ->
         }
         None => Err(error),
     }
+}
+
+/// The work with more modules, if there are any that may define the `undefined` symbols.
+fn complete(
+    request: Request,
+    work: &Work,
+    undefined: &[&str],
+    executor: &Executor,
+) -> Result<Option<Work>> {
+    let Some(modules) = work.modules.completed(request, undefined, executor)? else {
+        return Ok(None);
+    };
+    optimise::in_shares(request, work.with_modules(request, modules, executor)?, executor).map(Some)
 }

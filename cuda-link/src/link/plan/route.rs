@@ -12,7 +12,6 @@ use crate::tools::ptxas::{Mode, Ptxas};
 use crate::{Error, ErrorKind, Result};
 
 /// A way to do the link.
-#[derive(Clone)]
 pub(crate) struct Route {
     pub(crate) plan: Plan,
     pub(crate) library: Library,

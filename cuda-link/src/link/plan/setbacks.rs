@@ -22,7 +22,7 @@ pub(crate) enum Division {
 
 #[derive(Clone, Default)]
 pub(crate) struct Setbacks {
-    pub(super) division: Division,
+    pub(crate) division: Division,
     /// The failure that led to that division.
     pub(super) cause: Option<Error>,
     /// A backend that lacks something, or can't read an input.

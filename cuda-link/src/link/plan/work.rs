@@ -1,7 +1,5 @@
 //! The planned work, which the later stages pass on from one to the next.
 
-use std::sync::Arc;
-
 use super::route::Route;
 use super::setbacks::{Division, Setbacks, note_fallback};
 use super::{Compilation, Piece, Planner};
@@ -13,12 +11,11 @@ use crate::tools::Executor;
 use crate::tools::ptxas::Ptxas;
 use crate::{Error, Input, InputKind, Result, format};
 
-#[derive(Clone)]
 pub(crate) struct Work {
     pub(crate) modules: Modules,
     pub(crate) route: Route,
     pub(crate) setbacks: Setbacks,
-    pub(crate) optimised: Option<Arc<Optimised>>,
+    pub(crate) optimised: Option<Optimised>,
 }
 
 /// What several LTO links have made of all the modules: one module of PTX, which is left to compile.
@@ -96,7 +93,7 @@ impl Work {
 
     /// What is to become machine code, its options, and the pieces of it that `ptxas` gets.
     pub(crate) fn to_compile(&self) -> (&Selection, &Options, &[Piece]) {
-        match self.optimised.as_deref() {
+        match &self.optimised {
             Some(Optimised { selection, options, pieces, .. }) => (selection, options, pieces),
             None => (&self.modules.selection, &self.modules.options, &self.route.pieces),
         }

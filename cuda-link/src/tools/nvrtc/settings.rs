@@ -163,8 +163,10 @@ impl Settings {
     /// NVRTC makes up a random name for a source that exports no symbol, unless it gets a seed.
     pub(super) fn seed(&self, source: &Input, release: Version) -> Option<String> {
         let has_one = self.passed_through().any(|option| option_name(option) == "frandom-seed");
-        let reading = self.options.only(|row| matches!(row.stage, Stage::Cpp | Stage::Tool));
-        let hash = blake3::hash(&encode(&(source.key(), reading)).ok()?);
+        // Only what is set counts, so that a new row in the table renames no kernel.
+        let rows = self.options.rows().filter(|row| matches!(row.stage, Stage::Cpp | Stage::Tool));
+        let reading = Vec::from_iter(rows.map(|row| (row.name, (row.words)(&self.options))));
+        let hash = blake3::hash(&encode(&(source.key(), reading, &self.options.header)).ok()?);
         let seed = u32::from_le_bytes(*hash.as_bytes().first_chunk()?);
         (release >= HAS_SEED && !has_one).then(|| format!("-frandom-seed={}", seed >> 1))
     }

@@ -1,7 +1,7 @@
 //! libdevice for any input, and libraries of which only what is used is compiled.
 
 use cuda_link::cuda_dyn::{Search, catalog};
-use cuda_link::link::{Backend, Emit};
+use cuda_link::link::{Backend, Compression, Emit};
 use cuda_link::{Cache, FloatOptions, Toolchain};
 
 use super::*;
@@ -25,14 +25,33 @@ fn a_cubin_and_lto_ir_get_just_what_they_call_of_libdevice() {
 }
 
 #[test]
-fn ptx_from_lto_ir_has_what_it_calls_of_a_library() {
-    let ir = need!(tests::compile_cuda("k.ltoir", CALLS_TWICE, &["-dlto"]));
-    let base = linker(&need!(release("13.0"))).input(ir).library(case("tally.bc"));
-    let fatbin = base.clone().emit(Emit::Fatbin).also_for([Arch::SM_90.to_virtual()]);
-    for linker in [base.emit(Emit::Ptx), fatbin.compression(cuda_link::link::Compression::None)] {
-        let text = String::from_utf8_lossy(linker.link().unwrap().bytes()).into_owned();
-        assert!(text.contains(".entry other") && !text.contains(".extern"), "{text}");
+fn ptx_from_lto_ir_has_what_it_calls_of_libraries_and_of_weak_functions() {
+    let base = linker(&need!(release("13.0")));
+    let ir = |text| tests::compile_cuda("k.ltoir", text, &["-dlto"]);
+    let calls_weak =
+        "extern \"C\" { __device__ int twice(int); __global__ void k(int* x) { *x = twice(*x); } }";
+    let weak = edited(&sample("nvvm/twice.ll"), "define ", "define linkonce_odr ");
+    for linker in [
+        base.clone().input(need!(ir(CALLS_TWICE))).library(case("tally.bc")),
+        base.clone().input(need!(ir(CALLS_SINF))),
+        base.clone().inputs([need!(ir(calls_weak)), weak]),
+    ] {
+        let fatbin = linker.clone().emit(Emit::Fatbin).also_for([Arch::SM_90.to_virtual()]);
+        for linker in [linker.emit(Emit::Ptx), fatbin.compression(Compression::None)] {
+            let text = String::from_utf8_lossy(linker.link().unwrap().bytes()).into_owned();
+            assert!(text.contains(".entry") && !text.contains(".extern"), "{text}");
+        }
     }
+
+    // The library would not get the float options that the LTO-IR has.
+    let flushing = cuda_link::nvrtc::Compiler::new(Arch::SM_90)
+        .toolchain(&need!(release("13.0")).toolchain())
+        .input(Input::cuda_cpp("k.cu", CALLS_TWICE))
+        .float(FloatOptions::new().ftz(true));
+    let flushing = flushing.emit(cuda_link::nvrtc::Emit::LtoIr).compile().unwrap().into_input("k");
+    let linker = base.input(flushing).library(case("tally.bc")).emit(Emit::Ptx);
+    refused(linker.link(), ErrorKind::InvalidArgument, &["float options", "--ftz=true"]);
+    linker.float(FloatOptions::new().ftz(true)).link().unwrap();
 }
 
 #[test]

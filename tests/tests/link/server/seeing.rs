@@ -42,16 +42,16 @@ fn a_fallback_does_not_run_nvrtc_again() {
             .lines()
             .filter(|line| line.contains("name=nvrtc-compile") && line.contains("close"));
         assert_eq!(runs.count(), 1, "{log}");
-        assert!(log.contains("trying another way"), "{log}");
         log
     };
     // Only the linker can see that this LTO-IR needs the device runtime.
     let launching = "__global__ void child() {} __global__ void parent() { child<<<1, 1>>>(); }";
-    assert!(log(launching, &[]).contains("2 kernels"));
+    assert!(log(launching, &[]).contains("way=add what opaque code needs"));
 
+    // LTO-IR would be of no use if nvJitLink can't be loaded, so that is found out first.
     let broken = need!(scratch.faulty_nvjitlink(&["-DLACKS_DEPENDENCY"]));
     let files = [("CUDA_DYN_NVJITLINK", broken), ("CUDA_DYN_DRIVER", need!(scratch.driver(&[])))];
-    assert!(log("extern \"C\" __global__ void answer() {}", &files).contains("by the driver"));
+    assert!(log("extern \"C\" __global__ void answer() {}", &files).contains("kernel answer"));
 }
 
 #[test]
