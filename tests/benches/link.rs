@@ -72,8 +72,8 @@ fn main() {
 
         let mut group = criterion.benchmark_group(format!("{count} modules"));
         let mut bench = |name: &str, set_up: &dyn Fn() -> Linker, run: fn(&mut Linker)| {
-            group.bench_function(name, |it| {
-                it.iter_batched_ref(set_up, run, BatchSize::PerIteration)
+            group.bench_function(name, |bencher| {
+                bencher.iter_batched_ref(set_up, run, BatchSize::PerIteration)
             });
         };
         let hit = |linker: &mut Linker| assert!(linker.link().expect("a link").is_cached());

@@ -47,7 +47,8 @@ fn module(count: usize) -> String {
 
 /// PTX with its NUL, from `text` and a library that is added lazily.
 fn plainly(in_c: CompileInC, text: &str, library: &[u8], options: &[&CStr]) -> Vec<u8> {
-    let (ir, flags) = (format!("{text}\0"), Vec::from_iter(options.iter().map(|it| it.as_ptr())));
+    let (ir, flags) =
+        (format!("{text}\0"), Vec::from_iter(options.iter().map(|option| option.as_ptr())));
     let mut out = Vec::<u8>::with_capacity(4 << 20);
     // SAFETY: each pointer comes with its buffer's size, and the result's bytes were written.
     unsafe {

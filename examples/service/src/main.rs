@@ -28,7 +28,7 @@ async fn serve(mut client: TcpStream, linker: Linker) -> Result<(), Box<dyn Erro
     (&mut reader).take(1024).read_line(&mut line).await?;
     let mut words = line.split_whitespace();
     let (name, length) = words.next().zip(words.next()).ok_or("expected a name and a length")?;
-    let length = Some(length.parse()?).filter(|&it| it <= MOST_BYTES).ok_or("too long")?;
+    let length = Some(length.parse()?).filter(|&length| length <= MOST_BYTES).ok_or("too long")?;
     (&mut reader).take(length).read_to_end(&mut code).await?;
 
     let result = tokio::select! {

@@ -102,7 +102,8 @@ fn the_conda_line_pins_each_package_to_one_release() {
     machine.write("conda/conda-meta/cuda-version-12.6-h7480c83_3.json", "");
     machine.set("CUDA_DYN_ROOT", &["conda"]);
     for (minor, pinned) in [(None, "12.6"), (Some(9), "12.6"), (Some(8), "12.8")] {
-        let advice = machine.search().how_to_install(&NVVM, minor.map(|it| Version::new(12, it)));
+        let advice =
+            machine.search().how_to_install(&NVVM, minor.map(|minor| Version::new(12, minor)));
         let pins = "cuda-version= cuda-nvcc-impl= cuda-nvrtc= libnvjitlink= libnvfatbin=`";
         assert!(advice.ends_with(&pins.replace('=', &format!("={pinned}"))), "{advice}");
     }

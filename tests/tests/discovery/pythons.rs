@@ -40,7 +40,8 @@ fn the_further_places_come_after_all_others_and_in_order() {
     ];
     let expected = expected.map(|(file, via)| (machine.add(file).canonicalize().unwrap(), via));
     let found = machine.search().find_all(&CUDART);
-    let found = found.iter().map(|it| (it.path().canonicalize().unwrap(), it.found_via().clone()));
+    let found =
+        found.iter().map(|file| (file.path().canonicalize().unwrap(), file.found_via().clone()));
     assert_eq!(Vec::from_iter(found), expected);
 }
 
@@ -54,8 +55,9 @@ fn a_set_that_works_stays_although_a_tidier_one_is_on_the_path() {
     let tidy = tidy.map(|file| machine.add(format!("toolkit/{file}")));
     machine.set("VIRTUAL_ENV", &["venv"]);
     machine.set("PATH", &["toolkit/bin"]);
-    let chosen =
-        || machine.search().find_set([&NVJITLINK, &NVVM]).unwrap().map(|it| it.path().to_owned());
+    let chosen = || {
+        machine.search().find_set([&NVJITLINK, &NVVM]).unwrap().map(|file| file.path().to_owned())
+    };
     assert_eq!(chosen(), [linker, compiler]);
     machine.add_release("usr/local/cuda/nvvm/lib64/libnvvm.so.4", "13.5");
     assert_eq!(chosen()[1], tidy[1]);
@@ -94,7 +96,7 @@ fn the_base_python_counts_only_where_the_environment_lets_it_in() {
             &format!("home = {}\ninclude-system-site-packages = {shares}\n", home.display()),
         );
         let found = machine.search().find(&NVJITLINK).ok();
-        assert_eq!(found.as_ref().map(|it| it.path()), shares.then_some(&*file));
+        assert_eq!(found.as_ref().map(|library| library.path()), shares.then_some(&*file));
     }
 }
 
@@ -111,7 +113,7 @@ fn wheels_in_several_folders_of_one_python_are_one_install() {
         machine.set("PYTHONPATH", &["target"]);
         let beside = |machine: &Machine| {
             let linker = machine.search().find(&NVJITLINK).unwrap();
-            linker.beside(&PTXAS).ok().map(|it| it.path().to_owned())
+            linker.beside(&PTXAS).ok().map(|ptxas| ptxas.path().to_owned())
         };
         machine.add(format!("usr/{SITE}/{assembler}"));
         assert_eq!(beside(&machine), None);

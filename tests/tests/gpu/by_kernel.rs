@@ -58,13 +58,14 @@ fn run(context: &Arc<CudaContext>, source: &str, modules: &[Arc<CudaModule>]) ->
         // SAFETY: each kernel takes these arguments, and stays within the buffer.
         unsafe { stream.launch_builder(&kernel).arg(&mut values).arg(&texture).launch(config) }
             .unwrap();
-        let found =
-            stream.clone_dtoh(&values.slice(..THREADS)).unwrap_or_else(|it| panic!("{name}: {it}"));
+        let found = stream
+            .clone_dtoh(&values.slice(..THREADS))
+            .unwrap_or_else(|error| panic!("{name}: {error}"));
         let shared = [
             Attribute::CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES,
             Attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
         ];
-        (name.to_owned(), (found, shared.map(|it| kernel.get_attribute(it).unwrap())))
+        (name.to_owned(), (found, shared.map(|attribute| kernel.get_attribute(attribute).unwrap())))
     };
     heads.map(launch).collect()
 }
@@ -148,7 +149,7 @@ fn the_host_finds_and_sets_every_variable() {
         }
         let results = run(&context, "stateful", std::slice::from_ref(&module));
         assert_eq!(
-            ["read_count", "read_managed", "read_constant"].map(|it| results[it].0[6]),
+            ["read_count", "read_managed", "read_constant"].map(|name| results[name].0[6]),
             [69, 69, 30]
         );
     }

@@ -34,10 +34,10 @@ fn kernels_of_clang_and_rustc_get_their_functions_from_libdevice() {
     let of_clang = ["waves.ptx", "waves.ll", "waves.bc"].map(clang::waves);
     let [Some(waves), Some(text), Some(bitcode)] = of_clang else { return };
     let from_ir =
-        [text, bitcode, sample("compilers/from_rustc.ll")].map(|it| from_newest_cuda(&it));
+        [text, bitcode, sample("compilers/from_rustc.ll")].map(|ir| from_newest_cuda(&ir));
     let [Some(text), Some(bitcode), Some(rust)] = from_ir else { return };
     let Some(context) = gpu() else { return };
-    let values = Vec::from_iter((0..1000_u16).map(|it| f32::from(it) / 64.0));
+    let values = Vec::from_iter((0..1000_u16).map(|index| f32::from(index) / 64.0));
     let check_waves = |cubin: &[u8], tolerance| {
         for (&x, y) in values.iter().zip(launch(&context, cubin, "waves", &values)) {
             let x = f64::from(x);
@@ -81,7 +81,7 @@ fn a_tile_kernel_runs_whether_or_not_the_driver_knows_tile_ir() {
     let Some(context) = gpu() else { return };
     let module = context.load_module(Ptx::from_binary(for_this_gpu(&cubins).into())).unwrap();
     let (vadd, stream) = (module.load_function("vadd").unwrap(), context.default_stream());
-    let ramp = |slope: f32| Vec::from_iter((0..1000_u16).map(|it| f32::from(it) * slope));
+    let ramp = |slope: f32| Vec::from_iter((0..1000_u16).map(|index| f32::from(index) * slope));
     let mut arrays = [1.0, 0.5, 0.0].map(|slope| stream.clone_htod(&ramp(slope)).unwrap());
     let mut launch = stream.launch_builder(&vadd);
     for array in &mut arrays {

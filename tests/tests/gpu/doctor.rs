@@ -71,7 +71,7 @@ fn diagnose(id: FindingId, failures: &[(Ability, i32)]) -> Finding {
     let report = examine();
     let failed = report.checks.iter().filter(|check| check.outcome == Outcome::Fails);
     let failed = Vec::from_iter(failed.map(|check| (check.ability, check.code.unwrap_or(0))));
-    let errors = report.findings().iter().filter(|it| it.severity() == Severity::Error);
+    let errors = report.findings().iter().filter(|finding| finding.severity() == Severity::Error);
     assert_eq!(
         (Vec::from_iter(errors.map(Finding::id)), &failed[..]),
         (vec![id], failures),
@@ -91,8 +91,11 @@ fn assert_explained(code: i32, finding: &Finding) {
 fn a_healthy_host_has_no_error_or_warning() {
     if has_gpu() && in_own_process(|_| {}) {
         let report = examine();
-        assert!(report.findings().iter().all(|it| it.severity() == Severity::Info), "{report}");
-        assert!(report.checks.iter().all(|it| it.outcome == Outcome::Works), "{report}");
+        assert!(
+            report.findings().iter().all(|finding| finding.severity() == Severity::Info),
+            "{report}"
+        );
+        assert!(report.checks.iter().all(|check| check.outcome == Outcome::Works), "{report}");
         assert_eq!(report.gpus[0].arch, Some(Arch::current().unwrap()));
         assert!(report.companions.iter().any(|companion| companion.name == JIT), "{report}");
         assert_eq!(driver::prepare_jit().unwrap(), None);
@@ -212,16 +215,17 @@ fn error_34_is_diagnosed() {
 /// The folder of a real driver that is older than the kernel module.
 fn older_driver() -> Option<PathBuf> {
     let numbers =
-        |version: &str| Vec::from_iter(version.split('.').map(|it| it.parse::<u32>().ok()));
+        |version: &str| Vec::from_iter(version.split('.').map(|part| part.parse::<u32>().ok()));
     let report = Doctor::new().run();
     let is_older = |folder: &PathBuf| {
         let file = LibraryFile::inspect(folder.join("libcuda.so.1")).ok();
         let version = file.as_ref().and_then(LibraryFile::driver_version);
         version
             .zip(report.kernel_module.as_deref())
-            .is_some_and(|(it, kernel)| numbers(it) < numbers(kernel))
+            .is_some_and(|(driver, kernel)| numbers(driver) < numbers(kernel))
     };
-    let mut compat = report.installs.iter().filter_map(|it| Some(it.path.as_ref()?.join("compat")));
+    let mut compat =
+        report.installs.iter().filter_map(|install| Some(install.path.as_ref()?.join("compat")));
     std::env::var_os(OLD_DRIVER).map(PathBuf::from).or_else(|| compat.find(is_older))
 }
 

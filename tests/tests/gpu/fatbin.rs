@@ -30,11 +30,11 @@ fn the_cubin_runs_where_it_fits_and_the_ptx_where_none_does() {
 fn kept_lto_ir_links_again_and_runs() {
     let Some(context) = gpu() else { return };
     let library = Input::cuda_cpp("twice.cu", "__device__ int twice(int x) { return 2 * x; }");
-    let kept = fatbin(OLDEST, &library).keep_lto_ir(OLDEST).link().unwrap().into_input("kept");
+    let with_ir = fatbin(OLDEST, &library).keep_lto_ir(OLDEST).link().unwrap().into_input("kept");
     let code =
         r#"__device__ int twice(int); extern "C" __global__ void k(int* v) { *v = twice(*v); }"#;
     let linker = Linker::new(Arch::current().unwrap()).input(Input::cuda_cpp("k.cu", code));
-    assert_eq!(launch(&context, linker.input(kept).link().unwrap().bytes(), "k", &[21]), [42]);
+    assert_eq!(launch(&context, linker.input(with_ir).link().unwrap().bytes(), "k", &[21]), [42]);
 }
 
 #[test]

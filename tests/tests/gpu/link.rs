@@ -51,8 +51,8 @@ fn each_backend_links_each_kind_in_process_and_in_a_worker() {
         let cubins = ptx.clone().map(compile);
         let mixed = [lto_ir[0].clone(), cubins[1].clone()];
         let by_nvjitlink =
-            [&ptx, &cubins, &lto_ir, &mixed].map(|it| nvjitlink.clone().inputs(it.clone()));
-        let by_driver = [&ptx, &cubins].map(|it| driver().inputs(it.clone()));
+            [&ptx, &cubins, &lto_ir, &mixed].map(|inputs| nvjitlink.clone().inputs(inputs.clone()));
+        let by_driver = [&ptx, &cubins].map(|inputs| driver().inputs(inputs.clone()));
         for linker in by_nvjitlink.into_iter().chain(by_driver) {
             assert_answers(&context, &linker);
             assert_answers(&context, &linker.worker(&worker));
@@ -64,16 +64,17 @@ fn each_backend_links_each_kind_in_process_and_in_a_worker() {
 fn a_split_link_behaves_like_a_whole_one() {
     type Variant = (&'static [&'static str], fn(Linker) -> Linker);
     let variants: [Variant; 4] = [
-        (&[], |it| it),
-        (&[], |it| it.max_registers(24)),
-        (&["-G"], |it| it.debug(true)),
-        (&["-lineinfo"], |it| it.line_info(true)),
+        (&[], |linker| linker),
+        (&[], |linker| linker.max_registers(24)),
+        (&["-G"], |linker| linker.debug(true)),
+        (&["-lineinfo"], |linker| linker.line_info(true)),
     ];
     let inputs: Option<Vec<_>> =
         variants.iter().map(|(options, _)| module_pair("tour", options)).collect();
     let (Some(inputs), Some(context)) = (inputs, gpu()) else { return };
-    let whole_and_split =
-        nvjitlinks().into_iter().flat_map(|it| [it.clone().split(false), it.split(true)]);
+    let whole_and_split = nvjitlinks()
+        .into_iter()
+        .flat_map(|linker| [linker.clone().split(false), linker.split(true)]);
     let on_threads = nvjitlinks().pop().unwrap().split(false).split_compile(4);
     let can_use_threads = on_threads.plan().is_ok();
     for linker in whole_and_split.chain([driver()]).chain(can_use_threads.then_some(on_threads)) {
@@ -93,8 +94,9 @@ fn the_driver_gives_the_same_bytes_on_threads() {
     let (Some(ptx), Some(context)) = (module_pair("tour", &[]), gpu()) else { return };
     // Long enough for threads, and new to the driver's cache.
     let padding = format!("// {:?}\n", std::time::SystemTime::now()).repeat(1000);
-    let linker = driver()
-        .inputs(ptx.map(|it| Input::new(it.name(), [it.bytes(), padding.as_bytes()].concat())));
+    let linker = driver().inputs(
+        ptx.map(|input| Input::new(input.name(), [input.bytes(), padding.as_bytes()].concat())),
+    );
     let on_threads = linker.link().unwrap();
     assert_eq!(launch(&context, on_threads.bytes(), "tour", &[0; 16]), TOUR);
     let in_turn = driver().inputs(module_pair("tour", &[]).unwrap()).jobs(1).link().unwrap();

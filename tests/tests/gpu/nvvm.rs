@@ -54,7 +54,7 @@ fn the_example_computes_its_expression() {
     let text = String::from_utf8(output.stdout).unwrap();
     let results = text.lines().filter_map(|line| line.strip_prefix("f(")?.split_once(") = "));
     let results: Vec<[f64; 2]> =
-        results.map(|(x, y)| [x, y].map(|it| it.parse().unwrap())).collect();
+        results.map(|(x, y)| [x, y].map(|number| number.parse().unwrap())).collect();
     assert_eq!(results.len(), 5, "{text}");
     for [x, y] in results {
         assert_close(y, (-x).exp() * (3.0 * x).sin() - (x - 9.0) / 2.0 / (x + 1.0).sqrt());

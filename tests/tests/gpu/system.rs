@@ -46,7 +46,8 @@ fn stdout(command: &mut Command) -> String {
 fn is_between(before: &Json, peer: &Json, after: &Json, margin: f64) -> bool {
     match (before, peer, after) {
         (Json::Number(_), Json::Number(_), Json::Number(_)) => {
-            let [before, peer, after] = [before, peer, after].map(|it| it.as_f64().unwrap());
+            let [before, peer, after] =
+                [before, peer, after].map(|number| number.as_f64().unwrap());
             (before.min(after) - margin..=before.max(after) + margin).contains(&peer)
         }
         (Json::Array(a), Json::Array(b), Json::Array(c))
@@ -74,12 +75,13 @@ fn every_getter_agrees_with_pynvml() {
         report.clear();
         unsettled.retain(|&name| {
             let ([before, after], peer) =
-                ([&before, &after].map(|it| readings::outcome(&it[name])), &peer[name]);
+                ([&before, &after].map(|taken| readings::outcome(&taken[name])), &peer[name]);
             if let Some(reason) = peer.get("absent") {
                 tests::skip(&format!("this pynvml can't read {name}: {reason}"));
                 return false;
             }
-            let margin = MARGINS.iter().find(|(moving, _)| *moving == name).map_or(0.0, |it| it.1);
+            let margin =
+                MARGINS.iter().find(|(moving, _)| *moving == name).map_or(0.0, |entry| entry.1);
             let agrees = peer["code"] == before["code"]
                 && is_between(&before["value"], &peer["value"], &after["value"], margin);
             let line = format!("{name}: {before}, pynvml {peer}\n");
@@ -159,13 +161,15 @@ fn work_on_the_gpu_shows_in_processes_and_counters() {
     assert!(gpu.memory().unwrap().used >= Bytes(1 << 30));
     let processes = gpu.snapshot().unwrap().processes.unwrap();
     println!("process {}: {processes:?}", std::process::id());
-    if let Some(own) = processes.iter().find(|it| it.pid == std::process::id()) {
+    if let Some(own) = processes.iter().find(|process| process.pid == std::process::id()) {
         assert_eq!(own.name, gpu.session().process_name(own.pid), "it does use the GPU");
     }
     // A sandbox can hide every process.
     assert!(
         processes.is_empty()
-            || processes.iter().any(|it| it.memory.clone().is_ok_and(|it| it.0 >= 1 << 30))
+            || processes
+                .iter()
+                .any(|process| process.memory.clone().is_ok_and(|bytes| bytes.0 >= 1 << 30))
     );
 
     let before = match gpu.gpm_sample() {

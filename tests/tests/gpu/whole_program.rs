@@ -14,7 +14,7 @@ fn linker() -> Linker {
 }
 
 fn whole_programs(linked: &Linked) -> usize {
-    linked.plan().modules().iter().filter(|it| it.compilation() == WholeProgram).count()
+    linked.plan().modules().iter().filter(|module| module.compilation() == WholeProgram).count()
 }
 
 #[test]

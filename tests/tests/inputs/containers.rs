@@ -70,7 +70,7 @@ fn the_checks_read_the_image_that_nvjitlink_takes() {
             "cubin 100f",
         ];
         let held = held
-            .map(|it| it.split_once(' ').unwrap())
+            .map(|label| label.split_once(' ').unwrap())
             .map(|(form, arch)| (arch, image(form, arch)));
         let images: Vec<_> = held.iter().map(|(arch, image)| (*arch, image)).collect();
         let all = fatbin(&release, "all.fatbin", "", &images);
@@ -157,7 +157,12 @@ fn an_archive_member_for_another_gpu_is_left_out() {
     let library = archive("libmixed.a", &[&nvcc.file("callee.o"), &stock("twice.ptx")]);
     let for_80 = || linker_for(&nvcc.release, Arch::SM_80).input(stock("kernel.ptx"));
     let linked = for_80().input(library).link().unwrap();
-    assert!(linked.warnings().iter().any(|it| it.contains("libmixed.a(callee.o) was left out")));
+    assert!(
+        linked
+            .warnings()
+            .iter()
+            .any(|warning| warning.contains("libmixed.a(callee.o) was left out"))
+    );
 
     let result = for_80().input(archive("lib90.a", &[&nvcc.file("callee.o")])).link();
     fails(result, ErrorKind::WrongArch, "lib90.a(callee.o)", &["sm_90", "sm_80"]);

@@ -8,7 +8,10 @@ use crate::samples::*;
 
 /// The number before `label` in what `ptxas -v` says about a kernel.
 fn reported(log: &str, kernel: &str, label: &str) -> u64 {
-    let about = log.split("Compiling entry function '").find(|it| it.starts_with(kernel)).unwrap();
+    let about = log
+        .split("Compiling entry function '")
+        .find(|section| section.starts_with(kernel))
+        .unwrap();
     about.split_once(label).map_or(0, |(text, _)| text.rsplit(' ').next().unwrap().parse().unwrap())
 }
 
@@ -41,9 +44,11 @@ fn ptx_and_its_cubin_share_their_symbols() {
             ["caller.compute_90.ptx", "caller.compute_90.cubin"].map(|name| {
                 let inspection = nvcc.file(name).inspect(&Limits::default()).unwrap();
                 let shared =
-                    inspection.symbols().iter().filter(|it| it.linkage() != Linkage::Local);
+                    inspection.symbols().iter().filter(|symbol| symbol.linkage() != Linkage::Local);
                 let mut symbols: Vec<_> = shared
-                    .map(|it| format!("{} {:?} {:?}", it.demangled(), it.linkage(), it.kind()))
+                    .map(|symbol| {
+                        format!("{} {:?} {:?}", symbol.demangled(), symbol.linkage(), symbol.kind())
+                    })
                     .collect();
                 symbols.sort();
                 symbols
@@ -70,7 +75,9 @@ fn the_device_runtime_is_read_in_both_abis() {
         let cubins = inspection.images().iter().filter(|image| image.kind() == InputKind::Cubin);
         assert!(cubins.clone().count() > 5);
         assert!(cubins.into_iter().all(|image| image.needs_cuda() == Some(release.version)));
-        assert!(inspection.symbols().iter().any(|it| it.name() == "__cudaCDP2LaunchDeviceV2"));
+        assert!(
+            inspection.symbols().iter().any(|symbol| symbol.name() == "__cudaCDP2LaunchDeviceV2")
+        );
     }
 }
 
@@ -78,7 +85,8 @@ fn run_inspect(input: &Input, flags: &[&str]) -> (Option<i32>, String, String) {
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, input.bytes()).unwrap();
     let output = tests::command().arg("inspect").args(flags).arg(file.path()).output().unwrap();
-    let [out, error] = [output.stdout, output.stderr].map(|it| String::from_utf8(it).unwrap());
+    let [out, error] =
+        [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
     (output.status.code(), out, error)
 }
 

@@ -59,7 +59,8 @@ fn an_unused_archive_member_may_define_a_symbol_again() {
         ] {
             let linked = link(&release, inputs).unwrap();
             assert_eq!(kernel_names(&linked), ["answer"]);
-            let left_out = linked.warnings().iter().filter(|it| it.contains("was left out"));
+            let left_out =
+                linked.warnings().iter().filter(|warning| warning.contains("was left out"));
             assert_eq!(left_out.count(), unused, "{} {inputs:?}", release.name);
         }
     }

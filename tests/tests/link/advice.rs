@@ -30,7 +30,7 @@ fn the_release_that_takes_no_sm_100_cubin_for_sm_103_is_named() {
     let link =
         |release: &Release, cubin: &Input| for_arch(release, "103").input(cubin.clone()).link();
     let [earlier, own] =
-        [Arch::SM_100, Arch::SM_103].map(|it| relocatable(&release, it, &whole_answer()));
+        [Arch::SM_100, Arch::SM_103].map(|arch| relocatable(&release, arch, &whole_answer()));
     refused(
         link(&release, &earlier),
         ErrorKind::WrongArch,
@@ -44,7 +44,7 @@ fn the_release_that_takes_no_sm_100_cubin_for_sm_103_is_named() {
 fn launch_bounds_that_a_callee_exceeds_give_the_register_count() {
     let compile = |options| {
         ["caller", "callee"]
-            .map(|it| compile_cuda_file(&format!("compilers/bounds_{it}.cu"), options))
+            .map(|role| compile_cuda_file(&format!("compilers/bounds_{role}.cu"), options))
     };
     let ([Some(caller), Some(callee)], ir) = (compile(&[]), compile(&["-dlto"])) else { return };
     for release in tests::some_releases() {
@@ -67,7 +67,7 @@ fn launch_bounds_that_a_callee_exceeds_give_the_register_count() {
 fn a_prototype_without_extern_is_no_second_definition() {
     let linker = linker(&need!(release("13.0")));
     let [caller, callee] =
-        ["caller", "callee"].map(|it| sample(&format!("compilers/no_extern_{it}.ptx")));
+        ["caller", "callee"].map(|role| sample(&format!("compilers/no_extern_{role}.ptx")));
     for inputs in [[caller.clone(), callee.clone()], [callee.clone(), caller.clone()]] {
         let result = linker.clone().inputs(inputs).link();
         let error = refused(result, ErrorKind::DuplicateSymbol, &["`f` lacks `.extern`"]);

@@ -27,7 +27,10 @@ impl Project {
     fn script(&self, release: Option<&Release>) -> Command {
         let mut command = clean_command(&tests::built("examples/build_script"));
         command.current_dir(self.0.path("")).arg("kernels").env("OUT_DIR", self.0.path("out"));
-        command.env("CUDA_DYN_ROOT", release.map_or(self.0.path("out"), |it| it.root.clone()));
+        command.env(
+            "CUDA_DYN_ROOT",
+            release.map_or(self.0.path("out"), |release| release.root.clone()),
+        );
         command.env("CUDA_LINK_CACHE_DIR", self.0.path("cache")).env_remove("CARGO_MAKEFLAGS");
         command.env("CUDA_LINK_ARCH", "sm_80, sm_90;compute_90");
         command
@@ -68,7 +71,7 @@ fn succeeds(command: &mut Command) -> String {
 fn fails(command: &mut Command, words: &[&str]) {
     let output = command.output().unwrap();
     let text = String::from_utf8_lossy(&output.stderr);
-    assert!(!output.status.success() && words.iter().all(|it| text.contains(it)), "{text}");
+    assert!(!output.status.success() && words.iter().all(|word| text.contains(word)), "{text}");
 }
 
 #[test]
@@ -92,17 +95,18 @@ Some(\"_Z5timesILi3EEvPi\")\n"
         ("rerun-if-env-changed", "=VIRTUAL_ENV"),
         ("rerun-if-env-changed", "=NVRTC_APPEND_FLAGS"),
     ] {
-        let is_it = |line: &str| line.starts_with(&format!("cargo:{what}=")) && line.ends_with(end);
-        assert!(told.lines().any(is_it), "{end}: {told}");
+        let is_directive =
+            |line: &str| line.starts_with(&format!("cargo:{what}=")) && line.ends_with(end);
+        assert!(told.lines().any(is_directive), "{end}: {told}");
     }
-    let warnings = Vec::from_iter(told.lines().filter(|it| it.starts_with("cargo:warning=")));
+    let warnings = Vec::from_iter(told.lines().filter(|line| line.starts_with("cargo:warning=")));
     assert!(
-        matches!(warnings[..], [it] if it.contains("times.cu") && it.contains("unused")),
+        matches!(warnings[..], [warning] if warning.contains("times.cu") && warning.contains("unused")),
         "{told}"
     );
     assert!(told.lines().all(|line| line.starts_with("cargo:")));
     // Cargo would run the script on every build for a path that is not there.
-    let mut watched = told.lines().filter_map(|it| it.strip_prefix("cargo:rerun-if-changed="));
+    let mut watched = told.lines().filter_map(|line| line.strip_prefix("cargo:rerun-if-changed="));
     assert!(watched.all(|path| project.0.path(path).exists()));
 
     let sorted = |text: &str| std::collections::BTreeSet::from_iter(text.lines().map(String::from));

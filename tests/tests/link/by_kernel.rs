@@ -15,7 +15,7 @@ const WORKAROUND_FLAGS: u8 = 0x36;
 
 /// The result, and how many runs of `ptxas` it was planned with.
 fn link_in_pieces(linker: Linker) -> (Linked, usize) {
-    let (linked, reports) = observed(linker, |it| it.link().unwrap());
+    let (linked, reports) = observed(linker, |linker| linker.link().unwrap());
     (linked, reports.last().unwrap().total - 1)
 }
 
@@ -50,14 +50,14 @@ fn assert_same_kernels(release: &Release, arch: Arch, ptx: &Input) -> usize {
         let mut images = kernel_images(cubin);
         // The linker calls its stacks unknown, where some releases of `ptxas` call them empty.
         let recursive = images.get_mut("recursion").into_iter();
-        recursive.for_each(|it| it.attributes.retain(|(key, _)| !STACK_SIZES.contains(key)));
+        recursive.for_each(|image| image.attributes.retain(|(key, _)| !STACK_SIZES.contains(key)));
         // A kernel gets what the system reserves, whether or not its cubin says so.
         let only_reserved =
-            images.values_mut().filter(|it| it.shared_bytes == RESERVED_SHARED_BYTES);
-        only_reserved.for_each(|it| it.shared_bytes = 0);
+            images.values_mut().filter(|image| image.shared_bytes == RESERVED_SHARED_BYTES);
+        only_reserved.for_each(|image| image.shared_bytes = 0);
         // The pinned `ptxas` of 13.5 is an earlier build than its linker, which adds a flag.
         let flagged = images.values_mut().filter(|_| release.name == "13.5");
-        flagged.for_each(|it| it.attributes.retain(|(key, _)| *key != WORKAROUND_FLAGS));
+        flagged.for_each(|image| image.attributes.retain(|(key, _)| *key != WORKAROUND_FLAGS));
         images
     });
     assert!(ours.keys().eq(plain.keys()) && !ours.is_empty());
@@ -154,8 +154,10 @@ fn the_bytes_do_not_depend_on_the_jobs_or_the_worker() {
     let inputs =
         [("stateless", ""), ("stateful", ""), ("stateful", "-dlto"), ("stateless", "-lineinfo")];
     for (name, option) in inputs {
-        let input =
-            need!(heavy_kernels(name, &Vec::from_iter(Some(option).filter(|it| !it.is_empty()))));
+        let input = need!(heavy_kernels(
+            name,
+            &Vec::from_iter(Some(option).filter(|option| !option.is_empty()))
+        ));
         for release in ["12.9", "13.5"].into_iter().filter_map(release) {
             let base = linker(&release).input(input.clone());
             let one = base.clone().jobs(1).link().unwrap();
@@ -270,9 +272,12 @@ fn a_linker_that_fails_leaves_the_module_to_ptxas_alone() {
 fn progress_counts_kernels() {
     for options in [&[][..], &["-dlto"]] {
         let (release, input) = need!(release("13.0").zip(heavy_kernels("stateless", options)));
-        let (_, reports) = observed(linker(&release).input(input), |it| it.link().unwrap());
-        let done = Vec::from_iter(reports.iter().map(|it| it.kernels_done));
-        assert!(reports.iter().all(|it| it.kernels_total == 15) && done.is_sorted(), "{reports:?}");
+        let (_, reports) = observed(linker(&release).input(input), |linker| linker.link().unwrap());
+        let done = Vec::from_iter(reports.iter().map(|report| report.kernels_done));
+        assert!(
+            reports.iter().all(|report| report.kernels_total == 15) && done.is_sorted(),
+            "{reports:?}"
+        );
         assert_eq!((done[0], done[done.len() - 2]), (0, 15));
         assert!(done.len() > 4, "{done:?}");
     }

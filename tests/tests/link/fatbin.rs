@@ -57,9 +57,12 @@ fn a_cubin_in_it_is_the_one_of_a_plain_link_and_shares_its_steps() {
     let plain = linker(&release).input(source()).link().unwrap();
     let base = fatbin(&release).also_for([Arch::SM_90]).input(source()).cache(&cache);
     let (packed, reports) =
-        observed(base.clone().compression(Compression::None), |it| it.link().unwrap());
-    assert!(packed.bytes().windows(plain.bytes().len()).any(|it| it == plain.bytes()));
-    assert!(reports.last().is_some_and(|it| (it.done, it.total) == (2, 2)), "{reports:?}");
+        observed(base.clone().compression(Compression::None), |linker| linker.link().unwrap());
+    assert!(packed.bytes().windows(plain.bytes().len()).any(|window| window == plain.bytes()));
+    assert!(
+        reports.last().is_some_and(|report| (report.done, report.total) == (2, 2)),
+        "{reports:?}"
+    );
 
     let before = cache.usage().unwrap().entries;
     let [first, second] = [(); 2].map(|()| base.link().unwrap());
@@ -71,7 +74,7 @@ fn a_cubin_in_it_is_the_one_of_a_plain_link_and_shares_its_steps() {
 #[test]
 fn the_default_compression_is_the_one_that_every_driver_reads() {
     const ZSTD: [u8; 4] = [0x28, 0xb5, 0x2f, 0xfd];
-    let has_zstd = |linked: &Linked| linked.bytes().windows(4).any(|it| it == ZSTD);
+    let has_zstd = |linked: &Linked| linked.bytes().windows(4).any(|window| window == ZSTD);
     for release in ["12.4", "12.6", "13.5"].into_iter().filter_map(release) {
         let base = fatbin(&release).also_for([COMPUTE_90]).input(whole_answer());
         let (default, plain) = (base.link(), base.clone().compression(Compression::None).link());
@@ -104,10 +107,10 @@ fn kept_lto_ir_serves_a_caller_on_the_architecture_of_its_own_cubin_too() {
     let code = "__device__ int twice(int); __global__ void k(int* v) { *v = twice(*v); }";
     for with_ptx in [None, Some(COMPUTE_90)] {
         let base = fatbin(&release).also_for([Arch::SM_90]).also_for(with_ptx);
-        let kept = base.keep_lto_ir(Arch::SM_90).input(library.clone()).link().unwrap();
+        let with_ir = base.keep_lto_ir(Arch::SM_90).input(library.clone()).link().unwrap();
         let linked = linker(&release).input(Input::cuda_cpp("k.cu", code));
         assert_eq!(
-            kernel_names(&linked.input(kept.into_input("kept")).link().unwrap()),
+            kernel_names(&linked.input(with_ir.into_input("kept")).link().unwrap()),
             ["_Z1kPi"]
         );
     }

@@ -78,7 +78,8 @@ fn an_object_keeps_its_options_alone_and_beside_others() {
     let a = object(&release, "a", "-arch=sm_90 -dlto -fmad=false");
     let b = object(&release, "b", "-arch=sm_90 -dlto");
     let only_ir = object(&release, "c", "-gencode=arch=compute_90,code=lto_90 -use_fast_math");
-    let link = |inputs: &[&Input]| linker(&release).inputs(inputs.iter().map(|&it| it.clone()));
+    let link =
+        |inputs: &[&Input]| linker(&release).inputs(inputs.iter().map(|&input| input.clone()));
 
     for lto in [true, false] {
         assert!(code(&link(&[&a]).lto(lto), "a") == unfused, "lto: {lto}");

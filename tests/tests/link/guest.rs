@@ -31,7 +31,7 @@ fn a_child_that_the_host_has_reaped_gets_no_signal() {
     link.env("CUDA_DYN_ROOT", &release.root).env("LD_PRELOAD", scratch.path("spy.so"));
     link.arg("--ignore-signal=CHLD").arg(tests::executable());
     link.args(["link", "--no-cache", "--split", "--arch=90", "-o"]).arg(scratch.path("out"));
-    let output = link.args(answer_ptx().map(|it| scratch.save(&it))).output().unwrap();
+    let output = link.args(answer_ptx().map(|input| scratch.save(&input))).output().unwrap();
     let log = String::from_utf8_lossy(&output.stderr);
     // The idle worker is the child that it ends.
     assert!(output.status.success() && log.contains("signalled a child"), "{log}");
@@ -44,10 +44,10 @@ fn one_thread_demangles_every_name() {
         return;
     }
     let ours = || {
-        let threads = fs::read_dir("/proc/self/task").unwrap().map(|it| it.unwrap().path());
-        Vec::from_iter(
-            threads.filter(|it| fs::read(it.join("comm")).is_ok_and(|it| it == b"cuda-link\n")),
-        )
+        let threads = fs::read_dir("/proc/self/task").unwrap().map(|task| task.unwrap().path());
+        Vec::from_iter(threads.filter(|thread| {
+            fs::read(thread.join("comm")).is_ok_and(|name| name == b"cuda-link\n")
+        }))
     };
     let module: Input = ptx_module("module", ".visible .func _Z5twicei() { ret; }");
     let symbol = module.inspect(&Default::default()).unwrap().symbols()[0].clone();

@@ -44,8 +44,8 @@ impl Plain {
         let mut command = Command::new("timeout");
         command.current_dir(scratch.path("")).arg("20").arg(program).arg(release.nvjitlink());
         let output = command.args(script.split(' ')).output().unwrap();
-        let [stdout, stderr] =
-            [output.stdout, output.stderr].map(|it| String::from_utf8_lossy(&it).into_owned());
+        let [stdout, stderr] = [output.stdout, output.stderr]
+            .map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
         Self {
             status: output.status,
             stdout,
@@ -301,7 +301,7 @@ fn a_byte_order_mark_crashes_and_an_accent_is_refused() {
     Plain::run(&new, "-arch=sm_90 ptx:{0}", &[&accented]).printed("add=4");
     for (release, saved) in [(old, marked), (new, accented)] {
         let [clean, saved] =
-            [ptx.clone(), saved].map(|it| linker(&release).input(it).link().unwrap());
+            [ptx.clone(), saved].map(|input| linker(&release).input(input).link().unwrap());
         assert_eq!(clean.bytes(), saved.bytes());
     }
 }
@@ -382,7 +382,12 @@ fn its_own_relocatable_output_is_wrong_code() {
     let release = need!(release("13.0"));
     let ptx = need!(module_pair("tour", &[]));
     let link = |inputs: [Input; 2]| {
-        linker(&release).inputs(inputs).split(false).link().map(|it| code_and_data(it.bytes())).ok()
+        linker(&release)
+            .inputs(inputs)
+            .split(false)
+            .link()
+            .map(|linked| code_and_data(linked.bytes()))
+            .ok()
     };
     let whole = link(ptx.clone()).unwrap();
     let by_nvjitlink = ptx.each_ref().map(|ptx| {

@@ -83,7 +83,7 @@ fn one_kernel_or_a_missing_ptxas_stays_one_link() {
         many.clone().child_processes(false),
         many.line_info(true),
     ] {
-        let (linked, reports) = observed(linker, |it| it.link().unwrap());
+        let (linked, reports) = observed(linker, |linker| linker.link().unwrap());
         assert_eq!(
             (reports[0].total, linked.plan().is_split(), linked.plan().ptxas()),
             (1, false, None)
@@ -128,8 +128,9 @@ fn arrays_of_dynamic_shared_memory_lie_where_the_one_link_puts_them() {
         let (release, ir) = need!(release("13.0").zip(two_shares(top, heads)));
         let base = linker(&release).input(ir);
         let (shared, one) = (base.link().unwrap(), base.split(false).link().unwrap());
-        let code =
-            |cubin| Vec::from_iter(tests::kernel_images(cubin).into_values().map(|it| it.code));
+        let code = |cubin| {
+            Vec::from_iter(tests::kernel_images(cubin).into_values().map(|image| image.code))
+        };
         assert!(shared.plan().is_split() && code(shared.bytes()) == code(one.bytes()));
     }
 }
@@ -139,7 +140,7 @@ fn variables_without_names_stay_apart() {
     let release = need!(release("13.0"));
     let head = String::from_utf8(tests::sample("unpinned-kernel.ll").bytes().into()).unwrap();
     let mut ir = String::from_iter(
-        head.lines().filter(|it| it.starts_with("target")).map(|it| format!("{it}\n")),
+        head.lines().filter(|line| line.starts_with("target")).map(|line| format!("{line}\n")),
     );
     for n in 0..2 {
         let step = |at: usize| {

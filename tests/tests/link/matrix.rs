@@ -27,7 +27,7 @@ fn ptx_cubins_and_lto_ir_link_alone_and_mixed() {
                 assert_eq!(plan.library(), release.nvjitlink());
                 assert_eq!(
                     plan.is_lto(),
-                    [kernel, twice].iter().any(|it| it.kind() == InputKind::LtoIr)
+                    [kernel, twice].iter().any(|input| input.kind() == InputKind::LtoIr)
                 );
             }
         }
@@ -73,8 +73,10 @@ fn an_architecture_is_refused_exactly_where_the_release_lacks_it() {
             std::process::Command::new(release.ptxas()).arg("--help").output().unwrap().stdout;
         let help = String::from_utf8_lossy(&help).replace(['\n', ' '], "");
         let toolchain = release.toolchain();
-        for arch in
-            numbers.map(Arch::sm).into_iter().flat_map(|it| [it, it.specific(), it.family()])
+        for arch in numbers
+            .map(Arch::sm)
+            .into_iter()
+            .flat_map(|arch| [arch, arch.specific(), arch.family()])
         {
             let plan = Linker::new(arch).toolchain(&toolchain).backend(Backend::NvJitLink).plan();
             if help.contains(&format!("'{arch}'")) {

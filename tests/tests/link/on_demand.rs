@@ -27,8 +27,9 @@ fn groups(program: &Program) -> String {
 fn counting(linker: Linker) -> (Program, impl Fn() -> usize) {
     let count = Arc::new(AtomicUsize::new(0));
     let counter = count.clone();
-    let linker =
-        linker.on_progress(move |it| _ = counter.fetch_add(usize::from(it.done == 0), SeqCst));
+    let linker = linker.on_progress(move |progress| {
+        _ = counter.fetch_add(usize::from(progress.done == 0), SeqCst)
+    });
     (linker.program().unwrap(), move || count.load(SeqCst))
 }
 
@@ -56,10 +57,14 @@ fn kernels_that_share_state_come_together_and_no_others_do() {
                 let linked = program.kernel(&group[0]).unwrap();
                 assert_eq!(linked.kernels().len(), group.len(), "{linked:?}");
                 assert!(
-                    group.iter().all(|it| program.kernel(it).unwrap().bytes() == linked.bytes())
+                    group
+                        .iter()
+                        .all(|name| program.kernel(name).unwrap().bytes() == linked.bytes())
                 );
                 assert_eq!(program.group_of(&group[0]).unwrap(), group);
-                if !["take_address", "allocate", "print"].iter().any(|it| group[0].starts_with(it))
+                if !["take_address", "allocate", "print"]
+                    .iter()
+                    .any(|prefix| group[0].starts_with(prefix))
                 {
                     assert_shapes_of(whole.bytes(), &linked);
                 }
@@ -115,7 +120,7 @@ fn it_takes_every_kind_of_input() {
         (vec![packed("-lib")], "answer"),
         (
             ["callee", "caller"]
-                .map(|it| tests::sample(&format!("wrong-values/linkonce_{it}.ll")))
+                .map(|role| tests::sample(&format!("wrong-values/linkonce_{role}.ll")))
                 .into(),
             "k",
         ),
@@ -128,7 +133,7 @@ fn it_takes_every_kind_of_input() {
         }
     }
     let ir =
-        ["callee", "caller"].map(|it| tests::sample(&format!("wrong-values/linkonce_{it}.ll")));
+        ["callee", "caller"].map(|role| tests::sample(&format!("wrong-values/linkonce_{role}.ll")));
     let program = linker(&release).inputs(ir).lto(true).program().unwrap();
     assert!(program.kernel("k").unwrap().plan().is_lto());
 
@@ -157,7 +162,7 @@ fn state_is_followed_across_modules_and_into_code_that_is_seen_whole() {
         ".global .u32 v; .visible .func bump() { red.global.add.u32 [v], 1; ret; }",
     );
     let users = [user("a", "bump"), user("b", "bump"), user("c", "pure"), user("d", "pure")];
-    let cubins = [&pure, &bump].map(|it| relocatable(&release, Arch::SM_90, it));
+    let cubins = [&pure, &bump].map(|input| relocatable(&release, Arch::SM_90, input));
     for library in [[pure, bump], cubins] {
         let program = linker(&release).inputs(users.clone()).inputs(library).program().unwrap();
         assert_eq!(groups(&program), "a b, c, d");
@@ -168,8 +173,9 @@ fn state_is_followed_across_modules_and_into_code_that_is_seen_whole() {
         "static __device__ int f() { return 1; } extern \"C\" __global__ void take(int (**p)()) { *p = f; }",
         "extern \"C\" __global__ void use(int (**p)(), int* v) { *v = (*p)(); }",
     ];
-    let cubins = pointers
-        .map(|it| Some(relocatable(&release, Arch::SM_90, &compile_cuda("p.ptx", it, &[])?)));
+    let cubins = pointers.map(|source| {
+        Some(relocatable(&release, Arch::SM_90, &compile_cuda("p.ptx", source, &[])?))
+    });
     let base = linker(&release).input(small(&["x"]));
     assert_eq!(
         groups(&base.inputs(cubins.into_iter().flatten()).program().unwrap()),
@@ -191,7 +197,11 @@ fn nothing_is_compiled_until_it_is_asked_for_and_then_once() {
     assert_eq!((program.kernel_names().count(), links()), (15, 0));
     let fresh = std::thread::scope(|scope| {
         let threads = [(); 8].map(|()| scope.spawn(|| program.kernel("call").unwrap()));
-        threads.map(|it| it.join().unwrap()).iter().filter(|it| !it.is_cached()).count()
+        threads
+            .map(|thread| thread.join().unwrap())
+            .iter()
+            .filter(|linked| !linked.is_cached())
+            .count()
     });
     assert_eq!((fresh, links()), (1, 1));
 
@@ -207,8 +217,8 @@ fn warming_waits_for_requests_and_stops_when_it_is_dropped() {
     let ((started, has_started), (go_on, may_go_on)) = (mpsc::channel(), mpsc::channel());
     let may_go_on = Mutex::new(may_go_on);
     let linker =
-        linker(&release).input(small(&["a", "b", "c", "d"])).jobs(1).on_progress(move |it| {
-            if it.done == 0 {
+        linker(&release).input(small(&["a", "b", "c", "d"])).jobs(1).on_progress(move |progress| {
+            if progress.done == 0 {
                 started.send(()).unwrap();
                 _ = may_go_on.lock().unwrap().recv();
             }
@@ -246,8 +256,8 @@ fn a_kernel_stays_in_the_cache_while_others_change() {
     let (release, scratch) = (need!(release("13.0")), Scratch::new());
     let cache = Cache::at(scratch.path("cache"));
     let source = |others: &str| {
-        let kept = "extern \"C\" __global__ void kept(int n) { while (n--) printf(\"a\"), printf(\"b %d\", n); }";
-        compile_cuda("edited.cu", &format!("{others} {kept}"), &[])
+        let unedited = "extern \"C\" __global__ void kept(int n) { while (n--) printf(\"a\"), printf(\"b %d\", n); }";
+        compile_cuda("edited.cu", &format!("{others} {unedited}"), &[])
     };
     let entries =
         ["", "__global__ void k(int n) { while (n--) printf(\"b %d\", n), printf(\"c\"); }"].map(
@@ -299,7 +309,7 @@ fn the_command_compiles_the_named_kernels() {
     for is_cached in [false, true] {
         let (report, _) = link(&["--kernel", "a", "--kernel", "c"]);
         let kernels = report["kernels"].as_array().unwrap().iter();
-        let mut names = Vec::from_iter(kernels.map(|it| it["name"].as_str().unwrap()));
+        let mut names = Vec::from_iter(kernels.map(|kernel| kernel["name"].as_str().unwrap()));
         names.sort_unstable();
         assert_eq!((names, &report["cached"]), (vec!["a", "c"], &is_cached.into()));
     }

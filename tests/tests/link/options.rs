@@ -18,24 +18,24 @@ const FLOAT: FloatOptions = FloatOptions::new();
 
 /// Options that change the code of PTX and of LTO-IR.
 const FOR_ALL_CODE: &[(&str, Version, Setter)] = &[
-    ("max_registers", ALWAYS, |it| it.max_registers(32)),
-    ("opt_level", ALWAYS, |it| it.opt_level(0)),
-    ("opt_level", ALWAYS, |it| it.opt_level(1)),
-    ("debug", ALWAYS, |it| it.debug(true)),
-    ("ptxas_option", ALWAYS, |it| it.ptxas_option("-O1")),
-    ("raw_option", ALWAYS, |it| it.raw_option("-maxrregcount=32")),
-    ("fast_compile", since(12, 5), |it| it.fast_compile(FastCompile::Max)),
-    ("fast_compile", since(12, 9), |it| it.fast_compile(FastCompile::Mid)),
+    ("max_registers", ALWAYS, |linker| linker.max_registers(32)),
+    ("opt_level", ALWAYS, |linker| linker.opt_level(0)),
+    ("opt_level", ALWAYS, |linker| linker.opt_level(1)),
+    ("debug", ALWAYS, |linker| linker.debug(true)),
+    ("ptxas_option", ALWAYS, |linker| linker.ptxas_option("-O1")),
+    ("raw_option", ALWAYS, |linker| linker.raw_option("-maxrregcount=32")),
+    ("fast_compile", since(12, 5), |linker| linker.fast_compile(FastCompile::Max)),
+    ("fast_compile", since(12, 9), |linker| linker.fast_compile(FastCompile::Mid)),
 ];
 
 /// Options that nvJitLink accepts without LTO, and then ignores.
 const FOR_IR_ALONE: &[(&str, Version, Setter)] = &[
-    ("ftz", ALWAYS, |it| it.float(FLOAT.ftz(true))),
-    ("prec_div", ALWAYS, |it| it.float(FLOAT.prec_div(false))),
-    ("remove_unused_variables", ALWAYS, |it| it.remove_unused_variables(true)),
-    ("nvvm_option", ALWAYS, |it| it.nvvm_option("-ftz=1")),
-    ("jump_table_density", since(12, 3), |it| it.jump_table_density(10)),
-    ("nvvm_latest", since(13, 5), |it| it.nvvm_latest(true)),
+    ("ftz", ALWAYS, |linker| linker.float(FLOAT.ftz(true))),
+    ("prec_div", ALWAYS, |linker| linker.float(FLOAT.prec_div(false))),
+    ("remove_unused_variables", ALWAYS, |linker| linker.remove_unused_variables(true)),
+    ("nvvm_option", ALWAYS, |linker| linker.nvvm_option("-ftz=1")),
+    ("jump_table_density", since(12, 3), |linker| linker.jump_table_density(10)),
+    ("nvvm_latest", since(13, 5), |linker| linker.nvvm_latest(true)),
 ];
 
 fn differs(result: Result<Linked>, plain: &Linked) -> bool {
@@ -52,7 +52,7 @@ fn options_change_the_code_from_the_release_that_brought_them() {
             let plain = base.link().unwrap();
             let for_all = FOR_ALL_CODE.iter().map(|option| (option, true));
             for (&(name, first, set), applies) in
-                for_all.chain(FOR_IR_ALONE.iter().map(|it| (it, is_lto)))
+                for_all.chain(FOR_IR_ALONE.iter().map(|option| (option, is_lto)))
             {
                 let result = set(base.clone()).link();
                 if release.version < first {
@@ -75,13 +75,13 @@ fn options_change_the_code_from_the_release_that_brought_them() {
 fn options_that_need_not_change_code_are_accepted_from_their_release() {
     let (ptx, lto_ir) = (answer_ptx(), need!(answer_lto_ir()));
     let options: [(&str, Version, &[Input], Setter); 5] = [
-        ("split_compile", since(12, 8), &ptx, |it| it.split_compile(2)),
-        ("split_compile", since(12, 3), &lto_ir, |it| it.split_compile(2)),
-        ("split_compile_extended", since(12, 3), &lto_ir, |it| {
-            it.split_compile_extended(2).worker(&tests::worker())
+        ("split_compile", since(12, 8), &ptx, |linker| linker.split_compile(2)),
+        ("split_compile", since(12, 3), &lto_ir, |linker| linker.split_compile(2)),
+        ("split_compile_extended", since(12, 3), &lto_ir, |linker| {
+            linker.split_compile_extended(2).worker(&tests::worker())
         }),
-        ("stack_protector", since(12, 6), &ptx, |it| it.stack_protector(true)),
-        ("driver_cache", since(12, 5), &ptx, |it| it.driver_cache(false)),
+        ("stack_protector", since(12, 6), &ptx, |linker| linker.stack_protector(true)),
+        ("driver_cache", since(12, 5), &ptx, |linker| linker.driver_cache(false)),
     ];
     for release in releases() {
         for (name, first, inputs, set) in options {
@@ -194,21 +194,21 @@ fn verbose_and_time_fill_the_log() {
 #[test]
 fn contradictions_are_refused_before_any_library_is_needed() {
     let cases: [(&str, Setter); 15] = [
-        ("needs a worker", |it| it.split_compile_extended(2)),
-        ("max_registers", |it| it.emit(Emit::Ptx).max_registers(32)),
-        ("the architecture", |it| it.ptxas_option("--gpu-name=sm_80")),
-        ("the architecture", |it| it.raw_option("-Xptxas=-arch=sm_80")),
-        ("max_registers", |it| it.max_registers(4000)),
-        ("opt_level", |it| it.opt_level(4)),
-        ("jump_table_density", |it| it.jump_table_density(102)),
-        ("debug", |it| it.debug(true).opt_level(3)),
-        ("NUL", |it| it.ptxas_option("-v\0")),
-        ("emit", |it| it.raw_option("-r")),
-        ("no input has LTO-IR", |it| it.lto(true)),
-        ("every input must be", |it| it.emit(Emit::Ptx)),
-        ("ptxas_option", |it| it.emit(Emit::Ptx).ptxas_option("-v")),
-        ("kernel_used", |it| it.emit(Emit::Relocatable).kernel_used("answer")),
-        ("child processes", |it| it.split(true).child_processes(false)),
+        ("needs a worker", |linker| linker.split_compile_extended(2)),
+        ("max_registers", |linker| linker.emit(Emit::Ptx).max_registers(32)),
+        ("the architecture", |linker| linker.ptxas_option("--gpu-name=sm_80")),
+        ("the architecture", |linker| linker.raw_option("-Xptxas=-arch=sm_80")),
+        ("max_registers", |linker| linker.max_registers(4000)),
+        ("opt_level", |linker| linker.opt_level(4)),
+        ("jump_table_density", |linker| linker.jump_table_density(102)),
+        ("debug", |linker| linker.debug(true).opt_level(3)),
+        ("NUL", |linker| linker.ptxas_option("-v\0")),
+        ("emit", |linker| linker.raw_option("-r")),
+        ("no input has LTO-IR", |linker| linker.lto(true)),
+        ("every input must be", |linker| linker.emit(Emit::Ptx)),
+        ("ptxas_option", |linker| linker.emit(Emit::Ptx).ptxas_option("-v")),
+        ("kernel_used", |linker| linker.emit(Emit::Relocatable).kernel_used("answer")),
+        ("child processes", |linker| linker.split(true).child_processes(false)),
     ];
     for (word, set) in cases {
         refused(

@@ -17,10 +17,10 @@ fn large() -> [Input; 2] {
 fn a_split_link_has_the_code_and_data_of_a_whole_one() {
     type Variant = (&'static [&'static str], fn(Linker) -> Linker);
     let variants: [Variant; 4] = [
-        (&[], |it| it),
-        (&[], |it| it.max_registers(24).opt_level(1)),
-        (&["-G"], |it| it.debug(true)),
-        (&["-lineinfo"], |it| it.line_info(true)),
+        (&[], |linker| linker),
+        (&[], |linker| linker.max_registers(24).opt_level(1)),
+        (&["-G"], |linker| linker.debug(true)),
+        (&["-lineinfo"], |linker| linker.line_info(true)),
     ];
     for release in releases() {
         for (options, set) in variants {
@@ -64,9 +64,9 @@ fn large_ptx_is_split_by_default_and_reports_progress() {
     let release = need!(release("12.9"));
     let seen = Arc::new(Mutex::new(Vec::new()));
     let observer = seen.clone();
-    let observed = linker(&release)
-        .jobs(1)
-        .on_progress(move |it| observer.lock().unwrap().push((it.done, it.total)));
+    let observed = linker(&release).jobs(1).on_progress(move |progress| {
+        observer.lock().unwrap().push((progress.done, progress.total))
+    });
     assert!(observed.inputs(large()).link().unwrap().plan().is_split());
     assert_eq!(*seen.lock().unwrap(), [(0, 3), (1, 3), (2, 3), (3, 3)]);
 

@@ -20,7 +20,7 @@ fn releases(backend: Backend, feature: Feature) -> String {
 fn the_support_page_has_the_linkers_own_table() {
     let row = |&feature| {
         let [nvjitlink, driver] =
-            [Backend::NvJitLink, Backend::Driver].map(|it| releases(it, feature));
+            [Backend::NvJitLink, Backend::Driver].map(|backend| releases(backend, feature));
         format!("| `{feature:?}` | {nvjitlink} | {driver} |\n")
     };
     let table: String = Feature::ALL.iter().map(row).collect();

@@ -78,7 +78,7 @@ fn soak(set_up: fn(Linker) -> Linker) {
         (1..=7).map(|n| [edited(&kernel, "21;", &format!("{n};")), twice.clone()]).collect();
     let expected: Vec<_> = good
         .iter()
-        .map(|it| base.clone().inputs(it.clone()).link().unwrap().into_bytes())
+        .map(|inputs| base.clone().inputs(inputs.clone()).link().unwrap().into_bytes())
         .collect();
     let bad = [
         (vec![kernel.clone()], ErrorKind::UndefinedSymbol),

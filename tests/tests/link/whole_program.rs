@@ -40,7 +40,8 @@ fn candles_kernels_are_those_of_plain_ptxas_alone_and_together() {
             .collect::<Option<Vec<_>>>()
     );
     // Only CUDA 13 has nvcc in a wheel. These files use nothing that the oldest PTX lacks.
-    let files = Vec::from_iter(files.iter().map(|it| edited(it, ".version 9.0", ".version 8.0")));
+    let files =
+        Vec::from_iter(files.iter().map(|file| edited(file, ".version 9.0", ".version 8.0")));
     for release in some_releases() {
         let together = (release.version >= LINKS_WHOLE_PROGRAMS)
             .then(|| linker(&release).inputs(files.clone()).link().unwrap());
@@ -71,7 +72,7 @@ fn every_release_gives_a_lone_module_the_registers_of_plain_ptxas() {
         let asked = linker.relocatable_code(true).link().unwrap();
         assert_eq!((compilations(&asked), asked.warnings()), (vec![Relocatable], &[][..]));
         if release.name == "13.0" {
-            assert_eq!([&linked, &asked].map(|it| it.kernels()[0].registers()), [36, 42]);
+            assert_eq!([&linked, &asked].map(|linked| linked.kernels()[0].registers()), [36, 42]);
         }
     }
 }
@@ -177,10 +178,14 @@ fn constants_of_whole_programs_stay_where_their_code_expects_them() {
     let offsets = |cubin: &[u8], name: &str| {
         use object::{Object, ObjectSymbol};
         let file = object::File::parse(cubin).unwrap();
-        Vec::from_iter(file.symbols().filter(|it| it.name() == Ok(name)).map(|it| it.address()))
+        Vec::from_iter(
+            file.symbols()
+                .filter(|symbol| symbol.name() == Ok(name))
+                .map(|symbol| symbol.address()),
+        )
     };
     let two = need!(case("two_constants"));
-    for release in releases().iter().filter(|it| it.version >= LINKS_WHOLE_PROGRAMS) {
+    for release in releases().iter().filter(|release| release.version >= LINKS_WHOLE_PROGRAMS) {
         let before = relocatable(release, Arch::SM_90, &module("before", "x"));
         let linked = linker(release).inputs([before.clone(), two.clone()]).link().unwrap();
         assert_eq!(compilations(&linked), [Precompiled, WholeProgram]);
@@ -194,7 +199,9 @@ fn constants_of_whole_programs_stay_where_their_code_expects_them() {
         let linked = linker(release).inputs(inputs).link().unwrap();
         assert_eq!(compilations(&linked), [WholeProgram, WholeProgram, Relocatable]);
         assert_eq!(offsets(linked.bytes(), "c"), [0, 16]);
-        assert!(matches!(linked.warnings(), [it] if it.contains("kernels of six may be slower")));
+        assert!(
+            matches!(linked.warnings(), [warning] if warning.contains("kernels of six may be slower"))
+        );
 
         let theirs = Input::new("ewp", release.run_ptxas(&["-arch=sm_90", "-ewp"], &two));
         let linked = linker(release).inputs([theirs.clone(), module("one", "c")]).link().unwrap();
@@ -278,7 +285,7 @@ fn a_lone_module_takes_any_ptxas_that_reads_it_and_needs_no_nvjitlink() {
     }
     let linked = with(new_linker, &old, &newer_ptx);
     assert!(
-        matches!(linked.warnings(), [it] if it.contains("from CUDA 12.0, not 12.9")),
+        matches!(linked.warnings(), [warning] if warning.contains("from CUDA 12.0, not 12.9")),
         "{linked:?}"
     );
 }
@@ -322,7 +329,10 @@ fn where_it_cannot_be_done_one_warning_says_why() {
     let driver =
         Linker::new(Arch::SM_90).toolchain(&toolchain).backend(cuda_link::link::Backend::Driver);
     let plan = driver.input(whole_answer()).plan().unwrap();
-    assert!(matches!(plan.warnings(), [it] if it.contains("\"nvidia-nvjitlink")), "{plan:?}");
+    assert!(
+        matches!(plan.warnings(), [warning] if warning.contains("\"nvidia-nvjitlink")),
+        "{plan:?}"
+    );
 }
 
 #[test]
@@ -356,9 +366,9 @@ fn setmaxnreg_is_kept_or_its_loss_is_a_warning() {
     ));
     for release in releases() {
         let linker = Linker::new(Arch::SM_90.specific()).toolchain(&release.toolchain());
-        let kept = linker.clone().input(alone.clone()).link().unwrap();
-        assert_as_good(&kept, &release.run_ptxas(&["-arch=sm_90a"], &alone));
-        assert_eq!((kept.warnings(), kept.info_log()), (&[][..], ""));
+        let linked_alone = linker.clone().input(alone.clone()).link().unwrap();
+        assert_as_good(&linked_alone, &release.run_ptxas(&["-arch=sm_90a"], &alone));
+        assert_eq!((linked_alone.warnings(), linked_alone.info_log()), (&[][..], ""));
         for split in [false, true] {
             let dropped = linker
                 .clone()
@@ -378,7 +388,10 @@ fn tiny_modules_share_runs_of_ptxas_or_need_none() {
     let runs = |inputs: &[Input]| {
         let (sender, totals) = std::sync::mpsc::channel();
         let linker = linker(&release).inputs(inputs.to_vec());
-        let linked = linker.on_progress(move |it| sender.send(it.total).unwrap()).link().unwrap();
+        let linked = linker
+            .on_progress(move |progress| sender.send(progress.total).unwrap())
+            .link()
+            .unwrap();
         (totals.recv().unwrap() - 1, linked)
     };
     let mut kernels = Vec::from_iter((0..200).map(|n| {

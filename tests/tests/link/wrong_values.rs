@@ -51,8 +51,9 @@ fn lto_ptx(linker: Linker) -> String {
 fn variable_and_user(linkage: &str) -> [Input; 2] {
     let whole = case("weak_variable.ll");
     let text = str::from_utf8(whole.bytes()).unwrap();
-    let is_kept =
-        |line: &&str| ["target", "@m", "!nvvmir", "!99"].iter().any(|it| line.starts_with(it));
+    let is_kept = |line: &&str| {
+        ["target", "@m", "!nvvmir", "!99"].iter().any(|prefix| line.starts_with(prefix))
+    };
     let variable = Vec::from_iter(text.lines().filter(is_kept)).join("\n").replace("weak", linkage);
     let variable = if linkage == "common" { variable.replace("i32 7", "i32 0") } else { variable };
     let user = edited(&whole, "weak addrspace(1) global i32 7", "external addrspace(1) global i32");
@@ -72,10 +73,10 @@ fn trimming_keeps_each_variable_that_a_kernel_reads() {
             cases.push((base.clone().kernel_used("get"), [true; 2]));
             cases.push((base.variable_used("spare"), [false, true]));
         }
-        for (linker, kept) in cases {
+        for (linker, survives) in cases {
             let linked = linker.link().unwrap();
             let found = ["scale", "idle", "spare"].map(|name| symbols(&linked).contains(name));
-            assert_eq!(found, [true, kept[0], kept[1]], "{}", release.name);
+            assert_eq!(found, [true, survives[0], survives[1]], "{}", release.name);
             assert_eq!(linked.warnings().len(), usize::from(!can_trim), "{linked:?}");
             assert!(lto_ptx(linker).contains("[scale]"), "{}", release.name);
         }
@@ -122,7 +123,8 @@ fn weak_functions_outlast_a_compile_of_their_own_or_of_several_modules() {
 #[test]
 fn weak_variables_of_ir_stay_and_are_read() {
     for release in releases() {
-        let pairs = ["linkonce", "weak_odr", "common"].map(|it| variable_and_user(it).to_vec());
+        let pairs =
+            ["linkonce", "weak_odr", "common"].map(|linkage| variable_and_user(linkage).to_vec());
         for inputs in pairs.into_iter().chain([vec![case("weak_variable.ll")]]) {
             let linker = linker(&release).inputs(inputs);
             for lto in [false, true] {
@@ -221,7 +223,7 @@ fn two_kernels_of_one_name_are_a_warning_unless_they_merge() {
         let weak = twins.each_ref().map(|twin| edited(twin, ".entry", ".weak .entry"));
         let linked = linker(&release).inputs(weak).link().unwrap();
         assert_eq!(kernel_names(&linked), ["k"]);
-        assert!(!linked.warnings().iter().any(|it| it.contains("each have")));
+        assert!(!linked.warnings().iter().any(|warning| warning.contains("each have")));
     }
 }
 
@@ -242,7 +244,7 @@ fn recursion_leaves_the_stack_unknown_and_says_so() {
                 let linked = linker.link().unwrap();
                 assert!(!linked.kernels()[0].is_stack_known(), "{linked:?}");
                 assert!(
-                    matches!(linked.warnings(), [it] if it.contains("stack size of `k` is unknown"))
+                    matches!(linked.warnings(), [warning] if warning.contains("stack size of `k` is unknown"))
                 );
             }
             let linked = base.input(bounded.clone()).link().unwrap();
@@ -260,7 +262,7 @@ fn recursion_leaves_the_stack_unknown_and_says_so() {
 
 #[test]
 fn the_stack_protector_takes_effect_or_is_refused() {
-    for release in releases().iter().filter(|it| it.version >= Version::new(12, 6)) {
+    for release in releases().iter().filter(|release| release.version >= Version::new(12, 6)) {
         for lto in [false, true] {
             let base = linker_for(release, Arch::SM_80);
             let base = base.input(case("canary.ll")).lto(lto);
@@ -285,7 +287,7 @@ fn a_debug_target_and_nvidias_own_warnings_are_warnings() {
     for release in releases() {
         let linked = linker(&release).input(debug.clone()).link().unwrap();
         assert!(
-            matches!(linked.warnings(), [it] if it.contains("turns optimisation off in wrong-values/"))
+            matches!(linked.warnings(), [warning] if warning.contains("turns optimisation off in wrong-values/"))
         );
         assert_eq!(
             linker(&release).input(debug.clone()).debug(true).link().unwrap().warnings(),
@@ -297,7 +299,10 @@ fn a_debug_target_and_nvidias_own_warnings_are_warnings() {
                 .relocatable_code(relocatable)
                 .link()
                 .unwrap();
-            assert!(matches!(linked.warnings(), [it] if it.contains("minnctapersm")), "{linked:?}");
+            assert!(
+                matches!(linked.warnings(), [warning] if warning.contains("minnctapersm")),
+                "{linked:?}"
+            );
         }
     }
 }

@@ -16,7 +16,7 @@ fn failure(release: &Release, input: Input) -> Error {
 
 fn assert_explains(error: &Error, cause: &str, fix: &str) {
     assert!(error.message().contains(cause), "{error}");
-    assert!(error.fix().is_some_and(|it| it.contains(fix)), "{error}");
+    assert!(error.fix().is_some_and(|advice| advice.contains(fix)), "{error}");
 }
 
 #[test]
@@ -26,7 +26,7 @@ fn a_syntax_error_has_its_line_and_column() {
         assert_eq!((error.line(), error.column()), (Some(8), Some(8)), "{error}");
         assert!(error.to_string().starts_with("edited.ll:8:8: expected instruction"), "{error}");
         assert_eq!(error.kind(), ErrorKind::Rejected);
-        assert_eq!(error.release().map(|it| it.without_patch()), Some(release.version));
+        assert_eq!(error.release().map(|version| version.without_patch()), Some(release.version));
     }
 }
 

@@ -40,7 +40,10 @@ fn variables_stay_for_the_host_and_for_other_inputs() {
             let cubin = linker.input(ir.into_input("ir")).link().unwrap().into_input("cubin");
             let found = cubin.inspect(&Default::default()).unwrap();
             for name in ["in_global", "in_constant", "in_generic"] {
-                assert!(found.symbols().iter().any(|it| it.name() == name), "{name} {arch}");
+                assert!(
+                    found.symbols().iter().any(|symbol| symbol.name() == name),
+                    "{name} {arch}"
+                );
             }
         }
     }
@@ -96,8 +99,8 @@ fn the_newest_nvvm_takes_opaque_pointers_to_an_older_gpu() {
     let Some(release) = tests::release("13.5") else { return };
     let linker = linker(&release).input(read("nvvm/marked.ll"));
     let [unasked, asked] = [false, true].map(|on| linker.clone().nvvm_latest(on).link().unwrap());
-    assert_eq!([&unasked, &asked].map(|it| it.kernels().len()), [2, 2]);
-    assert_eq!([&unasked, &asked].map(|it| it.plan().adaptations().len()), [1, 0]);
+    assert_eq!([&unasked, &asked].map(|linked| linked.kernels().len()), [2, 2]);
+    assert_eq!([&unasked, &asked].map(|linked| linked.plan().adaptations().len()), [1, 0]);
 }
 
 #[test]

@@ -62,25 +62,26 @@ fn the_last_setting_of_an_option_wins() {
 fn an_option_that_the_release_lacks_is_an_error_unless_it_is_optional() {
     const DENSITY: &str = "-jump-table-density=50";
     for release in some_releases() {
-        let has_it = release.version >= Version::new(12, 3);
+        let has_density = release.version >= Version::new(12, 3);
         let compiler = compiler(&release).input(read(KERNEL));
         match compiler.clone().jump_table_density(50).compile() {
-            Ok(compiled) => assert!(has_it && has(compiled.options(), DENSITY)),
+            Ok(compiled) => assert!(has_density && has(compiled.options(), DENSITY)),
             Err(error) => {
-                assert_eq!((has_it, error.kind()), (false, ErrorKind::NotSupported));
+                assert_eq!((has_density, error.kind()), (false, ErrorKind::NotSupported));
                 assert!(error.message().contains(DENSITY), "{error}");
             }
         }
         let optional = compiler.option_if_supported("-future").option_if_supported(DENSITY);
         let compiled = optional.compile().unwrap();
-        assert_eq!(has(compiled.options(), DENSITY), has_it);
-        assert_eq!(compiled.left_out(), &["-future", DENSITY][..if has_it { 1 } else { 2 }]);
+        assert_eq!(has(compiled.options(), DENSITY), has_density);
+        assert_eq!(compiled.left_out(), &["-future", DENSITY][..if has_density { 1 } else { 2 }]);
     }
 }
 
 #[test]
 fn a_fast_compile_reads_text_on_every_release_that_has_one() {
-    for release in tests::releases().iter().filter(|it| it.version >= Version::new(12, 5)) {
+    for release in tests::releases().iter().filter(|release| release.version >= Version::new(12, 5))
+    {
         let compiler = compiler(release).input(read(KERNEL)).fast_compile(FastCompile::Max);
         assert!(ptx(&compiler.compile().unwrap()).contains(".entry grow("));
         if release.version >= Version::new(13, 4) {

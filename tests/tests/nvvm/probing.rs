@@ -35,7 +35,7 @@ fn every_release_tells_what_it_has() {
         assert!(!library.supports_opaque_pointers(Arch::SM_90).unwrap());
         let expected = if since(12, 8) { Ok(true) } else { Err(ErrorKind::NotSupported) };
         assert_eq!(
-            library.supports_opaque_pointers(Arch::SM_100).map_err(|it| it.kind()),
+            library.supports_opaque_pointers(Arch::SM_100).map_err(|error| error.kind()),
             expected
         );
     }

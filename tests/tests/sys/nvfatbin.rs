@@ -7,7 +7,8 @@ use crate::unbound;
 
 #[test]
 fn every_release_answers_and_has_no_unbound_export() {
-    for release in tests::releases().iter().filter(|it| it.version >= Version::new(12, 4)) {
+    for release in tests::releases().iter().filter(|release| release.version >= Version::new(12, 4))
+    {
         // SAFETY: the folder holds NVIDIA's wheels.
         let search = unsafe { Search::new().root(&release.root) };
         let library = search.find(&catalog::NVFATBIN).unwrap().load().unwrap();

@@ -20,7 +20,7 @@ use crate::support::{Scratch, edited, linker, need, padded, refused, toolchain_o
 
 fn entries(folder: &Path) -> Vec<PathBuf> {
     let files = fs::read_dir(folder.join("v1")).unwrap().map(|file| file.unwrap().path());
-    files.filter(|path| path.extension().is_some_and(|it| it == "entry")).collect()
+    files.filter(|path| path.extension().is_some_and(|extension| extension == "entry")).collect()
 }
 
 /// Links with nothing in memory.
@@ -34,7 +34,7 @@ fn a_hit_returns_what_the_miss_did() {
     let without_ptxas = Toolchain::new(&scratch.toolkit_with(&release.nvjitlink()));
     let base = linker(&release)
         .toolchain(&without_ptxas)
-        .inputs(answer_ptx().map(|it| padded(&it)))
+        .inputs(answer_ptx().map(|input| padded(&input)))
         .verbose(true);
     let cache = Cache::at(scratch.path("cache"));
     let miss = base.clone().cache(&cache).link().unwrap();
@@ -210,11 +210,11 @@ fn the_folder_is_private_and_clear_removes_only_our_files() {
     let usage = cache.usage().unwrap();
     assert_eq!(
         (usage.entries, usage.bytes),
-        (3, ours.iter().map(|it| fs::metadata(it).unwrap().len()).sum())
+        (3, ours.iter().map(|path| fs::metadata(path).unwrap().len()).sum())
     );
 
     let theirs = ["cache/notes.txt", "cache/v1/notes.entry", "cache/v1/folder/file"]
-        .map(|it| scratch.write(it, "mine"));
+        .map(|name| scratch.write(name, "mine"));
     assert_eq!(cache.clear().unwrap(), usage);
     assert!(theirs.iter().all(|path| path.exists()) && !ours.iter().any(|path| path.exists()));
     assert!(!linker.link().unwrap().is_cached());
@@ -230,9 +230,9 @@ fn the_entries_of_the_first_release_are_counted_evicted_and_cleared() {
     let files = ["a", "b", "c"].map(old);
     scratch.write("v1/sizes.ledger", 300_000_u64.to_le_bytes());
     let cache = Cache::at(scratch.path("")).max_disk_bytes(250_000);
-    assert_eq!(cache.usage().map(|it| (it.entries, it.bytes)).unwrap(), (3, 300_000));
+    assert_eq!(cache.usage().map(|usage| (usage.entries, usage.bytes)).unwrap(), (3, 300_000));
     linker(&release).inputs(answer_ptx()).cache(&cache).link().unwrap();
-    assert!(matches!(files.iter().filter(|it| it.exists()).count(), 1 | 2));
+    assert!(matches!(files.iter().filter(|file| file.exists()).count(), 1 | 2));
     cache.clear().unwrap();
     assert!(entries(&scratch.path("")).is_empty());
 }

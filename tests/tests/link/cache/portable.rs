@@ -212,7 +212,7 @@ fn the_counters_tell_of_this_process_and_of_the_folder() {
         linker(&release).inputs(answer_ptx()).cache(cache).link().unwrap();
     }
     let counts = [first.counters(), second.counters(), first.folder_counters()];
-    assert_eq!(counts.map(|it| (it.hits, it.misses)), [(1, 1), (1, 0), (1, 1)]);
+    assert_eq!(counts.map(|counters| (counters.hits, counters.misses)), [(1, 1), (1, 0), (1, 1)]);
     assert!(!counts[0].time_saved.is_zero(), "{counts:?}");
     assert_eq!(counts[1].time_saved.as_millis(), counts[2].time_saved.as_millis());
 

@@ -44,12 +44,12 @@ fn a_file_that_is_called_like_a_value_changes_nothing() {
     link.arg(scratch.write("k.ptx", whole_answer().bytes()));
     link.args(["--ptxas-option=--maxrregcount=64", "--json"]);
     let hits = [(); 2].map(|()| link.output().unwrap().stdout);
-    let hits = hits.map(|it| serde_json::from_slice::<serde_json::Value>(&it).unwrap());
-    assert_eq!(hits.each_ref().map(|it| &it["cached"]), [false, true]);
+    let hits = hits.map(|stdout| serde_json::from_slice::<serde_json::Value>(&stdout).unwrap());
+    assert_eq!(hits.each_ref().map(|json| &json["cached"]), [false, true]);
 }
 
-/// Those that the tools ask for but that shape no result: they are about threads, terminals,
-/// temporary files or the host's assembler.
+/// The tools ask for these environment variables, but none shapes a result: they are about threads,
+/// terminals, temporary files or the host's assembler.
 const HARMLESS: &str = "AS_SECURE_LOG_FILE LIBNVVM_DISABLE_CONCURRENT_API LLVM_IGNORED_ENV_VAR \
     MAKEFLAGS NVRTC_DISABLE_CONCURRENT_NVVM NVRTC_DISABLE_PCH NVRTC_INTERNAL_CONCURRENT_NVVM \
     NVRTC_INTERNAL_GLOBAL_LOCK NVRTC_PCH_HEAP_SIZE OPENSSL_ia32cap bar PWD \
@@ -74,9 +74,11 @@ fn each_variable_that_a_release_reads_is_in_the_key_or_known_to_be_harmless() {
     // A hit runs no tool, so it asks only for our own and for those in the key.
     let ours = asked(&newest);
     let is_known = |name: &&String| {
-        ours.contains(*name) || name.contains("COLOR") || HARMLESS.split(' ').any(|it| it == *name)
+        ours.contains(*name)
+            || name.contains("COLOR")
+            || HARMLESS.split(' ').any(|harmless| harmless == *name)
     };
-    assert_eq!(Vec::from_iter(all.iter().filter(|it| !is_known(it))), [""; 0]);
+    assert_eq!(Vec::from_iter(all.iter().filter(|name| !is_known(name))), [""; 0]);
     for name in ["NV_NVVM_VERSION", "LIBNVVM_NVVM_VERSION", "NVVM_IR_VER_CHK"] {
         assert_ne!(run(&newest, (name, "0".as_ref())), true, "{name}");
     }

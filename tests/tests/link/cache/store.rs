@@ -37,15 +37,15 @@ fn a_store_fills_the_folder_and_each_fault_of_it_is_a_miss_and_one_warning() {
     let (scratch, release) = (Scratch::new(), need!(release("12.9")));
     let link = |cache| linker(&release).inputs(answer_ptx()).split(true).cache(&cache).link();
     let sound = Staged { entries: Arc::default(), fault: Ok };
-    let made = link(Cache::in_memory().store(sound.clone())).unwrap();
-    assert!(!made.is_cached() && made.warnings().is_empty());
+    let first = link(Cache::in_memory().store(sound.clone())).unwrap();
+    assert!(!first.is_cached() && first.warnings().is_empty());
     assert!(link(Cache::at(scratch.path("")).store(sound.clone())).unwrap().is_cached());
     assert!(link(Cache::at(scratch.path(""))).unwrap().is_cached());
 
     let faults: [(Fault, _); 5] = [
         (|_| Err(io::Error::other("refused")), "refused"),
         (|_| panic!("a bug in the store"), "panicked"),
-        (|entry| Ok(entry.map(|it| it[..it.len() - 1].into())), "damaged"),
+        (|entry| Ok(entry.map(|bytes| bytes[..bytes.len() - 1].into())), "damaged"),
         (|_| Ok(Some(Vec::new())), "damaged"),
         (
             |_| loop {
@@ -58,8 +58,12 @@ fn a_store_fills_the_folder_and_each_fault_of_it_is_a_miss_and_one_warning() {
         let limit = Duration::from_secs(if words == "no answer within" { 1 } else { 60 });
         let cache = Cache::in_memory().store(Staged { fault, ..sound.clone() });
         let linked = link(cache.store_timeout(limit)).unwrap();
-        assert!(!linked.is_cached() && linked.bytes() == made.bytes());
-        assert!(matches!(linked.warnings(), [it] if it.contains(words)), "{:?}", linked.warnings());
+        assert!(!linked.is_cached() && linked.bytes() == first.bytes());
+        assert!(
+            matches!(linked.warnings(), [warning] if warning.contains(words)),
+            "{:?}",
+            linked.warnings()
+        );
     }
     assert!(link(Cache::in_memory().store(sound)).unwrap().warnings().is_empty());
 }

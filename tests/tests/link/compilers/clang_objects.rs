@@ -51,7 +51,7 @@ fn their_kernels_are_linked_or_the_flag_to_use_is_named() {
     let inspect = |input: &Input| input.inspect(&Default::default());
     let bitcode = need!(object(&["-foffload-lto"]));
     refused(inspect(&bitcode), ErrorKind::NotSupported, &["waves.o", "-fno-offload-lto"]);
-    let start = plain.bytes().windows(4).position(|it| it == b"\x10\xff\x10\xad").unwrap();
+    let start = plain.bytes().windows(4).position(|window| window == b"\x10\xff\x10\xad").unwrap();
     let changed = |offset: usize, byte: u8| {
         let mut bytes = plain.bytes().to_vec();
         bytes[start + offset] = byte;

@@ -28,7 +28,7 @@ fn it_becomes_a_cubin_through_the_cache() {
     let fatbin =
         linker.also_for([Arch::SM_120]).emit(Emit::Fatbin).link().unwrap().into_input("fatbin");
     let found = fatbin.inspect(&Default::default()).unwrap();
-    assert_eq!(Vec::from_iter(found.architectures().iter().map(|it| it.number())), [90, 120]);
+    assert_eq!(Vec::from_iter(found.architectures().iter().map(|arch| arch.number())), [90, 120]);
 }
 
 #[test]

@@ -105,9 +105,9 @@ fn a_link_follows_its_headers_and_a_hit_has_the_names_and_files() {
         scratch.write("n.h", format!("#define N {number}"));
         link()
     });
-    assert_eq!(results.each_ref().map(|it| it.is_cached()), [false, true, false, true]);
+    assert_eq!(results.each_ref().map(|result| result.is_cached()), [false, true, false, true]);
     assert_eq!(
-        results.each_ref().map(|it| it.bytes() == results[0].bytes()),
+        results.each_ref().map(|result| result.bytes() == results[0].bytes()),
         [true, true, false, true]
     );
     assert_eq!(results[1].real_name("k< int >"), Some("_Z1kIiEvPT_"));
@@ -135,16 +135,19 @@ fn precompiled_headers_give_the_same_code_and_follow_edits() {
                 let with = base.clone().input(source(more));
                 assert_eq!(settled(&with), number * 10 + more);
                 let without = with.clone().cache(&Cache::in_memory()).precompiled_headers(false);
-                let [with, without] = [with, without].map(|it| it.compile().unwrap());
+                let [with, without] = [with, without].map(|compiler| compiler.compile().unwrap());
                 assert!(with.bytes() == without.bytes());
                 assert_eq!(with.included_files(), without.included_files());
             }
         }
         let descriptors = std::fs::read_dir("/proc").unwrap().flatten();
-        let descriptors = descriptors.filter_map(|it| std::fs::read_dir(it.path().join("fd")).ok());
-        let mut targets =
-            descriptors.flatten().flatten().filter_map(|it| it.path().read_link().ok());
-        assert!(targets.any(|it| it.ends_with("headers.pch (deleted)")), "none was made");
+        let descriptors =
+            descriptors.filter_map(|process| std::fs::read_dir(process.path().join("fd")).ok());
+        let mut targets = descriptors
+            .flatten()
+            .flatten()
+            .filter_map(|descriptor| descriptor.path().read_link().ok());
+        assert!(targets.any(|target| target.ends_with("headers.pch (deleted)")), "none was made");
     }
 }
 
@@ -160,12 +163,12 @@ fn sources_that_start_alike_share_one_precompiled_header_and_keep_their_own_name
         let text =
             format!("#include <cute/n.h>\nstatic __global__ void k() {{ hidden = {number}; }}");
         let with = base.clone().input(cuda_link::Input::cuda_cpp("k.cu", text)).instantiate("k");
-        let [with, without] =
-            [with.clone(), with.precompiled_headers(false)].map(|it| it.compile().unwrap());
+        let [with, without] = [with.clone(), with.precompiled_headers(false)]
+            .map(|compiler| compiler.compile().unwrap());
         assert_eq!(str::from_utf8(with.bytes()), str::from_utf8(without.bytes()));
     }
     let targets = std::fs::read_dir("/proc/self/fd")
         .unwrap()
-        .filter_map(|it| it.ok()?.path().read_link().ok());
-    assert_eq!(targets.filter(|it| it.ends_with("headers.pch (deleted)")).count(), 1);
+        .filter_map(|descriptor| descriptor.ok()?.path().read_link().ok());
+    assert_eq!(targets.filter(|target| target.ends_with("headers.pch (deleted)")).count(), 1);
 }

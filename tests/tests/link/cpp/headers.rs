@@ -117,8 +117,8 @@ fn cudas_headers_are_found_in_each_layout() {
         // SAFETY: nothing is loaded.
         let headers =
             unsafe { Search::new().root(scratch.path("")) }.find(&catalog::HEADERS).unwrap();
-        let [crt, cccl] =
-            [catalog::CRT_HEADERS, catalog::CCCL].map(|it| headers.beside(&it).unwrap());
+        let [crt, cccl] = [catalog::CRT_HEADERS, catalog::CCCL]
+            .map(|component| headers.beside(&component).unwrap());
         assert_eq!([headers.path(), crt.path(), cccl.path()], files.each_ref().map(Path::new));
         assert_eq!(headers.release().unwrap().to_string(), "13.2");
     }

@@ -33,10 +33,9 @@ fn a_source_gets_the_kernels_of_nvrtcs_own_cubin_by_each_route() {
 fn no_kernel_of_candles_has_more_registers_than_in_nvrtcs_own_cubin() {
     let sources = need!(workload::candle_sources());
     for release in ["12.9", "13.0"].into_iter().filter_map(release) {
-        for source in sources
-            .iter()
-            .filter(|it| ["affine.cu", "fill.cu"].iter().any(|end| it.name().ends_with(end)))
-        {
+        for source in sources.iter().filter(|source| {
+            ["affine.cu", "fill.cu"].iter().any(|end| source.name().ends_with(end))
+        }) {
             let plain =
                 compiler(&release).input(source.clone()).emit(Compile::Cubin).compile().unwrap();
             let ours =
@@ -84,7 +83,7 @@ fn a_kernel_that_launches_another_compiles_unchanged() {
         extern \"C\" __global__ void parent(int* out) { child<<<1, 1>>>(out); }";
     for release in ["13.0", "13.5"].into_iter().filter_map(release) {
         let linked = linker(&release).input(Input::cuda_cpp("k.cu", code)).link().unwrap();
-        assert!(["child", "parent"].iter().all(|it| kernel_names(&linked).contains(it)));
+        assert!(["child", "parent"].iter().all(|name| kernel_names(&linked).contains(name)));
     }
 }
 

@@ -10,7 +10,7 @@ use super::nvcc::{HEADERS, including, words as words_of};
 use super::{compiler, linker, source, storing, text, value};
 use crate::support::{Scratch, kernel_names, need, refused};
 
-/// Those that NVRTC's own macros use.
+/// NVRTC's own macros use these keywords.
 const KEYWORDS: &str = "char class const constexpr decltype inline sizeof static static_cast struct \
     template typename unsigned void volatile";
 
@@ -23,7 +23,7 @@ fn quietly(compiler: &Compiler, code: &str) -> Compiled {
     compiled
 }
 
-/// The same, for a source that asserts `condition` after `head`.
+/// Checks that a source that asserts `condition` after `head` compiles without a warning.
 #[track_caller]
 fn assert_holds(compiler: &Compiler, head: &str, condition: &str) {
     quietly(compiler, &format!("{head}\nstatic_assert({condition}, \"\");"));

@@ -53,8 +53,9 @@ fn each_option_takes_effect() {
     }
     let heavy = compiler(&release).input(read("whole-program/wide_division.cu")).emit(Emit::Cubin);
     let registers =
-        |cubin: &[u8]| kernel_shapes(cubin).values().map(|it| it.registers).max().unwrap();
-    let [free, capped] = [heavy.clone(), heavy.max_registers(24)].map(|it| it.compile().unwrap());
+        |cubin: &[u8]| kernel_shapes(cubin).values().map(|shape| shape.registers).max().unwrap();
+    let [free, capped] =
+        [heavy.clone(), heavy.max_registers(24)].map(|compiler| compiler.compile().unwrap());
     assert!(registers(free.bytes()) > 24 && registers(capped.bytes()) <= 24);
 }
 

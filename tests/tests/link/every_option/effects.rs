@@ -19,7 +19,7 @@ fn succeeds_by(stage: &Stage, words: &str, option: &str, word: &str) {
     stage.run(&format!("{words} {option}")).output.unwrap();
 }
 
-/// The same for an option that CUDA 13.0 lacks, and that changes the code of 13.5.
+/// Checks that `option`, which CUDA 13.0 lacks, changes the code of 13.5.
 #[track_caller]
 fn changes_the_newest(words: &str, option: &str) {
     let Some(stage) = Stage::new("13.5") else { return };

@@ -42,8 +42,9 @@ fn a_thousand_forks_beside_busy_threads_never_hang() {
         while index > 0 && !is_done.load(Ordering::Relaxed) {
             assert!(is_right());
         }
-        let failed =
-            (0..1000 * usize::from(index == 0)).map(|_| in_fork(is_right)).find(|&it| it != 0);
+        let failed = (0..1000 * usize::from(index == 0))
+            .map(|_| in_fork(is_right))
+            .find(|&status| status != 0);
         is_done.store(true, Ordering::Relaxed);
         failed
     });

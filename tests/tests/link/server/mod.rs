@@ -55,6 +55,9 @@ fn together<T: Send>(count: usize, work: impl Fn(usize) -> T + Sync) -> Vec<T> {
     let (work, start) = (&work, &std::sync::Barrier::new(count));
     std::thread::scope(|scope| {
         let spawn = |index| scope.spawn(move || (start.wait(), work(index)).1);
-        Vec::from_iter((0..count).map(spawn)).into_iter().map(|it| it.join().unwrap()).collect()
+        Vec::from_iter((0..count).map(spawn))
+            .into_iter()
+            .map(|thread| thread.join().unwrap())
+            .collect()
     })
 }

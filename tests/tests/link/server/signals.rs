@@ -31,7 +31,9 @@ fn a_hundred_signals_at_random_moments_leave_no_process_and_no_file() {
         // A job in the background, or under `nohup`, inherits them as ignored.
         let heed = || {
             // SAFETY: this names no handler.
-            [SIGINT, SIGHUP].iter().for_each(|&it| _ = unsafe { libc::signal(it, libc::SIG_DFL) });
+            [SIGINT, SIGHUP]
+                .iter()
+                .for_each(|&signal| _ = unsafe { libc::signal(signal, libc::SIG_DFL) });
             Ok(())
         };
         // SAFETY: `signal` may be called after a fork.

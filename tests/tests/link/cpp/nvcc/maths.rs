@@ -34,7 +34,7 @@ const TYPES: [&str; 18] = [
 const TYPES_MIXED: [usize; 5] = [0, 18, 11, 4, 3];
 const TYPES_COMPILED: [usize; 5] = [0, 4, 3, 3, 2];
 
-/// The same for a function that has no overloads.
+/// A function that has no overloads is called with mixes of this many types.
 const TYPES_CONVERTED: usize = 3;
 
 /// The ways to name a function: globally, in `std`, and where both are visible.
@@ -126,7 +126,7 @@ impl Function {
     }
 }
 
-/// Those that CUDA declares, and the overloads of the host's `<cmath>`.
+/// Lists the maths functions that CUDA declares, and the overloads of the host's `<cmath>`.
 fn functions(release: &Release) -> BTreeSet<Function> {
     let lines = preprocessed(release, &including("cmath"));
     let declarations = lines.iter().filter(|(file, line)| match file.rsplit('/').next() {

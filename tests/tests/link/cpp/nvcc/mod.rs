@@ -20,7 +20,7 @@ pub(super) const HEADERS: &str = "algorithm array assert.h cassert cfloat cintty
     limits.h math.h new stdbool.h stddef.h stdint.h stdio.h stdlib.h string.h sys/types.h time.h \
     type_traits utility";
 
-/// Those of CUDA's headers that have their own idea of a standard one under NVRTC.
+/// These headers of CUDA have their own idea of a standard one under NVRTC.
 const CCCL: &str = "cuda/std/cassert cuda/std/cfloat cuda/std/climits cuda/std/cmath cuda/std/cstddef \
     cuda/std/cstdint cuda/std/cstdlib cuda/std/ctime cuda_awbarrier.h cuda_pipeline.h";
 
