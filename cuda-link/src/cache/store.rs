@@ -2,11 +2,10 @@
 
 use std::sync::Arc;
 use std::sync::mpsc::{RecvTimeoutError, channel};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 use std::{fmt, io};
 
-use super::{Key, Visit, entry};
-use crate::exec::{POLL, SHALLOW, Shared, spawn};
+use crate::exec::{Deadline, POLL, SHALLOW, Shared, spawn};
 
 /// A place where several machines share results, such as Redis or an object store.
 ///
@@ -61,42 +60,24 @@ impl fmt::Debug for Remote {
     }
 }
 
-/// Any trouble with the store becomes a warning.
-impl Visit<'_> {
-    pub(super) fn read_from_store(&self, key: Key) -> Option<Vec<u8>> {
-        let answer = self.ask(self.cache.store.as_ref()?, move |store| store.get(&key.to_hex()));
-        let bytes = answer.map_err(|warning| self.warn(warning)).ok()??;
-        let payload = entry::payload(key, &bytes);
-        if payload.is_none() {
-            self.warn("the cache's store returned a damaged entry".into());
-        }
-        payload.map(Vec::from)
-    }
-
-    pub(super) fn write_to_store(&self, key: Key, payload: &[u8]) {
-        let Some(remote) = &self.cache.store else { return };
-        let bytes = [&entry::header(key, payload), payload].concat();
-        if let Err(warning) = self.ask(remote, move |store| store.put(&key.to_hex(), &bytes)) {
-            self.warn(warning);
-        }
-    }
-
-    /// The call has a thread of its own, which is left behind if it takes too long.
-    fn ask<T: Send + 'static>(
+impl Remote {
+    /// The call has a thread of its own, which is left behind if it takes too long. An error is
+    /// the warning to give.
+    pub(super) fn ask<T: Send + 'static>(
         &self,
-        remote: &Remote,
+        limit: Duration,
+        deadline: &Deadline,
         call: impl FnOnce(&dyn Store) -> io::Result<T> + Send + 'static,
     ) -> Result<T, String> {
-        let limit = self.cache.store_timeout;
         let is_recent = |(since, _): &(Instant, _)| since.elapsed() < limit.saturating_mul(PAUSE);
-        if let Some((_, warning)) = remote.failure.lock().clone().filter(is_recent) {
+        if let Some((_, warning)) = self.failure.lock().clone().filter(is_recent) {
             return Err(warning);
         }
-        let ((reply, replies), store, start) = (channel(), remote.store.clone(), Instant::now());
+        let ((reply, replies), store, start) = (channel(), self.store.clone(), Instant::now());
         let warning = |why: &dyn fmt::Display| format!("the cache's store is not used: {why}");
         spawn(SHALLOW, move || _ = reply.send(call(&*store))).map_err(|error| warning(&error))?;
         let warning = loop {
-            self.deadline.check().map_err(|error| warning(&error.message()))?;
+            deadline.check().map_err(|error| warning(&error.message()))?;
             match replies.recv_timeout(POLL) {
                 Ok(Ok(value)) => return Ok(value),
                 Ok(Err(cause)) => break warning(&cause),
@@ -105,7 +86,7 @@ impl Visit<'_> {
                 Err(_) => break warning(&format!("it gave no answer within {limit:?}")),
             }
         };
-        *remote.failure.lock() = Some((Instant::now(), warning.clone()));
+        *self.failure.lock() = Some((Instant::now(), warning.clone()));
         Err(warning)
     }
 }

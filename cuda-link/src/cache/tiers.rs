@@ -1,11 +1,12 @@
 //! Looking in memory, the folder, the layers and the store, in that order, and writing to them.
 
+use std::io;
 use std::path::Path;
 use std::sync::Mutex;
 
 use super::disk::{Claim, Disk, PATIENCE};
 use super::under_way::MemoryClaim;
-use super::{Cache, CacheCounters, Key, Stored};
+use super::{Cache, CacheCounters, Key, Store, Stored, entry};
 use crate::Result;
 use crate::exec::{Deadline, encoding, lock, note};
 
@@ -77,15 +78,31 @@ impl<'a> Visit<'a> {
     }
 
     fn in_store<R>(&self, key: Key, decode: &dyn Fn(&[u8]) -> Option<R>) -> Option<R> {
-        let payload = self.read_from_store(key)?;
-        decode(&payload).inspect(|_| self.write_to_folder(key, &payload))
+        let bytes = self.ask_store(move |store| store.get(&key.to_hex()))??;
+        let Some(payload) = entry::payload(key, &bytes) else {
+            self.warn("the cache's store returned a damaged entry".into());
+            return None;
+        };
+        decode(payload).inspect(|_| self.write_to_folder(key, payload))
+    }
+
+    /// Any trouble with the store becomes a warning.
+    fn ask_store<T: Send + 'static>(
+        &self,
+        call: impl FnOnce(&dyn Store) -> io::Result<T> + Send + 'static,
+    ) -> Option<T> {
+        let answer = self.cache.store.as_ref()?.ask(self.cache.store_timeout, &self.deadline, call);
+        answer.map_err(|warning| self.warn(warning)).ok()
     }
 
     pub(crate) fn keep(&self, key: Key, entry: impl Stored) {
         let Ok(payload) = encoding::encode(&entry) else { return };
         self.remember(key, entry, &payload);
         self.write_to_folder(key, &payload);
-        self.write_to_store(key, &payload);
+        if self.cache.store.is_some() {
+            let bytes = [entry::header(key, &payload), payload].concat();
+            self.ask_store(move |store| store.put(&key.to_hex(), &bytes));
+        }
     }
 
     fn remember(&self, key: Key, entry: impl Stored, payload: &[u8]) {
@@ -100,7 +117,7 @@ impl<'a> Visit<'a> {
     }
 
     /// Each kind of trouble is told once. The kind is what stands before the cause.
-    pub(super) fn warn(&self, warning: String) {
+    fn warn(&self, warning: String) {
         let kind = |text: &str| text.split(": ").next().map(String::from);
         let mut warnings = lock(&self.warnings);
         if !warnings.iter().any(|told| kind(told) == kind(&warning)) {
@@ -119,9 +136,9 @@ impl<'a> Visit<'a> {
     }
 }
 
-fn unreadable(layer: &Path, cause: &std::io::Error) -> String {
+fn unreadable(layer: &Path, cause: &io::Error) -> String {
     let fix = match cause.kind() {
-        std::io::ErrorKind::PermissionDenied => "have its owner run `chmod -R a+rX` on it",
+        io::ErrorKind::PermissionDenied => "have its owner run `chmod -R a+rX` on it",
         _ => "name a folder that was CUDA_LINK_CACHE_DIR when it was filled",
     };
     format!("the cache layer {} can't be read: {cause} (fix: {fix})", layer.display())

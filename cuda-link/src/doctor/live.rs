@@ -2,6 +2,7 @@
 
 use std::process::Command;
 use std::thread::{self, Scope};
+use std::time::Duration;
 
 use cuda_dyn::{ErrorKind as Miss, Found, Search, catalog};
 
@@ -10,7 +11,7 @@ use super::jobs::{NvmlJob, RunJob, StartJob};
 use super::modes::Modes;
 use super::screen::counted;
 use super::toolkit::Toolkit;
-use super::{Ability, Check, Doctor, Gpu, Outcome};
+use super::{Ability, Check, Gpu, Outcome};
 use crate::driver::health::code;
 use crate::exec::{Deadline, Job, ToolFile, child, no_thread};
 use crate::link::{Backend, Linked, Linker};
@@ -62,22 +63,6 @@ pub(super) struct Live {
 }
 
 impl Live {
-    /// Runs the checks, and `meanwhile` on this thread.
-    pub(super) fn run_while<T>(
-        doctor: &Doctor,
-        driver: Option<&Found>,
-        toolkit: &Toolkit,
-        meanwhile: impl FnOnce() -> T,
-    ) -> (Self, T) {
-        let checker = Checker { doctor, driver, toolkit };
-        thread::scope(|scope| {
-            let live = start(scope, || Ok(checker.all()));
-            let other = meanwhile();
-            // Without a second thread, the checks that need none can still be made.
-            (live().unwrap_or_else(|_| checker.all()), other)
-        })
-    }
-
     pub(super) fn all(&self) -> impl Iterator<Item = (Ability, &Result<String>)> {
         self.results.iter().map(|(ability, result)| (*ability, result))
     }
@@ -137,20 +122,33 @@ fn start<'scope, T: Send + 'scope>(
 }
 
 /// What the checks work with.
-struct Checker<'a> {
-    doctor: &'a Doctor,
-    driver: Option<&'a Found>,
-    toolkit: &'a Toolkit,
+pub(super) struct Checker<'a> {
+    pub(super) search: &'a Search,
+    pub(super) worker: Option<&'a Worker>,
+    pub(super) timeout: Duration,
+    pub(super) driver: Option<&'a Found>,
+    pub(super) toolkit: &'a Toolkit,
 }
 
 /// What the checks that make code need to know of the driver.
 struct Target {
     arch: Arch,
     has_gpu: bool,
-    toolchain: fn(&Search) -> Toolchain,
+    /// A link asks the driver for its version, and must not hang or crash with it.
+    avoids_driver: bool,
 }
 
 impl Checker<'_> {
+    /// Runs the checks, and `meanwhile` on this thread.
+    pub(super) fn run_while<T>(&self, meanwhile: impl FnOnce() -> T) -> (Live, T) {
+        thread::scope(|scope| {
+            let live = start(scope, || Ok(self.all()));
+            let other = meanwhile();
+            // Without a second thread, the checks that need none can still be made.
+            (live().unwrap_or_else(|_| self.all()), other)
+        })
+    }
+
     fn all(&self) -> Live {
         let worker = self.worker();
         thread::scope(|scope| {
@@ -159,9 +157,11 @@ impl Checker<'_> {
             let ptxas_fault = self.ptxas_fault();
             let started = self.driver().and_then(|driver| self.run(&worker, driver, StartJob));
             let release = started.as_ref().ok().and_then(|(release, _)| *release);
-            let answers = !matches!(started, Err(Failed(_)));
+            let avoids_driver = matches!(started, Err(Failed(_)));
             let gpus = started.and_then(|(_, gpus)| Ok(gpus?));
-            let target = self.target(gpus.as_deref().unwrap_or_default(), answers);
+            let first = gpus.as_deref().unwrap_or_default().first();
+            let arch = first.and_then(|gpu| gpu.arch).unwrap_or(ANY_ARCH);
+            let target = Target { arch, has_gpu: first.is_some(), avoids_driver };
             let needs_gpu = || match &gpus {
                 Ok(_) => Ok(()),
                 Err(Failed(_)) => Err(NotTried("the driver did not start")),
@@ -202,28 +202,17 @@ impl Checker<'_> {
 
     /// Processes that have run nothing yet, and that end with the check.
     fn worker(&self) -> Result<Worker> {
-        let worker = self.doctor.worker.as_ref().ok_or(NotTried("the doctor has no worker"))?;
+        let worker = self.worker.ok_or(NotTried("the doctor has no worker"))?;
         Ok(worker.apart(VARIABLES))
     }
 
     fn run<J: Job>(&self, worker: &Result<Worker>, library: ToolFile, job: J) -> Result<J::Output> {
-        let result = worker.clone()?.run(&library, &job, &Deadline::new(Some(self.doctor.timeout)));
+        let result = worker.clone()?.run(&library, &job, &Deadline::new(Some(self.timeout)));
         Ok(result.map_err(|error| error.with_library(&library.path, None))?.0)
     }
 
     fn driver(&self) -> Result<ToolFile> {
         Ok(ToolFile::of(self.driver.ok_or(NotTried("there is no driver"))?.path()))
-    }
-
-    fn target(&self, gpus: &[Gpu], driver_answers: bool) -> Target {
-        // A link asks the driver for its version, and must not hang or crash with it.
-        let toolchain = if driver_answers {
-            Toolchain::new
-        } else {
-            |search: &Search| Toolchain::with(search, true)
-        };
-        let arch = gpus.first().and_then(|gpu| gpu.arch).unwrap_or(ANY_ARCH);
-        Target { arch, has_gpu: !gpus.is_empty(), toolchain }
     }
 
     fn run_cubin(&self, worker: &Result<Worker>, linked: &Result<Linked>) -> Result<String> {
@@ -242,10 +231,10 @@ impl Checker<'_> {
     }
 
     fn ptxas_fault(&self) -> Option<Error> {
-        let (ptxas, _) = self.toolkit.get(&catalog::PTXAS).zip(self.doctor.worker.as_ref())?;
+        let (ptxas, _) = self.toolkit.get(&catalog::PTXAS).zip(self.worker)?;
         let mut command = Command::new(ptxas.path());
         command.arg("--version");
-        match child::run(command, &Deadline::new(Some(self.doctor.timeout))) {
+        match child::run(command, &Deadline::new(Some(self.timeout))) {
             Ok((_, output)) if output.contains(" release ") => None,
             Ok((_, output)) => Some(Error::bad_output(format!("it tells no release. {output}"))),
             Err(error) => Some(error),
@@ -259,7 +248,7 @@ impl Checker<'_> {
 
     fn link(&self, linker: Linker, toolchain: &Toolchain, input: Input) -> Result<Linked> {
         let linker = linker.toolchain(toolchain).worker(&self.worker()?);
-        let linked = linker.timeout(self.doctor.timeout).input(input).link()?;
+        let linked = linker.timeout(self.timeout).input(input).link()?;
         match linked.kernels().iter().any(|kernel| kernel.name() == "answer") {
             true => Ok(linked),
             false => Err(Error::bad_output("the result lacks the kernel")
@@ -279,7 +268,8 @@ impl Checker<'_> {
                 return Err(NotTried("it needs nvJitLink, or a driver and a GPU"));
             }
         };
-        self.link(linker, &(target.toolchain)(&self.doctor.search), Input::new("answer.ptx", PTX))
+        let toolchain = Toolchain::with(self.search, target.avoids_driver);
+        self.link(linker, &toolchain, Input::new("answer.ptx", PTX))
     }
 
     fn link_lto_ir(&self, target: &Target) -> Result<String> {
@@ -295,17 +285,16 @@ impl Checker<'_> {
             (nvvm_ir(), "libNVVM")
         };
         // SAFETY: the same search found this file as nvJitLink.
-        let search =
-            unsafe { self.doctor.search.clone().file(&catalog::NVJITLINK, nvjitlink.path()) };
+        let search = unsafe { self.search.clone().file(&catalog::NVJITLINK, nvjitlink.path()) };
         let linker = Linker::new(target.arch).backend(Backend::NvJitLink).lto(true);
-        let linked = self.link(linker, &(target.toolchain)(&search), input)?;
+        let linked = self.link(linker, &Toolchain::with(&search, target.avoids_driver), input)?;
         Ok(format!("{}, from {maker}", describe(&linked, target)))
     }
 
     fn compile(&self, target: &Target) -> Result<String> {
         self.toolkit.get(&catalog::NVVM).ok_or(NotTried("there is no libNVVM"))?;
-        let compiler = Compiler::new(target.arch).toolchain(&Toolchain::new(&self.doctor.search));
-        let compiler = compiler.worker(&self.worker()?).timeout(self.doctor.timeout);
+        let compiler = Compiler::new(target.arch).toolchain(&Toolchain::new(self.search));
+        let compiler = compiler.worker(&self.worker()?).timeout(self.timeout);
         let compiled = compiler.input(nvvm_ir()).compile()?;
         Ok(format!("libNVVM {}, for {}", compiled.release(), target.arch.to_virtual()))
     }

@@ -30,7 +30,7 @@ use std::time::Duration;
 use cuda_dyn::Search;
 
 pub(crate) use self::jobs::JOBS;
-use self::live::Live;
+use self::live::Checker;
 pub use self::report::{Ability, Check, Entry, Gpu, Outcome, Report};
 use self::toolkit::Toolkit;
 use crate::Worker;
@@ -84,8 +84,10 @@ impl Doctor {
         let machine = Machine::new(&self.search);
         let toolkit = Toolkit::find(&self.search);
         let read_files = || (inventory::installs(&self.search), machine.companions());
-        let (live, (installs, companions)) =
-            Live::run_while(self, machine.driver(), &toolkit, read_files);
+        let (search, worker, timeout) = (&self.search, self.worker.as_ref(), self.timeout);
+        let checker =
+            Checker { search, worker, timeout, driver: machine.driver(), toolkit: &toolkit };
+        let (live, (installs, companions)) = checker.run_while(read_files);
         let mut findings = findings::all(&machine, &companions, &toolkit, &live);
         findings.sort_by_key(|finding| Reverse(finding.severity));
         Report {

@@ -8,8 +8,7 @@ use nvml_sys::{nvmlDevice_t, nvmlReturn_t};
 use super::Session;
 use super::call::{c_string, read_list};
 use super::fault::{Answer, Fallback, Fault};
-use super::gate::Hold;
-use super::handles::Slot;
+use super::gate::{Hold, Slot};
 use crate::{Error, ErrorKind, Result};
 
 /// A GPU, or a MIG device inside one.
@@ -18,6 +17,8 @@ use crate::{Error, ErrorKind, Result};
 #[derive(Clone, Debug)]
 pub struct Device {
     pub(super) slot: Arc<Slot>,
+    /// It comes last, so that no slot outlives its library.
+    session: Session,
 }
 
 /// A GPU's place in NVML's list, as `nvidia-smi` shows it.
@@ -141,7 +142,8 @@ impl Session {
     }
 
     fn adopt(&self, handle: nvmlDevice_t, hold: &Hold) -> Option<Device> {
-        (!handle.is_null()).then(|| Device { slot: Slot::new(self, handle, hold) })
+        let slot = || self.gate().new_slot(self.library_id(), handle, hold);
+        (!handle.is_null()).then(|| Device { slot: slot(), session: self.clone() })
     }
 }
 
@@ -149,7 +151,7 @@ impl Device {
     /// The session that this device keeps alive.
     #[inline]
     pub fn session(&self) -> &Session {
-        &self.slot.session
+        &self.session
     }
 
     getters! {

@@ -1,10 +1,22 @@
 //! The lock that keeps device handles from ending while they are in use.
 
+use std::ffi::CString;
+use std::sync::atomic::AtomicPtr;
 use std::sync::{Arc, Mutex, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard, Weak};
 
+use nvml_sys::{nvmlDevice_st, nvmlDevice_t};
 use once_cell::race::OnceBox;
 
-use super::handles::Slot;
+/// Where a device and its clones keep their handle.
+#[derive(Debug)]
+pub(super) struct Slot {
+    /// The id of the loaded copy of NVML that the handle is from.
+    pub(super) library: usize,
+    /// Null while the device is gone. The gate orders every access.
+    pub(super) handle: AtomicPtr<nvmlDevice_st>,
+    /// The UUID from before the handle ended, by which a device that comes back is found.
+    pub(super) uuid: Mutex<Option<CString>>,
+}
 
 /// The lock. Each process has its own, because a forked child can't wait for its parent's threads.
 pub(super) struct Gate {
@@ -44,10 +56,13 @@ impl Gate {
         self.in_use.write().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub(super) fn add_slot(&self, slot: &Arc<Slot>) {
+    /// `handle` must have come from that library under this hold.
+    pub(super) fn new_slot(&self, library: usize, handle: nvmlDevice_t, _: &Hold) -> Arc<Slot> {
+        let slot = Arc::new(Slot { library, handle: handle.into(), uuid: Mutex::new(None) });
         let mut slots = self.slots.lock().unwrap_or_else(PoisonError::into_inner);
         slots.retain(|slot| slot.strong_count() > 0);
-        slots.push(Arc::downgrade(slot));
+        slots.push(Arc::downgrade(&slot));
+        slot
     }
 
     /// The slots of all the devices that exist now.

@@ -6,35 +6,18 @@
 
 use std::ffi::CString;
 use std::ptr;
-use std::sync::atomic::{AtomicPtr, Ordering};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::PoisonError;
+use std::sync::atomic::Ordering;
 
-use nvml_sys::{nvmlDevice_st, nvmlDevice_t, nvmlReturn_t as Code};
+use nvml_sys::{nvmlDevice_t, nvmlReturn_t as Code};
 
 use super::fault::{Answer, Fault};
-use super::gate::Hold;
+use super::gate::{Hold, Slot};
 use super::{Device, Session};
 use crate::{Error, Result};
 
-/// Where a device and its clones keep their handle.
-#[derive(Debug)]
-pub(super) struct Slot {
-    pub(super) session: Session,
-    /// Null while the device is gone. The gate orders every access.
-    handle: AtomicPtr<nvmlDevice_st>,
-    /// The UUID from before the handle ended, by which a device that comes back is found.
-    uuid: Mutex<Option<CString>>,
-}
-
+/// A renewal asks through its own session, which runs on the same copy of NVML as the slot.
 impl Slot {
-    /// `handle` must have come from this session's NVML under this hold.
-    pub(super) fn new(session: &Session, handle: nvmlDevice_t, _: &Hold) -> Arc<Self> {
-        let (session, handle) = (session.clone(), AtomicPtr::new(handle));
-        let slot = Arc::new(Self { session, handle, uuid: Mutex::new(None) });
-        slot.session.gate().add_slot(&slot);
-        slot
-    }
-
     #[inline]
     fn current(&self) -> Answer<nvmlDevice_t> {
         let handle = self.handle.load(Ordering::Relaxed);
@@ -42,33 +25,33 @@ impl Slot {
     }
 
     /// Whether this is that GPU, or one of its MIG devices. Only for a renewal.
-    fn is_part_of(&self, gpu: nvmlDevice_t) -> bool {
+    fn is_part_of(&self, session: &Session, gpu: nvmlDevice_t) -> bool {
         let Ok(handle) = self.current() else { return false };
         let mut parent = ptr::null_mut();
         // SAFETY: the renewal has not ended the handle yet, and the call writes one more.
         let found = unsafe {
-            call!(self.session, nvmlDeviceGetDeviceHandleFromMigDeviceHandle(handle, &mut parent))
+            call!(session, nvmlDeviceGetDeviceHandleFromMigDeviceHandle(handle, &mut parent))
         };
         handle == gpu || (found.is_ok() && parent == gpu)
     }
 
     /// Remembers the UUID before a renewal ends the handle.
-    fn note_uuid(&self) {
+    fn note_uuid(&self, session: &Session) {
         let Ok(handle) = self.current() else { return };
         // SAFETY: the renewal has not ended the handle yet.
-        let uuid = unsafe { call_for_text!(self.session, nvmlDeviceGetUUID(handle)) };
+        let uuid = unsafe { call_for_text!(session, nvmlDeviceGetUUID(handle)) };
         if let Some(uuid) = uuid.ok().and_then(|uuid| CString::new(uuid).ok()) {
             *self.uuid.lock().unwrap_or_else(PoisonError::into_inner) = Some(uuid);
         }
     }
 
     /// Looks the device up by its UUID, at the end of a renewal.
-    fn find_again(&self) {
+    fn find_again(&self, session: &Session) {
         let uuid = self.uuid.lock().unwrap_or_else(PoisonError::into_inner);
         let mut handle = ptr::null_mut();
         // SAFETY: it reads a C string and writes one handle.
         let is_found = uuid.as_ref().is_some_and(|uuid| unsafe {
-            call!(self.session, nvmlDeviceGetHandleByUUID(uuid.as_ptr(), &mut handle)).is_ok()
+            call!(session, nvmlDeviceGetHandleByUUID(uuid.as_ptr(), &mut handle)).is_ok()
         });
         self.handle.store(if is_found { handle } else { ptr::null_mut() }, Ordering::Relaxed);
     }
@@ -104,7 +87,7 @@ impl Device {
     pub(super) fn renewing(&self, call: impl FnOnce(nvmlDevice_t) -> Answer<()>) -> Answer<()> {
         let _alone = self.session().gate().close();
         let gpu = self.slot.current()?;
-        renew(self.session(), |slot| slot.is_part_of(gpu), || call(gpu))
+        renew(self.session(), |slot| slot.is_part_of(self.session(), gpu), || call(gpu))
     }
 }
 
@@ -123,13 +106,13 @@ fn renew(
     call: impl FnOnce() -> Answer<()>,
 ) -> Answer<()> {
     let mut slots = session.gate().slots();
-    slots.retain(|slot| slot.session.shares_library_with(session) && is_at_risk(slot));
-    slots.iter().for_each(|slot| slot.note_uuid());
+    slots.retain(|slot| slot.library == session.library_id() && is_at_risk(slot));
+    slots.iter().for_each(|slot| slot.note_uuid(session));
     let answer = call();
     // Any other failure may have come halfway.
     let refusals = [Code::NVML_ERROR_NO_PERMISSION, Code::NVML_ERROR_NOT_SUPPORTED];
     if !answer.is_err_and(|fault| refusals.into_iter().any(|code| fault.is(code))) {
-        slots.iter().for_each(|slot| slot.find_again());
+        slots.iter().for_each(|slot| slot.find_again(session));
     }
     answer
 }

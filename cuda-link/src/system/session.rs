@@ -26,6 +26,7 @@ pub struct Session(Arc<Started>);
 struct Started {
     api: Nvml,
     library: Library,
+    library_id: usize,
     release: Release,
     environment: Environment,
     gate: &'static Gate,
@@ -94,7 +95,9 @@ impl Session {
         let release = Release::new(&loaded.nvml_version().unwrap_or_default(), cfg!(windows));
         let environment = search.environment().clone();
         let gate = Gate::of_this_process();
-        Ok(Self(Arc::new(Started { api, library, release, environment, gate })))
+        let start = library.address(c"nvmlInit_v2").or_else(|| library.address(c"nvmlInit"));
+        let library_id = start.map_or(0, |start| start.addr().get());
+        Ok(Self(Arc::new(Started { api, library, library_id, release, environment, gate })))
     }
 
     /// The file that NVML was loaded from.
@@ -164,13 +167,14 @@ impl Session {
         &self.0.environment
     }
 
+    /// The address of NVML's first function, which tells one loaded copy from another.
+    pub(super) fn library_id(&self) -> usize {
+        self.0.library_id
+    }
+
     /// Whether both run on one loaded copy of NVML, and so can take each other's handles.
     pub(super) fn shares_library_with(&self, other: &Self) -> bool {
-        let start = |session: &Self| {
-            let library = &session.0.library;
-            library.address(c"nvmlInit_v2").or_else(|| library.address(c"nvmlInit"))
-        };
-        Arc::ptr_eq(&self.0, &other.0) || start(self) == start(other)
+        self.library_id() == other.library_id()
     }
 }
 

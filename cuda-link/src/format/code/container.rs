@@ -257,9 +257,12 @@ impl<'a> Walk<'a> {
             self.decompressed_size =
                 self.decompressed_size.saturating_add(fatbin.decompressed_size);
             self.limits.check_decompressed(self.decompressed_size)?;
-            if !fatbin.images.is_empty() {
-                let unit =
-                    found.unit(InputKind::Fatbin, offset + start..offset + end, fatbin.images);
+            let images = match fatbin.entries {
+                Some(entries) => entries.into_iter().map(Image::packed).collect(),
+                None => vec![Image::bare(InputKind::Unknown, Code::default())],
+            };
+            if !images.is_empty() {
+                let unit = found.unit(InputKind::Fatbin, offset + start..offset + end, images);
                 self.add(TranslationUnit { is_whole_program, ..unit })?;
             }
         }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use ruzstd::decoding::StreamingDecoder;
 
-use super::{Code, Image, InputKind, Stamp, damaged, number, slice, sniff};
+use super::{InputKind, Stamp, damaged, number, slice, sniff};
 use crate::input::sniff::FATBIN_MAGIC;
 use crate::{Arch, Error, FloatOptions, Result, Version};
 
@@ -23,8 +23,8 @@ const UNREADABLE: u64 = 0x1000 | 0x4000 | 0x1_0000;
 
 pub(super) struct Fatbin {
     pub(super) length: usize,
-    /// A fatbin of a version that we don't know counts as one opaque image.
-    pub(super) images: Vec<Image>,
+    /// There are none to read in a fatbin of a version that we don't know.
+    pub(super) entries: Option<Vec<Entry>>,
     pub(super) decompressed_size: u64,
 }
 
@@ -41,8 +41,7 @@ pub(super) fn read(bytes: &[u8]) -> Result<Fatbin> {
         return Err(fault("it does not start with a fatbin's magic number"));
     }
     if version != 1 {
-        let images = vec![Image::bare(InputKind::Unknown, Code::default())];
-        return Ok(Fatbin { length: bytes.len(), images, decompressed_size: 0 });
+        return Ok(Fatbin { length: bytes.len(), entries: None, decompressed_size: 0 });
     }
     if header_size < HEADER_SIZE {
         return Err(fault("its header is too short"));
@@ -52,16 +51,16 @@ pub(super) fn read(bytes: &[u8]) -> Result<Fatbin> {
         fault(format!("it declares {declared} bytes and has {}", bytes.len()))
     })?;
     let length = header_size as usize + rest.len();
-    let (mut images, mut decompressed_size) = (Vec::new(), 0u64);
+    let (mut entries, mut decompressed_size) = (Vec::new(), 0u64);
     while !rest.is_empty() {
         let entry = Entry::take(&mut rest)
-            .ok_or_else(|| fault(format!("the sizes of image {} don't fit", images.len() + 1)))?;
+            .ok_or_else(|| fault(format!("the sizes of image {} don't fit", entries.len() + 1)))?;
         if entry.flags & (LZ4 | ZSTD) != 0 {
             decompressed_size = decompressed_size.saturating_add(entry.unpacked_size);
         }
-        images.push(Image::packed(entry));
+        entries.push(entry);
     }
-    Ok(Fatbin { length, images, decompressed_size })
+    Ok(Fatbin { length, entries: Some(entries), decompressed_size })
 }
 
 /// One image as a fatbin stores it, with what its header declares.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use once_cell::race::OnceBox;
 
 use super::fatbin::Entry;
-use super::{Code, InputKind, Linkage, Outline, Symbol, read};
+use super::{Code, InputKind, Linkage, Outline, Stamp, Symbol, cubin, lto_ir, ptx, tile_ir};
 use crate::{Arch, Result};
 
 /// A bare file, or an entry of a fatbin. An entry is unpacked only when asked for, since a link
@@ -76,5 +76,18 @@ impl Image {
 
     pub(crate) fn is_zstd(&self) -> bool {
         self.entry.as_ref().is_some_and(Entry::is_zstd)
+    }
+}
+
+/// Checks one image, and reads what it declares. Nothing is known of a kind that has no reader.
+pub(crate) fn read(kind: InputKind, bytes: &[u8]) -> Result<Code> {
+    match kind {
+        InputKind::Ptx => ptx::read(bytes),
+        InputKind::Cubin => cubin::read(bytes),
+        InputKind::LtoIr => lto_ir::read(bytes),
+        InputKind::TileIr => {
+            Ok(Code { stamp: Some(Stamp::TileIr(tile_ir::version(bytes)?)), ..Code::default() })
+        }
+        _ => Ok(Code::default()),
     }
 }

@@ -3,11 +3,12 @@
 use std::collections::HashSet;
 
 use super::bitstream::{Bits, Block, Entry, Record, Shared};
-use super::{
+use super::outline::{
     ANNOTATIONS, Binding, COMPILER_USED_LIST, Global, KERNEL_ATTRIBUTE, KERNEL_KEY, Kind, Outline,
-    SHARED, Signature, Type, USED_LIST, VERSION,
+    SHARED, USED_LIST, VERSION,
 };
 use crate::format::binary::{number, slice};
+use crate::format::{Signature, Type};
 
 const MAGIC: &[u8] = b"BC\xc0\xde";
 const WRAPPER_MAGIC: &[u8] = b"\xde\xc0\x17\x0b";

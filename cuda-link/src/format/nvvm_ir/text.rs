@@ -3,10 +3,11 @@
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
-use super::{
+use super::outline::{
     ANNOTATIONS, Binding, COMPILER_USED_LIST, Global, KERNEL_ATTRIBUTE, KERNEL_KEY, Kind, Outline,
-    SHARED, Signature, Type, USED_LIST, VERSION,
+    SHARED, USED_LIST, VERSION,
 };
+use crate::format::{Signature, Type};
 
 type Token<'a> = &'a [u8];
 

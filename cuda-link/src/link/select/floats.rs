@@ -1,6 +1,6 @@
 //! Float options belong to the module that they were given for, but an LTO link has one set.
 
-use super::{Module, Selection};
+use super::Module;
 use crate::link::request::Request;
 use crate::tools::nvjitlink::raw;
 use crate::{Error, FloatOptions, Result};
@@ -14,7 +14,7 @@ fn spell_floats(float: FloatOptions) -> String {
 #[derive(Clone, Debug)]
 pub(crate) struct FloatClash {
     /// The one that goes without LTO.
-    module: String,
+    pub(super) module: String,
     pub(crate) reason: String,
     /// How to make all the IR agree.
     pub(crate) fix: String,
@@ -42,63 +42,42 @@ impl FloatClash {
 }
 
 /// What the module's LTO-IR must be optimised with, in a link that is `asked` for these options.
-fn for_lto_ir(module: &Module, asked: FloatOptions) -> Option<FloatOptions> {
+pub(super) fn for_lto_ir(module: &Module, asked: FloatOptions) -> Option<FloatOptions> {
     Some(module.picked.lto_ir?.float.or(asked).without_defaults())
 }
 
-impl Selection {
-    /// Warns that a module goes without LTO, and remembers why for the errors that follow from that.
-    pub(crate) fn note_clash(&mut self, clash: FloatClash) {
-        let FloatClash { module, reason, fix } = &clash;
-        self.warnings.push(format!("{module} is linked without LTO: {reason} (fix: {fix})"));
-        self.float_clash.get_or_insert(clash);
-    }
-
-    /// The name and options of each module that has LTO-IR, in a link that is `asked` for these.
-    pub(crate) fn lto_floats(
-        &self,
-        asked: FloatOptions,
-    ) -> impl Iterator<Item = (&str, FloatOptions)> {
-        self.modules().filter_map(move |module| Some((&*module.name, for_lto_ir(module, asked)?)))
-    }
-
-    /// Leaves LTO-IR only to modules that agree. The others join as their PTX or cubin.
-    pub(super) fn keep_floats_apart(&mut self, request: Request) -> Result<()> {
-        let asked = raw::lto_floats(request.options);
-        let with_ir =
-            self.modules().filter_map(|module| Some((module, for_lto_ir(module, asked)?)));
-        // LTO can call into other code, but removes what only other code calls. So it goes to a
-        // module with kernels, unless another one has no other form.
-        let leader =
-            with_ir.min_by_key(|(module, _)| (!module.is_only_ir(), !module.has_kernels()));
-        let Some((leader, agreed)) = leader else { return Ok(()) };
-        let leader = leader.name.clone();
-        let all = Vec::from_iter(self.lto_floats(asked).map(|(_, float)| float));
-        let mut clashes = Vec::new();
-        for module in &mut self.modules {
-            let Some(own) = for_lto_ir(module, asked).filter(|&own| own != agreed) else {
-                continue;
-            };
-            let clash =
-                FloatClash::new((&module.name, own), (&leader, agreed), all.iter().copied());
-            if request.emit.is_ir() || !module.drop_lto_ir()? {
-                return Err(Error::invalid(clash.reason)
-                    .with_input(&module.name)
-                    .with_fix(format!("{}; or link one as PTX into a cubin", clash.fix)));
-            }
-            clashes.push(clash);
+/// Leaves LTO-IR only to modules that agree. The others join as their PTX or cubin.
+pub(super) fn keep_apart(modules: &mut [Module], request: Request) -> Result<Vec<FloatClash>> {
+    let asked = raw::lto_floats(request.options);
+    let with_ir = modules.iter().filter_map(|module| Some((module, for_lto_ir(module, asked)?)));
+    // LTO can call into other code, but removes what only other code calls. So it goes to a
+    // module with kernels, unless another one has no other form.
+    let leader = with_ir.min_by_key(|(module, _)| (!module.is_only_ir(), !module.has_kernels()));
+    let Some((leader, agreed)) = leader else { return Ok(Vec::new()) };
+    let leader = leader.name.clone();
+    let all = Vec::from_iter(modules.iter().filter_map(|module| for_lto_ir(module, asked)));
+    let mut clashes = Vec::new();
+    for module in modules {
+        let Some(own) = for_lto_ir(module, asked).filter(|&own| own != agreed) else {
+            continue;
+        };
+        let clash = FloatClash::new((&module.name, own), (&leader, agreed), all.iter().copied());
+        if request.emit.is_ir() || !module.drop_lto_ir()? {
+            return Err(Error::invalid(clash.reason)
+                .with_input(&module.name)
+                .with_fix(format!("{}; or link one as PTX into a cubin", clash.fix)));
         }
-        clashes.into_iter().for_each(|clash| self.note_clash(clash));
-        Ok(())
+        clashes.push(clash);
     }
+    Ok(clashes)
+}
 
-    /// Refuses to undo an option that a module was compiled with.
-    pub(super) fn check_own_floats(&self, asked: FloatOptions) -> Result<()> {
-        let is_undone = |module: &&Module| module.float().or(asked) != asked.or(module.float());
-        let Some(module) = self.modules().find(is_undone) else { return Ok(()) };
-        let (own, asked) = (spell_floats(module.float()), spell_floats(asked));
-        Err(Error::invalid(format!("it was compiled with {own}, which {asked} can't undo"))
-            .with_input(&module.name)
-            .with_fix("compile it again, or leave that float option out of the link"))
-    }
+/// Refuses to undo an option that a module was compiled with.
+pub(super) fn check_own(modules: &[Module], asked: FloatOptions) -> Result<()> {
+    let is_undone = |module: &&Module| module.float().or(asked) != asked.or(module.float());
+    let Some(module) = modules.iter().find(is_undone) else { return Ok(()) };
+    let (own, asked) = (spell_floats(module.float()), spell_floats(asked));
+    Err(Error::invalid(format!("it was compiled with {own}, which {asked} can't undo"))
+        .with_input(&module.name)
+        .with_fix("compile it again, or leave that float option out of the link"))
 }

@@ -3,15 +3,20 @@
 use std::collections::{HashMap, HashSet};
 
 use super::provided::is_from_driver;
-use super::{Module, Selection, spell};
+use super::{Module, spell};
 use crate::format::{Linkage, Symbol};
 use crate::{Error, ErrorKind, Result};
 
 /// As in nvJitLink, every archive member joins, since the host may launch its kernels and opaque
 /// code may call it. But one that nothing needs stays out where it would define a symbol again.
-pub(super) fn resolve(mut candidates: Vec<Module>, mut warnings: Vec<String>) -> Result<Selection> {
+///
+/// Returns each symbol that nothing defines, with the first module that uses it.
+pub(super) fn resolve(
+    candidates: &mut Vec<Module>,
+    warnings: &mut Vec<String>,
+) -> Result<Vec<(String, String)>> {
     let mut link = Link {
-        candidates: &candidates,
+        candidates,
         is_linked: vec![false; candidates.len()],
         strong: HashMap::new(),
         defined: HashSet::new(),
@@ -56,12 +61,11 @@ pub(super) fn resolve(mut candidates: Vec<Module>, mut warnings: Vec<String>) ->
     }
 
     let Link { is_linked, mut defined, mut used, .. } = link;
-    // Each symbol that nothing defines is listed once, with the first module that uses it.
     used.retain(|(name, _)| defined.insert(name) && !is_from_driver(name));
     let undefined = used.into_iter().map(|(name, user)| (name.into(), user.into())).collect();
     let mut is_linked = is_linked.into_iter();
     candidates.retain(|_| is_linked.next() == Some(true));
-    Ok(Selection { modules: candidates, warnings, undefined, ..Selection::default() })
+    Ok(undefined)
 }
 
 fn is_exported(symbol: &Symbol) -> bool {

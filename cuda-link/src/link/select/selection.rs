@@ -2,14 +2,15 @@
 
 use std::collections::HashSet;
 
+use super::Module;
+use super::floats::{self, FloatClash, for_lto_ir};
 use super::images::pick;
 use super::provided::is_from_device_runtime;
 use super::resolve::resolve;
-use super::{FloatClash, Module};
 use crate::format::{Linkage, Parsed, Symbol};
 use crate::link::request::{Emit, Request};
 use crate::options::Options;
-use crate::{Arch, Error, ErrorKind, Input, Result};
+use crate::{Arch, Error, ErrorKind, FloatOptions, Input, Result};
 
 /// Modules that are fit to link together.
 #[derive(Clone, Debug, Default)]
@@ -70,7 +71,8 @@ impl Selection {
         if modules.is_empty() {
             return Err(no_device_code(inputs, &warnings));
         }
-        resolve(modules, warnings)
+        let undefined = resolve(&mut modules, &mut warnings)?;
+        Ok(Self { modules, warnings, undefined, ..Self::default() })
     }
 
     /// Turns LTO on if the modules or the request call for it.
@@ -91,13 +93,29 @@ impl Selection {
         }?;
         self.lto = self.needs_lto() || request.prefers_lto() && self.has_lto_ir();
         if self.lto {
-            self.keep_floats_apart(request)?;
+            let clashes = floats::keep_apart(&mut self.modules, request)?;
+            clashes.into_iter().for_each(|clash| self.note_clash(clash));
         }
         for module in &mut self.modules {
             module.is_ir = self.lto && module.picked.lto_ir.is_some();
         }
-        self.check_own_floats(request.options.float())?;
+        floats::check_own(&self.modules, request.options.float())?;
         Ok(self)
+    }
+
+    /// Warns that a module goes without LTO, and remembers why for the errors that follow from that.
+    pub(crate) fn note_clash(&mut self, clash: FloatClash) {
+        let FloatClash { module, reason, fix } = &clash;
+        self.warnings.push(format!("{module} is linked without LTO: {reason} (fix: {fix})"));
+        self.float_clash.get_or_insert(clash);
+    }
+
+    /// The name and options of each module that has LTO-IR, in a link that is `asked` for these.
+    pub(crate) fn lto_floats(
+        &self,
+        asked: FloatOptions,
+    ) -> impl Iterator<Item = (&str, FloatOptions)> {
+        self.modules().filter_map(move |module| Some((&*module.name, for_lto_ir(module, asked)?)))
     }
 
     pub(crate) fn modules(&self) -> std::slice::Iter<'_, Module> {

@@ -3,7 +3,7 @@
 use nvvm_sys::nvvmResult;
 
 use super::calls::version_node;
-use super::flow::Prepared;
+use super::prepared::Prepared;
 use super::probe::OLDER_LLVM;
 use super::sources::{Source, Sources, layout_fix};
 use crate::format::nvvm_ir::{DATA_LAYOUT, TRIPLE, is_text};

@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use super::calls::CompileJob;
-use super::probe::{FIRST_NEWER_LLVM, OLDER_LLVM};
-use super::settings::{Flags, Settings};
+use super::prepared::Prepared;
+use super::probe::OLDER_LLVM;
 use super::sources::{Source, Sources};
-use super::{Compiled, Emit, Probe, explain};
+use super::{Compiled, Emit, Probe, Settings, explain};
 use crate::error::append_log;
 use crate::exec::{Memo, ToolFile};
 use crate::format::float_note;
@@ -87,17 +87,6 @@ impl Request<'_> {
     }
 }
 
-/// Checked modules, the library for them, and its flags.
-pub(super) struct Prepared<'a> {
-    settings: &'a Settings,
-    pub(super) executor: &'a Executor<'a>,
-    pub(super) sources: Sources,
-    pub(super) library: Probe,
-    pub(super) flags: Flags,
-    /// Whether the flags select the newest NVVM because the IR needs it.
-    has_changed_dialect: bool,
-}
-
 impl<'a> Prepared<'a> {
     fn new(request: Request<'a>, executor: &'a Executor) -> Result<Self> {
         let Request { arch, inputs, settings } = request;
@@ -135,16 +124,6 @@ impl<'a> Prepared<'a> {
             }
             None => first.unwrap_or_else(|| attempt(&self)),
         }
-    }
-
-    /// The newest release of LLVM whose IR the library surely reads with these flags.
-    pub(super) fn llvm_release(&self) -> Result<u32> {
-        let Self { flags, library, executor, .. } = self;
-        let newer = Arch::SM_100.to_virtual();
-        if !flags.use_newest_nvvm() || !library.accepts(&[format!("-arch={newer}")], executor)? {
-            return Ok(OLDER_LLVM);
-        }
-        Ok(library.facts(Some(newer), executor)?.llvm.unwrap_or(FIRST_NEWER_LLVM))
     }
 
     /// LLVM 7 takes a newer attribute for a string, and reads on past the end of its record.

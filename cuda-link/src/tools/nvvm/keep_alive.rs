@@ -1,9 +1,10 @@
 //! What libNVVM or LTO would drop from a compile, and must be listed as used.
 
 use std::collections::{HashMap, HashSet};
+use std::fmt::Write;
 
 use super::Emit;
-use super::calls::KeepAlive;
+use super::calls::{Buffer, quoted, target};
 use super::sources::{Source, Sources, distinct, lost};
 use crate::Result;
 use crate::format::nvvm_ir::{Binding, Global, Kind, SHARED};
@@ -28,7 +29,7 @@ impl Sources {
         &self,
         emit: Emit,
         for_link: Option<&[String]>,
-    ) -> Result<Option<KeepAlive>> {
+    ) -> Result<Option<Buffer>> {
         let mut at_risk = Vec::new();
         for (source, kernel) in self.kernels().filter(|(_, kernel)| !kernel.is_pinned) {
             match (kernel.binding, emit) {
@@ -73,13 +74,28 @@ impl Sources {
         let is_needed =
             functions.len() + variables.len() > 0 || self.0.iter().any(Source::is_behind_head);
         let first = self.0.iter().find(|source| !source.is_lazy);
-        Ok(first.filter(|_| is_needed).map(|first| KeepAlive {
-            layout: first.outline.layout.clone(),
-            triple: first.outline.triple.clone(),
-            functions,
-            variables,
-            has_section: !self.0.iter().any(|source| source.outline.has_bare_used_list),
-        }))
+        let Some(first) = first.filter(|_| is_needed) else { return Ok(None) };
+        let head = target(&first.outline.layout, &first.outline.triple);
+        Ok(Some(Buffer::of_ours(&head, &self.used_list(&functions, &variables))))
+    }
+
+    /// Declares other modules' globals and lists them in `@llvm.used`, so that nothing removes them.
+    fn used_list(&self, functions: &[String], variables: &[(String, u64)]) -> String {
+        let (mut body, mut items) = (String::new(), Vec::new());
+        // Linking gives each declaration its real type. Sizes must agree, unless one is 0.
+        for name in functions.iter().map(|name| quoted(name)) {
+            let _ = writeln!(body, "declare void @{name}()");
+            items.push(format!("i8* bitcast (void ()* @{name} to i8*)"));
+        }
+        for (name, space) in variables.iter().map(|(name, space)| (quoted(name), space)) {
+            let _ = writeln!(body, "@{name} = external addrspace({space}) global [0 x i8]");
+            let cast = if *space == 0 { "bitcast" } else { "addrspacecast" };
+            items.push(format!("i8* {cast} ([0 x i8] addrspace({space})* @{name} to i8*)"));
+        }
+        let is_bare = self.0.iter().any(|source| source.outline.has_bare_used_list);
+        let section = if is_bare { "" } else { ", section \"llvm.metadata\"" };
+        let (count, items) = (items.len(), items.join(", "));
+        format!("{body}@llvm.used = appending global [{count} x i8*] [{items}]{section}")
     }
 }
 

@@ -9,6 +9,7 @@ mod compiled;
 mod explain;
 pub(crate) mod flow;
 mod keep_alive;
+mod prepared;
 mod probe;
 mod settings;
 mod sources;

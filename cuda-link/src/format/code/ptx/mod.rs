@@ -9,36 +9,11 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use self::tokens::{NameFilter, Token, Tokens, follows_closely, is_name, text_of};
-use super::{Code, Linkage, Signature, Stamp, Symbol, SymbolKind, Type};
+use super::{Code, Linkage, PtxFacts, Signature, Stamp, Symbol, SymbolKind, Type};
 use crate::{Arch, Result, Version};
 
 const BRACES: [u8; 2] = *b"{}";
 const PARENTHESES: [u8; 2] = *b"()";
-
-/// What PTX tells beyond its symbols. It decides how the module may be compiled.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub(crate) struct PtxFacts {
-    pub(crate) bytes: usize,
-    /// The words of `.version`, `.target` and `.address_size`.
-    pub(crate) header: Vec<String>,
-    /// Whether `.target` has `debug`, which turns optimisation off.
-    pub(crate) is_debug: bool,
-    pub(crate) has_constants: bool,
-    pub(crate) has_textures: bool,
-    /// The `.align` of each `.extern .shared`. The largest acts on every kernel of a `ptxas` run.
-    pub(crate) dynamic_shared_alignments: Vec<String>,
-    pub(crate) has_setmaxnreg: bool,
-    pub(crate) calls_through_pointers: bool,
-    pub(crate) takes_function_addresses: bool,
-    /// Whether it has something that would act on, or clash with, text read after it.
-    pub(crate) has_file_scope_state: bool,
-    /// Declared names that are no symbols, such as a function's own variables or an unused `.extern`.
-    pub(crate) other_names: Vec<String>,
-    /// The functions that are `.visible` and have no body, which count as definitions.
-    pub(crate) visible_prototypes: Vec<String>,
-    /// The variables that code or an initial value refers to.
-    pub(crate) used_variables: Vec<String>,
-}
 
 pub(super) fn read(text: &[u8]) -> Result<Code> {
     let mut tokens = Tokens::new(text);

@@ -12,7 +12,6 @@ use super::run::Run;
 use crate::exec::{PerProcess, Temporary, ToolFile, encode};
 use crate::format::listing::Listing;
 use crate::format::preprocessor::operand_of;
-use crate::tools::nvrtc::headers::names_heavy_headers;
 
 /// Precompiling adds little to heavy headers, even if it is never used. For others it pays only
 /// where many sources will follow.
@@ -21,6 +20,9 @@ const LIGHT_USES: u32 = 8;
 /// CUB's precompiled header takes 180 MB of the temporary folder.
 const MOST_STORED: usize = 2;
 const MOST_COUNTED: usize = 32;
+
+/// Libraries that take long to parse.
+const HEAVY: [&str; 6] = ["cub/", "thrust/", "cuda/", "cutlass/", "cute/", "cooperative_groups"];
 
 const QUIET: &str = "--pch-messages=false";
 
@@ -41,7 +43,11 @@ pub(crate) enum Precompiling {
 
 impl Precompiling {
     pub(crate) fn for_source(text: &[u8]) -> Self {
-        if names_heavy_headers(&opening(text)) { Self::AtOnce } else { Self::IfOftenUsed }
+        let opening = opening(text);
+        let lines = opening.split(|&byte| byte == b'\n');
+        let mut names = lines.filter_map(|line| operand_of(line, b"include")?.get(1..));
+        let is_heavy = |name: &[u8]| HEAVY.iter().any(|start| name.starts_with(start.as_bytes()));
+        if names.any(is_heavy) { Self::AtOnce } else { Self::IfOftenUsed }
     }
 }
 

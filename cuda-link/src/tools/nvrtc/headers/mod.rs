@@ -18,9 +18,7 @@ mod tree;
 
 pub(super) use self::search::Finder;
 pub(crate) use self::standard::launches_kernels;
-pub(super) use self::standard::{
-    is_plain, names_heavy_headers, prelude, revised_prelude, stand_ins,
-};
+pub(super) use self::standard::{is_plain, prelude, revised_prelude, stand_ins};
 pub(super) use self::texts::{NO_FILES, as_written, flags};
 pub(crate) use self::toolkit::BUNDLES_HEADERS;
 pub(super) use self::toolkit::Toolkit;

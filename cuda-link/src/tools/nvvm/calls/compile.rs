@@ -1,7 +1,5 @@
 //! One program through libNVVM.
 
-use std::fmt::Write;
-
 use bytes::Bytes;
 use nvvm_sys::Nvvm;
 
@@ -16,7 +14,8 @@ use crate::{Error, ErrorKind, Input, Result};
 pub(crate) struct CompileJob {
     pub(crate) libdevice: Option<ToolFile>,
     pub(crate) flags: Vec<String>,
-    pub(crate) keep_alive: Option<KeepAlive>,
+    /// A module of ours that lists what nothing may remove.
+    pub(crate) keep_alive: Option<Buffer>,
     pub(crate) modules: Vec<Buffer>,
     /// Bitcode that joins after the verifier, which is slow on it, and refuses NVIDIA's own.
     pub(crate) libraries: Vec<Buffer>,
@@ -36,9 +35,9 @@ impl Job for CompileJob {
 
     fn run(&self, library: &ToolFile) -> Result<Self::Output> {
         let api = load(library)?;
-        let keep_alive = self.keep_alive.as_ref().map(KeepAlive::module);
         // Our module goes first, because a `linkonce` kernel is dropped unless an earlier one uses it.
-        let mut program = Program::new(api, &self.flags, keep_alive.iter().chain(&self.modules))?;
+        let modules = self.keep_alive.iter().chain(&self.modules);
+        let mut program = Program::new(api, &self.flags, modules)?;
         let mut log = String::new();
         if self.verifies {
             log = program.verify().map_err(|error| self.culprit(api, &error).unwrap_or(error))?;
@@ -91,42 +90,11 @@ fn libdevice(file: &ToolFile) -> Result<Buffer> {
     })
 }
 
-/// A module that lists other modules' globals in `@llvm.used`, so that nothing removes them.
-#[derive(serde::Serialize, serde::Deserialize)]
-pub(crate) struct KeepAlive {
-    pub(crate) layout: String,
-    pub(crate) triple: String,
-    pub(crate) functions: Vec<String>,
-    /// The name and the address space of each variable.
-    pub(crate) variables: Vec<(String, u64)>,
-    pub(crate) has_section: bool,
-}
-
-impl KeepAlive {
-    fn module(&self) -> Buffer {
-        let (mut body, mut items) = (String::new(), Vec::new());
-        // Linking gives each declaration its real type. Sizes must agree, unless one is 0.
-        for name in self.functions.iter().map(|name| quoted(name)) {
-            let _ = writeln!(body, "declare void @{name}()");
-            items.push(format!("i8* bitcast (void ()* @{name} to i8*)"));
-        }
-        for (name, space) in self.variables.iter().map(|(name, space)| (quoted(name), space)) {
-            let _ = writeln!(body, "@{name} = external addrspace({space}) global [0 x i8]");
-            let cast = if *space == 0 { "bitcast" } else { "addrspacecast" };
-            items.push(format!("i8* {cast} ([0 x i8] addrspace({space})* @{name} to i8*)"));
-        }
-        let section = if self.has_section { ", section \"llvm.metadata\"" } else { "" };
-        let (count, items) = (items.len(), items.join(", "));
-        let _ = write!(body, "@llvm.used = appending global [{count} x i8*] [{items}]{section}");
-        Buffer::of_ours(&target(&self.layout, &self.triple), &body)
-    }
-}
-
 /// The statements that name a module's target, on one line.
 pub(crate) fn target(layout: &str, triple: &str) -> String {
     format!("target datalayout = {} target triple = {}", quoted(layout), quoted(triple))
 }
 
-fn quoted(text: &str) -> String {
+pub(crate) fn quoted(text: &str) -> String {
     format!("\"{}\"", text.replace('\\', "\\5C").replace('"', "\\22").replace('\0', "\\00"))
 }

@@ -4,7 +4,7 @@ mod compile;
 mod program;
 mod questions;
 
-pub(super) use self::compile::{CompileJob, KeepAlive, target};
+pub(super) use self::compile::{CompileJob, quoted, target};
 pub(super) use self::program::{Buffer, version_node};
 pub(super) use self::questions::{Facts, FactsJob, ProbeJob};
 use crate::exec::{Answer, answer};

@@ -82,7 +82,7 @@ impl Buffer {
     }
 
     /// A module of our own. `head` names its target.
-    pub(super) fn of_ours(head: &str, body: &str) -> Self {
+    pub(crate) fn of_ours(head: &str, body: &str) -> Self {
         Self::new("cuda-link", format!("{head}\n{body}").as_bytes(), false).lacking_version(true)
     }
 

@@ -11,7 +11,6 @@ use self::texts::{
     IMPLIED, PLAIN, START_OF_HEADERS, START_OF_REVISIONS, all_headers, defines_macro, has_word,
 };
 use super::Toolkit;
-use crate::format::preprocessor::operand_of;
 use crate::options::Options;
 use crate::tools::nvrtc::Settings;
 
@@ -23,16 +22,6 @@ const OF_THE_RUNTIME: &[&str] =
     &["cuda_runtime.h", "cuda_runtime_api.h", "device_launch_parameters.h", "device_functions.h"];
 
 const DEVICE_RUNTIME: &str = "cuda_runtime_api.h";
-
-/// Libraries that take long to parse.
-const HEAVY: [&str; 6] = ["cub/", "thrust/", "cuda/", "cutlass/", "cute/", "cooperative_groups"];
-
-/// Whether it has an `#include` of such a library.
-pub(crate) fn names_heavy_headers(source: &[u8]) -> bool {
-    let lines = source.split(|&byte| byte == b'\n');
-    let mut names = lines.filter_map(|line| operand_of(line, b"include")?.get(1..));
-    names.any(|name| HEAVY.iter().any(|start| name.starts_with(start.as_bytes())))
-}
 
 /// The name and the text of each header that we stand in for.
 pub(crate) fn stand_ins(toolkit: &Toolkit) -> Vec<(&'static str, &'static str)> {
