@@ -46,6 +46,10 @@ impl Device {
         /// How many accounts the driver keeps before it drops the oldest.
         #[doc(alias = "nvmlDeviceGetAccountingBufferSize")]
         fn max_account_count() -> u32 = nvmlDeviceGetAccountingBufferSize();
+
+        /// The account of the latest process with this id.
+        #[doc(alias = "nvmlDeviceGetAccountingStats")]
+        fn account(pid: u32) -> ProcessAccount = nvmlDeviceGetAccountingStats(pid);
     }
 
     /// The processes that have an account, whether they still run or not.
@@ -53,13 +57,6 @@ impl Device {
     #[doc(alias = "nvmlDeviceGetAccountingPids")]
     pub fn accounted_pids(&self) -> Result<Vec<u32>> {
         Ok(get_list!(self, nvmlDeviceGetAccountingPids(), room = 4096)?)
-    }
-
-    /// The account of the latest process with this id.
-    #[doc = reasons!()]
-    #[doc(alias = "nvmlDeviceGetAccountingStats")]
-    pub fn account(&self, pid: u32) -> Result<ProcessAccount> {
-        Ok(ProcessAccount::new(get_record!(self, nvmlDeviceGetAccountingStats(pid))?))
     }
 
     setters! {

@@ -106,10 +106,9 @@ impl Device {
         Ok(CaptureStats::new("nvmlDeviceGetFBCStats", raw)?)
     }
 
-    /// The sessions that capture the frame buffer.
-    #[doc = reasons!()]
-    #[doc(alias = "nvmlDeviceGetFBCSessions")]
-    pub fn capture_sessions(&self) -> Result<Vec<CaptureSession>> {
-        Ok(get_list!(self, nvmlDeviceGetFBCSessions())?.iter().map(CaptureSession::new).collect())
+    getters! {
+        /// The sessions that capture the frame buffer.
+        #[doc(alias = "nvmlDeviceGetFBCSessions")]
+        fn capture_sessions() -> Vec<CaptureSession> = nvmlDeviceGetFBCSessions();
     }
 }

@@ -149,12 +149,10 @@ impl Unit {
         })
     }
 
-    /// The temperature at one of its sensors.
-    #[doc = reasons!()]
-    #[doc(alias = "nvmlUnitGetTemperature")]
-    pub fn temperature(&self, sensor: UnitSensor) -> Result<Celsius> {
-        let degrees = get!(self, nvmlUnitGetTemperature(sensor as u32))?;
-        Ok(Celsius(degrees.cast_signed()))
+    getters! {
+        /// The temperature at one of its sensors.
+        #[doc(alias = "nvmlUnitGetTemperature")]
+        fn temperature(sensor: UnitSensor) -> Celsius = nvmlUnitGetTemperature(sensor as u32);
     }
 
     /// Its fans.

@@ -66,14 +66,6 @@ impl Device {
         })?)
     }
 
-    /// Sets what [auto boost](Self::auto_boost) goes back to when no process uses the GPU.
-    #[doc = refusals!()]
-    #[doc(alias = "nvmlDeviceSetDefaultAutoBoostedClocksEnabled")]
-    pub fn set_default_auto_boost(&self, is_enabled: bool) -> Result<()> {
-        let flags = sys::nvmlFlagDefault;
-        Ok(ask!(self, nvmlDeviceSetDefaultAutoBoostedClocksEnabled(switch(is_enabled), flags))?)
-    }
-
     setters! {
         /// Sets the [application clocks](Self::application_clock) to a
         /// [supported pair](Self::supported_graphics_clocks).
@@ -91,6 +83,11 @@ impl Device {
         #[doc(alias = "nvmlDeviceSetAutoBoostedClocksEnabled")]
         fn set_auto_boost(is_enabled: bool) =
             nvmlDeviceSetAutoBoostedClocksEnabled(switch(is_enabled));
+
+        /// Sets what [auto boost](Self::auto_boost) goes back to when no process uses the GPU.
+        #[doc(alias = "nvmlDeviceSetDefaultAutoBoostedClocksEnabled")]
+        fn set_default_auto_boost(is_enabled: bool) =
+            nvmlDeviceSetDefaultAutoBoostedClocksEnabled(switch(is_enabled), sys::nvmlFlagDefault);
     }
 }
 

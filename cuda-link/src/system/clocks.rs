@@ -112,20 +112,11 @@ impl Device {
         #[doc(alias = "nvmlDeviceGetMaxCustomerBoostClock")]
         fn max_boost_clock(clock: Clock) -> Megahertz =
             nvmlDeviceGetMaxCustomerBoostClock(clock.to_c());
-    }
 
-    /// A clock's frequencies in one performance state.
-    #[doc = reasons!()]
-    #[doc(alias = "nvmlDeviceGetMinMaxClockOfPState")]
-    #[inline]
-    pub fn clock_range(
-        &self,
-        clock: Clock,
-        state: PerformanceState,
-    ) -> Result<RangeInclusive<Megahertz>> {
-        let (least, most) =
-            get_pair!(self, nvmlDeviceGetMinMaxClockOfPState(clock.to_c(), state.to_c()))?;
-        Ok(Megahertz(least)..=Megahertz(most))
+        /// A clock's frequencies in one performance state.
+        #[doc(alias = "nvmlDeviceGetMinMaxClockOfPState")]
+        fn clock_range(clock: Clock, state: PerformanceState) -> RangeInclusive<Megahertz> =
+            nvmlDeviceGetMinMaxClockOfPState(clock.to_c(), state.to_c());
     }
 
     /// A clock's offset in one performance state.

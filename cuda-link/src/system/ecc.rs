@@ -75,14 +75,6 @@ records! {
 }
 
 impl Device {
-    /// Whether memory errors are detected and corrected.
-    #[doc = reasons!()]
-    #[doc(alias = "nvmlDeviceGetEccMode")]
-    #[inline]
-    pub fn ecc_mode(&self) -> Result<Pending<bool>> {
-        Ok(Pending::new(get_pair!(self, nvmlDeviceGetEccMode())?, |flag| flag != 0))
-    }
-
     getters! {
         /// How many memory errors there were in all.
         #[doc(alias = "nvmlDeviceGetTotalEccErrors")]
@@ -92,20 +84,15 @@ impl Device {
         /// Whether a page waits for the next reboot to be retired.
         #[doc(alias = "nvmlDeviceGetRetiredPagesPendingStatus")]
         fn is_retirement_pending() -> bool = nvmlDeviceGetRetiredPagesPendingStatus();
-    }
 
-    /// How many errors there were in one memory.
-    #[doc = reasons!()]
-    #[doc(alias = "nvmlDeviceGetMemoryErrorCounter")]
-    #[inline]
-    pub fn ecc_errors_in(
-        &self,
-        location: MemoryLocation,
-        error: EccError,
-        period: EccPeriod,
-    ) -> Result<u64> {
-        let (error, period) = (error.to_c(), period.to_c());
-        Ok(get!(self, nvmlDeviceGetMemoryErrorCounter(error, period, location.to_c()))?)
+        /// Whether memory errors are detected and corrected.
+        #[doc(alias = "nvmlDeviceGetEccMode")]
+        fn ecc_mode() -> Pending<bool> = nvmlDeviceGetEccMode();
+
+        /// How many errors there were in one memory.
+        #[doc(alias = "nvmlDeviceGetMemoryErrorCounter")]
+        fn ecc_errors_in(location: MemoryLocation, error: EccError, period: EccPeriod) -> u64 =
+            nvmlDeviceGetMemoryErrorCounter(error.to_c(), period.to_c(), location.to_c());
     }
 
     /// The pages that were retired for this cause. From Ampere on, GPUs [remap

@@ -213,6 +213,10 @@ impl Device {
         #[doc(alias = "nvmlDeviceGetEncoderCapacity")]
         fn encoder_capacity(codec: VideoCodec) -> Percent =
             nvmlDeviceGetEncoderCapacity(codec.to_c());
+
+        /// The streams that are being encoded.
+        #[doc(alias = "nvmlDeviceGetEncoderSessions")]
+        fn encoder_sessions() -> Vec<EncoderSession> = nvmlDeviceGetEncoderSessions();
     }
 
     /// The video encoder's sessions, taken together.
@@ -223,13 +227,5 @@ impl Device {
         let (frames_per_second, latency) = get_pair!(self, nvmlDeviceGetEncoderStats(&mut count))?;
         let session_count = known("nvmlDeviceGetEncoderStats", count)?;
         Ok(EncoderStats { session_count, frames_per_second, latency: microseconds(latency) })
-    }
-
-    /// The streams that are being encoded.
-    #[doc = reasons!()]
-    #[doc(alias = "nvmlDeviceGetEncoderSessions")]
-    pub fn encoder_sessions(&self) -> Result<Vec<EncoderSession>> {
-        let sessions = get_list!(self, nvmlDeviceGetEncoderSessions())?;
-        Ok(sessions.iter().map(EncoderSession::new).collect())
     }
 }

@@ -20,18 +20,18 @@ macro_rules! refusals {
     };
 }
 
-/// Methods that read one number or one text.
+/// Methods that read one number, text, pair, record or list.
 macro_rules! getters {
     ($(
         $(#[$doc:meta])*
-        fn $name:ident($($parameter:ident: $Parameter:ty),*) -> $Type:ident =
+        fn $name:ident($($parameter:ident: $Parameter:ty),*) -> $Type:ident $(<$Item:ident>)? =
             $function:ident($($argument:expr),*);
     )*) => {$(
         $(#[$doc])*
         #[doc = reasons!()]
         #[inline]
-        pub fn $name(&self, $($parameter: $Parameter),*) -> $crate::Result<$Type> {
-            Ok(get_as!($Type, self, $function($($argument),*))?)
+        pub fn $name(&self, $($parameter: $Parameter),*) -> $crate::Result<$Type $(<$Item>)?> {
+            Ok(get_as!($Type $(<$Item>)?, self, $function($($argument),*))?)
         }
     )*};
 }
@@ -42,6 +42,18 @@ macro_rules! get_as {
     (bool, $($call:tt)*) => { get!($($call)*).map(|flag| flag != 0) };
     (u32, $($call:tt)*) => { get!($($call)*) };
     (u64, $($call:tt)*) => { get!($($call)*) };
+    (Celsius, $($call:tt)*) => { get!($($call)*).map(|degrees| Celsius(degrees.cast_signed())) };
+    (ProcessAccount, $($call:tt)*) => { get_record!($($call)*).map(ProcessAccount::new) };
+    (Pending<bool>, $($call:tt)*) => {
+        get_pair!($($call)*).map(|pair| Pending::new(pair, |flag| flag != 0))
+    };
+    (RangeInclusive<$Item:ident>, $($call:tt)*) => {
+        get_pair!($($call)*).map(|(least, most)| $Item(least)..=$Item(most))
+    };
+    (Vec<u32>, $($call:tt)*) => { get_list!($($call)*) };
+    (Vec<$Item:ident>, $($call:tt)*) => {
+        get_list!($($call)*).map(|records| records.iter().map($Item::new).collect())
+    };
     ($Type:ident, $($call:tt)*) => { get!($($call)*).map($Type) };
 }
 

@@ -48,14 +48,6 @@ macro_rules! attributes {
 }
 
 impl Device {
-    /// Whether this GPU is cut into MIG devices.
-    #[doc = reasons!()]
-    #[doc(alias = "nvmlDeviceGetMigMode")]
-    #[inline]
-    pub fn mig_mode(&self) -> Result<Pending<bool>> {
-        Ok(Pending::new(get_pair!(self, nvmlDeviceGetMigMode())?, |flag| flag != 0))
-    }
-
     getters! {
         /// The most MIG devices that this GPU can have.
         #[doc(alias = "nvmlDeviceGetMaxMigDeviceCount")]
@@ -72,6 +64,10 @@ impl Device {
         /// The id of this MIG device's compute instance, within its GPU instance.
         #[doc(alias = "nvmlDeviceGetComputeInstanceId")]
         fn compute_instance() -> u32 = nvmlDeviceGetComputeInstanceId();
+
+        /// Whether this GPU is cut into MIG devices.
+        #[doc(alias = "nvmlDeviceGetMigMode")]
+        fn mig_mode() -> Pending<bool> = nvmlDeviceGetMigMode();
     }
 
     /// The MIG devices that this GPU has now, each with a result of its own.

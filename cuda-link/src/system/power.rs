@@ -69,15 +69,11 @@ impl Device {
         /// Whether the driver holds the board to a power limit.
         #[doc(alias = "nvmlDeviceGetPowerManagementMode")]
         fn is_power_managed() -> bool = nvmlDeviceGetPowerManagementMode();
-    }
 
-    /// The limits that can be set.
-    #[doc = reasons!()]
-    #[doc(alias = "nvmlDeviceGetPowerManagementLimitConstraints")]
-    #[inline]
-    pub fn power_limit_range(&self) -> Result<RangeInclusive<Milliwatts>> {
-        let (least, most) = get_pair!(self, nvmlDeviceGetPowerManagementLimitConstraints())?;
-        Ok(Milliwatts(least)..=Milliwatts(most))
+        /// The limits that can be set.
+        #[doc(alias = "nvmlDeviceGetPowerManagementLimitConstraints")]
+        fn power_limit_range() -> RangeInclusive<Milliwatts> =
+            nvmlDeviceGetPowerManagementLimitConstraints();
     }
 
     /// How the driver trades speed for power.

@@ -90,13 +90,12 @@ impl Device {
         Ok(Celsius(degrees.ok_or(Fault::no_value("nvmlDeviceGetFieldValues"))?))
     }
 
-    /// A temperature at which the GPU acts. From Ada on, prefer the
-    /// [margin](Self::temperature_margin).
-    #[doc = reasons!()]
-    #[doc(alias = "nvmlDeviceGetTemperatureThreshold")]
-    #[inline]
-    pub fn temperature_threshold(&self, threshold: TemperatureThreshold) -> Result<Celsius> {
-        Ok(Celsius(get!(self, nvmlDeviceGetTemperatureThreshold(threshold.to_c()))?.cast_signed()))
+    getters! {
+        /// A temperature at which the GPU acts. From Ada on, prefer the
+        /// [margin](Self::temperature_margin).
+        #[doc(alias = "nvmlDeviceGetTemperatureThreshold")]
+        fn temperature_threshold(threshold: TemperatureThreshold) -> Celsius =
+            nvmlDeviceGetTemperatureThreshold(threshold.to_c());
     }
 
     /// How much hotter the GPU can get before it slows down. It is negative past that point.

@@ -95,6 +95,22 @@ impl Vgpu {
         /// Whether the driver keeps an account for each of the guest's processes.
         #[doc(alias = "nvmlVgpuInstanceGetAccountingMode")]
         fn is_accounting() -> bool = nvmlVgpuInstanceGetAccountingMode();
+
+        /// The streams that it is encoding.
+        #[doc(alias = "nvmlVgpuInstanceGetEncoderSessions")]
+        fn encoder_sessions() -> Vec<EncoderSession> = nvmlVgpuInstanceGetEncoderSessions();
+
+        /// The sessions that capture its frame buffer.
+        #[doc(alias = "nvmlVgpuInstanceGetFBCSessions")]
+        fn capture_sessions() -> Vec<CaptureSession> = nvmlVgpuInstanceGetFBCSessions();
+
+        /// The guest's processes that have an account.
+        #[doc(alias = "nvmlVgpuInstanceGetAccountingPids")]
+        fn accounted_pids() -> Vec<u32> = nvmlVgpuInstanceGetAccountingPids();
+
+        /// The account of one of the guest's processes.
+        #[doc(alias = "nvmlVgpuInstanceGetAccountingStats")]
+        fn account(pid: u32) -> ProcessAccount = nvmlVgpuInstanceGetAccountingStats(pid);
     }
 
     /// The hypervisor's name for its machine: a UUID, or the number of a domain.
@@ -200,42 +216,12 @@ impl Vgpu {
         Ok(EncoderStats { session_count, frames_per_second, latency: microseconds(latency) })
     }
 
-    /// The streams that it is encoding.
-    #[doc = reasons!()]
-    #[doc(alias = "nvmlVgpuInstanceGetEncoderSessions")]
-    pub fn encoder_sessions(&self) -> Result<Vec<EncoderSession>> {
-        let sessions = get_list!(self, nvmlVgpuInstanceGetEncoderSessions())?;
-        Ok(sessions.iter().map(EncoderSession::new).collect())
-    }
-
     /// The sessions that capture its frame buffer, taken together.
     #[doc = reasons!()]
     #[doc(alias = "nvmlVgpuInstanceGetFBCStats")]
     pub fn capture_stats(&self) -> Result<CaptureStats> {
         let raw = get_record!(self, nvmlVgpuInstanceGetFBCStats())?;
         Ok(CaptureStats::new("nvmlVgpuInstanceGetFBCStats", raw)?)
-    }
-
-    /// The sessions that capture its frame buffer.
-    #[doc = reasons!()]
-    #[doc(alias = "nvmlVgpuInstanceGetFBCSessions")]
-    pub fn capture_sessions(&self) -> Result<Vec<CaptureSession>> {
-        let sessions = get_list!(self, nvmlVgpuInstanceGetFBCSessions())?;
-        Ok(sessions.iter().map(CaptureSession::new).collect())
-    }
-
-    /// The guest's processes that have an account.
-    #[doc = reasons!()]
-    #[doc(alias = "nvmlVgpuInstanceGetAccountingPids")]
-    pub fn accounted_pids(&self) -> Result<Vec<u32>> {
-        Ok(get_list!(self, nvmlVgpuInstanceGetAccountingPids())?)
-    }
-
-    /// The account of one of the guest's processes.
-    #[doc = reasons!()]
-    #[doc(alias = "nvmlVgpuInstanceGetAccountingStats")]
-    pub fn account(&self, pid: u32) -> Result<ProcessAccount> {
-        Ok(ProcessAccount::new(get_record!(self, nvmlVgpuInstanceGetAccountingStats(pid))?))
     }
 
     /// Gives `call` the id, which NVML checks itself.
