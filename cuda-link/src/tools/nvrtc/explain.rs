@@ -117,7 +117,25 @@ pub(super) fn failure(
         None if message.ends_with("includes itself") => {
             error.with_fix("break the cycle, or start each of its headers with `#pragma once`")
         }
+        None if message == "unrecognized token" => {
+            let letter = line_of(file, line).and_then(|text| odd_character(&text, column));
+            let Some(code) = letter.map(u32::from) else { return error };
+            error.with_fix(format!(
+                "retype or remove the character U+{code:04X} there, which an editor may hide or \
+                 show as another"
+            ))
+        }
         None => error,
+    }
+}
+
+/// The character at `column`, which counts bytes, unless it is plain ASCII. Without a column, it is
+/// the first one that is not.
+fn odd_character(line: &str, column: Option<u32>) -> Option<char> {
+    let is_odd = |letter: &char| !letter.is_ascii_graphic() && !letter.is_ascii_whitespace();
+    match column {
+        Some(column) => line.get(column.checked_sub(1)? as usize..)?.chars().next().filter(is_odd),
+        None => line.chars().find(is_odd),
     }
 }
 

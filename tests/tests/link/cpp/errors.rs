@@ -159,3 +159,20 @@ fn an_unknown_architecture_and_a_flag_of_nvccs_have_a_fix() {
     let error = compiler("sm_90").raw_option("-O3").compile().unwrap_err();
     assert!(error.fix().unwrap().contains("nvcc's -O3"), "{error}");
 }
+
+#[test]
+fn an_unrecognized_character_that_cant_be_seen_is_named() {
+    for release in some_releases() {
+        let fix_for = |token: &str| {
+            // The comment's own odd character is harmless, and must not be blamed.
+            let text = format!("/* \u{e9} */ __global__ void k(int* x) {{ *x = {token}1; }}");
+            let result = compiler(&release).input(Input::cuda_cpp("k.cu", text)).compile();
+            refused(result, ErrorKind::Rejected, &["unrecognized token"]).fix().map(String::from)
+        };
+        for (token, name) in [("\u{a0}", "U+00A0"), ("\x1b[0m", "U+001B")] {
+            let fix = fix_for(token).unwrap_or_default();
+            assert!(fix.contains(name) && fix.contains("retype or remove"), "{name}: {fix}");
+        }
+        assert_eq!(fix_for("@"), None);
+    }
+}
