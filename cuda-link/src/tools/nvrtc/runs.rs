@@ -38,10 +38,10 @@ impl Runs<'_> {
             true => Precompiling::Never,
             false => Precompiling::for_source(&text),
         };
-        let finder = Finder::new(self.roots, &settings.options, toolkit);
+        let finder = Finder::new(self.roots, &settings.options, toolkit, &runner.limits);
         let mut scouted = Findings::default();
         let headers_after = |prelude: &str, scouted: &Findings| {
-            let mut headers = Headers::new(&finder, source, prelude.as_bytes(), &runner.limits)?;
+            let mut headers = Headers::new(&finder, source, prelude.as_bytes())?;
             headers.guess_from(scouted);
             headers.guess_macro_includes(self.flags);
             Ok::<_, Error>(headers)

@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 
 use super::standard;
 use super::toolkit::Toolkit;
-use crate::Input;
 use crate::cache::{HeaderSearch, Place, Roots};
 use crate::format::preprocessor::HeaderName;
 use crate::options::Options;
+use crate::{Input, Limits};
 
 /// Files that only a host compiler's own include folders have: those of glibc, musl, libstdc++,
 /// libc++, GCC, clang and Microsoft's compiler. NVRTC can't read their standard headers.
@@ -51,16 +51,22 @@ pub(super) type Searches = Vec<(HeaderSearch, Option<Place>)>;
 
 pub(crate) struct Finder<'a> {
     pub(super) roots: &'a Roots,
+    pub(super) limits: &'a Limits,
     pub(super) in_memory: HashMap<&'a str, &'a Input>,
     pub(super) stand_ins: HashMap<&'static str, &'static str>,
 }
 
 impl<'a> Finder<'a> {
-    pub(crate) fn new(roots: &'a Roots, options: &'a Options, toolkit: &Toolkit) -> Self {
+    pub(crate) fn new(
+        roots: &'a Roots,
+        options: &'a Options,
+        toolkit: &Toolkit,
+        limits: &'a Limits,
+    ) -> Self {
         // Of two with one name, the first counts.
         let in_memory = options.header.0.iter().rev().map(|header| (header.name(), header));
         let stand_ins = standard::stand_ins(toolkit).into_iter().collect();
-        Self { roots, in_memory: in_memory.collect(), stand_ins }
+        Self { roots, limits, in_memory: in_memory.collect(), stand_ins }
     }
 
     /// What `header` means in the text from `asker`. What that depends on is added to `searches`.

@@ -7,7 +7,7 @@ use super::scans;
 use super::search::{Finder, Origin, Searches};
 use crate::cache::{Content, Place};
 use crate::format::preprocessor::{Directive, Scan};
-use crate::{Error, ErrorKind, Input, Limits, Result};
+use crate::{Error, ErrorKind, Input, Result};
 
 /// The header that every source starts with.
 pub(super) const PRELUDE: &str = "cuda-link/prelude.h";
@@ -37,7 +37,6 @@ pub(super) struct Header {
 
 pub(crate) struct Headers<'a> {
     pub(super) finder: &'a Finder<'a>,
-    limits: &'a Limits,
     pub(super) all: Vec<Header>,
     /// The headers whose `#include`s have yet to be followed.
     unfollowed: VecDeque<usize>,
@@ -53,25 +52,11 @@ pub(crate) struct Headers<'a> {
 }
 
 impl<'a> Headers<'a> {
-    pub(crate) fn new(
-        finder: &'a Finder<'a>,
-        source: &Input,
-        prelude: &[u8],
-        limits: &'a Limits,
-    ) -> Result<Self> {
+    pub(crate) fn new(finder: &'a Finder<'a>, source: &Input, prelude: &[u8]) -> Result<Self> {
         let (all, unfollowed, put_off, by_origin, by_name, aliases, macro_searches) =
             Default::default();
-        let mut headers = Self {
-            finder,
-            limits,
-            all,
-            unfollowed,
-            put_off,
-            by_origin,
-            by_name,
-            aliases,
-            macro_searches,
-        };
+        let mut headers =
+            Self { finder, all, unfollowed, put_off, by_origin, by_name, aliases, macro_searches };
         let scan = Ok(scans::of_text(source.name(), source.bytes())?);
         match source.file().and_then(Place::of_source) {
             Some(file) => drop(headers.add(Origin::File(file, 0), scan)),
@@ -113,7 +98,7 @@ impl<'a> Headers<'a> {
         if let Some(&index) = self.by_origin.get(&origin.key()).into_iter().flatten().find(serves) {
             return index;
         }
-        let Finder { roots, in_memory, stand_ins } = self.finder;
+        let Finder { roots, in_memory, stand_ins, .. } = self.finder;
         let (name, text) = match &origin {
             Origin::Memory(name) => (name, in_memory.get(&**name).map(|text| text.bytes())),
             Origin::StandIn(name) => (name, stand_ins.get(&**name).map(|text| text.as_bytes())),
@@ -135,7 +120,7 @@ impl<'a> Headers<'a> {
     pub(super) fn read(&mut self, index: usize) {
         let Some(header) = self.all.get_mut(index) else { return };
         let Some(path) = header.place().map(Place::path) else { return };
-        let content = self.finder.roots.snapshot.content(&path, self.limits);
+        let content = self.finder.roots.snapshot.content(&path, self.finder.limits);
         header.scan = content.clone().and_then(|content| scans::of_file(&path, &content.file));
         header.content = content.ok();
         if self.put_off.remove(&index) {
