@@ -2,7 +2,8 @@
 //!
 //! A row `fn clock(clock: Clock) -> Megahertz = nvmlDeviceGetClockInfo(clock.to_c());` becomes
 //! `pub fn clock(&self, clock: Clock) -> Result<Megahertz>`. The call leaves out the handle and the
-//! place for the answer, and its function must be one that [`ask!`] is for.
+//! place for the answer. Its function must be one that [`ask!`] is for, and so never one that takes a
+//! length: the answer has room for one value.
 
 /// The `# Errors` section of a call that has nothing to add to the module's.
 macro_rules! reasons {
