@@ -52,7 +52,8 @@ impl Probe {
     ///
     /// # Errors
     ///
-    /// [`ErrorKind::MissingLibrary`], or [`ErrorKind::InvalidArgument`] for a wrong explicit choice.
+    /// [`MissingLibrary`](crate::ErrorKind::MissingLibrary), or
+    /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) for a wrong explicit choice.
     pub fn find(toolchain: &Toolchain) -> Result<Self> {
         Self::of(&Runner { toolchain: toolchain.clone(), ..Runner::default() }.start(&[])?)
     }
@@ -77,7 +78,8 @@ impl Probe {
     ///
     /// # Errors
     ///
-    /// As for [`supports`](Self::supports), or [`ErrorKind::InvalidArgument`] for no options.
+    /// As for [`supports`](Self::supports), or
+    /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) for no options.
     pub fn supports_all(&self, options: &[impl AsRef<str>]) -> Result<bool> {
         self.accepts(options, &self.runner.start(&[])?)
     }
@@ -115,7 +117,8 @@ impl Probe {
     ///
     /// # Errors
     ///
-    /// As for [`release`](Self::release), or [`ErrorKind::NotSupported`] if it lacks `arch`.
+    /// As for [`release`](Self::release), or
+    /// [`NotSupported`](crate::ErrorKind::NotSupported) if it lacks `arch`.
     #[doc(alias = "nvvmLLVMVersion")]
     pub fn llvm_version(&self, arch: Arch) -> Result<Option<u32>> {
         Ok(self.facts_for(arch)?.llvm)

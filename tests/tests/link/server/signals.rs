@@ -30,10 +30,10 @@ fn a_hundred_signals_at_random_moments_leave_no_process_and_no_file() {
         command.args(&inputs[turn % 2]).process_group(0).stderr(Stdio::null());
         // A job in the background, or under `nohup`, inherits them as ignored.
         let heed = || {
-            // SAFETY: this names no handler.
-            [SIGINT, SIGHUP]
-                .iter()
-                .for_each(|&signal| _ = unsafe { libc::signal(signal, libc::SIG_DFL) });
+            for signal in [SIGINT, SIGHUP] {
+                // SAFETY: this names no handler.
+                unsafe { libc::signal(signal, libc::SIG_DFL) };
+            }
             Ok(())
         };
         // SAFETY: `signal` may be called after a fork.
