@@ -212,12 +212,12 @@ fn resolve(path: &Path, links: &mut Vec<PathBuf>) -> Result<PathBuf, PathBuf> {
 fn set_traps(trap_folder: &Path, awaited: &BTreeSet<PathBuf>) -> io::Result<()> {
     let _ = fs::remove_dir_all(trap_folder);
     fs::create_dir(trap_folder)?;
+    #[cfg(unix)]
     for (number, path) in awaited.iter().enumerate() {
-        #[cfg(unix)]
         std::os::unix::fs::symlink(path, trap_folder.join(number.to_string()))?;
-        // On Windows a link takes rights that few users have.
-        #[cfg(windows)]
-        Err(io::Error::other(format!("no link {number} to {}", path.display())))?;
+    }
+    if cfg!(windows) && !awaited.is_empty() {
+        return Err(io::Error::other("on Windows a link takes rights that few users have"));
     }
     fs::File::open(trap_folder)?.set_modified(SystemTime::UNIX_EPOCH + Duration::from_secs(1))
 }

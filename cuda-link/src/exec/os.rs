@@ -9,7 +9,7 @@ use std::path::PathBuf;
 use std::process::{Child, Command, ExitStatus};
 
 #[cfg(unix)]
-use rustix::process::{self, Pid, Resource, Rlimit, Signal};
+use rustix::process::{self, Resource, Rlimit};
 #[cfg(windows)]
 use windows_sys::Win32::System::{Diagnostics::Debug, Threading};
 
@@ -93,7 +93,8 @@ pub(crate) fn shield(command: &mut Command) {
 /// Kills a shielded child that has not been reaped, and on Unix its own children too.
 pub(crate) fn kill_group(child: &mut Child) {
     #[cfg(unix)]
-    let _ = process::kill_process_group(Pid::from_child(child), Signal::KILL);
+    // SAFETY: the call takes plain numbers.
+    let _ = unsafe { libc::kill(-child.id().cast_signed(), libc::SIGKILL) };
     #[cfg(windows)]
     let _ = child.kill();
 }

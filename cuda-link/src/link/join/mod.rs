@@ -25,13 +25,14 @@ pub(super) fn link(
         let work = match join(request, &assembled, executor) {
             Ok(output) => {
                 let undefined = ir::undefined(&output)?;
-                let undefined = Vec::from_iter(undefined.iter().map(String::as_str));
-                let more = (!undefined.is_empty())
-                    .then(|| complete(request, &assembled.work, &undefined, executor));
-                let Some(work) = more.transpose()?.flatten() else {
+                let names = Vec::from_iter(undefined.iter().map(String::as_str));
+                if !names.is_empty()
+                    && let Some(work) = complete(request, &assembled.work, &names, executor)?
+                {
+                    work
+                } else {
                     return Ok((assembled.work, output));
-                };
-                work
+                }
             }
             Err(error) => fall_back(request, assembled.work, error, executor)?,
         };
@@ -77,8 +78,8 @@ fn fall_back(request: Request, work: Work, error: Error, executor: &Executor) ->
     }
     let undefined = Vec::from_iter(log::undefined(error.log()).into_iter().map(|(name, _)| name));
     // Some releases don't log which symbol they lack.
-    if (!undefined.is_empty()
-        || matches!(error.kind(), ErrorKind::Rejected | ErrorKind::UndefinedSymbol))
+    let is_refusal = matches!(error.kind(), ErrorKind::Rejected | ErrorKind::UndefinedSymbol);
+    if (is_refusal || !undefined.is_empty())
         && let Some(work) = complete(request, &work, &undefined, executor)?
     {
         note_fallback("add what opaque code needs", &error, executor);
