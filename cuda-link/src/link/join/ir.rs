@@ -1,7 +1,7 @@
 //! The PTX or LTO-IR that a fatbin keeps, for GPUs and links that are yet to come.
 
 use super::linker;
-use crate::format::{self, Linkage, Symbol};
+use crate::format::{self, Linkage};
 use crate::link::plan::Work;
 use crate::link::request::{Emit, Request};
 use crate::link::select::{
@@ -46,24 +46,27 @@ pub(super) fn image(
                 .map_err(|error| library.blame(verify::explain(selection, error)))?
         }
     };
-    let symbols = format::read(kind, &output.image)?.symbols.unwrap_or_default();
-    let mut needs = symbols.iter().filter(|symbol| symbol.linkage == Linkage::Undefined);
-    match needs.any(|symbol| is_from_device_runtime(symbol.name())) {
+    match undefined_in(kind, &output.image)?.iter().any(|name| is_from_device_runtime(name)) {
         true => Err(needs_device_runtime()),
         false => Ok(output),
     }
 }
 
-/// The symbols that an output of PTX leaves undefined. No linker fails for them, although the
-/// link may have more code that defines them.
-pub(super) fn undefined(output: &Output) -> Result<Vec<String>> {
-    if format::sniff(&output.image) != InputKind::Ptx {
+/// The symbols that opaque code leaves undefined in an output of PTX. No linker fails for them,
+/// although the link may have more code that defines them.
+pub(super) fn undefined(selection: &Selection, output: &Output) -> Result<Vec<String>> {
+    if !selection.has_opaque_code() || format::sniff(&output.image) != InputKind::Ptx {
         return Ok(Vec::new());
     }
-    let symbols = format::read(InputKind::Ptx, &output.image)?.symbols.unwrap_or_default();
+    let mut names = undefined_in(InputKind::Ptx, &output.image)?;
+    names.retain(|name| !is_system_call(name) && !is_from_device_runtime(name));
+    Ok(names)
+}
+
+fn undefined_in(kind: InputKind, image: &[u8]) -> Result<Vec<String>> {
+    let symbols = format::read(kind, image)?.symbols.unwrap_or_default();
     let undefined = symbols.iter().filter(|symbol| symbol.linkage == Linkage::Undefined);
-    let is_ours_to_define = |name: &&str| !is_system_call(name) && !is_from_device_runtime(name);
-    Ok(undefined.map(Symbol::name).filter(is_ours_to_define).map(String::from).collect())
+    Ok(undefined.map(|symbol| symbol.name().into()).collect())
 }
 
 fn needs_device_runtime() -> Error {

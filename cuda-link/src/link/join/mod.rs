@@ -24,7 +24,7 @@ pub(super) fn link(
     loop {
         let work = match join(request, &assembled, executor) {
             Ok(output) => {
-                let undefined = ir::undefined(&output)?;
+                let undefined = ir::undefined(&assembled.work.modules.selection, &output)?;
                 let names = Vec::from_iter(undefined.iter().map(String::as_str));
                 if !names.is_empty()
                     && let Some(work) = complete(request, &assembled.work, &names, executor)?
