@@ -85,7 +85,7 @@ pub const PTXAS: Component = row("ptxas", Kind::Program, &["ptxas"], &["ptxas.ex
 pub const TILEIRAS: Component = row("tileiras", Kind::Program, &["tileiras"], &["tileiras.exe"])
     .with_wheel("nvidia-cuda-tileiras", "cuda_tileiras");
 
-/// `nvcc`, the compiler driver. Nothing here runs it, and the wheels of CUDA 12 lack it.
+/// `nvcc`, the compiler driver. The wheels of CUDA 12 lack it.
 pub const NVCC: Component = row("nvcc", Kind::Program, &["nvcc"], &["nvcc.exe"])
     .with_wheel("nvidia-cuda-nvcc", "cuda_nvcc");
 

@@ -3,6 +3,8 @@
 use clap::{Arg, ArgMatches, Command};
 
 pub use crate::error::Escaped;
+pub use crate::exec::seats::{join_jobserver, share_the_machine};
+pub use crate::exec::settings::check as check_variables;
 use crate::link::Linker;
 use crate::options::{FLAGS, Options, ROWS, Row, Stage};
 pub use crate::output::is_descriptor;

@@ -66,6 +66,9 @@ mod input;
 pub mod link;
 #[cfg(feature = "link")]
 mod loadable;
+#[cfg(all(feature = "cli", target_os = "linux"))]
+#[doc(hidden)]
+pub mod nvcc;
 #[cfg(feature = "nvrtc")]
 pub mod nvrtc;
 #[cfg(feature = "nvvm")]

@@ -89,8 +89,11 @@ fn lender() -> Lender {
     // open for one. They are checked to be pipes, are copied before use, and this runs once.
     let client = jobs.and_then(|_| unsafe { jobserver::Client::from_env_ext(true) }.client.ok());
     let jobs = jobs.unwrap_or(usize::MAX);
-    Box::new(move |busy| match client.as_ref().map(jobserver::Client::try_acquire) {
+    let borrow =
+        move |busy| client.as_ref().filter(|_| busy > 0).map(jobserver::Client::try_acquire);
+    // The script itself stands for the first job.
+    Box::new(move |busy, _| match borrow(busy) {
         Some(Ok(token)) => Some(Box::new(token?)),
-        _ => (busy < jobs).then(|| Box::new(()) as _),
+        _ => (busy < jobs.max(1)).then(|| Box::new(()) as _),
     })
 }

@@ -32,7 +32,7 @@ impl CacheCounters {
         [self.hits, self.misses, microseconds].map(u64::to_le_bytes)
     }
 
-    pub(super) fn add(&mut self, more: Self) {
+    pub(crate) fn add(&mut self, more: Self) {
         self.hits = self.hits.saturating_add(more.hits);
         self.misses = self.misses.saturating_add(more.misses);
         self.time_saved = self.time_saved.saturating_add(more.time_saved);

@@ -13,11 +13,11 @@ use super::memory::Memory;
 use super::store::Remote;
 use super::under_way::UnderWay;
 use super::{CacheCounters, CacheUsage, Store};
-use crate::exec::{Shared, os};
+use crate::exec::{Shared, os, settings};
 use crate::{Error, Result};
 
 const DEFAULT_STORE_TIMEOUT: Duration = Duration::from_secs(2);
-const DEFAULT_DISK_BYTES: u64 = 1 << 30;
+const DEFAULT_DISK_BYTES: u64 = 10 << 30;
 const DEFAULT_MEMORY_BYTES: u64 = 128 << 20;
 
 /// Remembers whole links, single modules and compiles, in memory and on disk.
@@ -45,13 +45,15 @@ impl Cache {
     /// The user's cache: in `CUDA_LINK_CACHE_DIR`, else in `cuda-link` under the system's folder
     /// for caches. A user without a home gets memory alone, and so does a set-user-ID program,
     /// whose variables are its caller's to choose. Its [layers](Self::layer) are the folders in
-    /// `CUDA_LINK_CACHE_LAYERS`, which lists them as `PATH` does.
+    /// `CUDA_LINK_CACHE_LAYERS`, which lists them as `PATH` does. `CUDA_LINK_CACHE_SIZE` caps it.
     ///
     /// Every call gives a clone of the same cache, so the variables are read once.
     pub fn user() -> Self {
         static USER: OnceBox<Cache> = OnceBox::new();
         let from_variables = || {
             let cache = user_folder().map_or_else(Self::in_memory, Self::at);
+            let cap = settings::cache_bytes().ok().flatten().unwrap_or(DEFAULT_DISK_BYTES);
+            let cache = cache.max_disk_bytes(cap);
             let layers = variable("CUDA_LINK_CACHE_LAYERS").unwrap_or_default();
             // An empty item does not mean the working directory, as it would in `PATH`.
             let layers = std::env::split_paths(&layers).filter(|path| path != Path::new(""));
@@ -103,7 +105,7 @@ impl Cache {
         Self { store_timeout: limit, ..self }
     }
 
-    /// Caps the folder, at 1 GiB by default. The least recently used results go first.
+    /// Caps the folder, at 10 GiB by default. The least recently used results go first.
     pub fn max_disk_bytes(self, bytes: u64) -> Self {
         Self { disk_bytes: bytes, ..self }
     }

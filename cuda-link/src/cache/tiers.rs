@@ -105,6 +105,19 @@ impl<'a> Visit<'a> {
         }
     }
 
+    /// Reads what [`keep_here`](Self::keep_here) wrote.
+    pub(crate) fn read_here<T: Stored>(&self, key: Key) -> Option<T> {
+        self.has_left_memory.get_or_init(|| ());
+        self.cache.disk()?.read(key, &encoding::decode)
+    }
+
+    /// Keeps what is true only on this machine, and so goes to no store.
+    pub(crate) fn keep_here(&self, key: Key, entry: &impl Stored) {
+        if let Ok(payload) = encoding::encode(entry) {
+            self.write_to_folder(key, &payload);
+        }
+    }
+
     fn remember(&self, key: Key, entry: impl Stored, payload: &[u8]) {
         self.cache.memory.lock().insert(key, entry, payload.len() as u64, self.cache.memory_bytes);
     }

@@ -4,12 +4,14 @@ use std::num::NonZero;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU64, AtomicUsize};
 
-use super::machine;
+use super::machine::Memory;
+use super::settings;
 
 /// What all the links and compiles of this process may use together. Work beyond it waits its turn.
 ///
 /// A job is one run of a compiler or linker: in this process, in a worker, or as `ptxas`. The
 /// default follows the machine and, on Linux, the control group's limits on CPU and memory.
+/// `CUDA_LINK_JOBS` and `CUDA_LINK_MEMORY` set another.
 ///
 /// ```
 /// use cuda_link::Budget;
@@ -25,6 +27,9 @@ pub struct Budget {
     pub(super) memory_bytes: u64,
 }
 
+/// This keeps sums and products of the count far from overflowing.
+const MOST_JOBS: usize = 1 << 16;
+
 // Each is 0 until it is first needed. A hit in the cache needs only the first.
 static JOBS: AtomicUsize = AtomicUsize::new(0);
 static PROCESSES: AtomicUsize = AtomicUsize::new(0);
@@ -33,8 +38,9 @@ static MEMORY_BYTES: AtomicU64 = AtomicU64::new(0);
 /// How many cores this process may use.
 pub(crate) fn jobs() -> usize {
     if JOBS.load(Relaxed) == 0 {
-        let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
-        let _ = JOBS.compare_exchange(0, cores, Relaxed, Relaxed);
+        let all = || std::thread::available_parallelism().map_or(1, NonZero::get);
+        let cores = settings::jobs().ok().flatten().unwrap_or_else(all);
+        let _ = JOBS.compare_exchange(0, cores.min(MOST_JOBS), Relaxed, Relaxed);
     }
     JOBS.load(Relaxed)
 }
@@ -43,7 +49,8 @@ impl Budget {
     /// The budget that is in force.
     pub fn current() -> Self {
         if MEMORY_BYTES.load(Relaxed) == 0 {
-            let bytes = machine::memory_bytes("/".as_ref()).map_or(u64::MAX, |all| all / 4 * 3);
+            let most = || Memory::of_this_process().limit_bytes().map(|all| all / 4 * 3);
+            let bytes = settings::memory_bytes().ok().flatten().or_else(most).unwrap_or(u64::MAX);
             let _ = MEMORY_BYTES.compare_exchange(0, bytes.max(1), Relaxed, Relaxed);
         }
         let (jobs, memory_bytes) = (jobs(), MEMORY_BYTES.load(Relaxed));
@@ -75,8 +82,6 @@ impl Budget {
 
     /// Puts the budget in force for every job that has yet to start. A limit of 0 counts as 1.
     pub fn apply(self) {
-        /// This keeps sums and products of the count far from overflowing.
-        const MOST_JOBS: usize = 1 << 16;
         PROCESSES.store(self.processes.max(1), Relaxed);
         JOBS.store(self.jobs.min(self.processes).clamp(1, MOST_JOBS), Relaxed);
         MEMORY_BYTES.store(self.memory_bytes.max(1), Relaxed);

@@ -7,8 +7,11 @@ mod deadline;
 pub(crate) mod encoding;
 pub(crate) mod file;
 mod job;
-mod machine;
+pub(crate) mod machine;
 pub(crate) mod os;
+#[cfg(feature = "cli")]
+pub(crate) mod seats;
+pub(crate) mod settings;
 mod shortage;
 pub(crate) mod slot;
 pub(crate) mod sync;

@@ -13,15 +13,16 @@ use crate::Result;
 /// How many idle processes one `Worker` keeps for later jobs.
 const MOST_IDLE: usize = 16;
 
-/// The right to one job beyond the first, which goes back when dropped.
+/// The right to one job, which goes back when dropped.
 type Token = Box<dyn Send>;
 
-/// Gives a token if it has one to spare. It is told how many jobs are running.
-pub(crate) type Lender = Box<dyn Fn(usize) -> Option<Token> + Send + Sync>;
+/// Gives a token if it has one to spare. It is told how many jobs are running, and the bytes that
+/// the next one needs.
+pub(crate) type Lender = Box<dyn Fn(usize, u64) -> Option<Token> + Send + Sync>;
 
 static LENDER: OnceBox<Lender> = OnceBox::new();
 
-/// From now on, each job but the first must be borrowed, as from a jobserver.
+/// From now on, each job must be borrowed, as from a jobserver.
 pub(crate) fn borrow_from(lender: Lender) {
     LENDER.get_or_init(|| Box::new(lender));
 }
@@ -104,8 +105,11 @@ impl Usage {
     fn has_room(&mut self, need: Need, budget: Budget) -> bool {
         let fits = self.jobs < budget.jobs
             && self.memory_bytes + u128::from(need.memory_bytes) < u128::from(budget.memory_bytes);
-        let borrow = |lend: &Lender| lend(self.jobs).map(|token| self.tokens.push(token)).is_some();
-        self.jobs == 0 || fits && LENDER.get().is_none_or(borrow)
+        let jobs = self.jobs;
+        let borrow = |lend: &Lender| {
+            lend(jobs, need.memory_bytes).map(|token| self.tokens.push(token)).is_some()
+        };
+        (jobs == 0 || fits) && LENDER.get().is_none_or(borrow)
     }
 
     /// Idle processes make way, before the job can start one of its own.

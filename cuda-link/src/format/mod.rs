@@ -7,10 +7,16 @@
 mod binary;
 #[cfg(feature = "link")]
 mod code;
+#[cfg(feature = "cli")]
+pub(crate) mod cpp;
 pub(crate) mod float_note;
 pub(crate) mod listing;
 pub(crate) mod nvvm_ir;
 pub(crate) mod preprocessor;
+#[cfg(feature = "cli")]
+pub(crate) mod section;
+#[cfg(feature = "cli")]
+pub(crate) mod shell;
 mod signature;
 
 #[cfg(feature = "link")]

@@ -2,6 +2,8 @@
 
 pub(crate) const JOBS: &str = "\
 Examples:
+  # Build with nvcc's own steps, spread over the cores and cached
+  cuda-link nvcc -arch=sm_90 -c -o scale.o scale.cu
   # Compile at run time: a source, or only one of its kernels, to a cubin
   cuda-link link --arch sm_90 --kernel answer -o scale.cubin scale.cu
   # Build ahead of time: one file for several GPUs
@@ -14,6 +16,14 @@ Examples:
   cuda-link devices --watch
   # Find out what is wrong, and what to install
   cuda-link doctor";
+
+pub(crate) const NVCC: &str = "\
+Examples:
+  cuda-link nvcc -arch=sm_90 -O3 -lineinfo -c -o scale.o scale.cu";
+
+pub(crate) const EXEC: &str = "\
+Examples:
+  cuda-link exec -- nvcc -arch=sm_90 -c -o scale.o scale.cu";
 
 pub(crate) const LINK: &str = "\
 Examples:

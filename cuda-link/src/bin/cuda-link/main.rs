@@ -9,6 +9,7 @@ mod doctor;
 mod examples;
 mod inspect;
 mod link;
+mod nvcc;
 mod output;
 mod probe;
 mod shared;
@@ -21,6 +22,7 @@ mod which;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
+use cuda_link::flags;
 
 use crate::output::Output;
 
@@ -39,6 +41,12 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Do what nvcc does, sooner and through the cache; a path to nvcc works here too
+    #[command(after_help = examples::NVCC)]
+    Nvcc(nvcc::Args),
+    /// Run a build with `cuda-link nvcc` in the place of nvcc
+    #[command(after_help = examples::EXEC)]
+    Exec(nvcc::ExecArgs),
     /// Link CUDA C++, PTX, cubins, fatbins, objects, archives, LTO-IR, NVVM IR or Tile IR
     #[command(after_help = examples::LINK)]
     Link(Box<link::Args>),
@@ -70,12 +78,24 @@ enum Command {
 
 fn main() -> ExitCode {
     cuda_link::Worker::hook();
+    // SAFETY: this process has not opened a descriptor yet.
+    unsafe { flags::join_jobserver() };
+    let mut arguments = std::env::args_os().skip(1);
+    if let Some(first) = arguments.next().filter(|first| nvcc::is_named_by(first.as_ref())) {
+        trace::listen(None);
+        return nvcc::stand_in(first.into(), &Vec::from_iter(arguments), &Output::new(false));
+    }
     let cli = Cli::parse();
     let output = Output::new(cli.json);
     let times = matches!(&cli.command, Command::Link(args) if args.flags.has("time"))
         .then(trace::Times::default);
     trace::listen(times.clone());
+    if let Err(error) = flags::check_variables() {
+        return output.finish(Err(error));
+    }
     let result = match cli.command {
+        Command::Nvcc(args) => return nvcc::stand_in("nvcc".into(), &args.args, &output),
+        Command::Exec(args) => return nvcc::exec(&args, &output),
         Command::Link(args) => link::run(*args, &output),
         Command::Compile(args) => compile::run(*args, &output),
         Command::Probe(args) => probe::run(args, &output),

@@ -94,6 +94,7 @@ impl Job {
         if let Some(bytes) = self.max_memory {
             Budget::current().max_memory_bytes(bytes).apply();
         }
+        cuda_link::flags::share_the_machine();
         let token = STOP.get_or_init(CancelToken::new);
         #[cfg(unix)]
         crate::signals::catch();

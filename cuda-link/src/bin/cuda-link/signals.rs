@@ -33,6 +33,42 @@ pub(crate) fn catch() {
     }
 }
 
+/// Runs a build, which decides for itself when to end. The terminal tells it of Ctrl-C, and we pass
+/// on the signals that are sent to us alone.
+#[cfg(target_os = "linux")]
+pub(crate) fn run_to_its_end(
+    build: &mut std::process::Command,
+) -> std::io::Result<std::process::ExitStatus> {
+    static BUILD: AtomicI32 = AtomicI32::new(0);
+    extern "C" fn pass_on(signal: c_int, info: *mut libc::siginfo_t, _: *mut libc::c_void) {
+        CAUGHT.store(signal, SeqCst);
+        // SAFETY: the kernel gives a valid record to a handler with `SA_SIGINFO`.
+        let is_from_terminal = unsafe { (*info).si_code } == libc::SI_KERNEL;
+        if let (build @ 1.., false) = (BUILD.load(SeqCst), is_from_terminal) {
+            // SAFETY: the call takes plain numbers, and is allowed in a handler.
+            unsafe { libc::kill(build, signal) };
+        }
+    }
+    // It starts first, and so inherits which signals are ignored.
+    let mut child = build.spawn()?;
+    BUILD.store(child.id().cast_signed(), SeqCst);
+    for signal in [SIGINT, SIGTERM, SIGHUP] {
+        // SAFETY: zeroes are a valid `sigaction`, and the handler has the form that its flag needs.
+        unsafe {
+            let [mut action, mut old]: [libc::sigaction; 2] = std::mem::zeroed();
+            action.sa_sigaction = pass_on as *const () as sighandler_t;
+            action.sa_flags = libc::SA_SIGINFO | libc::SA_RESTART;
+            libc::sigaction(signal, &raw const action, &raw mut old);
+            if old.sa_sigaction == SIG_IGN {
+                libc::signal(signal, SIG_IGN);
+            }
+        }
+    }
+    let status = child.wait();
+    BUILD.store(0, SeqCst);
+    status
+}
+
 extern "C" fn cancel(signal: c_int) {
     if CAUGHT.compare_exchange(0, signal, SeqCst, SeqCst).is_ok() {
         STOP.get().inspect(|token| token.cancel());

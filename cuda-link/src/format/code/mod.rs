@@ -24,6 +24,7 @@ pub(crate) use self::facts::{Code, PtxFacts, Stamp};
 pub(crate) use self::image::{Image, LazyOutline, read};
 pub use self::inspect::{ImageInfo, Inspection};
 pub(crate) use self::ptx::excerpt::{Excerpt, join};
+pub(crate) use self::ptx::merge::merge;
 pub(crate) use self::ptx::outline::{Item, ItemKind, Outline};
 pub use self::symbol::{Linkage, Symbol, SymbolKind};
 use super::binary::{NameBudget, damaged, number, slice};

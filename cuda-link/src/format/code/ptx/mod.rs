@@ -1,7 +1,9 @@
 //! What a PTX module declares, and which of those names its code uses.
 
 pub(super) mod excerpt;
+mod fragment;
 mod loads;
+pub(super) mod merge;
 pub(super) mod outline;
 mod tokens;
 

@@ -31,6 +31,10 @@ pub(crate) enum ItemKind {
     Literal,
     Constant,
     Shared,
+    /// A `.file` directive, which line information refers to by its number.
+    File,
+    /// The section with the names of the inlined functions that line information mentions.
+    InlinedNames,
 }
 
 /// One statement at the top level of a PTX module: a kernel or function with its body, a
@@ -72,7 +76,7 @@ pub(crate) struct Outline {
 }
 
 impl Outline {
-    /// Gives `None` if the text has debug or line information, or anything that we don't understand.
+    /// Gives `None` if the text has debug information, or anything that we don't understand.
     pub(crate) fn read(text: &Input, threads: usize) -> Option<Self> {
         let bytes = text.bytes();
         let (mut tokens, mut items) = (Tokens::new(bytes), Vec::new());
@@ -146,6 +150,20 @@ impl Item {
         match directive {
             b".version" | b".address_size" => tokens.next().map(drop),
             b".target" | b".pragma" => skip_list(tokens, directive == b".pragma"),
+            b".file" => {
+                item.kind = ItemKind::File;
+                // A time and a size may follow the name.
+                tokens.nth(1)?;
+                while tokens.accept(b",") {
+                    tokens.next()?;
+                }
+                Some(())
+            }
+            b".section" => {
+                item.kind = ItemKind::InlinedNames;
+                (tokens.accept(b".debug_str") && tokens.accept(b"{") && tokens.skip_block())
+                    .then_some(())
+            }
             b".entry" => item.read_function(ItemKind::Kernel, tokens),
             b".func" => item.read_function(ItemKind::Function, tokens),
             b".global" => item.read_variables(ItemKind::Global, tokens),

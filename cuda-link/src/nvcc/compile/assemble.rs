@@ -1,0 +1,45 @@
+//! Running `ptxas`, in more threads where cores are idle.
+
+use std::fs;
+
+use crate::Version;
+use crate::exec::note;
+use crate::exec::seats::{Seat, Want};
+use crate::format::forget_thread_count;
+use crate::nvcc::halt::Outcome;
+use crate::nvcc::plan::Step;
+use crate::nvcc::session::{Session, Work, want};
+
+/// Threads save nothing on less PTX, whose cubin is then nvcc's to the last byte.
+const WORTHWHILE_BYTES: u64 = 256 << 10;
+
+/// The cubin notes the count, and a second digit would move what follows.
+const MOST_THREADS: usize = 9;
+
+const FIRST_WITH_THREADS: Version = Version::new(12, 2);
+
+pub(super) fn run_ptxas(step: &Step, session: &Session) -> Outcome<Work> {
+    let may_spread = step.against_spreading().is_none()
+        && session.release.is_some_and(|release| release >= FIRST_WITH_THREADS)
+        && fs::metadata(&step.operand)?.len() >= WORTHWHILE_BYTES;
+    let [cubin] = &step.writes[..] else { return session.run(step, &step.words).map(Work::from) };
+    if !may_spread {
+        return session.run(step, &step.words).map(Work::from);
+    }
+    let is_unwanted = |_| session.is_unwanted(step);
+    let ran = session.runner.until_done(&step.words[0], want(step), &is_unwanted, &|seat| {
+        let spare = Seat::spare(
+            Want { memory_bytes: want(step).memory_bytes / 4, kind: 0 },
+            1,
+            MOST_THREADS - 1,
+        );
+        note!("assembling", threads = 1 + spare.len());
+        let words = [&step.words[..], &[format!("--split-compile={}", 1 + spare.len())]].concat();
+        session.runner.attempt(&words, seat, &is_unwanted)
+    })?;
+    let ran = session.check(step, ran)?;
+    let mut bytes = fs::read(cubin)?;
+    forget_thread_count(&mut bytes);
+    fs::write(cubin, bytes)?;
+    Ok(ran.into())
+}

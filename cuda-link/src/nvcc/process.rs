@@ -1,0 +1,247 @@
+//! Running one program within the machine's budget.
+
+use std::collections::HashMap;
+use std::fs::{self, File};
+use std::io::{self, PipeWriter};
+use std::os::unix::process::ExitStatusExt;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, ExitStatus};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::{Duration, Instant};
+
+use bytes::Bytes;
+use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process_group, waitid};
+
+use super::halt::{Halt, Outcome, plain};
+use crate::exec::seats::{Seat, Want};
+use crate::exec::{machine, note, os};
+use crate::{CancelToken, Error, ErrorKind};
+
+/// How often a step's memory is looked at.
+const MEASURING: Duration = Duration::from_millis(50);
+
+/// How long a program that writes the user's files gets to remove them.
+const GRACE: Duration = Duration::from_secs(2);
+
+/// How a step ended, and what it printed.
+#[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
+pub(super) struct Log {
+    pub(super) status: i32,
+    pub(super) stdout: Bytes,
+    pub(super) stderr: Bytes,
+}
+
+impl Log {
+    pub(super) fn is_silent(&self) -> bool {
+        self.stdout.is_empty() && self.stderr.is_empty()
+    }
+}
+
+#[derive(Clone)]
+pub(super) struct Ran {
+    pub(super) log: Log,
+    pub(super) cpu_time: Duration,
+}
+
+/// How one try at a step ended.
+pub(super) enum Attempt {
+    Ran(Ran),
+    /// It was stopped to free memory, and had this much.
+    Yielded(u64),
+    /// Something else killed it, as Linux does when memory runs out.
+    Killed,
+}
+
+/// Is asked now and then, with the id of the process if it runs, whether to stop a step.
+pub(super) type IsUnwanted<'a> = &'a dyn Fn(Option<u32>) -> bool;
+
+pub(super) struct Runner<'a> {
+    pub(super) scratch: &'a Path,
+    pub(super) variables: &'a HashMap<String, String>,
+    pub(super) cancel: &'a CancelToken,
+}
+
+/// A child in a process group of its own, which dies with us however we end.
+struct Group {
+    child: Child,
+    _lifeline: PipeWriter,
+}
+
+impl Group {
+    fn start(mut command: Command) -> io::Result<Self> {
+        let (lifeline, our_end) = io::pipe()?;
+        os::shield(command.stdin(lifeline.try_clone()?));
+        let child = command.spawn()?;
+        os::kill_on_close(&lifeline, &child);
+        Ok(Self { child, _lifeline: our_end })
+    }
+
+    /// This leaves the child unreaped, so that its id stays its own and its times can be read.
+    fn has_ended(&self) -> bool {
+        let options = WaitIdOptions::EXITED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT;
+        !matches!(waitid(WaitId::Pid(Pid::from_child(&self.child)), options), Ok(None))
+    }
+
+    /// What it and the children that it waited for have used.
+    fn cpu_time(&self) -> Duration {
+        let figures =
+            fs::read_to_string(format!("/proc/{}/stat", self.child.id())).unwrap_or_default();
+        let after_name = figures.rsplit(") ").next().unwrap_or_default().split(' ');
+        let ticks = after_name.skip(11).take(4).filter_map(|ticks| ticks.parse::<u64>().ok());
+        Duration::from_millis(10 * ticks.sum::<u64>())
+    }
+
+    /// Kills what is left of the group.
+    fn end(mut self) -> io::Result<ExitStatus> {
+        os::kill_group(&mut self.child);
+        self.child.wait()
+    }
+}
+
+/// Sleeps for so small a part of the time since `start` that no one would notice.
+fn pause(start: Instant) {
+    std::thread::sleep((start.elapsed() / 64).clamp(Duration::from_millis(1), MEASURING / 2));
+}
+
+impl Runner<'_> {
+    pub(super) fn command(&self, words: &[String]) -> Command {
+        let mut command = Command::new(&words[0]);
+        command.args(&words[1..]).envs(self.variables).env("TMPDIR", self.scratch);
+        command
+    }
+
+    /// The file that a step's program is.
+    pub(super) fn locate(&self, program: &str) -> Option<PathBuf> {
+        if program.contains('/') {
+            return Some(program.into());
+        }
+        let folders =
+            self.variables.get("PATH").map(Into::into).or_else(|| std::env::var_os("PATH"))?;
+        let runs = |file: &PathBuf| {
+            file.is_file() && rustix::fs::access(file, rustix::fs::Access::EXEC_OK).is_ok()
+        };
+        std::env::split_paths(&folders).map(|folder| folder.join(program)).find(runs)
+    }
+
+    /// Runs a step when its turn comes.
+    pub(super) fn run(
+        &self,
+        words: &[String],
+        want: Want,
+        is_unwanted: IsUnwanted,
+    ) -> Outcome<Ran> {
+        self.until_done(&words[0], want, is_unwanted, &|seat| {
+            self.attempt(words, seat, is_unwanted)
+        })
+    }
+
+    /// Gets a seat for each try. A step that memory could not hold waits until there is more.
+    pub(super) fn until_done(
+        &self,
+        program: &str,
+        mut want: Want,
+        is_unwanted: IsUnwanted,
+        attempt: &dyn Fn(&Seat) -> Outcome<Attempt>,
+    ) -> Outcome<Ran> {
+        loop {
+            let seat = Seat::wait(want, &|| self.cancel.is_cancelled() || is_unwanted(None));
+            want.memory_bytes = match attempt(&seat.ok_or(Halt::Stopped)?)? {
+                Attempt::Ran(ran) => return Ok(ran),
+                Attempt::Yielded(bytes) => want.memory_bytes.max(bytes).saturating_mul(2),
+                Attempt::Killed if want.memory_bytes < u64::MAX => u64::MAX,
+                Attempt::Killed => {
+                    let message = format!(
+                        "{program} was killed even when it ran alone, as happens when memory runs out"
+                    );
+                    return Err(Halt::Error(
+                        Error::new(ErrorKind::Crashed, message).with_fix("allow more memory"),
+                    ));
+                }
+            };
+            note!("waiting for more memory", program = program);
+        }
+    }
+
+    pub(super) fn attempt(
+        &self,
+        words: &[String],
+        seat: &Seat,
+        is_unwanted: IsUnwanted,
+    ) -> Outcome<Attempt> {
+        static COUNT: AtomicUsize = AtomicUsize::new(0);
+        let number = COUNT.fetch_add(1, Ordering::Relaxed);
+        let [stdout, stderr] =
+            ["out", "err"].map(|name| self.scratch.join(format!("{number}.{name}")));
+        let mut command = self.command(words);
+        command.stdout(File::create(&stdout)?).stderr(File::create(&stderr)?);
+        let (group, start) = (Group::start(command)?, Instant::now());
+        let mut measured = start;
+        while !group.has_ended() {
+            if self.cancel.is_cancelled() || is_unwanted(Some(group.child.id())) {
+                return group.end().map_err(Into::into).and(Err(Halt::Stopped));
+            }
+            if measured.elapsed() >= MEASURING {
+                let bytes = machine::held_by_family(group.child.id());
+                if seat.must_yield(bytes) {
+                    return Ok(group.end().map(|_| Attempt::Yielded(bytes))?);
+                }
+                measured = Instant::now();
+            }
+            pause(start);
+        }
+        // It may have ended before anyone learnt its id.
+        let is_unwanted = is_unwanted(Some(group.child.id()));
+        let (cpu_time, status) = (group.cpu_time(), group.end()?);
+        let [stdout, stderr] = [self.printed(&stdout)?, self.printed(&stderr)?];
+        // The host's compiler outlives the part of it that was killed, and tells of that.
+        let says = |text: &str| memchr::memmem::find(&stderr, text.as_bytes()).is_some();
+        match status.code() {
+            _ if is_unwanted => Err(Halt::Stopped),
+            Some(1..) if says("Killed signal terminated program") || says("command: Killed") => {
+                Ok(Attempt::Killed)
+            }
+            // Another try with nvcc's own temporary files is the best way to tell of this.
+            Some(1..) if says("No space left on device") => plain("the temporary folder is full"),
+            Some(status) => Ok(Attempt::Ran(Ran { log: Log { status, stdout, stderr }, cpu_time })),
+            None if status.signal() == Some(libc::SIGKILL) => Ok(Attempt::Killed),
+            None => plain(format!("{} ended with {status}", words[0])),
+        }
+    }
+
+    /// What a step printed, without the name of our scratch folder.
+    fn printed(&self, file: &Path) -> io::Result<Bytes> {
+        let folder = self.scratch.as_os_str().as_encoded_bytes();
+        Ok(replace(&fs::read(file)?, folder, b"/tmp").into())
+    }
+}
+
+/// Runs a program that writes to the user's terminal and files, and so is never run twice.
+pub(super) fn run_openly(command: Command, cancel: &CancelToken) -> Outcome<ExitStatus> {
+    let seat = Seat::wait(Want::default(), &|| cancel.is_cancelled()).ok_or(Halt::Stopped)?;
+    let (group, start) = (Group::start(command)?, Instant::now());
+    let mut cancelled = None;
+    while !group.has_ended() && cancelled.is_none_or(|since: Instant| since.elapsed() < GRACE) {
+        if cancel.is_cancelled() && cancelled.is_none() {
+            let _ = kill_process_group(Pid::from_child(&group.child), Signal::TERM);
+            cancelled = Some(Instant::now());
+        }
+        pause(start);
+    }
+    if cancelled.is_some() {
+        // A compiler may still be removing its output when the shell above it has ended.
+        std::thread::sleep(MEASURING);
+    }
+    let status = group.end()?;
+    drop(seat);
+    if cancelled.is_some() { Err(Halt::Stopped) } else { Ok(status) }
+}
+
+pub(super) fn replace(text: &[u8], old: &[u8], new: &[u8]) -> Vec<u8> {
+    let (mut result, mut done) = (Vec::with_capacity(text.len()), 0);
+    for at in memchr::memmem::find_iter(text, old) {
+        result.extend([&text[done..at], new].concat());
+        done = at + old.len();
+    }
+    result.extend_from_slice(&text[done..]);
+    result
+}

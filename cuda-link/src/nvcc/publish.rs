@@ -1,0 +1,74 @@
+//! What the user sees: the logs and the files, in nvcc's order and up to the first step that failed.
+
+use std::ffi::OsString;
+use std::io::{Write, stderr, stdout};
+use std::path::Path;
+
+use super::halt::{Halt, Outcome};
+use super::plan::{DryRun, Plan, Tool};
+use super::process::run_openly;
+use super::session::Session;
+use super::toolkit::{Fault, exit_code, fault};
+use crate::error::Escaped;
+use crate::exec::lock;
+use crate::output::write_whole;
+
+/// Links and other steps that compile no CUDA run here, in their turn. Gives the exit status.
+pub(super) fn in_order(
+    plan: &Plan,
+    dry_run: &DryRun,
+    is_verbose: bool,
+    session: &Session,
+) -> Outcome<i32> {
+    for line in dry_run.preamble.iter().filter(|line| is_verbose || !line.starts_with("#$ ")) {
+        let _ = writeln!(stderr(), "{line}");
+    }
+    for step in &plan.steps {
+        if session.runner.cancel.is_cancelled() {
+            return Err(Halt::Stopped);
+        }
+        if is_verbose {
+            let _ = writeln!(stderr(), "#$ {}", step.printed);
+        }
+        let log = lock(&session.logs).remove(&step.index);
+        let status = match (step.tool, log) {
+            (Tool::Other, _) => {
+                exit_code(run_openly(session.runner.command(&step.words), session.runner.cancel)?)
+            }
+            (Tool::Dependencies | Tool::Removal, _) => 0,
+            (_, None) => return Err(Halt::Plain(format!("`{}` did not run", step.printed))),
+            (_, Some(log)) => {
+                let _ = stdout().write_all(&log.stdout).and_then(|()| stdout().flush());
+                let _ = stderr().write_all(&log.stderr);
+                log.status
+            }
+        };
+        if status != 0 {
+            if is_verbose {
+                let _ = writeln!(stdout(), "# --error {status:#x} --");
+            }
+            return Ok(status);
+        }
+        for (file, place) in
+            step.products.iter().filter_map(|(file, place)| Some((file, place.as_ref()?)))
+        {
+            write_whole(place.as_ref(), &std::fs::read(file)?).map_err(Halt::Error)?;
+        }
+    }
+    Ok(0)
+}
+
+/// Writes a line of our own, which nvcc would not.
+pub(super) fn remark(line: &str) {
+    let _ = writeln!(stderr(), "cuda-link: {}", Escaped(line));
+}
+
+/// Adds the cause and the fix, if the fault lies in the set-up and not in the source.
+pub(super) fn explain_failure(status: i32, nvcc: &Path, arguments: &[OsString]) {
+    if let Some(fault) =
+        (status != 0).then(|| fault(nvcc, arguments)).flatten().map(Fault::into_error)
+    {
+        remark(fault.message());
+        remark(&format!("fix: {}", fault.fix().unwrap_or_default()));
+    }
+}

@@ -1,0 +1,201 @@
+//! What the steps of one command share: their logs, their files and the cache.
+
+use std::collections::HashMap;
+use std::fs;
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::sync::{Condvar, Mutex};
+use std::time::Duration;
+
+use bytes::Bytes;
+use serde::{Deserialize, Serialize};
+
+use super::halt::{Halt, Outcome};
+use super::identity::digest;
+use super::plan::Step;
+use super::process::{Log, Ran, Runner};
+use super::tally::Tally;
+use crate::Version;
+use crate::cache::{Key, Lookup, Stored, Visit};
+use crate::exec::file::Digest;
+use crate::exec::seats::Want;
+use crate::exec::sync::wait;
+use crate::exec::{MIB, POLL, lock};
+
+pub(super) struct Session<'a> {
+    pub(super) runner: Runner<'a>,
+    pub(super) visit: &'a Visit<'a>,
+    pub(super) scratch: &'a str,
+    pub(super) release: Option<Version>,
+    pub(super) tally: Mutex<Tally>,
+    pub(super) logs: Mutex<HashMap<usize, Log>>,
+    /// The temporary files that are whole.
+    files: (Mutex<HashMap<String, Digest>>, Condvar),
+    /// nvcc would stop at this step, so later ones are not wanted.
+    first_failure: AtomicUsize,
+}
+
+/// What some steps took, and printed.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(super) struct Work {
+    pub(super) logs: Vec<Log>,
+    pub(super) cpu_time: Duration,
+    pub(super) kernels: u64,
+    /// Whether it depends on something that its key lacks, and so must not be kept.
+    pub(super) is_fleeting: bool,
+}
+
+impl From<Ran> for Work {
+    fn from(Ran { log, cpu_time }: Ran) -> Self {
+        Self { logs: vec![log], cpu_time, ..Self::default() }
+    }
+}
+
+/// An entry of the cache: some files, compressed, and the work that made them.
+#[derive(Clone, Serialize, Deserialize)]
+struct Entry(Vec<Bytes>, Work);
+
+impl Stored for Entry {}
+
+impl<'a> Session<'a> {
+    pub(super) fn new(
+        runner: Runner<'a>,
+        visit: &'a Visit<'a>,
+        scratch: &'a str,
+        release: Option<Version>,
+    ) -> Self {
+        let ((tally, logs, files), first_failure) =
+            (Default::default(), AtomicUsize::new(usize::MAX));
+        Self { runner, visit, scratch, release, tally, logs, files, first_failure }
+    }
+
+    pub(super) fn is_unwanted(&self, step: &Step) -> bool {
+        step.index >= self.first_failure.load(SeqCst) || self.runner.cancel.is_cancelled()
+    }
+
+    /// Stops every step, if the command is to be left to nvcc or can't go on.
+    pub(super) fn heed(&self, halt: &Halt) {
+        if !matches!(halt, Halt::Stopped) {
+            self.first_failure.store(0, SeqCst);
+        }
+    }
+
+    pub(super) fn has(&self, file: &str) -> bool {
+        lock(&self.files.0).contains_key(file)
+    }
+
+    /// Passes on a run that succeeded. The log of one that failed ends the command.
+    pub(super) fn check(&self, step: &Step, ran: Ran) -> Outcome<Ran> {
+        if ran.log.status == 0 {
+            return Ok(ran);
+        }
+        lock(&self.logs).insert(step.index, ran.log);
+        self.first_failure.fetch_min(step.index, SeqCst);
+        Err(Halt::Stopped)
+    }
+
+    /// Runs `words` in the place of `step`.
+    pub(super) fn run(&self, step: &Step, words: &[String]) -> Outcome<Ran> {
+        self.check(step, self.runner.run(words, want(step), &|_| self.is_unwanted(step))?)
+    }
+
+    /// Lets other steps read a file.
+    pub(super) fn announce(&self, file: &str) -> Outcome<Digest> {
+        if let Some(&known) = lock(&self.files.0).get(file) {
+            return Ok(known);
+        }
+        let digest = blake3::Hasher::new().update_reader(fs::File::open(file)?)?.finalize().into();
+        lock(&self.files.0).insert(file.into(), digest);
+        self.files.1.notify_all();
+        Ok(digest)
+    }
+
+    /// Writes a file and lets other steps read it, unless they may already.
+    pub(super) fn provide(&self, file: &str, bytes: &[u8]) -> Outcome<()> {
+        let mut files = lock(&self.files.0);
+        if !files.contains_key(file) {
+            fs::write(file, bytes)?;
+            files.insert(file.into(), blake3::hash(bytes).into());
+            self.files.1.notify_all();
+        }
+        Ok(())
+    }
+
+    /// Waits until `step` may read these files.
+    pub(super) fn wait_for(&self, step: &Step, wanted: &[String]) -> Outcome<Vec<Digest>> {
+        let mut files = lock(&self.files.0);
+        while !self.is_unwanted(step) {
+            match wanted.iter().map(|file| files.get(file).copied()).collect() {
+                Some(digests) => return Ok(digests),
+                None => files = wait(&self.files.1, files, 10 * POLL),
+            }
+        }
+        Err(Halt::Stopped)
+    }
+
+    /// A step as a key has it. Its program is known by its content instead.
+    pub(super) fn describe(&self, step: &Step) -> Digest {
+        let words = step.words.iter().skip(1).map(|word| word.replace(self.scratch, ""));
+        let folder = step.knows_its_folder().then(working_folder);
+        digest(&(step.tool, Vec::from_iter(words), folder))
+    }
+
+    /// Takes `files` from the cache, or else has `make` write them, and keeps them.
+    pub(super) fn restore(
+        &self,
+        key: Key,
+        files: &[String],
+        make: impl FnOnce() -> Outcome<Work>,
+    ) -> Outcome<Work> {
+        let unpack = |Entry(packed, work)| {
+            let unpack = |bytes: &Bytes| lz4_flex::decompress_size_prepended(bytes).ok();
+            let contents: Vec<_> = packed.iter().map(unpack).collect::<Option<_>>()?;
+            (contents.len() == files.len()).then_some((contents, work))
+        };
+        let _claim = match self.visit.look_up(key, &unpack)? {
+            Lookup::Hit((contents, work)) => {
+                files
+                    .iter()
+                    .zip(contents)
+                    .try_for_each(|(file, bytes)| self.provide(file, &bytes))?;
+                let mut tally = lock(&self.tally);
+                tally.reused += work.kernels;
+                tally.saved += work.cpu_time;
+                return Ok(work);
+            }
+            Lookup::Miss(claim) => claim,
+        };
+        let work = make()?;
+        files.iter().try_for_each(|file| self.announce(file).map(drop))?;
+        let contents: Vec<Vec<u8>> = files.iter().map(fs::read).collect::<Result<_, _>>()?;
+        // The compressed form notes its size in 32 bits.
+        if !work.is_fleeting && contents.iter().all(|bytes| u32::try_from(bytes.len()).is_ok()) {
+            let packed = contents.iter().map(|bytes| lz4_flex::compress_prepend_size(bytes).into());
+            self.visit.keep(key, Entry(packed.collect(), work.clone()));
+        }
+        Ok(work)
+    }
+}
+
+/// The working directory as the system names it, and as the shell does, which compilers prefer.
+pub(super) fn working_folder() -> [Option<std::ffi::OsString>; 2] {
+    let shells =
+        std::env::var_os("PWD").filter(|name| same_file::is_same_file(name, ".").unwrap_or(false));
+    let systems = std::env::current_dir().ok().map(Into::into);
+    [shells.or_else(|| systems.clone()), systems]
+}
+
+/// A first guess at a step's memory. Steps of one tool with inputs of about one size correct each
+/// other's.
+pub(super) fn want(step: &Step) -> Want {
+    use super::plan::Tool::{Cicc, Cudafe, Host, Ptxas};
+    let bytes = fs::metadata(&step.operand).map_or(0, |found| found.len());
+    let per_byte = match step.tool {
+        Cicc | Host => 100,
+        Cudafe | Ptxas => 50,
+        _ => return Want { memory_bytes: 64 * MIB, kind: 0 },
+    };
+    Want {
+        memory_bytes: 64 * MIB + per_byte * bytes,
+        kind: (step.tool as u32) << 8 | bytes.leading_zeros(),
+    }
+}
