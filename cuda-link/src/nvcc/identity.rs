@@ -36,6 +36,9 @@ const OF_HOST: &[&str] = &[
 /// With these, the host's compiler writes files of its own.
 const WRITE_FILES: &[&str] = &["DEPENDENCIES_OUTPUT", "SUNPRO_DEPENDENCIES"];
 
+/// NVIDIA's smallest, `fatbinary`, has more. A smaller program is a launcher for some other.
+const LEAST_PROGRAM_BYTES: u64 = 256 << 10;
+
 pub(super) struct Identity {
     /// NVIDIA's programs, libdevice, and the variables that they read.
     pub(super) nvidia: Digest,
@@ -68,7 +71,7 @@ impl Identity {
         for tool in [Tool::Cudafe, Tool::Cicc, Tool::Ptxas, Tool::Fatbinary] {
             let Some(step) = unit.iter().find(|step| step.tool == tool) else { continue };
             let file = ToolFile::of(&locate(&step.words[0])?);
-            if !is_compiled(&file.path) || tool != Tool::Fatbinary && file.is_wrapper() {
+            if !is_compiled(&file.path) || file.len() < LEAST_PROGRAM_BYTES {
                 return Err(format!("what {} runs is unknown", file.path.display()));
             }
             nvidia.push(file);

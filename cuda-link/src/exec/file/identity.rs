@@ -54,7 +54,7 @@ impl ToolFile {
         self.len() < LEAST_COMPILER_BYTES
     }
 
-    pub(super) fn len(&self) -> u64 {
+    pub(crate) fn len(&self) -> u64 {
         self.stamp.map_or(0, |stamp| stamp.bytes)
     }
 

@@ -6,5 +6,5 @@ mod markers;
 mod tokens;
 
 pub(crate) use self::device_code::DeviceCode;
-pub(crate) use self::kernels::{KernelBodies, KernelId, kernel_ids};
+pub(crate) use self::kernels::{KernelBodies, KernelId};
 pub(crate) use self::markers::{Included, included_files};

@@ -14,9 +14,10 @@ use super::runs::{self, Purpose, Run, Runs};
 use super::{check_divisible, merged, outline};
 use crate::exec::seats::Seat;
 use crate::exec::{POLL, cores, note};
-use crate::format::cpp::{DeviceCode, KernelBodies, KernelId, kernel_ids};
+use crate::format::cpp::{DeviceCode, KernelBodies, KernelId};
 use crate::format::{ItemKind, Outline};
 use crate::nvcc::halt::{Halt, Outcome, plain};
+use crate::nvcc::plan::Words;
 use crate::nvcc::process::Log;
 use crate::nvcc::session::want;
 use crate::nvcc::threads::all_at_once;
@@ -53,10 +54,12 @@ struct Division<'a> {
 pub(super) fn run(runs: &Runs, forced: Option<usize>) -> Outcome<(Run, Vec<u8>)> {
     let mut seats = if forced.is_some() { Vec::new() } else { idle_seats(runs)? };
     let (text, start) = (fs::read(&runs.step.operand)?, Instant::now());
-    let Some(bodies) = KernelBodies::find(&text) else { return plain("its brackets do not match") };
+    let Some(bodies) = KernelBodies::find(&text, runs.step.words.has("-generate-line-info")) else {
+        return plain("its brackets do not match");
+    };
     let roll_call =
         succeeded(runs.run(Purpose::Copy(&bodies.roll_call()), seats.first(), &|| false)?)?;
-    let ids = kernel_ids(&roll_call.read(runs::PTX)?);
+    let ids = bodies.ids(&roll_call.read(runs::PTX)?);
     if ids.len() < 2 {
         return plain("it has no two kernels");
     }
@@ -162,7 +165,8 @@ impl Division<'_> {
                 seats.clear();
                 seats = idle_seats(self.runs)?;
             }
-            let shares = deal(&groups, self.forced.unwrap_or(seats.len()).min(MOST_SHARES));
+            let shares =
+                deal(&groups, &self.ids, self.forced.unwrap_or(seats.len()).min(MOST_SHARES));
             if shares.len() < 2 {
                 return plain("its kernels all share memory or a function");
             }
@@ -223,11 +227,15 @@ impl Division<'_> {
                     .get()
                     .is_some_and(|survey| *is_misdealt.get_or_init(|| misdealt(survey)))
         };
+        let all = Vec::from_iter(self.ids.iter().map(|(_, id)| *id));
         let compile = |share: &HashSet<String>, seat: Option<Seat>| {
             let ids = self.ids.iter().filter(|(name, _)| share.contains(name)).map(|(_, id)| *id);
-            let ids = Vec::from_iter(std::collections::BTreeSet::from_iter(ids));
-            let run =
-                self.runs.run(Purpose::Copy(&self.bodies.share(&ids)), seat.as_ref(), &is_spoilt);
+            let ids = Vec::from_iter(ids);
+            let run = self.runs.run(
+                Purpose::Copy(&self.bodies.share(&ids, &all)),
+                seat.as_ref(),
+                &is_spoilt,
+            );
             let compiled =
                 run.and_then(succeeded).and_then(|run| Ok((outline(run.read(runs::PTX)?)?, run)));
             has_failed.fetch_or(compiled.is_err(), SeqCst);
@@ -245,12 +253,19 @@ fn read(code: &[u8]) -> Outcome<DeviceCode<'_>> {
 }
 
 /// Deals back and forth, since the instances of a template often grow from the first to the last.
-fn deal(groups: &[Vec<String>], most: usize) -> Vec<HashSet<String>> {
-    let count = most.min(groups.len());
-    let mut shares = vec![HashSet::new(); count];
-    for (group, share) in groups.iter().zip((0..count).chain((0..count).rev()).cycle()) {
+fn deal(groups: &[Vec<String>], ids: &[(String, KernelId)], most: usize) -> Vec<HashSet<String>> {
+    let ids: HashMap<&String, KernelId> = ids.iter().map(|(name, id)| (name, *id)).collect();
+    let (mut shares, mut holders) = (vec![HashSet::new(); most], HashMap::new());
+    let mut turns = (0..most).chain((0..most).rev()).cycle();
+    for group in groups {
+        // A share that has one kernel of an id compiles all of them anyway.
+        let own = || group.iter().filter_map(|name| ids.get(name));
+        let holder = own().find_map(|id| holders.get(id).copied());
+        let Some(share) = holder.or_else(|| turns.next()) else { break };
+        holders.extend(own().map(|id| (id, share)));
         shares[share].extend(group.iter().cloned());
     }
+    shares.retain(|share| !share.is_empty());
     shares
 }
 

@@ -18,8 +18,8 @@ const STUBS: &str = "--stub_file_name";
 const HOST_CODE: &str = "--gen_c_file_name";
 const MODULE_ID: &str = "--module_id_file_name";
 
-/// A copy leaves out bodies, so these say that something "was never used" or "was never referenced".
-const WARNINGS_OF_COPIES: &str = "177,550";
+/// A copy leaves out bodies, so these say that something is unreachable or never used.
+const WARNINGS_OF_COPIES: &str = "111,128,177,185,550";
 
 pub(super) struct Runs<'a> {
     pub(super) step: &'a Step,
