@@ -24,6 +24,14 @@ pub struct KernelImage {
     pub attributes: Vec<(u8, Vec<u8>)>,
 }
 
+impl KernelImage {
+    /// Its attributes for registers and for the stack.
+    pub fn resources(&self) -> Vec<(u8, Vec<u8>)> {
+        let is_wanted = |(key, _): &&(u8, Vec<u8>)| [FRAME_SIZE, STACK_SIZE, REGISTERS].contains(key);
+        self.attributes.iter().filter(is_wanted).cloned().collect()
+    }
+}
+
 fn attributes(mut bytes: &[u8]) -> impl Iterator<Item = (u8, &[u8])> {
     std::iter::from_fn(move || {
         let (&[format, attribute, low, high], rest) = bytes.split_first_chunk()?;

@@ -5,6 +5,7 @@ mod compiled;
 mod conv2d;
 mod cubin;
 mod gpu;
+mod likeness;
 pub mod measure;
 mod nvrtc;
 pub mod processes;
@@ -23,6 +24,7 @@ pub use compiled::{compiled_folder, made_with};
 pub use conv2d::Conv2d;
 pub use cubin::{KernelImage, kernel_images, variables};
 pub use gpu::{gpu, has_gpu, launch};
+pub use likeness::{Likeness, fatbin_of};
 pub use nvrtc::{compile_cuda, compile_cuda_file};
 pub use release::{RELEASES, Release, downloads, release, releases, some_releases};
 pub use samples::{

@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 
 use crate::bundle::Bundle;
 use crate::fetch::{self, Platform};
-use crate::{candle, shell};
+use crate::{candle, projects, shell};
 
 const RELEASE: &str = "13.0";
 const BUILD_SCRIPT: &str = "build-script-build";
@@ -14,14 +14,16 @@ const BUILD_SCRIPT: &str = "build-script-build";
 const SCRIPT: &str = r#"# Runs cuda-link's benchmarks with this host's CUDA 13 toolkit, and draws the chart here.
 # Arguments choose among:
 # links kernels libdevice by-kernel loading sources registers build moved-cache two-cores
-# overhead memory start-up ranks tiny threads.
+# overhead memory start-up ranks tiny threads; and, only if they were named when this was made,
+# nvcc-files nvcc-build nvcc-hits nvcc-kernels nvcc-memory.
 "$work/bin/compare" . "$@"
 "#;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
     /// Only these parts of the comparison: links, kernels, libdevice, by-kernel, loading, sources,
-    /// registers, build, moved-cache, two-cores, overhead, memory, start-up, ranks, tiny, threads
+    /// registers, build, moved-cache, two-cores, overhead, memory, start-up, ranks, tiny, threads.
+    /// These run only when named: nvcc-files, nvcc-build, nvcc-hits, nvcc-kernels, nvcc-memory
     sections: Vec<String>,
     /// Write the comparison to this folder, to run with its `run.sh` on a Linux host without Rust
     #[arg(long, value_name = "DIR")]
@@ -34,8 +36,13 @@ pub(crate) fn run(args: &Args) -> Result<()> {
     let script = programs.first().context("nothing was built")?.1.with_file_name(BUILD_SCRIPT);
     std::fs::copy(shell::build_script("build-script")?, &script)?;
     programs.push((BUILD_SCRIPT.into(), script));
+    let is_of_nvcc = args.sections.iter().any(|section| section.starts_with("nvcc-"));
+    let projects = is_of_nvcc.then(projects::fetch).transpose()?;
     if let Some(folder) = &args.bundle {
         let bundle = Bundle::new(&programs)?;
+        if let Some(projects) = projects {
+            shell::run(std::process::Command::new("cp").arg("-R").arg(projects).arg(bundle.path("")))?;
+        }
         candle::copy(candle::ALL, &bundle.path(""))?;
         return bundle.write(folder, SCRIPT);
     }

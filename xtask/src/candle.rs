@@ -4,10 +4,10 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
 use crate::fetch::{self, Platform};
-use crate::shell;
+use crate::{projects, shell};
 
 const CRATE: &str = "candle-kernels";
 const VERSION: &str = "0.11.1";
@@ -65,7 +65,7 @@ fn sources() -> Result<PathBuf> {
     let folder = fetch::downloads().join("candle/src");
     if !folder.exists() {
         let unfinished = folder.with_extension("part");
-        copy_sources(&download()?, &unfinished)?;
+        copy_sources(&projects::crate_folder(CRATE, VERSION)?.join("src"), &unfinished)?;
         fs::rename(unfinished, &folder)?;
     }
     Ok(folder)
@@ -80,21 +80,4 @@ fn copy_sources(from: &Path, to: &Path) -> Result<()> {
         }
     }
     Ok(())
-}
-
-/// Has Cargo download the crate, from whichever registry it is set up for. Nothing is built.
-fn download() -> Result<PathBuf> {
-    let project = tempfile::tempdir()?;
-    let manifest = project.path().join("Cargo.toml");
-    let package =
-        "[workspace]\n[package]\nname = \"user\"\nedition = \"2024\"\n[lib]\npath = \"lib.rs\"";
-    fs::write(&manifest, format!("{package}\n[dependencies]\n{CRATE} = \"={VERSION}\"\n"))?;
-    let listing =
-        shell::output(shell::cargo("metadata --format-version 1 --manifest-path").arg(manifest))?;
-    let listing: serde_json::Value = serde_json::from_str(&listing)?;
-    let mut packages = listing["packages"].as_array().into_iter().flatten();
-    let manifest = packages
-        .find(|package| package["name"] == CRATE)
-        .and_then(|package| package["manifest_path"].as_str());
-    Ok(Path::new(manifest.context("Cargo does not list the crate")?).with_file_name("src"))
 }

@@ -13,6 +13,7 @@ mod gpu_test;
 mod nvml_coverage;
 mod packages;
 mod pins;
+mod projects;
 mod quick;
 mod shell;
 mod steps;

@@ -19,6 +19,8 @@ mod inventory;
 mod jobs;
 mod live;
 mod modes;
+#[cfg(all(feature = "cli", target_os = "linux"))]
+mod nvcc;
 mod pairs;
 mod report;
 mod screen;
@@ -89,6 +91,8 @@ impl Doctor {
             Checker { search, worker, timeout, driver: machine.driver(), toolkit: &toolkit };
         let (live, (installs, companions)) = checker.run_while(read_files);
         let mut findings = findings::all(&machine, &companions, &toolkit, &live);
+        #[cfg(all(feature = "cli", target_os = "linux"))]
+        findings.extend(worker.and_then(|_| nvcc::finding(search)));
         findings.sort_by_key(|finding| Reverse(finding.severity));
         Report {
             platform: machine.environment().platform().to_string(),

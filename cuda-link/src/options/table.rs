@@ -143,7 +143,7 @@ options! {
     /// Keeps line numbers, for profilers.
     #[doc(alias = "lineinfo", alias = "generate-line-info")]
     line_info(on: bool): bool {
-        stage: CompileIfAny, routes: &[Modules, CppAsLtoIr, Driver, Tile],
+        stage: CompileIfAny, routes: EVERY_ROUTE,
         command: "--line-info --lineinfo",
         nvrtc: "-lineinfo", nvvm: "-generate-line-info", nvjitlink: "-lineinfo", ptxas: "-lineinfo",
         tileiras: "--lineinfo", driver: Some(Jit::CU_JIT_GENERATE_LINE_INFO),

@@ -244,7 +244,6 @@ fn any_layout_is_cut_and_what_is_not_understood_is_left_whole() {
     let base = linker(&release).input(three_heavy());
     for whole in [
         base.clone().split(false),
-        base.clone().line_info(true),
         base.clone().debug(true),
         base.ptxas_option("-v"),
     ] {

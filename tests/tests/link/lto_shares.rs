@@ -52,6 +52,7 @@ fn each_option_still_takes_effect() {
         base.clone().max_registers(32),
         base.clone().opt_level(0),
         base.clone().opt_level(1),
+        base.clone().line_info(true),
         base.clone().float(float.fma(false)),
         base.clone().float(float.prec_div(false).ftz(true)),
         base.clone().fast_compile(cuda_link::FastCompile::Max),
@@ -80,8 +81,7 @@ fn one_kernel_or_a_missing_ptxas_stays_one_link() {
         linker(&release).inputs(need!(answer_lto_ir())),
         linker(&release).input(need!(compile_cuda("large.cu", large, &["-dlto"]))),
         many.clone().toolchain(&without_ptxas),
-        many.clone().child_processes(false),
-        many.line_info(true),
+        many.child_processes(false),
     ] {
         let (linked, reports) = observed(linker, |linker| linker.link().unwrap());
         assert_eq!(

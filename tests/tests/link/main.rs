@@ -18,6 +18,7 @@ mod floats;
 mod guest;
 mod hazards;
 mod help;
+mod line_info;
 mod lto_shares;
 mod matrix;
 mod on_demand;

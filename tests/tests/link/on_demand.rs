@@ -186,8 +186,11 @@ fn state_is_followed_across_modules_and_into_code_that_is_seen_whole() {
         linker(&release).input(need!(heavy_kernels("launching", &[]))).program().unwrap();
     assert!(launching.group_of("parent").unwrap().contains(&"child".into()));
     assert_eq!(kernel_names(&launching.kernel("bystander").unwrap()), ["bystander"]);
-    let with_lines = linker(&release).input(need!(heavy_kernels("stateless", &["-lineinfo"])));
-    assert_eq!(with_lines.program().unwrap().groups().len(), 1);
+    let groups = |options: &[&str]| {
+        let linker = linker(&release).input(heavy_kernels("stateless", options)?);
+        Some(linker.program().unwrap().groups().len())
+    };
+    assert_eq!([groups(&["-lineinfo"]), groups(&["-G"])], [groups(&[]), Some(1)]);
 }
 
 #[test]

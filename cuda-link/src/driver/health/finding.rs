@@ -127,6 +127,8 @@ ids! {
     CheckNotRun = "check-not-run",
     /// A live check failed, and nothing that was looked at explains it.
     UnknownCause = "unknown-cause",
+    /// nvcc has no host compiler, or refuses the one that it has.
+    HostCompiler = "host-compiler",
     /// Another kernel driver, such as nouveau, holds the GPU.
     OtherKernelDriver = "other-kernel-driver",
     /// The NVLink fabric is not up, as when Fabric Manager does not run.

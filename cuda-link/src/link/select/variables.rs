@@ -21,7 +21,7 @@ pub(crate) struct Variable {
 }
 
 impl Selection {
-    /// Like `kernel_groups`, but it sees into PTX that has debug or line information, and so can't
+    /// Like `kernel_groups`, but it sees into PTX that has debug information, and so can't
     /// be cut. Such a module's cubin has all its variables, though a kernel uses only some.
     pub(crate) fn sharers(
         &self,

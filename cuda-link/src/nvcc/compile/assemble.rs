@@ -3,7 +3,7 @@
 use std::fs;
 
 use crate::Version;
-use crate::exec::note;
+use crate::exec::{machine, note};
 use crate::exec::seats::{Seat, Want};
 use crate::format::forget_thread_count;
 use crate::nvcc::halt::Outcome;
@@ -28,13 +28,18 @@ pub(super) fn run_ptxas(step: &Step, session: &Session) -> Outcome<Work> {
     }
     let is_unwanted = |_| session.is_unwanted(step);
     let ran = session.runner.until_done(&step.words[0], want(step), &is_unwanted, &|seat| {
-        let spare = Seat::spare(
-            Want { memory_bytes: want(step).memory_bytes / 4, kind: 0 },
-            1,
-            MOST_THREADS - 1,
-        );
-        note!("assembling", threads = 1 + spare.len());
-        let words = [&step.words[..], &[format!("--split-compile={}", 1 + spare.len())]].concat();
+        let of_a_thread = Want { memory_bytes: want(step).memory_bytes / 4, kind: 0 };
+        let mut spare = Seat::spare(of_a_thread, 1, usize::MAX);
+        // 0 is a thread for each core. Its threads are too often idle to crowd one other step.
+        let has_all = machine::cores().is_some_and(|cores| spare.len() + 2 >= cores);
+        let threads = if spare.len() >= MOST_THREADS && has_all {
+            0
+        } else {
+            spare.truncate(MOST_THREADS - 1);
+            1 + spare.len()
+        };
+        note!("assembling", cores = 1 + spare.len());
+        let words = [&step.words[..], &[format!("--split-compile={threads}")]].concat();
         session.runner.attempt(&words, seat, &is_unwanted)
     })?;
     let ran = session.check(step, ran)?;

@@ -12,15 +12,16 @@ use crate::nvcc::plan::{DryRun, Words};
 use crate::{Error, ErrorKind};
 
 pub(crate) enum Fault {
-    /// A part that nvcc needs is missing, or of another release.
-    Set(Error),
+    PartMissing(Error),
+    /// A part is of another release.
+    Mismatch(Error),
     NoHostCompiler(Error),
     HostCompilerRefused(Error),
 }
 
 impl Fault {
     pub(crate) fn into_error(self) -> Error {
-        let (Self::Set(error) | Self::NoHostCompiler(error) | Self::HostCompilerRefused(error)) =
+        let (Self::PartMissing(error) | Self::Mismatch(error) | Self::NoHostCompiler(error) | Self::HostCompilerRefused(error)) =
             self;
         error
     }
@@ -33,11 +34,11 @@ pub(crate) fn empty_compile() -> [OsString; 4] {
 
 /// `arguments` may choose the host compiler.
 pub(crate) fn fault(nvcc: &Path, arguments: &[OsString]) -> Option<Fault> {
-    mismatch(nvcc).map(Fault::Set).or_else(|| host_compiler(nvcc, arguments))
+    mismatch(nvcc).or_else(|| host_compiler(nvcc, arguments))
 }
 
 /// nvcc's wheel pins none of the others, so pip brings their newest.
-fn mismatch(nvcc: &Path) -> Option<Error> {
+fn mismatch(nvcc: &Path) -> Option<Fault> {
     let nvcc = nvcc.canonicalize().ok()?;
     nvcc.ancestors().nth(3).filter(|folder| folder.ends_with("nvidia"))?;
     // SAFETY: the files are only looked at.
@@ -65,7 +66,8 @@ fn mismatch(nvcc: &Path) -> Option<Error> {
     let message =
         format!("{} is from CUDA {release}, but {}", nvcc.display(), wrongs.join(", and "));
     let fix = format!("run `pip install {}` in its environment", pins.join(" "));
-    (!wrongs.is_empty()).then(|| Error::new(ErrorKind::MissingLibrary, message).with_fix(fix))
+    let kind = if wrongs.iter().all(|wrong| wrong.ends_with("missing")) { Fault::PartMissing } else { Fault::Mismatch };
+    (!wrongs.is_empty()).then(|| kind(Error::new(ErrorKind::MissingLibrary, message).with_fix(fix)))
 }
 
 /// Has the host compiler read the header in which NVIDIA checks it.

@@ -9,6 +9,8 @@ mod kernels;
 mod libdevice;
 mod links;
 mod loading;
+#[cfg(target_os = "linux")]
+mod nvcc;
 mod plain_nvrtc;
 mod processes;
 mod shipping;
@@ -52,6 +54,10 @@ fn main() {
     }
     if first == plain_nvrtc::PEER {
         return plain_nvrtc::be_peer(rest);
+    }
+    #[cfg(target_os = "linux")]
+    if nvcc::run(rest) {
+        return;
     }
     let arena = Arena::new(PathBuf::from(first));
     for (name, run) in SECTIONS {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use memchr::{memchr, memchr_iter};
 
+use super::lines::{LineTables, NewLineTables};
 use super::outline::{FRESH_NAME, Item, ItemKind, Outline};
 use super::tokens::{NameFilter, Tokens};
 use crate::format::Linkage;
@@ -39,6 +40,7 @@ impl Excerpt {
         let mut places = Vec::from_iter(settings.chain(places));
         places.sort_unstable();
         places.dedup();
+        places.retain(|&place| !outline.items[place].is_line_table());
         Self { outline: outline.clone(), places }
     }
 
@@ -49,7 +51,10 @@ impl Excerpt {
     /// The module's text without the other items. Every line keeps its number.
     pub(crate) fn in_place(&self) -> Vec<u8> {
         let (source, mut text, mut end) = (self.outline.text.bytes(), Vec::new(), 0);
-        for item in self.items() {
+        let tables = self.outline.items.iter().filter(|item| item.is_line_table());
+        let mut items = Vec::from_iter(self.items().chain(tables));
+        items.sort_by_key(|item| item.range.start);
+        for item in items {
             let lines = memchr_iter(b'\n', &source[end..item.range.start]).count();
             text.extend(std::iter::repeat_n(b'\n', lines).chain(*b" "));
             text.extend_from_slice(&source[item.range.clone()]);
@@ -59,13 +64,14 @@ impl Excerpt {
         text
     }
 
-    /// A text that does not change with the rest of the module: it has no comments, and its labels
-    /// and literals are numbered in the order of their use.
+    /// A text that does not change with the rest of the module: it has no comments, and its labels,
+    /// literals and source files are numbered in the order of their use.
     pub(crate) fn canonical(&self) -> (Vec<u8>, Lines<'_>) {
         let (items, source) = (&self.outline.items, self.outline.text.bytes());
         let mut count = 0..;
         let mut fresh = || format!("{FRESH_NAME}{}", count.next().unwrap_or(0_u64));
-        let (mut writer, mut literals) = (Writer::new(source), HashMap::new());
+        let (mut writer, mut literals) = (Writer::default(), HashMap::new());
+        let tables = LineTables::of(&self.outline);
         for item in self.items().filter(|item| item.kind != ItemKind::Literal) {
             let mut names = HashMap::new();
             let used = item.content.uses.iter().map(|&place| &items[place]);
@@ -73,7 +79,7 @@ impl Excerpt {
                 let old = literal.name().as_bytes();
                 let new = literals.entry(old).or_insert_with(|| {
                     let new = fresh();
-                    writer.write(literal, &HashMap::from([(old, new.clone())]));
+                    writer.write(source, &tables, literal, &HashMap::from([(old, new.clone())]));
                     new
                 });
                 names.insert(old, new.clone());
@@ -81,9 +87,10 @@ impl Excerpt {
             for name in &item.content.private_names {
                 names.entry(&source[name.clone()]).or_insert_with(&mut fresh);
             }
-            writer.write(item, &names);
+            writer.write(source, &tables, item, &names);
         }
-        (writer.text, writer.lines)
+        let origins = std::mem::take(&mut writer.origins);
+        (writer.finish(), Lines { source, origins })
     }
 }
 
@@ -93,27 +100,28 @@ impl Excerpt {
 /// The compiler may give one name to different things in two parts, so each part keeps its own
 /// under a new name. `None` if a name can't be told apart in that way.
 pub(crate) fn join(whole: &Outline, parts: &[Excerpt], rest: Option<&Excerpt>) -> Option<Vec<u8>> {
-    let (mut text, mut taken) = (Vec::new(), HashSet::new());
-    let mut write = |part: &Excerpt, item: &Item, names: &HashMap<&[u8], String>| {
-        let mut writer = Writer::new(part.outline.text.bytes());
-        writer.write(item, names);
-        text.extend(writer.text);
+    let all = Vec::from_iter(parts.iter().chain(rest));
+    let tables = Vec::from_iter(all.iter().map(|part| LineTables::of(&part.outline)));
+    let (mut writer, mut taken) = (Writer::default(), HashSet::new());
+    let mut write = |index: usize, item: &Item, names: &HashMap<&[u8], String>| {
+        writer.write(all[index].outline.text.bytes(), &tables[index], item, names);
     };
     let first = parts.first()?;
     for directive in first.items().filter(|item| item.names.is_empty()) {
-        write(first, directive, &HashMap::new());
+        write(0, directive, &HashMap::new());
     }
     // The order of the arrays of dynamic shared memory decides where `ptxas` puts them.
     let settings = whole.items.iter().filter(|item| item.kind == ItemKind::Setting);
     for array in settings.filter(|item| !item.names.is_empty()) {
-        let mut all = parts.iter().flat_map(|part| part.items().map(move |item| (part, item)));
-        if let Some((part, item)) = all.find(|(_, item)| item.names == array.names) {
-            write(part, item, &HashMap::new());
+        let numbered = parts.iter().zip(0..);
+        let mut items = numbered.flat_map(|(part, index)| part.items().map(move |item| (index, item)));
+        if let Some((index, item)) = items.find(|(_, item)| item.names == array.names) {
+            write(index, item, &HashMap::new());
             taken.extend(&item.names);
         }
     }
 
-    for (index, part) in parts.iter().chain(rest).enumerate() {
+    for (index, part) in all.iter().enumerate() {
         let mut names = HashMap::new();
         for item in part.items().filter(|item| item.is_definition) {
             let is_state = matches!(item.kind, ItemKind::Global | ItemKind::Constant);
@@ -128,25 +136,28 @@ pub(crate) fn join(whole: &Outline, parts: &[Excerpt], rest: Option<&Excerpt>) -
         }
         let is_new = |name: &String| !taken.contains(name) || names.contains_key(name.as_bytes());
         let new = part.items().filter(|item| item.names.first().is_some_and(is_new));
-        new.for_each(|item| write(part, item, &names));
+        new.for_each(|item| write(index, item, &names));
         taken.extend(part.items().flat_map(|item| &item.names));
     }
-    Some(text)
+    Some(writer.finish())
 }
 
+#[derive(Default)]
 struct Writer<'a> {
     text: Vec<u8>,
-    lines: Lines<'a>,
+    origins: Vec<usize>,
+    tables: NewLineTables<'a>,
 }
 
 impl<'a> Writer<'a> {
-    fn new(source: &'a [u8]) -> Self {
-        Self { text: Vec::new(), lines: Lines { source, origins: Vec::new() } }
+    fn finish(mut self) -> Vec<u8> {
+        self.tables.finish(&mut self.text);
+        self.text
     }
 
     /// Writes its tokens, with one blank or newline for whatever parts them, and these new `names`.
-    fn write(&mut self, item: &Item, names: &HashMap<&[u8], String>) {
-        let Self { text, lines: Lines { source, origins } } = self;
+    fn write(&mut self, source: &'a [u8], old: &LineTables<'a>, item: &Item, names: &HashMap<&[u8], String>) {
+        let (Self { text, origins, tables }, mut previous) = (self, &b""[..]);
         let mut filter = NameFilter::default();
         names.keys().for_each(|name| filter.add(name));
         let (mut tokens, mut end) = (Tokens::within(source, item.range.clone()), item.range.start);
@@ -161,8 +172,11 @@ impl<'a> Writer<'a> {
             }
             let may_be_name = filter.may_have(token) && !tokens.touches(b'.');
             let name = may_be_name.then(|| names.get(token)).flatten();
-            text.extend_from_slice(name.map_or(token, String::as_bytes));
-            end = tokens.offset();
+            match old.reference(previous, token) {
+                Some(reference) => tables.refer(reference, text),
+                None => text.extend_from_slice(name.map_or(token, String::as_bytes)),
+            }
+            (end, previous) = (tokens.offset(), token);
         }
         text.push(b'\n');
     }

@@ -2,8 +2,9 @@
 
 use std::collections::HashMap;
 
-use memchr::{memchr, memmem};
+use memchr::memmem;
 
+use super::lines::{LineTables, Reference};
 use super::outline::{Item, ItemKind, Outline};
 use super::tokens::Tokens;
 
@@ -13,8 +14,6 @@ const NUMBERED_BY_FUNCTION: [&[u8]; 4] =
 
 /// What stands before the number of a call.
 const NUMBERED_BY_CALL: [&[u8]; 2] = [b"// callseq ", b"prototype_"];
-
-pub(super) const INLINED_NAME: &str = "$L__info_string";
 
 /// How the compiler names the data that it numbers.
 const LITERALS: [&str; 3] = ["$str", "_$_str", "__unnamed_"];
@@ -34,10 +33,7 @@ pub(super) enum Gap<'a> {
     /// Calls count from the function's first.
     Call(u32),
     Literal(Literal),
-    /// What follows the number in the `.file` directive.
-    File(&'a [u8]),
-    /// The `.b8` lines that spell the name of an inlined function.
-    InlinedName(&'a [u8]),
+    Line(Reference<'a>),
 }
 
 #[derive(Debug, PartialEq)]
@@ -50,8 +46,7 @@ pub(super) struct Fragment<'a> {
 pub(super) struct Numbering<'a> {
     text: &'a [u8],
     literals: HashMap<&'a [u8], Literal>,
-    files: HashMap<&'a [u8], &'a [u8]>,
-    inlined_names: HashMap<&'a [u8], &'a [u8]>,
+    lines: LineTables<'a>,
 }
 
 pub(super) fn literal_stem(item: &Item) -> Option<&'static str> {
@@ -64,8 +59,8 @@ pub(super) fn literal_stem(item: &Item) -> Option<&'static str> {
 
 impl<'a> Numbering<'a> {
     pub(super) fn of(outline: &'a Outline) -> Option<Self> {
-        let (text, (literals, files, inlined_names)) = (outline.text.bytes(), Default::default());
-        let mut this = Self { text, literals, files, inlined_names };
+        let text = outline.text.bytes();
+        let mut this = Self { text, literals: HashMap::new(), lines: LineTables::of(outline) };
         for (place, item) in outline.items.iter().enumerate() {
             let own = &text[item.range.clone()];
             if let Some(stem) = literal_stem(item) {
@@ -73,23 +68,17 @@ impl<'a> Numbering<'a> {
                 item.content.uses.iter().all(|&used| used == place).then_some(())?;
                 let (before, rest) = own.split_at(memmem::find(own, item.name().as_bytes())?);
                 let around = [before, &rest[item.name().len()..]].map(Vec::from);
-                this.literals.insert(item.name().as_bytes(), Literal { stem, around });
-            } else if item.kind == ItemKind::File {
-                let mut tokens = Tokens::new(own);
-                this.files.insert(tokens.nth(1)?, &own[tokens.offset()..]);
-            } else if item.kind == ItemKind::InlinedNames {
-                let mut end = own.len() - 1;
-                for start in memmem::rfind_iter(own, INLINED_NAME) {
-                    let (label, rest) = own[start..end].split_at(memchr(b':', &own[start..end])?);
-                    this.inlined_names.insert(label, rest[1..].trim_ascii());
-                    end = start;
+                // What has neither a name nor a value is there to be written to.
+                if item.is_unnamed() && !around[1].contains(&b'=') {
+                    continue;
                 }
+                this.literals.insert(item.name().as_bytes(), Literal { stem, around });
             }
         }
         Some(this)
     }
 
-    /// There is none if the item has a label of the compiler's that we don't know.
+    /// There is none if the item has a name of the compiler's that we can't number.
     pub(super) fn fragment(&self, item: &Item) -> Option<Fragment<'a>> {
         let own = &self.text[item.range.clone()];
         let digits = |at: usize| own[at..].iter().take_while(|byte| byte.is_ascii_digit()).count();
@@ -97,16 +86,16 @@ impl<'a> Numbering<'a> {
         let (mut tokens, mut previous) = (Tokens::new(own), &b""[..]);
         while let Some(token) = tokens.next() {
             let (start, end) = (tokens.offset() - token.len(), tokens.offset());
-            if matches!(previous, b".loc" | b"inlined_at") {
-                gaps.push((start..end, Gap::File(self.files.get(token)?)));
+            if let Some(reference) = self.lines.reference(previous, token) {
+                gaps.push((start..end, Gap::Line(reference)));
             } else if matches!(token[0], b'$' | b'_') {
                 let stem = NUMBERED_BY_FUNCTION.iter().find(|stem| token.starts_with(stem));
                 if let Some(at) = stem.map(|stem| start + stem.len()) {
                     gaps.push((at..at + digits(at), Gap::Function));
                 } else if let Some(literal) = self.literals.get(token) {
                     gaps.push((start..end, Gap::Literal(literal.clone())));
-                } else if token.starts_with(b"$L__") {
-                    gaps.push((start..end, Gap::InlinedName(self.inlined_names.get(token)?)));
+                } else if token.starts_with(b"__unnamed_") || token.starts_with(b"$L__") {
+                    return None;
                 }
             }
             previous = token;

@@ -5,12 +5,12 @@
 //! own order and numbers as far as those can be known.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
-use std::hash::Hash;
 use std::io::Write;
 
 use memchr::memmem;
 
-use super::fragment::{Fragment, Gap, INLINED_NAME, Literal, Numbering, literal_stem};
+use super::fragment::{Fragment, Gap, Literal, Numbering, literal_stem};
+use super::lines::NewLineTables;
 use super::outline::{Item, ItemKind, Outline};
 use crate::format::Linkage;
 
@@ -129,41 +129,8 @@ fn write(header: &[u8], entities: &Entities, position: &dyn Fn(&str) -> Option<u
         writer.fill(&function.fragment, number, &mut text);
         text.push(b'\n');
     }
-    for (file, number) in writer.files.in_order() {
-        let _ = write!(text, "\t.file\t{}", number + 1);
-        text.extend([file, &b"\n"[..]].concat());
-    }
-    if !writer.inlined_names.0.is_empty() {
-        text.extend(b"\t.section\t.debug_str\n\t{\n");
-        for (name, number) in writer.inlined_names.in_order() {
-            let _ = writeln!(text, "{INLINED_NAME}{number}:");
-            text.extend([name, &b"\n"[..]].concat());
-        }
-        text.extend(b"\n\t}\n");
-    }
+    writer.lines.finish(&mut text);
     text
-}
-
-/// Numbers things in the order in which they are first met.
-struct Numbers<T>(HashMap<T, usize>);
-
-impl<T> Default for Numbers<T> {
-    fn default() -> Self {
-        Self(HashMap::new())
-    }
-}
-
-impl<T: Eq + Hash + Copy> Numbers<T> {
-    fn of(&mut self, thing: T) -> usize {
-        let next = self.0.len();
-        *self.0.entry(thing).or_insert(next)
-    }
-
-    fn in_order(&self) -> Vec<(T, usize)> {
-        let mut all = Vec::from_iter(self.0.iter().map(|(thing, number)| (*thing, *number)));
-        all.sort_by_key(|(_, number)| *number);
-        all
-    }
 }
 
 #[derive(Default)]
@@ -172,8 +139,7 @@ struct Writer<'a> {
     prototypes: Vec<Vec<u8>>,
     variables: Vec<u8>,
     literals: HashMap<&'a Literal, String>,
-    files: Numbers<&'a [u8]>,
-    inlined_names: Numbers<&'a [u8]>,
+    lines: NewLineTables<'a>,
     calls: u32,
 }
 
@@ -226,9 +192,9 @@ impl<'a> Writer<'a> {
                 Some(Gap::Literal(literal)) => {
                     write!(text, "{}", self.literals.get(literal).map_or("", String::as_str))
                 }
-                Some(Gap::File(file)) => write!(text, "{}", self.files.of(file) + 1),
-                Some(Gap::InlinedName(name)) => {
-                    write!(text, "{INLINED_NAME}{}", self.inlined_names.of(name))
+                Some(Gap::Line(reference)) => {
+                    self.lines.refer(*reference, text);
+                    Ok(())
                 }
             };
         }

@@ -2,6 +2,7 @@
 
 pub(super) mod excerpt;
 mod fragment;
+mod lines;
 mod loads;
 pub(super) mod merge;
 pub(super) mod outline;

@@ -130,6 +130,11 @@ impl Item {
         self.kind == ItemKind::Constant || self.content.has_own_constants
     }
 
+    /// Whether it is one of the tables that line information refers to.
+    pub(crate) fn is_line_table(&self) -> bool {
+        matches!(self.kind, ItemKind::File | ItemKind::InlinedNames)
+    }
+
     pub(super) fn is_code(&self) -> bool {
         matches!(self.kind, ItemKind::Kernel | ItemKind::Function)
     }

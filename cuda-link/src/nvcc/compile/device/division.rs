@@ -28,6 +28,9 @@ const MOST_SHARES: usize = 32;
 /// After this the whole file has a head start, which only many cores can make up for.
 const EARLY: Duration = Duration::from_secs(1);
 
+/// With this many cores, one more makes little difference.
+const MANY: usize = 6;
+
 /// How often to look for idle cores.
 const LOOKING: Duration = Duration::from_millis(100);
 
@@ -71,8 +74,8 @@ pub(super) fn run(runs: &Runs, forced: Option<usize>) -> Outcome<(Run, Vec<u8>)>
             division.survey.get_or_init(|| survey);
         };
         std::thread::Builder::new().spawn_scoped(scope, survey)?;
-        // A small file is done by now, and most surveys are.
-        let patience = Instant::now() + start.elapsed();
+        // The survey's core is worth a wait where there are few. Most take as long as a roll call.
+        let patience = Instant::now() + start.elapsed() * u32::from(seats.len() < MANY);
         while division.survey.get().is_none()
             && (Instant::now() < patience || forced.is_none() && seats.len() < 2)
         {

@@ -1,0 +1,131 @@
+//! llama.cpp's CUDA library, built with its own CMake files. Later sections use the builds of the first.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::PathBuf;
+use std::process::Command;
+
+use tests::Likeness;
+
+use super::cost::{Cost, Sccache, TITLES, measure};
+use super::{in_folder, nvcc, project};
+use crate::print_header;
+
+/// The operations whose speed is compared, where `perf` would take long for all of them.
+const TIMED: [&str; 2] = ["-oSOFT_MAX,ROPE,ARGSORT,CPY", "-oMUL_MAT -ptype_a=(q4_K|f16),.*n=(1|512),"];
+
+fn folder(tool: &str) -> PathBuf {
+    std::env::temp_dir().join("cuda-link-llama").join(tool)
+}
+
+fn succeed(command: &mut Command) -> String {
+    let output = command.output().expect("a process");
+    assert!(output.status.success(), "{command:?}: {}", String::from_utf8_lossy(&output.stderr));
+    String::from_utf8_lossy(&output.stdout).into_owned()
+}
+
+/// A command of the build, which for us is run by `cuda-link exec`.
+fn of_build(tool: &str, program: &str) -> Command {
+    let mut command = in_folder(if tool == "cuda-link" { tests::executable() } else { program.into() }, &folder(tool));
+    command.args(["exec", "--", program].iter().filter(|_| tool == "cuda-link")).env("CUDACXX", nvcc());
+    command
+}
+
+fn configure(tool: &str) {
+    let _ = fs::remove_dir_all(folder(tool));
+    let mut cmake = of_build(tool, "cmake");
+    cmake.arg(project("llama.cpp")).args(["-GNinja", "-DGGML_CUDA=ON", "-DCMAKE_CUDA_ARCHITECTURES=90-real", "-DGGML_CCACHE=OFF"]);
+    cmake.args(["COMMON", "TESTS", "TOOLS", "EXAMPLES", "SERVER", "APP"].map(|part| format!("-DLLAMA_BUILD_{part}=OFF")));
+    let launcher = format!("-DCMAKE_CUDA_COMPILER_LAUNCHER={}", project("sccache").display());
+    succeed(cmake.args((tool == "sccache").then_some(launcher)));
+}
+
+fn objects(tool: &str) -> Vec<String> {
+    let targets = succeed(in_folder("ninja", &folder(tool)).args(["-t", "targets", "all"]));
+    let names = targets.lines().filter_map(|line| line.split_once(": ")).map(|(name, _)| name);
+    names.filter(|name| name.ends_with(".cu.o")).map(String::from).collect()
+}
+
+fn row(case: &str, cost: &Cost, more: impl std::fmt::Display) {
+    assert!(cost.succeeded, "{case} failed");
+    println!("| {case} | {cost} | {more} |");
+}
+
+fn remove(tool: &str, objects: &[String]) {
+    objects.iter().for_each(|name| fs::remove_file(folder(tool).join(name)).expect("an object"));
+}
+
+pub(super) fn build() {
+    std::thread::scope(|scope| ["nvcc", "cuda-link"].map(|tool| scope.spawn(move || configure(tool))).len());
+    print_header(&[&["`ninja ggml`"][..], &TITLES, &["On one core"]].concat());
+    let ninja = |tool: &str, case: &str| {
+        let cost = measure(of_build(tool, "ninja").arg("ggml").env("CUDA_LINK_LOG", "1"));
+        row(case, &cost, format!("{:.1} s", cost.seconds_on_one_core));
+    };
+    ninja("cuda-link", "cuda-link, cold");
+    ninja("nvcc", "nvcc");
+    let objects = objects("nvcc");
+    remove("cuda-link", &objects);
+    ninja("cuda-link", "cuda-link, all hits");
+    let read = |tool: &str, name: &String| fs::read(folder(tool).join(name)).expect("an object");
+    let likeness = objects.iter().map(|name| Likeness::of_objects(&read("cuda-link", name), &read("nvcc", name)));
+    println!("\n{} files. {}", objects.len(), likeness.fold(Likeness::default(), Likeness::and));
+    print!("{}", succeed(in_folder(tests::executable(), &folder("cuda-link")).args(["cache", "info"])));
+}
+
+/// Every twelfth file, since sccache must first compile them.
+pub(super) fn hits() {
+    configure("sccache");
+    let part = Vec::from_iter(objects("sccache").into_iter().step_by(12));
+    let server = Sccache::start(&folder("sccache"));
+    print_header(&[&["Every twelfth file"][..], &TITLES, &["Files"]].concat());
+    row("sccache, cold", &server.measure(of_build("sccache", "ninja").args(&part)), part.len());
+    ["sccache", "cuda-link"].into_iter().for_each(|tool| remove(tool, &part));
+    row("sccache, all hits", &server.measure(of_build("sccache", "ninja").args(&part)), part.len());
+    row("cuda-link, all hits", &measure(of_build("cuda-link", "ninja").args(&part)), part.len());
+}
+
+/// Runs llama.cpp's own test of every operation, and times some, with each build's library.
+pub(super) fn kernels() {
+    let (llama, program) = (project("llama.cpp"), folder("nvcc").join("test-backend-ops"));
+    let mut compiler = in_folder("c++", &folder("nvcc"));
+    compiler.args(["-O1", "-std=c++17", "-pthread", "-o"]).arg(&program).arg(llama.join("tests/test-backend-ops.cpp"));
+    compiler.args(["ggml/include", "ggml/src"].map(|name| format!("-I{}", llama.join(name).display())));
+    succeed(compiler.args(["-Lbin", "-lggml", "-lggml-base", "-lggml-cpu", "-Wl,-rpath-link,bin"]));
+    let run = |tool: &str, mode: &str| {
+        let inherited = std::env::var("LD_LIBRARY_PATH").unwrap_or_default();
+        let mut command = Command::new(&program);
+        command.env("LD_LIBRARY_PATH", format!("{}:{inherited}", folder(tool).join("bin").display()));
+        command.args([mode, "-b", "CUDA0"]);
+        command
+    };
+    let times = |tool: &str| {
+        let filters = TIMED.map(|filter| Vec::from_iter(filter.split(' ').flat_map(|word| [&word[..2], &word[2..]])));
+        microseconds(&filters.map(|filter| succeed(run(tool, "perf").args(filter))).concat())
+    };
+    let (ours, theirs) = (times("cuda-link"), times("nvcc"));
+    let mut ratios = Vec::from_iter(ours.iter().map(|(case, time)| time / theirs[case]));
+    ratios.sort_by(f64::total_cmp);
+    let mean = (ratios.iter().map(|ratio| ratio.ln()).sum::<f64>() / ratios.len() as f64).exp();
+    let (least, most) = (ratios[0], ratios[ratios.len() - 1]);
+    println!("`perf`, {} cases: our time is {mean:.4} of nvcc's, from {least:.3} to {most:.3}.", ratios.len());
+    // Where ours passes everything, nvcc's build need not be asked.
+    for tool in ["cuda-link", "nvcc"] {
+        let output = run(tool, "test").args(["-j", "8"]).output().expect("the test");
+        let text = String::from_utf8_lossy(&output.stdout);
+        let told = text.lines().filter(|line| line.contains("tests passed") || line.contains("FAIL"));
+        println!("`test` with {tool}: {}; {}", output.status, Vec::from_iter(told.take(20)).join("; "));
+        if output.status.success() {
+            break;
+        }
+    }
+}
+
+/// Reads lines such as `CPY(type=f32): 100 runs - 3.5 us/run - ...`.
+fn microseconds(report: &str) -> BTreeMap<String, f64> {
+    let case = |line: &str| {
+        let (start, _) = line.split_once(" us/run")?;
+        Some((line.split_once("):")?.0.into(), start.rsplit(' ').next()?.parse().ok()?))
+    };
+    report.lines().filter_map(case).collect()
+}

@@ -1,0 +1,39 @@
+//! `cuda-link nvcc` beside nvcc and sccache, on other people's projects. These take minutes each.
+
+mod cost;
+mod files;
+mod llama;
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+const SECTIONS: &[(&str, fn())] = &[
+    ("nvcc-files", files::heavy),
+    ("nvcc-memory", files::under_a_cap),
+    ("nvcc-build", llama::build),
+    ("nvcc-hits", llama::hits),
+    ("nvcc-kernels", llama::kernels),
+];
+
+/// Runs those of these sections that are `wanted`, and tells whether that was all of them.
+pub(crate) fn run(wanted: &[String]) -> bool {
+    let chosen = SECTIONS.iter().filter(|(name, _)| wanted.iter().any(|wanted| wanted == name));
+    let count = chosen.inspect(|(name, _)| println!("\n## {name}\n")).map(|(_, run)| run()).count();
+    count > 0 && count == wanted.len()
+}
+
+fn project(name: &str) -> PathBuf {
+    std::path::absolute(tests::downloads().join("projects").join(name)).expect("a path")
+}
+
+fn nvcc() -> PathBuf {
+    cuda_link::nvcc::find().expect("nvcc")
+}
+
+/// `program`, with an empty cache of ours in `folder` the first time.
+fn in_folder(program: impl AsRef<Path>, folder: &Path) -> Command {
+    std::fs::create_dir_all(folder).expect("a folder");
+    let mut command = Command::new(program.as_ref());
+    command.current_dir(folder).env("CUDA_LINK_CACHE_DIR", folder.join("cache"));
+    command
+}
