@@ -27,7 +27,8 @@ pub struct KernelImage {
 impl KernelImage {
     /// Its attributes for registers and for the stack.
     pub fn resources(&self) -> Vec<(u8, Vec<u8>)> {
-        let is_wanted = |(key, _): &&(u8, Vec<u8>)| [FRAME_SIZE, STACK_SIZE, REGISTERS].contains(key);
+        let is_wanted =
+            |(key, _): &&(u8, Vec<u8>)| [FRAME_SIZE, STACK_SIZE, REGISTERS].contains(key);
         self.attributes.iter().filter(is_wanted).cloned().collect()
     }
 }

@@ -24,7 +24,7 @@ pub use compiled::{compiled_folder, made_with};
 pub use conv2d::Conv2d;
 pub use cubin::{KernelImage, kernel_images, variables};
 pub use gpu::{gpu, has_gpu, launch};
-pub use likeness::{Likeness, fatbin_of};
+pub use likeness::Likeness;
 pub use nvrtc::{compile_cuda, compile_cuda_file};
 pub use release::{RELEASES, Release, downloads, release, releases, some_releases};
 pub use samples::{

@@ -41,7 +41,9 @@ pub(crate) fn run(args: &Args) -> Result<()> {
     if let Some(folder) = &args.bundle {
         let bundle = Bundle::new(&programs)?;
         if let Some(projects) = projects {
-            shell::run(std::process::Command::new("cp").arg("-R").arg(projects).arg(bundle.path("")))?;
+            shell::run(
+                std::process::Command::new("cp").arg("-R").arg(projects).arg(bundle.path("")),
+            )?;
         }
         candle::copy(candle::ALL, &bundle.path(""))?;
         return bundle.write(folder, SCRIPT);

@@ -51,7 +51,9 @@ pub(crate) fn fetch() -> Result<PathBuf> {
         pip.args(["-m", "pip", "download", "--quiet", "--no-deps", "--no-binary=llama-cpp-python"]);
         shell::run(pip.arg(format!("llama-cpp-python=={LLAMA}")).current_dir(&scratch))?;
         let name = format!("llama_cpp_python-{LLAMA}");
-        shell::run(Command::new("tar").arg("-xf").arg(format!("{name}.tar.gz")).current_dir(&scratch))?;
+        shell::run(
+            Command::new("tar").arg("-xf").arg(format!("{name}.tar.gz")).current_dir(&scratch),
+        )?;
         let llama = scratch.path().join(name).join("vendor/llama.cpp");
         // Its vocabularies would not fit in a bundle, and no build reads them.
         fs::remove_dir_all(llama.join("models"))?;

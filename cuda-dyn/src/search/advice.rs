@@ -118,6 +118,12 @@ impl Search {
         let installed = self.installed();
         let fitting = self.fitting_release(&installed, linker.and_then(|linker| linker.release()));
         let release = release.map_or(fitting, Version::without_patch);
+        if *component == catalog::NVCC && release.major() < 13 {
+            return format!(
+                "the wheels of CUDA 12 have no nvcc: install a toolkit, or run \
+                 `conda install -c conda-forge cuda-nvcc cuda-version={release}`"
+            );
+        }
         if *component == TILEIRAS {
             let needed = release.max(fitting).max(FIRST_TILEIRAS);
             let (pins, pip) =

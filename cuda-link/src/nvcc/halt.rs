@@ -18,6 +18,16 @@ pub(super) fn plain<T>(reason: impl Into<String>) -> Outcome<T> {
     Err(Halt::Plain(reason.into()))
 }
 
+impl std::fmt::Display for Halt {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Stopped => f.write_str("it was stopped"),
+            Self::Plain(why) => f.write_str(why),
+            Self::Error(error) => f.write_str(error.message()),
+        }
+    }
+}
+
 impl From<std::io::Error> for Halt {
     fn from(cause: std::io::Error) -> Self {
         Self::Plain(format!("a temporary file or a step could not be used: {cause}"))

@@ -52,6 +52,8 @@ pub fn run(nvcc: &Path, arguments: &[OsString], cancel: &CancelToken) -> Result<
                 drop(scratch);
                 return Err(Error::io("start", nvcc, &as_it_is.exec()));
             }
+            // It leaves its temporary files behind when it is stopped.
+            as_it_is.envs(scratch.iter().map(|scratch| ("TMPDIR", scratch.path())));
             Tally { plain: 1, ..Tally::default() }.report();
             let status = process::run_openly(as_it_is, cancel).map(exit_code);
             status.inspect(|&status| publish::explain_failure(status, nvcc, arguments))

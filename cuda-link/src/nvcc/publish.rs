@@ -45,7 +45,7 @@ pub(super) fn in_order(
         };
         if status != 0 {
             if is_verbose {
-                let _ = writeln!(stdout(), "# --error {status:#x} --");
+                let _ = writeln!(stderr(), "# --error {status:#x} --");
             }
             return Ok(status);
         }

@@ -97,8 +97,13 @@ fn compare(source: &str, options: &[&str], is_divided: bool) -> Option<Results> 
 }
 
 /// The NVRTC options, and whether a link with them is divided.
-const WAYS: [(&[&str], bool); 5] =
-    [(&[], true), (&["-dlto"], true), (&["-lineinfo"], true), (&["-dlto", "-lineinfo"], true), (&["-G"], false)];
+const WAYS: [(&[&str], bool); 5] = [
+    (&[], true),
+    (&["-dlto"], true),
+    (&["-lineinfo"], true),
+    (&["-dlto", "-lineinfo"], true),
+    (&["-G"], false),
+];
 
 #[test]
 fn shared_memory_constants_calls_and_textures() {

@@ -7,6 +7,8 @@ mod cpp;
 mod doctor;
 mod fatbin;
 mod link;
+#[cfg(target_os = "linux")]
+mod nvcc;
 mod nvvm;
 mod system;
 mod whole_program;

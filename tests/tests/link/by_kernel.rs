@@ -242,11 +242,7 @@ fn any_layout_is_cut_and_what_is_not_understood_is_left_whole() {
         );
     }
     let base = linker(&release).input(three_heavy());
-    for whole in [
-        base.clone().split(false),
-        base.clone().debug(true),
-        base.ptxas_option("-v"),
-    ] {
+    for whole in [base.clone().split(false), base.clone().debug(true), base.ptxas_option("-v")] {
         assert_eq!(link_in_pieces(whole).1, 1);
     }
 }

@@ -14,7 +14,9 @@ fn rows(cubin: &[u8]) -> Vec<String> {
     let output = readelf.args(["--wide", "--debug-dump=decodedline"]).arg(file.path()).output();
     let text = String::from_utf8(output.unwrap().stdout).unwrap();
     let row = |line: &str| match Vec::from_iter(line.split_whitespace())[..] {
-        [file, line, offset, ..] if line.parse::<u32>().is_ok() => Some(format!("{file}:{line} {offset}")),
+        [file, line, offset, ..] if line.parse::<u32>().is_ok() => {
+            Some(format!("{file}:{line} {offset}"))
+        }
         _ => None,
     };
     let mut rows = Vec::from_iter(text.lines().filter_map(row));
@@ -26,7 +28,8 @@ fn rows(cubin: &[u8]) -> Vec<String> {
 fn divided_links_have_the_kernels_and_line_tables_of_whole_ones() {
     for release in ["12.9", "13.0", "13.5"].into_iter().filter_map(release) {
         for options in [&["-lineinfo"][..], &["-lineinfo", "-dlto"]] {
-            let base = linker(&release).line_info(true).input(need!(heavy_kernels("stateless", options)));
+            let base =
+                linker(&release).line_info(true).input(need!(heavy_kernels("stateless", options)));
             let (divided, whole) = (base.link().unwrap(), base.split(false).link().unwrap());
             assert!(divided.plan().is_split(), "{options:?} with {}: {divided:?}", release.name);
             assert_eq!(kernel_shapes(divided.bytes()), kernel_shapes(whole.bytes()));

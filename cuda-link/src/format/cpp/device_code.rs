@@ -62,7 +62,7 @@ impl<'a> DeviceCode<'a> {
         let is_unnamed_state = |found: &Statement| {
             let is_unnamed = matches!(found.name, [b'_', b'_', b'T', b'0'..=b'9', ..]);
             let has_value = self.text[found.head_end..found.range.end].contains(&b'=');
- is_unnamed && has_value && !self.head_has(found, "const")
+            is_unnamed && has_value && !self.head_has(found, "const")
         };
         let is_in_assembly = |at: usize| {
             let line = memchr::memrchr(b'\n', &self.text[..at]).unwrap_or(0);

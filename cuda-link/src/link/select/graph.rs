@@ -149,7 +149,7 @@ impl<'a> Graph<'a> {
             let is_of_note = |item: &Item| {
                 (item.is_definition || item.linkage == Linkage::Undefined)
                     && !matches!(item.kind, ItemKind::Setting | ItemKind::Literal)
- && !item.is_line_table()
+                    && !item.is_line_table()
             };
             !reached.contains(node) && self.nodes[*node].item.is_some_and(is_of_note)
         };

@@ -3,8 +3,8 @@
 use std::fs;
 
 use crate::Version;
-use crate::exec::{machine, note};
 use crate::exec::seats::{Seat, Want};
+use crate::exec::{machine, note};
 use crate::format::forget_thread_count;
 use crate::nvcc::halt::Outcome;
 use crate::nvcc::plan::Step;

@@ -49,6 +49,10 @@ pub(super) fn find(dry_run: &DryRun, lines: &[String], scratch: &str) -> Outcome
 }
 
 fn tool_of(line: &str, words: Option<&Vec<String>>, unit: &[Step], scratch: &str) -> Outcome<Tool> {
+    // nvcc does not quote this one's file.
+    if line.strip_prefix("rm ").is_some_and(|file| file.starts_with(scratch)) {
+        return Ok(Tool::Removal);
+    }
     let is_ours =
         |word: &String| unit.iter().flat_map(|step| &step.writes).any(|file| word.ends_with(file));
     let Some(words) = words.filter(|words| !words.is_empty()) else {
@@ -67,7 +71,6 @@ fn tool_of(line: &str, words: Option<&Vec<String>>, unit: &[Step], scratch: &str
         "cicc" => Tool::Cicc,
         "ptxas" if words.iter().any(is_ours) => Tool::Ptxas,
         "fatbinary" if words.iter().any(is_ours) => Tool::Fatbinary,
-        "rm" if words[1..].iter().all(|file| is_temporary(file)) => Tool::Removal,
         _ if words.has("-E") && words.has("-D__CUDACC__") => match words.value("-o") {
             Some(file) if is_temporary(file) => Tool::Preprocessor,
             _ => return plain("the preprocessed source is to be kept"),

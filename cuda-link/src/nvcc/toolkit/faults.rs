@@ -21,8 +21,10 @@ pub(crate) enum Fault {
 
 impl Fault {
     pub(crate) fn into_error(self) -> Error {
-        let (Self::PartMissing(error) | Self::Mismatch(error) | Self::NoHostCompiler(error) | Self::HostCompilerRefused(error)) =
-            self;
+        let (Self::PartMissing(error)
+        | Self::Mismatch(error)
+        | Self::NoHostCompiler(error)
+        | Self::HostCompilerRefused(error)) = self;
         error
     }
 }
@@ -66,7 +68,11 @@ fn mismatch(nvcc: &Path) -> Option<Fault> {
     let message =
         format!("{} is from CUDA {release}, but {}", nvcc.display(), wrongs.join(", and "));
     let fix = format!("run `pip install {}` in its environment", pins.join(" "));
-    let kind = if wrongs.iter().all(|wrong| wrong.ends_with("missing")) { Fault::PartMissing } else { Fault::Mismatch };
+    let kind = if wrongs.iter().all(|wrong| wrong.ends_with("missing")) {
+        Fault::PartMissing
+    } else {
+        Fault::Mismatch
+    };
     (!wrongs.is_empty()).then(|| kind(Error::new(ErrorKind::MissingLibrary, message).with_fix(fix)))
 }
 

@@ -54,7 +54,9 @@ impl Layout {
                 .into_iter()
                 .find(|folder: &PathBuf| folder.join("cuda.h").exists())
         });
-        let libraries = folders("LIBRARIES", "-L").unwrap_or_else(|| top.join("lib"));
+        let libraries = folders("LIBRARIES", "-L")
+            .or_else(|| top.join("lib64").canonicalize().ok())
+            .unwrap_or_else(|| top.join("lib"));
         let is_of_wheels = top.parent().is_some_and(|folder| folder.ends_with("nvidia"))
             && !libraries.join("libcudart.so").exists();
 

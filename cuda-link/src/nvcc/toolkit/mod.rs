@@ -72,10 +72,10 @@ impl Toolkit {
             blake3::Hash::from_bytes(digest(&(nvcc.as_os_str(), program.as_os_str()))).to_hex();
         let cache = Cache::user();
         let root = cache.path().unwrap_or(scratch.path()).join("toolkits").join(&name[..16]);
-        // nvcc tells its folders before it refuses this, and has not yet asked for a host compiler.
+        // nvcc tells its folders before it refuses this, unless it lacks a host compiler.
         let asked = DryRun::ask(&nvcc, &["__no_such_input".into()], scratch.path());
         let variables = asked.map(|dry_run| dry_run.variables).unwrap_or_default();
-        if !variables.contains_key("TOP") {
+        if variables.contains_key("_HERE_") && !variables.contains_key("TOP") {
             let message = format!("{} does not tell where its toolkit is", nvcc.display());
             let fix =
                 "name nvcc by its own path, not through a link, and keep nvcc.profile beside it";

@@ -114,7 +114,8 @@ pub(crate) fn join(whole: &Outline, parts: &[Excerpt], rest: Option<&Excerpt>) -
     let settings = whole.items.iter().filter(|item| item.kind == ItemKind::Setting);
     for array in settings.filter(|item| !item.names.is_empty()) {
         let numbered = parts.iter().zip(0..);
-        let mut items = numbered.flat_map(|(part, index)| part.items().map(move |item| (index, item)));
+        let mut items =
+            numbered.flat_map(|(part, index)| part.items().map(move |item| (index, item)));
         if let Some((index, item)) = items.find(|(_, item)| item.names == array.names) {
             write(index, item, &HashMap::new());
             taken.extend(&item.names);
@@ -156,7 +157,13 @@ impl<'a> Writer<'a> {
     }
 
     /// Writes its tokens, with one blank or newline for whatever parts them, and these new `names`.
-    fn write(&mut self, source: &'a [u8], old: &LineTables<'a>, item: &Item, names: &HashMap<&[u8], String>) {
+    fn write(
+        &mut self,
+        source: &'a [u8],
+        old: &LineTables<'a>,
+        item: &Item,
+        names: &HashMap<&[u8], String>,
+    ) {
         let (Self { text, origins, tables }, mut previous) = (self, &b""[..]);
         let mut filter = NameFilter::default();
         names.keys().for_each(|name| filter.add(name));

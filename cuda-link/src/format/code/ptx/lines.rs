@@ -29,12 +29,19 @@ impl<'a> LineTables<'a> {
             let own = &outline.text.bytes()[item.range.clone()];
             if item.kind == ItemKind::File {
                 let mut tokens = Tokens::new(own);
-                references.extend(tokens.nth(1).map(|number| (number, Reference::File(&own[tokens.offset()..]))));
+                references.extend(
+                    tokens.nth(1).map(|number| (number, Reference::File(&own[tokens.offset()..]))),
+                );
             } else if item.kind == ItemKind::InlinedNames {
                 let mut end = own.len() - 1;
                 for start in memmem::rfind_iter(own, INLINED_NAME) {
-                    let Some(colon) = memchr(b':', &own[start..end]).map(|at| start + at) else { continue };
-                    references.insert(&own[start..colon], Reference::InlinedName(own[colon + 1..end].trim_ascii()));
+                    let Some(colon) = memchr(b':', &own[start..end]).map(|at| start + at) else {
+                        continue;
+                    };
+                    references.insert(
+                        &own[start..colon],
+                        Reference::InlinedName(own[colon + 1..end].trim_ascii()),
+                    );
                     end = start;
                 }
             }
@@ -44,7 +51,8 @@ impl<'a> LineTables<'a> {
 
     /// What `token` stands for, if it follows a word that takes a reference.
     pub(super) fn reference(&self, previous: Token, token: Token) -> Option<Reference<'a>> {
-        matches!(previous, b".loc" | b"inlined_at" | b"function_name").then(|| self.0.get(token).copied())?
+        matches!(previous, b".loc" | b"inlined_at" | b"function_name")
+            .then(|| self.0.get(token).copied())?
     }
 }
 
@@ -78,7 +86,9 @@ impl<'a> NewLineTables<'a> {
         if !self.inlined_names.is_empty() {
             text.extend(b"\t.section\t.debug_str\n\t{\n");
             for (name, number) in self.inlined_names.into_iter().zip(0..) {
-                text.extend([format!("{INLINED_NAME}{number}:\n").as_bytes(), name, b"\n"].concat());
+                text.extend(
+                    [format!("{INLINED_NAME}{number}:\n").as_bytes(), name, b"\n"].concat(),
+                );
             }
             text.extend(b"\n\t}\n");
         }

@@ -294,5 +294,10 @@ fn says_more(share: &Log, survey: &Log) -> bool {
                 .map(Into::into),
         )
     };
-    !lines(share).is_subset(&lines(survey))
+    // In C++14 our own guards draw a warning, whose number differs between releases.
+    let is_ours = |line: &String| {
+        line.ends_with("constexpr if statements are a C++17 feature")
+            || line.starts_with("Remark: ")
+    };
+    !lines(share).difference(&lines(survey)).all(is_ours)
 }

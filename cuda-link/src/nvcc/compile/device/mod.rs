@@ -72,7 +72,7 @@ fn undivided(runs: &Runs, whole: Run) -> Outcome<Work> {
         let code = DeviceCode::read(code)?;
         let all = HashSet::from_iter(code.kernels());
         let merged = outline(ptx).and_then(|outline| merged(&code, &[(&outline, all)]));
-        merged.inspect_err(|why| note!("the PTX stays as it is", because = format!("{why:?}"))).ok()
+        merged.inspect_err(|why| note!("the PTX stays as it is", because = why)).ok()
     });
     runs.adopt(whole, merged)
 }

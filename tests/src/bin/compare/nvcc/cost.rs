@@ -45,7 +45,8 @@ impl Sccache {
         let mut server = super::in_folder(project("sccache"), folder);
         server.envs([("SCCACHE_START_SERVER", "1"), ("SCCACHE_NO_DAEMON", "1"), (MARK, &mark)]);
         server.env("SCCACHE_DIR", folder.join("sccache")).env("SCCACHE_SERVER_UDS", &socket);
-        let server = server.env("SCCACHE_IDLE_TIMEOUT", "0").stdout(Stdio::null()).spawn().expect("sccache");
+        let server =
+            server.env("SCCACHE_IDLE_TIMEOUT", "0").stdout(Stdio::null()).spawn().expect("sccache");
         let start = Instant::now();
         while !socket.exists() {
             assert!(start.elapsed().as_secs() < 20, "sccache's server did not start");
@@ -74,7 +75,8 @@ fn new_mark() -> String {
 
 /// Sums some of the counts of hundredths of a second in a line of `/proc`.
 fn seconds_in(line: &str, skipped: usize, count: usize) -> f64 {
-    line.split_whitespace().skip(skipped).take(count).flat_map(str::parse::<f64>).sum::<f64>() / 100.0
+    line.split_whitespace().skip(skipped).take(count).flat_map(str::parse::<f64>).sum::<f64>()
+        / 100.0
 }
 
 /// Of a process and of the children that it has waited for.
@@ -93,7 +95,10 @@ pub(super) fn measure(command: &mut Command) -> Cost {
 
 fn marked(command: &mut Command, mark: &str) -> Cost {
     let log = tempfile::NamedTempFile::new().expect("a file");
-    command.env(MARK, mark).stdout(log.as_file().try_clone().expect("a file")).stderr(log.as_file().try_clone().expect("a file"));
+    command
+        .env(MARK, mark)
+        .stdout(log.as_file().try_clone().expect("a file"))
+        .stderr(log.as_file().try_clone().expect("a file"));
     let start = Instant::now();
     let mut child = command.spawn().expect("a process");
     let (mut peak_kib, mut seconds_on_one_core, mut last) = (0, 0.0, (start, busy_seconds()));
@@ -111,7 +116,11 @@ fn marked(command: &mut Command, mark: &str) -> Cost {
     let (seconds, cpu_seconds) = (start.elapsed().as_secs_f64(), cpu_seconds(child.id()));
     let succeeded = child.wait().expect("its status").success();
     let log = String::from_utf8_lossy(&fs::read(log).expect("its log")).into_owned();
-    let is_telling = |line: &&str| line.starts_with("cuda-link: ") || line.contains(" because=") || !succeeded && line.contains("rror");
+    let is_telling = |line: &&str| {
+        line.starts_with("cuda-link: ")
+            || line.contains(" because=")
+            || !succeeded && line.contains("rror")
+    };
     log.lines().filter(is_telling).take(30).for_each(|line| eprintln!("{line:.300}"));
     Cost { succeeded, seconds, cpu_seconds, peak_kib, seconds_on_one_core }
 }

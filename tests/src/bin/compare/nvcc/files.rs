@@ -21,7 +21,11 @@ fn flash_flags() -> String {
 
 fn compile(launcher: Option<PathBuf>, source: &Path, flags: &str, folder: &Path) -> Command {
     let mut command = in_folder(launcher.clone().unwrap_or_else(nvcc), folder);
-    command.args(launcher.map(|_| nvcc())).args(flags.split_whitespace()).arg(source).args(["-o", "out.o"]);
+    command
+        .args(launcher.map(|_| nvcc()))
+        .args(flags.split_whitespace())
+        .arg(source)
+        .args(["-o", "out.o"]);
     command
 }
 
@@ -31,7 +35,9 @@ pub(super) fn heavy() {
         (project("candle-flash-attn/kernels/flash_fwd_hdim128_bf16_causal_sm80.cu"), flash_flags()),
     ];
     let scratch = TempDir::new().expect("a folder");
-    let folder = |name: &str, source: &Path| scratch.path().join(name).join(source.file_name().expect("a name"));
+    let folder = |name: &str, source: &Path| {
+        scratch.path().join(name).join(source.file_name().expect("a name"))
+    };
     // The peers use one core each, so they run side by side.
     let peers = std::thread::scope(|scope| {
         let start = |(source, flags): &'_ (PathBuf, String)| {
@@ -46,13 +52,20 @@ pub(super) fn heavy() {
             };
             (scope.spawn(move || measure(&mut plain)), scope.spawn(with_sccache))
         };
-        files.each_ref().map(start).map(|(plain, cached)| (plain.join().expect("nvcc"), cached.join().expect("sccache")))
+        files
+            .each_ref()
+            .map(start)
+            .map(|(plain, cached)| (plain.join().expect("nvcc"), cached.join().expect("sccache")))
     });
     print_header(&[&["File", "Tool"][..], &TITLES, &["Times sooner than nvcc"]].concat());
     for ((source, flags), (plain, (cold, server, mut cached, _socket))) in files.iter().zip(peers) {
         let row = |tool: &str, cost: &Cost| {
             assert!(cost.succeeded, "{tool} failed");
-            println!("| `{}` | {tool} | {cost} | {:.1} |", source.file_name().expect("a name").display(), plain.seconds / cost.seconds);
+            println!(
+                "| `{}` | {tool} | {cost} | {:.1} |",
+                source.file_name().expect("a name").display(),
+                plain.seconds / cost.seconds
+            );
         };
         let mut ours = compile(Some(tests::executable()), source, flags, &folder("ours", source));
         row("nvcc", &plain);
@@ -60,7 +73,8 @@ pub(super) fn heavy() {
         row("cuda-link, cold", &measure(ours.env("CUDA_LINK_LOG", "1")));
         row("sccache, a hit", &server.measure(&mut cached));
         row("cuda-link, a hit", &measure(&mut ours));
-        let [ours, theirs] = ["ours", "nvcc"].map(|name| fs::read(folder(name, source).join("out.o")).expect("an object"));
+        let [ours, theirs] = ["ours", "nvcc"]
+            .map(|name| fs::read(folder(name, source).join("out.o")).expect("an object"));
         println!("| | {} |", tests::Likeness::of_objects(&ours, &theirs));
     }
 }
@@ -71,7 +85,9 @@ struct Cap(PathBuf);
 impl Cap {
     fn new(bytes: u64) -> Option<Self> {
         let groups = fs::read_to_string("/proc/self/cgroup").ok()?;
-        let own = |label: &str| groups.lines().find_map(|line| line.split_once(label)).map(|(_, path)| path);
+        let own = |label: &str| {
+            groups.lines().find_map(|line| line.split_once(label)).map(|(_, path)| path)
+        };
         let (folder, file) = match own(":memory:") {
             Some(path) => (format!("/sys/fs/cgroup/memory{path}"), "memory.limit_in_bytes"),
             None => (format!("/sys/fs/cgroup{}", own("0::")?), "memory.max"),
@@ -84,8 +100,14 @@ impl Cap {
 
     /// How many processes the kernel has killed in it.
     fn kills(&self) -> String {
-        let events = ["memory.events", "memory.oom_control"].map(|name| fs::read_to_string(self.0.join(name)).unwrap_or_default());
-        events.concat().lines().find_map(|line| line.strip_prefix("oom_kill ")).unwrap_or("?").into()
+        let events = ["memory.events", "memory.oom_control"]
+            .map(|name| fs::read_to_string(self.0.join(name)).unwrap_or_default());
+        events
+            .concat()
+            .lines()
+            .find_map(|line| line.strip_prefix("oom_kill "))
+            .unwrap_or("?")
+            .into()
     }
 }
 
@@ -97,8 +119,12 @@ impl Drop for Cap {
 
 /// Flash attention's own switches leave each file a few kernels, and most of its need for memory.
 pub(super) fn under_a_cap() {
-    let switches = ["DROPOUT", "ALIBI", "SOFTCAP", "LOCAL"].map(|name| format!("-DFLASHATTENTION_DISABLE_{name}"));
-    let objects = ["32", "64"].map(|size| ["bf16", "fp16", "bf16_causal", "fp16_causal"].map(|kind| format!("flash_fwd_hdim{size}_{kind}_sm80.o")));
+    let switches = ["DROPOUT", "ALIBI", "SOFTCAP", "LOCAL"]
+        .map(|name| format!("-DFLASHATTENTION_DISABLE_{name}"));
+    let objects = ["32", "64"].map(|size| {
+        ["bf16", "fp16", "bf16_causal", "fp16_causal"]
+            .map(|kind| format!("flash_fwd_hdim{size}_{kind}_sm80.o"))
+    });
     let (kernels, flags) = (project("candle-flash-attn/kernels"), flash_flags());
     let makefile = format!(
         "all: {}\n%.o: {}/%.cu\n\tnvcc {flags} {} $< -o $@\n",
@@ -107,14 +133,27 @@ pub(super) fn under_a_cap() {
         switches.join(" ")
     );
     print_header(&[&["`make -j8` in 8 GiB", "Finished", "Killed"][..], &TITLES].concat());
-    for (tool, launcher) in [("nvcc", String::new()), ("cuda-link", format!("'{}' exec --", tests::executable().display()))] {
+    for (tool, launcher) in [
+        ("nvcc", String::new()),
+        ("cuda-link", format!("'{}' exec --", tests::executable().display())),
+    ] {
         let Some(cap) = Cap::new(8 << 30) else { return tests::skip("a control group needs root") };
         let folder = TempDir::new().expect("a folder");
         fs::write(folder.path().join("Makefile"), &makefile).expect("room");
         let bin = nvcc().with_file_name("");
-        let script = format!("echo $$ > '{}/cgroup.procs' && PATH='{}':$PATH exec {launcher} make -j8", cap.0.display(), bin.display());
+        let script = format!(
+            "echo $$ > '{}/cgroup.procs' && PATH='{}':$PATH exec {launcher} make -j8",
+            cap.0.display(),
+            bin.display()
+        );
         // Memory, and not the count of cores, is to hold the steps back.
-        let cost = measure(in_folder("sh", folder.path()).args(["-c", &script]).env("CUDA_LINK_JOBS", "8"));
-        println!("| {tool} | {} | {} | {cost} |", if cost.succeeded { "Yes" } else { "No" }, cap.kills());
+        let cost = measure(
+            in_folder("sh", folder.path()).args(["-c", &script]).env("CUDA_LINK_JOBS", "8"),
+        );
+        println!(
+            "| {tool} | {} | {} | {cost} |",
+            if cost.succeeded { "Yes" } else { "No" },
+            cap.kills()
+        );
     }
 }

@@ -12,7 +12,8 @@ use super::{in_folder, nvcc, project};
 use crate::print_header;
 
 /// The operations whose speed is compared, where `perf` would take long for all of them.
-const TIMED: [&str; 2] = ["-oSOFT_MAX,ROPE,ARGSORT,CPY", "-oMUL_MAT -ptype_a=(q4_K|f16),.*n=(1|512),"];
+const TIMED: [&str; 2] =
+    ["-oSOFT_MAX,ROPE,ARGSORT,CPY", "-oMUL_MAT -ptype_a=(q4_K|f16),.*n=(1|512),"];
 
 fn folder(tool: &str) -> PathBuf {
     std::env::temp_dir().join("cuda-link-llama").join(tool)
@@ -26,16 +27,29 @@ fn succeed(command: &mut Command) -> String {
 
 /// A command of the build, which for us is run by `cuda-link exec`.
 fn of_build(tool: &str, program: &str) -> Command {
-    let mut command = in_folder(if tool == "cuda-link" { tests::executable() } else { program.into() }, &folder(tool));
-    command.args(["exec", "--", program].iter().filter(|_| tool == "cuda-link")).env("CUDACXX", nvcc());
+    let mut command = in_folder(
+        if tool == "cuda-link" { tests::executable() } else { program.into() },
+        &folder(tool),
+    );
+    command
+        .args(["exec", "--", program].iter().filter(|_| tool == "cuda-link"))
+        .env("CUDACXX", nvcc());
     command
 }
 
 fn configure(tool: &str) {
     let _ = fs::remove_dir_all(folder(tool));
     let mut cmake = of_build(tool, "cmake");
-    cmake.arg(project("llama.cpp")).args(["-GNinja", "-DGGML_CUDA=ON", "-DCMAKE_CUDA_ARCHITECTURES=90-real", "-DGGML_CCACHE=OFF"]);
-    cmake.args(["COMMON", "TESTS", "TOOLS", "EXAMPLES", "SERVER", "APP"].map(|part| format!("-DLLAMA_BUILD_{part}=OFF")));
+    cmake.arg(project("llama.cpp")).args([
+        "-GNinja",
+        "-DGGML_CUDA=ON",
+        "-DCMAKE_CUDA_ARCHITECTURES=90-real",
+        "-DGGML_CCACHE=OFF",
+    ]);
+    cmake.args(
+        ["COMMON", "TESTS", "TOOLS", "EXAMPLES", "SERVER", "APP"]
+            .map(|part| format!("-DLLAMA_BUILD_{part}=OFF")),
+    );
     let launcher = format!("-DCMAKE_CUDA_COMPILER_LAUNCHER={}", project("sccache").display());
     succeed(cmake.args((tool == "sccache").then_some(launcher)));
 }
@@ -56,7 +70,9 @@ fn remove(tool: &str, objects: &[String]) {
 }
 
 pub(super) fn build() {
-    std::thread::scope(|scope| ["nvcc", "cuda-link"].map(|tool| scope.spawn(move || configure(tool))).len());
+    std::thread::scope(|scope| {
+        ["nvcc", "cuda-link"].map(|tool| scope.spawn(move || configure(tool))).len()
+    });
     print_header(&[&["`ninja ggml`"][..], &TITLES, &["On one core"]].concat());
     let ninja = |tool: &str, case: &str| {
         let cost = measure(of_build(tool, "ninja").arg("ggml").env("CUDA_LINK_LOG", "1"));
@@ -68,9 +84,14 @@ pub(super) fn build() {
     remove("cuda-link", &objects);
     ninja("cuda-link", "cuda-link, all hits");
     let read = |tool: &str, name: &String| fs::read(folder(tool).join(name)).expect("an object");
-    let likeness = objects.iter().map(|name| Likeness::of_objects(&read("cuda-link", name), &read("nvcc", name)));
+    let likeness = objects
+        .iter()
+        .map(|name| Likeness::of_objects(&read("cuda-link", name), &read("nvcc", name)));
     println!("\n{} files. {}", objects.len(), likeness.fold(Likeness::default(), Likeness::and));
-    print!("{}", succeed(in_folder(tests::executable(), &folder("cuda-link")).args(["cache", "info"])));
+    print!(
+        "{}",
+        succeed(in_folder(tests::executable(), &folder("cuda-link")).args(["cache", "info"]))
+    );
 }
 
 /// Every twelfth file, since sccache must first compile them.
@@ -89,18 +110,25 @@ pub(super) fn hits() {
 pub(super) fn kernels() {
     let (llama, program) = (project("llama.cpp"), folder("nvcc").join("test-backend-ops"));
     let mut compiler = in_folder("c++", &folder("nvcc"));
-    compiler.args(["-O1", "-std=c++17", "-pthread", "-o"]).arg(&program).arg(llama.join("tests/test-backend-ops.cpp"));
-    compiler.args(["ggml/include", "ggml/src"].map(|name| format!("-I{}", llama.join(name).display())));
+    compiler
+        .args(["-O1", "-std=c++17", "-pthread", "-o"])
+        .arg(&program)
+        .arg(llama.join("tests/test-backend-ops.cpp"));
+    compiler
+        .args(["ggml/include", "ggml/src"].map(|name| format!("-I{}", llama.join(name).display())));
     succeed(compiler.args(["-Lbin", "-lggml", "-lggml-base", "-lggml-cpu", "-Wl,-rpath-link,bin"]));
     let run = |tool: &str, mode: &str| {
         let inherited = std::env::var("LD_LIBRARY_PATH").unwrap_or_default();
         let mut command = Command::new(&program);
-        command.env("LD_LIBRARY_PATH", format!("{}:{inherited}", folder(tool).join("bin").display()));
+        command
+            .env("LD_LIBRARY_PATH", format!("{}:{inherited}", folder(tool).join("bin").display()));
         command.args([mode, "-b", "CUDA0"]);
         command
     };
     let times = |tool: &str| {
-        let filters = TIMED.map(|filter| Vec::from_iter(filter.split(' ').flat_map(|word| [&word[..2], &word[2..]])));
+        let filters = TIMED.map(|filter| {
+            Vec::from_iter(filter.split(' ').flat_map(|word| [&word[..2], &word[2..]]))
+        });
         microseconds(&filters.map(|filter| succeed(run(tool, "perf").args(filter))).concat())
     };
     let (ours, theirs) = (times("cuda-link"), times("nvcc"));
@@ -108,13 +136,21 @@ pub(super) fn kernels() {
     ratios.sort_by(f64::total_cmp);
     let mean = (ratios.iter().map(|ratio| ratio.ln()).sum::<f64>() / ratios.len() as f64).exp();
     let (least, most) = (ratios[0], ratios[ratios.len() - 1]);
-    println!("`perf`, {} cases: our time is {mean:.4} of nvcc's, from {least:.3} to {most:.3}.", ratios.len());
+    println!(
+        "`perf`, {} cases: our time is {mean:.4} of nvcc's, from {least:.3} to {most:.3}.",
+        ratios.len()
+    );
     // Where ours passes everything, nvcc's build need not be asked.
     for tool in ["cuda-link", "nvcc"] {
         let output = run(tool, "test").args(["-j", "8"]).output().expect("the test");
         let text = String::from_utf8_lossy(&output.stdout);
-        let told = text.lines().filter(|line| line.contains("tests passed") || line.contains("FAIL"));
-        println!("`test` with {tool}: {}; {}", output.status, Vec::from_iter(told.take(20)).join("; "));
+        let told =
+            text.lines().filter(|line| line.contains("tests passed") || line.contains("FAIL"));
+        println!(
+            "`test` with {tool}: {}; {}",
+            output.status,
+            Vec::from_iter(told.take(20)).join("; ")
+        );
         if output.status.success() {
             break;
         }
