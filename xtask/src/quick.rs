@@ -23,6 +23,7 @@ const SLOW_TESTS: &[&str] = &[
     "candles_kernels_are_those",
     "cmake_finds_the_compiler",
     "crates_on_cc_cudaforge",
+    "each_group_alone_has",
     "each_header_alone_defines",
     "each_kernel_has_the_code_banks",
     "each_kind_of_output_is",

@@ -69,7 +69,7 @@ impl Temporary {
             sweep();
         }
         // Forks of one process draw the same random letters, so the name has the id too.
-        let prefix = format!("{}{}", prefix(), std::process::id());
+        let prefix = format!("{}{:07}", prefix(), std::process::id());
         let mut builder = tempfile::Builder::new();
         builder.prefix(&prefix).rand_bytes(RANDOM_LETTERS);
         #[cfg(unix)]

@@ -26,8 +26,12 @@ pub use self::tally::Tally;
 pub(crate) use self::toolkit::{Fault, empty_compile, fault};
 pub use self::toolkit::{Toolkit, exit_code, find};
 use crate::cache::Visit;
-use crate::exec::{Deadline, Temporary, cores, lock, note};
+use crate::exec::seats::Want;
+use crate::exec::{Deadline, MIB, Temporary, cores, lock, note};
 use crate::{Cache, CacheCounters, CancelToken, Error, ErrorKind, Result};
+
+/// A first guess at the memory of plain nvcc. Such runs then correct each other's.
+const WHOLE_COMPILE: Want = Want { memory_bytes: 512 * MIB, kind: 1, is_pinned: true };
 
 /// Does what `nvcc` would do with `arguments`, and gives its exit status. Unlike the rest of this
 /// crate it prints, and it may replace this process with nvcc.
@@ -38,6 +42,9 @@ use crate::{Cache, CacheCounters, CancelToken, Error, ErrorKind, Result};
 pub fn run(nvcc: &Path, arguments: &[OsString], cancel: &CancelToken) -> Result<i32> {
     let mut as_it_is = Command::new(nvcc);
     as_it_is.args(arguments);
+    if std::env::var_os(process::SEATED).is_some() {
+        return Err(Error::io("start", nvcc, &as_it_is.exec()));
+    }
     let (scratch, mut compiles) = (Temporary::folder(), false);
     let outcome = Arguments::read(arguments).and_then(|read| {
         let Ok(scratch) = &scratch else { return plain("there is no temporary folder") };
@@ -55,7 +62,7 @@ pub fn run(nvcc: &Path, arguments: &[OsString], cancel: &CancelToken) -> Result<
             // It leaves its temporary files behind when it is stopped.
             as_it_is.envs(scratch.iter().map(|scratch| ("TMPDIR", scratch.path())));
             Tally { plain: 1, ..Tally::default() }.report();
-            let status = process::run_openly(as_it_is, cancel).map(exit_code);
+            let status = process::run_openly(as_it_is, WHOLE_COMPILE, cancel).map(exit_code);
             status.inspect(|&status| publish::explain_failure(status, nvcc, arguments))
         }
         Ok(status) => {

@@ -17,6 +17,9 @@ use crate::exec::seats::{Seat, Want};
 use crate::exec::{machine, note, os};
 use crate::{CancelToken, Error, ErrorKind};
 
+/// Tells a cuda-link below us that its work has a seat, which it would otherwise wait for in vain.
+pub(super) const SEATED: &str = "CUDA_LINK_SEATED";
+
 /// How often a step's memory is looked at.
 const MEASURING: Duration = Duration::from_millis(50);
 
@@ -216,11 +219,20 @@ impl Runner<'_> {
 }
 
 /// Runs a program that writes to the user's terminal and files, and so is never run twice.
-pub(super) fn run_openly(command: Command, cancel: &CancelToken) -> Outcome<ExitStatus> {
-    let seat = Seat::wait(Want::default(), &|| cancel.is_cancelled()).ok_or(Halt::Stopped)?;
+pub(super) fn run_openly(
+    mut command: Command,
+    want: Want,
+    cancel: &CancelToken,
+) -> Outcome<ExitStatus> {
+    let seat = Seat::wait(want, &|| cancel.is_cancelled()).ok_or(Halt::Stopped)?;
+    command.env(SEATED, "1");
     let (group, start) = (Group::start(command)?, Instant::now());
-    let mut cancelled = None;
+    let (mut cancelled, mut measured) = (None, start);
     while !group.has_ended() && cancelled.is_none_or(|since: Instant| since.elapsed() < GRACE) {
+        if measured.elapsed() >= MEASURING {
+            seat.must_yield(machine::held_by_family(group.child.id()));
+            measured = Instant::now();
+        }
         if cancel.is_cancelled() && cancelled.is_none() {
             let _ = kill_process_group(Pid::from_child(&group.child), Signal::TERM);
             cancelled = Some(Instant::now());

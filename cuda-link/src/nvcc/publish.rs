@@ -11,6 +11,7 @@ use super::session::Session;
 use super::toolkit::{Fault, exit_code, fault};
 use crate::error::Escaped;
 use crate::exec::lock;
+use crate::exec::seats::Want;
 use crate::output::write_whole;
 
 /// Links and other steps that compile no CUDA run here, in their turn. Gives the exit status.
@@ -32,9 +33,11 @@ pub(super) fn in_order(
         }
         let log = lock(&session.logs).remove(&step.index);
         let status = match (step.tool, log) {
-            (Tool::Other, _) => {
-                exit_code(run_openly(session.runner.command(&step.words), session.runner.cancel)?)
-            }
+            (Tool::Other, _) => exit_code(run_openly(
+                session.runner.command(&step.words),
+                Want { is_pinned: true, ..Want::default() },
+                session.runner.cancel,
+            )?),
             (Tool::Dependencies | Tool::Removal, _) => 0,
             (_, None) => return Err(Halt::Plain(format!("`{}` did not run", step.printed))),
             (_, Some(log)) => {
@@ -44,6 +47,13 @@ pub(super) fn in_order(
             }
         };
         if status != 0 {
+            // The host's compiler would have removed the older object.
+            let places = step.products.iter().filter_map(|(_, place)| place.as_ref());
+            for object in
+                places.filter(|place| step.tool == Tool::Host && Path::new(place).is_file())
+            {
+                let _ = std::fs::remove_file(object);
+            }
             if is_verbose {
                 let _ = writeln!(stderr(), "# --error {status:#x} --");
             }

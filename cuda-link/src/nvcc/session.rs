@@ -192,10 +192,11 @@ pub(super) fn want(step: &Step) -> Want {
     let per_byte = match step.tool {
         Cicc | Host => 100,
         Cudafe | Ptxas => 50,
-        _ => return Want { memory_bytes: 64 * MIB, kind: 0 },
+        _ => return Want { memory_bytes: 64 * MIB, ..Want::default() },
     };
     Want {
         memory_bytes: 64 * MIB + per_byte * bytes,
         kind: (step.tool as u32) << 8 | bytes.leading_zeros(),
+        is_pinned: false,
     }
 }

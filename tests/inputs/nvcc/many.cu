@@ -43,6 +43,16 @@ __global__ void remembering(float* out) {
     out[0] = remember(Sets, 40) + ++*pointer;
 }
 
+__device__ __attribute__((used)) int kept_for_a_tool(int value) { return value + 1; }
+
+// One kernel leaves a function's address in memory, and another calls it.
+__device__ float (*chosen_function)(float);
+static __device__ float negated(float value) { return -value; }
+__global__ void choose(float*) { chosen_function = negated; }
+__global__ void call_chosen(float* out) { out[0] = chosen_function(out[1]); }
+__global__ void hand_over(float* out) { ((float (**)(float))out)[4] = [](float value) { return value + 1; }; }
+__global__ void call_handed(float (**in)(float), float* out) { *out = (*in)(*out); }
+
 namespace {
 __global__ void virtual_call(float* out) {
     Base base;
@@ -93,7 +103,8 @@ double run_bulk<0>() { return 0; }
 int main() {
     double sum = run_bulk<14>();
     void (*const others[])(float*) = {sharing<1>,   sharing<2>, remembering<true>, remembering<false>,
-                                      virtual_call, power,      from_macro<2>,     from_macro<3>};
+                                      virtual_call, power,      from_macro<2>,     from_macro<3>,
+                                      choose,       call_chosen};
     for (auto kernel : others) sum = sum * 1.5 + run(kernel);
     printf("%s %.9g\n", cudaGetErrorName(cudaGetLastError()), sum);
 }

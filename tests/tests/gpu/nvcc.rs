@@ -16,7 +16,7 @@ fn a_divided_program_prints_what_nvccs_prints() {
     for flags in ["", "-lineinfo -O3 --use_fast_math", "-rdc=true", "-dlto"] {
         let [expected, _] = printed(&mut Command::new(&nvcc), flags);
         let mut ours = tests::command();
-        ours.arg(&nvcc).envs([("CUDA_LINK_SHARES", "4"), ("CUDA_LINK_LOG", "1")]);
+        ours.arg(&nvcc).envs([("CUDA_LINK_SHARES", "32"), ("CUDA_LINK_LOG", "1")]);
         let [actual, trace] = printed(ours.env("CUDA_LINK_CACHE_DIR", folder.path()), flags);
         assert!(
             expected.starts_with("cudaSuccess ") && actual == expected,

@@ -126,6 +126,16 @@ fn a_header_that_comes_first_appears_or_is_swapped_is_seen() {
         start(&format!("{macros}\n#if {test}\n#define VALUE 6\n#else\n#define VALUE 7\n#endif"));
         assert_edit_seen(&project, line, || project.write(name, ""));
     }
+    start("#include <ask.h>\n#if HAVE_S\n#define VALUE 6\n#else\n#define VALUE 7\n#endif");
+    project.write("last/ask.h", "#define HAVE_S __has_include(\"s.h\")");
+    assert_edit_seen(&project, line, || project.write("s.h", ""));
+    start("#define NAME <v.h>\n#include NAME");
+    [("a/v.h", 10), ("b/v.h", 11)].into_iter().for_each(|(name, number)| value(name, number));
+    let current = project.path("the_current_version");
+    symlink("a", &current).unwrap();
+    assert_edit_seen(&project, &format!("{line} -isystem {}", current.display()), || {
+        fs::remove_file(&current).and_then(|()| symlink("b", &current)).unwrap();
+    });
     start("#include <link/v.h>");
     value("other/v.h", 8);
     symlink("sub", project.path("last/link")).unwrap();

@@ -4,12 +4,12 @@ use tests::Likeness;
 
 use crate::project::{Project, need, succeed, text};
 
-/// Compiles whole and in three shares, and gives what the second traced.
+/// Compiles whole and in shares, and gives what the second traced.
 #[track_caller]
-fn compare(project: &Project, line: &str) -> String {
+fn compare(project: &Project, line: &str, shares: &str) -> String {
     let build = |shares: &str| {
         let mut command = project.ours(&format!("{line} -o ../out"));
-        project.clean(&mut command).env("CUDA_LINK_SHARES", shares).env("CUDA_LINK_JOBS", shares);
+        project.clean(&mut command).env("CUDA_LINK_SHARES", shares).env("CUDA_LINK_JOBS", "3");
         let trace = project.trace(&mut command);
         let is_traced = |line: &str| {
             line.trim_start().split_once("s ").is_some_and(|(time, _)| time.parse::<f64>().is_ok())
@@ -22,7 +22,7 @@ fn compare(project: &Project, line: &str) -> String {
         );
         (project.read("../out"), messages, trace)
     };
-    let (whole, divided) = (build("1"), build("3"));
+    let (whole, divided) = (build("1"), build(shares));
     assert!(whole.0 == divided.0, "{line} with {}: {}", project.nvcc.display(), divided.2);
     assert_eq!(whole.1, divided.1, "{line}");
     if line.starts_with("-c ") || line.starts_with("-fatbin ") {
@@ -40,7 +40,7 @@ fn compare(project: &Project, line: &str) -> String {
 
 #[track_caller]
 fn assert_divided(project: &Project, line: &str) {
-    let trace = compare(project, line);
+    let trace = compare(project, line, "3");
     assert!(trace.contains("joined"), "{line}: {trace}");
 }
 
@@ -55,6 +55,19 @@ fn each_release_divides_with_line_information() {
     ] {
         let Some(project) = Project::new(release) else { continue };
         assert_divided(&project, &format!("-c many.cu -arch={arch} -lineinfo -Xptxas -v"));
+    }
+}
+
+/// In fewer shares, kernels that must not be parted may stay together by luck.
+#[test]
+fn each_group_alone_has_the_code_that_it_has_among_the_others() {
+    for (release, arch) in [("13.0", "sm_90"), ("13.5", "sm_100")] {
+        let Some(project) = Project::new(release) else { continue };
+        let trace = compare(&project, &format!("-ptx many.cu -arch={arch}"), "32");
+        assert!(
+            trace.contains("joined") && text(&project.read("../out")).contains("kept_for_a_tool"),
+            "{trace}"
+        );
     }
 }
 
@@ -115,7 +128,7 @@ fn what_can_not_be_divided_is_compiled_whole_and_the_trace_says_why() {
         ("__global__ void names(void** out) { *out = (void*)power; }", "", "names a kernel"),
     ] {
         project.write("k.cu", format!("{many}\n{more}\n"));
-        let trace = compare(&project, &format!("-cubin k.cu -arch=sm_90 {flags}"));
+        let trace = compare(&project, &format!("-cubin k.cu -arch=sm_90 {flags}"), "2");
         assert!(trace.contains(reason) && !trace.contains("joined"), "{reason}: {trace}");
     }
 }

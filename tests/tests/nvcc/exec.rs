@@ -120,3 +120,12 @@ fn the_builds_status_is_ours_and_a_build_within_a_build_uses_the_same_toolkit() 
     let nested = named(exec(&project, tests::executable()).args(["exec", "--", "sh"]));
     assert_eq!(text(&nested), text(&named(&mut exec(&project, "sh"))));
 }
+
+#[test]
+fn as_a_launcher_for_our_own_nvcc_we_do_not_wait_for_ourselves() {
+    let project = need!(Project::new("13.0"));
+    let script = "timeout 100 \"$0\" $NVCC -ptx small.cu -Xcompiler -flto";
+    let mut command = exec(&project, "sh");
+    succeed(command.args(["-c", script]).arg(tests::executable()).env("CUDA_LINK_JOBS", "1"));
+    assert!(project.path("small.ptx").exists());
+}

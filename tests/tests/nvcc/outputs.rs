@@ -128,7 +128,7 @@ fn each_kind_of_output_is_nvccs() {
             &format!("-fatbin small.cu {TWO_TARGETS} --threads 2"),
             &format!("-c small.cu {TWO_TARGETS} --verbose -MD -Xcompiler -fPIC,-Wall"),
             "-c small.cu -gencode arch=compute_90,code=compute_90 --options-file options.txt",
-            "-dc small.cu other.cu -arch=sm_90 -MMD",
+            "-dc small.cu other.cu -arch=sm_90 -MMD -MD",
             "-dc -dlto small.cu -arch=sm_90",
             "-lib small.cu main.cpp -arch=sm_90 -G -g",
             &format!("-rdc=true small.cu other.cu main.cpp -arch=sm_90 {library}"),
@@ -156,6 +156,7 @@ fn a_failure_of_each_step_is_told_as_nvcc_tells_it() {
         ("void f() { int unused; }", "-Werror all-warnings", Route::Compiled),
         ("", "-arch=sm_1", Route::LeftToNvcc),
         ("", "-o gone/k.o", Route::LeftToNvcc),
+        ("", "-MD -MF gone/k.d", Route::LeftToNvcc),
     ] {
         project.write("bad.cu", source);
         // The first source is compiled although the second fails.
@@ -185,6 +186,11 @@ fn what_is_not_understood_is_left_to_nvcc_and_the_trace_says_why() {
     succeed(
         project.ours("-ptx -x cu - -o in.ptx").stdin(fs::File::open(project.path("k.cu")).unwrap()),
     );
+    succeed(
+        project
+            .ours("-ptx -x cu /dev/stdin -o in.ptx")
+            .stdin(fs::File::open(project.path("k.cu")).unwrap()),
+    );
     assert!(text(&project.read("in.ptx")).contains(".entry _Z1kv"));
 }
 
@@ -203,7 +209,11 @@ fn the_same_inputs_give_the_same_object_even_if_it_exports_nothing() {
         let Some(project) = Project::new(release) else { continue };
         let source = "namespace { __global__ void k() {} struct S { S() { k<<<1, 1>>>(); } } s; }";
         ["a/k.cu", "b/k.cu"].into_iter().for_each(|name| project.write(name, source));
-        for mode in ["-c -g", "-dc", &format!("-fatbin {TWO_TARGETS}")] {
+        for mode in [
+            "-c -g -Xcompiler -fsanitize=address",
+            "-dlink -rdc=true -g",
+            &format!("-fatbin {TWO_TARGETS}"),
+        ] {
             let [first, second] = ["1.o", "2.o"].map(|name| {
                 succeed(project.clean(&mut project.ours(&format!("{mode} a/k.cu -o {name}"))));
                 project.read(name)
@@ -215,4 +225,14 @@ fn the_same_inputs_give_the_same_object_even_if_it_exports_nothing() {
         let library = project.nvcc.with_file_name("../lib");
         succeed(project.ours("-rdc=true a/k.cu b/k.cu main.cpp -L").arg(library));
     }
+}
+
+#[test]
+fn a_library_has_every_object_although_their_sources_have_one_name() {
+    let project = need!(Project::new("13.0"));
+    project.write("small.cpp", "int in_the_first() { return 1; }");
+    project.write("b/small.cpp", "int in_the_second() { return 2; }");
+    succeed(&mut project.ours("-lib small.cu small.cpp b/small.cpp -o all.a"));
+    let symbols = text(&succeed(project.command("nm").arg("all.a")).stdout);
+    assert!(["launch", "in_the_first", "in_the_second"].iter().all(|name| symbols.contains(name)));
 }

@@ -11,6 +11,8 @@ pub(crate) struct Want {
     pub(crate) memory_bytes: u64,
     /// Steps of one kind are taken to need as much as any of them has. 0 is no kind.
     pub(crate) kind: u32,
+    /// Whether it can't be stopped and run again.
+    pub(crate) is_pinned: bool,
 }
 
 /// One core, held or waited for.
@@ -92,7 +94,10 @@ impl Ledger {
     pub(super) fn must_yield(&self, claim: &Claim, room: Room) -> bool {
         let users = self.running().filter(|claim| claim.used_bytes > 0);
         let used: u64 = users.clone().map(|claim| claim.used_bytes).sum();
-        let last = users.clone().max_by_key(|claim| (claim.is_spare, claim.id));
+        let last = users
+            .clone()
+            .filter(|claim| !claim.want.is_pinned)
+            .max_by_key(|claim| (claim.is_spare, claim.id));
         (used > room.cap_bytes || room.free_bytes == 0)
             && users.count() > 1
             && last.is_some_and(|last| last.id == claim.id)
@@ -108,7 +113,7 @@ mod tests {
     fn waiting(process: u64, memory_bytes: u64) -> Claim {
         Claim {
             id: (process, process, 0),
-            want: Want { memory_bytes, kind: 0 },
+            want: Want { memory_bytes, ..Want::default() },
             ..Claim::default()
         }
     }
@@ -144,6 +149,16 @@ mod tests {
             assert_eq!(Vec::from_iter(yielding.map(|claim| claim.id.1)), expected);
             ledger.0.pop();
         }
+    }
+
+    #[test]
+    fn a_step_that_can_not_stop_leaves_it_to_an_older_one() {
+        let young = running(2, 0, 60);
+        let ledger = Ledger(vec![
+            running(1, 0, 60),
+            Claim { want: Want { is_pinned: true, ..young.want }, ..young },
+        ]);
+        assert!(ledger.must_yield(&ledger.0[0], ROOM) && !ledger.must_yield(&ledger.0[1], ROOM));
     }
 
     #[test]

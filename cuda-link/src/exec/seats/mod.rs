@@ -38,7 +38,8 @@ static JOBSERVER: OnceLock<jobserver::Client> = OnceLock::new();
 ///
 /// # Safety
 ///
-/// This process must not have opened a descriptor with a number that `MAKEFLAGS` names.
+/// This process must not have opened a descriptor with a number that `MAKEFLAGS`, `MFLAGS` or
+/// `CARGO_MAKEFLAGS` names.
 pub unsafe fn join_jobserver() {
     // SAFETY: the caller says that the descriptors, if they are open, were inherited.
     if let Ok(client) = unsafe { jobserver::Client::from_env_ext(true) }.client {
@@ -49,7 +50,7 @@ pub unsafe fn join_jobserver() {
 /// From now on each job of a link or a compile needs a seat too.
 pub fn share_the_machine() {
     slot::borrow_from(Box::new(|_, memory_bytes| {
-        let want = Want { memory_bytes, kind: 0 };
+        let want = Want { memory_bytes, ..Want::default() };
         // The process has a queue of its own, which asks again.
         let seat = with(|process, ledger| {
             let claim = Claim { id: (0, 0, 0), want, ..Claim::default() };

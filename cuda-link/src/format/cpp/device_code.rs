@@ -60,9 +60,8 @@ impl<'a> DeviceCode<'a> {
     /// What makes the code of one kernel depend on all that came before it, if anything does.
     pub(crate) fn has_numbered_parts(&self) -> Option<&'static str> {
         let is_unnamed_state = |found: &Statement| {
-            let is_unnamed = matches!(found.name, [b'_', b'_', b'T', b'0'..=b'9', ..]);
             let has_value = self.text[found.head_end..found.range.end].contains(&b'=');
-            is_unnamed && has_value && !self.head_has(found, "const")
+            is_unnamed(found.name) && has_value && !self.head_has(found, "const")
         };
         let is_in_assembly = |at: usize| {
             let line = memchr::memrchr(b'\n', &self.text[..at]).unwrap_or(0);
@@ -79,14 +78,28 @@ impl<'a> DeviceCode<'a> {
         }
     }
 
-    /// The kernels in groups. The optimiser treats shared memory and functions that stay calls by
-    /// all their users, so kernels that reach one of those, or each other, are in one group.
-    /// `called` names the functions that are known to stay calls without saying so.
+    /// Whether it is a variable that kernels may write, or reach another through. In a module with
+    /// only its readers, the optimiser would take it for a constant.
+    fn is_state(&self, found: &Statement) -> bool {
+        let head = Vec::from_iter(Tokens::from(&self.text[..found.head_end], found.range.start));
+        let own = head.rsplit(|token| *token == b"*").next().unwrap_or_default();
+        let is_constant = own.contains(&&b"const"[..]) && own.len() == head.len();
+        let is_in_function = found.name.starts_with(b"_ZZ");
+        // Only the host writes `__constant__` data, and it can't name what is in a function.
+        let is_writable = head.contains(&&b"__device__"[..]) || is_in_function;
+        let is_variable = !self.text[found.head_end..].starts_with(b"(");
+        is_variable && is_writable && !is_constant && !is_unnamed(found.name)
+    }
+
+    /// The kernels in groups. The optimiser treats variables and functions that stay calls by all
+    /// their users, so kernels that reach one of those, or each other, are in one group. `called`
+    /// names the functions that are known to stay calls without saying so.
     pub(crate) fn groups(&self, called: &HashSet<String>) -> Vec<Vec<&'a str>> {
         let users = self.users();
         let binds = |found: &Statement| {
             let has = |word| self.head_has(found, word);
             has("__shared__") && !has("extern")
+                || self.is_state(found)
                 || found.has_body && (has("__noinline__") || has("__global__"))
                 || str::from_utf8(found.name).is_ok_and(|name| called.contains(name))
         };
@@ -170,6 +183,10 @@ impl<'a> Statement<'a> {
     }
 }
 
+fn is_unnamed(name: &[u8]) -> bool {
+    matches!(name, [b'_', b'_', b'T', b'0'..=b'9', ..])
+}
+
 /// Whether it is a word that an attribute may follow although it is no name.
 fn is_specifier(word: &[u8]) -> bool {
     matches!(word, b"static" | b"extern" | b"const" | b"struct" | b"union" | b"enum" | b"typedef")
@@ -202,6 +219,27 @@ __global__ void d(void){ { rare(1); }}"#;
         assert_eq!(code.groups(&HashSet::from(["rare".into()])), [["a", "c"], ["b", "d"]]);
         let positions = ["scratch", "pointer", "sum", "a", "P"].map(|name| code.position(name));
         assert_eq!(positions, [Some(5), Some(7), Some(8), Some(10), None]);
+    }
+
+    #[test]
+    fn kernels_that_reach_one_variable_are_one_group_unless_it_is_constant() {
+        let groups = |variable: &str| {
+            let code = format!(
+                "static {variable};\n__global__ void a(void){{ _ZZv; v; }} __global__ void b(void){{ _ZZv; v; }}"
+            );
+            DeviceCode::read(code.as_bytes()).unwrap().groups(&HashSet::new()).len()
+        };
+        let written = [
+            "__device__ int _ZZv",
+            "__device__ int v[2]",
+            "__device__ const char *v",
+            "__device__ int *const _ZZv",
+        ];
+        assert_eq!(written.map(groups), [1; 4]);
+        assert_eq!(
+            ["__device__ const int _ZZv[1] = {1}", "__constant__ int v"].map(groups),
+            [2; 2]
+        );
     }
 
     #[test]

@@ -28,7 +28,7 @@ pub(super) fn run_ptxas(step: &Step, session: &Session) -> Outcome<Work> {
     }
     let is_unwanted = |_| session.is_unwanted(step);
     let ran = session.runner.until_done(&step.words[0], want(step), &is_unwanted, &|seat| {
-        let of_a_thread = Want { memory_bytes: want(step).memory_bytes / 4, kind: 0 };
+        let of_a_thread = Want { memory_bytes: want(step).memory_bytes / 4, ..Want::default() };
         let mut spare = Seat::spare(of_a_thread, 1, usize::MAX);
         // 0 is a thread for each core. Its threads are too often idle to crowd one other step.
         let has_all = machine::cores().is_some_and(|cores| spare.len() + 2 >= cores);

@@ -55,6 +55,12 @@ pub(super) fn compile(step: &Step, unit: &Unit) -> Outcome<Work> {
         words.set("-o", &hollow);
         words.push(format!("-fdebug-prefix-map={}=/tmp", session.scratch));
         let ran = session.run(step, &words)?;
+        // Sanitizers note the names of the files, and heed no map.
+        let steady = "/".repeat(session.scratch.len());
+        fs::write(
+            &hollow,
+            replace(&fs::read(&hollow)?, session.scratch.as_bytes(), steady.as_bytes()),
+        )?;
         // Its warnings quote the source's own lines, comments and all.
         Ok(Work { is_fleeting: !ran.log.is_silent() || unit.sources.embeds_files, ..ran.into() })
     })?;

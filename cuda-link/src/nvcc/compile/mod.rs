@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use super::halt::{Outcome, plain};
 use super::identity::{Identity, digest};
-use super::plan::{Rule, Step, Tool, Words};
+use super::plan::{Rule, Step, Tool};
 use super::session::{Session, Work, working_folder};
 use super::sources::{self, Sources, Watch, dependency_file, preprocessor_steps};
 use super::threads::side_by_side;
@@ -142,11 +142,9 @@ impl Unit<'_> {
         })
     }
 
-    /// Tells this source from the others of a program: its path, and the flags that it is read with.
+    /// Tells this source from the others of a program: its steps have its path and its flags.
     fn seed(&self) -> Digest {
-        let path = self.steps.iter().find_map(|step| step.words.value("--orig_src_path_name"));
-        let mut flags = self.steps[0].words.clone();
-        flags.set("-o", "");
-        digest(&(path, &flags[1..]))
+        let compiling = self.steps.iter().filter(|step| step.tool != Tool::Dependencies);
+        digest(&Vec::from_iter(compiling.map(|step| self.session.describe(step))))
     }
 }

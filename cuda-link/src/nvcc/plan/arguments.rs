@@ -20,9 +20,7 @@ const OWN_ACTIONS: &[&str] = &[
     "idp",
     "input-drive-prefix",
     "ddp",
-    "keep",
     "run",
-    "save-temps",
     "time",
     "V",
     "version",
@@ -38,7 +36,7 @@ pub(in crate::nvcc) struct Rule {
     pub(in crate::nvcc) target: Option<String>,
     pub(in crate::nvcc) output: Option<String>,
     pub(in crate::nvcc) output_folder: Option<String>,
-    pub(in crate::nvcc) has_system_headers: bool,
+    pub(in crate::nvcc) omits_system_headers: bool,
     pub(in crate::nvcc) has_phony_targets: bool,
 }
 
@@ -72,6 +70,12 @@ impl Arguments {
         }
         let mut words = words.into_iter();
         while let Some(word) = words.next() {
+            if word != "/dev/null"
+                && ["/dev/", "/proc/"].iter().any(|folder| word.starts_with(folder))
+                && !std::path::Path::new(&word).starts_with("/dev/shm")
+            {
+                return plain(format!("{word} may be one of our own descriptors"));
+            }
             let Some(option) = word.strip_prefix('-') else { continue };
             let option = option.trim_start_matches('-');
             let (name, attached) =
@@ -83,7 +87,9 @@ impl Arguments {
                 "odir" | "output-directory" => self.rule.output_folder = value(),
                 "MT" | "dependency-target-name" => self.rule.target = value(),
                 "MP" | "generate-dependency-targets" => self.rule.has_phony_targets = true,
-                "MD" | "generate-dependencies-with-compile" => self.rule.has_system_headers = true,
+                "MMD" | "generate-nonsystem-dependencies-with-compile" => {
+                    self.rule.omits_system_headers = true
+                }
                 "optf" | "options-file" if depth < DEEPEST_FILE => {
                     for file in value().unwrap_or_default().split(',') {
                         // A pipe can be read only once, and that is for nvcc to do.

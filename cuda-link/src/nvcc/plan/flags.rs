@@ -69,6 +69,13 @@ fn look_up(table: &str, flag: &str) -> Option<bool> {
 
 fn is_in_host_family(flag: &str) -> bool {
     let flag = &flag[1..];
+    if ["Wp,-D", "Wp,-U"]
+        .iter()
+        .any(|start| flag.strip_prefix(start).is_some_and(|name| !name.contains(',')))
+        || flag == "Wa,--noexecstack"
+    {
+        return true;
+    }
     let starts = |table: &str| table.split_whitespace().any(|start| flag.starts_with(start));
     (starts(HOST_FAMILIES) || flag.starts_with('f') && !flag.contains('='))
         && !starts(HOST_EXCEPTIONS)

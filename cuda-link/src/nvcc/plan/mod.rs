@@ -97,13 +97,14 @@ impl DryRun {
             line[..end.unwrap_or(line.len())].to_owned()
         };
         let lines = Vec::from_iter(self.lines.iter().map(unredirected));
-        // A name is as in `tmpxft_0000242c_00000000-6_a.cudafe1.cpp`. Two sources of one name
-        // need their counts, which otherwise would only make the object depend on the options.
-        let sources = lines
-            .iter()
-            .filter_map(|line| line.split_once(".module_id\"")?.0.rsplit_once(TEMPORARY));
-        let sources: HashSet<&str> = sources.map(|(_, name)| name).collect();
-        let keeps_counts = sources.len() > 1 || lines.iter().any(|line| line.contains("_dlink"));
+        // A name is as in `tmpxft_0000242c_00000000-6_a.cudafe1.cpp`. Its count depends on options
+        // that the object does not, so it stays only where two files would get one name.
+        let names = lines.iter().flat_map(|line| line.split(TEMPORARY).skip(1));
+        let names =
+            names.filter_map(|part| part.get(18..)?.split(['"', '\\']).next()?.split_once('_'));
+        let names: HashSet<(&str, &str)> = names.collect();
+        let keeps_counts =
+            HashSet::<_>::from_iter(names.iter().map(|(_, name)| name)).len() < names.len();
         let steady = |line: &String| {
             let mut parts = line.split(TEMPORARY);
             let start = parts.next().unwrap_or_default().to_owned();

@@ -20,6 +20,9 @@ pub(super) fn find(dry_run: &DryRun, lines: &[String], scratch: &str) -> Outcome
         let tool = tool_of(line, words.as_ref(), unit, scratch)?;
         let words = match (tool, words) {
             (Tool::Dependencies, _) => vec![line[DEPENDENCIES.len()..].into()],
+            (Tool::Other, _) if line.contains("/link.stub\"") => {
+                vec!["sh".into(), "-c".into(), format!("{line} -fdebug-prefix-map={scratch}=/tmp")]
+            }
             (Tool::Other, _) | (_, None) => vec!["sh".into(), "-c".into(), line.clone()],
             (_, Some(words)) => words,
         };
@@ -87,6 +90,7 @@ fn follow_files(step: &mut Step, unit: &[Step], scratch: &str) -> Outcome<()> {
     let outputs: &[&str] = match step.tool {
         Tool::Removal | Tool::Other => return Ok(()),
         Tool::Dependencies => {
+            step.words.iter().try_for_each(|file| check_output(file))?;
             // The file's name is no part of any key.
             let ours = format!("{scratch}/dependencies-{}", step.index);
             step.writes.push(ours.clone());
@@ -113,9 +117,7 @@ fn follow_files(step: &mut Step, unit: &[Step], scratch: &str) -> Outcome<()> {
         .cloned()
         .collect();
     let has_its_input = match step.tool {
-        Tool::Preprocessor => {
-            Path::new(&step.operand).is_file() && !step.operand.starts_with("/dev/")
-        }
+        Tool::Preprocessor => Path::new(&step.operand).is_file(),
         Tool::Fatbinary => {
             step.words.iter().filter(|word| word.starts_with("--image")).count() <= step.reads.len()
         }
@@ -135,13 +137,7 @@ fn follow_files(step: &mut Step, unit: &[Step], scratch: &str) -> Outcome<()> {
             step.writes.push(file);
             continue;
         }
-        let folder = std::path::absolute(&file)?.parent().map(Path::to_owned);
-        if file.starts_with("/dev/")
-            || Path::new(&file).is_dir()
-            || !folder.is_some_and(|folder| folder.is_dir())
-        {
-            return plain(format!("{file} can't be a plain file"));
-        }
+        check_output(&file)?;
         let ours = format!("{scratch}/result-{}{flag}", step.index - unit.len());
         match step.words.has(flag) {
             true => step.words.set(flag, &ours),
@@ -151,6 +147,16 @@ fn follow_files(step: &mut Step, unit: &[Step], scratch: &str) -> Outcome<()> {
         step.products.push((ours, Some(file)));
     }
     Ok(())
+}
+
+/// nvcc has its own words for a file that can't be written.
+fn check_output(file: &str) -> Outcome<()> {
+    let path = std::path::absolute(file)?;
+    let is_plain = !path.exists() || path.is_file() && !crate::output::is_descriptor(&path);
+    match is_plain && path.parent().is_some_and(Path::is_dir) {
+        true => Ok(()),
+        false => plain(format!("{file} can't be a plain file")),
+    }
 }
 
 /// Adds the files that `others` name, and checks that the unit has a shape that we can run.

@@ -13,7 +13,7 @@ pub(in crate::nvcc) fn dependency_file(rule: &Rule, included: &[Included]) -> St
     };
     let target = rule.target.clone().or_else(|| rule.output.clone()).unwrap_or_else(object);
     let folder = rule.output_folder.as_ref().map(|folder| format!("{folder}/")).unwrap_or_default();
-    let listed = included.iter().filter(|file| rule.has_system_headers || !file.is_system);
+    let listed = included.iter().filter(|file| !(rule.omits_system_headers && file.is_system));
     let paths = Vec::from_iter(listed.map(|file| file.path.replace(' ', "\\ ")));
     let phony = paths.iter().skip(1).filter(|_| rule.has_phony_targets);
     let phony = String::from_iter(phony.map(|path| format!("\n{path}:\n")));

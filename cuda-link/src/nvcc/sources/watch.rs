@@ -34,8 +34,10 @@ struct Requests {
     included: BTreeSet<(String, Option<PathBuf>)>,
     /// The names that `__has_include` may be asked about.
     probed: BTreeSet<String>,
-    /// The folders of the files in which a macro makes a name, or may ask about one.
+    /// The folders of the files that ask about a header.
     askers: BTreeSet<PathBuf>,
+    /// Whether a macro asks about a name in quotes, which is looked for beside each of its users.
+    asks_anywhere: bool,
     /// The folders of the files in which a macro names a header to include.
     computing: BTreeSet<PathBuf>,
 }
@@ -170,6 +172,7 @@ impl Requests {
                 Some(name) if asks(word) => {
                     self.probed.insert(name.into());
                     self.askers.insert(folder.into());
+                    self.asks_anywhere |= is_definition && rest.contains('"');
                 }
                 _ if is_wrapper || operand.is_none() && !is_definition => {}
                 _ => return Err("asks about a header whose name a macro makes"),
@@ -205,7 +208,11 @@ impl Requests {
             included.extend(folder.as_ref().map(|folder| within(folder, name.as_ref())));
         }
         // What a macro or the compiler asked for is known only by where it was found.
-        let bases = Vec::from_iter(search.iter().chain(&self.computing));
+        let bases = search.iter().chain(&self.computing);
+        // gcc names a system header by its real path, where that is shorter.
+        let bases = Vec::from_iter(
+            bases.flat_map(|base| [Some(base.clone()), base.canonicalize().ok()]).flatten(),
+        );
         let found = read
             .iter()
             .flat_map(|path| bases.iter().filter_map(|base| path.strip_prefix(base).ok()));
@@ -216,7 +223,11 @@ impl Requests {
         for name in names {
             included.extend(search.iter().map(|folder| within(folder, name)));
         }
-        let places = search.iter().chain(&self.askers);
+        let users = read.iter().filter(|_| self.asks_anywhere).filter_map(|path| path.parent());
+        let places = BTreeSet::from_iter(
+            search.iter().chain(&self.askers).map(PathBuf::as_path).chain(users),
+        );
+        let places = places.into_iter();
         let probed = places.flat_map(|folder| self.probed.iter().map(move |name| (folder, name)));
         (included, probed.map(|(folder, name)| within(folder, name.as_ref())).collect())
     }

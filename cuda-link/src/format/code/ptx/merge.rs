@@ -62,9 +62,17 @@ fn header(outline: &Outline) -> Option<&[u8]> {
 fn gather<'a>((outline, kernels): &'a Part, entities: &mut Entities<'a>) -> Result<(), String> {
     let (items, numbering) = (&outline.items, Numbering::of(outline).ok_or(UNKNOWN)?);
     let is_own = |item: &Item| item.is_kernel() && kernels.contains(item.name());
+    let uses = items
+        .iter()
+        .flat_map(|user| user.content.uses.iter().map(move |&used| (user, &items[used])));
+    let named: HashSet<&str> =
+        uses.filter(|(user, used)| user.names != used.names).map(|(_, used)| used.name()).collect();
     let is_kept_anyway = |item: &Item| match item.kind {
         ItemKind::Global | ItemKind::Constant => item.is_definition && literal_stem(item).is_none(),
-        ItemKind::Function => item.is_definition && item.linkage != Linkage::Local,
+        // One that nothing names is there because the source says `used`.
+        ItemKind::Function => {
+            item.is_definition && (item.linkage != Linkage::Local || !named.contains(item.name()))
+        }
         _ => false,
     };
     let defined: HashSet<&str> =

@@ -13,7 +13,7 @@ use crate::print_header;
 
 /// The operations whose speed is compared, where `perf` would take long for all of them.
 const TIMED: [&str; 2] =
-    ["-oSOFT_MAX,ROPE,ARGSORT,CPY", "-oMUL_MAT -ptype_a=(q4_K|f16),.*n=(1|512),"];
+    ["-oMUL_MAT -ptype_a=(q4_K|f16),.*n=(1|512),", "-oSOFT_MAX -pne=.(4096|1024),"];
 
 fn folder(tool: &str) -> PathBuf {
     std::env::temp_dir().join("cuda-link-llama").join(tool)
