@@ -70,6 +70,8 @@ extern "C" __global__ void power(float* out) { /* é */ out[0] = pow(double(out[
     __global__ void name(float* out) { float x = out[1]; out[0] = x * N; }
 ON_ONE_LINE(from_macro)
 
+__global__ void left(float* out) {	*out = "é€"[threadIdx.x]; } __global__ void right(float* out) { *out = negated(out[1]); }
+
 template <int N>
 __global__ void bulk(float* out) {
     struct Last {

@@ -4,8 +4,18 @@ use std::process::Command;
 
 use crate::support::{Scratch, need};
 
-const COMMANDS: [&str; 9] =
-    ["link", "compile", "probe", "inspect", "which", "devices", "doctor", "cache", "completions"];
+const COMMANDS: [&str; 10] = [
+    "exec",
+    "link",
+    "compile",
+    "probe",
+    "inspect",
+    "which",
+    "devices",
+    "doctor",
+    "cache",
+    "completions",
+];
 
 #[test]
 fn every_page_has_an_example_that_runs() {

@@ -204,7 +204,8 @@ fn each_tool_and_the_runtimes_headers_are_in_the_key() {
     assert_edit_seen(&project, "-ptx small.cu", || swap_cicc(&new));
     swap_cicc(&old);
     let header = "include/crt/host_runtime.h";
-    let edited = text(&fs::read(old.join(header)).unwrap()) + "\nint added_to_the_runtime = 1;\n";
+    let edited = text(&fs::read(old.join(header)).unwrap())
+        + "\n#ifndef ADDED\n#define ADDED\nint added = 1;\n#endif\n";
     assert_edit_seen(&project, line, || replace(header, &|path| fs::write(path, &edited).unwrap()));
 
     // Neither script changes, but what each runs does.

@@ -9,7 +9,10 @@ use crate::project::{Project, need, succeed, text};
 fn compare(project: &Project, line: &str, shares: &str) -> String {
     let build = |shares: &str| {
         let mut command = project.ours(&format!("{line} -o ../out"));
-        project.clean(&mut command).env("CUDA_LINK_SHARES", shares).env("CUDA_LINK_JOBS", "3");
+        project
+            .clean(&mut command)
+            .env("CUDA_LINK_SHARES", shares)
+            .env("CUDA_LINK_JOBS", if shares == "1" { "1" } else { "3" });
         let trace = project.trace(&mut command);
         let is_traced = |line: &str| {
             line.trim_start().split_once("s ").is_some_and(|(time, _)| time.parse::<f64>().is_ok())
@@ -61,9 +64,9 @@ fn each_release_divides_with_line_information() {
 /// In fewer shares, kernels that must not be parted may stay together by luck.
 #[test]
 fn each_group_alone_has_the_code_that_it_has_among_the_others() {
-    for (release, arch) in [("13.0", "sm_90"), ("13.5", "sm_100")] {
+    for (release, arch) in [("12.0", "sm_70"), ("13.5", "sm_100")] {
         let Some(project) = Project::new(release) else { continue };
-        let trace = compare(&project, &format!("-ptx many.cu -arch={arch}"), "32");
+        let trace = compare(&project, &format!("-ptx many.cu -arch={arch} -lineinfo"), "32");
         assert!(
             trace.contains("joined") && text(&project.read("../out")).contains("kept_for_a_tool"),
             "{trace}"

@@ -214,9 +214,9 @@ fn the_same_inputs_give_the_same_object_even_if_it_exports_nothing() {
             "-dlink -rdc=true -g",
             &format!("-fatbin {TWO_TARGETS}"),
         ] {
-            let [first, second] = ["1.o", "2.o"].map(|name| {
-                succeed(project.clean(&mut project.ours(&format!("{mode} a/k.cu -o {name}"))));
-                project.read(name)
+            let [first, second] = [(); 2].map(|()| {
+                succeed(project.clean(&mut project.ours(&format!("{mode} a/k.cu -o k.o"))));
+                project.read("k.o")
             });
             assert!(first == second, "{mode} with {release}");
         }

@@ -31,8 +31,8 @@ const DISCARD: &str = "if constexpr (false) {";
 struct Body {
     /// What lies between its braces.
     inside: Range<usize>,
-    /// The [position](position_of) of its start.
-    position: Vec<u8>,
+    /// The [positions](position_of) of its start and its end.
+    positions: [Vec<u8>; 2],
 }
 
 /// The body of each `__global__` function of a source.
@@ -68,7 +68,8 @@ impl<'a> KernelBodies<'a> {
                 b")" | b"]" | b"}" if is_kernel => {
                     depth = depth.checked_sub(1)?;
                     if let Some((start, position)) = open.take_if(|_| depth == 0) {
-                        bodies.push(Body { inside: start..end - 1, position });
+                        let positions = [position, position_of(text, end - 1, marker.as_ref()?)];
+                        bodies.push(Body { inside: start..end - 1, positions });
                         is_kernel = false;
                     }
                 }
@@ -138,10 +139,12 @@ impl<'a> KernelBodies<'a> {
         // The first line names the source, so ours comes after it.
         let mut done = memchr(b'\n', self.text).map_or(0, |end| end + 1);
         let mut copy = [&self.text[..done], HASH.as_bytes(), &self.text[..done]].concat();
-        for (number, Body { inside, position }) in self.bodies.iter().enumerate() {
+        for (number, Body { inside, positions: [start, end] }) in self.bodies.iter().enumerate() {
             let Some((before, after)) = around(number) else { continue };
             let (head, body) = (&self.text[done..inside.start], &self.text[inside.clone()]);
-            for part in [head, before.as_bytes(), position, body, after.as_bytes()] {
+            // A macro may have put the next kernel on the same line.
+            let end: &[u8] = if after.is_empty() { &[] } else { end };
+            for part in [head, before.as_bytes(), start, body, after.as_bytes(), end] {
                 copy.extend_from_slice(part);
             }
             done = inside.end;
@@ -151,24 +154,30 @@ impl<'a> KernelBodies<'a> {
     }
 }
 
-/// The text that puts what follows it on the line of `offset`.
+/// The text that puts what follows it at the line and column of `offset`.
 fn position_of(text: &[u8], offset: usize, (marker, marker_end): &(Marker, usize)) -> Vec<u8> {
     let lines = memchr_iter(b'\n', &text[*marker_end..offset]).count();
     let mut position = Vec::new();
     let _ = write!(position, "\n# {} \"", (marker.line + lines).saturating_sub(1));
     position.extend_from_slice(marker.file);
     position.extend_from_slice(if marker.is_system { b"\" 3\n" } else { b"\"\n" });
+    let before = &text[memchr::memrchr(b'\n', &text[..offset]).map_or(0, |end| end + 1)..offset];
+    // A column is a character, and only the first byte of one is outside this range.
+    position.extend(before.iter().filter(|byte| !matches!(byte, 0x80..0xc0)).map(|_| b' '));
     position
 }
 
 #[test]
-fn only_the_bodies_of_kernels_are_guarded_and_each_keeps_its_lines() {
+fn only_the_bodies_of_kernels_are_guarded_and_each_keeps_its_place() {
     let head = "# 7 \"k.h\" 1 3\n\n__attribute__((global)) void k(int = int{}) {";
     let text = format!(
         "# 1 \"k.cu\"\n__attribute__((global)) void a(); void b() {{}}\n{head} {{\"}}\";}}\n }}"
     );
     let copy =
         KernelBodies::find(text.as_bytes(), false).unwrap().copy(&|_| Some(("<".into(), ">")));
-    let expected = format!("void b() {{}}\n{head}<\n# 8 \"k.h\" 3\n {{\"}}\";}}\n >}}");
+    let expected = format!(
+        "void b() {{}}\n{head}<\n# 8 \"k.h\" 3\n{:45} {{\"}}\";}}\n >\n# 9 \"k.h\" 3\n }}",
+        ""
+    );
     assert!(copy.ends_with(expected.as_bytes()), "{}", String::from_utf8_lossy(&copy));
 }
