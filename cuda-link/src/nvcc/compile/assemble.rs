@@ -2,13 +2,13 @@
 
 use std::fs;
 
-use crate::Version;
 use crate::exec::seats::{Seat, Want};
 use crate::exec::{machine, note};
 use crate::format::forget_thread_count;
 use crate::nvcc::halt::Outcome;
 use crate::nvcc::plan::Step;
 use crate::nvcc::session::{Session, Work, want};
+use crate::options::{Backend, Feature};
 
 /// Threads save nothing on less PTX, whose cubin is then nvcc's to the last byte.
 const WORTHWHILE_BYTES: u64 = 256 << 10;
@@ -16,11 +16,11 @@ const WORTHWHILE_BYTES: u64 = 256 << 10;
 /// The cubin notes the count, and a second digit would move what follows.
 const MOST_THREADS: usize = 9;
 
-const FIRST_WITH_THREADS: Version = Version::new(12, 2);
-
 pub(super) fn run_ptxas(step: &Step, session: &Session) -> Outcome<Work> {
     let may_spread = step.against_spreading().is_none()
-        && session.release.is_some_and(|release| release >= FIRST_WITH_THREADS)
+        && session
+            .release
+            .is_some_and(|release| Backend::NvJitLink.supports(Feature::SplitCompilePtx, release))
         && fs::metadata(&step.operand)?.len() >= WORTHWHILE_BYTES;
     let [cubin] = &step.writes[..] else { return session.run(step, &step.words).map(Work::from) };
     if !may_spread {

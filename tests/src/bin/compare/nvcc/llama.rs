@@ -1,4 +1,4 @@
-//! llama.cpp's CUDA library, built with its own CMake files. Later sections use the builds of the first.
+//! llama.cpp's CUDA library, built with its own CMake files. The second section uses the builds of the first.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -7,13 +7,15 @@ use std::process::Command;
 
 use tests::Likeness;
 
-use super::cost::{Cost, Sccache, TITLES, measure};
+use super::cost::{Cost, TITLES, measure};
 use super::{in_folder, nvcc, project};
 use crate::print_header;
 
 /// The operations whose speed is compared, where `perf` would take long for all of them.
-const TIMED: [&str; 2] =
-    ["-oMUL_MAT -ptype_a=(q4_K|f16),.*n=(1|512),", "-oSOFT_MAX -pne=.(4096|1024),"];
+const TIMED: [&str; 2] = [
+    "-oMUL_MAT -ptype_a=(q4_K|q8_0|f16),.*m=4096,n=(1|8|512),k=14336",
+    "-oSOFT_MAX -pne=.(4096,4096|1024,1024),",
+];
 
 fn folder(tool: &str) -> PathBuf {
     std::env::temp_dir().join("cuda-link-llama").join(tool)
@@ -50,8 +52,7 @@ fn configure(tool: &str) {
         ["COMMON", "TESTS", "TOOLS", "EXAMPLES", "SERVER", "APP"]
             .map(|part| format!("-DLLAMA_BUILD_{part}=OFF")),
     );
-    let launcher = format!("-DCMAKE_CUDA_COMPILER_LAUNCHER={}", project("sccache").display());
-    succeed(cmake.args((tool == "sccache").then_some(launcher)));
+    succeed(&mut cmake);
 }
 
 fn objects(tool: &str) -> Vec<String> {
@@ -94,18 +95,6 @@ pub(super) fn build() {
     );
 }
 
-/// Every twelfth file, since sccache must first compile them.
-pub(super) fn hits() {
-    configure("sccache");
-    let part = Vec::from_iter(objects("sccache").into_iter().step_by(12));
-    let server = Sccache::start(&folder("sccache"));
-    print_header(&[&["Every twelfth file"][..], &TITLES, &["Files"]].concat());
-    row("sccache, cold", &server.measure(of_build("sccache", "ninja").args(&part)), part.len());
-    ["sccache", "cuda-link"].into_iter().for_each(|tool| remove(tool, &part));
-    row("sccache, all hits", &server.measure(of_build("sccache", "ninja").args(&part)), part.len());
-    row("cuda-link, all hits", &measure(of_build("cuda-link", "ninja").args(&part)), part.len());
-}
-
 /// Runs llama.cpp's own test of every operation, and times some, with each build's library.
 pub(super) fn kernels() {
     let (llama, program) = (project("llama.cpp"), folder("nvcc").join("test-backend-ops"));
@@ -116,7 +105,15 @@ pub(super) fn kernels() {
         .arg(llama.join("tests/test-backend-ops.cpp"));
     compiler
         .args(["ggml/include", "ggml/src"].map(|name| format!("-I{}", llama.join(name).display())));
-    succeed(compiler.args(["-Lbin", "-lggml", "-lggml-base", "-lggml-cpu", "-Wl,-rpath-link,bin"]));
+    if !program.exists() {
+        succeed(compiler.args([
+            "-Lbin",
+            "-lggml",
+            "-lggml-base",
+            "-lggml-cpu",
+            "-Wl,-rpath-link,bin",
+        ]));
+    }
     let run = |tool: &str, mode: &str| {
         let inherited = std::env::var("LD_LIBRARY_PATH").unwrap_or_default();
         let mut command = Command::new(&program);
@@ -142,16 +139,17 @@ pub(super) fn kernels() {
     );
     // Where ours passes everything, nvcc's build need not be asked.
     for tool in ["cuda-link", "nvcc"] {
-        let output = run(tool, "test").args(["-j", "8"]).output().expect("the test");
-        let text = String::from_utf8_lossy(&output.stdout);
+        let log = folder(tool).join("test.log");
+        let status = run(tool, "test")
+            .args(["-j", "14"])
+            .stdout(fs::File::create(&log).expect("a file"))
+            .status()
+            .expect("the test");
+        let text = fs::read_to_string(log).expect("its log");
         let told =
             text.lines().filter(|line| line.contains("tests passed") || line.contains("FAIL"));
-        println!(
-            "`test` with {tool}: {}; {}",
-            output.status,
-            Vec::from_iter(told.take(20)).join("; ")
-        );
-        if output.status.success() {
+        println!("`test` with {tool}: {status}; {}", Vec::from_iter(told.take(20)).join("; "));
+        if status.success() {
             break;
         }
     }

@@ -11,7 +11,6 @@ const SECTIONS: &[(&str, fn())] = &[
     ("nvcc-files", files::heavy),
     ("nvcc-memory", files::under_a_cap),
     ("nvcc-build", llama::build),
-    ("nvcc-hits", llama::hits),
     ("nvcc-kernels", llama::kernels),
 ];
 
