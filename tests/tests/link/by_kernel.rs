@@ -227,7 +227,7 @@ fn any_layout_is_cut_and_what_is_not_understood_is_left_whole() {
         (top(".pragma \"nounroll\";\n.func dead(); .func dead() { ret; }"), 4),
         (top("# 7 \"source.cu\""), 1),
         (top(".global .u32 many<4>;"), 1),
-        (top(".file 1 \"source.cu\""), 1),
+        (top(".file 1 \"source.cu\""), 3),
         (top(".global .texref picture;"), 1),
         (top(".func f() { ret; } .func g(); .alias g, f;"), 1),
     ] {

@@ -1,5 +1,6 @@
 //! A link that is divided by kernel keeps each kernel's lines.
 
+use std::collections::BTreeSet;
 use std::process::Command;
 
 use tests::{heavy_kernels, kernel_shapes, release};
@@ -35,7 +36,14 @@ fn divided_links_have_the_kernels_and_line_tables_of_whole_ones() {
             assert_eq!(kernel_shapes(divided.bytes()), kernel_shapes(whole.bytes()));
             let (ours, theirs) = (rows(divided.bytes()), rows(whole.bytes()));
             assert!(theirs.len() > 50, "{theirs:?}");
-            assert_eq!(ours, theirs, "{options:?} with {}", release.name);
+            // LTO may put a kernel's instructions in another order, and so at other offsets.
+            let comparable = |rows: Vec<String>| match options.contains(&"-dlto") {
+                true => Vec::from_iter(BTreeSet::from_iter(
+                    rows.iter().filter_map(|row| Some(row.split_once(' ')?.0.into())),
+                )),
+                false => rows,
+            };
+            assert_eq!(comparable(ours), comparable(theirs), "{options:?} with {}", release.name);
         }
     }
 }

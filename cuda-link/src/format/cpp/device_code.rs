@@ -65,9 +65,9 @@ impl<'a> DeviceCode<'a> {
         };
         let is_in_assembly = |at: usize| {
             let line = memchr::memrchr(b'\n', &self.text[..at]).unwrap_or(0);
-            let mut tokens = Tokens::from(self.text, line);
-            let reaching = std::iter::from_fn(|| tokens.next().filter(|_| tokens.offset() <= at));
-            reaching.into_iter().any(|token| token.starts_with(b"__asm"))
+            let before = Vec::from_iter(Tokens::from(&self.text[..=at], line));
+            let is_in_string = before.last().is_some_and(|token| token.starts_with(b"\""));
+            is_in_string && before.iter().any(|token| token.starts_with(b"__asm"))
         };
         if self.statements.iter().any(is_unnamed_state) {
             Some("it has a variable without a name")

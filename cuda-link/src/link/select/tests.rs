@@ -110,7 +110,6 @@ fn what_is_not_understood_has_no_outline() {
     assert!(outline(kernel).is_some());
     assert!(outline(kernel.replace("sm_75", "sm_75, debug")).is_none());
     for more in [
-        ".file 1 \"a.cu\"",
         ".alias a, b;",
         ".section .debug_info { }",
         "\n#define k other\n",
