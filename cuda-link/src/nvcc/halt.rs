@@ -3,7 +3,7 @@
 use crate::Error;
 
 #[derive(Clone, Debug)]
-pub(super) enum Halt {
+pub(crate) enum Halt {
     /// A step failed, and its log says why; or the result is no longer wanted.
     Stopped,
     /// We don't understand something, for this reason, and leave the command to nvcc.
@@ -12,9 +12,9 @@ pub(super) enum Halt {
     Error(Error),
 }
 
-pub(super) type Outcome<T> = Result<T, Halt>;
+pub(crate) type Outcome<T> = Result<T, Halt>;
 
-pub(super) fn plain<T>(reason: impl Into<String>) -> Outcome<T> {
+pub(crate) fn plain<T>(reason: impl Into<String>) -> Outcome<T> {
     Err(Halt::Plain(reason.into()))
 }
 

@@ -39,19 +39,19 @@ const WRITE_FILES: &[&str] = &["DEPENDENCIES_OUTPUT", "SUNPRO_DEPENDENCIES"];
 /// NVIDIA's smallest, `fatbinary`, has more. A smaller program is a launcher for some other.
 const LEAST_PROGRAM_BYTES: u64 = 256 << 10;
 
-pub(super) struct Identity {
+pub(crate) struct Identity {
     /// NVIDIA's programs, libdevice, and the variables that they read.
-    pub(super) nvidia: Digest,
+    pub(crate) nvidia: Digest,
     /// The host's compiler, the programs that it runs, their flags, and their variables.
-    pub(super) host: Digest,
+    pub(crate) host: Digest,
     files: Vec<ToolFile>,
 }
 
-pub(super) fn digest(value: &impl serde::Serialize) -> Digest {
+pub(crate) fn digest(value: &impl serde::Serialize) -> Digest {
     blake3::hash(&encode(value).unwrap_or_default()).into()
 }
 
-pub(super) fn check_variables() -> Outcome<()> {
+pub(crate) fn check_variables() -> Outcome<()> {
     match WRITE_FILES.iter().find(|name| std::env::var_os(name).is_some()) {
         Some(name) => plain(format!("{name} is set")),
         None => Ok(()),
@@ -64,7 +64,7 @@ fn values<'a>(names: impl Iterator<Item = &'a &'a str>) -> Vec<Option<OsString>>
 
 impl Identity {
     /// The error says why nothing of this unit can be cached.
-    pub(super) fn of(unit: &[Step], runner: &Runner, visit: &Visit) -> Result<Self, String> {
+    pub(crate) fn of(unit: &[Step], runner: &Runner, visit: &Visit) -> Result<Self, String> {
         let locate =
             |program: &str| runner.locate(program).ok_or_else(|| format!("{program} is not found"));
         let mut nvidia = Vec::new();
@@ -107,7 +107,7 @@ impl Identity {
     }
 
     /// Whether no tool has been replaced since, so that a result is theirs.
-    pub(super) fn still_holds(&self) -> bool {
+    pub(crate) fn still_holds(&self) -> bool {
         self.files.iter().all(ToolFile::is_on_disk)
     }
 }

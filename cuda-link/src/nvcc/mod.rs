@@ -95,7 +95,7 @@ fn in_steps(
     let runner = Runner { scratch, variables: &dry_run.variables, cancel };
     let session = Session::new(runner, &visit, &scratch_name, dry_run.release());
     let compile = |unit: &std::ops::Range<usize>| {
-        let counts = compile::unit(&plan.steps[unit.clone()], &arguments.rule, &session);
+        let counts = compile::source(&plan.steps[unit.clone()], &arguments.rule, &session);
         Ok(counts.inspect_err(|halt| session.heed(halt)))
     };
     let mut counts = CacheCounters::default();

@@ -18,7 +18,7 @@ use crate::exec::{machine, note, os};
 use crate::{CancelToken, Error, ErrorKind};
 
 /// Tells a cuda-link below us that its work has a seat, which it would otherwise wait for in vain.
-pub(super) const SEATED: &str = "CUDA_LINK_SEATED";
+pub(crate) const SEATED: &str = "CUDA_LINK_SEATED";
 
 /// How often a step's memory is looked at.
 const MEASURING: Duration = Duration::from_millis(50);
@@ -28,26 +28,26 @@ const GRACE: Duration = Duration::from_secs(2);
 
 /// How a step ended, and what it printed.
 #[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
-pub(super) struct Log {
-    pub(super) status: i32,
-    pub(super) stdout: Bytes,
-    pub(super) stderr: Bytes,
+pub(crate) struct Log {
+    pub(crate) status: i32,
+    pub(crate) stdout: Bytes,
+    pub(crate) stderr: Bytes,
 }
 
 impl Log {
-    pub(super) fn is_silent(&self) -> bool {
+    pub(crate) fn is_silent(&self) -> bool {
         self.stdout.is_empty() && self.stderr.is_empty()
     }
 }
 
 #[derive(Clone)]
-pub(super) struct Ran {
-    pub(super) log: Log,
-    pub(super) cpu_time: Duration,
+pub(crate) struct Ran {
+    pub(crate) log: Log,
+    pub(crate) cpu_time: Duration,
 }
 
 /// How one try at a step ended.
-pub(super) enum Attempt {
+pub(crate) enum Attempt {
     Ran(Ran),
     /// It was stopped to free memory, and had this much.
     Yielded(u64),
@@ -56,12 +56,12 @@ pub(super) enum Attempt {
 }
 
 /// Is asked now and then, with the id of the process if it runs, whether to stop a step.
-pub(super) type IsUnwanted<'a> = &'a dyn Fn(Option<u32>) -> bool;
+pub(crate) type IsUnwanted<'a> = &'a dyn Fn(Option<u32>) -> bool;
 
-pub(super) struct Runner<'a> {
-    pub(super) scratch: &'a Path,
-    pub(super) variables: &'a HashMap<String, String>,
-    pub(super) cancel: &'a CancelToken,
+pub(crate) struct Runner<'a> {
+    pub(crate) scratch: &'a Path,
+    pub(crate) variables: &'a HashMap<String, String>,
+    pub(crate) cancel: &'a CancelToken,
 }
 
 /// A child in a process group of its own, which dies with us however we end.
@@ -107,14 +107,14 @@ fn pause(start: Instant) {
 }
 
 impl Runner<'_> {
-    pub(super) fn command(&self, words: &[String]) -> Command {
+    pub(crate) fn command(&self, words: &[String]) -> Command {
         let mut command = Command::new(&words[0]);
         command.args(&words[1..]).envs(self.variables).env("TMPDIR", self.scratch);
         command
     }
 
     /// The file that a step's program is.
-    pub(super) fn locate(&self, program: &str) -> Option<PathBuf> {
+    pub(crate) fn locate(&self, program: &str) -> Option<PathBuf> {
         if program.contains('/') {
             return Some(program.into());
         }
@@ -127,7 +127,7 @@ impl Runner<'_> {
     }
 
     /// Runs a step when its turn comes.
-    pub(super) fn run(
+    pub(crate) fn run(
         &self,
         words: &[String],
         want: Want,
@@ -139,7 +139,7 @@ impl Runner<'_> {
     }
 
     /// Gets a seat for each try. A step that memory could not hold waits until there is more.
-    pub(super) fn until_done(
+    pub(crate) fn until_done(
         &self,
         program: &str,
         mut want: Want,
@@ -165,7 +165,7 @@ impl Runner<'_> {
         }
     }
 
-    pub(super) fn attempt(
+    pub(crate) fn attempt(
         &self,
         words: &[String],
         seat: &Seat,
@@ -219,7 +219,7 @@ impl Runner<'_> {
 }
 
 /// Runs a program that writes to the user's terminal and files, and so is never run twice.
-pub(super) fn run_openly(
+pub(crate) fn run_openly(
     mut command: Command,
     want: Want,
     cancel: &CancelToken,
@@ -248,7 +248,7 @@ pub(super) fn run_openly(
     if cancelled.is_some() { Err(Halt::Stopped) } else { Ok(status) }
 }
 
-pub(super) fn replace(text: &[u8], old: &[u8], new: &[u8]) -> Vec<u8> {
+pub(crate) fn replace(text: &[u8], old: &[u8], new: &[u8]) -> Vec<u8> {
     let (mut result, mut done) = (Vec::with_capacity(text.len()), 0);
     for at in memchr::memmem::find_iter(text, old) {
         result.extend([&text[done..at], new].concat());

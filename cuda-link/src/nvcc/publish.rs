@@ -15,7 +15,7 @@ use crate::exec::seats::Want;
 use crate::output::write_whole;
 
 /// Links and other steps that compile no CUDA run here, in their turn. Gives the exit status.
-pub(super) fn in_order(
+pub(crate) fn in_order(
     plan: &Plan,
     dry_run: &DryRun,
     is_verbose: bool,
@@ -69,12 +69,12 @@ pub(super) fn in_order(
 }
 
 /// Writes a line of our own, which nvcc would not.
-pub(super) fn remark(line: &str) {
+pub(crate) fn remark(line: &str) {
     let _ = writeln!(stderr(), "cuda-link: {}", Escaped(line));
 }
 
 /// Adds the cause and the fix, if the fault lies in the set-up and not in the source.
-pub(super) fn explain_failure(status: i32, nvcc: &Path, arguments: &[OsString]) {
+pub(crate) fn explain_failure(status: i32, nvcc: &Path, arguments: &[OsString]) {
     if let Some(fault) =
         (status != 0).then(|| fault(nvcc, arguments)).flatten().map(Fault::into_error)
     {

@@ -21,13 +21,13 @@ use crate::exec::seats::Want;
 use crate::exec::sync::wait;
 use crate::exec::{MIB, POLL, lock};
 
-pub(super) struct Session<'a> {
-    pub(super) runner: Runner<'a>,
-    pub(super) visit: &'a Visit<'a>,
-    pub(super) scratch: &'a str,
-    pub(super) release: Option<Version>,
-    pub(super) tally: Mutex<Tally>,
-    pub(super) logs: Mutex<HashMap<usize, Log>>,
+pub(crate) struct Session<'a> {
+    pub(crate) runner: Runner<'a>,
+    pub(crate) visit: &'a Visit<'a>,
+    pub(crate) scratch: &'a str,
+    pub(crate) release: Option<Version>,
+    pub(crate) tally: Mutex<Tally>,
+    pub(crate) logs: Mutex<HashMap<usize, Log>>,
     /// The temporary files that are whole.
     files: (Mutex<HashMap<String, Digest>>, Condvar),
     /// nvcc would stop at this step, so later ones are not wanted.
@@ -36,12 +36,12 @@ pub(super) struct Session<'a> {
 
 /// What some steps took, and printed.
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub(super) struct Work {
-    pub(super) logs: Vec<Log>,
-    pub(super) cpu_time: Duration,
-    pub(super) kernels: u64,
+pub(crate) struct Work {
+    pub(crate) logs: Vec<Log>,
+    pub(crate) cpu_time: Duration,
+    pub(crate) kernels: u64,
     /// Whether it depends on something that its key lacks, and so must not be kept.
-    pub(super) is_fleeting: bool,
+    pub(crate) is_fleeting: bool,
 }
 
 impl From<Ran> for Work {
@@ -57,7 +57,7 @@ struct Entry(Vec<Bytes>, Work);
 impl Stored for Entry {}
 
 impl<'a> Session<'a> {
-    pub(super) fn new(
+    pub(crate) fn new(
         runner: Runner<'a>,
         visit: &'a Visit<'a>,
         scratch: &'a str,
@@ -68,23 +68,23 @@ impl<'a> Session<'a> {
         Self { runner, visit, scratch, release, tally, logs, files, first_failure }
     }
 
-    pub(super) fn is_unwanted(&self, step: &Step) -> bool {
+    pub(crate) fn is_unwanted(&self, step: &Step) -> bool {
         step.index >= self.first_failure.load(SeqCst) || self.runner.cancel.is_cancelled()
     }
 
     /// Stops every step, if the command is to be left to nvcc or can't go on.
-    pub(super) fn heed(&self, halt: &Halt) {
+    pub(crate) fn heed(&self, halt: &Halt) {
         if !matches!(halt, Halt::Stopped) {
             self.first_failure.store(0, SeqCst);
         }
     }
 
-    pub(super) fn has(&self, file: &str) -> bool {
+    pub(crate) fn has(&self, file: &str) -> bool {
         lock(&self.files.0).contains_key(file)
     }
 
     /// Passes on a run that succeeded. The log of one that failed ends the command.
-    pub(super) fn check(&self, step: &Step, ran: Ran) -> Outcome<Ran> {
+    pub(crate) fn check(&self, step: &Step, ran: Ran) -> Outcome<Ran> {
         if ran.log.status == 0 {
             return Ok(ran);
         }
@@ -94,12 +94,12 @@ impl<'a> Session<'a> {
     }
 
     /// Runs `words` in the place of `step`.
-    pub(super) fn run(&self, step: &Step, words: &[String]) -> Outcome<Ran> {
+    pub(crate) fn run(&self, step: &Step, words: &[String]) -> Outcome<Ran> {
         self.check(step, self.runner.run(words, want(step), &|_| self.is_unwanted(step))?)
     }
 
     /// Lets other steps read a file.
-    pub(super) fn announce(&self, file: &str) -> Outcome<Digest> {
+    pub(crate) fn announce(&self, file: &str) -> Outcome<Digest> {
         if let Some(&known) = lock(&self.files.0).get(file) {
             return Ok(known);
         }
@@ -110,7 +110,7 @@ impl<'a> Session<'a> {
     }
 
     /// Writes a file and lets other steps read it, unless they may already.
-    pub(super) fn provide(&self, file: &str, bytes: &[u8]) -> Outcome<()> {
+    pub(crate) fn provide(&self, file: &str, bytes: &[u8]) -> Outcome<()> {
         let mut files = lock(&self.files.0);
         if !files.contains_key(file) {
             fs::write(file, bytes)?;
@@ -121,7 +121,7 @@ impl<'a> Session<'a> {
     }
 
     /// Waits until `step` may read these files.
-    pub(super) fn wait_for(&self, step: &Step, wanted: &[String]) -> Outcome<Vec<Digest>> {
+    pub(crate) fn wait_for(&self, step: &Step, wanted: &[String]) -> Outcome<Vec<Digest>> {
         let mut files = lock(&self.files.0);
         while !self.is_unwanted(step) {
             match wanted.iter().map(|file| files.get(file).copied()).collect() {
@@ -133,14 +133,14 @@ impl<'a> Session<'a> {
     }
 
     /// A step as a key has it. Its program is known by its content instead.
-    pub(super) fn describe(&self, step: &Step) -> Digest {
+    pub(crate) fn describe(&self, step: &Step) -> Digest {
         let words = step.words.iter().skip(1).map(|word| word.replace(self.scratch, ""));
         let folder = step.knows_its_folder().then(working_folder);
         digest(&(step.tool, Vec::from_iter(words), folder))
     }
 
     /// Takes `files` from the cache, or else has `make` write them, and keeps them.
-    pub(super) fn restore(
+    pub(crate) fn restore(
         &self,
         key: Key,
         files: &[String],
@@ -177,7 +177,7 @@ impl<'a> Session<'a> {
 }
 
 /// The working directory as the system names it, and as the shell does, which compilers prefer.
-pub(super) fn working_folder() -> [Option<std::ffi::OsString>; 2] {
+pub(crate) fn working_folder() -> [Option<std::ffi::OsString>; 2] {
     let shells =
         std::env::var_os("PWD").filter(|name| same_file::is_same_file(name, ".").unwrap_or(false));
     let systems = std::env::current_dir().ok().map(Into::into);
@@ -186,7 +186,7 @@ pub(super) fn working_folder() -> [Option<std::ffi::OsString>; 2] {
 
 /// A first guess at a step's memory. Steps of one tool with inputs of about one size correct each
 /// other's.
-pub(super) fn want(step: &Step) -> Want {
+pub(crate) fn want(step: &Step) -> Want {
     use super::plan::Tool::{Cicc, Cudafe, Host, Ptxas};
     let bytes = fs::metadata(&step.operand).map_or(0, |found| found.len());
     let per_byte = match step.tool {

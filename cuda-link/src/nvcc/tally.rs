@@ -5,7 +5,7 @@ use std::path::Path;
 use std::time::Duration;
 
 /// Names the file to which each compile under `cuda-link exec` adds a line.
-pub(super) const VARIABLE: &str = "CUDA_LINK_TALLY";
+pub(crate) const VARIABLE: &str = "CUDA_LINK_TALLY";
 
 /// What the compiles of one build did. A kernel counts once for each target.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -21,7 +21,7 @@ pub struct Tally {
 }
 
 impl Tally {
-    pub(super) fn report(self) {
+    pub(crate) fn report(self) {
         let line = format!(
             "{} {} {} {}\n",
             self.compiled,
@@ -35,7 +35,7 @@ impl Tally {
         let _ = file.map(|file| file?.write_all(line.as_bytes()));
     }
 
-    pub(super) fn sum(file: &Path) -> Self {
+    pub(crate) fn sum(file: &Path) -> Self {
         let mut sums = [0_u64; 4];
         for line in std::fs::read_to_string(file).unwrap_or_default().lines() {
             let numbers = line.split(' ').map(|number| number.parse().unwrap_or(0));

@@ -6,7 +6,7 @@ use super::session::Session;
 use crate::exec::trace::Context;
 
 /// Gives each item a thread, and waits for all. An error that says why comes before one that does not.
-pub(super) fn all_at_once<T: Send, R: Send>(
+pub(crate) fn all_at_once<T: Send, R: Send>(
     items: Vec<T>,
     work: impl Fn(T) -> Outcome<R> + Sync,
 ) -> Outcome<Vec<R>> {
@@ -31,7 +31,7 @@ pub(super) fn all_at_once<T: Send, R: Send>(
 }
 
 /// Runs steps that may wait for each other's files.
-pub(super) fn side_by_side<R: Send>(
+pub(crate) fn side_by_side<R: Send>(
     session: &Session,
     steps: &[&Step],
     work: impl Fn(&Step) -> Outcome<R> + Sync,

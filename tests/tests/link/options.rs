@@ -245,7 +245,7 @@ fn trimming_works_on_whole_programs() {
         let linked = source.clone().line_info(has_lines).link().unwrap();
         assert_eq!(kernel_names(&linked), ["second"]);
         let is_whole = linked.plan().modules()[0].compilation() == Compilation::WholeProgram;
-        assert_eq!((is_whole, linked.warnings().is_empty()), (!has_lines, !has_lines));
+        assert!(is_whole && linked.warnings().is_empty(), "{linked:?}");
         assert_eq!(tests::variables(linked.bytes()).len(), 2);
     }
     let exports = "__device__ __noinline__ float idle(float x) { return 1 / x; }

@@ -3,7 +3,7 @@
 
 use std::fs;
 
-use super::Unit;
+use super::unit::Unit;
 use crate::exec::span;
 use crate::format::section;
 use crate::nvcc::halt::{Halt, Outcome, plain};

@@ -4,31 +4,24 @@ mod assemble;
 mod device;
 mod host;
 mod module_id;
+mod unit;
 
 use std::time::Duration;
 
+use self::unit::Unit;
 use super::halt::{Outcome, plain};
 use super::identity::{Identity, digest};
 use super::plan::{Rule, Step, Tool};
 use super::session::{Session, Work, working_folder};
-use super::sources::{self, Sources, Watch, dependency_file, preprocessor_steps};
+use super::sources::{self, Watch, dependency_file, preprocessor_steps};
 use super::threads::side_by_side;
 use crate::CacheCounters;
 use crate::cache::Key;
 use crate::exec::file::Digest;
 use crate::exec::{lock, note, span};
 
-/// The steps of one source, and what their keys have in common.
-struct Unit<'a> {
-    steps: &'a [Step],
-    session: &'a Session<'a>,
-    /// Without it nothing is cached.
-    identity: Option<&'a Identity>,
-    sources: &'a Sources,
-}
-
 /// Leaves the unit's products in the scratch folder, and its logs in the session.
-pub(super) fn unit(steps: &[Step], rule: &Rule, session: &Session) -> Outcome<CacheCounters> {
+pub(super) fn source(steps: &[Step], rule: &Rule, session: &Session) -> Outcome<CacheCounters> {
     let _span = span!("compile", source = steps[0].operand);
     let identity = Identity::of(steps, &session.runner, session.visit);
     let identity = identity.inspect_err(|why| note!("not cached", because = why)).ok();
@@ -118,33 +111,5 @@ impl Unit<'_> {
         let seed = step.module_id_file().is_some_and(|(_, writes)| writes).then(|| self.seed());
         let _span = span!("step", tool = step.words[0], input = step.operand);
         self.cached(&("step", self.session.describe(step), inputs, seed), &step.writes, make)
-    }
-
-    /// Gets `files` from the cache, or else from `make`. NVIDIA's tools are added to the key.
-    fn cached(
-        &self,
-        key: &impl serde::Serialize,
-        files: &[String],
-        make: impl FnOnce() -> Outcome<Work>,
-    ) -> Outcome<Work> {
-        let Some(identity) = self.identity else {
-            let work = make()?;
-            return files
-                .iter()
-                .try_for_each(|file| self.session.announce(file).map(drop))
-                .and(Ok(work));
-        };
-        self.session.restore(Key::new(&digest(&(identity.nvidia, key))), files, || {
-            make().map(|work| Work {
-                is_fleeting: work.is_fleeting || !identity.still_holds(),
-                ..work
-            })
-        })
-    }
-
-    /// Tells this source from the others of a program: its steps have its path and its flags.
-    fn seed(&self) -> Digest {
-        let compiling = self.steps.iter().filter(|step| step.tool != Tool::Dependencies);
-        digest(&Vec::from_iter(compiling.map(|step| self.session.describe(step))))
     }
 }

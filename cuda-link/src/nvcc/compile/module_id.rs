@@ -8,7 +8,7 @@ use std::fs;
 
 use memchr::memmem;
 
-use super::Unit;
+use super::unit::Unit;
 use crate::exec::file::Digest;
 use crate::nvcc::halt::{Outcome, plain};
 use crate::nvcc::plan::{Step, Words};

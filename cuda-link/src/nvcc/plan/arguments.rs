@@ -32,23 +32,23 @@ const OWN_ACTIONS: &[&str] = &[
 
 /// What the dependency file says, beyond which files were read.
 #[derive(Clone, Debug, Default)]
-pub(in crate::nvcc) struct Rule {
-    pub(in crate::nvcc) target: Option<String>,
-    pub(in crate::nvcc) output: Option<String>,
-    pub(in crate::nvcc) output_folder: Option<String>,
-    pub(in crate::nvcc) omits_system_headers: bool,
-    pub(in crate::nvcc) has_phony_targets: bool,
+pub(crate) struct Rule {
+    pub(crate) target: Option<String>,
+    pub(crate) output: Option<String>,
+    pub(crate) output_folder: Option<String>,
+    pub(crate) omits_system_headers: bool,
+    pub(crate) has_phony_targets: bool,
 }
 
 #[derive(Debug, Default)]
-pub(in crate::nvcc) struct Arguments {
-    pub(in crate::nvcc) is_verbose: bool,
-    pub(in crate::nvcc) rule: Rule,
+pub(crate) struct Arguments {
+    pub(crate) is_verbose: bool,
+    pub(crate) rule: Rule,
 }
 
 impl Arguments {
     /// Reads the command line, nvcc's two variables, and the options files that they name.
-    pub(in crate::nvcc) fn read(arguments: &[OsString]) -> Outcome<Self> {
+    pub(crate) fn read(arguments: &[OsString]) -> Outcome<Self> {
         let Some(given) = arguments.iter().map(|word| word.to_str().map(String::from)).collect()
         else {
             return plain("an argument is not UTF-8");

@@ -4,7 +4,7 @@
 //! that we don't see. Each table has names without their dashes, and a `:` after those whose value
 //! is the next word.
 
-use super::Tool;
+use super::tool::Tool;
 
 /// For `cudafe++` and `cicc`.
 const FRONT_END: &str = "allow_managed brief_diagnostics c++03 c++11 c++14 c++17 c++20 c++23 \
@@ -82,7 +82,7 @@ fn is_in_host_family(flag: &str) -> bool {
 }
 
 /// The words that are neither flags nor their values, or else the first flag that is unknown.
-pub(super) fn operands(tool: Tool, words: &[String]) -> Result<Vec<&String>, &String> {
+pub(crate) fn operands(tool: Tool, words: &[String]) -> Result<Vec<&String>, &String> {
     let tables: &[&str] = match tool {
         Tool::Cudafe => &[FRONT_END],
         Tool::Cicc => &[FRONT_END, BY_KERNEL, WHOLE_FILE],
@@ -104,7 +104,7 @@ pub(super) fn operands(tool: Tool, words: &[String]) -> Result<Vec<&String>, &St
 }
 
 /// The flag that keeps a step of `cicc` or `ptxas` from being spread over cores, if it has one.
-pub(super) fn against_spreading(tool: Tool, words: &[String]) -> Option<&String> {
+pub(crate) fn against_spreading(tool: Tool, words: &[String]) -> Option<&String> {
     let table = if tool == Tool::Cicc { WHOLE_FILE } else { IN_ONE_THREAD };
     words.iter().find(|word| word.starts_with('-') && look_up(table, word).is_some())
 }

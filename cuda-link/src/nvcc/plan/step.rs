@@ -1,46 +1,27 @@
 //! One of nvcc's steps, with the temporary files that it reads and writes.
 
 use super::flags;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
-pub(in crate::nvcc) enum Tool {
-    /// The host's compiler preprocesses the source, for the host or for one target.
-    Preprocessor,
-    /// nvcc itself writes the dependency file.
-    Dependencies,
-    /// `cudafe++` writes the host's C++.
-    Cudafe,
-    /// `cicc` compiles the device code for one target, and writes the host's stubs.
-    Cicc,
-    Ptxas,
-    Fatbinary,
-    /// The host's compiler makes the object.
-    Host,
-    /// nvcc removes a temporary file.
-    Removal,
-    /// A step that compiles no CUDA source, such as a link. It runs as it stands, in its turn.
-    Other,
-}
+use super::tool::Tool;
 
 #[derive(Clone, Debug)]
-pub(in crate::nvcc) struct Step {
+pub(crate) struct Step {
     /// Its place in nvcc's order.
-    pub(in crate::nvcc) index: usize,
-    pub(in crate::nvcc) tool: Tool,
+    pub(crate) index: usize,
+    pub(crate) tool: Tool,
     /// The line as nvcc printed it.
-    pub(in crate::nvcc) printed: String,
+    pub(crate) printed: String,
     /// The program and its arguments. Every file that it writes is in the scratch folder.
-    pub(in crate::nvcc) words: Vec<String>,
+    pub(crate) words: Vec<String>,
     /// The source or temporary file that it works on.
-    pub(in crate::nvcc) operand: String,
-    pub(in crate::nvcc) reads: Vec<String>,
-    pub(in crate::nvcc) writes: Vec<String>,
+    pub(crate) operand: String,
+    pub(crate) reads: Vec<String>,
+    pub(crate) writes: Vec<String>,
     /// Each file that later work or the user needs, and where the user wants it.
-    pub(in crate::nvcc) products: Vec<(String, Option<String>)>,
+    pub(crate) products: Vec<(String, Option<String>)>,
 }
 
 /// A program and its arguments.
-pub(in crate::nvcc) trait Words {
+pub(crate) trait Words {
     /// The value of `flag`, whether it is the next word or follows a `=`.
     fn value(&self, flag: &str) -> Option<&str>;
     fn has(&self, flag: &str) -> bool;
@@ -73,19 +54,19 @@ impl Words for Vec<String> {
 
 impl Step {
     /// The flag that keeps this step on one core, if it has one.
-    pub(in crate::nvcc) fn against_spreading(&self) -> Option<&String> {
+    pub(crate) fn against_spreading(&self) -> Option<&String> {
         flags::against_spreading(self.tool, &self.words)
     }
 
     /// Whether its result names the working directory, as debug and line information do.
-    pub(in crate::nvcc) fn knows_its_folder(&self) -> bool {
+    pub(crate) fn knows_its_folder(&self) -> bool {
         let is_debug = |word: &String| word.starts_with("-g") && word != "-g0";
         matches!(self.tool, Tool::Cicc | Tool::Host) && self.words.iter().any(is_debug)
     }
 
     /// The file with the name that makes this source's private symbols unique, and whether this
     /// step writes it.
-    pub(in crate::nvcc) fn module_id_file(&self) -> Option<(&str, bool)> {
+    pub(crate) fn module_id_file(&self) -> Option<(&str, bool)> {
         Some((self.words.value("--module_id_file_name")?, self.words.has("--gen_module_id_file")))
     }
 }

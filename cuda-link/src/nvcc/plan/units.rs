@@ -3,13 +3,37 @@
 use std::ops::Range;
 use std::path::Path;
 
-use super::{DryRun, Plan, Step, Tool, Words, flags};
+use super::dry_run::DryRun;
+use super::flags;
+use super::step::{Step, Words};
+use super::tool::Tool;
 use crate::format::shell;
 use crate::nvcc::halt::{Outcome, plain};
 
 const DEPENDENCIES: &str = "-- Filter Dependencies -- > ";
 
-pub(super) fn find(dry_run: &DryRun, lines: &[String], scratch: &str) -> Outcome<Plan> {
+pub(crate) struct Plan {
+    pub(crate) steps: Vec<Step>,
+    /// The steps that compile each CUDA source.
+    pub(crate) units: Vec<Range<usize>>,
+}
+
+impl Plan {
+    pub(crate) fn new(dry_run: &DryRun, scratch: &str) -> Outcome<Self> {
+        if !dry_run.is_whole {
+            return plain("nvcc does not list its steps for this command");
+        }
+        // nvcc does not quote the folder everywhere.
+        if !scratch.chars().all(|letter| letter.is_ascii_alphanumeric() || "/._-+".contains(letter))
+        {
+            return plain("the name of the temporary folder has a blank or a mark in it");
+        }
+        let plan = find(dry_run, &dry_run.with_steady_names(scratch), scratch)?;
+        if plan.units.is_empty() { plain("no step compiles CUDA C++") } else { Ok(plan) }
+    }
+}
+
+fn find(dry_run: &DryRun, lines: &[String], scratch: &str) -> Outcome<Plan> {
     let (mut steps, mut units) = (Vec::<Step>::new(), Vec::<Range<usize>>::new());
     for (index, (line, printed)) in lines.iter().zip(&dry_run.lines).enumerate() {
         let words = shell::words(line, &|name| dry_run.variables.get(name).cloned());

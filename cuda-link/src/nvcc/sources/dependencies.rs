@@ -6,7 +6,7 @@ use crate::format::cpp::Included;
 use crate::nvcc::plan::Rule;
 
 /// The text that nvcc would write. `included` starts with the source.
-pub(in crate::nvcc) fn dependency_file(rule: &Rule, included: &[Included]) -> String {
+pub(crate) fn dependency_file(rule: &Rule, included: &[Included]) -> String {
     let object = || {
         let source = Path::new(included.first().map_or("", |source| &source.path));
         format!("{}.o", source.file_stem().unwrap_or_default().display())

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::time::{Duration, SystemTime};
 
-use super::{Contents, Sources};
+use super::preprocessor::{Contents, Sources};
 use crate::cache::Stored;
 use crate::exec::ToolFile;
 use crate::format::preprocessor::{Directive, Scan, words};
@@ -20,7 +20,7 @@ use crate::nvcc::process::Runner;
 const CLOCK_MACROS: [&str; 3] = ["__DATE__", "__TIME__", "__TIMESTAMP__"];
 
 #[derive(Clone, serde::Serialize, serde::Deserialize)]
-pub(in crate::nvcc) struct Watch {
+pub(crate) struct Watch {
     paths: Vec<ToolFile>,
     sources: Sources,
 }
@@ -44,12 +44,12 @@ struct Requests {
 
 impl Watch {
     /// What the preprocessor gave, if no path has changed.
-    pub(in crate::nvcc) fn unchanged(self) -> Option<Sources> {
+    pub(crate) fn unchanged(self) -> Option<Sources> {
         self.paths.iter().all(ToolFile::is_on_disk).then_some(self.sources)
     }
 
     /// The error says why there can be none this time.
-    pub(in crate::nvcc) fn new(
+    pub(crate) fn new(
         unit: &[Step],
         sources: &Sources,
         contents: Contents,

@@ -57,6 +57,12 @@ fn mismatch(nvcc: &Path) -> Option<Fault> {
             .beside(&component)
             .map(|part| part.release().map(|theirs| theirs.without_patch()))
         {
+            // PyTorch pins the runtime, whose headers suit any nvcc of their major release.
+            Ok(Some(theirs))
+                if component == catalog::HEADERS && theirs.major() == release.major() =>
+            {
+                continue;
+            }
             Ok(Some(theirs)) if theirs != release => {
                 wrongs.push(format!("{package} is from CUDA {theirs}"))
             }

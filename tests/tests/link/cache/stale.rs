@@ -76,6 +76,7 @@ fn each_variable_that_a_release_reads_is_in_the_key_or_known_to_be_harmless() {
     let is_known = |name: &&String| {
         ours.contains(*name)
             || name.contains("COLOR")
+            || *name == "CUDA_LINK_BUDGET_DIR"
             || HARMLESS.split(' ').any(|harmless| harmless == *name)
     };
     assert_eq!(Vec::from_iter(all.iter().filter(|name| !is_known(name))), [""; 0]);

@@ -10,8 +10,8 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::time::{Duration, Instant};
 
+use super::merging::{check_divisible, merged, outline};
 use super::runs::{self, Purpose, Run, Runs};
-use super::{check_divisible, merged, outline};
 use crate::exec::seats::Seat;
 use crate::exec::{POLL, cores, note};
 use crate::format::cpp::{DeviceCode, KernelBodies, KernelId};

@@ -4,24 +4,23 @@
 //! and the first of the two to finish gives the PTX. Both give the same text.
 
 mod division;
+mod merging;
 mod runs;
 
 use std::collections::HashSet;
 use std::sync::atomic::Ordering::SeqCst;
 
+use self::merging::{LEAST_MERGED_BYTES, merged, outline};
 use self::runs::{Run, Runs};
-use super::Unit;
-use crate::Input;
+use super::unit::Unit;
+
 use crate::exec::trace::Context;
 use crate::exec::{cores, lock, note, settings};
 use crate::format::cpp::DeviceCode;
-use crate::format::{Item, Outline, merge};
-use crate::nvcc::halt::{Halt, Outcome, plain};
+
+use crate::nvcc::halt::{Halt, Outcome};
 use crate::nvcc::plan::Step;
 use crate::nvcc::session::Work;
-
-/// Less PTX than this is left as `cicc` wrote it, and so never comes from shares.
-const LEAST_MERGED_BYTES: usize = 64 << 10;
 
 pub(super) fn compile(step: &Step, unit: &Unit) -> Outcome<Work> {
     let runs = Runs::new(step, unit);
@@ -75,33 +74,4 @@ fn undivided(runs: &Runs, whole: Run) -> Outcome<Work> {
         merged.inspect_err(|why| note!("the PTX stays as it is", because = why)).ok()
     });
     runs.adopt(whole, merged)
-}
-
-fn outline(ptx: Vec<u8>) -> Outcome<Outline> {
-    Outline::read(&Input::new("", ptx), 1).map_or_else(|| plain("its PTX is not understood"), Ok)
-}
-
-/// What keeps a file's kernels from being taken apart, if anything does.
-fn check_divisible(code: &DeviceCode) -> Outcome<()> {
-    match code.has_numbered_parts() {
-        Some(why) => plain(why),
-        None if code.kernels().nth(1).is_none() => plain("it has no two kernels"),
-        None => Ok(()),
-    }
-}
-
-fn merged(code: &DeviceCode, parts: &[(&Outline, HashSet<&str>)]) -> Outcome<Vec<u8>> {
-    check_divisible(code)?;
-    let all: HashSet<&str> = code.kernels().collect();
-    let kernels = |outline: &'_ Outline| {
-        HashSet::from_iter(
-            outline.items.iter().filter(|item| item.is_kernel()).map(Item::name).map(String::from),
-        )
-    };
-    let expected: HashSet<String> = all.iter().map(|name| (*name).into()).collect();
-    if parts.iter().any(|(outline, _)| kernels(outline) != expected) {
-        return plain("its kernels depend on each other's bodies");
-    }
-    let ptx = merge(parts, &|name| code.position(name)).map_err(Halt::Plain)?;
-    if ptx.len() < LEAST_MERGED_BYTES { plain("its PTX is small") } else { Ok(ptx) }
 }

@@ -6,7 +6,8 @@ use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 
 use crate::exec::seats::Seat;
-use crate::nvcc::compile::{Unit, module_id};
+use crate::nvcc::compile::module_id;
+use crate::nvcc::compile::unit::Unit;
 use crate::nvcc::halt::{Halt, Outcome};
 use crate::nvcc::plan::{Step, Words};
 use crate::nvcc::process::{Attempt, Ran, replace};

@@ -1,0 +1,121 @@
+//! Running the preprocessor, and what that tells.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
+use std::time::SystemTime;
+
+use serde::{Deserialize, Serialize};
+
+use crate::exec::file::Digest;
+use crate::exec::note;
+use crate::format::cpp::{Included, included_files};
+use crate::nvcc::halt::{Halt, Outcome, plain};
+use crate::nvcc::identity::digest;
+use crate::nvcc::plan::{Step, Tool, Words};
+use crate::nvcc::process::Log;
+use crate::nvcc::session::{Session, want};
+use crate::nvcc::threads::side_by_side;
+
+/// The headers that the host's compiler reads after `cudafe++`, through the stubs and the fatbin.
+const RUNTIME_HEADERS: &str = "#define __CUDA_INCLUDE_COMPILER_INTERNAL_HEADERS__\n\
+    #include \"crt/host_runtime.h\"\n#include \"fatbinary_section.h\"\n";
+
+/// What preprocessing a unit tells.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Sources {
+    /// Stands for every preprocessed text, and for every file's content, which warnings quote.
+    pub(crate) digest: Digest,
+    /// Stands for the headers that the host's last step reads.
+    pub(crate) runtime_headers: Digest,
+    /// The log of each of the preprocessor's steps.
+    pub(crate) logs: Vec<Log>,
+    /// The files that those steps read, in their order.
+    pub(crate) included: Vec<Included>,
+    /// Whether the host's assembler may read a file, which no key would have.
+    pub(crate) embeds_files: bool,
+}
+
+pub(crate) fn preprocessor_steps(unit: &[Step]) -> impl Iterator<Item = &Step> {
+    unit.iter().filter(|step| step.tool == Tool::Preprocessor)
+}
+
+struct Preprocessed {
+    log: Log,
+    text: Digest,
+    included: Vec<Included>,
+    embeds_files: bool,
+}
+
+/// The content of each file that was read.
+pub(crate) struct Contents {
+    pub(super) files: BTreeMap<String, Vec<u8>>,
+    /// When the first of them may have been read.
+    pub(super) start: SystemTime,
+}
+
+/// Runs the preprocessor for the host and for each target.
+pub(crate) fn preprocess(unit: &[Step], session: &Session) -> Outcome<(Sources, Contents)> {
+    let start = SystemTime::now();
+    let steps = Vec::from_iter(preprocessor_steps(unit));
+    let results = side_by_side(session, &steps, |step| {
+        let log = session.runner.run(&step.words, want(step), &|_| session.is_unwanted(step))?.log;
+        if log.status != 0 {
+            // nvcc runs other steps between these, and may have more to say first.
+            return plain("the preprocessor failed");
+        }
+        let text = fs::read(&step.writes[0])?;
+        let Some(included) = included_files(&text) else {
+            return plain("the preprocessor's output does not name its files plainly");
+        };
+        let has = |word: &str| memchr::memmem::find(&text, word.as_bytes()).is_some();
+        let embeds_files = [".incbin", ".include \\\"", ".include\\t"].into_iter().any(has);
+        Ok(Preprocessed { log, text: session.announce(&step.writes[0])?, included, embeds_files })
+    })?;
+    let runtime_headers = match unit.iter().find(|step| step.tool == Tool::Host) {
+        Some(host) => read_by_host(host, session)?,
+        None => Vec::new(),
+    };
+    let mut seen = BTreeSet::new();
+    let included = results.iter().flat_map(|result| &result.included);
+    let included = Vec::from_iter(included.filter(|file| seen.insert(&file.path)).cloned());
+    let mut files = BTreeMap::new();
+    for Included { path, .. } in included.iter().chain(&runtime_headers) {
+        // A line marker in the source may name a file that is not there.
+        let is_file = std::path::Path::new(path).is_file();
+        files
+            .entry(path.clone())
+            .or_insert_with(|| is_file.then(|| fs::read(path).ok()).flatten().unwrap_or_default());
+    }
+    let contents = |all: &[Included]| {
+        let hash = |file: &Included| *blake3::hash(&files[&file.path]).as_bytes();
+        digest(&Vec::from_iter(all.iter().map(hash)))
+    };
+    let texts = Vec::from_iter(results.iter().map(|result| result.text));
+    let sources = Sources {
+        digest: digest(&(texts, contents(&included))),
+        runtime_headers: contents(&runtime_headers),
+        embeds_files: results.iter().any(|result| result.embeds_files),
+        logs: results.iter().map(|result| result.log.clone()).collect(),
+        included,
+    };
+    if sources.embeds_files {
+        note!("the object is not cached: its assembly may read a file");
+    }
+    Ok((sources, Contents { files, start }))
+}
+
+fn read_by_host(host: &Step, session: &Session) -> Outcome<Vec<Included>> {
+    let [source, output] =
+        ["cpp", "ii"].map(|kind| format!("{}/{}-runtime.{kind}", session.scratch, host.index));
+    fs::write(&source, RUNTIME_HEADERS)?;
+    let mut words = host.words.clone();
+    words.swap_word("-c", "-E");
+    words.swap_word(&host.operand, &source);
+    words.set("-o", &output);
+    let ran = session.runner.run(&words, want(host), &|_| session.is_unwanted(host))?;
+    let included = (ran.log.status == 0).then(|| fs::read(output)).transpose()?;
+    let included = included.and_then(|text| included_files(&text));
+    let headers =
+        included.ok_or_else(|| Halt::Plain("the runtime's headers can't be read".into()))?;
+    Ok(headers.into_iter().filter(|file| file.path != source).collect())
+}
