@@ -81,11 +81,11 @@ fn word_length(text: &[u8]) -> usize {
 
 /// The quote in `1'000` starts no literal.
 fn number_length(text: &[u8]) -> usize {
-    let is_past = |pair: &[u8]| match *pair {
-        [b'\'', next] => !is_in_word(next),
-        _ => !is_in_word(pair[0]) && pair[0] != b'.',
+    let is_past = |&at: &usize| match text[at..] {
+        [b'\'', next, ..] => !is_in_word(next),
+        _ => !is_in_word(text[at]) && text[at] != b'.',
     };
-    text.windows(2).position(is_past).unwrap_or(text.trim_ascii_end().len())
+    (0..text.len()).find(is_past).unwrap_or(text.len())
 }
 
 fn quoted_length(text: &[u8]) -> usize {
