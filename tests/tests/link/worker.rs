@@ -93,6 +93,10 @@ fn a_hang_ends_at_the_time_limit() {
 
 #[test]
 fn the_time_limit_covers_sending_to_a_stopped_worker() {
+    // The jobs of other tests could make the idle worker give way to a new one.
+    if !tests::in_own_process(|_| {}) {
+        return;
+    }
     let scratch = Scratch::new();
     let base = need!(faulty(&scratch));
     let process = process_of(&base.clone().input(cued("none")).link().unwrap());
