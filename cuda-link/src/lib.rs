@@ -34,9 +34,9 @@
 #![cfg_attr(docsrs, feature(doc_cfg))]
 #![warn(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 #![cfg_attr(test, allow(clippy::unwrap_used, clippy::expect_used, clippy::panic))]
-// Only a build with every feature uses all of the shared rooms.
+// Only a build for Linux with every feature uses all of the shared rooms.
 #![cfg_attr(
-    not(all(feature = "build", feature = "cli")),
+    not(all(feature = "build", feature = "cli", target_os = "linux")),
     allow(dead_code, unreachable_pub, unused_imports, unused_macros)
 )]
 
