@@ -73,7 +73,11 @@ impl Memory {
 
 /// How many cores the machine has, whichever of them this process may use.
 pub(crate) fn cores() -> Option<usize> {
-    read("/proc/stat".into()).lines().filter(|line| line.starts_with("cpu")).count().checked_sub(1)
+    cores_in(&read("/proc/stat".into()))
+}
+
+fn cores_in(figures: &str) -> Option<usize> {
+    figures.lines().filter(|line| line.starts_with("cpu")).count().checked_sub(1)
 }
 
 /// How many of the machine's cores have nothing to run at this instant, our own work aside.
@@ -81,7 +85,7 @@ pub(super) fn idle_cores() -> Option<usize> {
     let figures = fs::read_to_string("/proc/stat").ok()?;
     let running = figures.lines().find_map(|line| line.strip_prefix("procs_running "))?;
     // The thread that asks is one of those that run.
-    Some((cores()? + 1).saturating_sub(running.parse().ok()?))
+    Some((cores_in(&figures)? + 1).saturating_sub(running.parse().ok()?))
 }
 
 /// What a process and all below it hold beyond the files that they have mapped. 0 off Linux.

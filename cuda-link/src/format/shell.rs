@@ -32,11 +32,6 @@ pub(crate) fn words(line: &str, variable: &dyn Fn(&str) -> Option<String>) -> Op
     quote.is_none().then_some(words)
 }
 
-/// The word as a shell must be given it.
-pub(crate) fn quoted(word: &str) -> String {
-    format!("'{}'", word.replace('\'', r"'\''"))
-}
-
 #[test]
 fn only_quotes_and_known_variables_are_understood() {
     let split = |line: &str| words(line, &|name| (name == "BIN").then(|| "/b in".into()));
@@ -45,7 +40,10 @@ fn only_quotes_and_known_variables_are_understood() {
         split(line).unwrap(),
         ["/b in/cicc", "-D", "X=\"a b\"\\n", "--c= ", "$\"", "a b", ""]
     );
-    assert_eq!(split(&quoted("it's $5")).unwrap(), ["it's $5"]);
+    assert_eq!(
+        split(&crate::driver::health::loader::quoted("it's $5".as_ref())).unwrap(),
+        ["it's $5"]
+    );
     for line in ["a; b", "\"`ar`\" cr", "\"$OTHER\"", "$BIN/cicc", "a > b", "*.cu", "\"open"] {
         assert_eq!(split(line), None, "{line}");
     }

@@ -62,15 +62,13 @@ pub fn run(nvcc: &Path, arguments: &[OsString], cancel: &CancelToken) -> Result<
             // It leaves its temporary files behind when it is stopped.
             as_it_is.envs(scratch.iter().map(|scratch| ("TMPDIR", scratch.path())));
             Tally { plain: 1, ..Tally::default() }.report();
-            let status = process::run_openly(as_it_is, WHOLE_COMPILE, cancel).map(exit_code);
-            status.inspect(|&status| publish::explain_failure(status, nvcc, arguments))
-        }
-        Ok(status) => {
-            publish::explain_failure(status, nvcc, arguments);
-            Ok(status)
+            process::run_openly(as_it_is, WHOLE_COMPILE, cancel).map(exit_code)
         }
         outcome => outcome,
     };
+    if let Ok(1..) = outcome {
+        publish::explain_failure(nvcc, arguments);
+    }
     outcome.map_err(|halt| match halt {
         Halt::Error(error) => error,
         Halt::Plain(why) if !cancel.is_cancelled() => Error::new(ErrorKind::Io, why),

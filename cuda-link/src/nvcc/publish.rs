@@ -74,10 +74,8 @@ pub(crate) fn remark(line: &str) {
 }
 
 /// Adds the cause and the fix, if the fault lies in the set-up and not in the source.
-pub(crate) fn explain_failure(status: i32, nvcc: &Path, arguments: &[OsString]) {
-    if let Some(fault) =
-        (status != 0).then(|| fault(nvcc, arguments)).flatten().map(Fault::into_error)
-    {
+pub(crate) fn explain_failure(nvcc: &Path, arguments: &[OsString]) {
+    if let Some(fault) = fault(nvcc, arguments).map(Fault::into_error) {
         remark(fault.message());
         remark(&format!("fix: {}", fault.fix().unwrap_or_default()));
     }

@@ -166,9 +166,12 @@ impl<'a> Session<'a> {
         };
         let work = make()?;
         files.iter().try_for_each(|file| self.announce(file).map(drop))?;
+        if work.is_fleeting {
+            return Ok(work);
+        }
         let contents: Vec<Vec<u8>> = files.iter().map(fs::read).collect::<Result<_, _>>()?;
         // The compressed form notes its size in 32 bits.
-        if !work.is_fleeting && contents.iter().all(|bytes| u32::try_from(bytes.len()).is_ok()) {
+        if contents.iter().all(|bytes| u32::try_from(bytes.len()).is_ok()) {
             let packed = contents.iter().map(|bytes| lz4_flex::compress_prepend_size(bytes).into());
             self.visit.keep(key, Entry(packed.collect(), work.clone()));
         }

@@ -149,7 +149,7 @@ pub(super) fn link(target: &Path, link: &Path) -> String {
 }
 
 /// A path as one word for a shell.
-pub(super) fn quoted(path: &Path) -> String {
+pub(crate) fn quoted(path: &Path) -> String {
     let text = path.to_string_lossy();
     let is_plain = |letter: char| letter.is_ascii_alphanumeric() || "/._-+:".contains(letter);
     if text.chars().all(is_plain) {

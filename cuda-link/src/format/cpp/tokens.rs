@@ -2,6 +2,8 @@
 
 use memchr::{memchr, memmem};
 
+use crate::format::preprocessor::is_in_word;
+
 #[derive(Clone)]
 pub(super) struct Tokens<'a> {
     text: &'a [u8],
@@ -57,10 +59,6 @@ impl<'a> Iterator for Tokens<'a> {
             }
         }
     }
-}
-
-fn is_in_word(byte: u8) -> bool {
-    matches!(byte, b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'_' | b'$' | 0x80..)
 }
 
 pub(super) fn is_name(token: &[u8]) -> bool {

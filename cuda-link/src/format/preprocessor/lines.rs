@@ -86,7 +86,7 @@ fn is_raw_prefix(word: &[u8]) -> bool {
     matches!(word, b"R" | b"LR" | b"uR" | b"UR" | b"u8R")
 }
 
-pub(super) fn is_in_word(byte: u8) -> bool {
+pub(crate) fn is_in_word(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'$' | 0x80..)
 }
 

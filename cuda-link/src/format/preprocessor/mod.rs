@@ -6,7 +6,7 @@ mod lines;
 mod macros;
 mod scan;
 
-pub(crate) use self::lines::{HeaderName, Joiner, operand_of, words};
+pub(crate) use self::lines::{HeaderName, Joiner, is_in_word, operand_of, words};
 pub(crate) use self::macros::{
     Condition, definition_in_flag, expand, split_definition, undefined_by_flag,
 };

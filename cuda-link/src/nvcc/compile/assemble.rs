@@ -22,10 +22,9 @@ pub(super) fn run_ptxas(step: &Step, session: &Session) -> Outcome<Work> {
             .release
             .is_some_and(|release| Backend::NvJitLink.supports(Feature::SplitCompilePtx, release))
         && fs::metadata(&step.operand)?.len() >= WORTHWHILE_BYTES;
-    let [cubin] = &step.writes[..] else { return session.run(step, &step.words).map(Work::from) };
-    if !may_spread {
+    let ([cubin], true) = (&step.writes[..], may_spread) else {
         return session.run(step, &step.words).map(Work::from);
-    }
+    };
     let is_unwanted = |_| session.is_unwanted(step);
     let ran = session.runner.until_done(&step.words[0], want(step), &is_unwanted, &|seat| {
         let of_a_thread = Want { memory_bytes: want(step).memory_bytes / 4, ..Want::default() };

@@ -7,6 +7,7 @@ use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
+use crate::driver::health::loader;
 use crate::exec::temporary::private_folders;
 use crate::format::shell;
 
@@ -163,7 +164,7 @@ fn make_driver_stub(root: &Path) -> Option<()> {
 fn write_script(path: &Path, program: &Path, nvcc: &Path) -> io::Result<()> {
     let quoted = |path: &Path| {
         path.to_str()
-            .map(shell::quoted)
+            .map(|_| loader::quoted(path))
             .ok_or_else(|| io::Error::other(format!("{} is not UTF-8", path.display())))
     };
     let script = format!("#!/bin/sh\nexec {} {} \"$@\"\n", quoted(program)?, quoted(nvcc)?);

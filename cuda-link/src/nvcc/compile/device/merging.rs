@@ -26,13 +26,10 @@ pub(super) fn check_divisible(code: &DeviceCode) -> Outcome<()> {
 pub(super) fn merged(code: &DeviceCode, parts: &[(&Outline, HashSet<&str>)]) -> Outcome<Vec<u8>> {
     check_divisible(code)?;
     let all: HashSet<&str> = code.kernels().collect();
-    let kernels = |outline: &'_ Outline| {
-        HashSet::from_iter(
-            outline.items.iter().filter(|item| item.is_kernel()).map(Item::name).map(String::from),
-        )
+    let has_all = |outline: &Outline| {
+        all == outline.items.iter().filter(|item| item.is_kernel()).map(Item::name).collect()
     };
-    let expected: HashSet<String> = all.iter().map(|name| (*name).into()).collect();
-    if parts.iter().any(|(outline, _)| kernels(outline) != expected) {
+    if !parts.iter().all(|(outline, _)| has_all(outline)) {
         return plain("its kernels depend on each other's bodies");
     }
     let ptx = merge(parts, &|name| code.position(name)).map_err(Halt::Plain)?;

@@ -13,11 +13,9 @@ use std::sync::atomic::Ordering::SeqCst;
 use self::merging::{LEAST_MERGED_BYTES, merged, outline};
 use self::runs::{Run, Runs};
 use super::unit::Unit;
-
 use crate::exec::trace::Context;
 use crate::exec::{cores, lock, note, settings};
 use crate::format::cpp::DeviceCode;
-
 use crate::nvcc::halt::{Halt, Outcome};
 use crate::nvcc::plan::Step;
 use crate::nvcc::session::Work;
