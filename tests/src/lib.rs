@@ -7,6 +7,8 @@ mod cubin;
 mod gpu;
 mod likeness;
 pub mod measure;
+#[cfg(target_os = "linux")]
+pub mod mutation;
 mod nvrtc;
 pub mod processes;
 #[cfg(unix)]

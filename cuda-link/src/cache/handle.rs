@@ -157,6 +157,10 @@ impl Cache {
         if let Some(local) = self.local() {
             let _ = (local.clear(), std::fs::remove_file(local.counters_file()));
         }
+        self.journal_files()
+            .into_iter()
+            .flatten()
+            .for_each(|file| drop(std::fs::remove_file(file)));
         self.on_disk("clear", Disk::clear)
     }
 

@@ -3,7 +3,7 @@
 use crate::exec::encoding::BUILD;
 
 /// The BLAKE3 hash of everything that shapes one result.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub(crate) struct Key(pub(super) [u8; 32]);
 
 impl Key {

@@ -6,6 +6,8 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use super::renumbering::Renumbering;
+
 /// What a cache can hold.
 pub(crate) trait Stored:
     Serialize + DeserializeOwned + Clone + Send + Sync + 'static
@@ -31,6 +33,7 @@ pub(crate) struct Moves {
     paths: HashMap<PathBuf, PathBuf>,
     /// The names and the paths again, as they would stand in a log.
     words: Vec<(String, String)>,
+    pub(crate) lines: Renumbering,
 }
 
 impl Moves {
@@ -43,7 +46,12 @@ impl Moves {
         let text = |path: &PathBuf| path.to_string_lossy().into_owned();
         let spelled = paths.iter().map(|(old, new)| (text(old), text(new)));
         let words = names.iter().cloned().chain(spelled).collect();
-        Some(Self { words, names, paths: paths.into_iter().rev().collect() })
+        Some(Self {
+            words,
+            names,
+            lines: Renumbering::default(),
+            paths: paths.into_iter().rev().collect(),
+        })
     }
 
     /// Updates the name of an input, or of a member of one as in `libm.a(sin.o)`.
@@ -74,7 +82,7 @@ impl Moves {
         if self.names.iter().any(|(old, new)| old != new && is_vague(old) && shows(old)) {
             return None;
         }
-        *text = replace_words(text, &self.words);
+        *text = self.lines.log(&replace_words(text, &self.words))?;
         Some(())
     }
 

@@ -37,37 +37,59 @@ impl<'a> Visit<'a> {
         key: Key,
         accept: &dyn Fn(T) -> Option<R>,
     ) -> Result<Lookup<R>> {
-        let hit = |place: &str, value: R| {
-            note!("hit", place = place, key = key.to_hex());
-            Lookup::Hit(value)
-        };
+        let mut claim = Ok((None, None));
+        let found = self.search(key, accept, &mut || {
+            claim = match self.cache.disk() {
+                Some(disk) => disk.claim(key, &self.deadline).map(|claim| (claim, None)),
+                None => {
+                    let claim = self.cache.under_way.claim(key, &self.deadline, PATIENCE);
+                    claim.map(|claim| (None, claim))
+                }
+            };
+            claim.is_ok()
+        });
+        let claim = claim?;
+        Ok(match found {
+            Some((place, value)) => {
+                note!("hit", place = place, key = key.to_hex());
+                Lookup::Hit(value)
+            }
+            None => {
+                note!("miss", key = key.to_hex());
+                Lookup::Miss(claim)
+            }
+        })
+    }
+
+    /// Finds an entry without a word, and without waiting for whoever may be making it.
+    pub(crate) fn find<T: Stored>(&self, key: Key) -> Option<T> {
+        self.search(key, &Some, &mut || true).map(|(_, entry)| entry)
+    }
+
+    /// Calls `wait` if this machine lacks the entry, and goes on if that says so. Gives the place too.
+    fn search<T: Stored, R>(
+        &self,
+        key: Key,
+        accept: &dyn Fn(T) -> Option<R>,
+        wait: &mut dyn FnMut() -> bool,
+    ) -> Option<(&'static str, R)> {
         let in_memory = || {
             let entry = self.cache.memory.lock().get(key);
-            entry.and_then(accept).map(|value| hit("memory", value))
+            Some(("memory", entry.and_then(accept)?))
         };
         if let Some(hit) = in_memory() {
-            return Ok(hit);
+            return Some(hit);
         }
         self.has_left_memory.get_or_init(|| ());
         let decode = |payload: &[u8]| {
             let entry = encoding::decode::<T>(payload)?;
             accept(entry.clone()).inspect(|_| self.remember(key, entry, payload))
         };
-        let disk = self.cache.disk();
-        let in_folder = || Some(hit("folder", disk.as_ref()?.read(key, &decode)?));
-        let in_layers = || Some(hit("layer", self.in_layers(key, &decode)?));
-        if let Some(hit) = in_folder().or_else(in_layers) {
-            return Ok(hit);
-        }
-        let claim = match &disk {
-            Some(disk) => (disk.claim(key, &self.deadline)?, None),
-            None => (None, self.cache.under_way.claim(key, &self.deadline, PATIENCE)?),
-        };
-        let in_store = || Some(hit("store", self.in_store(key, &decode)?));
-        Ok(in_memory().or_else(in_folder).or_else(in_store).unwrap_or_else(|| {
-            note!("miss", key = key.to_hex());
-            Lookup::Miss(claim)
-        }))
+        let in_folder = || Some(("folder", self.cache.disk()?.read(key, &decode)?));
+        let in_layers = || Some(("layer", self.in_layers(key, &decode)?));
+        let in_store = || Some(("store", self.in_store(key, &decode)?));
+        let after_waiting = || wait().then(|| in_memory().or_else(in_folder).or_else(in_store))?;
+        in_folder().or_else(in_layers).or_else(after_waiting)
     }
 
     fn in_layers<R>(&self, key: Key, decode: &dyn Fn(&[u8]) -> Option<R>) -> Option<R> {

@@ -1,7 +1,7 @@
 //! The headers that a result depends on beyond its request.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::moves::Stored;
 use super::roots::{HeaderSearch, Located, Place, Roots};
@@ -70,6 +70,12 @@ impl Manifest {
         Some(watched)
     }
 
+    /// The files that were read, in an order that holds on any machine.
+    pub(crate) fn places(&self, watched: &Watched, roots: &Roots) -> Vec<Place> {
+        let read = self.searches.iter().filter(|search| search.is_read);
+        read.filter_map(|search| watched.searches.get(&search.resolve(roots))?.clone()).collect()
+    }
+
     /// What stands in a key for the answers that `watched` has to these searches.
     pub(crate) fn key(&self, watched: &Watched, roots: &Roots) -> Option<Vec<u8>> {
         let (mut answers, mut files, mut is_pinned) = (Vec::new(), HashMap::new(), false);
@@ -94,6 +100,11 @@ impl Manifest {
 impl Watched {
     pub(crate) fn note_read(&mut self, file: PathBuf, content: &Content) {
         self.read.insert(file, (content.file.digest(), content.identity.clone()));
+    }
+
+    /// Has something else stand for the content of a file that was read.
+    pub(crate) fn set_digest(&mut self, file: &Path, digest: Digest) {
+        self.read.get_mut(file).into_iter().for_each(|read| read.0 = digest);
     }
 
     fn content(&self, file: &Place) -> Option<&(Digest, Vec<u8>)> {

@@ -5,6 +5,8 @@
 #![forbid(unsafe_code)]
 
 mod binary;
+#[cfg(feature = "cli")]
+mod bytes;
 #[cfg(feature = "link")]
 mod code;
 #[cfg(feature = "cli")]
@@ -19,6 +21,8 @@ pub(crate) mod section;
 pub(crate) mod shell;
 mod signature;
 
+#[cfg(feature = "cli")]
+pub(crate) use self::bytes::{replace, short_hash};
 #[cfg(feature = "link")]
 pub use self::code::*;
 pub(crate) use self::signature::{Signature, Type, wrong_signature};

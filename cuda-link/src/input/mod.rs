@@ -136,13 +136,15 @@ impl Input {
         self.0.file.get().map(PathBuf::as_path)
     }
 
-    /// All that a cache key needs of it. A C++ source's own name is in the symbols that it makes.
+    /// All that a cache key needs of it, but for the content of C++, which has a part of its own. A
+    /// C++ source's own name is in the symbols that it makes.
     pub(crate) fn key(&self) -> impl serde::Serialize + Send + use<> {
+        let is_cpp = self.kind() == InputKind::CudaCpp;
         let name = match self.file() {
             Some(file) => file.file_name().map(OsString::from),
-            None => (self.kind() == InputKind::CudaCpp).then(|| self.name().into()),
+            None => is_cpp.then(|| self.name().into()),
         };
-        (self.kind(), self.file().is_some(), name, self.digest())
+        (self.kind(), self.file().is_some(), name, (!is_cpp).then(|| self.digest()))
     }
 
     pub(crate) fn shared_bytes(&self) -> Bytes {

@@ -51,6 +51,8 @@ pub(super) fn parts(request: Request, executor: &Executor) -> Option<KeyParts> {
         keys.ok()?,
     );
     let mut parts = KeyParts::new(&all, executor.identify(&makers(request)).ok()?)?.naming(inputs);
+    parts.sources =
+        inputs.iter().filter(|input| input.kind() == InputKind::CudaCpp).cloned().collect();
     parts.optional_tools =
         executor.identify(&[backends(request), &[Role::DeviceRuntime]].concat()).ok()?;
     // These compile the parts of libraries that a link turns out to use.

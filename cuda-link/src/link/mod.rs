@@ -45,6 +45,7 @@ mod verify;
 pub use self::linked::Linked;
 pub use self::linker::Linker;
 pub use self::plan::{Compilation, Plan, PlannedModule};
+pub(crate) use self::plan::{excerpts, keeps_its_code};
 pub use self::program::{Program, Warming};
 pub use self::request::{Emit, Progress};
 pub use crate::format::{ImageInfo, Inspection, Kernel, Linkage, Symbol, SymbolKind};

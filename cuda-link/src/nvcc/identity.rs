@@ -44,6 +44,8 @@ pub(crate) struct Identity {
     pub(crate) nvidia: Digest,
     /// The host's compiler, the programs that it runs, their flags, and their variables.
     pub(crate) host: Digest,
+    /// The `nvlink` beside `ptxas`.
+    pub(crate) linker: Option<PathBuf>,
     files: Vec<ToolFile>,
 }
 
@@ -76,6 +78,10 @@ impl Identity {
             }
             nvidia.push(file);
         }
+        let ptxas = nvidia.iter().find(|file| file.path.ends_with("ptxas"));
+        let linker =
+            ptxas.map(|ptxas| ptxas.path.with_file_name("nvlink")).filter(|path| is_compiled(path));
+        nvidia.extend(linker.as_deref().map(ToolFile::of));
         let libdevice =
             runner.variables.get("NVVMIR_LIBRARY_DIR").ok_or("nvcc names no libdevice")?;
         nvidia.push(ToolFile::of(&Path::new(libdevice).join("libdevice.10.bc")));
@@ -102,6 +108,7 @@ impl Identity {
         Ok(Self {
             nvidia: digest(&(contents(&nvidia)?, values(VARIABLES.iter().chain(OF_NVIDIA)))),
             host: digest(&(contents(&host)?, commands, values(OF_HOST.iter()))),
+            linker,
             files: [nvidia, host].concat(),
         })
     }

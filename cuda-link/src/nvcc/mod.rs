@@ -7,6 +7,7 @@ mod identity;
 mod plan;
 mod process;
 mod publish;
+mod report;
 mod session;
 mod sources;
 mod tally;
@@ -21,6 +22,7 @@ use std::process::Command;
 use self::halt::{Halt, Outcome, plain};
 use self::plan::{Arguments, DryRun, Plan};
 use self::process::Runner;
+pub use self::report::{KernelCost, Report, StepCost, last_build};
 use self::session::Session;
 pub use self::tally::Tally;
 pub(crate) use self::toolkit::{Fault, empty_compile, fault};
@@ -62,7 +64,10 @@ pub fn run(nvcc: &Path, arguments: &[OsString], cancel: &CancelToken) -> Result<
             // It leaves its temporary files behind when it is stopped.
             as_it_is.envs(scratch.iter().map(|scratch| ("TMPDIR", scratch.path())));
             Tally { plain: 1, ..Tally::default() }.report();
-            process::run_openly(as_it_is, WHOLE_COMPILE, cancel).map(exit_code)
+            let start = std::time::SystemTime::now();
+            let status = process::run_openly(as_it_is, WHOLE_COMPILE, cancel);
+            Report::of_plain_nvcc(arguments, start, &why).record(&Cache::user());
+            status.map(exit_code)
         }
         outcome => outcome,
     };
@@ -99,7 +104,10 @@ fn in_steps(
     let mut counts = CacheCounters::default();
     for outcome in cores::map(&plan.units, cores::count(), compile)? {
         match outcome {
-            Ok(more) => counts.add(more),
+            Ok((more, report)) => {
+                counts.add(more);
+                report.record(&cache);
+            }
             Err(Halt::Stopped) => {}
             Err(halt) => return Err(halt),
         }

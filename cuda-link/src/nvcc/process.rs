@@ -1,6 +1,6 @@
 //! Running one program within the machine's budget.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fs::{self, File};
 use std::io::{self, PipeWriter};
 use std::os::unix::process::ExitStatusExt;
@@ -15,6 +15,7 @@ use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process_group, wa
 use super::halt::{Halt, Outcome, plain};
 use crate::exec::seats::{Seat, Want};
 use crate::exec::{machine, note, os};
+use crate::format::replace;
 use crate::{CancelToken, Error, ErrorKind};
 
 /// Tells a cuda-link below us that its work has a seat, which it would otherwise wait for in vain.
@@ -38,12 +39,24 @@ impl Log {
     pub(crate) fn is_silent(&self) -> bool {
         self.stdout.is_empty() && self.stderr.is_empty()
     }
+
+    /// The first line of each message. The others are indented.
+    pub(crate) fn first_lines(&self) -> HashSet<String> {
+        let text = [&self.stdout[..], b"\n", &self.stderr].concat();
+        let text = String::from_utf8_lossy(&text);
+        text.lines()
+            .filter(|line| line.starts_with(|first: char| first != ' '))
+            .map(Into::into)
+            .collect()
+    }
 }
 
 #[derive(Clone)]
 pub(crate) struct Ran {
     pub(crate) log: Log,
     pub(crate) cpu_time: Duration,
+    /// The most memory that it was seen to hold.
+    pub(crate) peak_bytes: u64,
 }
 
 /// How one try at a step ended.
@@ -178,13 +191,14 @@ impl Runner<'_> {
         let mut command = self.command(words);
         command.stdout(File::create(&stdout)?).stderr(File::create(&stderr)?);
         let (group, start) = (Group::start(command)?, Instant::now());
-        let mut measured = start;
+        let (mut measured, mut peak_bytes) = (start, 0);
         while !group.has_ended() {
             if self.cancel.is_cancelled() || is_unwanted(Some(group.child.id())) {
                 return group.end().map_err(Into::into).and(Err(Halt::Stopped));
             }
             if measured.elapsed() >= MEASURING {
                 let bytes = machine::held_by_family(group.child.id());
+                peak_bytes = peak_bytes.max(bytes);
                 if seat.must_yield(bytes) {
                     return Ok(group.end().map(|_| Attempt::Yielded(bytes))?);
                 }
@@ -205,7 +219,9 @@ impl Runner<'_> {
             }
             // Another try with nvcc's own temporary files is the best way to tell of this.
             Some(1..) if says("No space left on device") => plain("the temporary folder is full"),
-            Some(status) => Ok(Attempt::Ran(Ran { log: Log { status, stdout, stderr }, cpu_time })),
+            Some(status) => {
+                Ok(Attempt::Ran(Ran { log: Log { status, stdout, stderr }, cpu_time, peak_bytes }))
+            }
             None if status.signal() == Some(libc::SIGKILL) => Ok(Attempt::Killed),
             None => plain(format!("{} ended with {status}", words[0])),
         }
@@ -246,14 +262,4 @@ pub(crate) fn run_openly(
     let status = group.end()?;
     drop(seat);
     if cancelled.is_some() { Err(Halt::Stopped) } else { Ok(status) }
-}
-
-pub(crate) fn replace(text: &[u8], old: &[u8], new: &[u8]) -> Vec<u8> {
-    let (mut result, mut done) = (Vec::with_capacity(text.len()), 0);
-    for at in memchr::memmem::find_iter(text, old) {
-        result.extend([&text[done..at], new].concat());
-        done = at + old.len();
-    }
-    result.extend_from_slice(&text[done..]);
-    result
 }

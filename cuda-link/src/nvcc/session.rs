@@ -19,7 +19,7 @@ use crate::cache::{Key, Lookup, Stored, Visit};
 use crate::exec::file::Digest;
 use crate::exec::seats::Want;
 use crate::exec::sync::wait;
-use crate::exec::{MIB, POLL, lock};
+use crate::exec::{MIB, POLL, lock, note};
 
 pub(crate) struct Session<'a> {
     pub(crate) runner: Runner<'a>,
@@ -28,6 +28,8 @@ pub(crate) struct Session<'a> {
     pub(crate) release: Option<Version>,
     pub(crate) tally: Mutex<Tally>,
     pub(crate) logs: Mutex<HashMap<usize, Log>>,
+    /// The CPU time and the peak memory of each step's runs.
+    pub(crate) spent: Mutex<HashMap<usize, (Duration, u64)>>,
     /// The temporary files that are whole.
     files: (Mutex<HashMap<String, Digest>>, Condvar),
     /// nvcc would stop at this step, so later ones are not wanted.
@@ -45,7 +47,7 @@ pub(crate) struct Work {
 }
 
 impl From<Ran> for Work {
-    fn from(Ran { log, cpu_time }: Ran) -> Self {
+    fn from(Ran { log, cpu_time, .. }: Ran) -> Self {
         Self { logs: vec![log], cpu_time, ..Self::default() }
     }
 }
@@ -63,9 +65,9 @@ impl<'a> Session<'a> {
         scratch: &'a str,
         release: Option<Version>,
     ) -> Self {
-        let ((tally, logs, files), first_failure) =
+        let ((tally, logs, spent, files), first_failure) =
             (Default::default(), AtomicUsize::new(usize::MAX));
-        Self { runner, visit, scratch, release, tally, logs, files, first_failure }
+        Self { runner, visit, scratch, release, tally, logs, spent, files, first_failure }
     }
 
     pub(crate) fn is_unwanted(&self, step: &Step) -> bool {
@@ -80,7 +82,25 @@ impl<'a> Session<'a> {
     }
 
     pub(crate) fn has(&self, file: &str) -> bool {
-        lock(&self.files.0).contains_key(file)
+        self.digest_of(file).is_some()
+    }
+
+    /// There is none until the file is whole.
+    pub(crate) fn digest_of(&self, file: &str) -> Option<Digest> {
+        lock(&self.files.0).get(file).copied()
+    }
+
+    /// Counts a run towards what its step cost.
+    pub(crate) fn spend(&self, step: &Step, ran: Ran) -> Ran {
+        let mut spent = lock(&self.spent);
+        let (cpu_time, peak_bytes) = spent.entry(step.index).or_default();
+        (*cpu_time, *peak_bytes) = (*cpu_time + ran.cpu_time, ran.peak_bytes.max(*peak_bytes));
+        ran
+    }
+
+    /// Runs `words` for `step`, whose failure it need not be.
+    pub(crate) fn try_run(&self, step: &Step, words: &[String], want: Want) -> Outcome<Ran> {
+        Ok(self.spend(step, self.runner.run(words, want, &|_| self.is_unwanted(step))?))
     }
 
     /// Passes on a run that succeeded. The log of one that failed ends the command.
@@ -95,7 +115,7 @@ impl<'a> Session<'a> {
 
     /// Runs `words` in the place of `step`.
     pub(crate) fn run(&self, step: &Step, words: &[String]) -> Outcome<Ran> {
-        self.check(step, self.runner.run(words, want(step), &|_| self.is_unwanted(step))?)
+        self.check(step, self.try_run(step, words, want(step))?)
     }
 
     /// Lets other steps read a file.
@@ -139,10 +159,15 @@ impl<'a> Session<'a> {
         digest(&(step.tool, Vec::from_iter(words), folder))
     }
 
-    /// Takes `files` from the cache, or else has `make` write them, and keeps them.
+    pub(crate) fn is_cached(&self, key: Key) -> bool {
+        self.visit.find::<Entry>(key).is_some()
+    }
+
+    /// Takes `files` from the cache, or else has `make` write them, and keeps them. Messages name
+    /// lines, so only what printed none is kept under the key `without_lines`.
     pub(crate) fn restore(
         &self,
-        key: Key,
+        (key, without_lines): (Key, Option<Key>),
         files: &[String],
         make: impl FnOnce() -> Outcome<Work>,
     ) -> Outcome<Work> {
@@ -151,19 +176,25 @@ impl<'a> Session<'a> {
             let contents: Vec<_> = packed.iter().map(unpack).collect::<Option<_>>()?;
             (contents.len() == files.len()).then_some((contents, work))
         };
+        let serve = |(contents, work): (Vec<Vec<u8>>, Work)| {
+            files.iter().zip(contents).try_for_each(|(file, bytes)| self.provide(file, &bytes))?;
+            let mut tally = lock(&self.tally);
+            tally.reused += work.kernels;
+            tally.saved += work.cpu_time;
+            Ok(work)
+        };
+        let at_other_lines = || unpack(self.visit.find(without_lines?)?).inspect(|_| note!("hit"));
+        if let Some(found) = at_other_lines() {
+            return serve(found);
+        }
         let _claim = match self.visit.look_up(key, &unpack)? {
-            Lookup::Hit((contents, work)) => {
-                files
-                    .iter()
-                    .zip(contents)
-                    .try_for_each(|(file, bytes)| self.provide(file, &bytes))?;
-                let mut tally = lock(&self.tally);
-                tally.reused += work.kernels;
-                tally.saved += work.cpu_time;
-                return Ok(work);
-            }
+            Lookup::Hit(found) => return serve(found),
             Lookup::Miss(claim) => claim,
         };
+        // We may have waited for another process.
+        if let Some(found) = at_other_lines() {
+            return serve(found);
+        }
         let work = make()?;
         files.iter().try_for_each(|file| self.announce(file).map(drop))?;
         if work.is_fleeting {
@@ -173,6 +204,7 @@ impl<'a> Session<'a> {
         // The compressed form notes its size in 32 bits.
         if contents.iter().all(|bytes| u32::try_from(bytes.len()).is_ok()) {
             let packed = contents.iter().map(|bytes| lz4_flex::compress_prepend_size(bytes).into());
+            let key = without_lines.filter(|_| work.logs.iter().all(Log::is_silent)).unwrap_or(key);
             self.visit.keep(key, Entry(packed.collect(), work.clone()));
         }
         Ok(work)
@@ -190,8 +222,12 @@ pub(crate) fn working_folder() -> [Option<std::ffi::OsString>; 2] {
 /// A first guess at a step's memory. Steps of one tool with inputs of about one size correct each
 /// other's.
 pub(crate) fn want(step: &Step) -> Want {
+    want_for(step, fs::metadata(&step.operand).map_or(0, |found| found.len()))
+}
+
+/// The same for an input of this size.
+pub(crate) fn want_for(step: &Step, bytes: u64) -> Want {
     use super::plan::Tool::{Cicc, Cudafe, Host, Ptxas};
-    let bytes = fs::metadata(&step.operand).map_or(0, |found| found.len());
     let per_byte = match step.tool {
         Cicc | Host => 100,
         Cudafe | Ptxas => 50,

@@ -3,11 +3,16 @@
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
+use bytes::Bytes;
+
 use super::Role;
+use super::commented::{Pointer, Texts};
 use super::runner::Executor;
-use crate::cache::{Key, Labels, Lookup, Manifest, Moves, Roots, Stored, Visit, Watched};
+use crate::cache::{
+    Key, Labels, Lookup, Manifest, Moves, Renumbering, Roots, Stored, Visit, Watched,
+};
 use crate::exec::file::{Digest, variables};
-use crate::exec::{ToolFile, encode};
+use crate::exec::{ToolFile, encode, note};
 use crate::{Input, Result};
 
 /// All that could shape a step's result, from which its key is made.
@@ -26,6 +31,10 @@ pub(crate) struct KeyParts {
     pub(crate) rare_tools: &'static [Role],
     /// Where its headers come from, if it has any. Only doing the step reveals which ones.
     pub(crate) roots: Option<Roots>,
+    /// The inputs that are C++. `request` lacks their content.
+    pub(crate) sources: Vec<Input>,
+    /// The macros that are defined in no file. It is absent if the result notes the lines of its code.
+    pub(crate) loose_macros: Option<Vec<Bytes>>,
 }
 
 /// A result, and for a hit the time that making it took.
@@ -64,7 +73,7 @@ impl KeyParts {
         self.keyed_tools().chain(&self.unkeyed_tool)
     }
 
-    /// What its keys start with. `None` if a tool can't be read.
+    /// What its keys start with, before the sources. `None` if a tool can't be read.
     fn stem(&self) -> Option<Vec<u8>> {
         let tools: Option<Vec<_>> = self.keyed_tools().map(ToolFile::fingerprint).collect();
         let shape = self.roots.as_ref().map(Roots::shape);
@@ -112,6 +121,9 @@ impl Executor<'_> {
             Some(Lookup::Miss(claim)) => claim,
             None => Default::default(),
         };
+        if let Some(cached) = step.as_ref().and_then(Step::with_other_comments) {
+            return Ok(cached);
+        }
         let start = Instant::now();
         let (value, watched) = make()?;
         if let Some((step, watched)) = step.as_ref().zip(watched.as_ref()) {
@@ -124,12 +136,35 @@ impl Executor<'_> {
 
 impl Step<'_> {
     fn key(&self, headers: &[u8]) -> Key {
-        Key::new(&[&self.stem, headers].concat())
+        let sources = Vec::from_iter(self.parts.sources.iter().map(Input::digest));
+        Key::new(&[&self.stem, sources.as_flattened(), headers].concat())
+    }
+
+    /// The sources without their lines of comment, and the key of the pointer from those.
+    fn uncommented(&self) -> Option<(Texts<'_>, Key)> {
+        let roots = self.parts.loose_macros.as_ref().and(self.parts.roots.as_ref())?;
+        let texts = Texts::of(&self.parts.sources, roots, &self.executor.runner.limits)?;
+        let key = Key::new(&[b"pointer", &self.stem[..], texts.digests().as_flattened()].concat());
+        Some((texts, key))
+    }
+
+    /// A result of the same code with other lines of comment. It is kept again under today's text.
+    fn with_other_comments<T: Stored>(&self) -> Option<Cached<T>> {
+        let (texts, key) = self.uncommented()?;
+        let pointer: Pointer = self.visit.find(key)?;
+        let (roots, limits) = (self.parts.roots.as_ref()?, &self.executor.runner.limits);
+        let watched = pointer.manifest.read(roots, limits, self.executor.jobs())?;
+        let lines = texts.since(&pointer, &watched, self.parts.loose_macros.as_ref()?)?;
+        let found: Cached<T> = self.accept(self.visit.find(pointer.key)?, Some(lines))?;
+        note!("hit", place = "the same code with other comments");
+        self.keep(&found.value, &watched, found.cost?);
+        self.executor.watch(Some(watched));
+        Some(found)
     }
 
     /// With headers, one entry lists them, and the key of the result has their content.
     fn look_up<T: Stored>(&self) -> Result<Lookup<Cached<T>>> {
-        let accept = |record| self.accept(record);
+        let accept = |record| self.accept(record, None);
         let Some(roots) = &self.parts.roots else {
             return self.visit.look_up(self.key(&[]), &accept);
         };
@@ -151,7 +186,11 @@ impl Step<'_> {
     }
 
     /// Its result under today's names, if the tools that made it are here, byte for byte.
-    fn accept<T: Stored>(&self, record: Record<T>) -> Option<Cached<T>> {
+    fn accept<T: Stored>(
+        &self,
+        record: Record<T>,
+        lines: Option<Renumbering>,
+    ) -> Option<Cached<T>> {
         let Record { makers, labels, cost, mut value } = record;
         let find_here = |maker: &_| {
             let called = self.parts.rare_tools.iter().flat_map(|&role| self.executor.tool(role));
@@ -160,8 +199,10 @@ impl Step<'_> {
         };
         let makers: Vec<_> = makers.iter().map(find_here).collect::<Option<_>>()?;
         let now = self.parts.labels();
-        if labels != now {
-            value.relocate(&Moves::between(&labels, &now)?)?;
+        if labels != now || lines.is_some() {
+            let mut moves = Moves::between(&labels, &now)?;
+            moves.lines = lines.unwrap_or_default();
+            value.relocate(&moves)?;
         }
         makers.iter().for_each(|file| self.executor.note_use(file));
         Some(Cached { value, cost: Some(cost) })
@@ -196,8 +237,11 @@ impl Step<'_> {
             return Some(());
         };
         let manifest = watched.manifest(roots);
-        self.visit.keep(self.key(&manifest.key(watched, roots)?), record);
+        let key = self.key(&manifest.key(watched, roots)?);
+        self.visit.keep(key, record);
         self.visit.keep(self.key(&[]), manifest);
+        let (texts, pointers_key) = self.uncommented()?;
+        self.visit.keep(pointers_key, texts.pointer(watched, key)?);
         Some(())
     }
 }

@@ -3,6 +3,7 @@
 //! Beside them are the choice of the tools' files, and the runner that takes a job through the cache.
 
 mod caching;
+mod commented;
 mod methods;
 mod runner;
 mod toolchain;

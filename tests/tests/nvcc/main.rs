@@ -5,6 +5,7 @@
 mod budget;
 mod cache;
 mod division;
+mod edits;
 mod exec;
 mod faults;
 mod outputs;

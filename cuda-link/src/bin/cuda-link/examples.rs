@@ -25,6 +25,10 @@ pub(crate) const EXEC: &str = "\
 Examples:
   cuda-link exec -- nvcc -arch=sm_90 -c -o scale.o scale.cu";
 
+pub(crate) const WHY: &str = "\
+Examples:
+  cuda-link why --top 10";
+
 pub(crate) const LINK: &str = "\
 Examples:
   cuda-link link --arch sm_90 --instantiate 'scale<half, 4>' -o scale.cubin scale.cu

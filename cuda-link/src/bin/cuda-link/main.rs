@@ -18,6 +18,7 @@ mod signals;
 mod source;
 mod trace;
 mod which;
+mod why;
 
 use std::process::ExitCode;
 
@@ -47,6 +48,9 @@ enum Command {
     /// Run a build with `cuda-link nvcc` in the place of nvcc
     #[command(after_help = examples::EXEC)]
     Exec(nvcc::ExecArgs),
+    /// Show what the last build with `exec` or `nvcc` spent its time on, and what had changed
+    #[command(after_help = examples::WHY)]
+    Why(why::Args),
     /// Link CUDA C++, PTX, cubins, fatbins, objects, archives, LTO-IR, NVVM IR or Tile IR
     #[command(after_help = examples::LINK)]
     Link(Box<link::Args>),
@@ -96,6 +100,7 @@ fn main() -> ExitCode {
     let result = match cli.command {
         Command::Nvcc(args) => return nvcc::stand_in("nvcc".into(), &args.args, &output),
         Command::Exec(args) => return nvcc::exec(&args, &output),
+        Command::Why(args) => why::run(args, &output),
         Command::Link(args) => link::run(*args, &output),
         Command::Compile(args) => compile::run(*args, &output),
         Command::Probe(args) => probe::run(args, &output),

@@ -1,196 +1,169 @@
-//! The device code as `cicc`'s front end writes it out: C, with a function for each mangled name.
+//! The device code as `cicc`'s front end lists it: C, with a function for each mangled name.
 
-use std::collections::{HashMap, HashSet};
-use std::ops::Range;
+use std::collections::{BTreeSet, HashMap};
 
 use memchr::memmem;
 
-use super::tokens::{Tokens, is_name};
+use super::entity::{Entity, ModuleId, Scope, is_numbered};
+use super::statement::{Form, Statement, statements};
+use super::tokens::{Tokens, is_in_string, line_start};
+use crate::exec::cores;
 
-/// Words that take brackets and are not what a declaration declares.
-const ATTRIBUTES: &[&[u8]] =
-    &[b"__attribute__", b"___device__", b"__launch_bounds__", b"__asm__", b"__align__"];
+/// What the optimiser turned out to treat by all its users, each with a user whose PTX has it: a
+/// function that stays a call, or data whose alignment it may have raised.
+pub(crate) type Ties = BTreeSet<(String, String)>;
 
-/// One declaration or definition at the top level.
-struct Statement<'a> {
-    name: &'a [u8],
-    range: Range<usize>,
-    /// Where its parameters, value or body start.
-    head_end: usize,
-    has_body: bool,
+/// The functions, variables and types of one source, each with the others that it uses.
+pub(crate) struct DeviceCode {
+    pub(crate) entities: Vec<Entity>,
+    /// The functions and variables, by their names.
+    named: HashMap<String, usize>,
+    users: Vec<Vec<usize>>,
 }
 
-pub(crate) struct DeviceCode<'a> {
-    text: &'a [u8],
-    statements: Vec<Statement<'a>>,
-    /// The statements that declare each function and variable, in order.
-    places: HashMap<&'a [u8], Vec<usize>>,
+/// Kernels whose code may depend on each other, and on no other kernel.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Group {
+    pub(crate) kernels: Vec<String>,
+    /// Its kernels, and what no kernel reaches but shares something with them.
+    pub(crate) roots: Vec<usize>,
 }
 
-impl<'a> DeviceCode<'a> {
-    pub(crate) fn read(text: &'a [u8]) -> Option<Self> {
-        let (mut tokens, mut statements) = (Tokens::from(text, 0), Vec::new());
-        while let Some(first) = tokens.find(|token| !token.starts_with(b"#")) {
-            statements.push(Statement::read(first, &mut tokens)?);
+const UNKNOWN: &str = "its device code is not understood";
+
+impl DeviceCode {
+    /// The error says why the kernels can't be taken apart.
+    pub(crate) fn read(text: &[u8], id: &ModuleId, threads: usize) -> Result<Self, &'static str> {
+        let statements = statements(text).ok_or(UNKNOWN)?;
+        check_numbering(text, &statements)?;
+        let scope = Scope::new(text, &statements);
+        let batches = Vec::from_iter(scope.members.chunks(256));
+        let read = |batch: &&[Vec<usize>]| {
+            Ok(Vec::from_iter(batch.iter().map(|places| scope.read(places, id))))
+        };
+        let entities = cores::map(&batches, threads, read).map_err(|_| UNKNOWN)?;
+        let entities = Vec::from_iter(entities.into_iter().flatten());
+        let (mut named, mut users) = (HashMap::new(), vec![Vec::new(); entities.len()]);
+        for (index, entity) in entities.iter().enumerate() {
+            if matches!(statements[entity.position].form, Form::Function | Form::Variable) {
+                named.insert(entity.name.clone(), index);
+            }
+            entity
+                .uses
+                .iter()
+                .filter(|&&used| used != index)
+                .for_each(|&used| users[used].push(index));
         }
-        let mut places: HashMap<_, Vec<usize>> = HashMap::new();
-        for (place, statement) in statements.iter().enumerate() {
-            places.entry(statement.name).or_default().push(place);
-        }
-        Some(Self { text, statements, places })
+        Ok(Self { entities, named, users })
     }
 
-    fn head_has(&self, statement: &Statement, word: &str) -> bool {
-        let head = &self.text[..statement.head_end];
-        Tokens::from(head, statement.range.start).any(|token| token == word.as_bytes())
+    pub(crate) fn kernels(&self) -> impl Iterator<Item = &str> {
+        self.entities.iter().filter(|entity| entity.is_kernel).map(|kernel| kernel.name.as_str())
     }
 
-    /// The kernels that it defines, in order.
-    pub(crate) fn kernels(&self) -> impl Iterator<Item = &'a str> {
-        let is_kernel = |found: &&Statement| found.has_body && self.head_has(found, "__global__");
-        self.statements.iter().filter(is_kernel).filter_map(|found| str::from_utf8(found.name).ok())
+    /// The function or variable of this name.
+    pub(crate) fn find(&self, name: &str) -> Option<usize> {
+        self.named.get(name).copied()
     }
 
     /// Where a function is defined or a variable is first declared, as a number to sort by.
     pub(crate) fn position(&self, name: &str) -> Option<usize> {
-        let places = self.places.get(name.as_bytes())?;
-        places.iter().find(|&&place| self.statements[place].has_body).or(places.first()).copied()
+        Some(self.entities[self.find(name)?].position)
     }
 
-    /// What makes the code of one kernel depend on all that came before it, if anything does.
-    pub(crate) fn has_numbered_parts(&self) -> Option<&'static str> {
-        let is_unnamed_state = |found: &Statement| {
-            let has_value = self.text[found.head_end..found.range.end].contains(&b'=');
-            is_unnamed(found.name) && has_value && !self.head_has(found, "const")
-        };
-        let is_in_assembly = |at: usize| {
-            let line = memchr::memrchr(b'\n', &self.text[..at]).unwrap_or(0);
-            let before = Vec::from_iter(Tokens::from(&self.text[..=at], line));
-            let is_in_string = before.last().is_some_and(|token| token.starts_with(b"\""));
-            is_in_string && before.iter().any(|token| token.starts_with(b"__asm"))
-        };
-        if self.statements.iter().any(is_unnamed_state) {
-            Some("it has a variable without a name")
-        } else if memmem::find_iter(self.text, "%=").any(is_in_assembly) {
-            Some("its assembly numbers its labels with %=")
-        } else {
-            None
+    /// Whether a variable that has this alignment in PTX may have been declared with less.
+    pub(crate) fn may_be_raised(&self, name: &str, alignment: u64) -> bool {
+        alignment > self.find(name).and_then(|found| self.entities[found].alignment).unwrap_or(1)
+    }
+
+    /// `roots` and all that they use, the nearest first.
+    pub(crate) fn reach(&self, roots: &[usize]) -> Vec<usize> {
+        self.walk(roots, &|entity| &self.entities[entity].uses)
+    }
+
+    fn walk<'a>(&self, starts: &[usize], next: &dyn Fn(usize) -> &'a [usize]) -> Vec<usize> {
+        let (mut is_seen, mut order) = (vec![false; self.entities.len()], Vec::new());
+        let (mut found, mut done) = (starts, 0);
+        loop {
+            order.extend(
+                found.iter().filter(|&&entity| !std::mem::replace(&mut is_seen[entity], true)),
+            );
+            let Some(&entity) = order.get(done) else { return order };
+            (found, done) = (next(entity), done + 1);
         }
     }
 
-    /// Whether it is a variable that kernels may write, or reach another through. In a module with
-    /// only its readers, the optimiser would take it for a constant.
-    fn is_state(&self, found: &Statement) -> bool {
-        let head = Vec::from_iter(Tokens::from(&self.text[..found.head_end], found.range.start));
-        let own = head.rsplit(|token| *token == b"*").next().unwrap_or_default();
-        let is_constant = own.contains(&&b"const"[..]) && own.len() == head.len();
-        let is_in_function = found.name.starts_with(b"_ZZ");
-        // Only the host writes `__constant__` data, and it can't name what is in a function.
-        let is_writable = head.contains(&&b"__device__"[..]) || is_in_function;
-        let is_variable = !self.text[found.head_end..].starts_with(b"(");
-        is_variable && is_writable && !is_constant && !is_unnamed(found.name)
-    }
-
-    /// The kernels in groups. The optimiser treats variables and functions that stay calls by all
-    /// their users, so kernels that reach one of those, or each other, are in one group. `called`
-    /// names the functions that are known to stay calls without saying so.
-    pub(crate) fn groups(&self, called: &HashSet<String>) -> Vec<Vec<&'a str>> {
-        let users = self.users();
-        let binds = |found: &Statement| {
-            let has = |word| self.head_has(found, word);
-            has("__shared__") && !has("extern")
-                || self.is_state(found)
-                || found.has_body && (has("__noinline__") || has("__global__"))
-                || str::from_utf8(found.name).is_ok_and(|name| called.contains(name))
-        };
-        let kernels = Vec::from_iter(self.kernels());
-        let numbers: HashMap<&[u8], usize> =
-            kernels.iter().map(|kernel| kernel.as_bytes()).zip(0..).collect();
-        let mut group_of = Vec::from_iter(0..kernels.len());
-        for binding in self.statements.iter().filter(|found| binds(found)) {
-            let (mut reached, mut pending) = (HashSet::from([binding.name]), vec![binding.name]);
-            while let Some(name) = pending.pop() {
-                let next = users.get(name).into_iter().flatten();
-                pending.extend(next.filter(|user| reached.insert(user)));
-            }
-            let met = reached.iter().filter_map(|name| Some(group_of[*numbers.get(name)?]));
-            let met = Vec::from_iter(met);
-            if let (Some(&lowest), 2..) = (met.iter().min(), met.len()) {
-                let joining = group_of.iter_mut().filter(|group| met.contains(group));
-                joining.for_each(|group| *group = lowest);
+    /// The kernels in groups, in the order of the source. The optimiser treats variables and
+    /// functions that stay calls by all their users, so those that reach one of them, or each other,
+    /// are in one group. The last group has no kernel, and holds all that is left.
+    pub(crate) fn groups(&self, ties: &Ties) -> Vec<Group> {
+        let all = || 0..self.entities.len();
+        let mut roots = Vec::from_iter(all().filter(|&entity| self.entities[entity].is_kernel));
+        roots.sort_by_key(|&kernel| self.entities[kernel].position);
+        let (kernels, reached) = (roots.len(), BTreeSet::from_iter(self.reach(&roots)));
+        roots.extend(
+            all().filter(|left| self.entities[*left].is_defined && !reached.contains(left)),
+        );
+        let numbers: HashMap<usize, usize> = roots.iter().copied().zip(0..).collect();
+        let mut leaders = Vec::from_iter(0..roots.len());
+        for knot in self.knots(ties) {
+            let users = self.walk(&knot, &|entity| &self.users[entity]);
+            let met = BTreeSet::from_iter(
+                users.iter().filter_map(|user| Some(leaders[*numbers.get(user)?])),
+            );
+            if let (Some(&lowest), 2..) = (met.first(), met.len()) {
+                let joining = leaders.iter_mut().filter(|leader| met.contains(leader));
+                joining.for_each(|leader| *leader = lowest);
             }
         }
-        let mut groups = vec![Vec::new(); kernels.len()];
-        kernels.into_iter().zip(group_of).for_each(|(kernel, group)| groups[group].push(kernel));
-        groups.retain(|group| !group.is_empty());
-        groups
+        let mut groups = vec![Group { kernels: Vec::new(), roots: Vec::new() }; kernels + 1];
+        for (number, (root, leader)) in roots.into_iter().zip(leaders).enumerate() {
+            let group = &mut groups[leader.min(kernels)];
+            group.kernels.extend((number < kernels).then(|| self.entities[root].name.clone()));
+            group.roots.push(root);
+        }
+        let rest = groups.pop();
+        groups.into_iter().filter(|group| !group.roots.is_empty()).chain(rest).collect()
     }
 
-    /// For each function and variable, those that name it.
-    fn users(&self) -> HashMap<&'a [u8], Vec<&'a [u8]>> {
-        let mut users: HashMap<_, Vec<_>> = HashMap::new();
-        for user in self.statements.iter().filter(|found| !found.name.is_empty()) {
-            let tokens = Tokens::from(&self.text[..user.range.end], user.head_end);
-            for name in tokens.filter(|token| is_name(token) && self.places.contains_key(token)) {
-                let known = users.entry(name).or_default();
-                if known.last() != Some(&user.name) {
-                    known.push(user.name);
+    /// Sets of entities, such that all who reach any of a set belong together.
+    fn knots(&self, ties: &Ties) -> Vec<Vec<usize>> {
+        let such = |is_so: fn(&Entity) -> bool| {
+            (0..self.entities.len()).filter(move |&entity| is_so(&self.entities[entity]))
+        };
+        let mut tied: HashMap<&str, Vec<usize>> = HashMap::new();
+        for (name, kernel) in ties {
+            let knot = tied.entry(name).or_insert_with(|| match self.find(name) {
+                Some(entity) => vec![entity],
+                // A caller counts even if the call is removed later, and any of these may be one.
+                None if name.starts_with("__internal_") => {
+                    such(|entity| entity.is_double_maths).collect()
                 }
-            }
+                None => Vec::new(),
+            });
+            knot.extend(self.find(kernel));
         }
-        users
+        such(|entity| entity.binds).map(|entity| vec![entity]).chain(tied.into_values()).collect()
     }
 }
 
-impl<'a> Statement<'a> {
-    /// Its name is empty if it declares only a type.
-    fn read(first: &'a [u8], tokens: &mut Tokens<'a>) -> Option<Self> {
-        let start = tokens.offset() - first.len();
-        let (mut named, mut token, mut previous) = (None, first, &b""[..]);
-        let (mut is_type, mut has_value, mut depth) = (first == b"typedef", false, 0_usize);
-        let mut follows_tag = false;
-        let has_body = loop {
-            let is_pointer = || tokens.clone().next() == Some(b"*");
-            let ends_name = match token {
-                b"(" => !ATTRIBUTES.contains(&previous) && !is_pointer(),
-                b"[" | b";" | b"=" | b")" | b"__attribute__" | b"__asm__" => true,
-                _ => false,
-            };
-            if ends_name && is_name(previous) && !follows_tag && !is_specifier(previous) {
-                named.get_or_insert((previous, tokens.offset() - token.len()));
-            }
-            match token {
-                b"(" if named.is_none() && !ATTRIBUTES.contains(&previous) => depth += 1,
-                b"(" | b"[" => tokens.skip_brackets()?,
-                b")" => depth = depth.checked_sub(1)?,
-                b"=" => has_value = true,
-                b"{" => {
-                    tokens.skip_brackets()?;
-                    is_type |= named.is_none();
-                    if !is_type && !has_value {
-                        break true;
-                    }
-                }
-                b";" => break false,
-                _ => {}
-            }
-            follows_tag = matches!(previous, b"struct" | b"union" | b"enum");
-            previous = token;
-            token = tokens.find(|token| !token.starts_with(b"#"))?;
-        };
-        let (name, head_end) = named.filter(|_| !is_type).unwrap_or((b"", start));
-        Some(Self { name, range: start..tokens.offset(), head_end, has_body })
+/// Refuses what makes the code of one kernel depend on all that came before it.
+fn check_numbering(text: &[u8], statements: &[Statement]) -> Result<(), &'static str> {
+    let is_unnamed_state = |found: &Statement| {
+        let is_data = found.form == Form::Variable && found.is_definition;
+        is_data && is_numbered(found.name) && !found.head(text).any(|word| word == b"const")
+    };
+    let is_in_assembly = |at: usize| {
+        let mut before = Tokens::from(&text[..at], line_start(text, at));
+        is_in_string(text, at) && before.any(|token| token.starts_with(b"__asm"))
+    };
+    if statements.iter().any(is_unnamed_state) {
+        Err("it has a variable without a name")
+    } else if memmem::find_iter(text, "%=").any(is_in_assembly) {
+        Err("its assembly numbers its labels with %=")
+    } else {
+        Ok(())
     }
-}
-
-fn is_unnamed(name: &[u8]) -> bool {
-    matches!(name, [b'_', b'_', b'T', b'0'..=b'9', ..])
-}
-
-/// Whether it is a word that an attribute may follow although it is no name.
-fn is_specifier(word: &[u8]) -> bool {
-    matches!(word, b"static" | b"extern" | b"const" | b"struct" | b"union" | b"enum" | b"typedef")
-        || word.starts_with(b"__") && word.ends_with(b"__")
 }
 
 #[cfg(test)]
@@ -212,22 +185,32 @@ __asm__(".align 2");
 __global__ void c(void){ { sum(1); }}
 __global__ void d(void){ { rare(1); }}"#;
 
+    fn read(code: &str) -> Result<DeviceCode, &'static str> {
+        DeviceCode::read(code.as_bytes(), &ModuleId::new("_id"), 1)
+    }
+
+    fn groups(code: &DeviceCode, ties: &[(&str, &str)]) -> Vec<String> {
+        let ties = ties.iter().map(|&(name, kernel)| (name.into(), kernel.into())).collect();
+        code.groups(&ties).iter().map(|group| group.kernels.concat()).collect()
+    }
+
     #[test]
     fn kernels_that_share_memory_or_a_call_are_one_group() {
-        let code = DeviceCode::read(CODE.as_bytes()).unwrap();
-        assert_eq!(code.groups(&HashSet::new()), [&["a", "c"][..], &["b"], &["d"]]);
-        assert_eq!(code.groups(&HashSet::from(["rare".into()])), [["a", "c"], ["b", "d"]]);
+        let code = read(CODE).unwrap();
+        assert_eq!(groups(&code, &[]), ["ac", "b", "d", ""]);
+        assert_eq!(groups(&code, &[("rare", "d")]), ["ac", "bd", ""]);
+        assert_eq!(groups(&code, &[("$str", "a"), ("$str", "d")]), ["acd", "b", ""]);
         let positions = ["scratch", "pointer", "sum", "a", "P"].map(|name| code.position(name));
         assert_eq!(positions, [Some(5), Some(7), Some(8), Some(10), None]);
     }
 
     #[test]
     fn kernels_that_reach_one_variable_are_one_group_unless_it_is_constant() {
-        let groups = |variable: &str| {
+        let count = |variable: &str| {
             let code = format!(
                 "static {variable};\n__global__ void a(void){{ _ZZv; v; }} __global__ void b(void){{ _ZZv; v; }}"
             );
-            DeviceCode::read(code.as_bytes()).unwrap().groups(&HashSet::new()).len()
+            groups(&read(&code).unwrap(), &[]).len() - 1
         };
         let written = [
             "__device__ int _ZZv",
@@ -235,21 +218,42 @@ __global__ void d(void){ { rare(1); }}"#;
             "__device__ const char *v",
             "__device__ int *const _ZZv",
         ];
-        assert_eq!(written.map(groups), [1; 4]);
-        assert_eq!(
-            ["__device__ const int _ZZv[1] = {1}", "__constant__ int v"].map(groups),
-            [2; 2]
-        );
+        assert_eq!(written.map(count), [1; 4]);
+        assert_eq!(["__device__ const int _ZZv[1] = {1}", "__constant__ int v"].map(count), [2; 2]);
     }
 
     #[test]
-    fn what_the_compiler_numbers_across_kernels_is_seen() {
-        let has = |more: &str| {
-            let code = format!("{CODE}\n{more}");
-            DeviceCode::read(code.as_bytes()).unwrap().has_numbered_parts().is_some()
+    fn what_the_compiler_numbers_across_kernels_is_refused() {
+        let is_read = |more: &str| read(&format!("{CODE}\n{more}")).is_ok();
+        assert!(is_read("static __device__ const char __T0[2] = \"a\";"));
+        assert!(!is_read("static __device__ int __T0 = 1;"));
+        assert!(!is_read("void f(void){ __asm volatile(\"L%=:\"); }"));
+    }
+
+    #[test]
+    fn a_digest_has_neither_lines_nor_counts_nor_the_files_name() {
+        let digest = |body: &str, id: &str| {
+            let code = format!("__global__ void k(void){{ {body} }}");
+            DeviceCode::read(code.as_bytes(), &ModuleId::new(id), 1).unwrap().entities[0].digest
         };
-        assert!(!has("static __device__ const char __T0[2] = \"a\";"));
-        assert!(has("static __device__ int __T0 = 1;"));
-        assert!(has("void f(void){ __asm volatile(\"L%=:\"); }"));
+        let body = "__T1 = __cuda_local_var_7_2_const_x + __T2; _ZN12_INTERNAL_id1fEv(- -__T1);";
+        let moved = "__T5 =\n# 9 \"b.cu\"\n__cuda_local_var_9_4_const_x + __T3; \
+            _ZN15_INTERNAL_other1fEv(- -__T5);";
+        assert_eq!(digest(body, "_id"), digest(moved, "_other"));
+        for (old, new) in [("(- -__T1", "(- -__T2"), ("- -", "--"), ("const_x", "const_y")] {
+            assert_ne!(digest(body, "_id"), digest(&body.replace(old, new), "_id"), "{new}");
+        }
+    }
+
+    #[test]
+    fn a_variables_alignment_is_known_where_it_is_plain() {
+        let code = read(
+            "typedef unsigned short h; struct S { h a; char b; }; struct P { long *p; };
+            static __constant__ struct S s[2]; static __constant__ unsigned u __attribute__((__aligned__(16)));
+            static __constant__ struct P p;",
+        );
+        let code = code.unwrap();
+        let raised = |name, bytes| code.may_be_raised(name, bytes);
+        assert!(!raised("s", 2) && raised("s", 4) && !raised("u", 16) && raised("p", 8));
     }
 }

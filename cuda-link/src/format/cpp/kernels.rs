@@ -6,10 +6,11 @@
 use std::io::Write;
 use std::ops::Range;
 
-use memchr::{memchr, memchr_iter, memmem};
+use memchr::{memchr, memmem};
 
-use super::markers::Marker;
-use super::tokens::Tokens;
+use super::preprocessed::Preprocessed;
+use super::tokens::{Tokens, is_in_string, line_start};
+use crate::format::short_hash;
 
 /// How a copy picks a kernel. Kernels that have one id are picked together.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -17,6 +18,9 @@ pub(crate) struct KernelId {
     body: usize,
     instance: u32,
 }
+
+/// What `__global__` stands for.
+const ATTRIBUTE: &[u8] = b"__attribute__((global))";
 
 const HASH: &str = "__attribute__((device)) constexpr unsigned __cuda_link_id(const char *name) \
     { unsigned id = 2166136261u; while (*name) id = (id ^ (unsigned char)*name++) * 16777619u; \
@@ -33,62 +37,84 @@ struct Body {
     inside: Range<usize>,
     /// The [positions](position_of) of its start and its end.
     positions: [Vec<u8>; 2],
+    /// Where its declaration starts, roughly.
+    start: usize,
 }
 
 /// The body of each `__global__` function of a source.
 pub(crate) struct KernelBodies<'a> {
+    source: &'a Preprocessed<'a>,
     text: &'a [u8],
     bodies: Vec<Body>,
     /// Whether the kernels must keep their line information.
     keeps_lines: bool,
 }
 
+/// What tells a kernel's definition from others, well enough for a guess.
+pub(crate) struct Sketch {
+    pub(crate) digest: u64,
+    pub(crate) is_template: bool,
+    pub(crate) is_in_header: bool,
+}
+
+/// The inside of the body that follows `__attribute__((global`, if a body does.
+fn body_after(mut tokens: Tokens) -> Option<Range<usize>> {
+    let mut depth = 2_usize;
+    loop {
+        match (tokens.next()?, depth) {
+            (b"{", 0) => {
+                let start = tokens.offset();
+                return tokens.skip_brackets().map(|()| start..tokens.offset() - 1);
+            }
+            (b";", 0) => return None,
+            (b"(" | b"[" | b"{", _) => depth += 1,
+            (b")" | b"]" | b"}", _) => depth = depth.checked_sub(1)?,
+            _ => {}
+        }
+    }
+}
+
 impl<'a> KernelBodies<'a> {
     /// A body that is mistaken here makes a copy that does not compile, or that lacks an id.
-    pub(crate) fn find(text: &'a [u8], keeps_lines: bool) -> Option<Self> {
-        let (mut tokens, mut bodies) = (Tokens::from(text, 0), Vec::new());
-        let (mut marker, mut previous) = (None, [&b""[..]; 3]);
-        let (mut is_kernel, mut depth, mut open) = (false, 0_usize, None);
-        while let Some(token) = tokens.next() {
-            let end = tokens.offset();
-            match token {
-                [b'#', ..] => {
-                    marker = Marker::parse(token).map(|found| (found, end)).or(marker);
-                    continue;
-                }
-                b"global" if previous == [&b"__attribute__"[..], b"(", b"("] && !is_kernel => {
-                    (is_kernel, depth) = (true, 2);
-                }
-                b"(" | b"[" | b"{" if is_kernel => {
-                    if depth == 0 && token == b"{" {
-                        open = Some((end, position_of(text, end, marker.as_ref()?)));
-                    }
-                    depth += 1;
-                }
-                b")" | b"]" | b"}" if is_kernel => {
-                    depth = depth.checked_sub(1)?;
-                    if let Some((start, position)) = open.take_if(|_| depth == 0) {
-                        let positions = [position, position_of(text, end - 1, marker.as_ref()?)];
-                        bodies.push(Body { inside: start..end - 1, positions });
-                        is_kernel = false;
-                    }
-                }
-                b";" if depth == 0 => is_kernel = false,
-                _ => {}
-            }
-            previous = [previous[1], previous[2], token];
+    pub(crate) fn find(source: &'a Preprocessed<'a>, keeps_lines: bool) -> Self {
+        let (text, mut bodies) = (source.text, Vec::<Body>::new());
+        for at in memmem::find_iter(text, ATTRIBUTE) {
+            let is_past = bodies.last().is_none_or(|last| last.inside.end < at);
+            let body = || {
+                let inside = body_after(Tokens::from(text, at + ATTRIBUTE.len() - 2))?;
+                let positions =
+                    [position_of(source, inside.start)?, position_of(source, inside.end)?];
+                let start = memchr::memrchr2(b';', b'}', &text[..at]).unwrap_or(0);
+                Some(Body { inside, positions, start })
+            };
+            bodies.extend((is_past && !is_in_string(text, at)).then(body).flatten());
         }
-        Some(Self { text, bodies, keeps_lines })
+        Self { source, text, bodies, keeps_lines }
     }
 
-    /// A copy in which every kernel only tells its id, for [`ids`](Self::ids).
-    pub(crate) fn roll_call(&self) -> Vec<u8> {
+    /// One for each body, in order.
+    pub(crate) fn sketches(&self) -> Vec<Sketch> {
+        let sketch = |Body { inside, start, .. }: &Body| {
+            let lines = self.text[*start..inside.end].split(|&byte| byte == b'\n');
+            let code = Vec::from_iter(lines.filter(|line| !line.starts_with(b"# "))).concat();
+            Sketch {
+                digest: short_hash(&code),
+                is_template: memmem::find(&self.text[*start..inside.start], b"template").is_some(),
+                is_in_header: !self.source.is_in_source(inside.start),
+            }
+        };
+        self.bodies.iter().map(sketch).collect()
+    }
+
+    /// A copy in which every kernel only tells its id, for [`ids`](Self::ids). The bodies with the
+    /// numbers in `working` do their work instead.
+    pub(crate) fn roll_call(&self, working: &[usize]) -> Vec<u8> {
         self.copy(&|body| {
             let announce = format!(
                 "constexpr unsigned __cuda_link_own = {OWN_HASH}; \
                  asm volatile(\"{ANNOUNCEMENT}{body} %0\" :: \"n\"(__cuda_link_own)); {DISCARD}"
             );
-            Some((announce, "}"))
+            (!working.contains(&body)).then_some((announce, "}"))
         })
     }
 
@@ -114,14 +140,21 @@ impl<'a> KernelBodies<'a> {
         !self.keeps_lines || memchr(b'\n', inside).is_some_and(is_alone)
     }
 
-    /// A copy in which, of `all` kernels, the `picked` do their work.
-    pub(crate) fn share(&self, picked: &[KernelId], all: &[KernelId]) -> Vec<u8> {
+    /// A copy in which, of `all` kernels, the `picked` do their work, as do the `working` bodies.
+    pub(crate) fn share(
+        &self,
+        picked: &[KernelId],
+        all: &[KernelId],
+        working: &[usize],
+    ) -> Vec<u8> {
         self.copy(&|body| {
             let own = Vec::from_iter(picked.iter().filter(|id| id.body == body));
             let tests = own.iter().map(|id| format!("__cuda_link_own == {}u", id.instance));
             let is_picked = Vec::from_iter(tests).join(" || ");
             let hash = format!("constexpr unsigned __cuda_link_own = {OWN_HASH};");
-            if own.is_empty() {
+            if working.contains(&body) {
+                None
+            } else if own.is_empty() {
                 Some((DISCARD.into(), "}"))
             } else if all.iter().all(|id| id.body != body || own.contains(&id)) {
                 None
@@ -139,7 +172,8 @@ impl<'a> KernelBodies<'a> {
         // The first line names the source, so ours comes after it.
         let mut done = memchr(b'\n', self.text).map_or(0, |end| end + 1);
         let mut copy = [&self.text[..done], HASH.as_bytes(), &self.text[..done]].concat();
-        for (number, Body { inside, positions: [start, end] }) in self.bodies.iter().enumerate() {
+        for (number, Body { inside, positions: [start, end], .. }) in self.bodies.iter().enumerate()
+        {
             let Some((before, after)) = around(number) else { continue };
             let (head, body) = (&self.text[done..inside.start], &self.text[inside.clone()]);
             // A macro may have put the next kernel on the same line.
@@ -155,16 +189,16 @@ impl<'a> KernelBodies<'a> {
 }
 
 /// The text that puts what follows it at the line and column of `offset`.
-fn position_of(text: &[u8], offset: usize, (marker, marker_end): &(Marker, usize)) -> Vec<u8> {
-    let lines = memchr_iter(b'\n', &text[*marker_end..offset]).count();
+fn position_of(source: &Preprocessed, offset: usize) -> Option<Vec<u8>> {
+    let ((marker, line), text) = (source.place(offset)?, source.text);
     let mut position = Vec::new();
-    let _ = write!(position, "\n# {} \"", (marker.line + lines).saturating_sub(1));
+    let _ = write!(position, "\n# {line} \"");
     position.extend_from_slice(marker.file);
     position.extend_from_slice(if marker.is_system { b"\" 3\n" } else { b"\"\n" });
-    let before = &text[memchr::memrchr(b'\n', &text[..offset]).map_or(0, |end| end + 1)..offset];
+    let before = &text[line_start(text, offset)..offset];
     // A column is a character, and only the first byte of one is outside this range.
     position.extend(before.iter().filter(|byte| !matches!(byte, 0x80..0xc0)).map(|_| b' '));
-    position
+    Some(position)
 }
 
 #[test]
@@ -173,8 +207,8 @@ fn only_the_bodies_of_kernels_are_guarded_and_each_keeps_its_place() {
     let text = format!(
         "# 1 \"k.cu\"\n__attribute__((global)) void a(); void b() {{}}\n{head} {{\"}}\";}}\n }}"
     );
-    let copy =
-        KernelBodies::find(text.as_bytes(), false).unwrap().copy(&|_| Some(("<".into(), ">")));
+    let copy = KernelBodies::find(&Preprocessed::new(text.as_bytes()), false)
+        .copy(&|_| Some(("<".into(), ">")));
     let expected = format!(
         "void b() {{}}\n{head}<\n# 8 \"k.h\" 3\n{:45} {{\"}}\";}}\n >\n# 9 \"k.h\" 3\n }}",
         ""

@@ -9,7 +9,9 @@ pub(super) struct Marker<'a> {
     pub(super) line: usize,
     /// The file's name as it stands between the quotes.
     pub(super) file: &'a [u8],
-    is_entered: bool,
+    pub(super) is_entered: bool,
+    /// Whether the text is back in this file after a header.
+    pub(super) is_resumed: bool,
     pub(super) is_system: bool,
 }
 
@@ -22,6 +24,7 @@ impl<'a> Marker<'a> {
             line: str::from_utf8(&rest[..open]).ok()?.trim_end().parse().ok()?,
             file: rest.get(open + 1..close)?,
             is_entered: flags.contains(&b'1'),
+            is_resumed: flags.contains(&b'2'),
             is_system: flags.contains(&b'3'),
         })
     }

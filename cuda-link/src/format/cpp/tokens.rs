@@ -20,6 +20,11 @@ impl<'a> Tokens<'a> {
         self.at
     }
 
+    /// The next token that is no directive.
+    pub(super) fn next_code(&mut self) -> Option<&'a [u8]> {
+        self.find(|token| !token.starts_with(b"#"))
+    }
+
     /// Goes past the bracket that closes the one just taken.
     pub(super) fn skip_brackets(&mut self) -> Option<()> {
         let mut depth = 1_usize;
@@ -63,6 +68,17 @@ impl<'a> Iterator for Tokens<'a> {
 
 pub(super) fn is_name(token: &[u8]) -> bool {
     token.first().is_some_and(|&first| is_in_word(first) && !first.is_ascii_digit())
+}
+
+/// Where the line that has `offset` starts.
+pub(super) fn line_start(text: &[u8], offset: usize) -> usize {
+    memchr::memrchr(b'\n', &text[..offset]).map_or(0, |end| end + 1)
+}
+
+/// Whether `offset` is within a string that starts on its line.
+pub(super) fn is_in_string(text: &[u8], offset: usize) -> bool {
+    let before = Tokens::from(&text[..=offset], line_start(text, offset));
+    before.last().is_some_and(|token| token.starts_with(b"\""))
 }
 
 /// A raw string is one word with its prefix.

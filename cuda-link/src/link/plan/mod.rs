@@ -12,6 +12,7 @@ mod setbacks;
 mod warnings;
 mod work;
 
+pub(crate) use self::cut::{excerpts, keeps_its_code};
 pub(crate) use self::piece::Piece;
 use self::planner::Planner;
 pub use self::report::{Compilation, Plan, PlannedModule};

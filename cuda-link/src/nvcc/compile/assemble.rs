@@ -1,28 +1,37 @@
-//! Running `ptxas`, in more threads where cores are idle.
+//! Running `ptxas`: in pieces, or else in more threads where cores are idle.
 
 use std::fs;
 
+use super::pieces;
+use super::unit::Unit;
 use crate::exec::seats::{Seat, Want};
 use crate::exec::{machine, note};
 use crate::format::forget_thread_count;
 use crate::nvcc::halt::Outcome;
 use crate::nvcc::plan::Step;
-use crate::nvcc::session::{Session, Work, want};
+use crate::nvcc::session::{Work, want};
 use crate::options::{Backend, Feature};
 
-/// Threads save nothing on less PTX, whose cubin is then nvcc's to the last byte.
+/// Pieces and threads save little on less PTX, whose cubin is then nvcc's to the last byte.
 const WORTHWHILE_BYTES: u64 = 256 << 10;
 
 /// The cubin notes the count, and a second digit would move what follows.
 const MOST_THREADS: usize = 9;
 
-pub(super) fn run_ptxas(step: &Step, session: &Session) -> Outcome<Work> {
+pub(super) fn run_ptxas(step: &Step, unit: &Unit) -> Outcome<Work> {
+    let session = unit.session;
     let may_spread = step.against_spreading().is_none()
-        && session
-            .release
-            .is_some_and(|release| Backend::NvJitLink.supports(Feature::SplitCompilePtx, release))
         && fs::metadata(&step.operand)?.len() >= WORTHWHILE_BYTES;
-    let ([cubin], true) = (&step.writes[..], may_spread) else {
+    if may_spread {
+        match pieces::assemble(step, unit)? {
+            Ok(work) => return Ok(work),
+            Err(why) => note!("assembled whole", because = why),
+        }
+    }
+    let has_threads = session
+        .release
+        .is_some_and(|release| Backend::NvJitLink.supports(Feature::SplitCompilePtx, release));
+    let ([cubin], true) = (&step.writes[..], may_spread && has_threads) else {
         return session.run(step, &step.words).map(Work::from);
     };
     let is_unwanted = |_| session.is_unwanted(step);
@@ -41,7 +50,7 @@ pub(super) fn run_ptxas(step: &Step, session: &Session) -> Outcome<Work> {
         let words = [&step.words[..], &[format!("--split-compile={threads}")]].concat();
         session.runner.attempt(&words, seat, &is_unwanted)
     })?;
-    let ran = session.check(step, ran)?;
+    let ran = session.check(step, session.spend(step, ran))?;
     let mut bytes = fs::read(cubin)?;
     forget_thread_count(&mut bytes);
     fs::write(cubin, bytes)?;

@@ -5,10 +5,11 @@ use std::fs;
 
 use super::unit::Unit;
 use crate::exec::span;
+use crate::format::cpp::digest_without_lines;
+use crate::format::replace;
 use crate::format::section;
 use crate::nvcc::halt::{Halt, Outcome, plain};
 use crate::nvcc::plan::{Step, Tool, Words};
-use crate::nvcc::process::replace;
 use crate::nvcc::session::{Session, Work};
 
 const EMBEDDED: &str = "--embedded-fatbin";
@@ -45,12 +46,15 @@ pub(super) fn compile(step: &Step, unit: &Unit) -> Outcome<Work> {
     let (packing, object) = (of(Tool::Fatbinary)?, step.writes.first().ok_or_else(unknown)?);
     let inputs = [&step.operand, stub.ok_or_else(unknown)?].map(String::clone);
     let (frame, empty) = empty_fatbin(packing, step, session)?;
-    let inputs = session.wait_for(step, &inputs)?;
+    let exactly = session.wait_for(step, &inputs)?;
+    let without_lines =
+        |file| digest_without_lines(&fs::read(file).ok().filter(|_| !step.knows_its_lines())?);
+    let inputs = inputs.iter().map(without_lines).collect::<Option<_>>().unwrap_or(exactly);
 
     let _span = span!("step", tool = step.words[0], input = step.operand);
     let (hollow, host) = (format!("{object}.hollow"), unit.identity.map(|identity| identity.host));
     let key = ("host", host, session.describe(step), inputs, frame, unit.sources.runtime_headers);
-    let work = unit.cached(&key, std::slice::from_ref(&hollow), || {
+    let work = unit.cached((unit.key(&key), None), std::slice::from_ref(&hollow), || {
         let mut words = step.words.clone();
         words.set("-o", &hollow);
         words.push(format!("-fdebug-prefix-map={}=/tmp", session.scratch));

@@ -1,17 +1,21 @@
 //! Compiling one source: each step runs as soon as its inputs are there, or comes from the cache.
 
 mod assemble;
+mod changes;
+mod costs;
 mod device;
 mod host;
 mod module_id;
+mod pieces;
 mod unit;
 
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use self::unit::Unit;
 use super::halt::{Outcome, plain};
 use super::identity::{Identity, digest};
 use super::plan::{Rule, Step, Tool};
+use super::report::Report;
 use super::session::{Session, Work, working_folder};
 use super::sources::{self, Watch, dependency_file, preprocessor_steps};
 use super::threads::side_by_side;
@@ -21,9 +25,15 @@ use crate::exec::file::Digest;
 use crate::exec::{lock, note, span};
 
 /// Leaves the unit's products in the scratch folder, and its logs in the session.
-pub(super) fn source(steps: &[Step], rule: &Rule, session: &Session) -> Outcome<CacheCounters> {
+pub(super) fn source(
+    steps: &[Step],
+    rule: &Rule,
+    session: &Session,
+) -> Outcome<(CacheCounters, Report)> {
+    let start = SystemTime::now();
     let _span = span!("compile", source = steps[0].operand);
     let identity = Identity::of(steps, &session.runner, session.visit);
+    let uncached = identity.as_ref().err().map(|why| format!("nothing is cached, because {why}"));
     let identity = identity.inspect_err(|why| note!("not cached", because = why)).ok();
     let command = digest(&Vec::from_iter(steps.iter().map(|step| session.describe(step))));
     let tools = identity.as_ref().map(|identity| (identity.nvidia, identity.host));
@@ -36,7 +46,8 @@ pub(super) fn source(steps: &[Step], rule: &Rule, session: &Session) -> Outcome<
             .map(|(sources, contents)| (sources, Some(contents)))?,
     };
     let is_preprocessed = contents.is_some();
-    let this = Unit { steps, session, identity: identity.as_ref(), sources: &sources };
+    let (identity, compiled) = (identity.as_ref(), Default::default());
+    let this = Unit { steps, session, identity, sources: &sources, compiled };
     this.finish_preprocessing(rule)?;
     std::thread::scope(|scope| {
         if let Some((key, contents)) = watch_key.zip(contents) {
@@ -46,7 +57,13 @@ pub(super) fn source(steps: &[Step], rule: &Rule, session: &Session) -> Outcome<
                 Err(why) => note!("the next hit will run the preprocessor", because = why),
             });
         }
-        this.products(command, is_preprocessed)
+        let (counts, kernels) = this.products(command, is_preprocessed)?;
+        let causes = match uncached {
+            Some(why) => vec![why],
+            None if counts.hits > 0 => Vec::new(),
+            None => changes::since_last_time(&this),
+        };
+        Ok((counts, costs::report(&this, start, kernels, causes)))
     })
 }
 
@@ -68,13 +85,18 @@ impl Unit<'_> {
         self.steps.iter().filter(compiles).collect()
     }
 
-    fn products(&self, command: Digest, is_preprocessed: bool) -> Outcome<CacheCounters> {
+    /// Also gives the count of its kernels, over all targets.
+    fn products(&self, command: Digest, is_preprocessed: bool) -> Outcome<(CacheCounters, u64)> {
         let (steps, sources) = (self.compiling_steps(), self.sources);
         let products = steps.iter().flat_map(|step| &step.products).map(|(file, _)| file.clone());
         let host = self.identity.map(|identity| identity.host);
-        let key = ("unit", host, command, sources.digest, sources.runtime_headers);
+        let key =
+            |texts: Digest| self.key(&("unit", host, command, texts, sources.runtime_headers));
+        let without_lines =
+            sources.without_lines.filter(|_| !steps.iter().any(|step| step.knows_its_lines()));
+        let keys = (key(sources.digest), without_lines.and_then(key));
         let mut is_hit = true;
-        let work = self.cached(&key, &Vec::from_iter(products), || {
+        let work = self.cached(keys, &Vec::from_iter(products), || {
             is_hit = false;
             if !is_preprocessed
                 && sources::preprocess(self.steps, self.session)?.0.digest != sources.digest
@@ -91,25 +113,21 @@ impl Unit<'_> {
         })?;
         lock(&self.session.logs).extend(steps.iter().map(|step| step.index).zip(work.logs));
         let time_saved = if is_hit { work.cpu_time } else { Duration::ZERO };
-        Ok(CacheCounters { hits: is_hit.into(), misses: (!is_hit).into(), time_saved })
+        Ok((
+            CacheCounters { hits: is_hit.into(), misses: (!is_hit).into(), time_saved },
+            work.kernels,
+        ))
     }
 
     fn step(&self, step: &Step) -> Outcome<Work> {
         let work = match step.tool {
             Tool::Cudafe => self.through_cache(step, || module_id::run_cudafe(step, self)),
-            Tool::Cicc => self.through_cache(step, || device::compile(step, self)),
-            Tool::Ptxas => self.through_cache(step, || assemble::run_ptxas(step, self.session)),
+            Tool::Cicc => device::compile(step, self),
+            Tool::Ptxas => self.through_cache(step, || assemble::run_ptxas(step, self)),
             Tool::Fatbinary => host::pack(step, self.session),
             _ => host::compile(step, self),
         }?;
         lock(&self.session.logs).extend(work.logs.first().map(|log| (step.index, log.clone())));
         Ok(work)
-    }
-
-    fn through_cache(&self, step: &Step, make: impl FnOnce() -> Outcome<Work>) -> Outcome<Work> {
-        let inputs = self.session.wait_for(step, &step.reads)?;
-        let seed = step.module_id_file().is_some_and(|(_, writes)| writes).then(|| self.seed());
-        let _span = span!("step", tool = step.words[0], input = step.operand);
-        self.cached(&("step", self.session.describe(step), inputs, seed), &step.writes, make)
     }
 }

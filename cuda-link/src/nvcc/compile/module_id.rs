@@ -10,9 +10,9 @@ use memchr::memmem;
 
 use super::unit::Unit;
 use crate::exec::file::Digest;
+use crate::format::replace;
 use crate::nvcc::halt::{Outcome, plain};
 use crate::nvcc::plan::{Step, Words};
-use crate::nvcc::process::replace;
 use crate::nvcc::session::{Work, want};
 
 pub(super) const GENERATE: &str = "--gen_module_id_file";
@@ -31,7 +31,8 @@ pub(super) fn run_cudafe(step: &Step, unit: &Unit) -> Outcome<Work> {
         process.set(id.unwrap_or(0));
         session.is_unwanted(step)
     };
-    let ran = session.check(step, session.runner.run(&step.words, want(step), &is_unwanted)?)?;
+    let ran = session.runner.run(&step.words, want(step), &is_unwanted)?;
+    let ran = session.check(step, session.spend(step, ran))?;
     let Some((id_file, true)) = step.module_id_file() else { return Ok(ran.into()) };
     let Some(code_file) = step.words.value("--gen_c_file_name") else {
         return plain("cudafe++ writes no C++");

@@ -1,7 +1,12 @@
 //! One source's steps, and their way to the cache.
 
+use std::sync::Mutex;
+
+use serde::Serialize;
+
 use crate::cache::Key;
 use crate::exec::file::Digest;
+use crate::exec::span;
 use crate::nvcc::halt::Outcome;
 use crate::nvcc::identity::{Identity, digest};
 use crate::nvcc::plan::{Step, Tool};
@@ -15,29 +20,71 @@ pub(super) struct Unit<'a> {
     /// Without it nothing is cached.
     pub(super) identity: Option<&'a Identity>,
     pub(super) sources: &'a Sources,
+    /// Its kernels that were compiled, for each target.
+    pub(super) compiled: Mutex<Vec<CompiledKernel>>,
+}
+
+/// A kernel that was compiled.
+pub(super) struct CompiledKernel {
+    pub(super) name: String,
+    pub(super) target: String,
+    /// The size of its PTX.
+    pub(super) bytes: usize,
+    /// Why the cache lacked it, where that is more than the file's own cause.
+    pub(super) cause: Option<String>,
 }
 
 impl Unit<'_> {
-    /// Gets `files` from the cache, or else from `make`. NVIDIA's tools are added to the key.
+    /// Adds NVIDIA's tools to a key. There is none if nothing can be cached.
+    pub(super) fn key(&self, key: &impl Serialize) -> Option<Key> {
+        Some(Key::new(&digest(&(self.identity?.nvidia, key))))
+    }
+
+    /// Whether a result that was made just now is that of the tools in the keys.
+    pub(super) fn may_keep(&self) -> bool {
+        self.identity.is_some_and(Identity::still_holds)
+    }
+
+    /// Gets `files` from the cache, or else from `make`. The second key has no line numbers.
     pub(super) fn cached(
         &self,
-        key: &impl serde::Serialize,
+        keys: (Option<Key>, Option<Key>),
         files: &[String],
         make: impl FnOnce() -> Outcome<Work>,
     ) -> Outcome<Work> {
-        let Some(identity) = self.identity else {
+        let (Some(key), without_lines) = keys else {
             let work = make()?;
             return files
                 .iter()
                 .try_for_each(|file| self.session.announce(file).map(drop))
                 .and(Ok(work));
         };
-        self.session.restore(Key::new(&digest(&(identity.nvidia, key))), files, || {
-            make().map(|work| Work {
-                is_fleeting: work.is_fleeting || !identity.still_holds(),
-                ..work
-            })
+        self.session.restore((key, without_lines), files, || {
+            make().map(|work| Work { is_fleeting: work.is_fleeting || !self.may_keep(), ..work })
         })
+    }
+
+    /// The key of a step that reads files with these digests.
+    pub(super) fn key_of_step(&self, step: &Step, inputs: &[Digest]) -> Option<Key> {
+        let seed = step.module_id_file().is_some_and(|(_, writes)| writes).then(|| self.seed());
+        self.key(&("step", self.session.describe(step), inputs, seed))
+    }
+
+    /// Waits for a step's inputs, and gets its outputs from the cache or from `make`.
+    pub(super) fn through_cache(
+        &self,
+        step: &Step,
+        make: impl FnOnce() -> Outcome<Work>,
+    ) -> Outcome<Work> {
+        let inputs = self.session.wait_for(step, &step.reads)?;
+        let _span = span!("step", tool = step.words[0], input = step.operand);
+        self.cached((self.key_of_step(step, &inputs), None), &step.writes, make)
+    }
+
+    /// The source's full path.
+    pub(super) fn path(&self) -> String {
+        let source = &self.steps[0].operand;
+        std::path::absolute(source).map_or(source.clone(), |path| path.to_string_lossy().into())
     }
 
     /// Tells this source from the others of a program: its steps have its path and its flags.

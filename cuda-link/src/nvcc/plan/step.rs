@@ -64,6 +64,16 @@ impl Step {
         matches!(self.tool, Tool::Cicc | Tool::Host) && self.words.iter().any(is_debug)
     }
 
+    /// Whether its result has the lines of the source, as LTO-IR and sanitizers' checks do too.
+    pub(crate) fn knows_its_lines(&self) -> bool {
+        let notes_lines = |word: &String| {
+            ["-lto", "-olto", "-emit-optix-ir", "--emit-optix-ir", "-fsanitize"]
+                .iter()
+                .any(|flag| word.starts_with(flag))
+        };
+        self.knows_its_folder() || self.words.iter().any(notes_lines)
+    }
+
     /// The file with the name that makes this source's private symbols unique, and whether this
     /// step writes it.
     pub(crate) fn module_id_file(&self) -> Option<(&str, bool)> {

@@ -19,3 +19,17 @@ pub(crate) enum Tool {
     /// A step that compiles no CUDA source, such as a link. It runs as it stands, in its turn.
     Other,
 }
+
+impl Tool {
+    /// What a user would call its work.
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Preprocessor | Self::Dependencies => "preprocessor",
+            Self::Cudafe => "cudafe++",
+            Self::Cicc => "cicc",
+            Self::Ptxas => "ptxas",
+            Self::Fatbinary => "fatbinary",
+            Self::Host | Self::Removal | Self::Other => "host",
+        }
+    }
+}

@@ -8,7 +8,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::exec::file::Digest;
 use crate::exec::note;
-use crate::format::cpp::{Included, included_files};
+use crate::format::cpp::{Included, digest_without_lines, included_files};
+use crate::format::short_hash;
 use crate::nvcc::halt::{Halt, Outcome, plain};
 use crate::nvcc::identity::digest;
 use crate::nvcc::plan::{Step, Tool, Words};
@@ -25,6 +26,10 @@ const RUNTIME_HEADERS: &str = "#define __CUDA_INCLUDE_COMPILER_INTERNAL_HEADERS_
 pub(crate) struct Sources {
     /// Stands for every preprocessed text, and for every file's content, which warnings quote.
     pub(crate) digest: Digest,
+    /// Stands for every preprocessed text but for its line numbers, unless one may ask for them.
+    pub(crate) without_lines: Option<Digest>,
+    /// Tells which of the `included` files have changed.
+    pub(crate) contents: Vec<u64>,
     /// Stands for the headers that the host's last step reads.
     pub(crate) runtime_headers: Digest,
     /// The log of each of the preprocessor's steps.
@@ -42,6 +47,7 @@ pub(crate) fn preprocessor_steps(unit: &[Step]) -> impl Iterator<Item = &Step> {
 struct Preprocessed {
     log: Log,
     text: Digest,
+    without_lines: Option<Digest>,
     included: Vec<Included>,
     embeds_files: bool,
 }
@@ -58,7 +64,7 @@ pub(crate) fn preprocess(unit: &[Step], session: &Session) -> Outcome<(Sources, 
     let start = SystemTime::now();
     let steps = Vec::from_iter(preprocessor_steps(unit));
     let results = side_by_side(session, &steps, |step| {
-        let log = session.runner.run(&step.words, want(step), &|_| session.is_unwanted(step))?.log;
+        let log = session.try_run(step, &step.words, want(step))?.log;
         if log.status != 0 {
             // nvcc runs other steps between these, and may have more to say first.
             return plain("the preprocessor failed");
@@ -69,7 +75,9 @@ pub(crate) fn preprocess(unit: &[Step], session: &Session) -> Outcome<(Sources, 
         };
         let has = |word: &str| memchr::memmem::find(&text, word.as_bytes()).is_some();
         let embeds_files = [".incbin", ".include \\\"", ".include\\t"].into_iter().any(has);
-        Ok(Preprocessed { log, text: session.announce(&step.writes[0])?, included, embeds_files })
+        let (text, without_lines) =
+            (session.announce(&step.writes[0])?, digest_without_lines(&text));
+        Ok(Preprocessed { log, text, without_lines, included, embeds_files })
     })?;
     let runtime_headers = match unit.iter().find(|step| step.tool == Tool::Host) {
         Some(host) => read_by_host(host, session)?,
@@ -91,7 +99,10 @@ pub(crate) fn preprocess(unit: &[Step], session: &Session) -> Outcome<(Sources, 
         digest(&Vec::from_iter(all.iter().map(hash)))
     };
     let texts = Vec::from_iter(results.iter().map(|result| result.text));
+    let without_lines: Option<Vec<_>> = results.iter().map(|result| result.without_lines).collect();
     let sources = Sources {
+        without_lines: without_lines.map(|texts| digest(&texts)),
+        contents: included.iter().map(|file| short_hash(&files[&file.path])).collect(),
         digest: digest(&(texts, contents(&included))),
         runtime_headers: contents(&runtime_headers),
         embeds_files: results.iter().any(|result| result.embeds_files),
@@ -112,7 +123,7 @@ fn read_by_host(host: &Step, session: &Session) -> Outcome<Vec<Included>> {
     words.swap_word("-c", "-E");
     words.swap_word(&host.operand, &source);
     words.set("-o", &output);
-    let ran = session.runner.run(&words, want(host), &|_| session.is_unwanted(host))?;
+    let ran = session.try_run(host, &words, want(host))?;
     let included = (ran.log.status == 0).then(|| fs::read(output)).transpose()?;
     let included = included.and_then(|text| included_files(&text));
     let headers =

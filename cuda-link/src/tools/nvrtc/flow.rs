@@ -46,8 +46,9 @@ pub(crate) fn add_headers(
     let files = Vec::from_iter(files.map(|file| roots.spell(file).into_os_string()));
     // Which headers we stand in for depends on the ones that CUDA has.
     let stand_ins = Vec::from_iter(headers::stand_ins(&toolkit).into_iter().map(|(name, _)| name));
-    parts.request.extend(encode(&(stand_ins, places, files))?);
+    parts.request.extend(encode(&(stand_ins, &places, files))?);
     parts.roots = Some(roots);
+    parts.loose_macros = (places.is_none() && !names_sources).then(|| settings.loose_macros());
     Ok(())
 }
 
@@ -81,6 +82,7 @@ impl Request<'_> {
         let Self { arch, source, settings } = self;
         let request = ("nvrtc", arch, settings, &executor.runner.limits, source.key());
         let mut parts = KeyParts::new(&request, tools)?.naming([source]);
+        parts.sources = vec![source.clone()];
         add_headers(&mut parts, std::slice::from_ref(source), settings, executor).ok()?;
         Some(parts)
     }

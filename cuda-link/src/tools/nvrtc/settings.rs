@@ -1,8 +1,12 @@
 //! The options of one compile, and how NVRTC spells them.
 
+use bytes::Bytes;
+
 use super::DataModel;
 use crate::exec::encode;
+use crate::format::preprocessor::definition_in_flag;
 use crate::options::{Form, Options, Stage, names_a_file, option_name};
+use crate::tools::commented::uncommented;
 use crate::{Arch, Error, Input, Result, Version};
 
 /// What a compile produces.
@@ -160,13 +164,25 @@ impl Settings {
             || std::env::var_os("NVRTC_APPEND_FLAGS").is_some()
     }
 
+    /// The texts beside the files that may define a macro: the headers in memory, and the options.
+    pub(super) fn loose_macros(&self) -> Vec<Bytes> {
+        let flags = self.options.flags(|row| row.nvrtc);
+        let definitions =
+            flags.iter().chain(self.passed_through()).filter_map(|flag| definition_in_flag(flag));
+        let definitions = String::from_iter(definitions.map(|text| format!("#define {text}\n")));
+        self.options.header.0.iter().map(Input::shared_bytes).chain([definitions.into()]).collect()
+    }
+
     /// NVRTC makes up a random name for a source that exports no symbol, unless it gets a seed.
     pub(super) fn seed(&self, source: &Input, release: Version) -> Option<String> {
         let has_one = self.passed_through().any(|option| option_name(option) == "frandom-seed");
         // Only what is set counts, so that a new row in the table renames no kernel.
         let rows = self.options.rows().filter(|row| matches!(row.stage, Stage::Cpp | Stage::Tool));
         let reading = Vec::from_iter(rows.map(|row| (row.name, (row.words)(&self.options))));
-        let hash = blake3::hash(&encode(&(source.key(), reading, &self.options.header)).ok()?);
+        // A line of comment renames nothing either.
+        let code = Bytes::from(uncommented(source)?.text);
+        let hash =
+            blake3::hash(&encode(&(source.key(), code, reading, &self.options.header)).ok()?);
         let seed = u32::from_le_bytes(*hash.as_bytes().first_chunk()?);
         (release >= HAS_SEED && !has_one).then(|| format!("-frandom-seed={}", seed >> 1))
     }

@@ -49,12 +49,16 @@ pub(super) struct Numbering<'a> {
     lines: LineTables<'a>,
 }
 
-pub(super) fn literal_stem(item: &Item) -> Option<&'static str> {
-    let is_number = |rest: &str| rest.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'$' | b'_'));
-    let is_data = matches!(item.kind, ItemKind::Literal | ItemKind::Global);
-    LITERALS
-        .into_iter()
-        .find(|stem| is_data && item.name().strip_prefix(stem).is_some_and(is_number))
+impl Item {
+    /// What stands before the number, if it is data that the compiler has numbered.
+    pub(crate) fn literal_stem(&self) -> Option<&'static str> {
+        let is_number =
+            |rest: &str| rest.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'$' | b'_'));
+        let is_data = matches!(self.kind, ItemKind::Literal | ItemKind::Global);
+        LITERALS
+            .into_iter()
+            .find(|stem| is_data && self.name().strip_prefix(stem).is_some_and(is_number))
+    }
 }
 
 impl<'a> Numbering<'a> {
@@ -63,7 +67,7 @@ impl<'a> Numbering<'a> {
         let mut this = Self { text, literals: HashMap::new(), lines: LineTables::of(outline) };
         for (place, item) in outline.items.iter().enumerate() {
             let own = &text[item.range.clone()];
-            if let Some(stem) = literal_stem(item) {
+            if let Some(stem) = item.literal_stem() {
                 // One that points to others would need them to be numbered first.
                 item.content.uses.iter().all(|&used| used == place).then_some(())?;
                 let (before, rest) = own.split_at(memmem::find(own, item.name().as_bytes())?);

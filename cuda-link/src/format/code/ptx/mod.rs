@@ -1,5 +1,6 @@
 //! What a PTX module declares, and which of those names its code uses.
 
+pub(super) mod details;
 pub(super) mod excerpt;
 mod fragment;
 mod lines;

@@ -126,6 +126,11 @@ impl Item {
         self.name().starts_with(UNNAMED)
     }
 
+    /// Whether it is one of the compiler's own tables, which nothing but code can name.
+    pub(crate) fn is_table(&self) -> bool {
+        TABLES.iter().any(|prefix| self.name().starts_with(prefix))
+    }
+
     pub(crate) fn has_constants(&self) -> bool {
         self.kind == ItemKind::Constant || self.content.has_own_constants
     }
@@ -226,7 +231,7 @@ impl Item {
             |rest: &str| rest.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'$' | b'_'));
         let is_literal =
             STRINGS.iter().any(|prefix| self.name().strip_prefix(prefix).is_some_and(is_number))
-                || TABLES.iter().any(|prefix| self.name().starts_with(prefix))
+                || self.is_table()
                 || self.is_unnamed() && is_text;
         let is_private = (kind, self.linkage) == (ItemKind::Global, Linkage::Local);
         if is_literal && is_private && has_value && is_bytes && self.names.len() == 1 {

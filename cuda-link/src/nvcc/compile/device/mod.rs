@@ -1,47 +1,71 @@
 //! Compiling the device code for one target.
 //!
-//! nvcc's own step always starts. If cores are idle, the file is also divided among them by kernel,
-//! and the first of the two to finish gives the PTX. Both give the same text.
+//! If the cache may have some of the file's kernels, only the others are compiled. Otherwise nvcc's
+//! own step starts. If cores are idle, the file is then also divided among them by kernel, and the
+//! first of the two to finish gives the PTX. All three ways give the same text.
 
+mod causes;
+mod copies;
 mod division;
-mod merging;
+mod gather;
+mod kept;
+mod keys;
+mod leads;
+mod listing;
+mod reuse;
 mod runs;
+mod source;
+mod whole;
 
-use std::collections::HashSet;
+use std::fs;
 use std::sync::atomic::Ordering::SeqCst;
 
-use self::merging::{LEAST_MERGED_BYTES, merged, outline};
-use self::runs::{Run, Runs};
+use self::leads::Lead;
+use self::runs::Runs;
+use self::source::Source;
 use super::unit::Unit;
 use crate::exec::trace::Context;
-use crate::exec::{cores, lock, note, settings};
-use crate::format::cpp::DeviceCode;
+use crate::exec::{cores, note};
+use crate::format::cpp::Preprocessed;
 use crate::nvcc::halt::{Halt, Outcome};
 use crate::nvcc::plan::Step;
 use crate::nvcc::session::Work;
 
 pub(super) fn compile(step: &Step, unit: &Unit) -> Outcome<Work> {
-    let runs = Runs::new(step, unit);
-    let forced = settings::shares().ok().flatten();
-    let work = match step.against_spreading() {
-        Some(flag) => {
-            note!("not divided", because = format!("cicc gets {flag}"));
-            runs.adopt(runs.whole()?, None)?
-        }
-        None if forced.map_or(cores::count() < 3, |shares| shares < 2) => {
-            undivided(&runs, runs.whole()?)?
-        }
-        None => race(&runs, forced)?,
+    let runs = Runs::new(step, unit, None);
+    if let Some(flag) = step.against_spreading() {
+        let why = format!("cicc gets {flag}");
+        note!("not divided", because = why);
+        return unit.through_cache(step, || whole::as_it_is(&runs, &runs.whole()?, &why));
+    }
+    let [digest] = unit.session.wait_for(step, std::slice::from_ref(&step.operand))?[..] else {
+        return Err(Halt::Stopped);
     };
-    lock(&unit.session.tally).compiled += work.kernels;
-    Ok(work)
+    let text = fs::read(&step.operand)?;
+    let text = Preprocessed::new(&text);
+    let source = Source::new(step, unit, &text, digest);
+    let lead = Lead::find(&source);
+    let early = lead.as_ref().and_then(|lead| reuse::scout_early(&source, lead));
+    unit.through_cache(step, || {
+        if let Some(lead) = &lead {
+            let scouted = early.unwrap_or_else(|| reuse::scout(&runs, &source, lead));
+            match scouted.and_then(|scouted| reuse::complete(&runs, &source, scouted)) {
+                Err(Halt::Plain(why)) => note!("no kernel is reused", because = why),
+                Err(Halt::Stopped) if !runs.is_unwanted() => {}
+                outcome => return outcome,
+            }
+        }
+        match runs.forced_shares.map_or(cores::count() < 3, |shares| shares < 2) {
+            true => whole::by_kernel(&runs, &source, &runs.whole()?),
+            false => race(&runs, &source),
+        }
+    })
 }
 
-fn race(runs: &Runs, forced: Option<usize>) -> Outcome<Work> {
+fn race(runs: &Runs, source: &Source) -> Outcome<Work> {
     let context = Context::current();
     let divide = || {
-        let divided = context.enter(|| division::run(runs, forced));
-        runs.is_decided.fetch_or(divided.is_ok(), SeqCst);
+        let divided = context.enter(|| division::run(runs, source));
         if let Err(Halt::Plain(why)) = &divided {
             note!("not divided", because = why);
         }
@@ -51,25 +75,10 @@ fn race(runs: &Runs, forced: Option<usize>) -> Outcome<Work> {
         let division = std::thread::Builder::new().spawn_scoped(scope, divide)?;
         let whole = runs.whole();
         // A division that was asked for gets its time.
-        runs.is_decided.fetch_or(forced.is_none() || whole.is_err(), SeqCst);
+        runs.is_decided.fetch_or(runs.forced_shares.is_none() || whole.is_err(), SeqCst);
         match division.join() {
-            Ok(Ok((survey, ptx))) => runs.adopt(survey, Some(ptx)),
-            _ => undivided(runs, whole?),
+            Ok(Ok(work)) => Ok(work),
+            _ => whole::by_kernel(runs, source, &whole?),
         }
     })
-}
-
-/// Gives the whole file's PTX the form that shares of it would have had.
-fn undivided(runs: &Runs, whole: Run) -> Outcome<Work> {
-    let ptx = whole.read(runs::PTX)?;
-    // Merging adds no more than a prototype for each function.
-    let may_be_large = ptx.len() >= LEAST_MERGED_BYTES / 2;
-    let code = may_be_large.then(|| whole.read(runs::DEVICE_CODE)).transpose()?;
-    let merged = code.as_ref().and_then(|code| {
-        let code = DeviceCode::read(code)?;
-        let all = HashSet::from_iter(code.kernels());
-        let merged = outline(ptx).and_then(|outline| merged(&code, &[(&outline, all)]));
-        merged.inspect_err(|why| note!("the PTX stays as it is", because = why)).ok()
-    });
-    runs.adopt(whole, merged)
 }

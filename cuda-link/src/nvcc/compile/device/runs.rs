@@ -5,13 +5,17 @@ use std::fs;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 
+use crate::exec::file::Digest;
 use crate::exec::seats::Seat;
+use crate::exec::settings;
+use crate::format::replace;
 use crate::nvcc::compile::module_id;
 use crate::nvcc::compile::unit::Unit;
-use crate::nvcc::halt::{Halt, Outcome};
+use crate::nvcc::halt::{Halt, Outcome, plain};
 use crate::nvcc::plan::{Step, Words};
-use crate::nvcc::process::{Attempt, Ran, replace};
+use crate::nvcc::process::{Attempt, Ran};
 use crate::nvcc::session::{Work, want};
+use crate::options::releases::{Releases, since};
 
 pub(super) const PTX: &str = "-o";
 pub(super) const DEVICE_CODE: &str = "--gen_device_file_name";
@@ -22,12 +26,18 @@ const MODULE_ID: &str = "--module_id_file_name";
 /// A copy leaves out bodies, so these say that something is unreachable or never used.
 const WARNINGS_OF_COPIES: &str = "111,128,177,185,550";
 
+/// The front end can stop before it writes any code.
+const STOPS_EARLY: Releases = since(12, 6);
+
 pub(super) struct Runs<'a> {
     pub(super) step: &'a Step,
-    unit: &'a Unit<'a>,
+    pub(super) unit: &'a Unit<'a>,
     /// Once it is set, no run is wanted any more.
     pub(super) is_decided: AtomicBool,
-    count: AtomicUsize,
+    /// The count of shares, if the user chose one.
+    pub(super) forced_shares: Option<usize>,
+    /// The module id that the runs get, if they are not to wait for the real one.
+    guessed_id: Option<&'a str>,
 }
 
 /// What a run is for.
@@ -50,6 +60,16 @@ impl Run {
     pub(super) fn read(&self, flag: &str) -> Outcome<Vec<u8>> {
         Ok(fs::read(self.words.value(flag).unwrap_or_default())?)
     }
+
+    /// The whole file's run is the one to tell of an error.
+    pub(super) fn succeeded(self) -> Outcome<Self> {
+        if self.ran.log.status == 0 {
+            return Ok(self);
+        }
+        let log = String::from_utf8_lossy(&self.ran.log.stderr);
+        let error = log.lines().find(|line| line.contains("error")).unwrap_or_default();
+        plain(format!("a part of it does not compile: {error}"))
+    }
 }
 
 impl Drop for Run {
@@ -60,12 +80,33 @@ impl Drop for Run {
 }
 
 impl<'a> Runs<'a> {
-    pub(super) fn new(step: &'a Step, unit: &'a Unit) -> Self {
-        Self { step, unit, is_decided: AtomicBool::new(false), count: AtomicUsize::new(0) }
+    pub(super) fn new(step: &'a Step, unit: &'a Unit, guessed_id: Option<&'a str>) -> Self {
+        let forced_shares = settings::shares().ok().flatten();
+        Self { step, unit, is_decided: AtomicBool::new(false), forced_shares, guessed_id }
     }
 
     pub(super) fn is_unwanted(&self) -> bool {
-        self.is_decided.load(SeqCst) || self.unit.session.is_unwanted(self.step)
+        let is_misguessed = || {
+            self.guess().is_some_and(|(file, id)| {
+                self.unit.session.digest_of(file).is_some_and(|real| real != id)
+            })
+        };
+        self.is_decided.load(SeqCst) || self.unit.session.is_unwanted(self.step) || is_misguessed()
+    }
+
+    /// The file that will have the real module id, and the digest of the one that we guess.
+    fn guess(&self) -> Option<(&str, Digest)> {
+        Some((self.step.module_id_file()?.0, blake3::hash(self.guessed_id?.as_bytes()).into()))
+    }
+
+    /// Waits for the real module id, and stops if the runs had another.
+    pub(super) fn confirm_id(&self) -> Outcome<()> {
+        match self.guess() {
+            Some((file, id)) if self.unit.session.wait_for(self.step, &[file.into()])? != [id] => {
+                Err(Halt::Stopped)
+            }
+            _ => Ok(()),
+        }
     }
 
     /// Runs nvcc's own step. Its failure is the step's.
@@ -102,14 +143,15 @@ impl<'a> Runs<'a> {
                 Some(Err(halt)) => Err(halt),
             };
             if !has_other_id.get() {
-                return ran.map(|ran| Run { ran, words });
+                return ran.map(|ran| Run { ran: self.unit.session.spend(self.step, ran), words });
             }
         }
     }
 
     fn words(&self, purpose: Purpose) -> Outcome<Vec<String>> {
+        static COUNT: AtomicUsize = AtomicUsize::new(0);
         let (step, session) = (self.step, self.unit.session);
-        let own = format!("{}/{}-{}", session.scratch, step.index, self.count.fetch_add(1, SeqCst));
+        let own = format!("{}/{}-{}", session.scratch, step.index, COUNT.fetch_add(1, SeqCst));
         let mut words = step.words.clone();
         let mut files = vec![PTX, HOST_CODE, STUBS, DEVICE_CODE];
         match purpose {
@@ -117,6 +159,11 @@ impl<'a> Runs<'a> {
                 files.retain(|flag| words.has(flag))
             }
             Purpose::Whole => {}
+            Purpose::Survey
+                if session.release.is_some_and(|release| STOPS_EARLY.contains(release)) =>
+            {
+                words.insert(1, "--device-syntax-only".into())
+            }
             Purpose::Survey => words.insert(1, "-lto".into()),
             Purpose::Copy(text) => {
                 for flag in files.split_off(1) {
@@ -135,6 +182,10 @@ impl<'a> Runs<'a> {
             }
             Some((_, true)) => files.push(MODULE_ID),
             _ => {}
+        }
+        if let Some(id) = self.guessed_id {
+            fs::write(format!("{own}{MODULE_ID}"), id)?;
+            files.push(MODULE_ID);
         }
         files.into_iter().for_each(|flag| words.set(flag, &format!("{own}{flag}")));
         Ok(words)
@@ -165,14 +216,12 @@ impl<'a> Runs<'a> {
     }
 
     /// Makes a run's files the step's, with `ptx` in the place of its own.
-    pub(super) fn adopt(&self, run: Run, ptx: Option<Vec<u8>>) -> Outcome<Work> {
-        self.provide_stubs(&run)?;
-        let mut kernels = 0;
+    pub(super) fn adopt(&self, run: &Run, ptx: &[u8]) -> Outcome<Work> {
+        self.provide_stubs(run)?;
         if let Some(file) = self.step.words.value(PTX) {
-            let ptx = ptx.map_or_else(|| run.read(PTX), Ok)?;
-            kernels = memchr::memmem::find_iter(&ptx, ".entry ").count() as u64;
-            self.unit.session.provide(file, &ptx)?;
+            self.unit.session.provide(file, ptx)?;
         }
+        let kernels = memchr::memmem::find_iter(ptx, ".entry ").count() as u64;
         Ok(Work { kernels, ..run.ran.clone().into() })
     }
 }
