@@ -43,6 +43,13 @@ fn installer() -> Result<Command> {
     Ok(python)
 }
 
+/// The wheels of CUDA 12 have no nvcc.
+pub(crate) fn fetch_nvcc(release: &str) -> Result<()> {
+    let packages = ["cuda-nvcc-impl", "cuda-cudart-dev", "cuda-version"]
+        .map(|name| format!("{name}={release}"));
+    tool(&format!("nvcc-{release}"), &packages.each_ref().map(String::as_str)).map(drop)
+}
+
 /// The real stub libraries that discovery must refuse.
 pub(crate) fn fetch_stubs() -> Result<()> {
     for (major, packages) in [

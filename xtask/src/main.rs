@@ -10,6 +10,7 @@ mod cross;
 mod demo;
 mod fetch;
 mod gpu_test;
+mod mutate;
 mod nvml_coverage;
 mod packages;
 mod pins;
@@ -35,6 +36,8 @@ enum Task {
     GpuTest(gpu_test::Args),
     /// Make many small links on 16 threads, one in ten of them bad
     Soak(test::SoakArgs),
+    /// Edit real sources at random, and compare each warm build of `cuda-link nvcc` with a clean one
+    Mutate(mutate::Args),
     /// Measure our own code, and whole links beside NVIDIA's tools
     Bench(bench::Args),
     /// Check formatting, lints, docs, features, scripts and generated files
@@ -60,6 +63,7 @@ fn main() -> anyhow::Result<()> {
         Task::Test(args) => test::run(&args),
         Task::GpuTest(args) => gpu_test::run(&args),
         Task::Soak(args) => test::soak(&args),
+        Task::Mutate(args) => mutate::run(&args),
         Task::Bench(args) => bench::run(&args),
         Task::Check => check::run(),
         Task::Imports => check::imports::check(),

@@ -64,12 +64,7 @@ fn fetch_everything() -> Result<()> {
     candle::compiled(candle::SMALL)?;
     conda::fetch_stubs()?;
     fetch_programs()?;
-    // The wheels of CUDA 12 have no nvcc.
-    for release in ["12.0", "12.9"] {
-        let packages = ["cuda-nvcc-impl", "cuda-cudart-dev", "cuda-version"]
-            .map(|name| format!("{name}={release}"));
-        conda::tool(&format!("nvcc-{release}"), &packages.each_ref().map(String::as_str))?;
-    }
+    ["12.0", "12.9"].into_iter().try_for_each(conda::fetch_nvcc)?;
     for name in ["cmake", "make"].into_iter().filter(|name| !shell::is_installed(name)) {
         conda::tool(name, &[name])?;
     }

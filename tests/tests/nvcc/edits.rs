@@ -170,13 +170,10 @@ fn mutants_find_a_key_that_lacks_restrict() {
     let project = need!(Project::new("13.0"));
     let library = project.aside("forgetful.so");
     tests::build_library("forgetful.c", &library, &[]);
-    project.write("copy/k.cu", "#include \"k.cuh\"\n__global__ void other(int *p) { *p = 1; }\n");
-    project.write(
-        "copy/k.cuh",
-        "__global__ void twice(const float *__restrict__ a, float *__restrict__ b) {\n\
-            b[0] = a[0];\n    b[1] = a[0];\n}\n",
-    );
-    let mut subject = Subject::new(&project.nvcc, &project.path("copy"), "k.cu", "-ptx");
+    let kernel = "(const float a[], float *__restrict__ b) { b[0] = *a; b[1] = *a; }";
+    project
+        .write("copy/k.cu", format!("__global__ void one{kernel}\n__global__ void two{kernel}\n"));
+    let mut subject = Subject::new(&project.nvcc, &project.path("copy"), "k.cu", "-ptx -w");
     let mutate = |subject: &Subject| -> Round { subject.mutate(1, 4, &|kind| kind == "restrict") };
     let sound = mutate(&subject);
     assert!(sound.differences.is_empty() && sound.with_effect > 0, "{sound}");

@@ -74,7 +74,7 @@ fn cmake_finds_the_compiler_the_runtime_and_the_driver_in_wheels() {
     assert_summary(&mut build(), "cuda-link: 0 kernels compiled, 0 reused");
     // The dependency file brings an edited header to CMake's notice.
     project.write("small.cuh", "#define WEIGHT 15");
-    assert_summary(&mut build(), "cuda-link: 2 kernels compiled, 0 reused");
+    assert_summary(&mut build(), "cuda-link: 1 kernels compiled, 1 reused");
 }
 
 #[test]

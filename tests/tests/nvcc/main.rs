@@ -10,3 +10,4 @@ mod exec;
 mod faults;
 mod outputs;
 mod project;
+mod reuse;

@@ -9,6 +9,7 @@ use memchr::{memchr_iter, memmem};
 
 use super::entity::Span;
 use super::preprocessed::Preprocessed;
+use super::statement::is_tag_word;
 use super::tokens::{Tokens, is_in_string, is_name, line_start};
 
 /// Attributes that the listing shows, or whose effect on layouts and names it shows.
@@ -109,10 +110,11 @@ impl<'a> Hints<'a> {
     }
 
     fn add_built_in(&mut self, text: &[u8], at: usize) {
-        let mut tokens = Tokens::from(text, line_start(text, at));
-        if !matches!(tokens.clone().next(), Some(b"struct" | b"union" | b"enum" | b"typedef")) {
+        let mut before = Tokens::from(&text[..at], line_start(text, at));
+        if !before.any(|word| is_tag_word(word) || matches!(word, b"class" | b"typedef")) {
             return;
         }
+        let mut tokens = Tokens::from(text, before.offset());
         let mut depth = 0;
         while let Some(token) = tokens.next_code().filter(|token| depth > 0 || token != b";") {
             depth += i32::from(token == b"{") - i32::from(token == b"}");

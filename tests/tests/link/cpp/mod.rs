@@ -3,6 +3,7 @@
 mod cache;
 mod changes;
 mod command;
+mod comments;
 mod errors;
 mod headers;
 mod instances;

@@ -149,9 +149,7 @@ fn has_known_head(outline: &Outline, item: &Item) -> bool {
     let mut directives =
         lines.take_while(|line| line != b"{").filter(|line| line.starts_with(b"."));
     let is_known = |line: &[u8]| {
-        [".noreturn", ".abi_preserve", ".local_maxnreg"]
-            .iter()
-            .any(|name| line.starts_with(name.as_bytes()))
+        [".noreturn", ".local_maxnreg"].iter().any(|name| line.starts_with(name.as_bytes()))
     };
     item.kind != ItemKind::Function || directives.all(is_known)
 }

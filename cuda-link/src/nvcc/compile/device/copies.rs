@@ -57,6 +57,10 @@ impl Share {
             while let Some(item) = pending.pop().map(|place| &items[place]) {
                 pending.extend(item.content.uses.iter().filter(|&&used| seen.insert(used)));
                 let is_tie = match item.kind {
+                    // Its one argument is never known, since the sine of a constant is worked out.
+                    ItemKind::Function if item.name() == "__internal_trig_reduction_slowpathd" => {
+                        false
+                    }
                     ItemKind::Function => item.is_definition,
                     // Only the maths library's own code uses its tables.
                     _ if item.name().starts_with("__cudart_") => false,

@@ -29,6 +29,13 @@ pub(super) struct Survey {
 
 impl Listing {
     pub(super) fn of(run: &Run, source: &Source) -> Outcome<Self> {
+        // A hit would lose such a message, since only the front end runs then.
+        let is_of_front_end = |line: &String| {
+            line.contains("-D: ") || line.starts_with("Remark: ") || line.ends_with(": here")
+        };
+        if !run.ran.log.first_lines().iter().all(is_of_front_end) {
+            return plain("the optimiser has something to say");
+        }
         let Some((file, _)) = source.step.module_id_file() else {
             return plain("it has no module id");
         };

@@ -10,7 +10,7 @@ use super::runs::{self, Run, Runs};
 use super::source::Source;
 use crate::exec::note;
 use crate::format::merge;
-use crate::nvcc::halt::{Halt, Outcome, plain};
+use crate::nvcc::halt::{Halt, Outcome};
 use crate::nvcc::plan::Words;
 use crate::nvcc::session::Work;
 
@@ -38,13 +38,6 @@ pub(super) fn by_kernel(runs: &Runs, source: &Source, run: &Run) -> Outcome<Work
 }
 
 fn taken_apart(runs: &Runs, source: &Source, run: &Run, listing: &Listing) -> Outcome<Work> {
-    // A hit would lose the message, since only the front end runs then.
-    let is_of_front_end = |line: &String| {
-        line.starts_with("Remark: ") || line.contains(": ") && line.contains("-D: ")
-    };
-    if !run.ran.log.first_lines().iter().all(is_of_front_end) {
-        return plain("the optimiser has something to say");
-    }
     let (code, share) = (&listing.code, Share::new(run.read(runs::PTX)?, &run.ran, |_| true)?);
     let module = listing.check(&share.ptx)?;
     let ptx = merge(&[(&module, &|_| true)], &|name| code.position(name)).map_err(Halt::Plain)?;

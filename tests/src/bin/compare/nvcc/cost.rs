@@ -20,6 +20,8 @@ pub(super) struct Cost {
     pub(super) succeeded: bool,
     pub(super) seconds: f64,
     pub(super) cpu_seconds: f64,
+    /// That of the command itself, without what it starts.
+    pub(super) own_cpu_seconds: f64,
     peak_kib: u64,
     /// For how long fewer than two of the machine's cores were busy.
     pub(super) seconds_on_one_core: f64,
@@ -81,8 +83,13 @@ fn seconds_in(line: &str, skipped: usize, count: usize) -> f64 {
 
 /// Of a process and of the children that it has waited for.
 fn cpu_seconds(process: u32) -> f64 {
+    times(process, 4)
+}
+
+/// The first two are its own.
+fn times(process: u32, count: usize) -> f64 {
     let figures = fs::read_to_string(format!("/proc/{process}/stat")).expect("a process");
-    seconds_in(figures.rsplit(") ").next().unwrap_or_default(), 11, 4)
+    seconds_in(figures.rsplit(") ").next().unwrap_or_default(), 11, count)
 }
 
 fn busy_seconds() -> f64 {
@@ -114,6 +121,7 @@ fn marked(command: &mut Command, mark: &str) -> Cost {
         }
     }
     let (seconds, cpu_seconds) = (start.elapsed().as_secs_f64(), cpu_seconds(child.id()));
+    let own_cpu_seconds = times(child.id(), 2);
     let succeeded = child.wait().expect("its status").success();
     let log = String::from_utf8_lossy(&fs::read(log).expect("its log")).into_owned();
     let is_telling = |line: &&str| {
@@ -122,5 +130,5 @@ fn marked(command: &mut Command, mark: &str) -> Cost {
             || !succeeded && line.contains("rror")
     };
     log.lines().filter(is_telling).take(30).for_each(|line| eprintln!("{line:.300}"));
-    Cost { succeeded, seconds, cpu_seconds, peak_kib, seconds_on_one_core }
+    Cost { succeeded, seconds, cpu_seconds, own_cpu_seconds, peak_kib, seconds_on_one_core }
 }

@@ -11,15 +11,20 @@ use super::{in_folder, nvcc, project};
 use crate::print_header;
 
 /// The flags of the crates' build scripts.
-const CANDLE: &str = "-gencode=arch=compute_90a,code=sm_90a -c --default-stream per-thread \
+pub(super) const CANDLE: &str = "-gencode=arch=compute_90a,code=sm_90a -c --default-stream per-thread \
     --expt-relaxed-constexpr -std=c++17 -O3 -Xcompiler -fPIC";
 const FLASH: &str = "--expt-extended-lambda --use_fast_math";
 
-fn flash_flags() -> String {
+pub(super) fn flash_flags() -> String {
     format!("{CANDLE} {FLASH} -I{}", project("cutlass").display())
 }
 
-fn compile(launcher: Option<PathBuf>, source: &Path, flags: &str, folder: &Path) -> Command {
+pub(super) fn compile(
+    launcher: Option<PathBuf>,
+    source: &Path,
+    flags: &str,
+    folder: &Path,
+) -> Command {
     let mut command = in_folder(launcher.clone().unwrap_or_else(nvcc), folder);
     command
         .args(launcher.map(|_| nvcc()))

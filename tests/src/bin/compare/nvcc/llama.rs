@@ -7,14 +7,21 @@ use std::process::Command;
 
 use tests::Likeness;
 
-use super::cost::{Cost, TITLES, measure};
-use super::{in_folder, nvcc, project};
+use super::cost::{Cost, Sccache, TITLES, measure};
+use super::{copy_of, edit, in_folder, nvcc, project};
 use crate::print_header;
 
 /// The operations whose speed is compared, where `perf` would take long for all of them.
 const TIMED: [&str; 2] = [
     "-oMUL_MAT -ptype_a=(q4_K|q8_0|f16),.*m=4096,n=(1|8|512),k=14336",
     "-oSOFT_MAX -pne=.(4096,4096|1024,1024),",
+];
+
+/// What each edit is called, its file, and the text before and after. Every CUDA source includes
+/// both files. Neither edit changes what a kernel computes.
+const EDITS: [(&str, &str, &str, &str); 2] = [
+    ("a comment", "vendors/cuda.h", "#pragma once\n", "#pragma once\n// A new line.\n"),
+    ("a function", "common.cuh", "return (float) e;", "return fabsf((float) e);"),
 ];
 
 fn folder(tool: &str) -> PathBuf {
@@ -42,7 +49,9 @@ fn of_build(tool: &str, program: &str) -> Command {
 fn configure(tool: &str) {
     let _ = fs::remove_dir_all(folder(tool));
     let mut cmake = of_build(tool, "cmake");
-    cmake.arg(project("llama.cpp")).args([
+    let launcher = format!("-DCMAKE_CUDA_COMPILER_LAUNCHER={}", project("sccache").display());
+    cmake.args((tool == "sccache").then_some(launcher));
+    cmake.arg(folder("sources")).args([
         "-GNinja",
         "-DGGML_CUDA=ON",
         "-DCMAKE_CUDA_ARCHITECTURES=90-real",
@@ -70,29 +79,39 @@ fn remove(tool: &str, objects: &[String]) {
     objects.iter().for_each(|name| fs::remove_file(folder(tool).join(name)).expect("an object"));
 }
 
+/// nvcc compiles every file again after either edit, so its cold build stands for those too.
 pub(super) fn build() {
+    let headers = copy_of(&project("llama.cpp"), &folder("sources")).join("ggml/src/ggml-cuda");
     std::thread::scope(|scope| {
-        ["nvcc", "cuda-link"].map(|tool| scope.spawn(move || configure(tool))).len()
+        ["nvcc", "sccache", "cuda-link"].map(|tool| scope.spawn(move || configure(tool))).len()
     });
     print_header(&[&["`ninja ggml`"][..], &TITLES, &["On one core"]].concat());
+    let server = Sccache::start(&folder("sccache"));
     let ninja = |tool: &str, case: &str| {
-        let cost = measure(of_build(tool, "ninja").arg("ggml").env("CUDA_LINK_LOG", "1"));
-        row(case, &cost, format!("{:.1} s", cost.seconds_on_one_core));
+        let mut command = of_build(tool, "ninja");
+        command.arg("ggml");
+        let cost =
+            if tool == "sccache" { server.measure(&mut command) } else { measure(&mut command) };
+        row(&format!("{tool}, {case}"), &cost, format!("{:.1} s", cost.seconds_on_one_core));
     };
-    ninja("cuda-link", "cuda-link, cold");
-    ninja("nvcc", "nvcc");
+    let ours =
+        |words: &[&str]| succeed(in_folder(tests::executable(), &folder("cuda-link")).args(words));
+    ["cuda-link", "nvcc", "sccache"].into_iter().for_each(|tool| ninja(tool, "cold"));
     let objects = objects("nvcc");
     remove("cuda-link", &objects);
-    ninja("cuda-link", "cuda-link, all hits");
+    ninja("cuda-link", "all hits");
     let read = |tool: &str, name: &String| fs::read(folder(tool).join(name)).expect("an object");
     let likeness = objects
         .iter()
         .map(|name| Likeness::of_objects(&read("cuda-link", name), &read("nvcc", name)));
-    println!("\n{} files. {}", objects.len(), likeness.fold(Likeness::default(), Likeness::and));
-    print!(
-        "{}",
-        succeed(in_folder(tests::executable(), &folder("cuda-link")).args(["cache", "info"]))
-    );
+    let likeness = likeness.fold(Likeness::default(), Likeness::and);
+    eprintln!("{} files. {likeness}\n{}", objects.len(), ours(&["cache", "info"]));
+    for (case, file, old, new) in EDITS {
+        edit(&headers.join(file), old, new);
+        ninja("cuda-link", case);
+        eprintln!("{}", ours(&["why", "--top", "3"]));
+        ninja("sccache", case);
+    }
 }
 
 /// Runs llama.cpp's own test of every operation, and times some, with each build's library.

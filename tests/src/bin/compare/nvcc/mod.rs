@@ -1,6 +1,7 @@
 //! `cuda-link nvcc` beside nvcc and sccache, on other people's projects. These take minutes each.
 
 mod cost;
+mod edits;
 mod files;
 mod llama;
 
@@ -9,6 +10,7 @@ use std::process::Command;
 
 const SECTIONS: &[(&str, fn())] = &[
     ("nvcc-files", files::heavy),
+    ("nvcc-edits", edits::run),
     ("nvcc-memory", files::under_a_cap),
     ("nvcc-build", llama::build),
     ("nvcc-kernels", llama::kernels),
@@ -23,6 +25,22 @@ pub(crate) fn run(wanted: &[String]) -> bool {
 
 fn project(name: &str) -> PathBuf {
     std::path::absolute(tests::downloads().join("projects").join(name)).expect("a path")
+}
+
+fn copy_of(folder: &Path, copy: &Path) -> PathBuf {
+    let _ = std::fs::remove_dir_all(copy);
+    std::fs::create_dir_all(copy).expect("a folder");
+    let copied =
+        Command::new("cp").args(["-RT", "--no-preserve=mode"]).args([folder, copy]).status();
+    assert!(copied.expect("cp").success());
+    copy.into()
+}
+
+/// Replaces the first `old` in a file.
+fn edit(file: &Path, old: &str, new: &str) {
+    let text = std::fs::read_to_string(file).expect("a source");
+    assert!(text.contains(old), "{} lacks {old}", file.display());
+    std::fs::write(file, text.replacen(old, new, 1)).expect("room");
 }
 
 fn nvcc() -> PathBuf {
