@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 use std::io::Read;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use super::halt::{Outcome, plain};
@@ -51,6 +52,12 @@ pub(crate) struct Identity {
 
 pub(crate) fn digest(value: &impl serde::Serialize) -> Digest {
     blake3::hash(&encode(value).unwrap_or_default()).into()
+}
+
+/// Stands for when each file was last written, to the second, and for its size.
+pub(crate) fn file_times(files: impl Iterator<Item = impl AsRef<Path>>) -> Digest {
+    let stamp = |found: std::fs::Metadata| (found.mtime(), found.len());
+    digest(&Vec::from_iter(files.map(|file| file.as_ref().metadata().ok().map(stamp))))
 }
 
 pub(crate) fn check_variables() -> Outcome<()> {

@@ -95,7 +95,7 @@ impl Subject {
             }
             undo.push((file, old));
             told.push(change);
-            let (warm, [compiled, reused]) = bench.build(true, [1, 2, 4][random.usize(..3)]);
+            let (warm, [compiled, reused]) = bench.build(true, [1, 1, 2, 4][random.usize(..4)]);
             *round.kinds.entry(kind).or_default() += 1;
             round.with_effect += usize::from(clean.1 != last.1);
             round.with_reuse += usize::from(reused > 0);

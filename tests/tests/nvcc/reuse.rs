@@ -107,6 +107,9 @@ fn lines_count_where_the_result_or_a_warning_has_them() {
     assert_eq!(counts(&build(&project, line)), [1, 4]);
     edit(&project, "k.cu", "__global__ void loud", "\n__global__ void loud");
     assert_eq!(counts(&build(&project, line)), [2, 3]);
+    // `ptxas` notes when each source was written.
+    succeed(project.command("touch").args(["-d", "2020-01-01", "helpers.cuh"]));
+    assert_eq!(counts(&build(&project, line)), [0, 5]);
 
     for (flags, statement) in [
         ("-G", ""),
@@ -180,7 +183,7 @@ fn an_error_after_an_edit_is_nvccs() {
 #[test]
 fn a_large_file_is_assembled_in_pieces_of_which_an_edit_costs_one() {
     let source = fs::read_to_string(tests::input("nvcc/pieces.cu")).unwrap();
-    for (release, arch) in [("12.9", "sm_120"), ("13.0", "sm_90 -lineinfo")] {
+    for (release, arch) in [("12.9", "sm_120"), ("13.0", "sm_90")] {
         let Some(project) = Project::new(release) else { continue };
         let line = format!("-fatbin k.cu -arch={arch}");
         project.write("k.cu", &source);

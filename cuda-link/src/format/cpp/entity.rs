@@ -70,7 +70,7 @@ pub(crate) struct Entity {
     pub(crate) has_nan: bool,
     pub(crate) is_kernel: bool,
     pub(crate) is_shared: bool,
-    /// Whether any PTX of the file has it, used or not.
+    /// Whether the file's PTX has it even if it is unused, while a copy may never instantiate it.
     pub(crate) is_kept: bool,
     /// Whether it is a function with a body, or a variable.
     pub(crate) is_defined: bool,
@@ -138,7 +138,12 @@ impl<'a> Scope<'a> {
             Form::Variable => {
                 entity.is_defined = !has("extern") || defining.is_some();
                 entity.is_shared = has("__shared__");
-                entity.is_kept = entity.is_defined && !entity.is_shared && !is_numbered(first.name);
+                // Only a mangled name can be a template's, and a function's variable comes with the function.
+                let may_be_instance =
+                    first.name.starts_with(b"_Z") && !first.name.starts_with(b"_ZZ");
+                entity.is_kept = entity.is_defined
+                    && may_be_instance
+                    && (has("__device__") || has("__constant__"));
                 entity.binds = entity.is_shared && entity.is_defined || self.is_state(first);
                 entity.alignment = self.alignment(first, 0);
             }

@@ -71,6 +71,6 @@ pub(super) fn since_last_time(unit: &Unit) -> Vec<String> {
             .then(|| "its assembly may read a file, so its object is never cached".into()),
     ];
     let causes = Vec::from_iter(causes.into_iter().flatten());
-    let otherwise = "no file or flag changed: it has left the cache, asks for the time, or is built in another folder";
+    let otherwise = "no file or flag changed: it has left the cache, asks for the time, or has debug information for another folder or file time";
     if causes.is_empty() { vec![otherwise.into()] } else { causes }
 }

@@ -13,7 +13,7 @@ use std::time::{Duration, SystemTime};
 
 use self::unit::Unit;
 use super::halt::{Outcome, plain};
-use super::identity::{Identity, digest};
+use super::identity::{Identity, digest, file_times};
 use super::plan::{Rule, Step, Tool};
 use super::report::Report;
 use super::session::{Session, Work, working_folder};
@@ -90,8 +90,11 @@ impl Unit<'_> {
         let (steps, sources) = (self.compiling_steps(), self.sources);
         let products = steps.iter().flat_map(|step| &step.products).map(|(file, _)| file.clone());
         let host = self.identity.map(|identity| identity.host);
-        let key =
-            |texts: Digest| self.key(&("unit", host, command, texts, sources.runtime_headers));
+        let files = sources.included.iter().map(|file| &file.path);
+        let times = steps.iter().any(|step| step.knows_file_times()).then(|| file_times(files));
+        let key = |texts: Digest| {
+            self.key(&("unit", host, command, texts, sources.runtime_headers, times))
+        };
         let without_lines =
             sources.without_lines.filter(|_| !steps.iter().any(|step| step.knows_its_lines()));
         let keys = (key(sources.digest), without_lines.and_then(key));

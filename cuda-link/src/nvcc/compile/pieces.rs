@@ -31,6 +31,10 @@ pub(super) fn assemble(step: &Step, unit: &Unit) -> Outcome<Result<Work, &'stati
     if step.words.iter().any(|word| matches!(word.trim_start_matches('-'), "v" | "verbose")) {
         return Ok(Err("ptxas is asked to tell of it"));
     }
+    // A profiler finds a kernel's PTX by its line in one text, which the linker does not renumber.
+    if step.knows_file_times() {
+        return Ok(Err("it has line information"));
+    }
     let ptx = Input::new("", fs::read(&step.operand)?);
     let Some(outline) = Outline::read(&ptx, 1).map(Arc::new) else {
         return Ok(Err("its PTX is not understood"));

@@ -1,5 +1,7 @@
 //! One source's steps, and their way to the cache.
 
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
 use std::sync::Mutex;
 
 use serde::Serialize;
@@ -7,8 +9,9 @@ use serde::Serialize;
 use crate::cache::Key;
 use crate::exec::file::Digest;
 use crate::exec::span;
+use crate::format::source_files;
 use crate::nvcc::halt::Outcome;
-use crate::nvcc::identity::{Identity, digest};
+use crate::nvcc::identity::{Identity, digest, file_times};
 use crate::nvcc::plan::{Step, Tool};
 use crate::nvcc::session::{Session, Work};
 use crate::nvcc::sources::Sources;
@@ -67,7 +70,10 @@ impl Unit<'_> {
     /// The key of a step that reads files with these digests.
     pub(super) fn key_of_step(&self, step: &Step, inputs: &[Digest]) -> Option<Key> {
         let seed = step.module_id_file().is_some_and(|(_, writes)| writes).then(|| self.seed());
-        self.key(&("step", self.session.describe(step), inputs, seed))
+        let ptx = step.knows_file_times().then(|| std::fs::read(&step.operand).unwrap_or_default());
+        let times =
+            ptx.map(|ptx| file_times(source_files(&ptx).map(|(_, name)| OsStr::from_bytes(name))));
+        self.key(&("step", self.session.describe(step), inputs, seed, times))
     }
 
     /// Waits for a step's inputs, and gets its outputs from the cache or from `make`.

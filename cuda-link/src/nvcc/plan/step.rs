@@ -74,6 +74,14 @@ impl Step {
         self.knows_its_folder() || self.words.iter().any(notes_lines)
     }
 
+    /// Whether it notes the time and the size of each source, as `ptxas` does beside their lines.
+    pub(crate) fn knows_file_times(&self) -> bool {
+        let notes_lines = |word: &String| {
+            matches!(word.trim_start_matches('-'), "g" | "lineinfo" | "generate-line-info")
+        };
+        self.tool == Tool::Ptxas && self.words.iter().any(notes_lines)
+    }
+
     /// The file with the name that makes this source's private symbols unique, and whether this
     /// step writes it.
     pub(crate) fn module_id_file(&self) -> Option<(&str, bool)> {

@@ -41,17 +41,23 @@ impl Outline {
     }
 }
 
+/// The number and the name of each file that line information refers to.
+pub(crate) fn source_files(ptx: &[u8]) -> impl Iterator<Item = (usize, &[u8])> {
+    after(ptx, ".file\t").filter_map(|mut tokens| {
+        let (file, quoted) = (number(tokens.next())?, tokens.next()?);
+        Some((file, quoted.get(1..quoted.len() - 1)?))
+    })
+}
+
+fn after<'a>(ptx: &'a [u8], word: &'static str) -> impl Iterator<Item = Tokens<'a>> {
+    memmem::find_iter(ptx, word).map(move |at| Tokens::new(&ptx[at + word.len()..]))
+}
+
 /// The lines of each file that line information names.
 pub(crate) fn source_lines(ptx: &[u8]) -> Option<Vec<(&[u8], HashSet<usize>)>> {
-    let after = |word: &'static str| {
-        memmem::find_iter(ptx, word).map(move |at| Tokens::new(&ptx[at + word.len()..]))
-    };
-    let mut files: HashMap<usize, (&[u8], HashSet<usize>)> = HashMap::new();
-    for mut tokens in after(".file\t") {
-        let (file, quoted) = (number(tokens.next())?, tokens.next()?);
-        files.insert(file, (quoted.get(1..quoted.len() - 1)?, HashSet::new()));
-    }
-    for mut tokens in after(".loc\t").chain(after("inlined_at ")) {
+    let files = source_files(ptx).map(|(number, name)| (number, (name, HashSet::new())));
+    let mut files = HashMap::<_, _>::from_iter(files);
+    for mut tokens in after(ptx, ".loc\t").chain(after(ptx, "inlined_at ")) {
         files.get_mut(&number(tokens.next())?)?.1.insert(number(tokens.next())?);
     }
     Some(files.into_values().collect())

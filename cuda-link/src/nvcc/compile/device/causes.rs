@@ -87,7 +87,7 @@ pub(super) fn tell_by_kernel(
         .iter()
         .flat_map(|&keyed| keyed.group.kernels.iter().map(move |name| (name.as_str(), keyed)));
     let groups: HashMap<&str, &Keyed> = groups.collect();
-    let mut spelt = HashMap::new();
+    let (setback, mut spelt) = (source.setback.get(), HashMap::new());
     let mut spell = |entity: usize| {
         spelt.entry(entity).or_insert_with(|| readable(&code.entities[entity].name)).clone()
     };
@@ -110,7 +110,8 @@ pub(super) fn tell_by_kernel(
                 let what = if code.entities[entity].has_nan { "has a NaN" } else { "is not in one place" };
                 format!("the key covers the whole file, because {} {what}", spell(entity))
             }
-            _ if source.keeps_lines => "the code is the same, but with -lineinfo its lines count too".into(),
+            _ if setback.is_some() => format!("the file is compiled as one, because {}", setback?),
+ _ if source.keeps_lines => "the code is the same, but with -lineinfo its lines count too".into(),
             _ => "the code is the same, but for its flags, attributes or ties, or it has left the cache".into(),
         })
     };

@@ -183,17 +183,17 @@ impl Gathering<'_> {
         let mut names = vec![HashSet::new(); modules.len()];
         fresh.iter().for_each(|(keyed, share)| names[*share].extend(self.shelf.names(keyed)));
         let is_wanted = Vec::from_iter(names.iter().map(|names| |name: &str| names.contains(name)));
-        let fresh =
+        let shares =
             modules.iter().zip(&is_wanted).map(|(module, is_wanted)| (module, is_wanted as _));
         let parts: Vec<Part> =
-            cached.iter().map(|module| (module, &(|_: &str| true) as _)).chain(fresh).collect();
-        // A copy lacks a variable that only the bodies which it leaves out would have instantiated.
-        let is_there = |name: &str| {
-            parts.iter().any(|(module, is_wanted)| module.defines(name) && is_wanted(name))
-        };
-        let mut needed = code.entities.iter().filter(|entity| entity.is_kept || entity.is_kernel);
-        if let Some(lacking) = needed.find(|entity| !is_there(&entity.name)) {
-            return plain(format!("no part of it has {}", lacking.name));
+            cached.iter().map(|module| (module, &(|_: &str| true) as _)).chain(shares).collect();
+        for (keyed, share) in fresh {
+            let roots = keyed.group.roots.iter().map(|&root| &code.entities[root]);
+            if let Some(lacking) =
+                roots.filter(|root| root.is_kept).find(|root| !modules[*share].defines(&root.name))
+            {
+                return plain(format!("only another kernel's body instantiates {}", lacking.name));
+            }
         }
         merge(&parts, &|name| code.position(name)).map_err(Halt::Plain)
     }

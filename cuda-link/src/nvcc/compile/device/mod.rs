@@ -50,7 +50,10 @@ pub(super) fn compile(step: &Step, unit: &Unit) -> Outcome<Work> {
         if let Some(lead) = &lead {
             let scouted = early.unwrap_or_else(|| reuse::scout(&runs, &source, lead));
             match scouted.and_then(|scouted| reuse::complete(&runs, &source, scouted)) {
-                Err(Halt::Plain(why)) => note!("no kernel is reused", because = why),
+                Err(Halt::Plain(why)) => {
+                    note!("no kernel is reused", because = why);
+                    source.setback.get_or_init(|| why);
+                }
                 Err(Halt::Stopped) if !runs.is_unwanted() => {}
                 outcome => return outcome,
             }

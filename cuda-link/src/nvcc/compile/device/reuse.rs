@@ -14,7 +14,7 @@ use super::source::Source;
 use crate::exec::seats::Seat;
 use crate::exec::trace::Context;
 use crate::exec::{note, span};
-use crate::nvcc::halt::{Outcome, plain};
+use crate::nvcc::halt::{Halt, Outcome};
 use crate::nvcc::session::{Work, want};
 
 pub(super) struct Scouted {
@@ -75,7 +75,7 @@ pub(super) fn complete(
     let seating = |groups: usize, is_all| {
         let seats = Seat::spare(want(runs.step), 1, groups.min(MOST_SHARES));
         // nvcc's own step is no slower then, and can still be divided later.
-        if is_all && seats.len() < 2 { plain("none is in the cache") } else { Ok(seats) }
+        if is_all && seats.len() < 2 { Err(Halt::Stopped) } else { Ok(seats) }
     };
     gather((runs, source), &survey, (roll, share.into_iter().collect()), &seating)
 }

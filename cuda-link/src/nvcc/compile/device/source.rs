@@ -37,6 +37,8 @@ pub(super) struct Source<'a> {
     pub(super) hints: Hints<'a>,
     /// Whether the kernels have line information.
     pub(super) keeps_lines: bool,
+    /// Why the kernels in the cache turned out to be of no use.
+    pub(super) setback: OnceLock<String>,
     whole: OnceLock<Digest>,
 }
 
@@ -55,7 +57,17 @@ impl<'a> Source<'a> {
     ) -> Self {
         let keeps_lines = step.words.has("-generate-line-info");
         let (bodies, hints) = (KernelBodies::find(text, keeps_lines), Hints::of(text));
-        Self { step, unit, text, digest, bodies, hints, keeps_lines, whole: OnceLock::new() }
+        Self {
+            step,
+            unit,
+            text,
+            digest,
+            bodies,
+            hints,
+            keeps_lines,
+            setback: OnceLock::new(),
+            whole: OnceLock::new(),
+        }
     }
 
     /// What makes the key of every kernel cover the whole file, if anything does.
