@@ -7,6 +7,7 @@ mod identity;
 mod plan;
 mod process;
 mod publish;
+mod quotes;
 mod report;
 mod session;
 mod sources;

@@ -13,6 +13,7 @@ use super::halt::{Halt, Outcome};
 use super::identity::digest;
 use super::plan::Step;
 use super::process::{Log, Ran, Runner};
+use super::quotes::Quotes;
 use super::tally::Tally;
 use crate::Version;
 use crate::cache::{Key, Lookup, Stored, Visit};
@@ -20,6 +21,7 @@ use crate::exec::file::Digest;
 use crate::exec::seats::Want;
 use crate::exec::sync::wait;
 use crate::exec::{MIB, POLL, lock, note};
+use crate::format::cpp::Included;
 
 pub(crate) struct Session<'a> {
     pub(crate) runner: Runner<'a>,
@@ -57,6 +59,12 @@ impl From<Ran> for Work {
 struct Entry(Vec<Bytes>, Work);
 
 impl Stored for Entry {}
+
+/// The key of the latest entry for some code, at whichever lines that was.
+#[derive(Clone, Serialize, Deserialize)]
+struct Pointer(Key, Quotes);
+
+impl Stored for Pointer {}
 
 impl<'a> Session<'a> {
     pub(crate) fn new(
@@ -163,11 +171,12 @@ impl<'a> Session<'a> {
         self.visit.find::<Entry>(key).is_some()
     }
 
-    /// Takes `files` from the cache, or else has `make` write them, and keeps them. Messages name
-    /// lines, so only what printed none is kept under the key `without_lines`.
+    /// Takes `files` from the cache, or else has `make` write them, and keeps them. A second key,
+    /// which lacks line numbers, leads to them too while their messages hold for `included`.
     pub(crate) fn restore(
         &self,
         (key, without_lines): (Key, Option<Key>),
+        included: &[Included],
         files: &[String],
         make: impl FnOnce() -> Outcome<Work>,
     ) -> Outcome<Work> {
@@ -183,16 +192,14 @@ impl<'a> Session<'a> {
             tally.saved += work.cpu_time;
             Ok(work)
         };
-        let at_other_lines = || unpack(self.visit.find(without_lines?)?).inspect(|_| note!("hit"));
-        if let Some(found) = at_other_lines() {
-            return serve(found);
-        }
         let _claim = match self.visit.look_up(key, &unpack)? {
             Lookup::Hit(found) => return serve(found),
             Lookup::Miss(claim) => claim,
         };
-        // We may have waited for another process.
-        if let Some(found) = at_other_lines() {
+        let pointer = without_lines.and_then(|key| self.visit.find::<Pointer>(key));
+        let pointer = pointer.filter(|Pointer(_, quotes)| quotes.still_hold());
+        if let Some(found) = pointer.and_then(|Pointer(key, _)| unpack(self.visit.find(key)?)) {
+            note!("hit", place = "the same code at other lines");
             return serve(found);
         }
         let work = make()?;
@@ -204,8 +211,11 @@ impl<'a> Session<'a> {
         // The compressed form notes its size in 32 bits.
         if contents.iter().all(|bytes| u32::try_from(bytes.len()).is_ok()) {
             let packed = contents.iter().map(|bytes| lz4_flex::compress_prepend_size(bytes).into());
-            let key = without_lines.filter(|_| work.logs.iter().all(Log::is_silent)).unwrap_or(key);
+
             self.visit.keep(key, Entry(packed.collect(), work.clone()));
+            if let Some(without_lines) = without_lines {
+                self.visit.keep(without_lines, Pointer(key, Quotes::of(&work.logs, included)));
+            }
         }
         Ok(work)
     }

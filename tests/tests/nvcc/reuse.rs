@@ -131,6 +131,23 @@ fn lines_count_where_the_result_or_a_warning_has_them() {
     }
 }
 
+#[test]
+fn the_hosts_warnings_are_reused_until_what_they_quote_changes_or_moves() {
+    let project = need!(project());
+    let line = "-c k.cu -Xcompiler -Wextra";
+    project
+        .write("k.cu", format!("void noisy(int idle) {{}} // One.\n{}{SOURCE}", "\n".repeat(40)));
+    build(&project, line);
+    for (old, new, runs) in [
+        ("*p += 5;", "\n*p += 6;", false),
+        ("One", "Two", true),
+        ("void noisy", "\nvoid noisy", true),
+    ] {
+        edit(&project, "k.cu", old, new);
+        assert_eq!(ran(&build(&project, line), "host"), runs, "{new}");
+    }
+}
+
 /// The call is told by the line of the declaration, which is in no function.
 #[test]
 fn a_default_argument_that_moves_has_its_new_line() {

@@ -4,6 +4,7 @@
 use std::fs;
 
 use super::unit::Unit;
+use crate::exec::file::Digest;
 use crate::exec::span;
 use crate::format::cpp::digest_without_lines;
 use crate::format::replace;
@@ -49,12 +50,23 @@ pub(super) fn compile(step: &Step, unit: &Unit) -> Outcome<Work> {
     let exactly = session.wait_for(step, &inputs)?;
     let without_lines =
         |file| digest_without_lines(&fs::read(file).ok().filter(|_| !step.knows_its_lines())?);
-    let inputs = inputs.iter().map(without_lines).collect::<Option<_>>().unwrap_or(exactly);
+    let without_lines: Option<Vec<_>> = inputs.iter().map(without_lines).collect();
 
     let _span = span!("step", tool = step.words[0], input = step.operand);
     let (hollow, host) = (format!("{object}.hollow"), unit.identity.map(|identity| identity.host));
-    let key = ("host", host, session.describe(step), inputs, frame, unit.sources.runtime_headers);
-    let work = unit.cached((unit.key(&key), None), std::slice::from_ref(&hollow), || {
+    let key = |inputs: Vec<Digest>| {
+        unit.key(&(
+            "host",
+            host,
+            session.describe(step),
+            inputs,
+            &frame,
+            unit.sources.runtime_headers,
+        ))
+    };
+    // Its warnings quote the source's own lines, comments and all.
+    let keys = (key([exactly, vec![unit.sources.digest]].concat()), without_lines.and_then(key));
+    let work = unit.cached(keys, std::slice::from_ref(&hollow), || {
         let mut words = step.words.clone();
         words.set("-o", &hollow);
         words.push(format!("-fdebug-prefix-map={}=/tmp", session.scratch));
@@ -65,8 +77,7 @@ pub(super) fn compile(step: &Step, unit: &Unit) -> Outcome<Work> {
             &hollow,
             replace(&fs::read(&hollow)?, session.scratch.as_bytes(), steady.as_bytes()),
         )?;
-        // Its warnings quote the source's own lines, comments and all.
-        Ok(Work { is_fleeting: !ran.log.is_silent() || unit.sources.embeds_files, ..ran.into() })
+        Ok(Work { is_fleeting: unit.sources.embeds_files, ..ran.into() })
     })?;
 
     let fatbin = fatbin_file(packing).ok_or_else(unknown)?;

@@ -62,7 +62,7 @@ impl Unit<'_> {
                 .try_for_each(|file| self.session.announce(file).map(drop))
                 .and(Ok(work));
         };
-        self.session.restore((key, without_lines), files, || {
+        self.session.restore((key, without_lines), &self.sources.included, files, || {
             make().map(|work| Work { is_fleeting: work.is_fleeting || !self.may_keep(), ..work })
         })
     }
