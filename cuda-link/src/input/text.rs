@@ -40,6 +40,10 @@ fn clean(kind: InputKind, text: &[u8]) -> Result<Cow<'_, [u8]>> {
         return Err(error_at(&text, offset, message)
             .with_fix("remove the NUL; if two modules were joined, pass each on its own"));
     }
+    if let Some(offset) = memchr::memchr(0xff, &text).filter(|_| kind == InputKind::CudaCpp) {
+        let message = "it has the byte 0xFF, at which NVRTC would stop reading";
+        return Err(error_at(&text, offset, message).with_fix("save it as UTF-8"));
+    }
     if kind != InputKind::CudaCpp && !text.is_ascii() {
         text = plain_letters(kind, &text)?.into();
     }

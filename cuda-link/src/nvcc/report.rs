@@ -14,6 +14,7 @@ const PAUSE_SECONDS: f64 = 10.0;
 
 /// What one source cost.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Report {
     /// The source's path.
     pub source: String,
@@ -37,6 +38,7 @@ pub struct Report {
 
 /// What the runs of one tool cost.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct StepCost {
     /// The tool.
     pub tool: String,
@@ -48,6 +50,7 @@ pub struct StepCost {
 
 /// What one kernel cost, for one target.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct KernelCost {
     /// Its name in C++.
     pub name: String,

@@ -148,6 +148,18 @@ fn the_hosts_warnings_are_reused_until_what_they_quote_changes_or_moves() {
     }
 }
 
+#[test]
+fn a_lambdas_line_counts_where_clang_spells_it() {
+    let project = need!(project());
+    let line = format!("-c k.cu -ccbin {}", tests::program("clang-19").display());
+    let source = "template <class T> const char *name(T) { return __PRETTY_FUNCTION__; }\n\
+        const char *g() { return name([] {}); }\n";
+    for comment in ["", "// A comment.\n"] {
+        project.write("k.cu", format!("{comment}{source}"));
+        build(&project, &line);
+    }
+}
+
 /// The call is told by the line of the declaration, which is in no function.
 #[test]
 fn a_default_argument_that_moves_has_its_new_line() {
@@ -219,6 +231,11 @@ fn a_large_file_is_assembled_in_pieces_of_which_an_edit_costs_one() {
         succeed(&mut project.plain(&format!("{line} -o theirs")));
         assert!(project.read("ours") == project.read("clean"));
         let likeness = Likeness::of_objects(&project.read("ours"), &project.read("theirs"));
-        assert!(likeness.kernels > 6 && likeness.identical == likeness.kernels, "{likeness}");
+        assert!(
+            likeness.kernels > 6
+                && likeness.identical == likeness.kernels
+                && likeness.unlike.is_empty(),
+            "{likeness}"
+        );
     }
 }

@@ -68,6 +68,10 @@ pub(crate) struct Entity {
     pub(crate) spans: Vec<Span>,
     /// Whether it has a constant that the listing does not spell exactly.
     pub(crate) has_nan: bool,
+    /// Whether it is an empty struct with an alignment. A struct that derives from it, or has it
+    /// as a member without an address, is listed with neither it nor that alignment.
+    pub(crate) aligns_unseen: bool,
+    pub(crate) is_struct: bool,
     pub(crate) is_kernel: bool,
     pub(crate) is_shared: bool,
     /// Whether the file's PTX has it even if it is unused, while a copy may never instantiate it.
@@ -147,7 +151,13 @@ impl<'a> Scope<'a> {
                 entity.binds = entity.is_shared && entity.is_defined || self.is_state(first);
                 entity.alignment = self.alignment(first, 0);
             }
-            Form::Tag | Form::Typedef => {}
+            Form::Tag => {
+                entity.is_struct = !has("enum");
+                let tokens = Tokens::from(&self.text[..first.range.end], first.range.start);
+                let has_word = |word: &str| tokens.clone().any(|token| token == word.as_bytes());
+                entity.aligns_unseen = has_word("__aligned__") && first.is_empty(self.text);
+            }
+            Form::Typedef => {}
         }
         let mut text = Vec::new();
         own().for_each(|statement| self.spell(statement, &mut entity, &mut text));

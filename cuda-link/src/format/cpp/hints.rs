@@ -50,6 +50,8 @@ pub(crate) struct Hints<'a> {
     pub(crate) unknown: Option<String>,
     /// Whether a kernel may have an attribute that only its directives show.
     pub(crate) has_directives: bool,
+    /// Whether a member without an address may have an alignment, which the listing would lack.
+    pub(crate) aligns_unseen: bool,
     /// The declarations of the built-in types, such as `float4`.
     pub(crate) built_in_types: Vec<u8>,
     /// The lines of each file with an attribute that only the line itself shows.
@@ -76,6 +78,10 @@ impl<'a> Hints<'a> {
                     hints.add(source, at, name, values);
                 }
             }
+        }
+        for at in ["alignas", "aligned"].into_iter().flat_map(|word| memmem::find_iter(text, word))
+        {
+            hints.add_alignment(text, at);
         }
         if ["<:<:", "[<:", "<:["].iter().any(|start| memmem::find(text, start.as_bytes()).is_some())
         {
@@ -106,6 +112,34 @@ impl<'a> Hints<'a> {
             self.in_place.entry(marker.file).or_default().insert(line);
         } else if self.unknown.is_none() && !is_in_string(source.text, at) {
             self.unknown = Some(format!("the attribute {}", String::from_utf8_lossy(name)));
+        }
+    }
+
+    /// `at` is a word that may start an alignment. The listing has an `enum` as a plain integer.
+    fn add_alignment(&mut self, text: &[u8], at: usize) {
+        let mut tokens = Tokens::from(text, at);
+        if !matches!(tokens.next(), Some(b"alignas" | b"aligned" | b"aligned__"))
+            || tokens.next_code() != Some(b"(")
+        {
+            return;
+        }
+        let is_end = |byte: &u8| matches!(byte, b';' | b'{' | b'}');
+        let start = text[..at].iter().rposition(is_end).map_or(0, |end| end + 1);
+        let end = text[at..].iter().position(is_end).map_or(text.len(), |length| at + length);
+        let words = Tokens::from(&text[..end], start);
+        let has = |words_wanted: &[&str]| {
+            words.clone().any(|word| words_wanted.iter().any(|wanted| wanted.as_bytes() == word))
+        };
+
+        self.aligns_unseen |= has(&["no_unique_address", "__no_unique_address__"]);
+        // The attribute may also follow the braces.
+        let opening = || memchr::memrchr(b'{', &text[..start]).filter(|_| text[start - 1] == b'}');
+        let head =
+            opening().map(|open| &text[text[..open].iter().rposition(is_end).unwrap_or(0)..open]);
+        if has(&["enum"])
+            || head.is_some_and(|head| Tokens::from(head, 0).any(|word| word == b"enum"))
+        {
+            self.unknown.get_or_insert_with(|| "an enum with an alignment".into());
         }
     }
 

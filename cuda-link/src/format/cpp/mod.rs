@@ -8,6 +8,7 @@ mod markers;
 mod preprocessed;
 mod statement;
 mod tokens;
+mod types;
 mod without_lines;
 
 pub(crate) use self::device_code::{DeviceCode, Group, Ties};
@@ -16,4 +17,5 @@ pub(crate) use self::hints::Hints;
 pub(crate) use self::kernels::{KernelBodies, KernelId};
 pub(crate) use self::markers::{Included, included_files};
 pub(crate) use self::preprocessed::Preprocessed;
+pub(crate) use self::types::digest_of_types;
 pub(crate) use self::without_lines::digest_without_lines;

@@ -129,6 +129,16 @@ impl<'a> Statement<'a> {
         tokens.filter(|token| !token.starts_with(b"#"))
     }
 
+    /// Whether it is a struct with no member but the front end's padding.
+    pub(super) fn is_empty(&self, text: &'a [u8]) -> bool {
+        let tokens = Tokens::from(&text[..self.range.end], self.head_end);
+        let members = tokens.clone().filter(|token| token == b";").count().saturating_sub(1);
+        let is_padding = |token: &&[u8]| {
+            token.starts_with(b"__nv_no_debug_dummy") || token.starts_with(b"__dummy")
+        };
+        members <= tokens.filter(is_padding).count()
+    }
+
     /// The constants that it defines, if it is an `enum`.
     pub(super) fn enumerators(&self, text: &'a [u8]) -> Vec<&'a [u8]> {
         if self.form != Form::Tag || self.head(text).next() != Some(b"enum") {

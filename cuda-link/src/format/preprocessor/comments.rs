@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use memchr::memmem;
 
-use super::lines::{Joiner, literal_length, words};
+use super::lines::{Joiner, literal_length, operand_of, words};
 use super::scan::Directive;
 
 /// The macros of NVRTC's own that tell the line.
@@ -55,6 +55,13 @@ fn is_spare(line: &[u8], parts: &[&[u8]], index: usize) -> bool {
     is_comment && !has_raw_string() && without() == Some(pieces(line))
 }
 
+/// Whether NVRTC may have something to say of a comment in these lines, as of one inside another.
+fn is_remarkable(parts: &[&[u8]]) -> bool {
+    let text = parts.join(&b'\n');
+    let count = |mark: &str| memmem::find_iter(&text, mark).count();
+    str::from_utf8(&text).is_err() || count("/*") > count("*/")
+}
+
 impl Uncommented {
     /// `text` has Unix line ends.
     pub(crate) fn of(text: &[u8]) -> Self {
@@ -62,8 +69,10 @@ impl Uncommented {
         let keeps_all = memmem::find(text, b"??/").is_some();
         let (mut this, mut count) = (Self { text: Vec::new(), numbers: Vec::new() }, 0..);
         each_line(text, |line, parts| {
+            let is_remarkable = is_remarkable(parts);
             for ((index, part), before) in parts.iter().enumerate().zip(&mut count) {
-                if keeps_all || !(line.is_empty() || is_spare(line, parts, index)) {
+                if keeps_all || is_remarkable || !(line.is_empty() || is_spare(line, parts, index))
+                {
                     this.text.extend_from_slice(part);
                     this.text.push(b'\n');
                     this.numbers.push(before + 1);
@@ -131,10 +140,15 @@ impl LineMacros {
             if matches!(Directive::parse(line), Some(Directive::Define(_))) {
                 return;
             }
+            // After `#line`, a warning's number is not that of its line.
+            let directive = operand_of(line, b"").unwrap_or_default();
+            if directive.starts_with(b"line") || directive.first().is_some_and(u8::is_ascii_digit) {
+                reach = usize::MAX;
+            }
             // The arguments may start on the next line.
             is_open &= depth > 0 || line.trim_ascii_start().starts_with(b"(");
             is_open |= words(&String::from_utf8_lossy(line)).any(|(word, _)| self.0.contains(word));
-            reach = if is_open { count } else { reach };
+            reach = if is_open { count.max(reach) } else { reach };
             let mut rest = line;
             while let Some(first) = rest.first() {
                 depth =
@@ -173,9 +187,13 @@ mod tests {
         let kept = |text: &str| Uncommented::of(text.as_bytes()).numbers;
         assert_eq!(kept("// a\nb // c\n\n/* d\n*/\n/* e\n*/ f\n"), [2, 6, 7]);
         assert_eq!(kept("#define A \\\n /* b */ \\\n c\n"), [1, 3]);
-        for whole in
-            ["a\\\n/* b */\\\nc", "\"a \\\n/* b */ \\\nc\"", "R\"(\n\n// a\n)\"", "/* a\n\nb"]
-        {
+        for whole in [
+            "a\\\n/* b */\\\nc",
+            "\"a \\\n/* b */ \\\nc\"",
+            "R\"(\n\n// a\n)\"",
+            "/* a\n\nb",
+            "/* a /* b */",
+        ] {
             assert_eq!(kept(whole).len(), whole.lines().count(), "{whole}");
         }
     }
@@ -193,6 +211,7 @@ mod tests {
         assert_eq!(reach("OUTER(\")\",\nCHECK(1),\n2)\nb;"), Some(3));
         assert_eq!(reach("CHECK\n(1);\nb;"), Some(2));
         assert_eq!(reach("a;\nLOG(ERROR)(1);\nb;"), Some(2));
+        assert_eq!(reach("#line 9\na;"), Some(usize::MAX));
         assert_eq!(reach("void f(int line = __builtin_LINE());"), None);
     }
 }

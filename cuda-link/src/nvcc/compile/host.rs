@@ -48,8 +48,8 @@ pub(super) fn compile(step: &Step, unit: &Unit) -> Outcome<Work> {
     let inputs = [&step.operand, stub.ok_or_else(unknown)?].map(String::clone);
     let (frame, empty) = empty_fatbin(packing, step, session)?;
     let exactly = session.wait_for(step, &inputs)?;
-    let without_lines =
-        |file| digest_without_lines(&fs::read(file).ok().filter(|_| !step.knows_its_lines())?);
+    let ignores_lines = !step.knows_its_lines() && unit.sources.without_lines.is_some();
+    let without_lines = |file| digest_without_lines(&ignores_lines.then(|| fs::read(file))?.ok()?);
     let without_lines: Option<Vec<_>> = inputs.iter().map(without_lines).collect();
 
     let _span = span!("step", tool = step.words[0], input = step.operand);

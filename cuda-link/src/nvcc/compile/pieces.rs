@@ -39,6 +39,10 @@ pub(super) fn assemble(step: &Step, unit: &Unit) -> Outcome<Result<Work, &'stati
     let Some(outline) = Outline::read(&ptx, 1).map(Arc::new) else {
         return Ok(Err("its PTX is not understood"));
     };
+    // `ptxas` then gives every kernel a section of shared memory, and the linker does not.
+    if outline.items.iter().any(|item| item.kind == ItemKind::Setting && !item.names.is_empty()) {
+        return Ok(Err("it has dynamic shared memory"));
+    }
     if !keeps_its_code(&outline) {
         return Ok(Err("a kernel needs the address of a variable or a function"));
     }

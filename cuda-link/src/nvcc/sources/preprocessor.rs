@@ -63,6 +63,7 @@ pub(crate) struct Contents {
 pub(crate) fn preprocess(unit: &[Step], session: &Session) -> Outcome<(Sources, Contents)> {
     let start = SystemTime::now();
     let steps = Vec::from_iter(preprocessor_steps(unit));
+    let is_clang = unit.iter().any(|step| step.words.has("--clang"));
     let results = side_by_side(session, &steps, |step| {
         let log = session.try_run(step, &step.words, want(step))?.log;
         if log.status != 0 {
@@ -75,8 +76,10 @@ pub(crate) fn preprocess(unit: &[Step], session: &Session) -> Outcome<(Sources, 
         };
         let has = |word: &str| memchr::memmem::find(&text, word.as_bytes()).is_some();
         let embeds_files = [".incbin", ".include \\\"", ".include\\t"].into_iter().any(has);
-        let (text, without_lines) =
-            (session.announce(&step.writes[0])?, digest_without_lines(&text));
+        // clang spells a lambda's type with its line.
+        let may_tell_lines = is_clang && has("__PRETTY_FUNCTION__");
+        let without_lines = (!may_tell_lines).then(|| digest_without_lines(&text)).flatten();
+        let text = session.announce(&step.writes[0])?;
         Ok(Preprocessed { log, text, without_lines, included, embeds_files })
     })?;
     let runtime_headers = match unit.iter().find(|step| step.tool == Tool::Host) {

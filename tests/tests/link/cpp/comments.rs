@@ -64,3 +64,14 @@ fn a_comment_is_a_miss_only_above_what_tells_its_line() {
     assert!(!need!(is_hit("", above, |linker| linker.line_info(true))));
     assert!(!need!(is_hit("", above, |linker| linker.emit(Emit::LtoIr))));
 }
+
+/// It is a common letter in Windows' Cyrillic, and NVRTC would succeed without the rest of the file.
+#[test]
+fn a_comment_with_the_byte_that_ends_a_file_for_nvrtc_is_an_error() {
+    let text = b"\n// \xff\n__global__ void k() {}\n";
+    let error = linker(&need!(release("13.0")))
+        .input(Input::cuda_cpp("k.cu", &text[..]))
+        .link()
+        .unwrap_err();
+    assert!(error.message().contains("0xFF") && error.fix() == Some("save it as UTF-8"), "{error}");
+}

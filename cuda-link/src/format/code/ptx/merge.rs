@@ -32,8 +32,6 @@ struct Entity<'a> {
     item: &'a Item,
     fragment: Fragment<'a>,
     uses: Vec<&'a str>,
-    /// Whether a kernel of its part uses it. The optimiser may raise a variable's alignment then.
-    is_used: bool,
 }
 
 type Entities<'a> = BTreeMap<&'a str, Entity<'a>>;
@@ -112,7 +110,7 @@ fn gather<'a>((module, is_wanted): &Part<'a>, entities: &mut Entities<'a>) -> Re
     };
     let kernels = Vec::from_iter((0..items.len()).filter(|&place| items[place].is_kernel()));
     let mut seen = HashSet::new();
-    for (is_used, roots) in [(true, &kernels), (false, kept)] {
+    for roots in [&kernels, kept] {
         let roots = roots.iter().copied().filter(|&place| is_wanted(items[place].name()));
         let mut pending = Vec::from_iter(roots.filter(|&place| seen.insert(place)));
         while let Some(item) = pending.pop().map(|place| &items[place]) {
@@ -128,15 +126,12 @@ fn gather<'a>((module, is_wanted): &Part<'a>, entities: &mut Entities<'a>) -> Re
                 .fragment(item)
                 .filter(|_| has_known_head(outline, item))
                 .ok_or(UNKNOWN)?;
+            let entity = Entity { item, fragment, uses: uses.collect() };
             match entities.get(item.name()) {
-                Some(known) if known.is_used && !is_used => {}
-                Some(known) if known.is_used == is_used && known.fragment != fragment => {
+                Some(known) if known.fragment != entity.fragment => {
                     return Err(format!("{} differs between the shares", item.name()));
                 }
-                _ => {
-                    let entity = Entity { item, fragment, uses: uses.collect(), is_used };
-                    entities.insert(item.name(), entity);
-                }
+                _ => _ = entities.insert(item.name(), entity),
             }
         }
     }

@@ -1,5 +1,6 @@
 //! Compiling some of a file's kernels, in copies of it where the others have no body.
 
+use std::cell::LazyCell;
 use std::collections::{HashMap, HashSet};
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
@@ -53,10 +54,18 @@ impl Share {
         let is_own =
             |&place: &usize| items[place].is_kernel() && self.kernels.contains(items[place].name());
         for root in (0..items.len()).filter(is_own).chain(module.kept().iter().copied()) {
+            // Assembly can name a variable that the listing does not show it to use.
+            let reach =
+                LazyCell::new(|| code.reach(&Vec::from_iter(code.find(items[root].name()))));
+            let is_unlisted = |name: &str| {
+                code.find(name)
+                    .is_some_and(|used| code.entities[used].is_defined && !reach.contains(&used))
+            };
             let (mut seen, mut pending) = (HashSet::from([root]), vec![root]);
             while let Some(item) = pending.pop().map(|place| &items[place]) {
                 pending.extend(item.content.uses.iter().filter(|&&used| seen.insert(used)));
                 let is_tie = match item.kind {
+                    _ if item.is_definition && is_unlisted(item.name()) => true,
                     // Its one argument is never known, since the sine of a constant is worked out.
                     ItemKind::Function if item.name() == "__internal_trig_reduction_slowpathd" => {
                         false

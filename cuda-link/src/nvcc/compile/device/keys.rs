@@ -15,13 +15,15 @@ use super::source::Source;
 use crate::cache::Key;
 use crate::exec::file::Digest;
 use crate::format::Outline;
-use crate::format::cpp::{Entity, Group, Span};
+use crate::format::cpp::{Entity, Group, Span, digest_of_types};
 use crate::nvcc::identity::digest;
 
 pub(super) struct Keys<'a> {
     source: &'a Source<'a>,
     listing: &'a Listing,
     common: Digest,
+    /// Stands for all that can define a type, if the listing may lack a struct's alignment.
+    types: Option<Digest>,
     /// Those of each kernel that has any.
     directives: HashMap<String, Vec<u8>>,
     /// A template's instances share their lines.
@@ -52,9 +54,13 @@ impl<'a> Keys<'a> {
             directives.extend(kernels.map(|kernel| (kernel.name().into(), ptx.directives(kernel))));
             directives.retain(|_, lines: &mut Vec<u8>| !lines.is_empty());
         }
+        let hides = source.hints.aligns_unseen
+            || listing.code.entities.iter().any(|entity| entity.aligns_unseen);
+        let types = hides.then(|| digest_of_types(source.text.bytes()));
         Some(Self {
             source,
             listing,
+            types,
             common: source.common(),
             directives,
             lines: RefCell::default(),
@@ -84,12 +90,15 @@ impl<'a> Keys<'a> {
         shared.sort_by_key(|&&entity| code.position(&code.entities[entity].name));
         let shared = Vec::from_iter(shared.into_iter().map(|&entity| numbers[entity]));
         let whole = unaccounted.map(|_| self.source.whole());
+        let types =
+            self.types.filter(|_| reach.iter().any(|&entity| code.entities[entity].is_struct));
         let parts = (
             "kernels",
             self.common,
             roots.len(),
             blake3::hash(&text).as_bytes().to_owned(),
             shared,
+            types,
             whole,
         );
         Keyed { group, key: self.source.unit.key(&parts), reach, unaccounted }
