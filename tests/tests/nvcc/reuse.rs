@@ -55,10 +55,9 @@ fn counts(report: &Value) -> [u64; 2] {
     ["compiled", "reused"].map(|name| report[name].as_u64().unwrap())
 }
 
-/// Whether the tool ran for long enough to be counted.
 fn ran(report: &Value, tool: &str) -> bool {
     let steps = report["steps"].as_array().unwrap();
-    steps.iter().any(|step| step["tool"] == tool && step["cpu_seconds"].as_f64() > Some(0.1))
+    steps.iter().any(|step| step["tool"] == tool)
 }
 
 #[test]
@@ -134,10 +133,10 @@ fn lines_count_where_the_result_or_a_warning_has_them() {
 #[test]
 fn the_hosts_warnings_are_reused_until_what_they_quote_changes_or_moves() {
     let project = need!(project());
-    let line = "-c k.cu -Xcompiler -Wextra";
+    let line = "-c k.cu -Xcompiler -Wunused-parameter";
     project
         .write("k.cu", format!("void noisy(int idle) {{}} // One.\n{}{SOURCE}", "\n".repeat(40)));
-    build(&project, line);
+    assert!(text(&succeed(&mut project.ours(line)).stderr).contains("// One."));
     for (old, new, runs) in [
         ("*p += 5;", "\n*p += 6;", false),
         ("One", "Two", true),

@@ -83,7 +83,7 @@ pub(crate) fn preprocess(unit: &[Step], session: &Session) -> Outcome<(Sources, 
         Ok(Preprocessed { log, text, without_lines, included, embeds_files })
     })?;
     let runtime_headers = match unit.iter().find(|step| step.tool == Tool::Host) {
-        Some(host) => read_by_host(host, session)?,
+        Some(host) => read_by_host(host, &unit[0], session)?,
         None => Vec::new(),
     };
     let mut seen = BTreeSet::new();
@@ -118,7 +118,8 @@ pub(crate) fn preprocess(unit: &[Step], session: &Session) -> Outcome<(Sources, 
     Ok((sources, Contents { files, start }))
 }
 
-fn read_by_host(host: &Step, session: &Session) -> Outcome<Vec<Included>> {
+/// It counts as work of the `first` step.
+fn read_by_host(host: &Step, first: &Step, session: &Session) -> Outcome<Vec<Included>> {
     let [source, output] =
         ["cpp", "ii"].map(|kind| format!("{}/{}-runtime.{kind}", session.scratch, host.index));
     fs::write(&source, RUNTIME_HEADERS)?;
@@ -126,7 +127,7 @@ fn read_by_host(host: &Step, session: &Session) -> Outcome<Vec<Included>> {
     words.swap_word("-c", "-E");
     words.swap_word(&host.operand, &source);
     words.set("-o", &output);
-    let ran = session.try_run(host, &words, want(host))?;
+    let ran = session.try_run(first, &words, want(host))?;
     let included = (ran.log.status == 0).then(|| fs::read(output)).transpose()?;
     let included = included.and_then(|text| included_files(&text));
     let headers =
