@@ -46,8 +46,8 @@ fn is_spare(line: &[u8], parts: &[&[u8]], index: usize) -> bool {
     let without = || {
         let mut joiner = Joiner::default();
         let (last, others) = parts.split_last()?;
-        let others = others.iter().enumerate().filter(|(at, _)| *at != index);
-        others.map(|(_, part)| joiner.add(part).is_none()).all(|goes_on| goes_on).then_some(())?;
+        let mut others = others.iter().enumerate().filter(|(at, _)| *at != index);
+        others.all(|(_, part)| joiner.add(part).is_none()).then_some(())?;
         joiner.add(last).map(pieces)
     };
     // The joiner empties raw strings, and so can't tell of them.

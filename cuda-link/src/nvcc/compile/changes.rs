@@ -26,7 +26,7 @@ fn some_of<'a>(names: impl Iterator<Item = &'a String>) -> Option<String> {
     let names = Vec::from_iter(names.map(String::as_str));
     match names.len() {
         0 => None,
-        ..=MOST => Some(names.join(", ")),
+        1..=MOST => Some(names.join(", ")),
         count => Some(format!("{} and {} more", names[..MOST].join(", "), count - MOST)),
     }
 }
