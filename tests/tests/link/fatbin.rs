@@ -67,8 +67,8 @@ fn a_cubin_in_it_is_the_one_of_a_plain_link_and_shares_its_steps() {
     let before = cache.usage().unwrap().entries;
     let [first, second] = [(); 2].map(|()| base.link().unwrap());
     assert!(!first.is_cached() && second.is_cached() && first.bytes() == second.bytes());
-    // The fatbin, and the list of its headers.
-    assert_eq!(cache.usage().unwrap().entries, before + 2);
+    // The fatbin, the list of its headers, and the pointer from its code without comments.
+    assert_eq!(cache.usage().unwrap().entries, before + 3);
 }
 
 #[test]
