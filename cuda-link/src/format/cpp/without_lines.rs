@@ -43,6 +43,10 @@ pub(crate) fn digest_without_lines(text: &[u8]) -> Option<[u8; 32]> {
             Some(marker) => file = Some((marker.file, marker.is_system)),
             None if line == b"#if 0" => skipping = 1,
             None if line.is_empty() => {}
+            // `cudafe++` leaves out the file where that stays the same.
+            None if line
+                .strip_prefix(b"# ")
+                .is_some_and(|rest| rest.iter().all(u8::is_ascii_digit)) => {}
             None => {
                 if let Some((name, is_system)) = file.filter(|_| file != told) {
                     kept.extend([&[b'#', is_system.into()], name, b"\n"].concat());
@@ -59,7 +63,9 @@ pub(crate) fn digest_without_lines(text: &[u8]) -> Option<[u8; 32]> {
 #[test]
 fn only_line_numbers_and_what_is_left_out_make_no_difference() {
     let digest = |text: &str| digest_without_lines(format!("# 1 \"k.cu\"\na\n{text}").as_bytes());
-    for same in ["\n\nb \n", "# 9 \"k.cu\"\nb", "#if 0\n#if 1\n#else\n#endif\nc\n#endif\nb"] {
+    for same in
+        ["\n\nb \n", "# 9\nb", "# 9 \"k.cu\"\nb", "#if 0\n#if 1\n#else\n#endif\nc\n#endif\nb"]
+    {
         assert_eq!(digest(same), digest("b"), "{same}");
     }
     for other in [" b", "# 2 \"k.h\"\nb", "# 2 \"k.cu\" 3\nb", "#if 0\n#else\nc\n#endif\nb"] {
