@@ -10,7 +10,7 @@ use memchr::{memchr_iter, memmem};
 use super::entity::Span;
 use super::preprocessed::Preprocessed;
 use super::statement::is_tag_word;
-use super::tokens::{Tokens, is_in_string, is_name, line_start};
+use super::tokens::{Tokens, is_among, is_in_string, is_name, line_start};
 
 /// Attributes that the listing shows, or whose effect on layouts and names it shows.
 const SHOWN: &str = "abi_tag aligned alloc_size always_inline cold const constant constructor \
@@ -58,14 +58,6 @@ pub(crate) struct Hints<'a> {
     in_place: HashMap<&'a [u8], BTreeSet<usize>>,
 }
 
-fn has(table: &str, word: &[u8]) -> bool {
-    memmem::find_iter(table.as_bytes(), word).any(|at| {
-        let is_edge = |byte: Option<&u8>| byte.is_none_or(|byte| *byte == b' ');
-        let (before, rest) = table.as_bytes().split_at(at);
-        is_edge(before.last()) && is_edge(rest.get(word.len()))
-    })
-}
-
 impl<'a> Hints<'a> {
     pub(crate) fn of(source: &Preprocessed<'a>) -> Self {
         let (text, mut hints) = (source.text, Self::default());
@@ -73,7 +65,7 @@ impl<'a> Hints<'a> {
         let mut verdicts = HashMap::new();
         for at in starts.into_iter().flatten().chain(memchr_iter(b'[', text)) {
             for (name, values) in attributes(Tokens::from(text, at)).into_iter().flatten() {
-                let is_plain = || has(SHOWN, name) || has(WITHOUT_EFFECT, name);
+                let is_plain = || is_among(SHOWN, name) || is_among(WITHOUT_EFFECT, name);
                 if !*verdicts.entry(name).or_insert_with(is_plain) {
                     hints.add(source, at, name, values);
                 }
@@ -91,8 +83,8 @@ impl<'a> Hints<'a> {
             let line = Tokens::from(text, at).next().unwrap_or_default();
             let mut words = Tokens::from(line, "#pragma".len());
             let is_known = match words.next().unwrap_or_default() {
-                b"GCC" | b"clang" => has(HOST_PRAGMAS, words.next().unwrap_or_default()),
-                name => has(PRAGMAS, name),
+                b"GCC" | b"clang" => is_among(HOST_PRAGMAS, words.next().unwrap_or_default()),
+                name => is_among(PRAGMAS, name),
             };
             if !is_known {
                 hints.unknown.get_or_insert_with(|| String::from_utf8_lossy(line).into());
@@ -102,13 +94,13 @@ impl<'a> Hints<'a> {
     }
 
     fn add(&mut self, source: &Preprocessed<'a>, at: usize, name: &[u8], values: usize) {
-        if has(BUILT_IN, name) {
+        if is_among(BUILT_IN, name) {
             self.add_built_in(source.text, at);
         } else if name == b"launch_bounds" {
             self.has_directives |= values > 2;
-        } else if has(IN_DIRECTIVES, name) {
+        } else if is_among(IN_DIRECTIVES, name) {
             self.has_directives = true;
-        } else if let Some((marker, line)) = source.place(at).filter(|_| has(IN_PLACE, name)) {
+        } else if let Some((marker, line)) = source.place(at).filter(|_| is_among(IN_PLACE, name)) {
             self.in_place.entry(marker.file).or_default().insert(line);
         } else if self.unknown.is_none() && !is_in_string(source.text, at) {
             self.unknown = Some(format!("the attribute {}", String::from_utf8_lossy(name)));
@@ -127,16 +119,13 @@ impl<'a> Hints<'a> {
         let start = text[..at].iter().rposition(is_end).map_or(0, |end| end + 1);
         let end = text[at..].iter().position(is_end).map_or(text.len(), |length| at + length);
         let words = Tokens::from(&text[..end], start);
-        let has = |words_wanted: &[&str]| {
-            words.clone().any(|word| words_wanted.iter().any(|wanted| wanted.as_bytes() == word))
-        };
-
-        self.aligns_unseen |= has(&["no_unique_address", "__no_unique_address__"]);
+        let mentions = |table| words.clone().any(|word| is_among(table, word));
+        self.aligns_unseen |= mentions("no_unique_address __no_unique_address__");
         // The attribute may also follow the braces.
         let opening = || memchr::memrchr(b'{', &text[..start]).filter(|_| text[start - 1] == b'}');
         let head =
             opening().map(|open| &text[text[..open].iter().rposition(is_end).unwrap_or(0)..open]);
-        if has(&["enum"])
+        if mentions("enum")
             || head.is_some_and(|head| Tokens::from(head, 0).any(|word| word == b"enum"))
         {
             self.unknown.get_or_insert_with(|| "an enum with an alignment".into());

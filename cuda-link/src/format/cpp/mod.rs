@@ -14,7 +14,7 @@ mod without_lines;
 pub(crate) use self::device_code::{DeviceCode, Group, Ties};
 pub(crate) use self::entity::{Entity, ModuleId, Span};
 pub(crate) use self::hints::Hints;
-pub(crate) use self::kernels::{KernelBodies, KernelId};
+pub(crate) use self::kernels::{KernelBodies, KernelId, Sketch};
 pub(crate) use self::markers::{Included, included_files};
 pub(crate) use self::preprocessed::Preprocessed;
 pub(crate) use self::types::digest_of_types;

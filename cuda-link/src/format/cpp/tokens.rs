@@ -70,6 +70,11 @@ pub(super) fn is_name(token: &[u8]) -> bool {
     token.first().is_some_and(|&first| is_in_word(first) && !first.is_ascii_digit())
 }
 
+/// Whether `token` is one of the words that blanks part in `table`.
+pub(super) fn is_among(table: &str, token: &[u8]) -> bool {
+    table.split(' ').any(|word| word.as_bytes() == token)
+}
+
 /// Where the line that has `offset` starts.
 pub(super) fn line_start(text: &[u8], offset: usize) -> usize {
     memchr::memrchr(b'\n', &text[..offset]).map_or(0, |end| end + 1)

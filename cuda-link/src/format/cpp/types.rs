@@ -1,17 +1,12 @@
 //! The part of a source that can define a type.
 
-use super::tokens::Tokens;
+use super::tokens::{Tokens, is_among};
 
 /// With one of these before it, a body may be no function's, or may be run by the compiler.
-const TELLING_HEAD: [&str; 8] =
-    ["constexpr", "consteval", "auto", "=", "struct", "class", "union", "enum"];
+const TELLING_HEAD: &str = "constexpr consteval auto = struct class union enum";
 
 /// With one of these in it, a body may define a type of its own.
-const TELLING_BODY: [&str; 4] = ["struct", "class", "union", "enum"];
-
-fn is_among(words: &[&str], token: &[u8]) -> bool {
-    words.iter().any(|word| word.as_bytes() == token)
-}
+const TELLING_BODY: &str = "struct class union enum";
 
 /// Stands for the source's tokens, without the bodies of the functions that return nothing and run
 /// only in the program. Kernels are such functions, and so are most that launch them.
@@ -28,7 +23,7 @@ pub(crate) fn digest_of_types(text: &[u8]) -> [u8; 32] {
             let body = after.skip_brackets().map(|()| Tokens::from(&text[..after.offset()], start));
             // A pragma that packs may act on the types that follow.
             let tells =
-                |token: &[u8]| is_among(&TELLING_BODY, token) || token.starts_with(b"#pragma pack");
+                |token: &[u8]| is_among(TELLING_BODY, token) || token.starts_with(b"#pragma pack");
             if body.is_some_and(|mut body| !body.any(tells)) {
                 tokens = after;
             }
@@ -39,7 +34,7 @@ pub(crate) fn digest_of_types(text: &[u8]) -> [u8; 32] {
             b";" | b"{" | b"}" if depth == 0 => (is_void, is_telling) = (false, false),
             _ if depth == 0 => {
                 is_void |= token == b"void";
-                is_telling |= is_among(&TELLING_HEAD, token);
+                is_telling |= is_among(TELLING_HEAD, token);
             }
             _ => {}
         }

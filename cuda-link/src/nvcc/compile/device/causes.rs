@@ -87,7 +87,16 @@ pub(super) fn tell_by_kernel(
         .iter()
         .flat_map(|&keyed| keyed.group.kernels.iter().map(move |name| (name.as_str(), keyed)));
     let groups: HashMap<&str, &Keyed> = groups.collect();
-    let (setback, mut spelt) = (source.setback.get(), HashMap::new());
+    let otherwise = match source.setback.get() {
+        Some(why) => format!("the file is compiled as one, because {why}"),
+        None if source.keeps_lines => {
+            "the code is the same, but with -lineinfo its lines count too".into()
+        }
+        None => "the code is the same, but for its flags, attributes or ties, \
+            or it has left the cache"
+            .into(),
+    };
+    let mut spelt = HashMap::new();
     let mut spell = |entity: usize| {
         spelt.entry(entity).or_insert_with(|| readable(&code.entities[entity].name)).clone()
     };
@@ -105,14 +114,15 @@ pub(super) fn tell_by_kernel(
         Some(match (changed(&code.reach(&[kernel])), changed(&keyed.reach), keyed.unaccounted) {
             _ if !before.names.contains(&name(&code.entities[kernel])) => "new".into(),
             (Some(entity), ..) => format!("{} changed", spell(entity)),
-            (_, Some(entity), _) => format!("{} changed, and a variable or a call ties them", spell(entity)),
+            (_, Some(entity), _) => {
+                format!("{} changed, and a variable or a call ties them", spell(entity))
+            }
             (.., Some(entity)) => {
-                let what = if code.entities[entity].has_nan { "has a NaN" } else { "is not in one place" };
+                let what =
+                    if code.entities[entity].has_nan { "has a NaN" } else { "is not in one place" };
                 format!("the key covers the whole file, because {} {what}", spell(entity))
             }
-            _ if setback.is_some() => format!("the file is compiled as one, because {}", setback?),
- _ if source.keeps_lines => "the code is the same, but with -lineinfo its lines count too".into(),
-            _ => "the code is the same, but for its flags, attributes or ties, or it has left the cache".into(),
+            _ => otherwise.clone(),
         })
     };
     tell(step, unit, ptx, &mut |name| Some(cause(code.find(name)?, groups.get(name)?)))

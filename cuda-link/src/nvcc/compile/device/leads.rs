@@ -29,7 +29,7 @@ impl Stored for Lead {}
 /// The most telling comes first.
 fn keys(source: &Source) -> Vec<Key> {
     let (common, path) = (source.common(), source.unit.path());
-    let own = source.bodies.sketches().into_iter().filter(|body| !body.is_in_header);
+    let own = source.sketches.iter().filter(|body| !body.is_in_header);
     let mut samples = Vec::from_iter(own.map(|body| body.digest));
     samples.sort_unstable();
     let name = path.rsplit('/').next().unwrap_or_default();
@@ -49,7 +49,7 @@ impl Lead {
     /// Without a module id, it tells the next compile of this path not to look for kernels.
     pub(super) fn leave(source: &Source, module_id: Option<String>) {
         let count = if module_id.is_some() { usize::MAX } else { 1 };
-        let bodies = source.bodies.sketches().iter().map(|body| body.digest).collect();
+        let bodies = source.sketches.iter().map(|body| body.digest).collect();
         let lead = Self { origin: module_id.map(|id| (source.unit.path(), id)), bodies };
         for key in keys(source).into_iter().take(count) {
             source.unit.session.visit.keep(key, lead.clone());
@@ -64,7 +64,7 @@ impl Lead {
 
     /// The numbers of the bodies that were edited or added, if they are few and no templates.
     pub(super) fn guess(&self, source: &Source) -> Vec<usize> {
-        let bodies = source.bodies.sketches().into_iter().enumerate();
+        let bodies = source.sketches.iter().enumerate();
         let new =
             bodies.filter(|(_, body)| !body.is_template && !self.bodies.contains(&body.digest));
         Some(Vec::from_iter(new.map(|(number, _)| number)))

@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 
 use crate::Version;
 use crate::exec::file::Digest;
-use crate::format::cpp::{Hints, KernelBodies, Preprocessed, digest_without_lines};
+use crate::format::cpp::{Hints, KernelBodies, Preprocessed, Sketch, digest_without_lines};
 use crate::nvcc::compile::unit::Unit;
 use crate::nvcc::identity::digest;
 use crate::nvcc::plan::{Step, Words};
@@ -34,6 +34,8 @@ pub(super) struct Source<'a> {
     /// Stands for the text, to the last byte.
     pub(super) digest: Digest,
     pub(super) bodies: KernelBodies<'a>,
+    /// One for each of the bodies.
+    pub(super) sketches: Vec<Sketch>,
     pub(super) hints: Hints<'a>,
     /// Whether the kernels have line information.
     pub(super) keeps_lines: bool,
@@ -62,6 +64,7 @@ impl<'a> Source<'a> {
             unit,
             text,
             digest,
+            sketches: bodies.sketches(),
             bodies,
             hints,
             keeps_lines,
