@@ -66,7 +66,7 @@ fn a_leaked_lock_blocks_neither_running_links_nor_later_ones() {
 }
 
 /// 16 threads link, one link in ten bad. `cargo xtask soak` sets the count.
-fn soak(set_up: fn(Linker) -> Linker) {
+fn soak(set_up: fn(Linker) -> Linker, held_kib: fn() -> u64) {
     let release = need!(release("13.0"));
     if !in_own_process(|_| ()) {
         return;
@@ -104,23 +104,34 @@ fn soak(set_up: fn(Linker) -> Linker) {
         std::thread::scope(|scope| {
             (0..16).for_each(|_| drop(scope.spawn(|| numbers().for_each(link))))
         });
-        // Not their sum: how many workers are idle just now is a matter of chance.
-        let sizes = tests::measure::memory_of_each_kib(std::process::id(), "RssAnon");
-        sizes.into_iter().max().unwrap()
+        held_kib()
     };
     let sizes: Vec<_> = (0..5).map(|_| run(total / 5)).collect();
-    tests::report(&format!("{total} links; resident KiB after each fifth: {sizes:?}"));
-    // The first three fifths fill the allocator's arenas and start every thread.
+    tests::report(&format!("{total} links; KiB held after each fifth: {sizes:?}"));
+    // The first three fifths start every thread. nvJitLink keeps 1.8 MiB after some links only.
     let settled = sizes[..3].iter().max().unwrap();
     assert!(sizes[4] < settled + (settled / 20).max(2 << 10), "memory grew: {sizes:?}");
 }
 
+/// The heap that is in use. Resident memory would also count what the allocator keeps for each
+/// thread, which is a matter of chance.
+fn heap_kib() -> u64 {
+    // SAFETY: It has no arguments, and locks what it reads.
+    let heap = unsafe { libc::mallinfo2() };
+    (heap.uordblks + heap.hblkhd) as u64 >> 10
+}
+
+/// Not their sum: how many workers are idle just now is a matter of chance.
+fn largest_process_kib() -> u64 {
+    tests::measure::memory_of_each_kib(std::process::id(), "RssAnon").into_iter().max().unwrap()
+}
+
 #[test]
 fn soak_in_process() {
-    soak(|linker| linker);
+    soak(|linker| linker, heap_kib);
 }
 
 #[test]
 fn soak_in_workers() {
-    soak(|linker| linker.worker(&tests::worker()));
+    soak(|linker| linker.worker(&tests::worker()), largest_process_kib);
 }
