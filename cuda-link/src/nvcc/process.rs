@@ -7,6 +7,7 @@ use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus};
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
@@ -21,7 +22,7 @@ use crate::{CancelToken, Error, ErrorKind};
 /// Tells a cuda-link below us that its work has a seat, which it would otherwise wait for in vain.
 pub(crate) const SEATED: &str = "CUDA_LINK_SEATED";
 
-/// How often a step's memory is looked at.
+/// How often a step's memory is looked at, and whether it is still wanted.
 const MEASURING: Duration = Duration::from_millis(50);
 
 /// How long a program that writes the user's files gets to remove them.
@@ -80,6 +81,8 @@ pub(crate) struct Runner<'a> {
 /// A child in a process group of its own, which dies with us however we end.
 struct Group {
     child: Child,
+    /// Is closed when the child has ended.
+    running: Receiver<()>,
     _lifeline: PipeWriter,
 }
 
@@ -89,13 +92,18 @@ impl Group {
         os::shield(command.stdin(lifeline.try_clone()?));
         let child = command.spawn()?;
         os::kill_on_close(&lifeline, &child);
-        Ok(Self { child, _lifeline: our_end })
+        let ((sender, running), id) = (mpsc::channel(), Pid::from_child(&child));
+        // This leaves the child unreaped, so that its id stays its own and its times can be read.
+        let wait = move || waitid(WaitId::Pid(id), WaitIdOptions::EXITED | WaitIdOptions::NOWAIT);
+        std::thread::Builder::new().spawn(move || {
+            let _ = rustix::io::retry_on_intr(wait);
+            drop(sender);
+        })?;
+        Ok(Self { child, running, _lifeline: our_end })
     }
 
-    /// This leaves the child unreaped, so that its id stays its own and its times can be read.
-    fn has_ended(&self) -> bool {
-        let options = WaitIdOptions::EXITED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT;
-        !matches!(waitid(WaitId::Pid(Pid::from_child(&self.child)), options), Ok(None))
+    fn ends_within(&self, time: Duration) -> bool {
+        self.running.recv_timeout(time) != Err(RecvTimeoutError::Timeout)
     }
 
     /// What it and the children that it waited for have used.
@@ -112,11 +120,6 @@ impl Group {
         os::kill_group(&mut self.child);
         self.child.wait()
     }
-}
-
-/// Sleeps for so small a part of the time since `start` that no one would notice.
-fn pause(start: Instant) {
-    std::thread::sleep((start.elapsed() / 64).clamp(Duration::from_millis(1), MEASURING / 2));
 }
 
 impl Runner<'_> {
@@ -190,21 +193,16 @@ impl Runner<'_> {
             ["out", "err"].map(|name| self.scratch.join(format!("{number}.{name}")));
         let mut command = self.command(words);
         command.stdout(File::create(&stdout)?).stderr(File::create(&stderr)?);
-        let (group, start) = (Group::start(command)?, Instant::now());
-        let (mut measured, mut peak_bytes) = (start, 0);
-        while !group.has_ended() {
+        let (group, mut peak_bytes) = (Group::start(command)?, 0);
+        while !group.ends_within(MEASURING) {
             if self.cancel.is_cancelled() || is_unwanted(Some(group.child.id())) {
                 return group.end().map_err(Into::into).and(Err(Halt::Stopped));
             }
-            if measured.elapsed() >= MEASURING {
-                let bytes = machine::held_by_family(group.child.id());
-                peak_bytes = peak_bytes.max(bytes);
-                if seat.must_yield(bytes) {
-                    return Ok(group.end().map(|_| Attempt::Yielded(bytes))?);
-                }
-                measured = Instant::now();
+            let bytes = machine::held_by_family(group.child.id());
+            peak_bytes = peak_bytes.max(bytes);
+            if seat.must_yield(bytes) {
+                return Ok(group.end().map(|_| Attempt::Yielded(bytes))?);
             }
-            pause(start);
         }
         // It may have ended before anyone learnt its id.
         let is_unwanted = is_unwanted(Some(group.child.id()));
@@ -242,18 +240,15 @@ pub(crate) fn run_openly(
 ) -> Outcome<ExitStatus> {
     let seat = Seat::wait(want, &|| cancel.is_cancelled()).ok_or(Halt::Stopped)?;
     command.env(SEATED, "1");
-    let (group, start) = (Group::start(command)?, Instant::now());
-    let (mut cancelled, mut measured) = (None, start);
-    while !group.has_ended() && cancelled.is_none_or(|since: Instant| since.elapsed() < GRACE) {
-        if measured.elapsed() >= MEASURING {
-            seat.must_yield(machine::held_by_family(group.child.id()));
-            measured = Instant::now();
-        }
+    let (group, mut cancelled) = (Group::start(command)?, None);
+    while !group.ends_within(MEASURING)
+        && cancelled.is_none_or(|since: Instant| since.elapsed() < GRACE)
+    {
+        seat.must_yield(machine::held_by_family(group.child.id()));
         if cancel.is_cancelled() && cancelled.is_none() {
             let _ = kill_process_group(Pid::from_child(&group.child), Signal::TERM);
             cancelled = Some(Instant::now());
         }
-        pause(start);
     }
     if cancelled.is_some() {
         // A compiler may still be removing its output when the shell above it has ended.

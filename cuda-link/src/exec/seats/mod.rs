@@ -7,7 +7,7 @@ mod ledger;
 mod meeting;
 
 use std::hash::{BuildHasher, RandomState};
-use std::sync::{Mutex, OnceLock};
+use std::sync::{Condvar, Mutex, OnceLock};
 use std::time::{Duration, SystemTime};
 
 pub(crate) use self::ledger::Want;
@@ -18,8 +18,14 @@ use super::{SHALLOW, budget, lock, settings, slot, spawn};
 
 const RENEWAL: Duration = Duration::from_millis(500);
 
-/// How often the first in the queue looks. Those behind it look less often.
-const FIRST_POLL: Duration = Duration::from_millis(5);
+/// How often the first in the queue looks, on a machine with one core. With more, a core comes
+/// free more often. Those behind it look less often.
+const ONE_CORE_POLL: Duration = Duration::from_millis(80);
+const SHORTEST_POLL: Duration = Duration::from_millis(5);
+const LONGEST_POLL: Duration = Duration::from_millis(200);
+
+/// Counts the seats that this process has given up, so that its own steps need not poll for those.
+static FREED: (Mutex<u64>, Condvar) = (Mutex::new(0), Condvar::new());
 
 /// What this process holds and waits for.
 struct Process {
@@ -154,7 +160,10 @@ impl Seat {
     /// Waits its turn, unless it is no longer wanted before then.
     pub(crate) fn wait(want: Want, is_unwanted: &dyn Fn() -> bool) -> Option<Self> {
         let seat = with(|process, _| process.claim(want, false, false));
+        let poll = (ONE_CORE_POLL / budget::jobs().clamp(1, 64) as u32).max(SHORTEST_POLL);
         while !is_unwanted() {
+            let freed = *lock(&FREED.0);
+
             let turn = with(|process, ledger| {
                 let (room, needs_token) = (process.room(), process.allowance() == 0);
                 let claim = process.find(&seat).ok_or(0_usize)?;
@@ -163,10 +172,9 @@ impl Seat {
                 process.borrow(1, 1).then_some(()).ok_or(1_usize)?;
                 process.find(&seat).map(|claim| claim.is_running = true).ok_or(0_usize)
             });
-            match turn {
-                Ok(()) => return Some(seat),
-                Err(before) => std::thread::sleep(FIRST_POLL * (1 + before.min(40) as u32)),
-            }
+            let Err(before) = turn else { return Some(seat) };
+            let pause = poll.saturating_mul(1 + before as u32).min(LONGEST_POLL);
+            drop(FREED.1.wait_timeout_while(lock(&FREED.0), pause, |now| *now == freed));
         }
         None
     }
@@ -206,5 +214,7 @@ impl Drop for Seat {
             process.claims.retain(|claim| claim.id != self.0);
             process.give_back();
         });
+        *lock(&FREED.0) += 1;
+        FREED.1.notify_all();
     }
 }
