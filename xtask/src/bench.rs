@@ -15,7 +15,7 @@ const SCRIPT: &str = r#"# Runs cuda-link's benchmarks with this host's CUDA 13 t
 # Arguments choose among:
 # links kernels libdevice by-kernel loading sources registers build moved-cache two-cores
 # overhead memory start-up ranks tiny threads; and, only if they were named when this was made,
-# nvcc-files nvcc-edits nvcc-build nvcc-kernels nvcc-memory.
+# nvcc-files nvcc-edits nvcc-build nvcc-sample nvcc-kernels nvcc-memory.
 "$work/bin/compare" . "$@"
 "#;
 
@@ -23,7 +23,8 @@ const SCRIPT: &str = r#"# Runs cuda-link's benchmarks with this host's CUDA 13 t
 pub(crate) struct Args {
     /// Only these parts of the comparison: links, kernels, libdevice, by-kernel, loading, sources,
     /// registers, build, moved-cache, two-cores, overhead, memory, start-up, ranks, tiny, threads.
-    /// These run only when named: nvcc-files, nvcc-edits, nvcc-build, nvcc-kernels, nvcc-memory
+    /// These run only when named: nvcc-files, nvcc-edits, nvcc-build, nvcc-sample,
+    /// nvcc-kernels, nvcc-memory
     sections: Vec<String>,
     /// Write the comparison to this folder, to run with its `run.sh` on a Linux host without Rust
     #[arg(long, value_name = "DIR")]

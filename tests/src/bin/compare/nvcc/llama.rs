@@ -1,4 +1,4 @@
-//! llama.cpp's CUDA library, built with its own CMake files. The second section uses the builds of the first.
+//! llama.cpp's CUDA library, built with its own CMake files. `kernels` uses the builds of `build`.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -79,6 +79,12 @@ fn remove(tool: &str, objects: &[String]) {
     objects.iter().for_each(|name| fs::remove_file(folder(tool).join(name)).expect("an object"));
 }
 
+fn likeness(objects: impl IntoIterator<Item = String>) -> Likeness {
+    let read = |tool: &str, name: &String| fs::read(folder(tool).join(name)).expect("an object");
+    let of = |name| Likeness::of_objects(&read("cuda-link", &name), &read("nvcc", &name));
+    objects.into_iter().map(of).fold(Likeness::default(), Likeness::and)
+}
+
 /// nvcc compiles every file again after either edit, so its cold build stands for those too.
 pub(super) fn build() {
     let headers = copy_of(&project("llama.cpp"), &folder("sources")).join("ggml/src/ggml-cuda");
@@ -96,21 +102,60 @@ pub(super) fn build() {
     };
     let ours =
         |words: &[&str]| succeed(in_folder(tests::executable(), &folder("cuda-link")).args(words));
-    ["cuda-link", "nvcc", "sccache"].into_iter().for_each(|tool| ninja(tool, "cold"));
+    ["nvcc", "cuda-link"].into_iter().for_each(|tool| ninja(tool, "cold"));
     let objects = objects("nvcc");
     remove("cuda-link", &objects);
     ninja("cuda-link", "all hits");
-    let read = |tool: &str, name: &String| fs::read(folder(tool).join(name)).expect("an object");
-    let likeness = objects
-        .iter()
-        .map(|name| Likeness::of_objects(&read("cuda-link", name), &read("nvcc", name)));
-    let likeness = likeness.fold(Likeness::default(), Likeness::and);
-    eprintln!("{} files. {likeness}\n{}", objects.len(), ours(&["cache", "info"]));
+    let count = objects.len();
+    eprintln!("{count} files. {}\n{}", likeness(objects), ours(&["cache", "info"]));
     for (case, file, old, new) in EDITS {
         edit(&headers.join(file), old, new);
         ninja("cuda-link", case);
         eprintln!("{}", ours(&["why", "--top", "3"]));
+    }
+    // Its rows take the longest, so a run that is cut short lacks only them.
+    ninja("sccache", "cold");
+    for (case, file, old, new) in EDITS {
+        edit(&headers.join(file), new, old);
         ninja("sccache", case);
+    }
+}
+
+/// Every tenth file, one after another on one core, which a small machine can do. The two cold
+/// builds run side by side, so that the machine's drift stays out of their ratio.
+pub(super) fn sample() {
+    let headers = copy_of(&project("llama.cpp"), &folder("sources")).join("ggml/src/ggml-cuda");
+    configure("cuda-link");
+    let listing = fs::read(folder("cuda-link").join("compile_commands.json")).expect("commands");
+    let listing: Vec<BTreeMap<String, String>> = serde_json::from_slice(&listing).expect("JSON");
+    let sources = listing.iter().filter(|entry| entry["file"].ends_with(".cu")).step_by(10);
+    let flags = sources.map(|entry| {
+        let command = entry["command"].split_once(' ').expect("flags").1;
+        command.rsplit_once(" -o ").expect("an output").0
+    });
+    let flags = Vec::from_iter(flags);
+    let build = |tool: &str| {
+        let line = |(number, flags)| format!("\"$@\" {flags} -o {number}.o\n");
+        let mut shell = in_folder("sh", &folder(tool));
+        shell.args(["-ec", &String::from_iter(flags.iter().enumerate().map(line)), "sh"]);
+        shell.args((tool == "cuda-link").then(tests::executable)).arg(nvcc());
+        measure(shell.env("CUDA_LINK_JOBS", "1").env("CUDA_LINK_BUDGET_DIR", folder(tool)))
+    };
+    let title = format!("{} files", flags.len());
+    print_header(&[&[&*title][..], &TITLES, &["CPU time, against nvcc's"]].concat());
+    let [plain, cold] = std::thread::scope(|scope| {
+        let builds = ["nvcc", "cuda-link"].map(|tool| scope.spawn(move || build(tool)));
+        builds.map(|thread| thread.join().expect("a build"))
+    });
+    let compare = |case: &str, cost: &Cost| {
+        row(case, cost, format!("{:.3}", cost.cpu_seconds / plain.cpu_seconds))
+    };
+    compare("nvcc", &plain);
+    compare("cuda-link, cold", &cold);
+    eprintln!("{}", likeness((0..flags.len()).map(|number| format!("{number}.o"))));
+    for (case, file, old, new) in EDITS {
+        edit(&headers.join(file), old, new);
+        compare(&format!("cuda-link, {case}"), &build("cuda-link"));
     }
 }
 

@@ -13,6 +13,7 @@ const SECTIONS: &[(&str, fn())] = &[
     ("nvcc-edits", edits::run),
     ("nvcc-memory", files::under_a_cap),
     ("nvcc-build", llama::build),
+    ("nvcc-sample", llama::sample),
     ("nvcc-kernels", llama::kernels),
 ];
 
