@@ -49,7 +49,7 @@ fn sources(release: &str) -> Vec<[String; 2]> {
 
 /// Makes the edits and takes them back. Gives what the warm builds traced.
 fn compare(project: &Project, sources: &[String; 2], flags: &str) -> [String; 2] {
-    let line = format!("-ptx k.cu -std=c++20 -extended-lambda -w {flags}");
+    let line = format!("-ptx k.cu -std=c++20 -extended-lambda -expt-relaxed-constexpr -w {flags}");
     let caches = [(); 2].map(|()| tempfile::TempDir::new_in(project.aside("")).unwrap());
     let build = |source: usize, cache: usize| {
         project.write("k.cu", &sources[source]);

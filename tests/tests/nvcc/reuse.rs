@@ -60,6 +60,23 @@ fn ran(report: &Value, tool: &str) -> bool {
     steps.iter().any(|step| step["tool"] == tool)
 }
 
+/// Flash attention picks its kernels so. The front end lists such lambdas as device code.
+#[test]
+fn an_edit_to_the_lambdas_that_launch_kernels_compiles_none() {
+    let project = need!(project());
+    let launcher = "template <int N> void pick(int *p, int n) {
+        [&] { [&] { auto kernel = &scaled<N>; if (n > 48) kernel<<<1, n>>>(p); plain<<<1, 1>>>(p); }(); }();
+    }
+    template void pick<2>(int *, int);";
+    project.write("k.cu", format!("{SOURCE}{launcher}"));
+    let line = "-c k.cu -arch=sm_90 -std=c++17 --expt-relaxed-constexpr";
+    assert_eq!(counts(&build(&project, line)), [5, 0]);
+    edit(&project, "k.cu", "n > 48", "n >= 48");
+    assert_eq!(counts(&build(&project, line)), [0, 5]);
+    edit(&project, "k.cu", "+= 5", "+= 6");
+    assert_eq!(counts(&build(&project, line)), [1, 4]);
+}
+
 #[test]
 fn only_the_kernels_that_an_edit_reaches_are_compiled() {
     let project = need!(project());

@@ -42,7 +42,8 @@ impl DeviceCode {
             Ok(Vec::from_iter(batch.iter().map(|places| scope.read(places, id))))
         };
         let entities = cores::map(&batches, threads, read).map_err(|_| UNKNOWN)?;
-        let entities = Vec::from_iter(entities.into_iter().flatten());
+        let mut entities = Vec::from_iter(entities.into_iter().flatten());
+        part_from_launchers(&mut entities);
         let (mut named, mut users) = (HashMap::new(), vec![Vec::new(); entities.len()]);
         for (index, entity) in entities.iter().enumerate() {
             if matches!(statements[entity.position].form, Form::Function | Form::Variable) {
@@ -78,19 +79,7 @@ impl DeviceCode {
 
     /// `roots` and all that they use, the nearest first.
     pub(crate) fn reach(&self, roots: &[usize]) -> Vec<usize> {
-        self.walk(roots, &|entity| &self.entities[entity].uses)
-    }
-
-    fn walk<'a>(&self, starts: &[usize], next: &dyn Fn(usize) -> &'a [usize]) -> Vec<usize> {
-        let (mut is_seen, mut order) = (vec![false; self.entities.len()], Vec::new());
-        let (mut found, mut done) = (starts, 0);
-        loop {
-            order.extend(
-                found.iter().filter(|&&entity| !std::mem::replace(&mut is_seen[entity], true)),
-            );
-            let Some(&entity) = order.get(done) else { return order };
-            (found, done) = (next(entity), done + 1);
-        }
+        walk(self.entities.len(), roots, &|entity| &self.entities[entity].uses)
     }
 
     /// The kernels in groups, in the order of the source. The optimiser treats variables and
@@ -107,7 +96,7 @@ impl DeviceCode {
         let numbers: HashMap<usize, usize> = roots.iter().copied().zip(0..).collect();
         let mut leaders = Vec::from_iter(0..roots.len());
         for knot in self.knots(ties) {
-            let users = self.walk(&knot, &|entity| &self.users[entity]);
+            let users = walk(self.entities.len(), &knot, &|entity| &self.users[entity]);
             let met = BTreeSet::from_iter(
                 users.iter().filter_map(|user| Some(leaders[*numbers.get(user)?])),
             );
@@ -144,6 +133,37 @@ impl DeviceCode {
             knot.extend(self.find(kernel));
         }
         such(|entity| entity.binds).map(|entity| vec![entity]).chain(tied.into_values()).collect()
+    }
+}
+
+/// `starts` and all that they lead to among `count` entities, the nearest first.
+fn walk<'a>(count: usize, starts: &[usize], next: &dyn Fn(usize) -> &'a [usize]) -> Vec<usize> {
+    let (mut is_seen, mut order) = (vec![false; count], Vec::new());
+    let (mut found, mut done) = (starts, 0);
+    loop {
+        order
+            .extend(found.iter().filter(|&&entity| !std::mem::replace(&mut is_seen[entity], true)));
+        let Some(&entity) = order.get(done) else { return order };
+        (found, done) = (next(entity), done + 1);
+    }
+}
+
+/// The front end lists the host's nested lambdas too, as functions that no device code calls. They
+/// give no code, so of a kernel that they launch only the fact that it is named can count.
+fn part_from_launchers(entities: &mut [Entity]) {
+    let all = 0..entities.len();
+    let stays = |entity: &usize| entities[*entity].is_defined && !entities[*entity].is_droppable;
+    let roots = Vec::from_iter(all.clone().filter(stays));
+    let live = BTreeSet::from_iter(walk(entities.len(), &roots, &|entity| &entities[entity].uses));
+    let mut launched = BTreeSet::new();
+    for dead in all.filter(|entity| !live.contains(entity)) {
+        let uses = std::mem::take(&mut entities[dead].uses).into_iter();
+        let (kernels, others): (Vec<_>, _) = uses.partition(|&used| entities[used].is_kernel);
+        entities[dead].uses = others;
+        launched.extend(kernels);
+    }
+    for kernel in launched {
+        entities[kernel].digest = blake3::hash(&entities[kernel].digest).into();
     }
 }
 
@@ -220,6 +240,20 @@ __global__ void d(void){ { rare(1); }}"#;
         ];
         assert_eq!(written.map(count), [1; 4]);
         assert_eq!(["__device__ const int _ZZv[1] = {1}", "__constant__ int v"].map(count), [2; 2]);
+    }
+
+    #[test]
+    fn a_launcher_that_no_kernel_calls_is_apart_from_its_kernels() {
+        let with =
+            |head: &str| read(&format!("{CODE}\n{head} void launch(void){{ b; d; }}")).unwrap();
+        let (plain, dead) = (read(CODE).unwrap(), with("___device__(static __no_sc__) __inline__"));
+        assert_eq!(groups(&dead, &[]), ["ac", "b", "d", ""]);
+        assert_eq!(groups(&with("___device__(extern __no_sc__)"), &[]), ["ac", "bd", ""]);
+        let digest = |code: &DeviceCode, name| code.entities[code.find(name).unwrap()].digest;
+        assert_eq!(
+            ["a", "b"].map(|name| digest(&plain, name) == digest(&dead, name)),
+            [true, false]
+        );
     }
 
     #[test]

@@ -78,6 +78,8 @@ pub(crate) struct Entity {
     pub(crate) is_kept: bool,
     /// Whether it is a function with a body, or a variable.
     pub(crate) is_defined: bool,
+    /// Whether it is a function that gives no code unless something calls it.
+    pub(super) is_droppable: bool,
     /// Whether the optimiser treats it by all its users.
     pub(super) binds: bool,
     /// Whether it is a function of the maths library that has doubles.
@@ -136,6 +138,8 @@ impl<'a> Scope<'a> {
                 entity.is_kernel = entity.is_defined && has("__global__");
                 entity.binds = entity.is_kernel || entity.is_defined && has("__noinline__");
                 entity.is_kept = entity.is_defined && has("__used__");
+                entity.is_droppable =
+                    has("static") && has("__inline__") && !entity.binds && !entity.is_kept;
                 let mut tokens = Tokens::from(&self.text[..first.range.end], first.range.start);
                 entity.is_double_maths = !entity.is_defined && tokens.any(|word| word == b"double");
             }

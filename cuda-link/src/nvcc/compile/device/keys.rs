@@ -75,8 +75,8 @@ impl<'a> Keys<'a> {
         reach.iter().zip(0..).for_each(|(&entity, number)| numbers[entity] = number);
         let (mut text, mut unaccounted) = (Vec::new(), None);
         for (index, entity) in reach.iter().map(|&index| (index, &code.entities[index])) {
-            // The digest tells how many it uses.
             text.extend(entity.digest);
+            text.extend(entity.uses.len().to_le_bytes());
             text.extend(entity.uses.iter().flat_map(|&used| numbers[used].to_le_bytes()));
             match self.unlisted(entity) {
                 Some(more) if more.is_empty() => text.push(0),
