@@ -4,6 +4,7 @@ use std::ffi::{OsStr, OsString};
 use std::fmt;
 use std::path::{Path, PathBuf};
 
+use crate::platform::Processor;
 use crate::{Platform, process};
 
 /// A platform, a file-system root and a set of variables: all that a [`Search`] knows of a machine.
@@ -78,6 +79,22 @@ impl Environment {
             return fixed.into();
         }
         self.root.join(fixed.strip_prefix("/").unwrap_or(fixed))
+    }
+
+    /// Where `cuda-link install` keeps a folder for each release. A user without a home has none.
+    pub fn folder_of_installs(&self) -> Option<PathBuf> {
+        let platform = self.platform;
+        let absolute =
+            |name| self.variable(name).map(PathBuf::from).filter(|path| path.is_absolute());
+        let data = match platform.windows {
+            true => absolute("LOCALAPPDATA"),
+            false => {
+                absolute("XDG_DATA_HOME").or_else(|| Some(absolute("HOME")?.join(".local/share")))
+            }
+        };
+        // Machines of both kinds may share one home.
+        let processor = if platform.processor == Processor::Aarch64 { "aarch64" } else { "x86_64" };
+        Some(data?.join("cuda-link").join(format!("cuda-{processor}")))
     }
 
     /// The folder that a variable names.

@@ -43,6 +43,8 @@ pub enum FoundVia {
     SameInstall,
     /// Wheels of the Python environment that holds the program, or this code's shared library.
     OwnEnvironment,
+    /// What `cuda-link install` has fetched.
+    Installed,
 }
 
 impl FoundVia {
@@ -59,6 +61,7 @@ impl FoundVia {
             Self::SitePackages => "site_packages",
             Self::SameInstall => "same_install",
             Self::OwnEnvironment => "own_environment",
+            Self::Installed => "installed",
         }
     }
 }
@@ -76,6 +79,7 @@ impl fmt::Display for FoundVia {
             Self::SitePackages => "site-packages",
             Self::SameInstall => "the same install",
             Self::OwnEnvironment => "the program's own environment",
+            Self::Installed => "`cuda-link install`",
         })
     }
 }

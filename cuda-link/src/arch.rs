@@ -109,6 +109,28 @@ impl Arch {
         (self.number == 101).then_some(Self { number: 110, ..self })
     }
 
+    /// This name, and the other that the GPU has in some releases.
+    pub(crate) fn names(self) -> impl Iterator<Item = Self> {
+        let former = (self.number == 110).then_some(Self { number: 101, ..self });
+        [Some(self), self.renamed(), former].into_iter().flatten()
+    }
+
+    pub(crate) fn is_tegra(self) -> bool {
+        [53, 62, 72, 87, 88, 101].contains(&self.number)
+    }
+
+    /// Whether the driver of `gpu` loads a cubin of this architecture, or PTX if it is virtual.
+    pub(crate) fn runs_on(self, gpu: Self) -> bool {
+        let is_no_newer = self.number <= gpu.number;
+        let is_of_family = is_no_newer && self.major() == gpu.major();
+        gpu.names().any(|name| name.number == self.number)
+            || match (self.features, self.is_virtual) {
+                (Features::Specific, _) => false,
+                (Features::Baseline, true) => is_no_newer,
+                _ => is_of_family && !self.is_tegra() && !gpu.is_tegra(),
+            }
+    }
+
     /// What to do where a release from 13.0 refuses this architecture for its old name.
     pub(crate) fn renaming_advice(self) -> Option<String> {
         self.renamed().map(|new| format!("use {new}, which is what CUDA 13 calls {self}"))

@@ -8,7 +8,49 @@ pub use crate::exec::settings::check as check_variables;
 use crate::link::Linker;
 use crate::options::{FLAGS, Options, ROWS, Row, Stage};
 pub use crate::output::is_descriptor;
+use crate::targets::{List, Spelling};
 use crate::{Arch, nvrtc, nvvm};
+
+/// The value of one `--arch`.
+#[derive(Clone, Debug)]
+pub struct Targets(List);
+
+impl std::str::FromStr for Targets {
+    type Err = crate::Error;
+
+    fn from_str(text: &str) -> crate::Result<Self> {
+        List::parse(text, Spelling::Any).map(Self)
+    }
+}
+
+impl Targets {
+    /// Whether it is just `native`.
+    pub fn is_native(&self) -> bool {
+        self.0 == List::native()
+    }
+
+    /// What some lists stand for with the release that would build C++, or else other code. It also
+    /// gives warnings.
+    ///
+    /// # Errors
+    ///
+    /// If a list asks for a GPU or a release that is not there, or contradicts itself.
+    pub fn resolve(lists: &[Self], has_cpp: bool) -> crate::Result<(Vec<Arch>, Vec<String>)> {
+        use cuda_dyn::{Search, catalog};
+        let release = || {
+            let [found] = Search::new().find_set([if has_cpp {
+                &catalog::NVRTC
+            } else {
+                &catalog::NVJITLINK
+            }])?;
+            let unknown = format!("the release of {} is not known", found.path().display());
+            found
+                .release()
+                .ok_or(crate::Error::unsupported(unknown).with_fix("name each architecture"))
+        };
+        List::from_iter(lists.iter().map(|list| list.0.clone())).resolve(&release)
+    }
+}
 
 /// The options on the command line of `link`, or else of `compile`.
 #[derive(Debug)]

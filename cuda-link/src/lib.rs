@@ -62,11 +62,14 @@ mod format;
 mod hook;
 #[cfg(any(feature = "nvrtc", feature = "nvvm"))]
 mod input;
+#[cfg(feature = "install")]
+#[doc(hidden)]
+pub mod install;
 #[cfg(feature = "link")]
 pub mod link;
 #[cfg(feature = "link")]
 mod loadable;
-#[cfg(all(feature = "cli", target_os = "linux"))]
+#[cfg(all(any(feature = "build", feature = "cli"), target_os = "linux"))]
 #[doc(hidden)]
 pub mod nvcc;
 #[cfg(feature = "nvrtc")]
@@ -80,6 +83,8 @@ mod output;
 pub mod runtime;
 #[cfg(feature = "system")]
 pub mod system;
+#[cfg(feature = "link")]
+mod targets;
 #[cfg(any(feature = "nvrtc", feature = "nvvm"))]
 mod tools;
 

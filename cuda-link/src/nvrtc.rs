@@ -49,8 +49,8 @@ pub struct Compiler {
 impl Compiler {
     /// A compile for `arch`, real or virtual. [`Arch::current`] gives the GPU's.
     pub fn new(arch: Arch) -> Self {
-        let (inputs, emit, options, runner) = Default::default();
-        Self { arch, inputs, emit, options, runner }
+        let (inputs, emit, options) = Default::default();
+        Self { arch, inputs, emit, options, runner: Runner::new(arch) }
     }
 
     /// Adds a source: a `.cu` file, or one from [`Input::cuda_cpp`].

@@ -47,8 +47,8 @@ pub struct Compiler {
 impl Compiler {
     /// A compile for `arch`, real or virtual. [`Arch::current`] gives the GPU's.
     pub fn new(arch: Arch) -> Self {
-        let (inputs, emit, options, runner) = Default::default();
-        Self { arch, inputs, emit, options, runner }
+        let (inputs, emit, options) = Default::default();
+        Self { arch, inputs, emit, options, runner: Runner::new(arch) }
     }
 
     /// Adds a module, as text or bitcode. libdevice is always [lazy](Self::lazy_input).

@@ -98,10 +98,14 @@ pub fn clean_command(program: &Path) -> Command {
         let text = name.to_string_lossy();
         let is_ours = text.starts_with("CUDA_LINK_TEST") || text == "CUDA_LINK_DOWNLOADS";
         let is_pythons = ["VIRTUAL_ENV", "CONDA_PREFIX", "PYTHONPATH"].contains(&&*text);
-        if !is_ours && (text.starts_with("CUDA_") || is_pythons) {
+        let is_of_builds =
+            ["NVCC", "CUDACXX", "CUDAARCHS", "TORCH_CUDA_ARCH_LIST"].contains(&&*text);
+        if !is_ours && (text.starts_with("CUDA_") || is_pythons || is_of_builds) {
             command.env_remove(name);
         }
     }
+    // It hides what `cuda-link install` has fetched for this user.
+    command.env("XDG_DATA_HOME", "/nonexistent");
     command
 }
 

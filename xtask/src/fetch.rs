@@ -1,12 +1,13 @@
-//! `cargo xtask fetch`: NVIDIA's wheels, unpacked with pip, one folder per release.
+//! `cargo xtask fetch`: NVIDIA's wheels, unpacked as `cuda-link install` does it, one folder per release.
 
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result};
+use cuda_link::install::{self, Index, Installs, Progress, Wheel};
+use cuda_link::{Version, cuda_dyn};
 
-use crate::pins::RELEASES;
 use crate::shell;
 
 #[derive(clap::Args)]
@@ -41,14 +42,23 @@ impl Platform {
         }
     }
 
-    fn pip_tags(self) -> &'static [&'static str] {
+    fn of_discovery(self) -> cuda_dyn::Platform {
         match self {
-            Self::Linux => &["manylinux2014_x86_64", "manylinux_2_28_x86_64"],
-            Self::LinuxAarch64 => &["manylinux2014_aarch64", "manylinux_2_28_aarch64"],
-            Self::Windows => &["win_amd64"],
+            Self::Linux => cuda_dyn::Platform::LINUX_X86_64,
+            Self::LinuxAarch64 => cuda_dyn::Platform::LINUX_AARCH64,
+            Self::Windows => cuda_dyn::Platform::WINDOWS_X86_64,
         }
     }
 }
+
+/// The parts that the tests want, each from this release on. Earlier releases show what happens
+/// without them.
+const PARTS: [(Version, &str); 4] = [
+    (Version::new(12, 0), "crt nvcc nvjitlink nvrtc nvvm runtime"),
+    (Version::new(12, 4), "nvfatbin"),
+    (Version::new(12, 9), "cccl"),
+    (Version::new(13, 5), "cuobjdump nvml-dev nvshmem tileiras"),
+];
 
 /// Where everything downloaded is kept.
 pub(crate) fn downloads() -> PathBuf {
@@ -98,7 +108,7 @@ pub(crate) fn run(args: &Args) -> Result<()> {
 
 /// Fetches the named releases, or all when none is named.
 pub(crate) fn releases(names: &[String], platform: Platform) -> Result<()> {
-    let all: Vec<String> = RELEASES.iter().map(|release| release.name.into()).collect();
+    let all = Vec::from_iter(install::releases().iter().map(Version::to_string));
     let names = if names.is_empty() { &all } else { names };
     for (index, name) in names.iter().enumerate() {
         let folder = release(name, platform)?;
@@ -109,29 +119,29 @@ pub(crate) fn releases(names: &[String], platform: Platform) -> Result<()> {
 
 /// The folder of a release's unpacked wheels, fetched unless it is already there.
 pub(crate) fn release(name: &str, platform: Platform) -> Result<PathBuf> {
-    let release = RELEASES.iter().find(|release| release.name == name).with_context(|| {
-        let known: Vec<_> = RELEASES.iter().map(|release| release.name).collect();
-        format!("CUDA {name} is not pinned; choose from {}", known.join(", "))
-    })?;
-    let requirements = release.requirements(matches!(platform, Platform::Windows));
-    let parent = downloads().join(platform.folder());
-    let folder = parent.join(name);
-    once(&folder, &requirements.join("\n"), || {
-        eprintln!("Fetching CUDA {name}: {}", requirements.join(" "));
-        // The tests take any folder that exists, so it is unpacked aside and renamed.
-        let staging = tempfile::tempdir_in(&parent)?;
-        let unpacked = staging.path().join(name);
-        let mut pip = python();
-        pip.args(["-m", "pip", "install", "--no-deps", "--no-compile", "--only-binary=:all:"])
-            .env("PIP_ROOT_USER_ACTION", "ignore")
-            .args(platform.pip_tags().iter().flat_map(|tag| ["--platform", tag]))
-            .arg("--target")
-            .arg(&unpacked)
-            .args(&requirements);
-        shell::run(&mut pip).context("fetching needs Python 3 with pip, and a package index")?;
-        Ok(fs::rename(&unpacked, &folder)?)
-    })?;
-    Ok(folder)
+    let release: Version = name.parse().context("a release is written as 13.0")?;
+    let parts = PARTS.iter().filter(|(first, _)| *first <= release);
+    let mut parts = Vec::from_iter(parts.flat_map(|(_, parts)| parts.split(' ')));
+    parts.retain(|part| *part != "nvshmem" || !matches!(platform, Platform::Windows));
+    let installs = Installs::at(downloads().join(platform.folder()), platform.of_discovery());
+    let tell = |progress: Progress| {
+        if let Progress::Downloading(wheel, done, total) = progress
+            && total == Some(done)
+        {
+            eprintln!("Fetched {}", wheel.file);
+        }
+    };
+    Ok(installs.install(release, &parts, &tell)?.path)
+}
+
+/// The smallest wheel as a file, for the index that the tests of `cuda-link install` run.
+pub(crate) fn wheel_to_serve() -> Result<()> {
+    let wheel = Wheel::of(Version::new(13, 0), Platform::HOST.of_discovery(), &["crt"])?.remove(0);
+    let folder = downloads().join("wheel");
+    once(&folder, wheel.file, || {
+        fs::create_dir_all(&folder)?;
+        Ok(Index::from_variables()?.download(&wheel, &folder.join(wheel.file), &|_| {})?)
+    })
 }
 
 #[test]

@@ -48,6 +48,8 @@ enum Task {
     Packages,
     /// Download NVIDIA's pinned wheels
     Fetch(fetch::Args),
+    /// Write the table of wheels and their hashes
+    Pin,
     /// Write the bindings from NVIDIA's headers
     Codegen(codegen::Args),
     /// Test the Windows build under Wine and the aarch64 build under qemu
@@ -69,6 +71,7 @@ fn main() -> anyhow::Result<()> {
         Task::Imports => check::imports::check(),
         Task::Packages => packages::run(),
         Task::Fetch(args) => fetch::run(&args),
+        Task::Pin => pins::run(),
         Task::Codegen(args) => codegen::run(&args),
         Task::Cross(args) => cross::run(&args),
         Task::NvmlCoverage(args) => nvml_coverage::run(&args),

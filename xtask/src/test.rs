@@ -44,7 +44,7 @@ pub(crate) fn run(args: &Args) -> Result<()> {
 pub(crate) fn build() -> Result<()> {
     // Without `--tests` the dependencies would be built twice.
     let mut build = shell::cargo(&format!("build --locked {PACKAGES} --bins --examples --tests"));
-    // pip draws its own progress bar meanwhile.
+    // The downloads write their own lines meanwhile.
     shell::run(build.env("CARGO_TERM_PROGRESS_WHEN", "never"))
 }
 
@@ -61,6 +61,7 @@ fn fetch_everything() -> Result<()> {
     fetch::releases(&[], Platform::HOST)?;
     // One test links its device runtime.
     fetch::release("13.0", Platform::Windows)?;
+    fetch::wheel_to_serve()?;
     candle::compiled(candle::SMALL)?;
     conda::fetch_stubs()?;
     fetch_programs()?;

@@ -89,7 +89,8 @@ impl Search {
     /// ``run `pip install "nvidia-nvvm==13.0.*"` ``.
     ///
     /// The command pins one CUDA release: `release`, or else the one that fits the installed wheels
-    /// and the driver. It also brings whatever else linking and compiling lack in that release.
+    /// and the driver. It also brings whatever else linking and compiling lack in that release. Where
+    /// `cuda-link install` would do as well, that follows.
     pub fn how_to_install(&self, component: &Component, release: Option<Version>) -> String {
         let wheel = match (component.kind, component.wheel) {
             (Kind::DriverLibrary, _) => {
@@ -115,6 +116,7 @@ impl Search {
                 release.map(Version::without_patch).filter(|&wanted| Some(wanted) != of_linker);
             return conda_advice(wanted.unwrap_or(of_prefix));
         }
+        let via = linker.as_ref().map(|linker| linker.found_via().clone());
         let installed = self.installed();
         let fitting = self.fitting_release(&installed, linker.and_then(|linker| linker.release()));
         let release = release.map_or(fitting, Version::without_patch);
@@ -123,6 +125,15 @@ impl Search {
                 "the wheels of CUDA 12 have no nvcc: install a toolkit, or run \
                  `conda install -c conda-forge cuda-nvcc cuda-version={release}`"
             );
+        }
+        if via == Some(FoundVia::Installed) {
+            return match *component == TILEIRAS {
+                true => format!(
+                    "run `cuda-link install {} --with tileiras`",
+                    release.max(FIRST_TILEIRAS)
+                ),
+                false => format!("run `cuda-link install {release}`"),
+            };
         }
         if *component == TILEIRAS {
             let needed = release.max(fitting).max(FIRST_TILEIRAS);
@@ -149,11 +160,18 @@ impl Search {
             others.iter().filter(|other| installed.is_unpacked || !installed.suits(other, of_set));
         let pins = pins((component, release), lacking, of_set);
         // pip believes its records, and not the files.
-        match installed.release(component, release.major()) == Some(release)
+        let with_pip = match installed.release(component, release.major()) == Some(release)
             && !installed.is_unpacked
         {
             true => installed.advice(&format!("--force-reinstall --no-deps {pins}")),
             false => installed.advice(&pins),
+        };
+        // What that command brings is searched last, so it helps only where nothing comes before it.
+        let is_alone = via.is_none() && installed.wheels.is_empty()
+            || *component == catalog::NVCC && self.find_all(component).is_empty();
+        match is_alone && self.chosen_root(component).is_none() {
+            true => format!("{with_pip} or, with no Python, `cuda-link install {release}`"),
+            false => with_pip,
         }
     }
 

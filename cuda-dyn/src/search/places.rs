@@ -18,7 +18,9 @@ impl Search {
     pub fn variables() -> Vec<String> {
         let of_system: &[&str] = match cfg!(windows) {
             true => &["SystemDrive", "SystemRoot", "ProgramFiles", "APPDATA", "LOCALAPPDATA"],
-            false => &["LD_LIBRARY_PATH", "HOME", "PYTHONUSERBASE", "PYENV_VERSION"],
+            false => {
+                &["LD_LIBRARY_PATH", "HOME", "PYTHONUSERBASE", "PYENV_VERSION", "XDG_DATA_HOME"]
+            }
         };
         let common = ["CUDA_DYN_ROOT", "VIRTUAL_ENV", "CONDA_PREFIX", "PATH", "PYTHONPATH"];
         let names = [&common[..], &TOOLKIT_VARIABLES, of_system];
@@ -90,12 +92,13 @@ impl<'a> Places<'a> {
         };
         let direct = steps.len();
         if self.is_thorough && self.component.kind != Kind::DriverLibrary {
-            let more: [Step<'a>; 5] = [
+            let more: [Step<'a>; 6] = [
                 Self::own_run_path,
                 Self::beside_program,
                 Self::python_path,
                 Self::pythons,
                 Self::installs_on_path,
+                Self::installed,
             ];
             steps.extend(more);
         }
@@ -208,6 +211,12 @@ impl<'a> Places<'a> {
             roots.extend(conda.into_iter().flat_map(Root::all_in));
         }
         self.in_roots(&roots, &FoundVia::Variable("PATH".into()))
+    }
+
+    fn installed(self) -> Vec<Place> {
+        let folder = self.environment.folder_of_installs();
+        let releases = folder.map(|folder| pattern::list(&folder, "*", false));
+        self.in_sites(&releases.unwrap_or_default(), &FoundVia::Installed)
     }
 
     fn default_roots(self) -> Vec<Place> {

@@ -22,8 +22,9 @@ use crate::{Candidate, Component, Environment, FoundVia, Need};
 /// 9. What Python would import: `PYTHONPATH`, `.pth` files, the environment that holds this program,
 ///    and those on `PATH`.
 /// 10. Toolkits and conda prefixes on `PATH`.
+/// 11. What `cuda-link install` has fetched, the newest release first.
 ///
-/// The driver's libraries skip the chosen root and steps 3 to 5, 9 and 10, so that they are the ones that
+/// The driver's libraries skip the chosen root and steps 3 to 5 and 9 to 11, so that they are the ones that
 /// the rest of the process gets. The working directory and stubs are never used.
 #[derive(Clone, Debug)]
 pub struct Search {

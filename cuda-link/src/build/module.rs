@@ -1,7 +1,18 @@
 //! The generated Rust module. It holds no path, so it is the same wherever it is built.
 
+use std::collections::HashMap;
+use std::path::Path;
+
 use super::sources::Source;
-use crate::link::Linked;
+use crate::output::write_whole;
+use crate::{Error, Result};
+
+#[derive(Default)]
+pub(super) struct Fatbin {
+    pub(super) bytes: Vec<u8>,
+    pub(super) kernels: Vec<String>,
+    pub(super) real_names: Vec<(String, String)>,
+}
 
 const TYPES: &str = r#"// Written by cuda-link.
 
@@ -37,20 +48,62 @@ impl ::core::fmt::Debug for Module {
 struct Aligned<T: ?Sized>(T);
 "#;
 
-/// The path is relative to `OUT_DIR`.
-pub(super) fn fatbin_path(module: &str, source: &Source) -> String {
-    format!("{module}/{}.fatbin", source.identifier.to_ascii_lowercase())
+/// What a source is called in Rust.
+fn identifier(source: &Source) -> String {
+    let letters =
+        source.stem.to_ascii_uppercase().replace(|c: char| !c.is_ascii_alphanumeric(), "_");
+    let prefix = if letters.starts_with(char::is_alphabetic) { "" } else { "_" };
+    format!("{prefix}{letters}")
 }
 
-/// A source without a result is left empty. `Debug` quotes each name as Rust reads it.
-pub(super) fn text(module: &str, sources: &[(&Source, Option<&Linked>)]) -> String {
-    let item = |&(source, linked): &(&Source, Option<&Linked>)| {
-        let (Source { identifier, stem, .. }, path) = (source, fatbin_path(module, source));
-        let kernels = linked.map_or(&[][..], Linked::kernels);
-        let mut kernels = Vec::from_iter(kernels.iter().map(|kernel| kernel.name()));
-        kernels.sort_unstable();
-        let real_names = linked.map_or(&[][..], Linked::real_names);
+/// A module of fatbins has a list as an item of its own.
+pub(super) fn check_identifiers(sources: &[Source], has_list: bool) -> Result<()> {
+    let mut owners = HashMap::<_, String>::from_iter(
+        has_list.then(|| ("ALL".into(), "the list of all modules".into())),
+    );
+    for source in sources {
+        let (identifier, path) = (identifier(source), source.path.display());
+        if let Some(other) = owners.insert(identifier.clone(), path.to_string()) {
+            let message = format!("{other} and {path} would both be called {identifier}");
+            return Err(Error::invalid(message).with_fix("rename a file, or exclude it"));
+        }
+    }
+    Ok(())
+}
+
+/// Scripts that call nvcc have it under this name too.
+pub(super) fn ptx_file(source: &Source) -> String {
+    format!("{}.ptx", source.stem)
+}
+
+/// `Debug` quotes each name as Rust reads it.
+pub(super) fn write_texts(out_dir: &Path, module: &str, sources: &[Source]) -> Result<()> {
+    let item = |source: &Source| {
+        let (identifier, file) = (identifier(source), ptx_file(source));
         format!(
+            "\n/// The PTX of one source.\n#[allow(dead_code)]\npub const {identifier}: &str = include_str!({file:?});\n"
+        )
+    };
+    let text = format!("// Written by cuda-link.\n{}", String::from_iter(sources.iter().map(item)));
+    write_whole(&out_dir.join(format!("{module}.rs")), text.as_bytes())
+}
+
+/// A source without a fatbin is left empty.
+pub(super) fn write_fatbins(
+    out_dir: &Path,
+    module: &str,
+    sources: &[Source],
+    fatbins: &[Fatbin],
+) -> Result<()> {
+    let (folder, empty, mut text) = (out_dir.join(module), Fatbin::default(), TYPES.to_owned());
+    std::fs::create_dir_all(&folder).map_err(|cause| Error::io("create", &folder, &cause))?;
+    for (source, fatbin) in sources.iter().zip(fatbins.iter().chain(std::iter::repeat(&empty))) {
+        let (identifier, stem, real_names) = (identifier(source), &source.stem, &fatbin.real_names);
+        let path = format!("{module}/{}.fatbin", identifier.to_ascii_lowercase());
+        write_whole(&out_dir.join(&path), &fatbin.bytes)?;
+        let mut kernels = Vec::from_iter(&fatbin.kernels);
+        kernels.sort_unstable();
+        text += &format!(
             "
 /// The GPU code of one source.
 #[allow(dead_code)]
@@ -64,12 +117,12 @@ pub static {identifier}: Module = Module {{
     real_names: &{real_names:?},
 }};
 "
-        )
-    };
-    let all = sources.iter().map(|(source, _)| format!("&{}", source.identifier));
-    let all = Vec::from_iter(all).join(", ");
-    let items = String::from_iter(sources.iter().map(item));
-    format!(
-        "{TYPES}{items}\n/// Every module.\n#[allow(dead_code)]\npub static ALL: &[&Module] = &[{all}];\n"
-    )
+        );
+    }
+    let all =
+        Vec::from_iter(sources.iter().map(|source| format!("&{}", identifier(source)))).join(", ");
+    text += &format!(
+        "\n/// Every module.\n#[allow(dead_code)]\npub static ALL: &[&Module] = &[{all}];\n"
+    );
+    write_whole(&out_dir.join(format!("{module}.rs")), text.as_bytes())
 }

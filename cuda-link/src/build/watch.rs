@@ -3,13 +3,13 @@
 //! Cargo compares modification times. It takes a folder with all that is in it, and counts a path
 //! that does not exist as changed. It follows links, and passes over those that lead nowhere.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::{Component, Path, PathBuf};
 use std::time::{Duration, SystemTime};
 use std::{fs, io};
 
 use super::cargo::Cargo;
-use crate::cache::Snapshot;
+use crate::cache::Searches;
 
 /// Cargo walks a watched folder on every build. One that the script did not name may be a whole disk.
 const MOST_ENTRIES: usize = 200_000;
@@ -33,43 +33,56 @@ pub(super) struct Watcher<'a> {
 }
 
 impl<'a> Watcher<'a> {
-    pub(super) fn new(cargo: &'a Cargo, module: &str) -> Self {
+    pub(super) fn new(cargo: &'a Cargo, product: &str) -> Self {
         let real = |path: &Path| real_path(path).unwrap_or_else(|absent| absent);
         let out_dir = real(&cargo.out_dir);
         let mut ever_changing = HashSet::new();
         for folder in cargo.out_dir.ancestors().map(real) {
             ever_changing.extend(folder.ancestors().map(PathBuf::from));
         }
-        let trap_folder = out_dir.join(format!("{module}.awaited"));
+        let trap_folder = out_dir.join(format!("{product}.awaited"));
         let handled_links = cargo.out_dir.ancestors().map(PathBuf::from).collect();
         let (watched, awaited) = Default::default();
         Self { cargo, out_dir, trap_folder, handled_links, ever_changing, watched, awaited }
     }
 
-    /// Watches a source's folder, a tool or another input as it is spelled.
+    /// Watches a tool or another file as it is spelled.
     pub(super) fn input(&mut self, path: &Path) {
         let real = real_path(path).unwrap_or_else(|absent| absent);
-        if real.starts_with(&self.out_dir) {
-            return;
+        if !real.starts_with(&self.out_dir) {
+            self.cargo.watch(path);
+            self.watched.insert(real);
         }
-        self.cargo.watch(path);
-        if self.ever_changing.contains(&real) {
-            self.warn_of_constant_reruns(path);
-        }
-        self.watched.insert(real);
     }
 
-    /// Watches all that decides which headers `snapshot` found.
-    pub(super) fn headers(mut self, snapshot: &Snapshot, sources: &[&Path]) {
-        let (searches, seen) = (snapshot.searches(), snapshot.places());
+    /// Watches for sources that come to a folder, or leave it.
+    pub(super) fn entries_of(&mut self, folder: &Path) {
+        if let Some(real) = self.follow(folder) {
+            self.watch_entries(&real, folder);
+        }
+    }
+
+    /// Watches all that decides what these searches find. `seen` has each path that was tried, with
+    /// whether a file was there.
+    pub(super) fn headers(
+        mut self,
+        searches: &[Searches],
+        seen: &BTreeMap<PathBuf, bool>,
+        sources: &[&Path],
+    ) {
         let mut places = BTreeSet::from_iter(seen.keys().cloned());
-        for folder in &searches.folders {
-            match self.follow(folder) {
-                Some(real) if real.starts_with(&self.out_dir) || !self.can_watch_whole(&real) => {
-                    places.extend(searches.names.iter().map(|name| folder.join(name)));
+        for Searches { folders, names } in searches {
+            for folder in folders {
+                match self.follow(folder) {
+                    Some(real) if self.covers(&real) && !real.starts_with(&self.out_dir) => {}
+                    Some(real)
+                        if real.starts_with(&self.out_dir) || !self.can_watch_whole(&real) =>
+                    {
+                        places.extend(names.iter().map(|name| folder.join(name)));
+                    }
+                    Some(real) => self.watch(real),
+                    None => {}
                 }
-                Some(real) => self.watch(real),
-                None => {}
             }
         }
         for place in places.iter().map(PathBuf::as_path).chain(sources.iter().copied()) {
@@ -130,27 +143,27 @@ impl<'a> Watcher<'a> {
     }
 
     fn watch_folder_of(&mut self, path: &Path) {
-        match path.parent() {
-            _ if self.covers(path) => {}
-            Some(folder) if self.can_watch_whole(folder) => self.watch(folder.into()),
-            _ => {
-                self.watched.insert(path.into());
-                self.cargo.always_run_again();
-                self.warn_of_constant_reruns(path);
-            }
+        if !self.covers(path) {
+            self.watch_entries(path.parent().unwrap_or(path), path);
         }
     }
 
-    fn warn_of_constant_reruns(&self, path: &Path) {
-        let warning = format!(
-            "Cargo can't watch {} apart from its own output, so this script runs on every build; \
-             keep kernels, headers and links to them in a folder of their own",
-            path.display()
-        );
-        self.cargo.warn("", &warning);
+    fn watch_entries(&mut self, real_folder: &Path, for_the_sake_of: &Path) {
+        if self.covers(real_folder) || self.can_watch_whole(real_folder) {
+            self.watch(real_folder.into());
+        } else if !self.cargo.watch_names_in(real_folder) {
+            self.cargo.always_run_again();
+            let warning = format!(
+                "Cargo can't watch {} apart from its own output, so this script runs on every build; \
+                 keep kernels, headers and links to them in a folder of their own",
+                for_the_sake_of.display()
+            );
+            self.cargo.warn("", &warning);
+        }
     }
 
-    /// Whether Cargo's walk through `folder` is short, and comes to nothing that builds change.
+    /// Whether Cargo's walk through `folder` is short, and comes to nothing that builds change. On
+    /// Linux, where we can watch less, it must not come to Rust either.
     fn can_watch_whole(&self, folder: &Path) -> bool {
         let real = |path: &Path| real_path(path).ok();
         let (mut folders, mut seen, mut count) = (Vec::from_iter(real(folder)), HashSet::new(), 0);
@@ -161,6 +174,11 @@ impl<'a> Watcher<'a> {
             let entries = folder.read_dir().ok().filter(|_| seen.insert(folder));
             for entry in entries.into_iter().flatten().flatten() {
                 count += 1;
+                if cfg!(target_os = "linux")
+                    && entry.file_name().as_encoded_bytes().ends_with(b".rs")
+                {
+                    return false;
+                }
                 match entry.file_type() {
                     Ok(kind) if kind.is_dir() => folders.push(entry.path()),
                     Ok(kind) if kind.is_symlink() => folders.extend(real(&entry.path())),

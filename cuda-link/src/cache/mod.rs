@@ -25,7 +25,7 @@ pub(crate) use self::key::Key;
 pub(crate) use self::moves::{Labels, Moves, Stored, replace_words};
 pub(crate) use self::renumbering::Renumbering;
 pub(crate) use self::roots::{HeaderSearch, Place, Roots};
-pub(crate) use self::snapshot::{Content, Snapshot};
+pub(crate) use self::snapshot::{Content, Searches, Snapshot};
 pub use self::store::Store;
 pub(crate) use self::tiers::{Lookup, Visit};
 pub(crate) use self::watched::{Manifest, Watched};

@@ -9,7 +9,7 @@ pub(crate) mod file;
 mod job;
 pub(crate) mod machine;
 pub(crate) mod os;
-#[cfg(feature = "cli")]
+#[cfg(any(feature = "build", feature = "cli"))]
 pub(crate) mod seats;
 pub(crate) mod settings;
 mod shortage;

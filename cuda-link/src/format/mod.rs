@@ -5,23 +5,23 @@
 #![forbid(unsafe_code)]
 
 mod binary;
-#[cfg(feature = "cli")]
+#[cfg(any(feature = "build", feature = "cli"))]
 mod bytes;
 #[cfg(feature = "link")]
 mod code;
-#[cfg(feature = "cli")]
+#[cfg(any(feature = "build", feature = "cli"))]
 pub(crate) mod cpp;
 pub(crate) mod float_note;
 pub(crate) mod listing;
 pub(crate) mod nvvm_ir;
 pub(crate) mod preprocessor;
-#[cfg(feature = "cli")]
+#[cfg(any(feature = "build", feature = "cli"))]
 pub(crate) mod section;
-#[cfg(feature = "cli")]
+#[cfg(any(feature = "build", feature = "cli"))]
 pub(crate) mod shell;
 mod signature;
 
-#[cfg(feature = "cli")]
+#[cfg(any(feature = "build", feature = "cli"))]
 pub(crate) use self::bytes::{replace, short_hash};
 #[cfg(feature = "link")]
 pub use self::code::*;

@@ -29,8 +29,8 @@ pub struct Linker {
 impl Linker {
     /// A link for `arch`. [`Arch::current`] gives the GPU's.
     pub fn new(arch: Arch) -> Self {
-        let (inputs, libraries, emit, options, runner, observer) = Default::default();
-        Self { arch, inputs, libraries, emit, options, runner, observer }
+        let (inputs, libraries, emit, options, observer) = Default::default();
+        Self { arch, inputs, libraries, emit, options, runner: Runner::new(arch), observer }
     }
 
     /// Adds an input.

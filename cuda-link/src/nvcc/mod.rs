@@ -1,7 +1,8 @@
 //! Standing in for nvcc: asking it for its steps, and running those in parallel and through the
-//! cache. Only the command may use this. `docs/nvcc.md` is the guide.
+//! cache. Only the command and build scripts may use this. `docs/nvcc.md` is the guide.
 
 mod compile;
+mod console;
 mod halt;
 mod identity;
 mod plan;
@@ -20,13 +21,14 @@ use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::Command;
 
+use self::console::Console;
 use self::halt::{Halt, Outcome, plain};
 use self::plan::{Arguments, DryRun, Plan};
 use self::process::Runner;
 pub use self::report::{KernelCost, Report, StepCost, last_build};
 use self::session::Session;
 pub use self::tally::Tally;
-pub(crate) use self::toolkit::{Fault, empty_compile, fault};
+pub(crate) use self::toolkit::{Fault, behind, empty_compile, fault};
 pub use self::toolkit::{Toolkit, exit_code, find};
 use crate::cache::Visit;
 use crate::exec::seats::Want;
@@ -43,22 +45,41 @@ const WHOLE_COMPILE: Want = Want { memory_bytes: 512 * MIB, kind: 1, is_pinned: 
 ///
 /// If nvcc can't be started, an output can't be written, memory runs out, or it is cancelled.
 pub fn run(nvcc: &Path, arguments: &[OsString], cancel: &CancelToken) -> Result<i32> {
+    if std::env::var_os(process::SEATED).is_some() {
+        return Err(Error::io("start", nvcc, &Command::new(nvcc).args(arguments).exec()));
+    }
+    let status = run_on(Console::Own, nvcc, arguments, cancel)?;
+    if status != 0 {
+        publish::explain_failure(nvcc, arguments);
+    }
+    Ok(status)
+}
+
+/// Does the same, but prints to `log` and always returns.
+#[cfg(feature = "build")]
+pub(crate) fn run_into(log: &std::fs::File, nvcc: &Path, arguments: &[OsString]) -> Result<i32> {
+    run_on(Console::Log(log), nvcc, arguments, &CancelToken::new())
+}
+
+fn run_on(
+    console: Console,
+    nvcc: &Path,
+    arguments: &[OsString],
+    cancel: &CancelToken,
+) -> Result<i32> {
     let mut as_it_is = Command::new(nvcc);
     as_it_is.args(arguments);
-    if std::env::var_os(process::SEATED).is_some() {
-        return Err(Error::io("start", nvcc, &as_it_is.exec()));
-    }
     let (scratch, mut compiles) = (Temporary::folder(), false);
     let outcome = Arguments::read(arguments).and_then(|read| {
         let Ok(scratch) = &scratch else { return plain("there is no temporary folder") };
         let dry_run = DryRun::ask(nvcc, arguments, scratch.path())?;
         compiles = dry_run.compiles() || dry_run.lacks_host_compiler();
-        in_steps(&read, &dry_run, scratch.path(), cancel)
+        in_steps(&read, &dry_run, scratch.path(), console, cancel)
     });
     let outcome = match outcome {
         Err(Halt::Plain(why)) if !cancel.is_cancelled() => {
             note!("left to nvcc", because = why);
-            if !compiles {
+            if !compiles && matches!(console, Console::Own) {
                 drop(scratch);
                 return Err(Error::io("start", nvcc, &as_it_is.exec()));
             }
@@ -66,15 +87,12 @@ pub fn run(nvcc: &Path, arguments: &[OsString], cancel: &CancelToken) -> Result<
             as_it_is.envs(scratch.iter().map(|scratch| ("TMPDIR", scratch.path())));
             Tally { plain: 1, ..Tally::default() }.report();
             let start = std::time::SystemTime::now();
-            let status = process::run_openly(as_it_is, WHOLE_COMPILE, cancel);
+            let status = process::run_openly(as_it_is, console, WHOLE_COMPILE, cancel);
             Report::of_plain_nvcc(arguments, start, &why).record(&Cache::user());
             status.map(exit_code)
         }
         outcome => outcome,
     };
-    if let Ok(1..) = outcome {
-        publish::explain_failure(nvcc, arguments);
-    }
     outcome.map_err(|halt| match halt {
         Halt::Error(error) => error,
         Halt::Plain(why) if !cancel.is_cancelled() => Error::new(ErrorKind::Io, why),
@@ -88,6 +106,7 @@ fn in_steps(
     arguments: &Arguments,
     dry_run: &DryRun,
     scratch: &Path,
+    console: Console,
     cancel: &CancelToken,
 ) -> Outcome<i32> {
     identity::check_variables()?;
@@ -114,9 +133,9 @@ fn in_steps(
         }
     }
     lock(&session.tally).report();
-    let status = publish::in_order(&plan, dry_run, arguments.is_verbose, &session);
+    let status = publish::in_order(&plan, dry_run, arguments.is_verbose, &session, console);
     drop(session);
-    visit.end(counts).iter().for_each(|warning| publish::remark(&format!("warning: {warning}")));
+    visit.end(counts).iter().for_each(|warning| console.remark(&format!("warning: {warning}")));
     // Once something is printed, nvcc can no longer take over.
     status.map_err(|halt| match halt {
         Halt::Plain(why) => Halt::Error(Error::new(ErrorKind::Io, why)),

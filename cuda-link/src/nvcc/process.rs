@@ -13,6 +13,7 @@ use std::time::{Duration, Instant};
 use bytes::Bytes;
 use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process_group, waitid};
 
+use super::console::Console;
 use super::halt::{Halt, Outcome, plain};
 use crate::exec::seats::{Seat, Want};
 use crate::exec::{machine, note, os};
@@ -235,11 +236,12 @@ impl Runner<'_> {
 /// Runs a program that writes to the user's terminal and files, and so is never run twice.
 pub(crate) fn run_openly(
     mut command: Command,
+    console: Console,
     want: Want,
     cancel: &CancelToken,
 ) -> Outcome<ExitStatus> {
     let seat = Seat::wait(want, &|| cancel.is_cancelled()).ok_or(Halt::Stopped)?;
-    command.env(SEATED, "1");
+    console.attach(command.env(SEATED, "1"))?;
     let (group, mut cancelled) = (Group::start(command)?, None);
     while !group.ends_within(MEASURING)
         && cancelled.is_none_or(|since: Instant| since.elapsed() < GRACE)

@@ -1,15 +1,14 @@
 //! What the user sees: the logs and the files, in nvcc's order and up to the first step that failed.
 
 use std::ffi::OsString;
-use std::io::{Write, stderr, stdout};
 use std::path::Path;
 
+use super::console::Console;
 use super::halt::{Halt, Outcome};
 use super::plan::{DryRun, Plan, Tool};
 use super::process::run_openly;
 use super::session::Session;
 use super::toolkit::{Fault, exit_code, fault};
-use crate::error::Escaped;
 use crate::exec::lock;
 use crate::exec::seats::Want;
 use crate::output::write_whole;
@@ -20,29 +19,30 @@ pub(crate) fn in_order(
     dry_run: &DryRun,
     is_verbose: bool,
     session: &Session,
+    console: Console,
 ) -> Outcome<i32> {
     for line in dry_run.preamble.iter().filter(|line| is_verbose || !line.starts_with("#$ ")) {
-        let _ = writeln!(stderr(), "{line}");
+        console.line(line);
     }
     for step in &plan.steps {
         if session.runner.cancel.is_cancelled() {
             return Err(Halt::Stopped);
         }
         if is_verbose {
-            let _ = writeln!(stderr(), "#$ {}", step.printed);
+            console.line(&format!("#$ {}", step.printed));
         }
         let log = lock(&session.logs).remove(&step.index);
         let status = match (step.tool, log) {
             (Tool::Other, _) => exit_code(run_openly(
                 session.runner.command(&step.words),
+                console,
                 Want { is_pinned: true, ..Want::default() },
                 session.runner.cancel,
             )?),
             (Tool::Dependencies | Tool::Removal, _) => 0,
             (_, None) => return Err(Halt::Plain(format!("`{}` did not run", step.printed))),
             (_, Some(log)) => {
-                let _ = stdout().write_all(&log.stdout).and_then(|()| stdout().flush());
-                let _ = stderr().write_all(&log.stderr);
+                console.write(&log.stdout, &log.stderr);
                 log.status
             }
         };
@@ -55,7 +55,7 @@ pub(crate) fn in_order(
                 let _ = std::fs::remove_file(object);
             }
             if is_verbose {
-                let _ = writeln!(stderr(), "# --error {status:#x} --");
+                console.line(&format!("# --error {status:#x} --"));
             }
             return Ok(status);
         }
@@ -68,15 +68,10 @@ pub(crate) fn in_order(
     Ok(0)
 }
 
-/// Writes a line of our own, which nvcc would not.
-pub(crate) fn remark(line: &str) {
-    let _ = writeln!(stderr(), "cuda-link: {}", Escaped(line));
-}
-
 /// Adds the cause and the fix, if the fault lies in the set-up and not in the source.
 pub(crate) fn explain_failure(nvcc: &Path, arguments: &[OsString]) {
     if let Some(fault) = fault(nvcc, arguments).map(Fault::into_error) {
-        remark(fault.message());
-        remark(&format!("fix: {}", fault.fix().unwrap_or_default()));
+        Console::Own.remark(fault.message());
+        Console::Own.remark(&format!("fix: {}", fault.fix().unwrap_or_default()));
     }
 }

@@ -161,6 +161,18 @@ const ARCHITECTURES: &[(&[u32], Releases, Option<u32>)] = &[
     (&[107], since(13, 4), None),
 ];
 
+/// Every GPU that one of the releases knows.
+pub(crate) fn architectures() -> impl Iterator<Item = Arch> + Clone {
+    ARCHITECTURES.iter().flat_map(|row| row.0).map(|&number| Arch::sm(number))
+}
+
+/// Whether only CUDA 12 knows `arch`.
+pub(crate) fn is_dropped(arch: Arch) -> bool {
+    ARCHITECTURES
+        .iter()
+        .any(|(numbers, _, dropped)| dropped.is_some() && numbers.contains(&arch.number()))
+}
+
 /// The release that brought `arch`, if that is known.
 pub(crate) fn first_release_with(arch: Arch) -> Option<Version> {
     let (_, brought, _) = ARCHITECTURES.iter().find(|row| row.0.contains(&arch.number()))?;

@@ -12,7 +12,7 @@ use crate::exec::sync::lock;
 use crate::exec::trace::span;
 use crate::exec::{CancelToken, Deadline, Job, ToolFile, Worker, cores};
 use crate::input::{Input, Limits};
-use crate::{Error, ErrorKind, Result};
+use crate::{Arch, Error, ErrorKind, Result};
 
 /// The settings that the linker and the compilers share.
 #[derive(Clone, Debug, Default)]
@@ -33,6 +33,10 @@ pub(crate) struct Runner {
 }
 
 impl Runner {
+    pub(crate) fn new(arch: Arch) -> Self {
+        Self { toolchain: Toolchain::knowing(arch), ..Self::default() }
+    }
+
     pub(crate) fn jobs(&self) -> usize {
         if self.jobs == 0 { cores::count() } else { self.jobs.min(cores::count()) }
     }

@@ -4,17 +4,23 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use cuda_dyn::{Component, Found, FoundVia, Search, catalog};
+use cuda_dyn::{Component, Found, FoundVia, Need, Search, catalog};
 use once_cell::race::OnceBox;
 
 use crate::exec::ToolFile;
 use crate::exec::sync::Shared;
-use crate::{Error, ErrorKind, Result, Version};
+use crate::options::releases::is_dropped;
+use crate::{Arch, Error, ErrorKind, Result, Version};
 
 /// How long a file counts as absent before it is looked for again.
 const MISS_LIFETIME: Duration = Duration::from_secs(1);
 
-/// A choice of CUDA's files. Most programs need none: the default is `cuda-dyn`'s own search.
+/// The parts that must know an architecture.
+const MAKE_CODE: [Component; 4] =
+    [catalog::NVJITLINK, catalog::NVRTC, catalog::NVVM, catalog::PTXAS];
+
+/// A choice of CUDA's files. Most programs need none: the default is `cuda-dyn`'s own search, which
+/// for a GPU that CUDA 13 has dropped prefers CUDA 12.
 ///
 /// Files are looked for when first needed, and again if one changes or was absent. Several toolchains can be
 /// used side by side. A library that has run in this process stays loaded.
@@ -105,6 +111,30 @@ impl Toolchain {
     /// The files that `search` finds.
     pub fn new(search: &Search) -> Self {
         Self::with(search, false)
+    }
+
+    /// The files that this process's environment leads to, among those of one major release from
+    /// `oldest` on.
+    pub(crate) fn of_release(oldest: Version) -> Self {
+        let needs = [Need::Major(oldest.major()), Need::AtLeast(oldest.without_patch())];
+        let require = |search, part| {
+            needs.iter().fold(search, |search: Search, &need| search.require(part, need))
+        };
+        Self::new(&MAKE_CODE.iter().fold(Search::new(), require))
+    }
+
+    /// The default, unless CUDA 13 has dropped `arch` and CUDA 12 is installed too.
+    pub(crate) fn knowing(arch: Arch) -> Self {
+        static TWELVE: OnceBox<Option<Toolchain>> = OnceBox::new();
+        let twelve = || {
+            let toolchain = Self::of_release(Version::new(12, 0));
+            let found = MAKE_CODE
+                .map(|part| toolchain.search().find(&part).map_err(|error| error.kind()).err());
+            let is_of_use =
+                found.contains(&None) && !found.contains(&Some(cuda_dyn::ErrorKind::WrongChoice));
+            Box::new(is_of_use.then_some(toolchain))
+        };
+        is_dropped(arch).then(|| TWELVE.get_or_init(twelve).clone()).flatten().unwrap_or_default()
     }
 
     /// With `ignores_driver`, it is as on a machine with no driver.

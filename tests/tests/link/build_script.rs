@@ -86,7 +86,7 @@ times [\"_Z5timesILi3EEvPi\"] Some([50, ed, 55, ba]) true
 Some(\"_Z5timesILi3EEvPi\")\n"
     );
     for (what, end) in [
-        ("rerun-if-changed", "=kernels"),
+        ("rerun-if-changed", "/kernels"),
         ("rerun-if-changed", "shared/unit.h"),
         ("rerun-if-changed", "libnvrtc.so.13"),
         ("rerun-if-changed", "ptxas"),

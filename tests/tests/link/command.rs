@@ -110,7 +110,7 @@ fn wrong_usage_exits_2() {
         "link -o out",
         "link -o - a",
         "link -O9 -o out a",
-        "link --arch native -o out a",
+        "link --arch nativ -o out a",
         "link --timeout 0 -o out a",
         "cache",
     ] {

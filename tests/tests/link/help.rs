@@ -4,12 +4,13 @@ use std::process::Command;
 
 use crate::support::{Scratch, need};
 
-const COMMANDS: [&str; 10] = [
+const COMMANDS: [&str; 11] = [
     "exec",
     "link",
     "compile",
     "probe",
     "inspect",
+    "install",
     "which",
     "devices",
     "doctor",

@@ -10,7 +10,7 @@ const MAIN: &str = "#include <cuda.h>\nint launch(int*);\nint main(int count, ch
 
 /// Runs a build where only discovery knows of CUDA.
 fn exec(project: &Project, program: impl AsRef<Path>) -> Command {
-    let root = project.nvcc.ancestors().find(|folder| folder.join("pins.txt").exists()).unwrap();
+    let root = project.root_of_cuda();
     let mut command = project.command(tests::executable());
     command.env("CUDA_DYN_ROOT", root).args(["exec", "--"]).arg(program.as_ref());
     command

@@ -11,3 +11,4 @@ mod faults;
 mod outputs;
 mod project;
 mod reuse;
+mod script;

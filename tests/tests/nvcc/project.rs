@@ -76,6 +76,13 @@ impl Project {
         self.aside("src").join(name)
     }
 
+    /// The wheels or the conda prefix that its nvcc is from.
+    pub(crate) fn root_of_cuda(&self) -> &Path {
+        let is_root =
+            |folder: &&Path| ["nvidia", "conda-meta"].iter().any(|name| folder.join(name).exists());
+        self.nvcc.ancestors().find(is_root).unwrap()
+    }
+
     /// A path that is not among the sources.
     pub(crate) fn aside(&self, name: &str) -> PathBuf {
         self.root.path().join(name)

@@ -81,9 +81,12 @@ impl Part {
                 toolchain("x86_64-pc-windows-msvc")?
                     .cargo("clippy --workspace --exclude tests --exclude xtask --all-features")
                     // A build script is built for Linux, whatever the target.
-                    .args(["--exclude", "build-script"])
+                    .args(["--exclude", "build-script", "--exclude", "host-code"])
                     // Linux has no assembler for this target.
-                    .args(["--features=blake3/pure", "--", "--deny=warnings"]),
+                    .arg("--features=blake3/pure")
+                    // Nor has it a C compiler for it, so ring's build script is left out.
+                    .arg("--config=target.x86_64-pc-windows-msvc.ring_core_0_17_14_.rustc-cfg=[]")
+                    .args(["--", "--deny=warnings"]),
             ),
             // Its C library comes only with rustup's copy of the target.
             Self::Musl => match Toolchain::from_rustup("x86_64-unknown-linux-musl") {

@@ -19,11 +19,12 @@ const VERSION: &str = env!("CARGO_PKG_VERSION");
 const RELEASE: &str = "13.5";
 
 /// Each example, and what it must print when it sees no GPU.
-const EXAMPLES: [(&str, &str); 5] = [
+const EXAMPLES: [(&str, &str); 6] = [
     ("demo", "kernel _Z5timesILi2EEvPj"),
     ("tensor", "fused<int16_t> is _Z5fusedIsE"),
     ("jit", "linked map for sm_90"),
     ("build-script", r#"scale has ["scale"]"#),
+    ("host-code", "saxpy could not run: cudaError"),
     ("own-sys-crate", "nvFatbin 13.5"),
 ];
 
@@ -74,6 +75,7 @@ impl Outside {
 
     fn with_cuda(&self, mut command: Command) -> Command {
         command.env("CUDA_DYN_ROOT", &self.cuda).env("CUDA_LINK_CACHE_DIR", self.path("cache"));
+        command.env("XDG_DATA_HOME", self.path("data"));
         command
     }
 

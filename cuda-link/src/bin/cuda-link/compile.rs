@@ -68,7 +68,7 @@ fn compile_ir(Args { emit, job, flags }: Args, inputs: Vec<Input>, output: &Outp
     if flags.has("numba_debug") && !flags.has("debug") && !flags.has("raw_option") {
         misuse("--no-numba-debug takes effect only with --debug");
     }
-    let arch = job.arch()?;
+    let arch = job.arch(output)?;
     let compiler = flags.nvvm(arch).unwrap_or_else(|flag| {
         misuse(&format!("{flag} is a flag for CUDA C++, but no input's name ends in .cu"))
     });
@@ -89,7 +89,7 @@ fn compile_ir(Args { emit, job, flags }: Args, inputs: Vec<Input>, output: &Outp
 }
 
 fn compile_cpp(Args { emit, job, flags }: Args, inputs: Vec<Input>, output: &Output) -> Result<()> {
-    let arch = job.arch()?;
+    let arch = job.arch(output)?;
     let compiler = flags.nvrtc(arch).unwrap_or_else(|flag| {
         misuse(&format!("{flag} is a flag for NVVM IR, but the input is CUDA C++"))
     });

@@ -45,6 +45,7 @@ Examples:
   cuda-link probe --nvrtc -- -std=c++20";
 
 pub(crate) const INSPECT: &str = "Example:\n  cuda-link inspect kernel.ptx";
+pub(crate) const INSTALL: &str = "Example:\n  cuda-link install --list";
 pub(crate) const WHICH: &str = "Example:\n  cuda-link which nvjitlink";
 pub(crate) const DEVICES: &str = "Example:\n  cuda-link devices --watch";
 pub(crate) const DOCTOR: &str = "Example:\n  cuda-link doctor --json";

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use cuda_link::link::{ImageInfo, Inspection, Symbol};
-use cuda_link::{Input, Result};
+use cuda_link::{Arch, Input, InputKind, Result};
 use serde_json::json;
 
 use crate::output::{Output, escaped};
@@ -13,6 +13,9 @@ use crate::shared::LimitFlags;
 pub(crate) struct Args {
     /// The input; its kind comes from its content
     file: PathBuf,
+    /// Show which image this GPU would take, such as sm_90 [default: this machine's, if it has one]
+    #[arg(long)]
+    arch: Option<Arch>,
     #[command(flatten)]
     limits: LimitFlags,
 }
@@ -20,16 +23,63 @@ pub(crate) struct Args {
 pub(crate) fn run(args: Args, output: &Output) -> Result<()> {
     let limits = args.limits.get();
     let inspection = Input::read_within(&args.file, &limits)?.inspect(&limits)?;
-    output.report(|| json!(inspection), || describe(&inspection));
+    let gpu = args.arch.or_else(|| is_loadable(&inspection).then(Arch::current)?.ok());
+    let json = || {
+        let mut json = json!(inspection);
+        json["gpus"] = json!(inspection.gpus());
+        json["gpu"] =
+            json!(gpu.map(|gpu| json!({ "arch": gpu, "images": inspection.images_for(gpu) })));
+        json
+    };
+    output.report(json, || describe(&inspection, gpu));
     Ok(())
 }
 
-fn describe(inspection: &Inspection) -> String {
+fn is_loadable(inspection: &Inspection) -> bool {
+    inspection
+        .images()
+        .iter()
+        .any(|image| matches!(image.kind(), InputKind::Cubin | InputKind::Ptx))
+}
+
+/// The GPUs that it serves, by whether the driver must compile PTX for them.
+fn served(inspection: &Inspection) -> impl Iterator<Item = String> {
+    const OF_THE_FUTURE: Arch = Arch::sm(10_000);
+    let has_ptx = |gpu: &Arch| {
+        inspection
+            .images_for(*gpu)
+            .into_iter()
+            .flatten()
+            .any(|image| image.kind() == InputKind::Ptx)
+    };
+    let (through_ptx, at_once): (Vec<_>, Vec<_>) = inspection.gpus().into_iter().partition(has_ptx);
+    let later = if has_ptx(&OF_THE_FUTURE) { ", and later ones" } else { "" };
+    let line = |(how, gpus, more): (&str, Vec<Arch>, &str)| {
+        (!gpus.is_empty()).then(|| {
+            format!("{how}: {}{more}", Vec::from_iter(gpus.iter().map(Arch::to_string)).join(", "))
+        })
+    };
+    [("with a cubin", at_once, ""), ("with PTX", through_ptx, later)].into_iter().filter_map(line)
+}
+
+fn taken(inspection: &Inspection, gpu: Arch) -> String {
+    let none = || {
+        vec![format!("nothing, and so gives \"no kernel image is available\": build for {gpu} too")]
+    };
+    let lines = inspection
+        .images_for(gpu)
+        .map_or_else(none, |images| images.into_iter().map(image).collect());
+    list(&format!("{gpu} takes"), lines.into_iter())
+}
+
+fn describe(inspection: &Inspection, gpu: Option<Arch>) -> String {
     let note = inspection.has_opaque_code().then(|| "the symbols of IR are not listed".into());
     [
         format!("kind: {}\n", inspection.kind()),
         list("members", inspection.members().iter().cloned()),
         list("images", inspection.images().iter().map(image)),
+        list("serves", served(inspection)),
+        gpu.map(|gpu| taken(inspection, gpu)).unwrap_or_default(),
         list("kernels", inspection.kernels().iter().cloned()),
         list("symbols", inspection.symbols().iter().map(symbol)),
         list("note", note.into_iter()),

@@ -50,9 +50,11 @@ enum EmitFlag {
 pub(crate) fn run(args: Args, output: &Output) -> Result<()> {
     let Args { job, flags, .. } = &args;
     let (inputs, libraries) = (job.read_inputs()?, job.read(&args.library)?);
-    let (arch, others) = match (args.emit, &job.arch[..]) {
-        (EmitFlag::Fatbin, [first, others @ ..]) => (*first, others),
-        _ => (job.arch()?, &[][..]),
+    let all =
+        if matches!(args.emit, EmitFlag::Fatbin) { job.architectures(output)? } else { Vec::new() };
+    let (arch, others) = match &all[..] {
+        [first, others @ ..] => (*first, others),
+        [] => (job.arch(output)?, &[][..]),
     };
     let linker = run_as!(job, flags.linker(arch))
         .also_for(others.iter().copied())

@@ -8,6 +8,7 @@ mod devices;
 mod doctor;
 mod examples;
 mod inspect;
+mod install;
 mod link;
 mod nvcc;
 mod output;
@@ -63,6 +64,9 @@ enum Command {
     /// Show an input's kind, architectures, versions, kernels and symbols
     #[command(after_help = examples::INSPECT)]
     Inspect(inspect::Args),
+    /// Fetch one matched set of NVIDIA's wheels, with no Python; no other command downloads
+    #[command(after_help = examples::INSTALL)]
+    Install(install::Args),
     /// Show which copy of a CUDA library would be used
     #[command(after_help = examples::WHICH)]
     Which(which::Args),
@@ -105,6 +109,7 @@ fn main() -> ExitCode {
         Command::Compile(args) => compile::run(*args, &output),
         Command::Probe(args) => probe::run(args, &output),
         Command::Inspect(args) => inspect::run(args, &output),
+        Command::Install(args) => install::run(args, &output),
         Command::Which(args) => which::run(args, &output),
         Command::Devices(args) => devices::run(args, &output),
         Command::Doctor(args) => doctor::run(args, &output),

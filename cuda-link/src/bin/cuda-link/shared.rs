@@ -5,10 +5,11 @@ use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
 use clap::builder::{PathBufValueParser, TypedValueParser};
-use cuda_link::flags::is_descriptor;
+use cuda_link::flags::{Targets, is_descriptor};
 use cuda_link::{Arch, Budget, CancelToken, Input, InputKind, Limits, Result, Version};
 use same_file::is_same_file;
 
+use crate::output::Output;
 use crate::source::is_source;
 
 /// A signal cancels this token.
@@ -52,9 +53,10 @@ pub(crate) struct Job {
     /// Where to write the result
     #[arg(short, long, value_name = "OUT", value_parser = PathBufValueParser::new().try_map(output_file))]
     pub(crate) output: PathBuf,
-    /// The architecture, such as sm_90; for a fatbin it may be repeated [default: the GPU's]
+    /// The architecture, such as sm_90. For a fatbin it may be repeated, or a list: `80-real;90`,
+    /// `8.0 9.0+PTX`, native, all or all-major [default: the GPU's]
     #[arg(long)]
-    pub(crate) arch: Vec<Arch>,
+    arch: Vec<Targets>,
     /// Neither read nor write the cache
     #[arg(long)]
     pub(crate) no_cache: bool,
@@ -71,10 +73,25 @@ pub(crate) struct Job {
 }
 
 impl Job {
+    /// Gives all that `--arch` names.
+    pub(crate) fn architectures(&self, output: &Output) -> Result<Vec<Arch>> {
+        let is_cpp = |input: &PathBuf| {
+            input.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("cu"))
+        };
+        let (all, warnings) = Targets::resolve(&self.arch, self.inputs.iter().any(is_cpp))?;
+        output.warn(&warnings);
+        Ok(all)
+    }
+
     /// Gives the architecture of a result that can have only one.
-    pub(crate) fn arch(&self) -> Result<Arch> {
-        let Some(&first) = self.arch.first() else { return Arch::current() };
-        if let Some(other) = self.arch.iter().find(|&&arch| arch != first) {
+    pub(crate) fn arch(&self, output: &Output) -> Result<Arch> {
+        let all = if self.arch.iter().all(Targets::is_native) {
+            Vec::new()
+        } else {
+            self.architectures(output)?
+        };
+        let Some(&first) = all.first() else { return Arch::current() };
+        if let Some(other) = all.get(1) {
             misuse(&format!(
                 "--arch names both {first} and {other}, but this result is for one architecture: \
                  give one, or use `link --emit fatbin`"

@@ -49,8 +49,12 @@ static JOBSERVER: OnceLock<jobserver::Client> = OnceLock::new();
 pub unsafe fn join_jobserver() {
     // SAFETY: the caller says that the descriptors, if they are open, were inherited.
     if let Ok(client) = unsafe { jobserver::Client::from_env_ext(true) }.client {
-        JOBSERVER.get_or_init(|| client);
+        borrow_from(client);
     }
+}
+
+pub(crate) fn borrow_from(jobserver: jobserver::Client) {
+    JOBSERVER.get_or_init(|| jobserver);
 }
 
 /// From now on each job of a link or a compile needs a seat too.

@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashSet};
 
 use super::{Image, InputKind, Stamp, Symbol, parse, releases};
+use crate::options::releases::architectures;
 use crate::{Arch, Input, Limits, Result, Version};
 
 /// What an input holds, learned without CUDA.
@@ -27,6 +28,9 @@ pub struct ImageInfo {
     tile_ir_version: Option<Version>,
     needs_cuda: Option<Version>,
     linked: bool,
+    /// Which translation unit it is a form of.
+    #[serde(skip)]
+    unit: usize,
 }
 
 impl Inspection {
@@ -43,6 +47,29 @@ impl Inspection {
     /// The architectures of its images, lowest first. PTX and LTO-IR have virtual ones.
     pub fn architectures(&self) -> &[Arch] {
         &self.architectures
+    }
+
+    /// The images that the driver would take on `gpu`, one for each translation unit: the nearest
+    /// cubin, or else the nearest PTX. `None` means "no kernel image is available".
+    pub fn images_for(&self, gpu: Arch) -> Option<Vec<&ImageInfo>> {
+        let fits = |image: &&ImageInfo| {
+            matches!(image.kind, InputKind::Cubin | InputKind::Ptx)
+                && image.arch.is_some_and(|arch| arch.runs_on(gpu))
+        };
+        let units = self.images.chunk_by(|one, next| one.unit == next.unit);
+        let best = units.map(|unit| {
+            unit.iter()
+                .filter(fits)
+                .max_by_key(|image| (image.kind == InputKind::Cubin, image.arch))
+        });
+        best.collect::<Option<Vec<_>>>().filter(|images| !images.is_empty())
+    }
+
+    /// The GPUs that it [has images for](Self::images_for), of those that this crate knows, lowest first.
+    pub fn gpus(&self) -> Vec<Arch> {
+        let own = self.architectures.iter().map(|arch| Arch::sm(arch.number()));
+        let all = BTreeSet::from_iter(architectures().chain(own));
+        all.into_iter().filter(|&gpu| self.images_for(gpu).is_some()).collect()
     }
 
     /// The members of an archive, with or without device code.
@@ -114,7 +141,7 @@ impl Input {
         let parsed = parse(self, limits)?;
         let (mut images, mut symbols, mut seen) = (Vec::new(), Vec::new(), HashSet::new());
         let mut has_opaque_code = false;
-        for unit in parsed.units.iter() {
+        for (number, unit) in parsed.units.iter().enumerate() {
             // The images of one unit come from one source, so any of them tells its symbols.
             let is_opaque = |image: &Image| image.code().is_ok_and(|code| code.symbols.is_none());
             has_opaque_code |= !unit.images.is_empty() && unit.images.iter().all(is_opaque);
@@ -134,6 +161,7 @@ impl Input {
                     tile_ir_version,
                     needs_cuda: code.stamp.and_then(releases::first_to_read),
                     linked: code.is_linked,
+                    unit: number,
                 });
                 let all = code.symbols().iter();
                 symbols.extend(all.filter(|new| seen.insert((&new.name, new.linkage))).cloned());

@@ -3,6 +3,7 @@
 use super::{Emit, Request};
 use crate::format::nvvm_ir::is_libdevice;
 use crate::options::Stage;
+use crate::targets::check_distinct;
 use crate::tools::nvjitlink::raw;
 use crate::{Error, InputKind, Result};
 
@@ -18,6 +19,7 @@ impl Request<'_> {
         if let Some(contradiction) = self.contradiction() {
             return Err(Error::invalid(contradiction));
         }
+        check_distinct(&[&[arch], &options.also_for[..]].concat())?;
         self.check_languages()?;
         self.check_libraries()
     }

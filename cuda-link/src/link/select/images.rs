@@ -7,8 +7,6 @@ use crate::arch::Features;
 use crate::format::{Code, Image, InputKind, LazyOutline, Stamp, Symbol, TranslationUnit};
 use crate::{Arch, Error, ErrorKind, FloatOptions, Result};
 
-const TEGRA: [u32; 6] = [53, 62, 72, 87, 88, 101];
-
 /// The image that a link reads, as far as it decides who can read it.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Form {
@@ -137,7 +135,7 @@ fn is_across_tegra(image: &Image, target: Arch) -> bool {
     let crosses = |arch: Arch| {
         arch.major() == target.major()
             && arch.number() != target.number()
-            && [arch, target].iter().any(|arch| TEGRA.contains(&arch.number()))
+            && [arch, target].iter().any(|arch| arch.is_tegra())
     };
     image.kind == InputKind::Cubin && image.arch.is_some_and(crosses)
 }

@@ -26,7 +26,7 @@ pub(super) struct Layout {
 }
 
 /// The real nvcc, if `nvcc` is that of a layout.
-pub(super) fn behind(nvcc: PathBuf) -> PathBuf {
+pub(crate) fn behind(nvcc: PathBuf) -> PathBuf {
     let origin = nvcc.ancestors().nth(2).and_then(|root| fs::read_link(root.join(ORIGIN)).ok());
     origin.filter(|origin| origin.ends_with("nvcc")).unwrap_or(nvcc)
 }

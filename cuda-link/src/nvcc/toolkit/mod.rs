@@ -11,6 +11,7 @@ use cuda_dyn::{Search, catalog};
 
 pub(crate) use self::faults::{Fault, empty_compile, fault};
 use self::layout::Layout;
+pub(crate) use self::layout::behind;
 use super::identity::digest;
 use super::plan::DryRun;
 use super::tally::{self, Tally};
@@ -64,7 +65,7 @@ impl Toolkit {
         let named = named
             .filter(|path| path.is_absolute() && path.ends_with("nvcc"))
             .find(|path| path.is_file());
-        let nvcc = layout::behind(named.map_or_else(find, Ok)?);
+        let nvcc = behind(named.map_or_else(find, Ok)?);
         let scratch = Temporary::scratch()?;
         let program = std::env::current_exe()
             .map_err(|cause| Error::io("find", "cuda-link".as_ref(), &cause))?;

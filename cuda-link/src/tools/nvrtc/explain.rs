@@ -179,7 +179,10 @@ fn missing_header(error: Error, header: &str, release: Version) -> Error {
         format!("if it is a standard header, use CCCL's <cuda/std/{header}>")
     } else if header.starts_with("curand") {
         let suffix = if release.major() == 12 { "-cu12" } else { "" };
-        format!("run `pip install nvidia-curand{suffix}`, and add its `include` folder")
+        let release = release.without_patch();
+        format!(
+            "run `pip install nvidia-curand{suffix}` beside NVRTC's wheel, or `cuda-link install {release} --with curand`"
+        )
     } else {
         "add its folder with `include_folder` or -I, or its text with `header`".into()
     };

@@ -96,6 +96,48 @@ fn a_lone_nvrtc_unpacks_the_headers_that_it_bundles() {
 }
 
 #[test]
+fn the_bundled_headers_survive_a_cleaner_and_need_no_home() {
+    let (release, scratch) = (need!(release("13.3")), Scratch::new());
+    only(&release, &scratch, &["cu13/lib/libnvrtc.so.13", "cu13/lib/libnvrtc-builtins.so.13.3"]);
+    let source = scratch
+        .write("k.cu", "#include <cuda/std/array>\n__global__ void k(cuda::std::array<int, 2>) {}");
+    let compile = |cache: &Path| {
+        let mut command = tests::command();
+        command
+            .args(["compile", "--no-cache", "--arch=90", "-o"])
+            .arg(scratch.path("k.ptx"))
+            .arg(&source);
+        command.env("CUDA_DYN_ROOT", scratch.path("")).env("TMPDIR", scratch.path(""));
+        tests::python::printed(command.env("CUDA_LINK_CACHE_DIR", cache));
+    };
+    compile(&scratch.path("cache"));
+    let folders = scratch.path("cache/headers").read_dir().unwrap().flatten();
+    let unpacked = folders
+        .map(|folder| folder.path().join("cccl/cuda/std/array"))
+        .find(|file| file.exists())
+        .unwrap();
+    std::fs::remove_file(&unpacked).unwrap();
+    compile(&scratch.path("cache"));
+    assert!(unpacked.is_file());
+    compile("/dev/null/cache".as_ref());
+}
+
+#[test]
+fn headers_in_the_wheel_of_a_library_are_found() {
+    let (release, scratch) = (need!(release("12.9")), Scratch::new());
+    let parts = [
+        "cuda_nvrtc/lib/libnvrtc.so.12",
+        "cuda_nvrtc/lib/libnvrtc-builtins.so.12.9",
+        "cuda_runtime",
+    ];
+    let compiler = compiler(&release).toolchain(&only(&release, &scratch, &parts));
+    scratch.write("nvidia/curand/include/curand_kernel.h", "#define SEED 7");
+    let code = "#include <curand_kernel.h>\nstatic_assert(SEED == 7);\n__global__ void k() {}";
+    let compiled = compiler.input(Input::cuda_cpp("k.cu", code)).compile().unwrap();
+    assert!(compiled.included_files()[0].ends_with("curand/include/curand_kernel.h"));
+}
+
+#[test]
 fn cudas_headers_are_found_in_each_layout() {
     for (include, cccl) in [
         ("include", "include"),

@@ -6,6 +6,7 @@
 //! opened. Names that macros make are guessed, checked against that listing, and if need be given
 //! to another run.
 
+mod bundle;
 mod findings;
 mod guesses;
 mod requests;

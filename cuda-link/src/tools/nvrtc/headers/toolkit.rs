@@ -2,14 +2,16 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::exec::temporary::private_folders;
-use crate::tools::nvrtc::calls::InstallHeadersJob;
+use super::bundle::bundle;
 use crate::tools::nvrtc::probe;
 use crate::tools::{Executor, Role, Tool};
-use crate::{Cache, ErrorKind, Result, Version};
+use crate::{ErrorKind, Result, Version};
 
 /// From this release NVRTC can unpack the headers that device code needs, CCCL among them.
 pub(crate) const BUNDLES_HEADERS: Version = Version::new(13, 3);
+
+/// The wheels that have headers for device code, or that such code includes for their types.
+const LIBRARIES: [&str; 6] = ["cublas", "cufft", "curand", "cusolver", "cusparse", "nvtx"];
 
 pub(crate) struct Toolkit {
     pub(crate) folders: Vec<PathBuf>,
@@ -34,6 +36,12 @@ impl Toolkit {
                 Err(error) => return Err(error),
             }
         }
+        folders.extend(
+            folders
+                .first()
+                .map(|runtime| Vec::from_iter(of_other_wheels(runtime)))
+                .unwrap_or_default(),
+        );
         if release >= BUNDLES_HEADERS && !(is_complete && suits) {
             let bundle = bundle(nvrtc, release, executor)?.into_iter();
             let at = if suits { folders.len() } else { 0 };
@@ -52,23 +60,12 @@ impl Toolkit {
     }
 }
 
-/// The folder of the bundle, beside the cache's entries. `None` if there is no room for it.
-fn bundle(nvrtc: &Tool, release: Version, executor: &Executor) -> Result<Option<PathBuf>> {
-    let users = Cache::user();
-    let Some(root) = executor.runner.cache.as_ref().and_then(Cache::path).or(users.path()) else {
-        return Ok(None);
-    };
-    let folder = root.join("headers").join(release.to_string());
-    // NVRTC writes this file last.
-    if folder.join(".nvrtc_headers_version").is_file() {
-        return Ok(Some(folder));
-    }
-    let has_room = private_folders().recursive(true).create(&folder).is_ok();
-    let unpack = || executor.run(&nvrtc.file, InstallHeadersJob { folder: folder.clone() });
-    match has_room.then(unpack) {
-        Some(Ok(_)) => return Ok(Some(folder)),
-        Some(Err(error)) if error.kind() != ErrorKind::Rejected => return Err(error),
-        _ => executor.note_fault(),
-    }
-    Ok(None)
+/// In CUDA 12 each wheel has an `include` of its own. From 13 on they share one.
+fn of_other_wheels(runtime: &Path) -> impl Iterator<Item = PathBuf> {
+    let nvidia =
+        runtime.ancestors().nth(2).filter(|_| runtime.ends_with("nvidia/cuda_runtime/include"));
+    let all = nvidia
+        .into_iter()
+        .flat_map(|nvidia| LIBRARIES.map(|name| nvidia.join(name).join("include")));
+    all.filter(|folder| folder.is_dir())
 }

@@ -1,0 +1,92 @@
+//! The compilers that a build could use, the one that discovery prefers first.
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use cuda_dyn::{Found, Search, catalog};
+
+use super::cargo::Cargo;
+use super::recipe::Recipe;
+use super::sources::Source;
+use crate::{Error, ErrorKind, Result, Toolchain, Version};
+
+/// Where cc, cudaforge and CMake look for the compiler.
+const NAME_NVCC: [&str; 2] = ["NVCC", "CUDACXX"];
+
+pub(super) struct Compiler {
+    /// There is none for a build that needs none.
+    pub(super) nvcc: Option<PathBuf>,
+    pub(super) toolchain: Toolchain,
+    /// A link for named targets does without it.
+    pub(super) release: Result<Version>,
+}
+
+impl Compiler {
+    /// There is at least one item. The search for more waits until one is asked for.
+    pub(super) fn all(
+        recipe: &Recipe,
+        sources: &[Source],
+        cargo: &Cargo,
+    ) -> Box<dyn Iterator<Item = Result<Self>>> {
+        if recipe.uses_nvcc() {
+            cargo.watch_variables(&NAME_NVCC);
+            cargo.watch_search_for(&[&catalog::NVCC]);
+            return match named_nvcc() {
+                Some(named) => Box::new([named.and_then(|nvcc| Self::of_nvcc(&nvcc))].into_iter()),
+                None => Box::new(copies(&catalog::NVCC).map(|found| Self::of_nvcc(found?.path()))),
+            };
+        }
+        cargo.watch_search_for(&[&catalog::NVRTC, &catalog::NVJITLINK]);
+        let leader =
+            if sources.iter().any(Source::is_cuda) { &catalog::NVRTC } else { &catalog::NVJITLINK };
+        Box::new(copies(leader).enumerate().map(|(index, found)| {
+            let unknown =
+                || Error::unsupported(format!("the release of {} is not known", leader.name()));
+            let release = found.and_then(|found| found.release().ok_or_else(unknown));
+            let toolchain = match &release {
+                Ok(release) if index > 0 => Toolchain::of_release(*release),
+                _ => Toolchain::default(),
+            };
+            Ok(Self { nvcc: None, toolchain, release })
+        }))
+    }
+
+    fn of_nvcc(nvcc: &Path) -> Result<Self> {
+        // Under `cuda-link exec` it is ours, and we would go through ourselves twice.
+        #[cfg(target_os = "linux")]
+        let nvcc = &crate::nvcc::behind(nvcc.into());
+        let output = Command::new(nvcc).arg("--version").stdin(Stdio::null()).output();
+        let output = output.map_err(|cause| Error::io("run", nvcc, &cause))?;
+        let text = String::from_utf8_lossy(&output.stdout);
+        let release = text
+            .split_once(", release ")
+            .and_then(|(_, rest)| rest.split(',').next()?.parse().ok());
+        let Some(release) = release.filter(|&release| release >= Version::new(12, 0)) else {
+            let message = format!("{} is no nvcc of CUDA 12.0 or later", nvcc.display());
+            return Err(Error::new(ErrorKind::MissingLibrary, message)
+                .with_log(&text)
+                .with_fix("run `cuda-link install`"));
+        };
+        Ok(Self { nvcc: Some(nvcc.into()), toolchain: Toolchain::default(), release: Ok(release) })
+    }
+}
+
+/// A bare `nvcc` is left to discovery.
+fn named_nvcc() -> Option<Result<PathBuf>> {
+    let named = |name| Some((name, PathBuf::from(std::env::var_os(name)?)));
+    let (name, path) =
+        NAME_NVCC.into_iter().filter_map(named).find(|(_, path)| path.is_absolute())?;
+    let absent = Error::invalid(format!("{name} names {}, which is no file", path.display()));
+    Some(if path.is_file() {
+        Ok(path)
+    } else {
+        Err(absent.with_fix("give it nvcc's full path and nothing else, or unset it"))
+    })
+}
+
+/// The copy that suits the driver, or the error that there is none, and then every copy.
+fn copies(component: &'static cuda_dyn::Component) -> impl Iterator<Item = Result<Found>> {
+    let first = Search::new().find_set([component]).map(|[found]| found).map_err(Into::into);
+    let others = std::iter::once_with(|| Search::new().find_all(component)).flatten();
+    [first].into_iter().chain(others.map(Ok))
+}
