@@ -48,7 +48,11 @@ impl Targets {
                 .release()
                 .ok_or(crate::Error::unsupported(unknown).with_fix("name each architecture"))
         };
-        List::from_iter(lists.iter().map(|list| list.0.clone())).resolve(&release)
+        let (mut all, warnings) =
+            List::from_iter(lists.iter().map(|list| list.0.clone())).resolve(&release)?;
+        // A link takes the release that knows its first architecture.
+        all.sort_by_key(|&arch| !crate::options::releases::is_dropped(arch));
+        Ok((all, warnings))
     }
 }
 

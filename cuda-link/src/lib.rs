@@ -6,7 +6,7 @@
 //! | To | Use | Feature |
 //! |---|---|---|
 //! | Compile and link at run time, all kernels or each on demand | [`mod@link`] | `link` |
-//! | Build fatbins from `build.rs` | [`build`] | `build` |
+//! | Build a static library, PTX or fatbins from `build.rs` | [`build`] | `build` |
 //! | Get NVRTC's or libNVVM's own output, or ask what they support | [`nvrtc`], [`nvvm`] | Their names |
 //! | Reuse results across runs and machines | [`Cache`] | Any of those |
 //! | Survive crashes, set time limits and bound a server | [`Worker`], [`Budget`], [`Task`] | Any of those |
@@ -25,7 +25,7 @@
 //! 2. What the process has loaded already.
 //! 3. pip wheels in the active virtual environment, then the active conda prefix.
 //! 4. `CUDA_PATH` and `CUDA_HOME`, the system loader's places, and `/usr/local/cuda` and its like.
-//! 5. What Python would import, and toolkits on `PATH`.
+//! 5. What Python would import, toolkits on `PATH`, and what `cuda-link install` has fetched.
 //!
 //! The working directory is never searched. PyTorch's wheels are enough for plain C++. When a part
 //! is missing, the error has one pinned `pip install` line that fits the other wheels and the driver.

@@ -70,13 +70,14 @@ impl Build {
         self
     }
 
-    /// Adds nvcc's own flags, each string as one argument. With any, nvcc compiles the C++ of
-    /// fatbins too.
+    /// Adds nvcc's own flags, each string as one argument. After this call, nvcc compiles the C++
+    /// of fatbins too.
     ///
-    /// They mean what they do to nvcc: `-gencode` and `-arch` name the targets, `-rdc=true` adds a
-    /// device link, and `-l`, `-L` and `-cudart` shape a library's link lines.
+    /// They mean what they do to nvcc: `-gencode` and `-arch` name the targets, and for a
+    /// library `-rdc=true` adds a device link, and `-l`, `-L` and `-cudart` shape the link lines.
     #[doc(alias = "arg", alias = "args", alias = "flag")]
     pub fn flags(mut self, flags: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
+        self.0.takes_flags = true;
         self.0.flags.extend(flags.into_iter().map(|flag| (None, flag.as_ref().into())));
         self
     }
@@ -88,6 +89,7 @@ impl Build {
         flags: impl IntoIterator<Item = impl AsRef<str>>,
     ) -> Self {
         let files = Some(files.into());
+        self.0.takes_flags = true;
         self.0.flags.extend(flags.into_iter().map(|flag| (files.clone(), flag.as_ref().into())));
         self
     }
@@ -104,6 +106,8 @@ impl Build {
 
     /// Adds targets as nvcc, CMake or PyTorch spells them: `sm_80,compute_90`, `80-real;90`,
     /// `8.0 9.0+PTX`, `native`, `all` or `all-major`.
+    ///
+    /// No suffix is ever added. Code with `wgmma` or its like must ask for `sm_90a`.
     #[doc(alias = "compute_cap")]
     pub fn targets(mut self, list: impl Into<String>) -> Self {
         self.0.targets.push(list.into());
@@ -145,7 +149,8 @@ impl Build {
         self
     }
 
-    /// Tells which targets and which release [`run`](Self::run) would use.
+    /// Tells which targets and which release [`run`](Self::run) would use. Call it after
+    /// [`library`](Self::library) or [`ptx`](Self::ptx), since those decide which compiler is asked.
     ///
     /// ```no_run
     /// # use cuda_link::build::Build;

@@ -56,6 +56,8 @@ pub(super) struct Plan<'a> {
     pub(super) warnings: Vec<String>,
     /// The targets of the sources that have none of their own.
     common: Vec<Arch>,
+    /// Why the compiler can't build for one of the targets.
+    refusal: Option<Error>,
 }
 
 /// The targets that one source is to have.
@@ -70,17 +72,26 @@ impl<'a> Plan<'a> {
     /// Takes the first compiler with which there is nothing to warn of, or else the first that works.
     pub(super) fn new(recipe: &Recipe, sources: &'a [Source], cargo: &Cargo) -> Result<Self> {
         let mut compilers = Compiler::all(recipe, sources, cargo);
-        let first =
-            compilers.next().unwrap_or_else(|| Err(Error::invalid("there is no compiler")))?;
+        let first = compilers.next().unwrap_or_else(|| Err(Error::invalid("there is no compiler")));
+        let first = first.or_else(|error| compilers.find_map(Result::ok).ok_or(error))?;
         let (wishes, disagreement) = wishes(recipe, sources, cargo)?;
         let mut best = Self::with(first, &wishes, recipe, cargo);
-        while !best.as_ref().is_ok_and(|plan| plan.warnings.is_empty())
-            && let Some(compiler) = compilers.next()
+        let cost = |plan: &Result<Self>| {
+            plan.as_ref()
+                .ok()
+                .map_or((2, 0), |plan| (plan.refusal.iter().len(), plan.warnings.len()))
+        };
+        while cost(&best) > (0, 0)
+            && let Some(compiler) = compilers.find_map(Result::ok)
         {
-            let cost =
-                |plan: &Result<Self>| plan.as_ref().map_or(usize::MAX, |plan| plan.warnings.len());
-            let other = compiler.and_then(|compiler| Self::with(compiler, &wishes, recipe, cargo));
+            let other = Self::with(compiler, &wishes, recipe, cargo);
             best = if cost(&other) < cost(&best) { other } else { best };
+        }
+        // A link tells this itself, and `configure` may give it another toolchain.
+        if let Some(refusal) =
+            best.as_ref().ok().and_then(|plan| plan.refusal.clone()).filter(|_| recipe.uses_nvcc())
+        {
+            return Err(refusal);
         }
         best.map(|plan| Self {
             warnings: disagreement.into_iter().chain(plan.warnings).collect(),
@@ -94,12 +105,19 @@ impl<'a> Plan<'a> {
         recipe: &Recipe,
         cargo: &Cargo,
     ) -> Result<Self> {
-        let mut this =
-            Self { compiler, jobs: Vec::new(), warnings: Vec::new(), common: Vec::new() };
+        let mut this = Self {
+            compiler,
+            jobs: Vec::new(),
+            warnings: Vec::new(),
+            common: Vec::new(),
+            refusal: None,
+        };
         for (number, Wish { source, flags, list, is_own }) in wishes.iter().enumerate() {
             let (targets, warnings) = list.resolve(&|| this.compiler.release.clone())?;
             if let Ok(release) = this.compiler.release {
-                targets.iter().try_for_each(|&arch| targets::check(arch, release))?;
+                this.refusal = this
+                    .refusal
+                    .or(targets.iter().find_map(|&arch| targets::check(arch, release).err()));
             }
             this.warnings.extend(warnings);
             if !is_own {

@@ -84,9 +84,15 @@ fn named_nvcc() -> Option<Result<PathBuf>> {
     })
 }
 
-/// The copy that suits the driver, or the error that there is none, and then every copy.
+/// The copy that suits the driver, or the error that there is none, and then every copy. Where the
+/// user has chosen a file or a root, nothing outside it counts.
 fn copies(component: &'static cuda_dyn::Component) -> impl Iterator<Item = Result<Found>> {
-    let first = Search::new().find_set([component]).map(|[found]| found).map_err(Into::into);
+    let first = Search::new().find_set([component]).map(|[found]| found);
+    let via = first.as_ref().ok().map(|first| first.found_via().clone());
+    let counts = move |other: &Found| {
+        via.as_ref()
+            .is_some_and(|via| !via.as_str().starts_with("CUDA_DYN_") || other.found_via() == via)
+    };
     let others = std::iter::once_with(|| Search::new().find_all(component)).flatten();
-    [first].into_iter().chain(others.map(Ok))
+    [first.map_err(Into::into)].into_iter().chain(others.filter(counts).map(Ok))
 }

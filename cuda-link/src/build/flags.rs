@@ -5,11 +5,17 @@ use std::path::PathBuf;
 /// These start as the name of a library does.
 const NO_LIBRARIES: [&str; 6] = ["ldir", "lib", "lineinfo", "link", "lto", "ltoir"];
 
+const NAME_TARGETS: [&str; 6] =
+    ["arch", "gpu-architecture", "code", "gpu-code", "gencode", "generate-code"];
+
 #[derive(Clone, Debug, Default)]
 pub(super) struct Flags {
-    /// What nvcc gets. Flags for the final link are left out, since rustc does that.
+    /// What every run of nvcc gets. Flags for the final link are left out, since rustc does that.
     pub(super) for_nvcc: Vec<String>,
-    /// The targets that they name, each after a comma.
+    /// The flags that name targets, which PTX and a device link do without.
+    pub(super) naming_targets: Vec<String>,
+    pub(super) language: Option<String>,
+    /// The targets that those name, each after a comma.
     pub(super) targets: String,
     pub(super) include_folders: Vec<PathBuf>,
     /// The options files, which nvcc does not list among those that it read.
@@ -51,6 +57,10 @@ impl Flags {
                     this.runtime = Some(value().into());
                     continue;
                 }
+                "x" => {
+                    this.language = Some(value().into());
+                    continue;
+                }
                 // We choose what a run of nvcc makes.
                 "c" | "compile" | "lib" | "ptx" | "fatbin" => continue,
                 "dc" | "device-c" => (this.is_relocatable, taken) = (true, vec!["-rdc=true"]),
@@ -75,7 +85,12 @@ impl Flags {
                 _ if name.starts_with('X') || name.ends_with("-options") => drop(value()),
                 _ => {}
             }
-            this.for_nvcc.extend(taken.into_iter().map(Into::into));
+            let list = if NAME_TARGETS.contains(&name) {
+                &mut this.naming_targets
+            } else {
+                &mut this.for_nvcc
+            };
+            list.extend(taken.into_iter().map(Into::into));
         }
         if let Some(arch) = arch.filter(|_| !has_code) {
             this.targets +=

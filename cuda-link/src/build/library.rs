@@ -10,7 +10,6 @@ use cuda_dyn::{Search, catalog};
 use object::{Object, ObjectSymbol};
 
 use super::cargo::Cargo;
-use super::flags::Flags;
 use super::host;
 use super::together::Job;
 use super::with_nvcc::WithNvcc;
@@ -52,10 +51,22 @@ pub(super) fn make(
     let absolute = |folder: &PathBuf| std::path::absolute(folder).ok();
     let folders = Vec::from_iter(named.iter().filter_map(absolute).chain(of_cuda));
 
-    let relocatable =
-        Vec::from_iter(jobs.iter().filter(|job| job.flags.is_relocatable && job.source.is_cuda()));
+    let others = flags().flat_map(|flags| &flags.libraries).map(String::as_str);
+    // rustc copies these into the crate, and they may have device code.
+    let archive = |library| {
+        folders
+            .iter()
+            .map(|folder| folder.join(format!("lib{library}.a")))
+            .find(|file| file.exists())
+    };
+    let archives = Vec::from_iter(BTreeSet::from_iter(others.clone().filter_map(archive)));
+    archives.iter().for_each(|archive| nvcc.depend_on(archive));
+
+    let relocatable = Vec::from_iter(jobs.iter().filter(|job| {
+        job.flags.is_relocatable && (job.source.is_cuda() || job.flags.language.is_some())
+    }));
     if !relocatable.is_empty() {
-        objects.push(link_device_code(&relocatable, &objects, &folders, nvcc)?);
+        objects.push(link_device_code(&relocatable, &objects, [&folders, &archives], nvcc)?);
     }
     nvcc.host.build.clone().objects(&objects).try_compile(name).map_err(host::error)?;
 
@@ -63,7 +74,6 @@ pub(super) fn make(
     for folder in folders.iter().chain(stubs.iter().filter(|_| wants_driver)) {
         cargo.tell("rustc-link-search", &format!("native={}", folder.display()));
     }
-    let others = flags().flat_map(|flags| &flags.libraries).map(String::as_str);
     for library in others.chain((!relocatable.is_empty()).then_some("cudadevrt")).chain(runtime) {
         cargo.tell("rustc-link-lib", &link_line(library, &folders));
     }
@@ -74,30 +84,18 @@ pub(super) fn make(
 fn link_device_code(
     jobs: &[&Job],
     objects: &[PathBuf],
-    folders: &[PathBuf],
+    [folders, archives]: [&[PathBuf]; 2],
     nvcc: &WithNvcc,
 ) -> Result<PathBuf> {
     let targets =
         BTreeSet::from_iter(jobs.iter().flat_map(|job| &job.targets).map(|arch| arch.to_real()));
     let (flags, output) = (&jobs[0].flags, nvcc.folder.join("device-link.o"));
     let mut arguments = nvcc.arguments(flags, true, &Vec::from_iter(targets));
-    arguments.extend(for_device_link(flags).map(Into::into));
     arguments.extend(folders.iter().flat_map(|folder| ["-L".into(), OsString::from(folder)]));
     arguments.extend(["-dlink".into(), "-o".into(), output.clone().into()]);
     arguments.extend(jobs.iter().map(|job| objects[job.number].clone().into()));
+    arguments.extend(archives.iter().map(Into::into));
     nvcc.run(&arguments, &output.with_extension("log"), "the device link").and(Ok(output))
-}
-
-/// All but the flags that name targets or a language. nvcc takes from the rest what a link needs.
-fn for_device_link(flags: &Flags) -> impl Iterator<Item = &String> {
-    const LEFT_OUT: [&str; 7] =
-        ["arch", "gpu-architecture", "code", "gpu-code", "gencode", "generate-code", "x"];
-    let mut is_value = false;
-    flags.for_nvcc.iter().filter(move |word| {
-        let name = word.trim_start_matches('-').split('=').next().unwrap_or_default();
-        let is_left_out = word.starts_with('-') && LEFT_OUT.contains(&name);
-        !std::mem::replace(&mut is_value, is_left_out && !word.contains('=')) && !is_left_out
-    })
 }
 
 /// Wheels have `libcublas.so.13`, but not the `libcublas.so` that a linker asks for.

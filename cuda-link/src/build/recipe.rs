@@ -28,6 +28,8 @@ pub(super) struct Recipe {
     pub(super) targets_for: Vec<(String, String)>,
     /// In their order, each with the files that it is for, unless it is for all.
     pub(super) flags: Vec<(Option<String>, String)>,
+    /// A list of flags that is empty on some machines must not change the compiler there.
+    pub(super) takes_flags: bool,
     pub(super) without_kernels: Vec<String>,
     pub(super) module_name: Option<String>,
     pub(super) configure: Vec<Configure>,
@@ -42,7 +44,7 @@ impl Recipe {
     }
 
     pub(super) fn uses_nvcc(&self) -> bool {
-        self.product != Product::Fatbins || !self.flags.is_empty()
+        self.product != Product::Fatbins || self.takes_flags
     }
 
     pub(super) fn check(&self) -> Result<()> {

@@ -87,6 +87,10 @@ fn compile(recipe: &Recipe, plan: &Plan, cargo: &Cargo, headers: &Headers) -> Re
         }
         _ => compile_all(&plan.jobs, cargo, |job| {
             let fatbin = match nvcc.as_ref().filter(|_| job.source.is_cuda()) {
+                Some(_) if job.flags.is_relocatable => {
+                    return Err(Error::invalid("a fatbin of relocatable code could not be loaded")
+                        .with_fix("leave out -rdc, or make a `library`"));
+                }
                 Some(nvcc) => packed_by_nvcc(&nvcc.compile(job, "-fatbin", &job.targets, None)?)?,
                 None => linker.link(job)?,
             };

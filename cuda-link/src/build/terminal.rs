@@ -16,8 +16,8 @@ pub(super) struct Terminal {
 }
 
 impl Terminal {
-    /// There is one if Cargo started this process, is not to be quiet, and writes to a terminal or
-    /// a pipe. In a file, Cargo's next line would overwrite ours.
+    /// There is one if Cargo started this process, is not to be quiet, and writes to a terminal, a
+    /// pipe or the end of a file. In any other file, Cargo's next line would overwrite ours.
     #[cfg(target_os = "linux")]
     pub(super) fn of_cargo() -> Option<Self> {
         use std::os::unix::fs::{FileTypeExt, OpenOptionsExt};
@@ -33,11 +33,15 @@ impl Terminal {
         let is_quiet =
             words.any(|word| word == b"-q" || word == b"--quiet") || is("CARGO_TERM_QUIET", "true");
         let kind = parent.join("fd/2").metadata().ok()?.file_type();
-        if is_quiet || !(kind.is_fifo() || kind.is_char_device()) {
+        let state = std::fs::read_to_string(parent.join("fdinfo/2")).ok()?;
+        let flags =
+            i32::from_str_radix(state.split_once("flags:")?.1.split_whitespace().next()?, 8)
+                .ok()?;
+        if is_quiet || !(kind.is_fifo() || kind.is_char_device() || flags & libc::O_APPEND != 0) {
             return None;
         }
         let stderr = File::options()
-            .write(true)
+            .append(true)
             .custom_flags(libc::O_NOCTTY)
             .open(parent.join("fd/2"))
             .ok()?;

@@ -55,15 +55,15 @@ impl<'a> WithNvcc<'a> {
         let file = |ending: &str| self.folder.join(format!("{number}-{stem:.100}.{ending}"));
         let (output, rule) =
             (output.unwrap_or_else(|| file(if mode == "-c" { "o" } else { "fatbin" })), file("d"));
-        let mut arguments = self.arguments(
-            flags,
-            mode == "-c",
-            if flags.targets.is_empty() { targets } else { &[] },
+        let keeps_own = !flags.naming_targets.is_empty() && mode != "-ptx";
+        let mut arguments =
+            self.arguments(flags, mode == "-c", if keeps_own { &[] } else { targets });
+        arguments.extend(flags.naming_targets.iter().filter(|_| keeps_own).map(Into::into));
+        // nvcc does not know the ending in capitals.
+        let language = (source.is_cuda() && !source.file_name.ends_with(".cu")).then_some("cu");
+        arguments.extend(
+            flags.language.as_deref().or(language).map(|language| format!("-x={language}").into()),
         );
-        arguments.extend(flags.for_nvcc.iter().map(Into::into));
-        if source.is_cuda() && !source.file_name.ends_with(".cu") {
-            arguments.extend(["-x", "cu"].map(Into::into));
-        }
         let is_like_a_flag = source.path.as_os_str().as_encoded_bytes().starts_with(b"-");
         let path = Path::new(if is_like_a_flag { "." } else { "" }).join(&source.path);
         arguments.extend([
@@ -78,11 +78,15 @@ impl<'a> WithNvcc<'a> {
         self.run(&arguments, &file("log"), &source.path.to_string_lossy())?;
         let rule = fs::read(&rule).map_err(|cause| Error::io("read", &rule, &cause))?;
         self.headers.add_rule(&String::from_utf8_lossy(&rule), &flags.include_folders);
-        lock(&self.headers.inputs).extend(flags.files.iter().cloned());
+        flags.files.iter().for_each(|file| self.depend_on(file));
         Ok(output)
     }
 
-    /// The flags for the host's compiler and for the targets.
+    pub(super) fn depend_on(&self, file: &Path) {
+        lock(&self.headers.inputs).insert(file.into());
+    }
+
+    /// The flags for the host's compiler and for the targets, and then the script's.
     pub(super) fn arguments(
         &self,
         flags: &Flags,
@@ -92,7 +96,12 @@ impl<'a> WithNvcc<'a> {
         let targets = targets
             .iter()
             .map(|arch| format!("-gencode=arch={},code={arch}", arch.to_virtual()).into());
-        self.host.arguments(flags, makes_host_code).into_iter().chain(targets).collect()
+        self.host
+            .arguments(flags, makes_host_code)
+            .into_iter()
+            .chain(targets)
+            .chain(flags.for_nvcc.iter().map(Into::into))
+            .collect()
     }
 
     /// What nvcc prints becomes warnings, or the error's log. `subject` says what it works on.

@@ -142,10 +142,12 @@ impl List {
         // As for nvcc, `all` has the PTX of the newest major GPU.
         let mut newest = open.iter().copied().filter(|arch| arch.minor() == 0).max();
         for gpu in gpus {
-            let release = release()?.without_patch();
-            let arch = nearest(gpu, release)
-                .map_or_else(|| super::check(gpu, release).map(|()| gpu), Ok)?;
-            if !gpu.names().any(|name| name == arch) {
+            // If no release is found that can serve it, whatever compiles it will say so.
+            let served = release()
+                .ok()
+                .and_then(|release| Some((nearest(gpu, release)?, release.without_patch())));
+            let arch = served.map_or(gpu, |(arch, _)| arch);
+            if let Some((_, release)) = served.filter(|_| !gpu.names().any(|name| name == arch)) {
                 warnings.push(format!("CUDA {release} does not know {gpu}, so that GPU gets code for {arch}; a newer CUDA would use all of it"));
             }
             open.push(arch);

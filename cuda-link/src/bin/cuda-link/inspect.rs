@@ -1,5 +1,6 @@
 //! `cuda-link inspect`.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use cuda_link::link::{ImageInfo, Inspection, Symbol};
@@ -26,9 +27,14 @@ pub(crate) fn run(args: Args, output: &Output) -> Result<()> {
     let gpu = args.arch.or_else(|| is_loadable(&inspection).then(Arch::current)?.ok());
     let json = || {
         let mut json = json!(inspection);
-        json["gpus"] = json!(inspection.gpus());
+        json["gpus"] = inspection
+            .gpus()
+            .into_iter()
+            .filter(|&gpu| inspection.serves(gpu))
+            .map(|gpu| json!(gpu))
+            .collect();
         json["gpu"] =
-            json!(gpu.map(|gpu| json!({ "arch": gpu, "images": inspection.images_for(gpu) })));
+            json!(gpu.map(|gpu| json!({ "arch": gpu, "served": inspection.serves(gpu), "images": inspection.images_for(gpu) })));
         json
     };
     output.report(json, || describe(&inspection, gpu));
@@ -45,31 +51,33 @@ fn is_loadable(inspection: &Inspection) -> bool {
 /// The GPUs that it serves, by whether the driver must compile PTX for them.
 fn served(inspection: &Inspection) -> impl Iterator<Item = String> {
     const OF_THE_FUTURE: Arch = Arch::sm(10_000);
-    let has_ptx = |gpu: &Arch| {
-        inspection
-            .images_for(*gpu)
-            .into_iter()
-            .flatten()
-            .any(|image| image.kind() == InputKind::Ptx)
-    };
-    let (through_ptx, at_once): (Vec<_>, Vec<_>) = inspection.gpus().into_iter().partition(has_ptx);
-    let later = if has_ptx(&OF_THE_FUTURE) { ", and later ones" } else { "" };
+    let has_ptx =
+        |gpu: &Arch| inspection.images_for(*gpu).iter().any(|image| image.kind() == InputKind::Ptx);
+    let (whole, in_part): (Vec<_>, Vec<_>) =
+        inspection.gpus().into_iter().partition(|&gpu| inspection.serves(gpu));
+    let (through_ptx, at_once): (Vec<_>, Vec<_>) = whole.into_iter().partition(has_ptx);
+    let later = if inspection.serves(OF_THE_FUTURE) { ", and later ones" } else { "" };
     let line = |(how, gpus, more): (&str, Vec<Arch>, &str)| {
         (!gpus.is_empty()).then(|| {
             format!("{how}: {}{more}", Vec::from_iter(gpus.iter().map(Arch::to_string)).join(", "))
         })
     };
-    [("with a cubin", at_once, ""), ("with PTX", through_ptx, later)].into_iter().filter_map(line)
+    [("with a cubin", at_once, ""), ("with PTX", through_ptx, later), ("in part", in_part, "")]
+        .into_iter()
+        .filter_map(line)
 }
 
 fn taken(inspection: &Inspection, gpu: Arch) -> String {
-    let none = || {
-        vec![format!("nothing, and so gives \"no kernel image is available\": build for {gpu} too")]
-    };
-    let lines = inspection
-        .images_for(gpu)
-        .map_or_else(none, |images| images.into_iter().map(image).collect());
-    list(&format!("{gpu} takes"), lines.into_iter())
+    let images = inspection.images_for(gpu);
+    let mut lacking = BTreeSet::from_iter(inspection.images().iter().map(ImageInfo::member));
+    lacking.retain(|&member| !images.iter().any(|image| image.member() == member));
+    let none = lacking.into_iter().map(|member| {
+        let member = member.map(|member| format!("{member}: ")).unwrap_or_default();
+        format!(
+            "{member}nothing, and so gives \"no kernel image is available\"; build it for {gpu} too"
+        )
+    });
+    list(&format!("{gpu} takes"), images.iter().copied().map(image).chain(none))
 }
 
 fn describe(inspection: &Inspection, gpu: Option<Arch>) -> String {

@@ -49,27 +49,35 @@ impl Inspection {
         &self.architectures
     }
 
-    /// The images that the driver would take on `gpu`, one for each translation unit: the nearest
-    /// cubin, or else the nearest PTX. `None` means "no kernel image is available".
-    pub fn images_for(&self, gpu: Arch) -> Option<Vec<&ImageInfo>> {
-        let fits = |image: &&ImageInfo| {
+    /// The images that the driver would take on `gpu`: for each translation unit the nearest cubin,
+    /// or else the nearest PTX. A unit with neither gives "no kernel image is available".
+    pub fn images_for(&self, gpu: Arch) -> Vec<&ImageInfo> {
+        self.best_of_each_unit(gpu).flatten().collect()
+    }
+
+    /// Whether every translation unit has an [image for](Self::images_for) `gpu`.
+    pub fn serves(&self, gpu: Arch) -> bool {
+        !self.images.is_empty() && self.best_of_each_unit(gpu).all(|image| image.is_some())
+    }
+
+    /// The GPUs that it has any image for, of those that this crate knows, lowest first.
+    pub fn gpus(&self) -> Vec<Arch> {
+        let own = self.architectures.iter().map(|arch| Arch::sm(arch.number()));
+        let all = BTreeSet::from_iter(architectures().chain(own));
+        all.into_iter().filter(|&gpu| !self.images_for(gpu).is_empty()).collect()
+    }
+
+    fn best_of_each_unit(&self, gpu: Arch) -> impl Iterator<Item = Option<&ImageInfo>> {
+        let fits = move |image: &&ImageInfo| {
             matches!(image.kind, InputKind::Cubin | InputKind::Ptx)
                 && image.arch.is_some_and(|arch| arch.runs_on(gpu))
         };
         let units = self.images.chunk_by(|one, next| one.unit == next.unit);
-        let best = units.map(|unit| {
+        units.map(move |unit| {
             unit.iter()
                 .filter(fits)
                 .max_by_key(|image| (image.kind == InputKind::Cubin, image.arch))
-        });
-        best.collect::<Option<Vec<_>>>().filter(|images| !images.is_empty())
-    }
-
-    /// The GPUs that it [has images for](Self::images_for), of those that this crate knows, lowest first.
-    pub fn gpus(&self) -> Vec<Arch> {
-        let own = self.architectures.iter().map(|arch| Arch::sm(arch.number()));
-        let all = BTreeSet::from_iter(architectures().chain(own));
-        all.into_iter().filter(|&gpu| self.images_for(gpu).is_some()).collect()
+        })
     }
 
     /// The members of an archive, with or without device code.

@@ -15,7 +15,7 @@ const FRONT_END: &str = "allow_managed brief_diagnostics c++03 c++11 c++14 c++17
     no_host_device_move_forward orig_src_file_name: orig_src_path_name: parse_templates \
     partial-link pending_instantiations promote_warnings relaxed_constexpr simt-only \
     static-host-stub stub_file_name: unicode_source_kind unsigned_chars unsigned_wchar_t w \
-    arm";
+    arm arm_cross_compiler";
 
 /// For `cicc`. With these, a kernel's code does not depend on the other kernels.
 const BY_KERNEL: &str = "arch: extra-device-vectorization fast-math fmad ftz gen_device_file_name: \

@@ -64,6 +64,18 @@ fn a_library_has_nvccs_kernels_for_the_targets_of_each_file() {
             .iter()
             .map(|image| format!("{} {}", image.member().unwrap(), image.arch().unwrap()));
         assert_eq!(Vec::from_iter(images), ["0-many.o sm_80", "1-hopper.o sm_90a"]);
+        let report = told(project.command(tests::executable()).args([
+            "inspect",
+            "../out/libk.a",
+            "--arch=80",
+        ]));
+        for line in [
+            "in part: sm_80, sm_86, sm_89, sm_90",
+            "takes:\n  0-many.o: linked cubin for sm_80",
+            "1-hopper.o: nothing",
+        ] {
+            assert!(report.contains(line), "{report}");
+        }
         succeed(
             &mut project.plain("-c many.cu -gencode arch=compute_80,code=sm_80 -O3 -std=c++17"),
         );
@@ -99,6 +111,25 @@ fn flags_for_the_link_become_link_lines_and_flags_for_fatbins_reach_nvcc() {
         format!("{:?} {:?}", fatbin.architectures(), fatbin.kernels()),
         r#"[compute_80, sm_86] ["packed"]"#
     );
+
+    let both = "flags=-gencode=arch=compute_90,code=sm_90 -gencode=arch=compute_80,code=sm_80";
+    succeed(&mut script(&project, &["k.cu", "ptx", both]));
+    assert!(text(&project.read("../out/k.ptx")).contains(".target sm_80"));
+}
+
+#[test]
+fn device_code_in_another_archive_is_linked_and_watched() {
+    let project = need!(Project::new("13.0"));
+    project.write("k.cu", "__device__ int other();\n__global__ void k(int *p) { *p = other(); }");
+    project.write("vendor/other.cu", "__device__ int other() { return 1; }");
+    succeed(&mut project.plain("-lib -rdc=true -arch=sm_90 vendor/other.cu -o vendor/libother.a"));
+    let script = |flags| script(&project, &["k.cu", "library=k", "targets=90", flags]);
+    fails(&mut script("flags=-dc"), &["the device link", "Undefined reference"]);
+    let lines = told(&mut script("flags=-dc -Lvendor -lother"));
+    assert!(
+        lines.contains("link-lib=static=other\n") && lines.contains("/vendor/libother.a\n"),
+        "{lines}"
+    );
 }
 
 #[test]
@@ -120,6 +151,13 @@ fn the_host_compiler_and_the_archiver_are_those_that_the_user_names() {
     assert!(has("by_cxx") && project.path("archived").exists());
     succeed(script.env("NVCC_CCBIN", wrapper("ccbin")));
     assert!(has("by_ccbin") && !has("by_cxx"));
+    let other = if cfg!(target_arch = "x86_64") {
+        "aarch64-unknown-linux-gnu"
+    } else {
+        "x86_64-unknown-linux-gnu"
+    };
+    script.env("TARGET", other).env("CRATE_CC_NO_DEFAULTS", "1");
+    fails(&mut script, &["no CUDA runtime for", other]);
     fails(script.env("NVCC_CCBIN", "/absent/g++"), &["MissingLibrary", "host compiler", "CXX"]);
 }
 
@@ -167,6 +205,7 @@ fn mistakes_name_their_cause() {
         (&["k", "targets=90", "flags=-arch=sm_80"], "both the flags and the script"),
         (&["k", "targets=sm_100,sm_100f", "ptx"], "two cubins"),
         (&["k", "targets=70", "library=k"], "CUDA 13 dropped sm_70"),
+        (&["k", "targets=90", "flags=-dc"], "could not be loaded"),
         (&["odd", "targets=90", "ptx"], "would let a shell act on the '$'"),
     ] {
         fails(&mut script(&project, arguments), &[words]);

@@ -144,7 +144,8 @@ fn an_old_gpu_gets_the_release_that_knows_it() {
             gpu
         );
         let mut link = project.command(tests::executable());
-        link.args(["link", "k.cu", "-o", "k.cubin", "--arch", gpu]).env("CUDA_DYN_ROOT", &both);
+        link.args(["link", "k.cu", "-o", "k.fatbin", "--emit=fatbin", "--arch=80", "--arch", gpu])
+            .env("CUDA_DYN_ROOT", &both);
         assert!(text(&succeed(&mut link).stderr).contains(&format!("(CUDA {release}")));
     }
 }
@@ -189,4 +190,21 @@ fn the_command_takes_lists_and_tells_which_image_a_gpu_would_take() {
             .env("CUDA_DYN_DRIVER", driver(&project, 13000, "89")),
     );
     assert_eq!(inspect(&project.path("k.cubin")).architectures(), [cuda_link::Arch::SM_89]);
+}
+
+#[test]
+fn an_old_nvcc_is_passed_over_but_a_chosen_root_is_never_left() {
+    let (project, twelve) = (need!(project()), need!(Project::new("12.9")));
+    let old = project
+        .write_script("old/bin/nvcc", "echo 'Cuda compilation tools, release 11.5, V11.5.119'");
+    let mut script = script(&project, &["k.cu", "ptx", "targets=90", "choose"]);
+    script
+        .env("CUDA_DYN_DRIVER", driver(&project, 12090, "90"))
+        .env("CONDA_PREFIX", twelve.root_of_cuda());
+    assert!(told(&mut script).ends_with("with 13.0\n"));
+    script
+        .env_remove("CUDA_DYN_ROOT")
+        .env_remove("CONDA_PREFIX")
+        .env("CUDA_PATH", old.ancestors().nth(2).unwrap());
+    assert!(told(script.env("CUDA_HOME", twelve.root_of_cuda())).ends_with("with 12.9\n"));
 }
