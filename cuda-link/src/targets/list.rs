@@ -2,7 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use super::{known_to, nearest, present};
+use super::machine::present;
+use super::release::{known_to, nearest};
 use crate::arch::Features;
 use crate::{Arch, Error, Result, Version};
 
