@@ -58,6 +58,7 @@ impl Host {
     /// What the compiler needs to be set, as MSVC does.
     #[cfg(not(target_os = "linux"))]
     pub(super) fn variables(&self) -> Vec<(OsString, OsString)> {
-        self.compiler.env().into()
+        let command = self.compiler.to_command();
+        command.get_envs().filter_map(|(name, value)| Some((name.into(), value?.into()))).collect()
     }
 }
