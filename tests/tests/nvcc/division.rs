@@ -150,3 +150,24 @@ fn idle_cores_divide_a_file_and_busy_ones_do_not() {
     });
     assert!(idle.0 && !busy.0 && idle.1 == busy.1);
 }
+
+#[test]
+fn restrict_on_a_local_of_a_template_counts_in_a_share() {
+    let project = need!(Project::new("13.0"));
+    let source = "typedef const float *__restrict__ In; typedef float *__restrict__ Out;
+        template <int N> __global__ void k(const float *a, float *b) {
+            In in = a; Out out = b;
+            for (int i = 0; i < N; i++) out[i + threadIdx.x] = in[i * threadIdx.x];
+        }
+        template __global__ void k<2>(const float *, float *);
+        template __global__ void k<3>(const float *, float *);";
+    project.write("k.cu", source);
+    let [whole, divided] = ["1", "2"].map(|shares| {
+        let mut command = project.ours("-ptx -arch=sm_90 k.cu");
+        let trace = project.trace(project.clean(&mut command).env("CUDA_LINK_SHARES", shares));
+        assert_eq!(trace.contains("merged"), shares == "2", "{trace}");
+        String::from_utf8(project.read("k.ptx")).unwrap()
+    });
+    assert!(whole.contains("ld.global.nc"), "{whole}");
+    assert_eq!(divided, whole);
+}

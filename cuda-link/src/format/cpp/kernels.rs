@@ -140,6 +140,22 @@ impl<'a> KernelBodies<'a> {
         !self.keeps_lines || memchr(b'\n', inside).is_some_and(is_alone)
     }
 
+    /// A local takes one statement to declare and another to use. Any of them may be `__restrict__`,
+    /// through a name for its type.
+    fn may_use_a_local(&self, body: &Body) -> bool {
+        let mut tokens = Tokens::from(&self.text[..body.inside.end], body.inside.start);
+        let (mut has_ended_one, mut is_assertion) = (false, false);
+        while let Some(token) = tokens.next_code() {
+            match token {
+                b"static_assert" => is_assertion = true,
+                b";" => has_ended_one |= !std::mem::take(&mut is_assertion),
+                _ if has_ended_one && !is_assertion => return true,
+                _ => {}
+            }
+        }
+        false
+    }
+
     /// A copy in which, of `all` kernels, the `picked` do their work, as do the `working` bodies.
     pub(crate) fn share(
         &self,
@@ -158,8 +174,9 @@ impl<'a> KernelBodies<'a> {
                 Some((DISCARD.into(), "}"))
             } else if all.iter().all(|id| id.body != body || own.contains(&id)) {
                 None
-            } else if self.keeps_lines {
-                // A block would move the last line's information. This way all are instantiated.
+            } else if self.keeps_lines || self.may_use_a_local(&self.bodies[body]) {
+                // A block would move the last line's information, and `__restrict__` counts only on
+                // the locals of a function's outermost block. This way all are instantiated.
                 Some((format!("{hash} if constexpr (!({is_picked})) return;"), ""))
             } else {
                 Some((format!("{hash} if constexpr ({is_picked}) {{"), "}"))
