@@ -86,6 +86,19 @@ pub fn executable() -> PathBuf {
     built(&format!("cuda-link-tested{}", std::env::consts::EXE_SUFFIX))
 }
 
+/// Runs `work` without root's rights over files. For other users it changes nothing.
+#[cfg(target_os = "linux")]
+pub fn as_nobody<T>(work: impl FnOnce() -> T) -> T {
+    unsafe extern "C" {
+        /// It holds for this one thread.
+        safe fn setfsuid(user: u32) -> u32;
+    }
+    let user = setfsuid(65_534);
+    let outcome = work();
+    setfsuid(user);
+    outcome
+}
+
 /// Workers that are that executable.
 pub fn worker() -> cuda_link::Worker {
     cuda_link::Worker::executable(executable())

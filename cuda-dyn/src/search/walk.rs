@@ -1,6 +1,6 @@
 //! One pass through the places, and the error when it finds nothing.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::place::{Location, Place};
 use super::vet::vet;
@@ -234,6 +234,13 @@ impl Walk<'_> {
             _ => "choose".into(),
         };
         let installs = "a toolkit, a conda prefix, a virtual environment or a folder of wheels";
+        let other_install = format!("{change} another install");
+        if let Some(denied) = denied_in(path) {
+            let (root, denied) = (path.display(), denied.display());
+            let message = format!("{via} names {root}, but this user may not read {denied}");
+            let fix = format!("have its owner run `chmod -R a+rX` on it; or {other_install}");
+            return Error::new(ErrorKind::WrongChoice, message).with_path(path).with_fix(fix);
+        }
         let (kind, problem) = if !path.is_dir() {
             (ErrorKind::WrongChoice, "is not a folder".into())
         } else if !self.skipped.is_empty() {
@@ -244,15 +251,22 @@ impl Walk<'_> {
             (ErrorKind::WrongChoice, format!("has no {what}, nor any other part of CUDA"))
         };
         let fix = match kind {
-            ErrorKind::NotInChosenRoot => {
-                format!("{}; or {change} another install", remedy())
-            }
+            ErrorKind::NotInChosenRoot => format!("{}; or {other_install}", remedy()),
             _ => format!("{change} {installs} that has {}", self.component.name),
         };
         Error::new(kind, format!("{via} names {}, which {problem}", path.display()))
             .with_path(path)
             .with_fix(fix)
     }
+}
+
+/// The root, or a folder in which an install starts, if this user may not list it.
+fn denied_in(root: &Path) -> Option<PathBuf> {
+    let mut folders =
+        [root.into()].into_iter().chain(["nvidia", "lib", "lib64"].map(|it| root.join(it)));
+    folders.find(|folder: &PathBuf| {
+        folder.read_dir().is_err_and(|cause| cause.kind() == std::io::ErrorKind::PermissionDenied)
+    })
 }
 
 #[cfg(test)]

@@ -111,9 +111,10 @@ impl Installs {
         for wheel in &wheels {
             tell(Progress::Unpacking(wheel));
             let file = work.join(wheel.file);
-            let unpack = || Ok(zip::ZipArchive::new(File::open(&file)?)?.extract(&unpacked)?);
             // The next run must not stumble over the same file.
-            unpack().inspect_err(|_| drop(fs::remove_file(&file))).map_err(unwritten)?;
+            unpack(&file, &unpacked)
+                .inspect_err(|_| drop(fs::remove_file(&file)))
+                .map_err(unwritten)?;
         }
         move_into(&unpacked, &path).and_then(|()| fs::remove_dir_all(&work)).map_err(unwritten)?;
         Ok(self.describe(release))
@@ -177,6 +178,24 @@ fn size_if_whole(wheel: &Wheel, folder: &Path) -> Option<u64> {
         .map(size)
         .sum::<Option<u64>>()
         .filter(|&bytes| bytes > 0)
+}
+
+/// As with pip, the umask says who may use the files. `extract` would keep other users out.
+fn unpack(wheel: &Path, folder: &Path) -> io::Result<()> {
+    let mut archive = zip::ZipArchive::new(File::open(wheel)?)?;
+    for index in 0..archive.len() {
+        let mut entry = archive.by_index(index)?;
+        let Some(name) = entry.enclosed_name().filter(|_| entry.is_file()) else { continue };
+        let path = folder.join(name);
+        fs::create_dir_all(path.parent().unwrap_or(folder))?;
+        let mut options = File::options();
+        #[cfg(unix)]
+        if entry.unix_mode().is_some_and(|mode| mode & 0o111 != 0) {
+            std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o777);
+        }
+        io::copy(&mut entry, &mut options.write(true).create(true).truncate(true).open(path)?)?;
+    }
+    Ok(())
 }
 
 fn remove_if_there(folder: &Path) -> io::Result<()> {

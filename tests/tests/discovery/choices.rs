@@ -110,3 +110,23 @@ fn safe_code_cannot_steer_a_search_out_of_the_install() {
     let steered = CUDART.with_wheel("nvidia-cuda-runtime", "../../outside");
     assert_eq!(machine.search().find(&steered).unwrap_err().kind(), ErrorKind::NotInChosenRoot);
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_root_that_is_denied_is_not_called_empty() {
+    use std::os::unix::fs::PermissionsExt;
+    for denied in ["site", "site/nvidia"] {
+        let mut machine = machine();
+        machine.add("site/nvidia/cu13/bin/ptxas");
+        machine.set("CUDA_DYN_ROOT", &["site"]);
+        let allow = |path, mode| {
+            std::fs::set_permissions(machine.path(path), PermissionsExt::from_mode(mode)).unwrap()
+        };
+        allow("", 0o755);
+        allow(denied, 0);
+        let error = tests::as_nobody(|| machine.search().find(&PTXAS)).unwrap_err().to_string();
+        allow(denied, 0o755);
+        let cause = format!("may not read {}", machine.path(denied).display());
+        assert!(error.contains(&cause) && error.contains("chmod"), "{error}");
+    }
+}

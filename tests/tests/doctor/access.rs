@@ -7,11 +7,6 @@ use cuda_link::doctor::FindingId;
 
 use crate::stage::*;
 
-unsafe extern "C" {
-    /// Sets whose rights this one thread has over files. Only root may; for others it does nothing.
-    safe fn setfsuid(user: u32) -> u32;
-}
-
 #[test]
 fn a_container_that_has_lost_a_node() {
     for node in ["nvidiactl", "nvidia0", "nvidia-uvm"] {
@@ -34,7 +29,6 @@ fn a_container_that_has_lost_a_node() {
 
 #[test]
 fn a_node_that_is_denied_is_not_called_absent() {
-    const NOBODY: u32 = 65534;
     let stage = Stage::healthy();
     let allow =
         |path: &str, mode| fs::set_permissions(stage.path(path), Permissions::from_mode(mode));
@@ -43,12 +37,7 @@ fn a_node_that_is_denied_is_not_called_absent() {
     for (path, mode) in modes.into_iter().chain([("dev/nvidia0", 0), ("dev/nvidia1", 0o666)]) {
         allow(path, mode).unwrap();
     }
-    let as_nobody = || {
-        let user = setfsuid(NOBODY);
-        let seen = (stage.look(), stage.explain(100));
-        setfsuid(user);
-        seen
-    };
+    let as_nobody = || tests::as_nobody(|| (stage.look(), stage.explain(100)));
     assert_eq!(problems(&as_nobody().0), [], "one GPU of two is enough");
 
     allow("dev/nvidia1", 0).unwrap();

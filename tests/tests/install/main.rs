@@ -93,6 +93,26 @@ fn fails(command: &mut Command, words: &str) {
 }
 
 #[test]
+fn the_umask_says_who_may_use_an_install() {
+    use std::os::unix::{fs::PermissionsExt, process::CommandExt};
+    for umask in [0o022, 0o077] {
+        let Some(home) = Home::new(&[Answer::Whole]) else { return };
+        let folder = home.header().parent().unwrap().to_owned();
+        fs::remove_dir_all(&folder).unwrap();
+        let mut install = home.command("install 13.0");
+        let confine = move || {
+            // SAFETY: it only sets a number.
+            unsafe { libc::umask(umask) };
+            Ok(())
+        };
+        // SAFETY: the child makes one system call.
+        succeed(unsafe { install.pre_exec(confine) });
+        let mode = |path: PathBuf| path.metadata().unwrap().permissions().mode() & 0o777;
+        assert_eq!([folder, home.header()].map(mode), [0o777 & !umask, 0o666 & !umask]);
+    }
+}
+
+#[test]
 fn it_fetches_what_is_missing_and_can_list_and_remove() {
     let Some(home) = Home::new(&[Answer::Cut, Answer::Whole]) else { return };
     let list = || {

@@ -1,15 +1,24 @@
 //! Host objects from clang's `--offload-new-driver`.
 
+use std::path::PathBuf;
+use std::sync::LazyLock;
+
 use super::*;
 
-/// clang wants a whole toolkit, and takes this one that has only `ptxas`.
-fn object_with(more: &[&str]) -> Option<Input> {
-    let (release, toolkit) = (release("12.0")?, tests::compiled_folder().join("toolkit-for-clang"));
+/// clang wants a whole toolkit, and takes this one that has only `ptxas`. It is written once, since
+/// another test's clang may be reading it.
+static TOOLKIT: LazyLock<PathBuf> = LazyLock::new(|| {
+    let toolkit = tests::compiled_folder().join("toolkit-for-clang");
     for folder in ["bin", "include", "lib64", "nvvm/libdevice"] {
         std::fs::create_dir_all(toolkit.join(folder)).unwrap();
     }
     std::fs::write(toolkit.join("include/cuda.h"), "#define CUDA_VERSION 12000\n").unwrap();
-    let paths = [("cuda", &toolkit), ("ptxas", &release.ptxas())];
+    toolkit
+});
+
+fn object_with(more: &[&str]) -> Option<Input> {
+    let release = release("12.0")?;
+    let paths = [("cuda", &*TOOLKIT), ("ptxas", &release.ptxas())];
     let [toolkit, ptxas] = paths.map(|(name, path)| format!("--{name}-path={}", path.display()));
     let flags = "-c --offload-new-driver -fgpu-rdc";
     let flags = flags.split(' ').chain([&*toolkit, &*ptxas]).chain(more.iter().copied());
