@@ -1,5 +1,6 @@
 //! Hashes the library's source. Every build from git or a path has the same version number, and
-//! would otherwise trust the cache entries and the workers of another.
+//! would otherwise trust the cache entries and the workers of another. Also tells `bulk` whether it
+//! is optimised.
 
 use std::path::Path;
 use std::{fs, io};
@@ -7,6 +8,10 @@ use std::{fs, io};
 fn main() -> io::Result<()> {
     println!("cargo::rerun-if-changed=src");
     println!("cargo::rustc-env=CUDA_LINK_SOURCE_HASH={:016x}", hash(Path::new("src"), 0)?);
+    if std::env::var_os("OPT_LEVEL").is_some_and(|level| level == "0") {
+        println!("cargo::rustc-cfg=unoptimised");
+    }
+    println!("cargo::rustc-check-cfg=cfg(unoptimised)");
     Ok(())
 }
 

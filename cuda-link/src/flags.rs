@@ -36,17 +36,9 @@ impl Targets {
     ///
     /// If a list asks for a GPU or a release that is not there, or contradicts itself.
     pub fn resolve(lists: &[Self], has_cpp: bool) -> crate::Result<(Vec<Arch>, Vec<String>)> {
-        use cuda_dyn::{Search, catalog};
         let release = || {
-            let [found] = Search::new().find_set([if has_cpp {
-                &catalog::NVRTC
-            } else {
-                &catalog::NVJITLINK
-            }])?;
-            let unknown = format!("the release of {} is not known", found.path().display());
-            found
-                .release()
-                .ok_or(crate::Error::unsupported(unknown).with_fix("name each architecture"))
+            let [found] = cuda_dyn::Search::new().find_set([crate::targets::leader(has_cpp)])?;
+            crate::targets::release_of(&found)
         };
         let (mut all, warnings) =
             List::from_iter(lists.iter().map(|list| list.0.clone())).resolve(&release)?;

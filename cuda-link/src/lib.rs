@@ -46,6 +46,8 @@ mod arch;
 #[cfg(feature = "build")]
 pub mod build;
 #[cfg(any(feature = "nvrtc", feature = "nvvm"))]
+mod bulk;
+#[cfg(any(feature = "nvrtc", feature = "nvvm"))]
 mod cache;
 #[cfg(all(feature = "link", feature = "system"))]
 pub mod doctor;
@@ -69,6 +71,8 @@ pub mod install;
 pub mod link;
 #[cfg(feature = "link")]
 mod loadable;
+#[cfg(any(feature = "build", feature = "cli"))]
+mod named_nvcc;
 #[cfg(all(any(feature = "build", feature = "cli"), target_os = "linux"))]
 #[doc(hidden)]
 pub mod nvcc;

@@ -8,10 +8,8 @@ use cuda_dyn::{Found, Search, catalog};
 use super::cargo::Cargo;
 use super::recipe::Recipe;
 use super::sources::Source;
-use crate::{Error, ErrorKind, Result, Toolchain, Version};
-
-/// Where cc, cudaforge and CMake look for the compiler.
-const NAME_NVCC: [&str; 2] = ["NVCC", "CUDACXX"];
+use crate::named_nvcc::{NAME_NVCC, named_nvcc};
+use crate::{Error, ErrorKind, Result, Toolchain, Version, targets};
 
 pub(super) struct Compiler {
     /// There is none for a build that needs none.
@@ -37,12 +35,9 @@ impl Compiler {
             };
         }
         cargo.watch_search_for(&[&catalog::NVRTC, &catalog::NVJITLINK]);
-        let leader =
-            if sources.iter().any(Source::is_cuda) { &catalog::NVRTC } else { &catalog::NVJITLINK };
+        let leader = targets::leader(sources.iter().any(Source::is_cuda));
         Box::new(copies(leader).enumerate().map(|(index, found)| {
-            let unknown =
-                || Error::unsupported(format!("the release of {} is not known", leader.name()));
-            let release = found.and_then(|found| found.release().ok_or_else(unknown));
+            let release = found.and_then(|found| targets::release_of(&found));
             let toolchain = match &release {
                 Ok(release) if index > 0 => Toolchain::of_release(*release),
                 _ => Toolchain::default(),
@@ -71,27 +66,17 @@ impl Compiler {
     }
 }
 
-/// A bare `nvcc` is left to discovery.
-fn named_nvcc() -> Option<Result<PathBuf>> {
-    let named = |name| Some((name, PathBuf::from(std::env::var_os(name)?)));
-    let (name, path) =
-        NAME_NVCC.into_iter().filter_map(named).find(|(_, path)| path.is_absolute())?;
-    let absent = Error::invalid(format!("{name} names {}, which is no file", path.display()));
-    Some(if path.is_file() {
-        Ok(path)
-    } else {
-        Err(absent.with_fix("give it nvcc's full path and nothing else, or unset it"))
-    })
-}
-
-/// The copy that suits the driver, or the error that there is none, and then every copy. Where the
+/// The copy that suits the driver, or the error that there is none, and then the others. Where the
 /// user has chosen a file or a root, nothing outside it counts.
 fn copies(component: &'static cuda_dyn::Component) -> impl Iterator<Item = Result<Found>> {
     let first = Search::new().find_set([component]).map(|[found]| found);
-    let via = first.as_ref().ok().map(|first| first.found_via().clone());
+    let place =
+        first.as_ref().ok().map(|first| (first.path().to_owned(), first.found_via().clone()));
     let counts = move |other: &Found| {
-        via.as_ref()
-            .is_some_and(|via| !via.as_str().starts_with("CUDA_DYN_") || other.found_via() == via)
+        place.as_ref().is_some_and(|(path, via)| {
+            let is_chosen = via.as_str().starts_with("CUDA_DYN_");
+            other.path() != path && (!is_chosen || other.found_via() == via)
+        })
     };
     let others = std::iter::once_with(|| Search::new().find_all(component)).flatten();
     [first.map_err(Into::into)].into_iter().chain(others.filter(counts).map(Ok))

@@ -74,8 +74,10 @@ pub(super) fn make(
     for folder in folders.iter().chain(stubs.iter().filter(|_| wants_driver)) {
         cargo.tell("rustc-link-search", &format!("native={}", folder.display()));
     }
+    let files = folders.iter().flat_map(fs::read_dir).flatten().flatten();
+    let files = BTreeSet::from_iter(files.filter_map(|entry| entry.file_name().into_string().ok()));
     for library in others.chain((!relocatable.is_empty()).then_some("cudadevrt")).chain(runtime) {
-        cargo.tell("rustc-link-lib", &link_line(library, &folders));
+        cargo.tell("rustc-link-lib", &link_line(library, &files));
     }
     Ok(())
 }
@@ -99,9 +101,7 @@ fn link_device_code(
 }
 
 /// Wheels have `libcublas.so.13`, but not the `libcublas.so` that a linker asks for.
-fn link_line(library: &str, folders: &[PathBuf]) -> String {
-    let files = folders.iter().flat_map(fs::read_dir).flatten().flatten();
-    let files = BTreeSet::from_iter(files.filter_map(|entry| entry.file_name().into_string().ok()));
+fn link_line(library: &str, files: &BTreeSet<String>) -> String {
     let (shared, is_static) =
         (format!("lib{library}.so"), library.ends_with("_static") || library == "cudadevrt");
     match files.iter().find(|file| file.starts_with(&shared)) {

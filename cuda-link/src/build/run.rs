@@ -16,7 +16,7 @@ use super::with_linker::WithLinker;
 use super::with_nvcc::WithNvcc;
 use crate::exec::lock;
 use crate::output::write_whole;
-use crate::{Error, Input, Limits, Result};
+use crate::{Error, Input, Limits, Result, bulk};
 
 /// The files that this script has written, in lower case as some file systems take them.
 static WRITTEN: Mutex<Vec<String>> = Mutex::new(Vec::new());
@@ -71,17 +71,15 @@ fn compile(recipe: &Recipe, plan: &Plan, cargo: &Cargo, headers: &Headers) -> Re
     match (&recipe.product, &nvcc) {
         (Product::Library(name), Some(nvcc)) => {
             let objects = compile_all(&plan.jobs, cargo, |job| {
-                let object = nvcc.compile(job, "-c", &job.targets, None)?;
+                let object = nvcc.compile(job)?;
                 has_kernels(job, library::has_content(&object)?).and(Ok(object))
             })?;
             library::make(name, objects, &plan.jobs, nvcc, cargo).and(Ok(Vec::new()))
         }
         (Product::Ptx, Some(nvcc)) => {
             let one = |job: &Job| {
-                let output = cargo.out_dir.join(module::ptx_file(job.source));
-                let text =
-                    read(&nvcc.compile(job, "-ptx", &[job.target_of_ptx()], Some(output))?)?;
-                has_kernels(job, memchr::memmem::find(&text, b".entry ").is_some())
+                let text = Input::read(nvcc.compile(job)?)?;
+                has_kernels(job, bulk::find(text.bytes(), b".entry ").is_some())
             };
             compile_all(&plan.jobs, cargo, one).and(Ok(Vec::new()))
         }
@@ -91,16 +89,12 @@ fn compile(recipe: &Recipe, plan: &Plan, cargo: &Cargo, headers: &Headers) -> Re
                     return Err(Error::invalid("a fatbin of relocatable code could not be loaded")
                         .with_fix("leave out -rdc, or make a `library`"));
                 }
-                Some(nvcc) => packed_by_nvcc(&nvcc.compile(job, "-fatbin", &job.targets, None)?)?,
+                Some(nvcc) => packed_by_nvcc(&nvcc.compile(job)?)?,
                 None => linker.link(job)?,
             };
             has_kernels(job, !fatbin.kernels.is_empty()).and(Ok(fatbin))
         }),
     }
-}
-
-fn read(path: &Path) -> Result<Vec<u8>> {
-    std::fs::read(path).map_err(|cause| Error::io("read", path, &cause))
 }
 
 fn packed_by_nvcc(path: &Path) -> Result<Fatbin> {

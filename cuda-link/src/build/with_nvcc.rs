@@ -8,6 +8,7 @@ use super::cargo::Cargo;
 use super::flags::Flags;
 use super::headers::Headers;
 use super::host::Host;
+use super::module::ptx_file;
 use super::recipe::{Product, Recipe};
 use super::together::Job;
 use crate::exec::{lock, settings};
@@ -18,6 +19,7 @@ pub(super) struct WithNvcc<'a> {
     pub(super) host: Host,
     /// For the objects, the logs and the dependency files.
     pub(super) folder: PathBuf,
+    product: &'a Product,
     cargo: &'a Cargo,
     headers: &'a Headers,
 }
@@ -25,7 +27,7 @@ pub(super) struct WithNvcc<'a> {
 impl<'a> WithNvcc<'a> {
     pub(super) fn new(
         nvcc: &'a Path,
-        recipe: &Recipe,
+        recipe: &'a Recipe,
         cargo: &'a Cargo,
         headers: &'a Headers,
     ) -> Result<Self> {
@@ -38,26 +40,26 @@ impl<'a> WithNvcc<'a> {
             ["nvcc.profile", "ptxas", "../nvvm/bin/cicc"].map(|name| nvcc.with_file_name(name));
         lock(&headers.inputs)
             .extend(tools.into_iter().filter(|tool| tool.exists()).chain([nvcc.into()]));
-        Ok(Self { nvcc, host: Host::new(cargo)?, folder, cargo, headers })
+        Ok(Self { nvcc, host: Host::new(cargo)?, folder, product: &recipe.product, cargo, headers })
     }
 
-    /// Gives the path of what nvcc has made with the flag `mode`.
-    pub(super) fn compile(
-        &self,
-        job: &Job,
-        mode: &str,
-        targets: &[Arch],
-        output: Option<PathBuf>,
-    ) -> Result<PathBuf> {
+    /// Gives the path of what nvcc has made: an object, PTX or a fatbin.
+    pub(super) fn compile(&self, job: &Job) -> Result<PathBuf> {
         let Job { number, source, flags, .. } = job;
         check_plain(&source.path)?;
         let stem = source.stem.replace(|letter: char| !letter.is_ascii_alphanumeric(), "_");
         let file = |ending: &str| self.folder.join(format!("{number}-{stem:.100}.{ending}"));
-        let (output, rule) =
-            (output.unwrap_or_else(|| file(if mode == "-c" { "o" } else { "fatbin" })), file("d"));
-        let keeps_own = !flags.naming_targets.is_empty() && mode != "-ptx";
+        let (mode, output, targets) = match self.product {
+            Product::Library(_) => ("-c", file("o"), job.targets.clone()),
+            Product::Fatbins => ("-fatbin", file("fatbin"), job.targets.clone()),
+            Product::Ptx => {
+                ("-ptx", self.cargo.out_dir.join(ptx_file(source)), vec![job.target_of_ptx()])
+            }
+        };
+        let (rule, is_object) = (file("d"), matches!(self.product, Product::Library(_)));
+        let keeps_own = !flags.naming_targets.is_empty() && *self.product != Product::Ptx;
         let mut arguments =
-            self.arguments(flags, mode == "-c", if keeps_own { &[] } else { targets });
+            self.arguments(flags, is_object, if keeps_own { &[] } else { &targets });
         arguments.extend(flags.naming_targets.iter().filter(|_| keeps_own).map(Into::into));
         // nvcc does not know the ending in capitals.
         let language = (source.is_cuda() && !source.file_name.ends_with(".cu")).then_some("cu");

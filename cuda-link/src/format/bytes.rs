@@ -1,9 +1,11 @@
 //! Small operations on text that need not be UTF-8.
 
+use crate::bulk;
+
 /// `text` with `new` for each `old`.
 pub(crate) fn replace(text: &[u8], old: &[u8], new: &[u8]) -> Vec<u8> {
     let (mut result, mut done) = (Vec::with_capacity(text.len()), 0);
-    for at in memchr::memmem::find_iter(text, old) {
+    for at in bulk::find_iter(text, old) {
         result.extend([&text[done..at], new].concat());
         done = at + old.len();
     }

@@ -15,6 +15,7 @@ use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process_group, wa
 
 use super::console::Console;
 use super::halt::{Halt, Outcome, plain};
+use crate::bulk;
 use crate::exec::seats::{Seat, Want};
 use crate::exec::{machine, note, os};
 use crate::format::replace;
@@ -210,7 +211,7 @@ impl Runner<'_> {
         let (cpu_time, status) = (group.cpu_time(), group.end()?);
         let [stdout, stderr] = [self.printed(&stdout)?, self.printed(&stderr)?];
         // The host's compiler outlives the part of it that was killed, and tells of that.
-        let says = |text: &str| memchr::memmem::find(&stderr, text.as_bytes()).is_some();
+        let says = |text: &str| bulk::find(&stderr, text.as_bytes()).is_some();
         match status.code() {
             _ if is_unwanted => Err(Halt::Stopped),
             Some(1..) if says("Killed signal terminated program") || says("command: Killed") => {

@@ -4,6 +4,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::bulk;
 use crate::exec::file::Digest;
 use crate::format::cpp::Included;
 use crate::nvcc::process::Log;
@@ -21,7 +22,7 @@ const MARGIN: usize = 10;
 
 fn start_of(path: &str, lines: usize) -> Option<Digest> {
     let text = std::path::Path::new(path).is_file().then(|| std::fs::read(path).ok())??;
-    let end = memchr::memchr_iter(b'\n', &text).nth(lines).unwrap_or(text.len());
+    let end = bulk::memchr_iter(b'\n', &text).nth(lines).unwrap_or(text.len());
     Some(blake3::hash(&text[..end]).into())
 }
 

@@ -15,13 +15,13 @@ use super::plan::Step;
 use super::process::{Log, Ran, Runner};
 use super::quotes::Quotes;
 use super::tally::Tally;
-use crate::Version;
 use crate::cache::{Key, Lookup, Stored, Visit};
 use crate::exec::file::Digest;
 use crate::exec::seats::Want;
 use crate::exec::sync::wait;
 use crate::exec::{MIB, POLL, lock, note};
 use crate::format::cpp::Included;
+use crate::{Version, bulk};
 
 pub(crate) struct Session<'a> {
     pub(crate) runner: Runner<'a>,
@@ -54,7 +54,7 @@ impl From<Ran> for Work {
     }
 }
 
-/// An entry of the cache: some files, compressed, and the work that made them.
+/// An entry of the cache: some files, packed, and the work that made them.
 #[derive(Clone, Serialize, Deserialize)]
 struct Entry(Vec<Bytes>, Work);
 
@@ -181,8 +181,8 @@ impl<'a> Session<'a> {
         make: impl FnOnce() -> Outcome<Work>,
     ) -> Outcome<Work> {
         let unpack = |Entry(packed, work)| {
-            let unpack = |bytes: &Bytes| lz4_flex::decompress_size_prepended(bytes).ok();
-            let contents: Vec<_> = packed.iter().map(unpack).collect::<Option<_>>()?;
+            let contents = packed.iter().map(|bytes: &Bytes| bulk::unpack(bytes));
+            let contents: Vec<_> = contents.collect::<Option<_>>()?;
             (contents.len() == files.len()).then_some((contents, work))
         };
         let serve = |(contents, work): (Vec<Vec<u8>>, Work)| {
@@ -208,11 +208,9 @@ impl<'a> Session<'a> {
             return Ok(work);
         }
         let contents: Vec<Vec<u8>> = files.iter().map(fs::read).collect::<Result<_, _>>()?;
-        // The compressed form notes its size in 32 bits.
-        if contents.iter().all(|bytes| u32::try_from(bytes.len()).is_ok()) {
-            let packed = contents.iter().map(|bytes| lz4_flex::compress_prepend_size(bytes).into());
-
-            self.visit.keep(key, Entry(packed.collect(), work.clone()));
+        let packed = contents.iter().map(|bytes| bulk::pack(bytes).map(Bytes::from));
+        if let Some(packed) = packed.collect() {
+            self.visit.keep(key, Entry(packed, work.clone()));
             if let Some(without_lines) = without_lines {
                 self.visit.keep(without_lines, Pointer(key, Quotes::of(&work.logs, included)));
             }

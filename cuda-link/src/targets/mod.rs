@@ -6,4 +6,4 @@ mod release;
 
 pub(crate) use self::list::{List, Spelling, check_distinct};
 pub(crate) use self::machine::{driver_release, present};
-pub(crate) use self::release::{check, nearest};
+pub(crate) use self::release::{check, leader, nearest, release_of};

@@ -1,8 +1,22 @@
 //! What one release of CUDA can build.
 
+use cuda_dyn::{Component, Found, catalog};
+
 use crate::arch::Features;
 use crate::options::releases::{Backend, advice_if_unsupported, architectures};
 use crate::{Arch, Error, Result, Version};
+
+/// The library whose release decides what a link can build.
+pub(crate) fn leader(has_cpp: bool) -> &'static Component {
+    if has_cpp { &catalog::NVRTC } else { &catalog::NVJITLINK }
+}
+
+pub(crate) fn release_of(found: &Found) -> Result<Version> {
+    found.release().ok_or_else(|| {
+        Error::unsupported(format!("the release of {} is not known", found.path().display()))
+            .with_fix("name each architecture")
+    })
+}
 
 /// Why the compilers of `release` can't make code for `arch`, as an error with the fix.
 pub(crate) fn check(arch: Arch, release: Version) -> Result<()> {

@@ -2,11 +2,10 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use memchr::memmem;
-
 use super::entity::{Entity, ModuleId, Scope, is_numbered};
 use super::statement::{Form, Statement, statements};
 use super::tokens::{Tokens, is_in_string, line_start};
+use crate::bulk;
 use crate::exec::cores;
 
 /// What the optimiser turned out to treat by all its users, each with a user whose PTX has it: a
@@ -179,7 +178,7 @@ fn check_numbering(text: &[u8], statements: &[Statement]) -> Result<(), &'static
     };
     if statements.iter().any(is_unnamed_state) {
         Err("it has a variable without a name")
-    } else if memmem::find_iter(text, "%=").any(is_in_assembly) {
+    } else if bulk::find_iter(text, "%=").any(is_in_assembly) {
         Err("its assembly numbers its labels with %=")
     } else {
         Ok(())

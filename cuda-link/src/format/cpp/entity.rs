@@ -4,11 +4,10 @@ use std::borrow::Cow;
 use std::collections::HashMap;
 use std::ops::RangeInclusive;
 
-use memchr::memmem;
-
 use super::markers::Marker;
 use super::statement::{Form, Statement, is_tag_word};
 use super::tokens::{Tokens, is_name};
+use crate::bulk;
 use crate::format::preprocessor::is_in_word;
 use crate::format::replace;
 
@@ -52,7 +51,7 @@ impl ModuleId {
     fn swap<'t>(&self, text: &'t [u8], old: usize) -> Cow<'t, [u8]> {
         self.0.iter().fold(text.into(), |text, pair| {
             let (old, new) = (pair[old].as_bytes(), pair[1 - old].as_bytes());
-            if memmem::find(&text, old).is_some() { replace(&text, old, new).into() } else { text }
+            if bulk::find(&text, old).is_some() { replace(&text, old, new).into() } else { text }
         })
     }
 }

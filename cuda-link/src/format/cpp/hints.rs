@@ -5,12 +5,11 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use memchr::{memchr_iter, memmem};
-
 use super::entity::Span;
 use super::preprocessed::Preprocessed;
 use super::statement::is_tag_word;
 use super::tokens::{Tokens, is_among, is_in_string, is_name, line_start};
+use crate::bulk;
 
 /// Attributes that the listing shows, or whose effect on layouts and names it shows.
 const SHOWN: &str = "abi_tag aligned alloc_size always_inline cold const constant constructor \
@@ -61,9 +60,9 @@ pub(crate) struct Hints<'a> {
 impl<'a> Hints<'a> {
     pub(crate) fn of(source: &Preprocessed<'a>) -> Self {
         let (text, mut hints) = (source.text, Self::default());
-        let starts = ["__attribute", "__declspec"].map(|word| memmem::find_iter(text, word));
+        let starts = ["__attribute", "__declspec"].map(|word| bulk::find_iter(text, word));
         let mut verdicts = HashMap::new();
-        for at in starts.into_iter().flatten().chain(memchr_iter(b'[', text)) {
+        for at in starts.into_iter().flatten().chain(bulk::memchr_iter(b'[', text)) {
             for (name, values) in attributes(Tokens::from(text, at)).into_iter().flatten() {
                 let is_plain = || is_among(SHOWN, name) || is_among(WITHOUT_EFFECT, name);
                 if !*verdicts.entry(name).or_insert_with(is_plain) {
@@ -71,15 +70,13 @@ impl<'a> Hints<'a> {
                 }
             }
         }
-        for at in ["alignas", "aligned"].into_iter().flat_map(|word| memmem::find_iter(text, word))
-        {
+        for at in ["alignas", "aligned"].into_iter().flat_map(|word| bulk::find_iter(text, word)) {
             hints.add_alignment(text, at);
         }
-        if ["<:<:", "[<:", "<:["].iter().any(|start| memmem::find(text, start.as_bytes()).is_some())
-        {
+        if ["<:<:", "[<:", "<:["].iter().any(|start| bulk::find(text, start.as_bytes()).is_some()) {
             hints.unknown = Some("an attribute that is spelt with <:".into());
         }
-        for at in memmem::find_iter(text, b"#pragma").filter(|&at| at == line_start(text, at)) {
+        for at in bulk::find_iter(text, b"#pragma").filter(|&at| at == line_start(text, at)) {
             let line = Tokens::from(text, at).next().unwrap_or_default();
             let mut words = Tokens::from(line, "#pragma".len());
             let is_known = match words.next().unwrap_or_default() {

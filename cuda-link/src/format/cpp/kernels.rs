@@ -6,10 +6,9 @@
 use std::io::Write;
 use std::ops::Range;
 
-use memchr::{memchr, memmem};
-
 use super::preprocessed::Preprocessed;
 use super::tokens::{Tokens, is_in_string, line_start};
+use crate::bulk;
 use crate::format::short_hash;
 
 /// How a copy picks a kernel. Kernels that have one id are picked together.
@@ -78,7 +77,7 @@ impl<'a> KernelBodies<'a> {
     /// A body that is mistaken here makes a copy that does not compile, or that lacks an id.
     pub(crate) fn find(source: &'a Preprocessed<'a>, keeps_lines: bool) -> Self {
         let (text, mut bodies) = (source.text, Vec::<Body>::new());
-        for at in memmem::find_iter(text, ATTRIBUTE) {
+        for at in bulk::find_iter(text, ATTRIBUTE) {
             let is_past = bodies.last().is_none_or(|last| last.inside.end < at);
             let body = || {
                 let inside = body_after(Tokens::from(text, at + ATTRIBUTE.len() - 2))?;
@@ -99,7 +98,7 @@ impl<'a> KernelBodies<'a> {
             let code = Vec::from_iter(lines.filter(|line| !line.starts_with(b"# "))).concat();
             Sketch {
                 digest: short_hash(&code),
-                is_template: memmem::find(&self.text[*start..inside.start], b"template").is_some(),
+                is_template: bulk::find(&self.text[*start..inside.start], b"template").is_some(),
                 is_in_header: !self.source.is_in_source(inside.start),
             }
         };
@@ -121,7 +120,7 @@ impl<'a> KernelBodies<'a> {
     /// The mangled name and the id of each kernel in the PTX of a roll call.
     pub(crate) fn ids(&self, ptx: &[u8]) -> Vec<(String, KernelId)> {
         let announced = |at: usize| {
-            let name = &ptx[memmem::rfind(&ptx[..at], b".entry ")? + ".entry ".len()..];
+            let name = &ptx[memchr::memmem::rfind(&ptx[..at], b".entry ")? + ".entry ".len()..];
             let name = str::from_utf8(&name[..memchr::memchr2(b'(', b'\n', name)?]).ok()?;
             let mut numbers = Tokens::from(ptx, at + ANNOUNCEMENT.len());
             let mut number = || str::from_utf8(numbers.next()?).ok()?.parse::<u32>().ok();
@@ -129,7 +128,7 @@ impl<'a> KernelBodies<'a> {
             let instance = if self.can_guard(self.bodies.get(body)?) { hash } else { 0 };
             Some((name.into(), KernelId { body, instance }))
         };
-        memmem::find_iter(ptx, ANNOUNCEMENT).filter_map(announced).collect()
+        bulk::find_iter(ptx, ANNOUNCEMENT).filter_map(announced).collect()
     }
 
     /// A guard ends its line. A statement that followed the brace would then start one, and
@@ -137,7 +136,7 @@ impl<'a> KernelBodies<'a> {
     fn can_guard(&self, body: &Body) -> bool {
         let inside = &self.text[body.inside.clone()];
         let is_alone = |end: usize| inside[..end].trim_ascii().is_empty();
-        !self.keeps_lines || memchr(b'\n', inside).is_some_and(is_alone)
+        !self.keeps_lines || bulk::memchr(b'\n', inside).is_some_and(is_alone)
     }
 
     /// A local takes one statement to declare and another to use. Any of them may be `__restrict__`,
@@ -187,7 +186,7 @@ impl<'a> KernelBodies<'a> {
     /// Puts what `around` gives for each body's number before and after it.
     fn copy(&self, around: &dyn Fn(usize) -> Option<(String, &'static str)>) -> Vec<u8> {
         // The first line names the source, so ours comes after it.
-        let mut done = memchr(b'\n', self.text).map_or(0, |end| end + 1);
+        let mut done = bulk::memchr(b'\n', self.text).map_or(0, |end| end + 1);
         let mut copy = [&self.text[..done], HASH.as_bytes(), &self.text[..done]].concat();
         for (number, Body { inside, positions: [start, end], .. }) in self.bodies.iter().enumerate()
         {

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use memchr::{memchr, memmem};
+use crate::bulk;
 
 pub(super) struct Marker<'a> {
     /// The number of the line that follows.
@@ -18,7 +18,7 @@ pub(super) struct Marker<'a> {
 impl<'a> Marker<'a> {
     pub(super) fn parse(line: &'a [u8]) -> Option<Self> {
         let rest = line.strip_prefix(b"# ")?;
-        let (open, close) = (memchr(b'"', rest)?, memchr::memrchr(b'"', rest)?);
+        let (open, close) = (bulk::memchr(b'"', rest)?, memchr::memrchr(b'"', rest)?);
         let flags = &rest[close..];
         Some(Self {
             line: str::from_utf8(&rest[..open]).ok()?.trim_end().parse().ok()?,
@@ -40,9 +40,10 @@ pub(crate) struct Included {
 /// The source and its headers, in the order of their first mention. There is no answer if the text
 /// has no markers, or a name that is not plain text.
 pub(crate) fn included_files(text: &[u8]) -> Option<Vec<Included>> {
-    let line_at = |start: usize| &text[start..start + memchr(b'\n', &text[start..]).unwrap_or(0)];
+    let line_at =
+        |start: usize| &text[start..start + bulk::memchr(b'\n', &text[start..]).unwrap_or(0)];
     let source = Marker::parse(line_at(0))?;
-    let markers = memmem::find_iter(text, b"\n# ").filter_map(|at| Marker::parse(line_at(at + 1)));
+    let markers = bulk::find_iter(text, b"\n# ").filter_map(|at| Marker::parse(line_at(at + 1)));
     // clang enters `<built-in>` as if it were a file.
     let headers = markers.filter(|marker| marker.is_entered && !marker.file.starts_with(b"<"));
     let mut seen = HashSet::new();

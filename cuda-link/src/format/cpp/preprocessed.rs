@@ -3,9 +3,8 @@
 use std::collections::HashMap;
 use std::ops::{Range, RangeInclusive};
 
-use memchr::{memchr, memchr_iter, memmem};
-
 use super::markers::Marker;
+use crate::bulk;
 
 /// The lines between one marker and the next.
 pub(super) struct Segment<'a> {
@@ -25,8 +24,8 @@ impl<'a> Preprocessed<'a> {
     pub(crate) fn new(text: &'a [u8]) -> Self {
         let (mut segments, mut by_file) = (Vec::<Segment>::new(), HashMap::<_, Vec<_>>::new());
         let mut inclusions = Vec::new();
-        for start in [0].into_iter().chain(memmem::find_iter(text, b"\n# ").map(|at| at + 1)) {
-            let Some(end) = memchr(b'\n', &text[start..]).map(|length| start + length) else {
+        for start in [0].into_iter().chain(bulk::find_iter(text, b"\n# ").map(|at| at + 1)) {
+            let Some(end) = bulk::memchr(b'\n', &text[start..]).map(|length| start + length) else {
                 continue;
             };
             let Some(marker) = Marker::parse(&text[start..end]) else { continue };
@@ -53,7 +52,10 @@ impl<'a> Preprocessed<'a> {
     pub(super) fn place(&self, offset: usize) -> Option<(&Marker<'a>, usize)> {
         let after = self.segments.partition_point(|segment| segment.range.start <= offset);
         let Segment { marker, range, .. } = self.segments.get(after.checked_sub(1)?)?;
-        Some((marker, marker.line + memchr_iter(b'\n', &self.text[range.start..offset]).count()))
+        Some((
+            marker,
+            marker.line + bulk::memchr_iter(b'\n', &self.text[range.start..offset]).count(),
+        ))
     }
 
     /// Whether `offset` is in the source itself, and in no header.
@@ -83,7 +85,7 @@ impl<'a> Preprocessed<'a> {
     ) -> Option<Vec<(usize, &'a [u8])>> {
         let (mut found, mut inclusion) = (Vec::new(), None);
         for segment in self.by_file.get(file)?.iter().map(|&index| &self.segments[index]) {
-            let breaks = || memchr_iter(b'\n', &self.text[segment.range.clone()]).count();
+            let breaks = || bulk::memchr_iter(b'\n', &self.text[segment.range.clone()]).count();
             let first = segment.marker.line;
             if first > *wanted.end() || first + breaks() < *wanted.start() {
                 continue;

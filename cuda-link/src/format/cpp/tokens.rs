@@ -1,7 +1,6 @@
 //! Preprocessed C++ as words, literals, directives and single marks.
 
-use memchr::{memchr, memmem};
-
+use crate::bulk;
 use crate::format::preprocessor::is_in_word;
 
 #[derive(Clone)]
@@ -45,12 +44,12 @@ impl<'a> Iterator for Tokens<'a> {
     fn next(&mut self) -> Option<&'a [u8]> {
         loop {
             let rest = self.text.get(self.at..)?.trim_ascii_start();
-            let line = || memchr(b'\n', rest).unwrap_or(rest.len());
+            let line = || bulk::memchr(b'\n', rest).unwrap_or(rest.len());
             let (length, is_comment) = match *rest {
                 [] => return None,
                 [b'/', b'/', ..] => (line(), true),
                 [b'/', b'*', ref inside @ ..] => {
-                    (memmem::find(inside, b"*/").map_or(rest.len(), |end| end + 4), true)
+                    (bulk::find(inside, b"*/").map_or(rest.len(), |end| end + 4), true)
                 }
                 [b'#', ..] => (line(), false),
                 [b'"' | b'\'', ..] => (quoted_length(rest), false),
@@ -92,8 +91,8 @@ fn word_length(text: &[u8]) -> usize {
     let raw = || {
         let inside = text[length..].strip_prefix(b"\"")?;
         matches!(&text[..length], b"R" | b"LR" | b"uR" | b"UR" | b"u8R").then_some(())?;
-        let end = [b")", &inside[..memchr(b'(', inside)?], b"\""].concat();
-        Some(length + 1 + memmem::find(inside, &end)? + end.len())
+        let end = [b")", &inside[..bulk::memchr(b'(', inside)?], b"\""].concat();
+        Some(length + 1 + bulk::find(inside, &end)? + end.len())
     };
     raw().unwrap_or(length)
 }

@@ -1,9 +1,8 @@
 //! What a preprocessed text means if the numbers of its lines do not matter.
 
-use memchr::{memchr, memmem};
-
 use super::markers::Marker;
 use super::tokens::Tokens;
+use crate::bulk;
 
 /// With these, a program can learn its line after the preprocessor has run.
 const ASKING_FOR_LINES: [&str; 3] = ["__builtin_LINE", "__builtin_source_location", "__LINE__"];
@@ -11,15 +10,15 @@ const ASKING_FOR_LINES: [&str; 3] = ["__builtin_LINE", "__builtin_source_locatio
 /// Stands for the text without its blank lines, its line numbers, and what `#if 0` leaves out, as
 /// `cudafe++` does the device's code. There is none if the text may ask for a line.
 pub(crate) fn digest_without_lines(text: &[u8]) -> Option<[u8; 32]> {
-    if ASKING_FOR_LINES.iter().any(|name| memmem::find(text, name.as_bytes()).is_some()) {
+    if ASKING_FOR_LINES.iter().any(|name| bulk::find(text, name.as_bytes()).is_some()) {
         return None;
     }
-    let mut raw_strings = memmem::find_iter(text, b"R\"").peekable();
+    let mut raw_strings = bulk::find_iter(text, b"R\"").peekable();
     let (mut kept, mut start) = (Vec::with_capacity(text.len()), 0);
     let (mut file, mut told, mut skipping) = (None, None, 0_usize);
     while start < text.len() {
         let line_end =
-            |from: usize| memchr(b'\n', &text[from..]).map_or(text.len(), |at| from + at);
+            |from: usize| bulk::memchr(b'\n', &text[from..]).map_or(text.len(), |at| from + at);
         // A line goes on to the end of any raw string that starts in it.
         let mut end = line_end(start);
         while let Some(quote) = raw_strings.next_if(|&quote| quote < end) {
@@ -29,7 +28,7 @@ pub(crate) fn digest_without_lines(text: &[u8]) -> Option<[u8; 32]> {
         let line = text[start..end].trim_ascii_end();
         start = end + 1;
         let is_directive = |name: &str| line.starts_with(name.as_bytes());
-        match Marker::parse(line).filter(|_| memchr(b'\n', line).is_none()) {
+        match Marker::parse(line).filter(|_| bulk::memchr(b'\n', line).is_none()) {
             // gcc heeds no marker in what it leaves out.
             _ if skipping > 0 => match line {
                 _ if is_directive("#if") => skipping += 1,

@@ -1,7 +1,6 @@
 //! Finding a function for the host that launches a kernel. NVRTC would take it for device code.
 
-use memchr::memmem;
-
+use crate::bulk;
 use crate::format::preprocessor::words;
 
 /// Only the plainest function counts, since a macro could make any other a device function.
@@ -22,7 +21,7 @@ impl Launchers {
             self.0.push(b' ');
             self.0.extend(line);
         }
-        let launch = memchr::memchr(b'<', line).and_then(|_| memmem::find(line, b"<<<"))?;
+        let launch = bulk::memchr(b'<', line).and_then(|_| bulk::find(line, b"<<<"))?;
         let is_outside = matches!(self.0.last(), Some(b';' | b'}'));
         if (is_outside || line.iter().take(launch).any(|&byte| byte == b'"'))
             && !self.0.ends_with(line)

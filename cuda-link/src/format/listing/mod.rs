@@ -10,12 +10,11 @@ mod requests;
 
 use std::collections::{BTreeSet, HashMap};
 
-use memchr::memmem;
-
 use self::launchers::Launchers;
 pub(crate) use self::requests::{ASKED, Question, Request};
 use self::requests::{Macros, Unknown};
 use super::preprocessor::{Directive, Joiner, definition_in_flag, operand_of, undefined_by_flag};
+use crate::bulk;
 
 pub(crate) const OPTION: &str = "-Xcudafe=--list=";
 
@@ -69,7 +68,7 @@ impl Listing {
     pub(crate) fn read(text: &[u8], flags: &[String], earlier: &Self) -> Self {
         let names_the_clock = |text: &[u8]| has_any(text, ["__DA", "__TI"]);
         // Each listing ends with this header of NVRTC's, unless the source or the disk ended it.
-        let is_whole = memmem::rfind(text, b"L 1 \"__nv_name_map\"").is_some();
+        let is_whole = memchr::memmem::rfind(text, b"L 1 \"__nv_name_map\"").is_some();
         let mut listing = Self {
             findings: Findings { is_whole, ..earlier.findings.clone() },
             macros: Macros::default(),
@@ -94,7 +93,7 @@ impl Listing {
 impl Reader<'_> {
     fn read(mut self, text: &[u8]) -> Listing {
         let (mut joiner, mut start) = (Joiner::default(), 0);
-        for end in memchr::memchr_iter(b'\n', text) {
+        for end in bulk::memchr_iter(b'\n', text) {
             let line = text.get(std::mem::replace(&mut start, end + 1)..end).unwrap_or_default();
             let Some((&letter, line)) = line.trim_ascii_end().split_first() else { continue };
             match letter {
@@ -227,7 +226,7 @@ fn shows_a_time(line: &[u8]) -> bool {
 }
 
 fn has_any(text: &[u8], parts: [&str; 2]) -> bool {
-    parts.iter().any(|part| memmem::find(text, part.as_bytes()).is_some())
+    parts.iter().any(|part| bulk::find(text, part.as_bytes()).is_some())
 }
 
 /// Reads `bytes` as a listing, and as a header.

@@ -2,10 +2,9 @@
 
 use std::collections::{HashMap, HashSet};
 
-use memchr::memmem;
-
 use super::lines::{Joiner, literal_length, operand_of, words};
 use super::scan::Directive;
+use crate::bulk;
 
 /// The macros of NVRTC's own that tell the line.
 const BUILT_IN: [&str; 2] = ["__LINE__", "assert"];
@@ -51,14 +50,14 @@ fn is_spare(line: &[u8], parts: &[&[u8]], index: usize) -> bool {
         joiner.add(last).map(pieces)
     };
     // The joiner empties raw strings, and so can't tell of them.
-    let has_raw_string = || parts.iter().any(|part| memmem::find(part, b"R\"").is_some());
+    let has_raw_string = || parts.iter().any(|part| bulk::find(part, b"R\"").is_some());
     is_comment && !has_raw_string() && without() == Some(pieces(line))
 }
 
 /// Whether NVRTC may have something to say of a comment in these lines, as of one inside another.
 fn is_remarkable(parts: &[&[u8]]) -> bool {
     let text = parts.join(&b'\n');
-    let count = |mark: &str| memmem::find_iter(&text, mark).count();
+    let count = |mark: &str| bulk::find_iter(&text, mark).count();
     str::from_utf8(&text).is_err() || count("/*") > count("*/")
 }
 
@@ -66,7 +65,7 @@ impl Uncommented {
     /// `text` has Unix line ends.
     pub(crate) fn of(text: &[u8]) -> Self {
         // In old editions of C++ this is a backslash, and may continue a comment.
-        let keeps_all = memmem::find(text, b"??/").is_some();
+        let keeps_all = bulk::find(text, b"??/").is_some();
         let (mut this, mut count) = (Self { text: Vec::new(), numbers: Vec::new() }, 0..);
         each_line(text, |line, parts| {
             let is_remarkable = is_remarkable(parts);
@@ -89,7 +88,7 @@ pub(crate) struct LineMacros(HashSet<String>);
 impl LineMacros {
     /// `texts` are all that a compile read. There is no answer if any line may count.
     pub(crate) fn of(texts: &[&[u8]]) -> Option<Self> {
-        let has = |text: &[u8], name: &str| memmem::find(text, name.as_bytes()).is_some();
+        let has = |text: &[u8], name: &str| bulk::find(text, name.as_bytes()).is_some();
         if texts.iter().any(|text| ASKING_ANYWHERE.iter().any(|name| has(text, name))) {
             return None;
         }

@@ -1,6 +1,6 @@
 //! C++ text as the preprocessor sees it: whole lines without comments, and their words.
 
-use memchr::{memchr3, memmem};
+use crate::bulk;
 
 /// Joins lines that a backslash, a comment or a raw string continues.
 #[derive(Default)]
@@ -45,14 +45,14 @@ impl Joiner {
     /// How many bytes at the start of `text` to copy, and how many after them to skip.
     fn next_span(&mut self, text: &[u8]) -> (usize, usize) {
         if let Some(closer) = &self.closer {
-            let end = memmem::find(text, closer).map(|at| at + closer.len());
+            let end = bulk::find(text, closer).map(|at| at + closer.len());
             self.closer.take_if(|_| end.is_some());
             return (0, end.unwrap_or(text.len()));
         }
-        let Some(at) = memchr3(b'/', b'"', b'\'', text) else { return (text.len(), 0) };
+        let Some(at) = bulk::memchr3(b'/', b'"', b'\'', text) else { return (text.len(), 0) };
         match text.split_at(at) {
             (before, rest) if self.line.is_empty() && is_in_header_name(before) => {
-                (memchr::memchr(b'>', rest).map_or(text.len(), |end| at + end), 0)
+                (bulk::memchr(b'>', rest).map_or(text.len(), |end| at + end), 0)
             }
             (_, rest @ [b'/', b'/', ..]) => (at, rest.len()),
             (_, [b'/', b'*', ..]) => {
@@ -60,7 +60,7 @@ impl Joiner {
                 (at, 2)
             }
             (before, [b'"', inside @ ..]) if is_raw_prefix(last_word(before)) => {
-                let Some(open) = memchr::memchr(b'(', inside) else { return (at + 1, 0) };
+                let Some(open) = bulk::memchr(b'(', inside) else { return (at + 1, 0) };
                 self.closer = Some([b")", inside.split_at(open).0, b"\""].concat());
                 (at, open + 2)
             }

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::lines::{HeaderName, Joiner, operand_of, words};
+use crate::bulk;
 
 pub(crate) struct Scan {
     pub(crate) text: Vec<u8>,
@@ -42,7 +43,7 @@ impl Scan {
     pub(crate) fn new(text: Vec<u8>) -> Self {
         let (mut joiner, mut directives) = (Joiner::default(), Vec::new());
         let (mut line_start, mut part_start, mut guard) = (0, 0, Guard::Awaited);
-        for (number, end) in memchr::memchr_iter(b'\n', &text).enumerate() {
+        for (number, end) in bulk::memchr_iter(b'\n', &text).enumerate() {
             if let Some(line) = joiner.add(text.get(part_start..end).unwrap_or_default()) {
                 directives.extend(Directive::parse(line).map(|found| (line_start..end, found)));
                 if !line.is_empty() {
@@ -53,7 +54,7 @@ impl Scan {
             part_start = end + 1;
         }
         let guard_lines = if let Guard::Closed { lines } = guard { Some(lines) } else { None };
-        let has_include_next = memchr::memmem::find(&text, b"include_next").is_some();
+        let has_include_next = bulk::find(&text, b"include_next").is_some();
         Self { text, directives, guard_lines, has_include_next }
     }
 

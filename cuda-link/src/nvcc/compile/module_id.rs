@@ -6,9 +6,8 @@
 use std::cell::Cell;
 use std::fs;
 
-use memchr::memmem;
-
 use super::unit::Unit;
+use crate::bulk;
 use crate::exec::file::Digest;
 use crate::format::replace;
 use crate::nvcc::halt::{Outcome, plain};
@@ -45,7 +44,7 @@ pub(super) fn run_cudafe(step: &Step, unit: &Unit) -> Outcome<Work> {
     fs::write(id_file, &id)?;
     let code = fs::read(code_file)?;
     // A mangled name has the id's length in it too.
-    if memmem::find_iter(&code, &drawn)
+    if bulk::find_iter(&code, &drawn)
         .all(|at| code[..at].ends_with(b" _GLOBAL__N_") || code[..at].ends_with(b":_GLOBAL__N_"))
     {
         fs::write(code_file, replace(&code, drawn.as_bytes(), id.as_bytes()))?;

@@ -6,6 +6,7 @@ use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
+use crate::bulk;
 use crate::exec::file::Digest;
 use crate::exec::note;
 use crate::format::cpp::{Included, digest_without_lines, included_files};
@@ -74,7 +75,7 @@ pub(crate) fn preprocess(unit: &[Step], session: &Session) -> Outcome<(Sources, 
         let Some(included) = included_files(&text) else {
             return plain("the preprocessor's output does not name its files plainly");
         };
-        let has = |word: &str| memchr::memmem::find(&text, word.as_bytes()).is_some();
+        let has = |word: &str| bulk::find(&text, word.as_bytes()).is_some();
         let embeds_files = [".incbin", ".include \\\"", ".include\\t"].into_iter().any(has);
         // clang spells a lambda's type with its line.
         let may_tell_lines = is_clang && has("__PRETTY_FUNCTION__");

@@ -11,6 +11,7 @@ use std::process::Stdio;
 use std::time::{Duration, SystemTime};
 
 use super::preprocessor::{Contents, Sources};
+use crate::bulk;
 use crate::cache::Stored;
 use crate::exec::ToolFile;
 use crate::format::preprocessor::{Directive, Scan, words};
@@ -126,13 +127,13 @@ impl Requests {
     }
 
     fn add_file(&mut self, path: &Path, mut text: Vec<u8>) -> Result<(), &'static str> {
-        if CLOCK_MACROS.iter().any(|name| memchr::memmem::find(&text, name.as_bytes()).is_some()) {
+        if CLOCK_MACROS.iter().any(|name| bulk::find(&text, name.as_bytes()).is_some()) {
             return Err("may ask for the time");
         }
         if text.starts_with("\u{feff}".as_bytes()) {
             text.drain(..3);
         }
-        if memchr::memchr_iter(b'\r', &text).any(|at| text.get(at + 1) != Some(&b'\n')) {
+        if bulk::memchr_iter(b'\r', &text).any(|at| text.get(at + 1) != Some(&b'\n')) {
             return Err("has CR line ends");
         }
         text.push(b'\n');

@@ -16,12 +16,10 @@ use super::identity::digest;
 use super::plan::DryRun;
 use super::tally::{self, Tally};
 use crate::exec::Temporary;
+use crate::named_nvcc::{NAME_NVCC, named_nvcc};
 use crate::{Cache, Error, ErrorKind, Result};
 
-/// Where cc, cudaforge and CMake look for the compiler.
-const NAME_THE_COMPILER: [&str; 2] = ["NVCC", "CUDACXX"];
-
-/// Where they, bindgen_cuda, cudarc and PyTorch look for the toolkit.
+/// Where cc, CMake, bindgen_cuda, cudarc and PyTorch look for the toolkit.
 const NAME_THE_ROOT: [&str; 6] = [
     "CUDA_HOME",
     "CUDA_PATH",
@@ -61,10 +59,8 @@ impl Toolkit {
     ///
     /// If there is no nvcc, it does not run, or the folder can't be written.
     pub fn lay_out() -> Result<Self> {
-        let named = NAME_THE_COMPILER.iter().filter_map(std::env::var_os).map(PathBuf::from);
-        let named = named
-            .filter(|path| path.is_absolute() && path.ends_with("nvcc"))
-            .find(|path| path.is_file());
+        // `CUDACXX` may name clang.
+        let named = named_nvcc().transpose()?.filter(|path| path.ends_with("nvcc"));
         let nvcc = behind(named.map_or_else(find, Ok)?);
         let scratch = Temporary::scratch()?;
         let program = std::env::current_exe()
@@ -113,7 +109,7 @@ impl Toolkit {
         if *is_of_wheels {
             command.envs([first_in("LD_LIBRARY_PATH", libraries)]);
         }
-        command.envs(NAME_THE_COMPILER.map(|name| (name, root.join("bin/nvcc"))));
+        command.envs(NAME_NVCC.map(|name| (name, root.join("bin/nvcc"))));
         command.envs(NAME_THE_ROOT.map(|name| (name, root)));
         command.env(tally::VARIABLE, self.scratch.path().join("tally"));
     }

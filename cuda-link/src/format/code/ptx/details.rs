@@ -2,10 +2,9 @@
 
 use std::collections::{HashMap, HashSet};
 
-use memchr::memmem;
-
 use super::outline::{Item, Outline};
 use super::tokens::Tokens;
+use crate::bulk;
 
 /// The directives that stand for `__maxnreg__`, `__cluster_dims__`, `__block_size__` and the third
 /// value of `__launch_bounds__`.
@@ -50,7 +49,7 @@ pub(crate) fn source_files(ptx: &[u8]) -> impl Iterator<Item = (usize, &[u8])> {
 }
 
 fn after<'a>(ptx: &'a [u8], word: &'static str) -> impl Iterator<Item = Tokens<'a>> {
-    memmem::find_iter(ptx, word).map(move |at| Tokens::new(&ptx[at + word.len()..]))
+    bulk::find_iter(ptx, word).map(move |at| Tokens::new(&ptx[at + word.len()..]))
 }
 
 /// The lines of each file that line information names.

@@ -3,11 +3,10 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use memchr::{memchr, memchr_iter};
-
 use super::lines::{LineTables, NewLineTables};
 use super::outline::{FRESH_NAME, Item, ItemKind, Outline};
 use super::tokens::{NameFilter, Tokens};
+use crate::bulk;
 use crate::format::Linkage;
 
 /// A part of a PTX module that can be compiled alone, such as one kernel with all that it uses.
@@ -28,7 +27,7 @@ impl Lines<'_> {
     /// The line of the module. Both count from 1.
     pub(crate) fn original(&self, line: usize) -> Option<usize> {
         let origin = *self.origins.get(line.checked_sub(1)?)?;
-        Some(memchr_iter(b'\n', &self.source[..origin]).count() + 1)
+        Some(bulk::memchr_iter(b'\n', &self.source[..origin]).count() + 1)
     }
 }
 
@@ -55,7 +54,7 @@ impl Excerpt {
         let mut items = Vec::from_iter(self.items().chain(tables));
         items.sort_by_key(|item| item.range.start);
         for item in items {
-            let lines = memchr_iter(b'\n', &source[end..item.range.start]).count();
+            let lines = bulk::memchr_iter(b'\n', &source[end..item.range.start]).count();
             text.extend(std::iter::repeat_n(b'\n', lines).chain(*b" "));
             text.extend_from_slice(&source[item.range.clone()]);
             end = item.range.end;
@@ -171,7 +170,7 @@ impl<'a> Writer<'a> {
         origins.push(end);
         while let Some(token) = tokens.next() {
             let start = tokens.offset() - token.len();
-            if start > end && memchr(b'\n', &source[end..start]).is_some() {
+            if start > end && bulk::memchr(b'\n', &source[end..start]).is_some() {
                 text.push(b'\n');
                 origins.push(start);
             } else if start > end {

@@ -2,11 +2,10 @@
 
 use std::collections::HashMap;
 
-use memchr::memmem;
-
 use super::lines::{LineTables, Reference};
 use super::outline::{Item, ItemKind, Outline};
 use super::tokens::Tokens;
+use crate::bulk;
 
 /// Labels and variables whose name has the number of their function.
 const NUMBERED_BY_FUNCTION: [&[u8]; 4] =
@@ -70,7 +69,7 @@ impl<'a> Numbering<'a> {
             if let Some(stem) = item.literal_stem() {
                 // One that points to others would need them to be numbered first.
                 item.content.uses.iter().all(|&used| used == place).then_some(())?;
-                let (before, rest) = own.split_at(memmem::find(own, item.name().as_bytes())?);
+                let (before, rest) = own.split_at(bulk::find(own, item.name().as_bytes())?);
                 let around = [before, &rest[item.name().len()..]].map(Vec::from);
                 // What has neither a name nor a value is there to be written to.
                 if item.is_unnamed() && !around[1].contains(&b'=') {
@@ -107,7 +106,7 @@ impl<'a> Numbering<'a> {
         let mut calls = Vec::new();
         for stem in NUMBERED_BY_CALL {
             let starts_word = |&at: &usize| at > 0 && matches!(own[at - 1], b' ' | b'\t');
-            for at in memmem::find_iter(own, stem).filter(starts_word).map(|at| at + stem.len()) {
+            for at in bulk::find_iter(own, stem).filter(starts_word).map(|at| at + stem.len()) {
                 let range = at..at + digits(at);
                 let ends_word = matches!(own.get(range.end), Some(b',' | b';' | b' ' | b'\n'));
                 let number = str::from_utf8(&own[range.clone()]).ok()?.parse::<u32>();

@@ -3,10 +3,9 @@
 use std::collections::HashMap;
 use std::io::Write;
 
-use memchr::{memchr, memmem};
-
 use super::outline::{ItemKind, Outline};
 use super::tokens::{Token, Tokens};
+use crate::bulk;
 
 const INLINED_NAME: &str = "$L__info_string";
 
@@ -34,8 +33,9 @@ impl<'a> LineTables<'a> {
                 );
             } else if item.kind == ItemKind::InlinedNames {
                 let mut end = own.len() - 1;
-                for start in memmem::rfind_iter(own, INLINED_NAME) {
-                    let Some(colon) = memchr(b':', &own[start..end]).map(|at| start + at) else {
+                for start in memchr::memmem::rfind_iter(own, INLINED_NAME) {
+                    let Some(colon) = bulk::memchr(b':', &own[start..end]).map(|at| start + at)
+                    else {
                         continue;
                     };
                     references.insert(

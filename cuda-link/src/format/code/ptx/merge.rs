@@ -7,11 +7,10 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::io::Write;
 
-use memchr::memmem;
-
 use super::fragment::{Fragment, Gap, Literal, Numbering};
 use super::lines::NewLineTables;
 use super::outline::{Item, ItemKind, Outline};
+use crate::bulk;
 use crate::format::Linkage;
 
 /// A module that kernels can be taken from.
@@ -189,7 +188,7 @@ fn write(header: &[u8], entities: &Entities, position: &dyn Fn(&str) -> Option<u
         text.push(b'\n');
     }
     // The compiler for targets before sm_100 ends with a blank line.
-    text.extend(memmem::find(header, b"NVVM 7.").map(|_| b'\n'));
+    text.extend(bulk::find(header, b"NVVM 7.").map(|_| b'\n'));
     writer.lines.finish(&mut text);
     text
 }
@@ -211,7 +210,7 @@ fn demoted<'a>(function: &Fragment<'a>) -> Vec<&'a str> {
         str::from_utf8(declaration.rsplit(|&byte| byte == b' ').next()?).ok()
     };
     let texts = function.parts.iter().map(|(text, _)| *text);
-    let rests = texts.flat_map(|text| memmem::find_iter(text, BEFORE).map(|at| &text[at..]));
+    let rests = texts.flat_map(|text| bulk::find_iter(text, BEFORE).map(|at| &text[at..]));
     rests.filter_map(name).collect()
 }
 
@@ -241,7 +240,7 @@ impl<'a> Writer<'a> {
         }
         let start = fragment.parts[0].0;
         if item.kind == ItemKind::Function {
-            let head = memmem::find(start, b"\n{").and_then(|end| prototype(&start[..end]));
+            let head = bulk::find(start, b"\n{").and_then(|end| prototype(&start[..end]));
             self.prototypes.push([&head.unwrap_or(start.into())[..], b"\n"].concat());
         } else if !item.is_code() {
             let mut text = std::mem::take(&mut self.variables);

@@ -14,6 +14,7 @@ use std::sync::Arc;
 
 use self::tokens::{NameFilter, Token, Tokens, follows_closely, is_name, text_of};
 use super::{Code, Linkage, PtxFacts, Signature, Stamp, Symbol, SymbolKind, Type};
+use crate::bulk;
 use crate::{Arch, Result, Version};
 
 const BRACES: [u8; 2] = *b"{}";
@@ -63,7 +64,7 @@ pub(super) fn read(text: &[u8]) -> Result<Code> {
 
 /// The kernels that have `alloca` in their own bodies, in the PTX that a debug cubin carries.
 pub(super) fn kernels_with_alloca(listing: &[u8]) -> Vec<String> {
-    if memchr::memmem::find(listing, b"alloca.").is_none() {
+    if bulk::find(listing, b"alloca.").is_none() {
         return Vec::new();
     }
     // The lines of a listing end with zeros.

@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use super::tokens::{NameFilter, Token, Tokens, follows_closely, is_name, text_of};
 use crate::Input;
+use crate::bulk;
 use crate::exec::cores;
 use crate::format::Linkage;
 
@@ -83,7 +84,7 @@ impl Outline {
         while let Some(first) = tokens.next() {
             items.push(Item::read(first, &mut tokens)?);
         }
-        if tokens.is_irregular || memchr::memmem::find(bytes, FRESH_NAME.as_bytes()).is_some() {
+        if tokens.is_irregular || bulk::find(bytes, FRESH_NAME.as_bytes()).is_some() {
             return None;
         }
         let scope = Scope::of(&items)?;

@@ -2,9 +2,8 @@
 
 use std::ops::Range;
 
-use memchr::{memchr, memmem};
-
 use crate::Result;
+use crate::bulk;
 use crate::input::text::{error_at, ptx_string_length};
 
 pub(super) type Token<'a> = &'a [u8];
@@ -95,9 +94,11 @@ impl<'a> Iterator for Tokens<'a> {
             };
             let (length, is_comment) = match *rest {
                 [] => return None,
-                [b'/', b'/', ..] | [b'#', ..] => (memchr(b'\n', rest).unwrap_or(rest.len()), true),
+                [b'/', b'/', ..] | [b'#', ..] => {
+                    (bulk::memchr(b'\n', rest).unwrap_or(rest.len()), true)
+                }
                 [b'/', b'*', ref inside @ ..] => {
-                    (memmem::find(inside, b"*/").map_or(rest.len(), |end| end + 4), true)
+                    (bulk::find(inside, b"*/").map_or(rest.len(), |end| end + 4), true)
                 }
                 [b'"', ..] => (ptx_string_length(rest), false),
                 [b'0'..=b'9', ..] => (word(IN_NUMBER), false),

@@ -2,12 +2,12 @@
 
 use std::collections::{HashMap, HashSet};
 
-use memchr::memmem;
 use serde::{Deserialize, Serialize};
 
 use super::keys::Keyed;
 use super::listing::Listing;
 use super::source::Source;
+use crate::bulk;
 use crate::cache::{Key, Stored};
 use crate::exec::lock;
 use crate::format::cpp::Entity;
@@ -38,7 +38,7 @@ fn tell(
     cause: &mut dyn FnMut(&str) -> Option<Option<String>>,
 ) -> u64 {
     const ENTRY: &[u8] = b".entry ";
-    let starts = Vec::from_iter(memmem::find_iter(ptx, ENTRY).chain([ptx.len()]));
+    let starts = Vec::from_iter(bulk::find_iter(ptx, ENTRY).chain([ptx.len()]));
     let kernels = starts.windows(2).filter_map(|pair| {
         let text = &ptx[pair[0] + ENTRY.len()..pair[1]];
         let name = str::from_utf8(&text[..memchr::memchr2(b'(', b'\n', text)?]).ok()?;

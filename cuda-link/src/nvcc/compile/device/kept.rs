@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::keys::{Keyed, Keys};
 use super::listing::Listing;
 use super::source::Source;
+use crate::bulk;
 use crate::cache::Stored;
 use crate::format::cpp::Ties;
 use crate::format::{Mergeable, merge};
@@ -16,7 +17,7 @@ use crate::format::{Mergeable, merge};
 #[derive(Clone, Serialize, Deserialize)]
 struct Entry {
     ties: Vec<(String, String)>,
-    /// A module with only the group, compressed. There is none if its ties joined it to another.
+    /// A module with only the group, packed. There is none if its ties joined it to another.
     ptx: Option<Bytes>,
     cpu_time: Duration,
 }
@@ -41,8 +42,10 @@ impl Shelf<'_> {
         let Entry { ties, ptx, cpu_time } = self.source.unit.session.visit.find(keyed.key?)?;
         let restore = |text: &[u8]| self.listing.in_names.restore(text).into_owned();
         let name = |name: &str| String::from_utf8_lossy(&restore(name.as_bytes())).into_owned();
-        let ptx =
-            ptx.map(|packed| lz4_flex::decompress_size_prepended(&packed)).transpose().ok()?;
+        let ptx = match ptx {
+            Some(packed) => Some(bulk::unpack(&packed)?),
+            None => None,
+        };
         let ties = ties.iter().map(|(tie, kernel)| (name(tie), name(kernel))).collect();
         Some(Found { ties, ptx: ptx.as_deref().map(restore), cpu_time })
     }
@@ -58,11 +61,10 @@ impl Shelf<'_> {
         let names = self.names(keyed);
         let ptx = merge(&[(module, &|name| names.contains(name))], &|_| None).ok().filter(|ptx| {
             // No release is known to name anything after a local variable, and so after its line.
-            let names_a_line = memchr::memmem::find(ptx, b"__cuda_local_var_").is_some();
-            u32::try_from(ptx.len()).is_ok() && !names_a_line && self.keys.has_lines_of(keyed, ptx)
+            let names_a_line = bulk::find(ptx, b"__cuda_local_var_").is_some();
+            !names_a_line && self.keys.has_lines_of(keyed, ptx)
         });
-        let packed =
-            ptx.map(|ptx| lz4_flex::compress_prepend_size(&self.listing.in_names.remove(&ptx)));
+        let packed = ptx.and_then(|ptx| bulk::pack(&self.listing.in_names.remove(&ptx)));
         self.write(keyed, ties, packed.map(Bytes::from), cpu_time);
     }
 

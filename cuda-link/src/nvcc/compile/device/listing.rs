@@ -5,6 +5,7 @@ use std::fs;
 
 use super::runs::{self, Purpose, Run, Runs};
 use super::source::Source;
+use crate::bulk;
 use crate::exec::cores;
 use crate::exec::seats::Seat;
 use crate::format::cpp::{DeviceCode, ModuleId};
@@ -77,7 +78,7 @@ impl Survey {
         drop(seat);
         runs.confirm_id()?;
         // The front end would say the same in nvcc's own step.
-        if memchr::memmem::find(&run.ran.log.stderr, b"detected in the compilation of").is_some() {
+        if bulk::find(&run.ran.log.stderr, b"detected in the compilation of").is_some() {
             source.unit.session.check(source.step, run.ran.clone())?;
         }
         let run = run.succeeded()?;

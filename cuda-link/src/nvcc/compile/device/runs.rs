@@ -5,6 +5,7 @@ use std::fs;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 
+use crate::bulk;
 use crate::exec::file::Digest;
 use crate::exec::seats::Seat;
 use crate::exec::settings;
@@ -221,7 +222,7 @@ impl<'a> Runs<'a> {
         if let Some(file) = self.step.words.value(PTX) {
             self.unit.session.provide(file, ptx)?;
         }
-        let kernels = memchr::memmem::find_iter(ptx, ".entry ").count() as u64;
+        let kernels = bulk::find_iter(ptx, ".entry ").count() as u64;
         Ok(Work { kernels, ..run.ran.clone().into() })
     }
 }
