@@ -32,7 +32,8 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: &Args) -> Result<()> {
-    let mut programs = shell::executables("build --locked --release --package tests --bins")?;
+    let mut programs =
+        shell::executables(&mut shell::cargo("build --locked --release --package tests --bins"))?;
     // Beside the others, where the comparison looks for it.
     let script = programs.first().context("nothing was built")?.1.with_file_name(BUILD_SCRIPT);
     std::fs::copy(shell::build_script("build-script")?, &script)?;

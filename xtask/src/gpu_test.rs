@@ -35,7 +35,12 @@ pub(crate) fn run(args: &Args) -> Result<()> {
     fetch::release("13.5", Platform::HOST)?;
     candle::compiled(candle::SMALL)?;
     crate::test::fetch_programs()?;
-    let examples = shell::executables(&format!("build --locked {PACKAGES} --bins"))?;
+    let mut build = shell::cargo(&format!("build --locked {PACKAGES} --bins"));
+    if args.bundle.is_some() {
+        // Two examples compile their kernels now, for a host with a driver of this release.
+        build.env("CUDA_DYN_ROOT", fetch::release("13.0", Platform::HOST)?);
+    }
+    let examples = shell::executables(&mut build)?;
     let test = format!("test --locked {PACKAGES} --test gpu");
     let Some(folder) = &args.bundle else {
         // One at a time: kernels would move the readings that the monitoring tests compare.
@@ -50,7 +55,8 @@ pub(crate) fn run(args: &Args) -> Result<()> {
                 .env("CUDA_LINK_TEST_STRICT", "1"),
         );
     };
-    let mut programs = [examples, shell::executables(&format!("{test} --no-run"))?].concat();
+    let tests = shell::executables(&mut shell::cargo(&format!("{test} --no-run")))?;
+    let mut programs = [examples, tests].concat();
     programs.retain(|(name, _)| !["compare", "cuda-link"].contains(&&**name));
     let bundle = Bundle::new(&programs)?;
     candle::copy(candle::SMALL, &bundle.path(""))?;

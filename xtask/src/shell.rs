@@ -40,8 +40,8 @@ pub(crate) fn output(command: &mut Command) -> Result<String> {
 }
 
 /// Runs Cargo, and returns the name and path of each executable that it built.
-pub(crate) fn executables(arguments: &str) -> Result<Vec<(String, PathBuf)>> {
-    let messages = output(cargo(arguments).arg("--message-format=json-render-diagnostics"))?;
+pub(crate) fn executables(cargo: &mut Command) -> Result<Vec<(String, PathBuf)>> {
+    let messages = output(cargo.arg("--message-format=json-render-diagnostics"))?;
     let executable = |line: &str| {
         let message: serde_json::Value = serde_json::from_str(line).ok()?;
         Some((message["target"]["name"].as_str()?.into(), message["executable"].as_str()?.into()))

@@ -62,3 +62,12 @@ fn an_edited_program_from_cached_kernels_and_pieces_prints_what_nvccs_prints() {
         assert!(trace.contains("merged compiled=") && trace.contains(route), "{trace}");
     }
 }
+
+#[test]
+fn the_launcher_from_a_build_script_computes_its_values() {
+    if tests::has_gpu() {
+        let output = Command::new(tests::built("host-code")).output().unwrap();
+        let printed = String::from_utf8_lossy(&output.stdout);
+        assert!(printed.contains("saxpy gives [12.0, 14.0, 16.0]"), "{output:?}");
+    }
+}
