@@ -81,6 +81,15 @@ pub fn program(name: &str) -> PathBuf {
     fetched.ok().filter(|path| path.exists()).unwrap_or(name.into())
 }
 
+/// A package that `cargo xtask test` has fetched. Skips if it has not.
+pub fn fetched(name: &str) -> Option<PathBuf> {
+    let folder = std::path::absolute(downloads().join("tools").join(name)).ok()?;
+    if !folder.is_dir() {
+        skip_unless_strict(&format!("run `cargo xtask test`, which fetches {name}"));
+    }
+    folder.is_dir().then_some(folder)
+}
+
 /// The `cuda-link` executable.
 pub fn executable() -> PathBuf {
     built(&format!("cuda-link-tested{}", std::env::consts::EXE_SUFFIX))

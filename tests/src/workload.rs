@@ -105,3 +105,13 @@ fn compile(modules: Vec<(PathBuf, Command)>) -> Vec<PathBuf> {
     std::thread::scope(|scope| (0..cores).for_each(|_| drop(scope.spawn(work))));
     outputs
 }
+
+/// The include folders of CUTLASS, cuRAND and GLM.
+pub fn header_libraries() -> Option<Vec<PathBuf>> {
+    let all = [
+        ("cutlass", "cutlass_library/source/include"),
+        ("curand", "nvidia/cu13/include"),
+        ("glm", "include"),
+    ];
+    all.into_iter().map(|(name, within)| Some(crate::fetched(name)?.join(within))).collect()
+}

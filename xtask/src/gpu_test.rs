@@ -35,6 +35,7 @@ pub(crate) fn run(args: &Args) -> Result<()> {
     fetch::release("13.5", Platform::HOST)?;
     candle::compiled(candle::SMALL)?;
     crate::test::fetch_programs()?;
+    crate::projects::fetch_header_libraries()?;
     let mut build = shell::cargo(&format!("build --locked {PACKAGES} --bins"));
     if args.bundle.is_some() {
         // Two examples compile their kernels now, for a host with a driver of this release.

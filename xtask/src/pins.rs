@@ -11,14 +11,15 @@ use crate::shell;
 /// NVIDIA numbers each part on its own. A version stands for each name after it. The libraries are
 /// those that NVIDIA's package `cuda-toolkit` names for the release. nvFatbin came with 12.4, and
 /// packs the code of earlier releases too. nvcc 13.5.79 is yanked, and not every index has its reissue.
+/// CCCL's wheels before 12.6 are yanked as broken, and that of 12.6 serves their releases.
 #[rustfmt::skip]
 const RELEASES: [(&str, &str); 15] = [
-    ("12.0", "12.0.140 nvjitlink nvcc nvrtc cccl 12.0.146 runtime 12.4.127 nvfatbin 12.0.2.224 cublas 11.0.1.95 cufft 10.3.1.124 curand 11.4.3.1 cusolver 12.0.1.140 cusparse"),
-    ("12.1", "12.1.105 nvjitlink nvcc nvrtc runtime 12.1.109 cccl 12.4.127 nvfatbin 12.1.3.1 cublas 11.0.2.54 cufft 10.3.2.106 curand 11.4.5.107 cusolver 12.1.0.106 cusparse"),
-    ("12.2", "12.2.140 nvjitlink nvcc nvrtc runtime cccl 12.4.127 nvfatbin 12.2.5.6 cublas 11.0.8.103 cufft 10.3.3.141 curand 11.5.2.141 cusolver 12.1.2.141 cusparse"),
-    ("12.3", "12.3.101 nvjitlink runtime cccl 12.3.107 nvcc nvrtc 12.4.127 nvfatbin 12.3.4.1 cublas 11.0.12.1 cufft 10.3.4.107 curand 11.5.4.101 cusolver 12.2.0.103 cusparse"),
-    ("12.4", "12.4.127 nvjitlink nvrtc runtime cccl nvfatbin 12.4.131 nvcc 12.4.5.8 cublas 11.2.1.3 cufft 10.3.5.147 curand 11.6.1.9 cusolver 12.3.1.170 cusparse"),
-    ("12.5", "12.5.82 nvjitlink nvcc nvrtc runtime nvfatbin 12.5.39 cccl 12.5.2.13 cublas 11.2.3.18 cufft 10.3.6.39 curand 11.6.2.40 cusolver 12.4.1.24 cusparse"),
+    ("12.0", "12.0.140 nvjitlink nvcc nvrtc 12.6.77 cccl 12.0.146 runtime 12.4.127 nvfatbin 12.0.2.224 cublas 11.0.1.95 cufft 10.3.1.124 curand 11.4.3.1 cusolver 12.0.1.140 cusparse"),
+    ("12.1", "12.1.105 nvjitlink nvcc nvrtc runtime 12.6.77 cccl 12.4.127 nvfatbin 12.1.3.1 cublas 11.0.2.54 cufft 10.3.2.106 curand 11.4.5.107 cusolver 12.1.0.106 cusparse"),
+    ("12.2", "12.2.140 nvjitlink nvcc nvrtc runtime 12.6.77 cccl 12.4.127 nvfatbin 12.2.5.6 cublas 11.0.8.103 cufft 10.3.3.141 curand 11.5.2.141 cusolver 12.1.2.141 cusparse"),
+    ("12.3", "12.3.101 nvjitlink runtime 12.6.77 cccl 12.3.107 nvcc nvrtc 12.4.127 nvfatbin 12.3.4.1 cublas 11.0.12.1 cufft 10.3.4.107 curand 11.5.4.101 cusolver 12.2.0.103 cusparse"),
+    ("12.4", "12.4.127 nvjitlink nvrtc runtime nvfatbin 12.6.77 cccl 12.4.131 nvcc 12.4.5.8 cublas 11.2.1.3 cufft 10.3.5.147 curand 11.6.1.9 cusolver 12.3.1.170 cusparse"),
+    ("12.5", "12.5.82 nvjitlink nvcc nvrtc runtime nvfatbin 12.6.77 cccl 12.5.2.13 cublas 11.2.3.18 cufft 10.3.6.39 curand 11.6.2.40 cusolver 12.4.1.24 cusparse"),
     ("12.6", "12.6.85 nvjitlink nvcc nvrtc 12.6.77 runtime cccl nvfatbin 12.6.4.1 cublas 11.3.0.4 cufft 10.3.7.77 curand 11.7.1.2 cusolver 12.5.4.2 cusparse"),
     ("12.8", "12.8.93 nvjitlink nvcc nvrtc 12.8.90 runtime cccl nvfatbin 12.8.4.1 cublas 11.3.3.83 cufft 10.3.9.90 curand 11.7.3.90 cusolver 12.5.8.93 cusparse"),
     ("12.9", "12.9.86 nvjitlink nvcc nvrtc 12.9.79 runtime 12.9.27 cccl 12.9.82 nvfatbin 12.9.1.4 cublas 11.4.1.4 cufft 10.3.10.19 curand 11.7.5.82 cusolver 12.5.10.65 cusparse"),

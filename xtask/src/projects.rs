@@ -29,6 +29,18 @@ pub(crate) fn crate_folder(name: &str, version: &str) -> Result<PathBuf> {
     Ok(Path::new(manifest.context("Cargo does not list the crate")?).with_file_name(""))
 }
 
+fn cutlass() -> Result<PathBuf> {
+    let wheel = fetch::python_tools("cutlass", &["--no-deps", CUTLASS])?;
+    Ok(wheel.join("cutlass_library/source/include"))
+}
+
+/// CUTLASS, cuRAND and GLM, whose headers tests compile.
+pub(crate) fn fetch_header_libraries() -> Result<()> {
+    fetch::python_tools("curand", &["--no-deps", "nvidia-curand==10.4.0.35"])?;
+    conda::unpack(&["glm=1.0.3"], &std::path::absolute(fetch::downloads())?.join("tools/glm"))?;
+    cutlass().map(drop)
+}
+
 fn copy(from: &Path, to: &Path) -> Result<()> {
     fs::create_dir_all(to.parent().context("a copy is in a folder")?)?;
     shell::run(Command::new("cp").arg("-RL").arg(from).arg(to))
@@ -41,12 +53,8 @@ pub(crate) fn fetch() -> Result<PathBuf> {
         for (name, version) in CRATES {
             copy(&crate_folder(name, version)?, &folder.join(name))?;
         }
+        copy(&cutlass()?, &folder.join("cutlass"))?;
         let scratch = tempfile::tempdir()?;
-        let mut pip = fetch::python();
-        pip.args(["-m", "pip", "install", "--quiet", "--no-deps", CUTLASS, "--target"]);
-        shell::run(pip.arg(scratch.path()).env("PIP_ROOT_USER_ACTION", "ignore"))?;
-        copy(&scratch.path().join("cutlass_library/source/include"), &folder.join("cutlass"))?;
-
         let mut pip = fetch::python();
         pip.args(["-m", "pip", "download", "--quiet", "--no-deps", "--no-binary=llama-cpp-python"]);
         shell::run(pip.arg(format!("llama-cpp-python=={LLAMA}")).current_dir(&scratch))?;

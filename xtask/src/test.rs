@@ -64,6 +64,7 @@ fn fetch_everything() -> Result<()> {
     fetch::wheel_to_serve()?;
     candle::compiled(candle::SMALL)?;
     conda::fetch_stubs()?;
+    crate::projects::fetch_header_libraries()?;
     fetch_programs()?;
     ["12.0", "12.9"].into_iter().try_for_each(conda::fetch_nvcc)?;
     for name in ["cmake", "make"].into_iter().filter(|name| !shell::is_installed(name)) {

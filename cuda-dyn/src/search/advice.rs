@@ -40,6 +40,8 @@ const DRIVER_RELEASES: [(u32, Version); 12] = [
 const WITHOUT_DRIVER: Version = Version::new(13, 0);
 const FIRST_NVFATBIN: Version = Version::new(12, 4);
 const FIRST_TILEIRAS: Version = Version::new(13, 1);
+/// Earlier wheels are yanked as broken. This one works with their releases.
+const FIRST_CCCL: Version = Version::new(12, 6);
 /// From here on, CCCL's wheel has numbers of its own.
 const CCCL_PARTS_WAYS: Version = Version::new(13, 3);
 
@@ -238,6 +240,7 @@ fn pins<'a>(
         let series = match component {
             _ if *component == NVFATBIN => release.max(FIRST_NVFATBIN).to_string(),
             _ if *component == CCCL && release >= CCCL_PARTS_WAYS => release.major().to_string(),
+            _ if *component == CCCL => release.max(FIRST_CCCL).to_string(),
             _ => release.to_string(),
         };
         Some((component.wheel?.package_for(release.major()), series))

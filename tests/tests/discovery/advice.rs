@@ -52,7 +52,7 @@ fn it_takes_back_what_is_newer_than_the_linker() {
 
 #[test]
 fn it_fits_the_driver() {
-    let expected = "cccl-cu12==12.2 nvcc-cu12==12.2 nvrtc-cu12==12.2 runtime-cu12==12.2 nvfatbin-cu12==12.4 nvjitlink-cu12==12.2";
+    let expected = "cccl-cu12==12.6 nvcc-cu12==12.2 nvrtc-cu12==12.2 runtime-cu12==12.2 nvfatbin-cu12==12.4 nvjitlink-cu12==12.2";
     assert_eq!(pins(&with(&[], Some("535.104.05")), &NVJITLINK), expected);
     assert_eq!(pins(&with(&PYTORCH, Some("535.104.05")), &NVJITLINK), expected);
     assert_eq!(pins(&with(&[], Some("590.44.01")), &CUDART), "runtime==13.1");
@@ -86,7 +86,7 @@ fn where_a_plain_pip_install_would_do_nothing() {
     let mut machine = with(&[], None);
     machine.add_release("conda/lib/libnvJitLink.so.12", "12.4");
     machine.set("CUDA_DYN_ROOT", &["conda"]);
-    assert!(pins(&machine, &NVVM).starts_with("--target cuda cccl-cu12==12.4 nvcc-cu12==12.4"));
+    assert!(pins(&machine, &NVVM).starts_with("--target cuda cccl-cu12==12.6 nvcc-cu12==12.4"));
     machine.write("conda/conda-meta/cuda-version-12.4-h3060b56_3.json", "");
     let advice = machine.search().how_to_install(&NVVM, None);
     assert!(

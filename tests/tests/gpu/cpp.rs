@@ -3,6 +3,7 @@
 use std::process::Command;
 
 use cuda_link::link::Linker;
+use cuda_link::nvrtc::Compiler;
 use cuda_link::{Arch, Input};
 use cudarc::driver::{LaunchConfig, PushKernelArg};
 use cudarc::nvrtc::Ptx;
@@ -75,5 +76,35 @@ fn the_tensor_example_computes_its_values() {
             printed.contains("[0.0, 0.0, 2.0, 7.0]") && printed.contains("[0, 0, 2, 7]"),
             "{output:?}"
         );
+    }
+}
+
+#[test]
+fn kernels_on_other_peoples_libraries_compute_their_values() {
+    // These are the numbers that Philox's authors give for that key and counter.
+    let philox = [0x6627_e8d5_u32, 0xe169_c58d, 0xbc57_ac4c, 0x9b00_dbd8].map(u32::cast_signed);
+    let matrices = [1, 2, 3, 4, 5, 6, 7, 8];
+    let (product, zeros) = ([26, 38, 30, 44], [0; 4]);
+    let cases: [(&str, &[i32], &[i32]); 5] = [
+        ("with_cub", &[3; 32], &[96; 32]),
+        ("with_complex", &[1, 2, 3, 4], &[-3, 4, 5, 4]),
+        ("with_curand", &zeros, &philox),
+        ("with_cute", &[&matrices[..], &zeros].concat(), &[&matrices[..], &product].concat()),
+        ("with_glm", &[1, 2, 3, 4, 5, 6], &[-3, 6, -3, 4, 5, 6]),
+    ];
+    let compile = |name: &str| {
+        tests::made_with("13.0", name, |release| {
+            let folders = workload::header_libraries().unwrap().into_iter();
+            let compiler = Compiler::new(Arch::SM_75).toolchain(&release.toolchain());
+            let compiler = folders.fold(compiler, |compiler, it| compiler.include_folder(it));
+            let source = Input::read(tests::input(&format!("cpp/{name}.cu"))).unwrap();
+            compiler.input(source).compile().unwrap().bytes().to_vec()
+        })
+    };
+    let all: Option<Vec<_>> = cases.iter().map(|(name, ..)| compile(name)).collect();
+    let Some((all, context)) = all.zip(gpu()) else { return };
+    for ((name, before, after), ptx) in cases.into_iter().zip(all) {
+        let linked = Linker::new(Arch::current().unwrap()).input(Input::new("k.ptx", ptx)).link();
+        assert_eq!(launch(&context, linked.unwrap().bytes(), name, before), after, "{name}");
     }
 }

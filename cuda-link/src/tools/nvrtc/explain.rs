@@ -2,6 +2,7 @@
 
 use cuda_dyn::{Component, catalog};
 
+use super::headers::{Lack, is_in};
 use crate::{Error, ErrorKind, Result, Version};
 
 /// How the names of CUDA's headers start, and the part that has them.
@@ -24,33 +25,16 @@ const PARTS: &[(&[&str], Component)] = &[
     ),
 ];
 
-const HOST_HEADERS: &[&str] = &[
-    "chrono",
-    "fstream",
-    "iomanip",
-    "iostream",
-    "map",
-    "memory",
-    "mutex",
-    "random",
-    "sstream",
-    "stdexcept",
-    "string",
-    "thread",
-    "unistd.h",
-    "unordered_map",
-    "vector",
-];
-
 /// Parts of messages that only host code causes.
 const OF_HOST_CODE: &[&str] = &[
     "not allowed in JIT mode",
     "\"main\" has already been declared",
     "kernel launch",
-    "identifier \"cudaMalloc",
-    "identifier \"cudaMemcpy",
-    "identifier \"cudaDeviceSynchronize",
-    "identifier \"cudaFree",
+    "identifier \"stderr\"",
+    "identifier \"stdout\"",
+    "identifier \"fprintf\"",
+    "identifier \"exit\"",
+    "namespace \"cub\" has no member \"Device",
 ];
 
 const LACKS_BUILTINS: &str = "NVRTC lacks its builtins library";
@@ -87,6 +71,7 @@ pub(super) fn failure(
     release: Version,
     column: Option<u32>,
     line_of: &dyn Fn(&str, u32) -> Option<String>,
+    lack: &dyn Fn(&str) -> Option<Lack>,
 ) -> Error {
     let log = error.log().to_owned();
     let Some((file, line, message)) = log.lines().find_map(fault) else {
@@ -104,8 +89,31 @@ pub(super) fn failure(
 
     let missing =
         message.split_once("open source file \"").and_then(|(_, rest)| rest.split('"').next());
-    let blames_host_code = |message: &str| OF_HOST_CODE.iter().any(|part| message.contains(part));
-    if missing.is_some_and(|header| HOST_HEADERS.contains(&header))
+    match lack(message) {
+        Some(Lack::Cccl(header)) => {
+            let cause = format!("that comes from CCCL, and the header {header} was not found");
+            return error.with_kind(ErrorKind::MissingLibrary).suffixed(&cause);
+        }
+        Some(Lack::NewerCccl(header)) => {
+            let cause = format!("that comes from CCCL, and this release has no {header}");
+            let error = error.with_kind(ErrorKind::NotSupported).suffixed(&cause);
+            return error
+                .with_fix("use CUDA 12.8 or later, or compile the file with `cuda-link nvcc`");
+        }
+        _ => {}
+    }
+    if let Some(library) = unreadable_library(file, &log).filter(|_| missing.is_none()) {
+        return error.prefixed(&format!("NVRTC can't read this part of {library}")).with_fix(
+            "in a kernel, use the algorithm from <algorithm> or <numeric>, or one header of CUB \
+             such as <cub/block/block_reduce.cuh>; or compile the file with `cuda-link nvcc`",
+        );
+    }
+    let blames_host_code = |message: &str| {
+        let of_runtime = message.strip_prefix("identifier \"cuda");
+        let calls_cuda = of_runtime.is_some_and(|rest| rest.starts_with(char::is_uppercase));
+        calls_cuda || OF_HOST_CODE.iter().any(|part| message.contains(part))
+    };
+    if lack(message).is_some()
         || log.lines().filter_map(fault).any(|(.., message)| blames_host_code(message))
     {
         let advice =
@@ -127,6 +135,43 @@ pub(super) fn failure(
         }
         None => error,
     }
+}
+
+/// NVRTC only warns where it ignores an attribute after a type's `}`, and nvcc's layout is another.
+pub(super) fn check_layouts(
+    log: &str,
+    line_of: &dyn Fn(&str, u32) -> Option<String>,
+) -> Result<()> {
+    let ignored = log.lines().filter_map(|line| {
+        let (place, warning) = line.split_once("): warning #")?;
+        let (file, number) = place.rsplit_once('(')?;
+        let is_ignored = warning.starts_with("1866-") || warning.starts_with("1835-");
+        Some((file, number.parse().ok().filter(|_| is_ignored)?))
+    });
+    for (file, line) in ignored {
+        let text = line_of(file, line).unwrap_or_default().to_lowercase();
+        if text
+            .split_once('}')
+            .is_some_and(|(_, after)| after.contains("align") || after.contains("pack"))
+        {
+            let message = "NVRTC ignores this attribute, so the type would not have nvcc's layout";
+            let error = Error::unsupported(message).with_input(file).with_position(line, None);
+            return Err(error.with_log(log).with_fix("write the attribute right after `struct`"));
+        }
+    }
+    Ok(())
+}
+
+/// The library in whose `file` the first fault lies, unless an instance that was asked for led there.
+fn unreadable_library(file: &str, log: &str) -> Option<&'static str> {
+    let after_fault = log.lines().skip_while(|line| fault(line).is_none()).skip(1);
+    let mut report = after_fault.take_while(|line| fault(line).is_none() && !line.is_empty());
+    let library = [("thrust", "Thrust"), ("cub", "CUB")]
+        .into_iter()
+        .find(|(name, _)| is_in(file.as_ref(), name));
+    library
+        .map(|(_, library)| library)
+        .filter(|_| !report.any(|line| line.contains("detected during")))
 }
 
 /// The character at `column`, which counts bytes, unless it is plain ASCII. Without a column, it is
@@ -153,8 +198,7 @@ fn refusal(error: Error, log: &str) -> Error {
 }
 
 pub(super) fn host_code(error: Error, more_advice: &str) -> Error {
-    let fix =
-        "move the host code and its headers to another file, or inside `#ifndef __CUDACC_RTC__`";
+    let fix = "compile the file with `cuda-link nvcc`, or move the host code to another file or inside `#ifndef __CUDACC_RTC__`";
     error
         .prefixed("the source has host code, and NVRTC compiles only device code")
         .with_fix(format!("{fix}{more_advice}"))
@@ -165,7 +209,7 @@ pub(super) fn lacking_part(error: &Error) -> Option<&'static Component> {
     if error.message().starts_with(LACKS_BUILTINS) {
         return Some(&catalog::NVRTC_BUILTINS);
     }
-    let header = error.message().strip_prefix("the header ")?.strip_suffix(" was not found")?;
+    let header = error.message().rsplit_once("the header ")?.1.strip_suffix(" was not found")?;
     let is_listed = |starts: &[&str]| starts.iter().any(|start| header.starts_with(start));
     PARTS.iter().find(|(starts, _)| is_listed(starts)).map(|(_, part)| part)
 }
@@ -175,9 +219,7 @@ fn missing_header(error: Error, header: &str, release: Version) -> Error {
     if lacking_part(&error).is_some() || header.starts_with("curand") {
         error = error.with_kind(ErrorKind::MissingLibrary);
     }
-    let fix = if !header.contains(['.', '/']) {
-        format!("if it is a standard header, use CCCL's <cuda/std/{header}>")
-    } else if header.starts_with("curand") {
+    let fix = if header.starts_with("curand") {
         let suffix = if release.major() == 12 { "-cu12" } else { "" };
         let release = release.without_patch();
         format!(

@@ -9,6 +9,7 @@ use super::{Compiled, Emit, Settings, probe};
 use crate::cache::{Roots, Watched};
 use crate::exec::{ToolFile, encode};
 use crate::format::float_note;
+use crate::options::releases::{Backend, advice_if_unsupported};
 use crate::tools::{Cached, Executor, KeyParts, Role, Tool};
 use crate::{Arch, Error, ErrorKind, FloatOptions, Input, InputKind, Result};
 
@@ -109,9 +110,10 @@ fn compile_afresh(
     flags.extend(settings.seed(source, release));
     flags.extend(headers::flags());
 
-    let runs = Runs { source, settings, flags: &flags, nvrtc, release, roots: &roots, executor };
+    let (roots, toolkit) = (&roots, &toolkit);
+    let runs = Runs { source, settings, flags: &flags, nvrtc, release, roots, toolkit, executor };
     let (Output { image, log, facts }, watched) =
-        runs.until_settled(&toolkit).map_err(|error| advised(error, arch, &runs))?;
+        runs.until_settled().map_err(|error| advised(error, arch, &runs))?;
     let mut image = Vec::from(image);
     if settings.emit == Emit::Ptx {
         image.pop_if(|last| *last == 0);
@@ -151,10 +153,11 @@ fn advised(error: Error, arch: Arch, runs: &Runs) -> Error {
     if error.log().contains("invalid value for --gpu-architecture") {
         let known = probe::architectures(nvrtc, executor).unwrap_or_default();
         let known = Vec::from_iter(known.iter().map(|arch| arch.to_real().to_string())).join(", ");
-        let renamed = arch.renaming_advice().filter(|_| release.major() >= 13);
+        let advice = advice_if_unsupported(arch, Backend::NvJitLink, release);
+        let advice = advice.unwrap_or("use another release".into());
         return error
             .suffixed(&format!("it does not have {arch}"))
-            .with_fix(renamed.unwrap_or(format!("use another release, or one of {known}")));
+            .with_fix(format!("{advice}; this one has {known}"));
     }
     if error.log().contains("unrecognized option") {
         return error.with_fix(

@@ -27,17 +27,21 @@ pub(super) struct Runs<'a> {
     pub(super) nvrtc: &'a Tool,
     pub(super) release: Version,
     pub(super) roots: &'a Roots,
+    pub(super) toolkit: &'a Toolkit,
     pub(super) executor: &'a Executor<'a>,
 }
 
 impl Runs<'_> {
-    pub(super) fn until_settled(&self, toolkit: &Toolkit) -> Result<Finished> {
+    pub(super) fn until_settled(&self) -> Result<Finished> {
+        let toolkit = self.toolkit;
         let (source, settings, runner) = (self.source, self.settings, self.executor.runner);
         let text = clean_text(source.name(), InputKind::CudaCpp, source.bytes())?;
-        let precompiling = match runner.forbids_precompiling || settings.records_paths() {
-            true => Precompiling::Never,
-            false => Precompiling::for_source(&text),
-        };
+        let precompiling =
+            |prelude: &str| match runner.forbids_precompiling || settings.records_paths() {
+                true => Precompiling::Never,
+                false if headers::stands_on_cccl(prelude) => Precompiling::AtOnce,
+                false => Precompiling::for_source(&text),
+            };
         let finder = Finder::new(self.roots, &settings.options, toolkit, &runner.limits);
         let mut scouted = Findings::default();
         let headers_after = |prelude: &str, scouted: &Findings| {
@@ -50,7 +54,7 @@ impl Runs<'_> {
         let mut own_error = None;
         let (mut headers, mut corrections) = (headers_after(&prelude, &scouted)?, 0);
         for _ in 0..MOST_RUNS {
-            let attempt = self.run(headers.texts(), self.flags.into(), precompiling)?;
+            let attempt = self.run(headers.texts(), self.flags.into(), precompiling(&prelude))?;
             let Attempt { findings, outcome } = &attempt;
             if headers.correct(findings)? {
                 corrections += 1;
@@ -62,7 +66,8 @@ impl Runs<'_> {
             }
             headers.check_readable(findings)?;
             let (opened, error) = (headers.opened_names(findings), outcome.as_ref().err());
-            let revise = |error: &Error| headers::revised_prelude(&prelude, &opened, error.log());
+            let revise =
+                |error: &Error| headers::revised_prelude(&prelude, &opened, error.log(), toolkit);
             let Some(revised) = error.and_then(revise) else {
                 return self.finish(&headers, attempt).map_err(|error| own_error.unwrap_or(error));
             };
@@ -143,11 +148,14 @@ impl Runs<'_> {
             let message = format!("`{function}` launches a kernel");
             return Err(explain::host_code(Error::new(ErrorKind::Rejected, message), ""));
         }
+        let line_of = |file: &str, line| headers.line_of(file, line);
         let output = outcome.or_else(|error| {
             let error = explain::of_expression(error, &self.settings.options.instantiate)?;
-            let line_of = |file: &str, line| headers.line_of(file, line);
-            Err(explain::failure(error, self.release, findings.column, &line_of))
+            let opened = headers.opened_names(findings);
+            let lack = |message: &str| headers::lack(message, &opened, self.toolkit);
+            Err(explain::failure(error, self.release, findings.column, &line_of, &lack))
         })?;
+        explain::check_layouts(&output.log, &line_of)?;
         check_kernel_names(&output.image)?;
         if !findings.is_whole {
             headers.check_unlisted(self.flags)?;

@@ -36,14 +36,21 @@ fn host_code_is_named_as_that() {
     for release in some_releases() {
         for text in [
             "int main() { return 0; }",
-            "#include <iostream>",
-            "#include <vector>",
+            "#include <iostream>\nvoid show() { std::cout << 1; }",
+            "#include <vector>\nusing namespace std;\nvector<int> all;",
+            "#include <map>\nstd::map<int, int> all;",
+            "void clear(void* a) { cudaMemset(a, 0, 4); }",
+            "#include <stdio.h>\nvoid fail() { fprintf(stderr, \"no\"); }",
             "__host__ void on_the_host() {}",
             "void copy(void* a) { cudaMemcpy(a, a, 4, cudaMemcpyHostToDevice); }",
             "__global__ void k() {}\nvoid go() { k<<<1, 1>>>(); }",
         ] {
             let result = compiler(&release).define("VALUE", "1").input(source(text)).compile();
-            refused(result, ErrorKind::Rejected, &["host code", "__CUDACC_RTC__"]);
+            refused(
+                result,
+                ErrorKind::Rejected,
+                &["host code", "cuda-link nvcc", "__CUDACC_RTC__"],
+            );
         }
         let launcher = "extern \"C\" void go(int* p)\n{\n    store<<<1, 1>>>(p);\n}\n";
         let link = |tail: &str| {
@@ -156,6 +163,7 @@ fn an_unknown_architecture_and_a_flag_of_nvccs_have_a_fix() {
     };
     let said = compiler("sm_107a").compile().unwrap_err().to_string();
     assert!(said.contains("107a") && said.contains("sm_90, sm_100"), "{said}");
+    refused(compiler("sm_70").compile(), ErrorKind::NotSupported, &["CUDA 13 dropped sm_70"]);
     let error = compiler("sm_90").raw_option("-O3").compile().unwrap_err();
     assert!(error.fix().unwrap().contains("nvcc's -O3"), "{error}");
 }

@@ -45,7 +45,7 @@ fn all_of_candle_compiles_unchanged() {
 }
 
 /// A toolchain of only these files and folders of a release, by their paths in it.
-fn only(release: &Release, scratch: &Scratch, parts: &[&str]) -> Toolchain {
+pub(super) fn only(release: &Release, scratch: &Scratch, parts: &[&str]) -> Toolchain {
     for part in parts {
         let (from, to) =
             (release.root.join("nvidia").join(part), scratch.path("nvidia").join(part));
@@ -58,13 +58,16 @@ fn only(release: &Release, scratch: &Scratch, parts: &[&str]) -> Toolchain {
     Toolchain::new(&unsafe { Search::new().root(scratch.path("")) })
 }
 
+/// What PyTorch brings of CUDA 12.9.
+pub(super) fn pytorchs(release: &Release, scratch: &Scratch) -> Toolchain {
+    let parts = ["cuda_nvrtc/lib/libnvrtc.so.12", "cuda_nvrtc/lib/libnvrtc-builtins.so.12.9"];
+    only(release, scratch, &[&parts[..], &["nvjitlink", "cuda_runtime"]].concat())
+}
+
 #[test]
 fn pytorchs_wheels_are_enough_and_the_error_names_the_wheel_that_is_not_there() {
     let (release, scratch) = (need!(release("12.9")), Scratch::new());
-    let parts = ["cuda_nvrtc/lib/libnvrtc.so.12", "cuda_nvrtc/lib/libnvrtc-builtins.so.12.9"];
-    only(&release, &scratch, &parts);
-    let base =
-        linker(&release).toolchain(&only(&release, &scratch, &["nvjitlink", "cuda_runtime"]));
+    let base = linker(&release).toolchain(&pytorchs(&release, &scratch));
     for file in ["scale.cu", "cpp/standard.cu"] {
         let linked = base.clone().input(read(file)).link().unwrap();
         assert_eq!((linked.warnings(), linked.plan().ptxas()), (&[][..], None));

@@ -7,6 +7,7 @@ mod comments;
 mod errors;
 mod headers;
 mod instances;
+mod libraries;
 mod linking;
 mod meaning;
 mod nvcc;

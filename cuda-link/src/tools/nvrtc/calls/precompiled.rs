@@ -7,7 +7,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 use nvrtc_sys::Nvrtc;
 
-use super::program::Unit;
+use super::program::{Unit, widen_heap};
 use super::run::Run;
 use crate::exec::{PerProcess, Temporary, ToolFile, encode};
 use crate::format::listing::Listing;
@@ -23,6 +23,9 @@ const MOST_COUNTED: usize = 32;
 
 /// Libraries that take long to parse.
 const HEAVY: [&str; 6] = ["cub/", "thrust/", "cuda/", "cutlass/", "cute/", "cooperative_groups"];
+
+/// CUTLASS overflows NVRTC's own 256 MiB. Only the pages that are used take memory.
+const HEAP_BYTES: usize = 1 << 30;
 
 const QUIET: &str = "--pch-messages=false";
 
@@ -121,6 +124,7 @@ impl Precompiled {
     }
 
     fn create(api: &Nvrtc, unit: &Unit, headers: &[(String, Bytes)]) -> Option<Self> {
+        widen_heap(api, HEAP_BYTES);
         let scratch = Temporary::folder().ok()?;
         let path = scratch.path().join("headers.pch");
         let flags = [format!("--create-pch={}", path.to_str()?), QUIET.into()];

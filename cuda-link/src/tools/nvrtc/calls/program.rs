@@ -14,10 +14,26 @@ use crate::options::option_name;
 use crate::tools::nvrtc::Emit;
 use crate::{Error, ErrorKind, Result};
 
+/// Whoever changes what NVRTC keeps for the whole process holds this alone.
+static COMPILING: RwLock<()> = RwLock::new(());
+
 pub(super) fn load(library: &ToolFile) -> Result<&'static Nvrtc> {
     static LOADED: Loaded<Nvrtc> = Loaded::new();
     // SAFETY: discovery chose this file as NVRTC.
     LOADED.get_with_siblings((&catalog::NVRTC, library), |library| unsafe { Nvrtc::new(library) })
+}
+
+/// Gives precompiled headers this much address space, unless they have more. That spoils any earlier.
+pub(super) fn widen_heap(api: &Nvrtc, bytes: usize) {
+    let Some((get, set)) = api.nvrtcGetPCHHeapSize().zip(api.nvrtcSetPCHHeapSize()) else { return };
+    let mut size = usize::MAX;
+    // SAFETY: the variable outlives the call.
+    unsafe { get.call(&mut size) };
+    if size < bytes {
+        let _alone = COMPILING.write().unwrap_or_else(PoisonError::into_inner);
+        // SAFETY: it takes a number.
+        unsafe { set.call(bytes) };
+    }
 }
 
 pub(super) fn check(result: nvrtcResult, what: &str) -> Result<()> {
@@ -100,7 +116,6 @@ impl<'a> Program<'a> {
         // From CUDA 12.3 `-restrict` stays on for every later compile of the process. So a compile
         // that has it runs alone, and another one then turns it off.
         const RESTRICT_OFF: [&str; 2] = ["-Xnvvm=-Xllc", "-Xnvvm=-nvptx-kernel-params-restrict=0"];
-        static COMPILING: RwLock<()> = RwLock::new(());
         let flags = Vec::from_iter(flags.map(String::as_str));
         if flags.iter().all(|flag| option_name(flag) != "restrict") {
             let _beside_others = COMPILING.read().unwrap_or_else(PoisonError::into_inner);

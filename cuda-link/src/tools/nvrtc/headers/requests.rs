@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::search::Origin;
+use super::search::{Finder, Origin};
 use super::tree::{Headers, SOURCE};
 use crate::format::listing::{Findings, Question, Request};
 use crate::format::preprocessor::HeaderName;
@@ -113,7 +113,7 @@ impl Headers<'_> {
         // Left to itself, NVRTC finds no header, unless by an absolute name or by one in memory.
         let mut needs_answer = false;
         let wanted = expanded.answered(|header| {
-            let (exists, name) = (self.find_for(asker, header).is_some(), &header.name);
+            let (exists, name) = (Finder::exists(self.find_for(asker, header)), &header.name);
             needs_answer |= exists || self.may_find(name);
             exists
         });

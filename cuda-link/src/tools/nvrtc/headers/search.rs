@@ -101,6 +101,12 @@ impl<'a> Finder<'a> {
         Some(Origin::StandIn(name.clone()))
     }
 
+    /// What `__has_include` says of a search that gave `found`.
+    pub(super) fn exists(found: Option<Origin>) -> bool {
+        found
+            .is_some_and(|it| !matches!(it, Origin::StandIn(name) if standard::is_makeshift(&name)))
+    }
+
     fn memory_name(&self, asker: &Origin, header: &HeaderName) -> Option<String> {
         let relative = match asker {
             Origin::Memory(includer) if header.is_quoted => relative_to(includer, &header.name),
@@ -130,12 +136,14 @@ impl<'a> Finder<'a> {
     }
 
     /// Whether `file` hides our standard header of this `name`. A project's own header does, while
-    /// CUDA's and the host compiler's do not.
+    /// the host compiler's and those at the top of CUDA's folders do not. Up to CUDA 12.4, the files of
+    /// `cuda/std` include each other by such names.
     fn comes_before_ours(&self, file: &Place, name: &str, searches: &mut Searches) -> bool {
+        let (path, of_cuda) = (file.path(), self.roots.folders(self.roots.cuda.clone()));
         let root = Place { root: file.root.clone(), ..Place::default() };
         let has =
             |marker: &&str| self.on_disk(marker, Some(root.clone()), 0..0, searches).is_some();
-        !(self.is_cudas(&file.path())
+        !(of_cuda.iter().any(|folder| path == folder.join(name))
             || file.within == Path::new(name) && OF_A_HOST_COMPILER.iter().any(has))
     }
 

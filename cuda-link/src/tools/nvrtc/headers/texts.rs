@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::path::Path;
 
+use super::search::Finder;
 use super::tree::{Header, Headers, PRELUDE, SOURCE};
 use crate::format::listing::ASKED;
 use crate::format::preprocessor::{Condition, Directive, HeaderName};
@@ -126,7 +127,8 @@ impl Headers<'_> {
     fn guess_answer(&self, header: &Header, condition: &str) -> Option<String> {
         condition.contains(['>', '"']).then_some(())?;
         let cut = Condition::cut(condition, |word| word.to_ascii_lowercase().contains("include"));
-        let exists = |name: &_| self.finder.find(&header.origin, name, &mut Vec::new()).is_some();
+        let exists =
+            |name: &_| Finder::exists(self.finder.find(&header.origin, name, &mut Vec::new()));
         (!cut.probes.is_empty()).then(|| cut.answered(exists))
     }
 }

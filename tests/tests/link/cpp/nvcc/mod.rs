@@ -1,6 +1,7 @@
 //! Generated cases that nvcc and we both compile. Each must give the same, or we must refuse it
 //! with an error that names it.
 
+mod library;
 mod macros;
 mod maths;
 mod types;
@@ -9,7 +10,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::process::Command;
 
 use cuda_link::Input;
-use cuda_link::nvrtc::Emit;
+use cuda_link::nvrtc::{Compiler, Emit};
 use tests::{Release, release};
 
 use crate::support::Scratch;
@@ -98,7 +99,7 @@ impl Outcome {
 }
 
 /// Runs nvcc on `source`, and gives its output file or its log.
-fn nvcc(release: &Release, flags: &[&str], source: &str) -> Result<Vec<u8>, String> {
+pub(super) fn nvcc(release: &Release, flags: &[&str], source: &str) -> Result<Vec<u8>, String> {
     let scratch = Scratch::new();
     scratch.write("k.cu", source);
     let mut nvcc = Command::new(release.file("", "bin/nvcc"));
@@ -137,7 +138,11 @@ fn by_nvcc(release: &Release, head: &str, cases: &[Case], skipped: &BTreeSet<usi
 
 /// Checks that each error names its case.
 fn by_us(release: &Release, head: &str, cases: &[Case], skipped: &BTreeSet<usize>) -> Outcome {
-    let compiler = super::compiler(release).emit(Emit::Cubin).raw_option(ALL_ERRORS);
+    by(super::compiler(release), head, cases, skipped)
+}
+
+fn by(compiler: Compiler, head: &str, cases: &[Case], skipped: &BTreeSet<usize>) -> Outcome {
+    let compiler = compiler.emit(Emit::Cubin).raw_option(ALL_ERRORS);
     let compiler = compiler.raw_option("-w").precompiled_headers(false);
     let outcome = without_refused(head, cases, skipped, |source| {
         let compiled = compiler.clone().input(Input::cuda_cpp("k.cu", source)).compile();

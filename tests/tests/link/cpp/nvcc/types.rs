@@ -3,24 +3,26 @@
 use std::collections::BTreeSet;
 
 use super::{
-    Case, HEADERS, assert_none, by_nvcc, by_us, differences, heads, including, judges,
-    preprocessed, words,
+    Case, HEADERS, assert_none, by, by_nvcc, differences, heads, including, judges, preprocessed,
+    words,
 };
+use crate::cpp::{compiler, headers::only};
+use crate::support::Scratch;
 
-const NUMBERS: &str = "bool, char, signed char, unsigned char, short, unsigned short, int, unsigned, \
+pub(super) const NUMBERS: &str = "bool, char, signed char, unsigned char, short, unsigned short, int, unsigned, \
     long, unsigned long, long long, unsigned long long, wchar_t, char16_t, char32_t, __int128, \
     unsigned __int128, float, double, const int, volatile float";
 
-const OTHER_TYPES: &str = "void, long double, int*, const int* const, int* volatile, int&, const int&, \
+pub(super) const OTHER_TYPES: &str = "void, long double, int*, const int* const, int* volatile, int&, const int&, \
     int&&, int[2], const int[2], int(int), int(*)(int), decltype(nullptr), Unscoped, Negative, Fixed, \
     Scoped, Empty, Derived, Either, Real";
 
-const PAIRED_TYPES: &str = "void, char, unsigned, long, float, const int&, int*, void*, int[2], Scoped, Empty, Derived, Real";
+pub(super) const PAIRED_TYPES: &str = "void, char, unsigned, long, float, const int&, int*, void*, int[2], Scoped, Empty, Derived, Real";
 
 const LIMITS: &str = "is_specialized is_integer is_exact is_bounded is_signed is_modulo is_iec559 \
     has_infinity has_quiet_NaN has_signaling_NaN radix digits digits10 max_digits10 min_exponent \
     min_exponent10 max_exponent max_exponent10 min() max() lowest() epsilon() round_error() \
-    denorm_min() infinity() quiet_NaN()";
+    denorm_min() infinity() quiet_NaN() has_denorm has_denorm_loss traps tinyness_before round_style";
 
 const TESTS: &str = "is_void is_floating_point is_signed is_unsigned is_arithmetic is_integral is_const \
     is_reference is_pointer is_enum is_class is_empty is_trivially_copyable";
@@ -45,9 +47,13 @@ fn type_names(release: &tests::Release) -> BTreeSet<String> {
 
 fn of_traits() -> Vec<Case> {
     let mut cases = Vec::new();
-    for number in NUMBERS.split(", ") {
+    for number in NUMBERS.split(", ").chain(["Scoped"]) {
         let of_limit = |limit| {
-            Case::of_value("numeric_limits", &format!("std::numeric_limits<{number}>::{limit}"))
+            let sign = if ["has_denorm", "round_style"].contains(&limit) { "+" } else { "" };
+            Case::of_value(
+                "numeric_limits",
+                &format!("{sign}std::numeric_limits<{number}>::{limit}"),
+            )
         };
         cases.extend(LIMITS.split_whitespace().map(of_limit));
     }
@@ -85,8 +91,16 @@ fn every_type_limit_and_trait_is_nvccs_or_an_error() {
         let theirs = by_nvcc(&release, &including(HEADERS), &cases, &BTreeSet::new());
         assert!(theirs.compiled.len() > 1500, "{:?}", theirs.errors);
         let mut skipped = theirs.refused();
-        for (setting, head) in heads() {
-            let ours = by_us(&release, &head, &cases, &skipped);
+        // CCCL takes over from our small traits once a case needs it, unless NVRTC is alone.
+        let (scratch, usual) = (Scratch::new(), compiler(&release));
+        let files = ["cu13/lib/libnvrtc.so.13", "cu13/lib/libnvrtc-builtins.so.13.0"];
+        let alone = (release.name == "13.0").then(|| {
+            let compiler = usual.clone().toolchain(&only(&release, &scratch, &files));
+            ("with NVRTC alone", including(HEADERS), compiler)
+        });
+        let with_cccl = heads().map(|(setting, head)| (setting, head, usual.clone()));
+        for (setting, head, compiler) in with_cccl.into_iter().chain(alone) {
+            let ours = by(compiler, &head, &cases, &skipped);
             skipped.extend(ours.refused());
             let differing = differences(&cases, &theirs, &ours).into_iter();
             let lacking = ours.errors.iter().filter(|(number, _)| is_required(&cases[**number]));

@@ -4,6 +4,7 @@
 #error "<type_traits> needs C++11 or later"
 #endif
 namespace std {
+#ifndef __CUDA_LINK_CCCL
 template <class _Tp, _Tp _Value> struct integral_constant {
     typedef _Tp value_type;
     typedef integral_constant type;
@@ -71,21 +72,6 @@ template <class _Tp> struct make_unsigned<const _Tp> : __gives<const typename ma
 template <class _Tp> using make_signed_t = typename make_signed<_Tp>::type;
 template <class _Tp> using make_unsigned_t = typename make_unsigned<_Tp>::type;
 
-#if __cplusplus >= 201703L && defined(__LP64__)
-// With GCC, an enumeration that has no fixed type and no negative value is unsigned. NVRTC makes it
-// signed, but its bit-fields tell whether it has such a value.
-#pragma nv_diag_suppress 229
-template <class _Tp> struct __bit_field { _Tp __bits : sizeof(_Tp) * 8 - 1; };
-#pragma nv_diag_default 229
-template <class _Tp, class _Up, class = void>
-struct __underlying : conditional<_Up(__bit_field<_Tp>{_Tp(-1)}.__bits) < 0, _Up, make_unsigned_t<_Up>> {};
-template <class _Tp, class _Up> struct __underlying<_Tp, _Up, void_t<decltype(_Tp{_Up()})>> : __gives<_Up> {};
-#else
-template <class _Tp, class _Up> struct __underlying : __gives<_Up> {};
-#endif
-template <class _Tp> struct underlying_type : __underlying<_Tp, __underlying_type(_Tp)> {};
-template <class _Tp> using underlying_type_t = typename underlying_type<_Tp>::type;
-
 #ifdef __SIZEOF_INT128__
 typedef __int128 __widest;
 typedef unsigned __int128 __widest_unsigned;
@@ -136,5 +122,21 @@ __CUDA_LINK_TRAIT(is_enum, __is_enum(_Tp))
 __CUDA_LINK_TRAIT(is_class, __is_class(_Tp))
 __CUDA_LINK_TRAIT(is_empty, __is_empty(_Tp))
 __CUDA_LINK_TRAIT(is_trivially_copyable, __is_trivially_copyable(_Tp))
+#endif
+
+#if __cplusplus >= 201703L && defined(__LP64__)
+// With GCC, an enumeration that has no fixed type and no negative value is unsigned. NVRTC makes it
+// signed, but its bit-fields tell whether it has such a value.
+#pragma nv_diag_suppress 229
+template <class _Tp> struct __bit_field { _Tp __bits : sizeof(_Tp) * 8 - 1; };
+#pragma nv_diag_default 229
+template <class _Tp, class _Up, class = void>
+struct __underlying : conditional<_Up(__bit_field<_Tp>{_Tp(-1)}.__bits) < 0, _Up, make_unsigned_t<_Up>> {};
+template <class _Tp, class _Up> struct __underlying<_Tp, _Up, void_t<decltype(_Tp{_Up()})>> : enable_if<true, _Up> {};
+#else
+template <class _Tp, class _Up> struct __underlying : enable_if<true, _Up> {};
+#endif
+template <class _Tp> struct underlying_type : __underlying<_Tp, __underlying_type(_Tp)> {};
+template <class _Tp> using underlying_type_t = typename underlying_type<_Tp>::type;
 }
 #endif

@@ -8,11 +8,33 @@
 #define __CUDA_LINK_MOVED(value) value
 #endif
 namespace std {
-template <class _Tp> __CUDA_LINK_CONSTEXPR const _Tp& min(const _Tp& __a, const _Tp& __b) { return __b < __a ? __b : __a; }
-template <class _Tp> __CUDA_LINK_CONSTEXPR const _Tp& max(const _Tp& __a, const _Tp& __b) { return __a < __b ? __b : __a; }
+// These stay ours beside CCCL, whose earlier releases lack them.
+#define __CUDA_LINK_CHOOSES(name, first, second) \
+    template <class _Tp> __CUDA_LINK_CONSTEXPR const _Tp& name(const _Tp& __a, const _Tp& __b) { \
+        return first < second ? __b : __a; \
+    } \
+    template <class _Tp, class _Less> __CUDA_LINK_CONSTEXPR const _Tp& name(const _Tp& __a, const _Tp& __b, _Less __less) { \
+        return __less(first, second) ? __b : __a; \
+    }
+__CUDA_LINK_CHOOSES(min, __b, __a) __CUDA_LINK_CHOOSES(max, __a, __b)
 template <class _Tp> __CUDA_LINK_CONSTEXPR const _Tp& clamp(const _Tp& __value, const _Tp& __low, const _Tp& __high) {
     return std::min(std::max(__value, __low), __high);
 }
+#if __cplusplus >= 201402L
+template <class _Tp, class _Less> constexpr const _Tp& clamp(const _Tp& __value, const _Tp& __low, const _Tp& __high, _Less __less) {
+    return std::min(std::max(__value, __low, __less), __high, __less);
+}
+#define __CUDA_LINK_CHOOSES_AMONG(name) \
+    template <class _Tp, class... _Less> constexpr _Tp name(initializer_list<_Tp> __all, _Less... __less) { \
+        const _Tp* __best = __all.begin(); \
+        for (const _Tp* __next = __best + 1; __next != __all.end(); ++__next) \
+            __best = &std::name(*__best, *__next, __less...); \
+        return *__best; \
+    }
+__CUDA_LINK_CHOOSES_AMONG(min) __CUDA_LINK_CHOOSES_AMONG(max)
+#endif
+
+#ifndef __CUDA_LINK_CCCL
 template <class _Tp> void swap(_Tp& __a, _Tp& __b) {
     _Tp __held = __CUDA_LINK_MOVED(__a);
     __a = __CUDA_LINK_MOVED(__b);
@@ -54,6 +76,7 @@ template <class _Tp, __SIZE_TYPE__ _Size> struct array {
     constexpr const _Tp* end() const noexcept { return __items + _Size; }
     constexpr void fill(const _Tp& __value) { for (_Tp& __item : __items) __item = __value; }
 };
+#endif
 #endif
 #endif
 }

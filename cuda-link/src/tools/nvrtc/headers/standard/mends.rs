@@ -5,6 +5,7 @@
 
 use std::path::Path;
 
+use super::libraries::for_the_device;
 use super::texts::{PLAIN, all_headers};
 use crate::tools::nvrtc::mistyped::MISTYPED;
 
@@ -16,6 +17,7 @@ const OF_CCCL: &[&str] = &[
     "climits",
     "climits_prelude.h",
     "cmath",
+    "cstddef",
     "cstddef_prelude.h",
     "cstdint",
     "cstdint_prelude.h",
@@ -33,12 +35,16 @@ const UNWANTED: &[&str] = &["#define INFINITY ", "typedef unsigned long long uin
 /// The text that NVRTC should get for this file, if it is not the file's own.
 pub(crate) fn mended(file: &Path, text: &[u8]) -> Option<Vec<u8>> {
     let (name, folder) = (file.file_name()?.to_str()?, file.parent()?);
+    if let Some(mend) = for_the_device(file) {
+        return Some(mend(str::from_utf8(text).ok()?).into());
+    }
     let is_cccl = || folder.ancestors().any(|folder| folder.ends_with("cuda/std"));
     let stands_in = OF_THE_RUNTIME.contains(&name) || OF_CCCL.contains(&name) && is_cccl();
     let has_maths = (name.starts_with("cmath") || folder.ends_with("__cmath")) && is_cccl();
     let mut mended = (stands_in || has_maths).then(|| String::from_utf8(text.into()).ok())??;
     if stands_in {
-        mended = with_our_headers(&mended, name == "climits_prelude.h");
+        let has_limits = name == "climits_prelude.h" || mended.contains("_To __cowchild_cast(");
+        mended = with_our_headers(&mended, has_limits);
     }
     if has_maths {
         mended = with_our_functions(mended);
@@ -56,7 +62,8 @@ fn with_our_headers(text: &str, mut keeps_templates: bool) -> String {
         let included = line.strip_prefix("#include <").and_then(|rest| rest.split('>').next());
         let (mut replacement, mut first) = (None, None);
         if line.starts_with("#if") {
-            condition = Some(at);
+            // In CUDA 12.0 this one tells CCCL from libc++, and not NVRTC from nvcc.
+            condition = (!line.contains("__cuda_std__")).then_some(at);
         } else if line.starts_with("#el") || line.starts_with("#endif") {
             condition = None;
         } else if let Some(name) = included {

@@ -1,14 +1,20 @@
 //! Our own small versions of the standard headers, of which NVRTC has none, and the prelude that
 //! gives a source what nvcc gives it without an `#include`.
 
+mod cccl;
+mod libraries;
 mod mends;
+mod missed;
 mod revisions;
 mod texts;
 
+pub(crate) use self::libraries::is_in;
 pub(super) use self::mends::mended;
+pub(crate) use self::missed::{Lack, lack, stands_on_cccl};
 pub(crate) use self::revisions::{is_plain, revised_prelude};
 use self::texts::{
-    IMPLIED, PLAIN, START_OF_HEADERS, START_OF_REVISIONS, all_headers, defines_macro, has_word,
+    END_OF_CCCL, IMPLIED, OF_THE_HOST, PLAIN, START_OF_HEADERS, START_OF_REVISIONS, all_headers,
+    defines_macro, has_word,
 };
 use super::Toolkit;
 use crate::options::Options;
@@ -34,8 +40,23 @@ pub(crate) fn stand_ins(toolkit: &Toolkit) -> Vec<(&'static str, &'static str)> 
     let lacking = OF_THE_RUNTIME.iter().filter(|name| !(has_crt && toolkit.has(name)));
     let empty =
         BUILT_IN.iter().chain(lacking).chain(Some(&"cuda.h").filter(|name| !toolkit.has(name)));
-    all.extend(empty.map(|&name| (name, "")));
+    all.extend(empty.copied().chain(hollow()).map(|name| (name, "")));
     all
+}
+
+/// The headers that have no text. Those of CCCL get theirs in the prelude, once a source needs it.
+fn hollow() -> impl Iterator<Item = &'static str> {
+    let has_text = |name: &&str| all_headers().any(|header| header.names.contains(name));
+    let of_cccl = cccl::PARTS.iter().map(|part| part.header).filter(move |name| !has_text(name));
+    of_cccl.chain(OF_THE_HOST.split_whitespace())
+}
+
+/// Whether this stand-in may lack all that a source wants of it. `__has_include` denies it then.
+pub(crate) fn is_makeshift(name: &str) -> bool {
+    let only_declares =
+        |header: &&texts::Standard| matches!(header.names, ["complex" | "iosfwd", ..]);
+    hollow().any(|hollow| hollow == name)
+        || all_headers().filter(only_declares).any(|header| header.names.contains(&name))
 }
 
 /// What comes before the source.
@@ -50,6 +71,7 @@ pub(crate) fn prelude(settings: &Settings, source: &[u8], toolkit: &Toolkit) -> 
     prelude += START_OF_HEADERS;
     prelude += include_str!("../include/compiler.h");
     prelude.extend(IMPLIED.iter().map(|header| header.text));
+    prelude += END_OF_CCCL;
     prelude += START_OF_REVISIONS;
     // A `main` clashes with this, and so is refused as host code.
     prelude += "#endif\nnamespace main {}\n";

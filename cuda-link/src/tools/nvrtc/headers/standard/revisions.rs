@@ -7,6 +7,7 @@ use super::texts::{
     IMPLIED, ON_REQUEST, PLAIN, START_OF_HEADERS, START_OF_REVISIONS, all_headers, defines_macro,
     has_word, is_in_word,
 };
+use super::{Toolkit, missed};
 use crate::tools::nvrtc::explain::fault;
 use crate::tools::nvrtc::mistyped::MISTYPED;
 
@@ -16,15 +17,24 @@ const OF_A_CLASH: &[&str] =
 
 /// The prelude for another run, if the failed run that `opened` these headers needs one. A file is
 /// given by its path, and a stand-in by its name.
-pub(crate) fn revised_prelude(prelude: &str, opened: &[&str], log: &str) -> Option<String> {
+pub(crate) fn revised_prelude(
+    prelude: &str,
+    opened: &[&str],
+    log: &str,
+    toolkit: &Toolkit,
+) -> Option<String> {
     if is_plain(prelude) {
         return None;
     }
     let mut revised = prelude.to_owned();
     MISTYPED.iter().for_each(|function| rename_calls(&mut revised, function, log));
     include_early(&mut revised, log);
+    missed::supply_names(&mut revised, opened, log, toolkit);
     if revised == prelude {
         give_up_names(&mut revised, log);
+    }
+    if revised == prelude {
+        missed::try_cccl(&mut revised, opened, log, toolkit);
     }
     if revised == prelude && plain_may_compile(opened, log) {
         revised.insert_str(0, &plain_lines());
@@ -64,6 +74,10 @@ fn renaming_calls(function: &str) -> String {
 
 /// Spares a run where `source` does nothing with a name such as `isnan` but call the global function.
 pub(super) fn foresee(prelude: &mut String, source: &[u8]) {
+    // The headers of these libraries call all four.
+    let callers = ["<cute/", "\"cute/", "<cutlass/", "\"cutlass/", "<thrust/complex.h"];
+    let has_caller =
+        callers.iter().any(|name| memchr::memmem::find(source, name.as_bytes()).is_some());
     // Whether a call of `pow` needs it depends on the types of its arguments.
     for function in MISTYPED.into_iter().filter(|function| *function != "pow") {
         let is_call = |at: usize| {
@@ -74,7 +88,7 @@ pub(super) fn foresee(prelude: &mut String, source: &[u8]) {
                 && (before.ends_with(b"return") || before.last().is_some_and(starts_operand))
         };
         let mut uses = memchr::memmem::find_iter(source, function).peekable();
-        if uses.peek().is_some() && uses.all(is_call) {
+        if (has_caller || uses.peek().is_some()) && uses.all(is_call) {
             add(prelude, &renaming_calls(function));
         }
     }
@@ -109,9 +123,8 @@ fn include_early(prelude: &mut String, log: &str) {
     for header in ON_REQUEST {
         let has_failed =
             log.lines().filter_map(fault).any(|(file, ..)| file == header.private_name);
-        if has_failed && !prelude.contains(header.forwarder) {
-            let with_header = format!("{}{START_OF_REVISIONS}", header.forwarder);
-            *prelude = prelude.replacen(START_OF_REVISIONS, &with_header, 1);
+        if has_failed {
+            missed::include(prelude, header);
         }
     }
 }

@@ -44,19 +44,30 @@ pub(super) const IMPLIED: &[Standard] = &[
 ];
 
 pub(super) const ON_REQUEST: &[Standard] = &[
+    standard!("complex", "complex.h"),
     standard!("float.h" | "cfloat", "float.h"),
     standard!("inttypes.h" | "cinttypes", "inttypes.h"),
+    standard!("iosfwd" | "iostream" | "istream" | "ostream" | "sstream", "iosfwd.h"),
     standard!("limits", "numeric_limits.h"),
     standard!("stdint.h" | "cstdint", "stdint.h"),
     standard!("type_traits", "type_traits.h"),
     standard!("utility" | "algorithm" | "array", "utility.h"),
 ];
 
+/// Headers of the host, which are empty here: a source may include them if it uses nothing of them.
+pub(super) const OF_THE_HOST: &str = "any atomic cctype cerrno cfenv charconv chrono clocale \
+    condition_variable csignal cstdarg ctype.h cwchar deque errno.h exception fcntl.h fenv.h \
+    filesystem format forward_list fstream future iomanip ios list locale map memory memory.h mutex \
+    pthread.h queue random regex set shared_mutex signal.h stack stdarg.h stdexcept streambuf string \
+    string_view strings.h sys/stat.h sys/time.h system_error thread typeindex typeinfo unistd.h \
+    unordered_map unordered_set valarray vector wchar.h";
+
 /// While this macro is defined, a source gets no more than plain NVRTC and the data model.
 pub(super) const PLAIN: &str = "__CUDA_LINK_PLAIN";
 
 /// The lines of the prelude that enclose our headers.
 pub(super) const START_OF_HEADERS: &str = "// The standard headers start here.\n";
+pub(super) const END_OF_CCCL: &str = "// What comes from CCCL ends here.\n";
 pub(super) const START_OF_REVISIONS: &str = "// Revisions go here.\n";
 
 pub(super) fn all_headers() -> impl Iterator<Item = &'static Standard> {
