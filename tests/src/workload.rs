@@ -41,13 +41,13 @@ pub fn cub(lto: bool) -> Vec<PathBuf> {
     compile(shapes.map(module).collect())
 }
 
-/// One module of eight kernels that are slow to compile. As PTX, or as bare LTO-IR.
-pub fn eight_heavy(lto: bool) -> PathBuf {
+/// One source of `inputs/by-kernel`. As PTX, or as bare LTO-IR.
+pub fn alone(name: &str, lto: bool) -> PathBuf {
     fs::create_dir_all(crate::compiled_folder()).expect("a folder for the workload");
     let mut command = Command::new(default_ptxas().with_file_name("nvcc"));
     command.arg("-arch=sm_90").args(if lto { &["-dlto", "-ltoir"][..] } else { &["-ptx"] });
-    command.arg(crate::input("by-kernel/eight_heavy.cu"));
-    compile(vec![(crate::compiled_folder().join(format!("eight-heavy-{lto}")), command)]).remove(0)
+    command.arg(crate::input(&format!("by-kernel/{name}.cu")));
+    compile(vec![(crate::compiled_folder().join(format!("{name}-{lto}")), command)]).remove(0)
 }
 
 /// One file of the crate candle-kernels, as PTX for `sm_90`. Skips if it is absent.

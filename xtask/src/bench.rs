@@ -13,7 +13,7 @@ const BUILD_SCRIPT: &str = "build-script-build";
 
 const SCRIPT: &str = r#"# Runs cuda-link's benchmarks with this host's CUDA 13 toolkit, and draws the chart here.
 # Arguments choose among:
-# links kernels libdevice by-kernel loading sources registers build moved-cache two-cores
+# links kernels libdevice by-kernel loading sources jit registers build moved-cache two-cores
 # overhead memory start-up ranks tiny threads; and, only if they were named when this was made,
 # nvcc-files nvcc-edits nvcc-build nvcc-sample nvcc-kernels nvcc-memory.
 "$work/bin/compare" . "$@"
@@ -22,7 +22,7 @@ const SCRIPT: &str = r#"# Runs cuda-link's benchmarks with this host's CUDA 13 t
 #[derive(clap::Args)]
 pub(crate) struct Args {
     /// Only these parts of the comparison: links, kernels, libdevice, by-kernel, loading, sources,
-    /// registers, build, moved-cache, two-cores, overhead, memory, start-up, ranks, tiny, threads.
+    /// jit, registers, build, moved-cache, two-cores, overhead, memory, start-up, ranks, tiny, threads.
     /// These run only when named: nvcc-files, nvcc-edits, nvcc-build, nvcc-sample,
     /// nvcc-kernels, nvcc-memory
     sections: Vec<String>,
@@ -40,6 +40,7 @@ pub(crate) fn run(args: &Args) -> Result<()> {
     programs.push((BUILD_SCRIPT.into(), script));
     let is_of_nvcc = args.sections.iter().any(|section| section.starts_with("nvcc-"));
     let projects = is_of_nvcc.then(projects::fetch).transpose()?;
+    projects::fetch_header_libraries()?;
     if let Some(folder) = &args.bundle {
         let bundle = Bundle::new(&programs)?;
         if let Some(projects) = projects {

@@ -8,7 +8,7 @@ use super::request::{Emit, Request, Tally};
 use super::select::{Graph, Group, View, some_of};
 use crate::error::append_log;
 use crate::exec::{cores, span};
-use crate::format::{self, Excerpt, ItemKind, Outline};
+use crate::format::{self, Excerpt, Item, ItemKind, Linkage, Outline};
 use crate::options::{Backend, Feature, Options, Route};
 use crate::tools::Executor;
 use crate::tools::nvjitlink::OPTIMISES_SIDE_BY_SIDE;
@@ -29,8 +29,7 @@ const UNROLLING: usize = 8;
 
 /// Leaves the work as it is where one plain link is as quick, or is the only way.
 pub(super) fn in_shares(request: Request, work: Work, executor: &Executor) -> Result<Work> {
-    // One share is worth it only if it leaves kernels out.
-    let may_pay = most_shares(request, &work) > usize::from(request.exact_kernels.is_empty());
+    let may_pay = most_shares(request, &work) >= fewest_shares(request, &work);
     if !may_pay || Ptxas::matching(work.route.library.release, executor).is_err() {
         return Ok(work);
     }
@@ -55,7 +54,7 @@ fn share_out(request: Request, work: &Work, executor: &Executor) -> Result<Optio
     groups.retain(|group| graph.kernels(group).any(|name| request.wants_kernel(name)));
     let shares = deal(&graph, groups, most_shares(request, work));
     // One link reports an undefined symbol best.
-    if graph.is_open || shares.len() <= usize::from(is_all) {
+    if graph.is_open || shares.len() < fewest_shares(request, work) {
         return Ok(None);
     }
 
@@ -86,6 +85,13 @@ fn share_out(request: Request, work: &Work, executor: &Executor) -> Result<Optio
         None => work.plan_optimised(request, &ptx, executor)?,
     };
     Ok(Some(Optimised { ptx, log, shares: shares.len(), tally, selection, options, pieces }))
+}
+
+/// One share is worth it only if it leaves something out: kernels, or the constants of CCCL.
+fn fewest_shares(request: Request, work: &Work) -> usize {
+    let mut headers = work.modules.front.cpp.facts.included_files.iter();
+    let has_cccl = headers.any(|header| header.ancestors().any(|it| it.ends_with("cuda/std")));
+    if has_cccl || !request.exact_kernels.is_empty() { 1 } else { 2 }
 }
 
 /// 0 if the link can't go through PTX and `ptxas`.
@@ -150,9 +156,24 @@ fn variables(ptx: &Arc<Outline>, parts: &[Excerpt]) -> Option<Excerpt> {
     let left = ptx.items.iter().enumerate().filter(|(_, item)| {
         matches!(item.kind, ItemKind::Global | ItemKind::Constant)
             && !item.is_unnamed()
+            && !is_of_a_library(item)
             && !taken.contains(item.name())
     });
     let views = [View::Items(ptx.clone())];
     let graph = Graph::new(&views);
     graph.excerpt(0, &graph.reach(&Vec::from_iter(left.map(|(place, _)| place))))
+}
+
+/// NVRTC makes a variable of each `static constexpr` member, where nvcc makes none. CCCL has hundreds.
+fn is_of_a_library(variable: &Item) -> bool {
+    // A part of a mangled name follows its length. A static variable has one more at its start.
+    const NAMESPACES: [&str; 8] =
+        ["4cuda3std", "4cuda3ptx", "4cuda3__4", "3cub", "6thrust", "4cute", "7cutlass", "St"];
+    let nested = variable.name().strip_prefix("_ZN").or(variable.name().strip_prefix("_Z"));
+    let nested = nested.unwrap_or_default();
+    let first = nested.trim_start_matches(|digit: char| digit.is_ascii_digit());
+    let length = nested[..nested.len() - first.len()].parse().unwrap_or(0);
+    let name = first.get(length..).filter(|_| first.starts_with("_INTERNAL_")).unwrap_or(nested);
+    variable.linkage != Linkage::Strong
+        && (NAMESPACES.iter().any(|it| name.starts_with(it)) || first.starts_with("__cccl_"))
 }

@@ -80,12 +80,14 @@ impl<'a> Graph<'a> {
     fn add_items(&mut self, outline: &'a Outline, shared: &mut Vec<(&'a str, usize, bool)>) {
         use ItemKind::{Constant, Global, Kernel, Setting};
         let start = self.nodes.len();
-        for item @ Item { kind, content, .. } in &outline.items {
+        let first_values = outline.first_values();
+        for (place, item @ Item { kind, content, .. }) in outline.items.iter().enumerate() {
             if item.linkage != Linkage::Local && *kind != Setting {
                 let node = self.nodes.len();
                 shared.extend(item.names.iter().map(|name| (&**name, node, item.is_definition)));
             }
-            let has_variables = item.is_definition && matches!(kind, Global | Constant)
+            let is_variable = matches!(kind, Global | Constant) && !first_values.contains(&place);
+            let has_variables = item.is_definition && is_variable
                 || content.has_own_globals
                 || content.has_own_constants;
             self.nodes.push(Node {

@@ -2,6 +2,7 @@
 
 use cuda_dyn::{Component, catalog};
 
+use super::fault::fault;
 use super::headers::{Lack, is_in};
 use crate::{Error, ErrorKind, Result, Version};
 
@@ -44,14 +45,6 @@ const LACKS_BUILTINS: &str = "NVRTC lacks its builtins library";
 pub(super) fn as_text(log: &str) -> String {
     log.replace("\"__cuda_link_", "\"")
         .replace(|letter: char| letter.is_control() && !matches!(letter, '\n' | '\t'), "\u{fffd}")
-}
-
-/// The file, line and message of `k.cu(3): error #20: message`.
-pub(super) fn fault(line: &str) -> Option<(&str, u32, &str)> {
-    let (place, rest) =
-        line.split_once("): error").or_else(|| line.split_once("): catastrophic error"))?;
-    let (file, number) = place.rsplit_once('(')?;
-    Some((file, number.parse().ok()?, rest.split_once(": ")?.1))
 }
 
 /// Fails with an error whose input is the expression at fault, if one is.

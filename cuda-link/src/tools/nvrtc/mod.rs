@@ -8,6 +8,7 @@ mod compiled;
 mod data_model;
 mod explain;
 mod facts;
+mod fault;
 pub(crate) mod flow;
 mod headers;
 pub(crate) mod in_links;

@@ -127,7 +127,7 @@ pub(crate) fn quantized(arena: &Arena) {
 
 /// Meant for two cores: run it under `taskset -c 0,1` on a larger host.
 pub(crate) fn eight_heavy(arena: &Arena) {
-    let [ptx, ir] = [false, true].map(workload::eight_heavy);
+    let [ptx, ir] = [false, true].map(|lto| workload::alone("eight_heavy", lto));
     print_titles();
     cold(arena, ("Eight heavy kernels, PTX", "`ptxas`"), Peer::ptxas(arena, &ptx, &[]), &ptx, 5);
     cold(
@@ -137,6 +137,9 @@ pub(crate) fn eight_heavy(arena: &Arena) {
         &ir,
         5,
     );
+    let sorts = workload::alone("eight_sorts", true);
+    let case = ("Eight of CUB's block sorts, LTO-IR", "One nvJitLink link");
+    cold(arena, case, Peer::lto(arena, &sorts), &sorts, 5);
     many_tiny(arena);
     println!();
     print_header(&["Peak memory", "Plain tool", "cuda-link, one job", "Ratio"]);

@@ -5,6 +5,7 @@
 mod by_kernel;
 mod chart;
 mod contestant;
+mod jit;
 mod kernels;
 mod libdevice;
 mod links;
@@ -30,6 +31,7 @@ const SECTIONS: &[Section] = &[
     ("by-kernel", by_kernel::quantized),
     ("loading", loading::run),
     ("sources", sources::run),
+    ("jit", jit::run),
     ("registers", sources::registers),
     ("build", shipping::build),
     ("moved-cache", shipping::moved_cache),

@@ -34,7 +34,9 @@ pub(crate) fn be_peer(arguments: &[String]) {
     let (arch, files) = arguments.split_first().expect("an architecture");
     let (api, c) =
         (Nvrtc::shared().expect("NVRTC"), |text: String| CString::new(text).expect("no NUL"));
-    let folders = header_folders().map(|folder| format!("-I{}", folder.display()));
+    let cutlass = tests::downloads().join("tools/cutlass/cutlass_library/source/include");
+    let folders = header_folders().into_iter().chain([cutlass]);
+    let folders = folders.map(|folder| format!("-I{}", folder.display()));
     let flags = [format!("-arch={arch}"), "-no-cache".into(), "-default-device".into()];
     let flags = Vec::from_iter(flags.into_iter().chain(folders).map(c));
     let pointers = Vec::from_iter(flags.iter().map(|flag| flag.as_ptr()));

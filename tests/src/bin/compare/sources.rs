@@ -52,7 +52,7 @@ pub(crate) fn nvcc(source: &Input) -> Command {
     nvcc
 }
 
-fn numbered(arena: &Arena, name: &str, text: &str, count: usize) -> Vec<PathBuf> {
+pub(crate) fn numbered(arena: &Arena, name: &str, text: &str, count: usize) -> Vec<PathBuf> {
     Vec::from_iter((1..=count).map(|number| {
         let path = arena.scratch.path().join(format!("{name}{number}.cu"));
         std::fs::write(&path, text.replace("NUMBER", &number.to_string())).expect("room");

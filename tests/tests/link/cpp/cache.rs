@@ -172,3 +172,21 @@ fn sources_that_start_alike_share_one_precompiled_header_and_keep_their_own_name
         .filter_map(|descriptor| descriptor.ok()?.path().read_link().ok());
     assert_eq!(targets.filter(|target| target.ends_with("headers.pch (deleted)")).count(), 1);
 }
+
+#[test]
+fn sources_with_no_include_share_a_precompiled_prelude() {
+    let Some(release) = release("13.0").filter(|_| tests::in_own_process(|_| {})) else { return };
+    let base =
+        cuda_link::nvrtc::Compiler::new(cuda_link::Arch::SM_90).toolchain(&release.toolchain());
+    let starts = ["", "#define NDEBUG\n#include <cassert>", "#pragma once\n#include <limits>"];
+    for (number, start) in (0..15).zip(starts.iter().cycle()) {
+        let start = format!("// {number}\n#if 1\n#endif\n{start}");
+        let with = base.clone().input(source(&format!("{start}\n#define VALUE {number}")));
+        let [with, without] = [with.clone(), with.precompiled_headers(false)]
+            .map(|compiler| compiler.compile().unwrap());
+        assert_eq!((with.bytes(), with.log()), (without.bytes(), without.log()));
+    }
+    let mut targets = std::fs::read_dir("/proc/self/fd").unwrap().flatten();
+    let is_precompiled = |target: std::path::PathBuf| target.ends_with("headers.pch (deleted)");
+    assert!(targets.any(|descriptor| descriptor.path().read_link().is_ok_and(is_precompiled)));
+}

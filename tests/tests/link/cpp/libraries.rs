@@ -17,7 +17,7 @@ fn reads_cccl(compiled: &Compiled) -> bool {
 fn the_standard_library_compiles_as_with_nvcc() {
     for release in ["12.9", "13.0", "13.5"].into_iter().filter_map(release) {
         let linked = linker(&release).input(read("cpp/library.cu")).link().unwrap();
-        assert_eq!((kernel_names(&linked), linked.warnings()), (vec!["library".into()], &[][..]));
+        assert_eq!((kernel_names(&linked), linked.warnings()), (vec!["library"], &[][..]));
     }
     let code = std::fs::read_to_string(tests::input("cpp/library.cu")).unwrap();
     super::nvcc::nvcc(&need!(release("13.0")), &["-ptx", "--expt-relaxed-constexpr"], &code)
@@ -135,4 +135,28 @@ fn a_layout_that_nvrtc_would_ignore_is_an_error() {
             "struct __attribute__((packed)) Odd { char c; int n; };\n#define VALUE sizeof(Odd)";
         assert_eq!(value(&compile(head).unwrap()), 5);
     }
+}
+
+#[test]
+fn the_constants_of_cccl_are_left_out_and_the_sources_own_stay() {
+    let code = "#include <cuda/atomic>\nextern \"C\" __global__ void k() {}\n";
+    let own = "namespace cuda { __device__ int counter = 1; }\n__device__ int plain = 2;
+        template <class T> __device__ T each = 3;\ntemplate __device__ int each<int>;";
+    for release in ["13.0", "13.5"].into_iter().filter_map(release) {
+        let linker = linker(&release).precompiled_headers(false);
+        let link = |code: &str| linker.clone().input(Input::cuda_cpp("k.cu", code)).link().unwrap();
+        let by_nvcc = super::nvcc::nvcc(&release, &["-cubin"], code).unwrap();
+        assert!(link(code).bytes().len() <= 2 * by_nvcc.len());
+        let variables = tests::variables(link(&format!("{code}{own}")).bytes());
+        let names = Vec::from_iter(variables.iter().map(|(name, _)| name.as_str()));
+        let has = |name: &&str| names.contains(name);
+        assert!(["_ZN4cuda7counterE", "plain", "_Z4eachIiE"].iter().all(has), "{names:?}");
+    }
+}
+
+#[test]
+fn a_constant_that_the_compiler_made_ties_no_kernels_together() {
+    let linker = linker(&need!(release("13.0"))).precompiled_headers(false);
+    let program = linker.input(read("by-kernel/eight_sorts.cu")).program().unwrap();
+    assert_eq!(kernel_names(&program.kernel("sort_int15").unwrap()), ["sort_int15"]);
 }

@@ -9,7 +9,7 @@ use nvrtc_sys::Nvrtc;
 
 use super::program::{Unit, widen_heap};
 use super::run::Run;
-use crate::exec::{PerProcess, Temporary, ToolFile, encode};
+use crate::exec::{PerProcess, Temporary, ToolFile, encode, os};
 use crate::format::listing::Listing;
 use crate::format::preprocessor::operand_of;
 
@@ -18,7 +18,7 @@ use crate::format::preprocessor::operand_of;
 const LIGHT_USES: u32 = 8;
 
 /// CUB's precompiled header takes 180 MB of the temporary folder.
-const MOST_STORED: usize = 2;
+const MOST_STORED: usize = 3;
 const MOST_COUNTED: usize = 32;
 
 /// Libraries that take long to parse.
@@ -98,8 +98,11 @@ impl Precompiled {
             Precompiling::IfOftenUsed => LIGHT_USES,
         };
         let text = opening(&unit.text);
-        if !cfg!(target_os = "linux") || text.is_empty() || api.nvrtcGetPCHCreateStatus().is_none()
-        {
+        if !cfg!(target_os = "linux") || api.nvrtcGetPCHCreateStatus().is_none() {
+            return None;
+        }
+        // Our prelude alone saves too little to be worth the heap's share of a limited address space.
+        if text.is_empty() && os::limits_address_space() {
             return None;
         }
         // Each source has a seed of its own, which names nothing in the headers.
@@ -124,7 +127,9 @@ impl Precompiled {
     }
 
     fn create(api: &Nvrtc, unit: &Unit, headers: &[(String, Bytes)]) -> Option<Self> {
-        widen_heap(api, HEAP_BYTES);
+        if !os::limits_address_space() {
+            widen_heap(api, HEAP_BYTES);
+        }
         let scratch = Temporary::folder().ok()?;
         let path = scratch.path().join("headers.pch");
         let flags = [format!("--create-pch={}", path.to_str()?), QUIET.into()];

@@ -3,7 +3,7 @@
 use super::Toolkit;
 use super::cccl::{PARTS, Part, REPLACING, declaration};
 use super::texts::{END_OF_CCCL, OF_THE_HOST, ON_REQUEST, START_OF_REVISIONS, Standard};
-use crate::tools::nvrtc::explain::fault;
+use crate::tools::nvrtc::fault::fault;
 
 /// What sources use most without its `#include`, as nvcc lets them, by our header that has it.
 const SMALL: [(&str, &str); 3] = [

@@ -8,7 +8,7 @@ use super::texts::{
     has_word, is_in_word,
 };
 use super::{Toolkit, missed};
-use crate::tools::nvrtc::explain::fault;
+use crate::tools::nvrtc::fault::fault;
 use crate::tools::nvrtc::mistyped::MISTYPED;
 
 /// Parts of the messages for a name that is declared twice.
