@@ -12,6 +12,7 @@ use crate::format::{self, Excerpt, Item, ItemKind, Linkage, Outline};
 use crate::options::{Backend, Feature, Options, Route};
 use crate::tools::Executor;
 use crate::tools::nvjitlink::OPTIMISES_SIDE_BY_SIDE;
+use crate::tools::nvrtc::SourceFacts;
 use crate::tools::ptxas::Ptxas;
 use crate::{Error, Input, Result};
 
@@ -77,7 +78,10 @@ fn share_out(request: Request, work: &Work, executor: &Executor) -> Result<Optio
     outputs.iter().flat_map(|(_, logs)| logs).for_each(|more| append_log(&mut log, more));
     let parts = outputs.iter().zip(&shares).map(|((ptx, _), kernels)| own_part(ptx, kernels));
     let parts = Vec::from_iter(parts.flatten());
-    let rest = outputs.first().filter(|_| is_all).and_then(|(ptx, _)| variables(ptx, &parts));
+    let rest = outputs
+        .first()
+        .filter(|_| is_all)
+        .and_then(|(ptx, _)| variables(ptx, &parts, &work.modules.front.cpp.facts));
     let ptx = format::join(&listing, &parts, rest.as_ref()).ok_or_else(unknown)?;
     let ptx = Input::new(selection.modules().next().map_or("", |module| &module.name), ptx);
     let (selection, options, pieces) = match work.ir_image(request) {
@@ -150,13 +154,14 @@ fn own_part(ptx: &Arc<Outline>, kernels: &[String]) -> Option<Excerpt> {
 }
 
 /// The variables that are in none of the `parts`, as only the host uses them. Every share has them.
-fn variables(ptx: &Arc<Outline>, parts: &[Excerpt]) -> Option<Excerpt> {
+fn variables(ptx: &Arc<Outline>, parts: &[Excerpt], facts: &SourceFacts) -> Option<Excerpt> {
     let taken: HashSet<&str> =
         parts.iter().flat_map(Excerpt::items).map(|item| item.name()).collect();
+    let is_asked_for = |name: &str| facts.real_names.iter().any(|(_, real)| real == name);
     let left = ptx.items.iter().enumerate().filter(|(_, item)| {
         matches!(item.kind, ItemKind::Global | ItemKind::Constant)
             && !item.is_unnamed()
-            && !is_of_a_library(item)
+            && (!is_of_a_library(item) || is_asked_for(item.name()))
             && !taken.contains(item.name())
     });
     let views = [View::Items(ptx.clone())];

@@ -20,11 +20,12 @@ using namespace std;
 struct Sample { int count; complex<float> mean; };
 static_assert(sizeof(Sample) == 12 && alignof(complex<double>) == 8, "");
 static_assert(complex<float>(1, 2).imag() == 2, "");
-ostream& operator<<(ostream& out, const Sample& sample);
+inline ostream& operator<<(ostream& out, const Sample& sample) { return out << sample.count << endl; }
 
 struct Wide { int low, high; };
 namespace std {
 template <> struct numeric_limits<Wide> { static constexpr int digits = 64; };
+template <> struct hash<Wide> {};
 template <> struct tuple_size<Wide> : integral_constant<size_t, 2> {};
 }
 static_assert(numeric_limits<Wide>::digits == 64 && tuple_size_v<Wide> == 2, "");
@@ -37,6 +38,8 @@ static_assert(is_base_of_v<true_type, is_standard_layout<Wide>> && rank_v<int[2]
 static_assert(is_same_v<common_type_t<char, long, float>, float>, "");
 static_assert(make_pair(1, 2) < make_pair(1, 3) && get<1>(array<int, 2>{3, 4}) == 4, "");
 static_assert(std::max({1, 5, 3}) == 5 && std::min({4, 2, 3}, greater<int>()) == 4, "");
+static_assert(min(make_pair(2, 1), make_pair(1, 2)).second == 2 && get<0>(move(both)) == 1, "");
+static_assert(sizeof(aligned_storage_t<4>) == 16, "");
 static_assert(optional<int>().value_or(6) == 6 && gcd(12, 18) == 6, "");
 static_assert(is_same_v<iterator_traits<const int*>::value_type, int>, "");
 

@@ -3,7 +3,7 @@
 use cuda_dyn::{Component, catalog};
 
 use super::fault::fault;
-use super::headers::{Lack, is_in};
+use super::headers::{Lack, Toolkit, is_in, lack};
 use crate::{Error, ErrorKind, Result, Version};
 
 /// How the names of CUDA's headers start, and the part that has them.
@@ -38,6 +38,10 @@ const OF_HOST_CODE: &[&str] = &[
     "namespace \"cub\" has no member \"Device",
 ];
 
+/// How the host's functions of the runtime go on after `cuda`.
+const OF_THE_RUNTIME: &str = "Bind Create Destroy Device Event Free Func Get Graph Host Launch \
+    Malloc Mem Occupancy Peek Set Stream";
+
 const LACKS_BUILTINS: &str = "NVRTC lacks its builtins library";
 
 /// The log without the characters that a terminal would obey, as it quotes the user's source. What
@@ -64,8 +68,9 @@ pub(super) fn failure(
     release: Version,
     column: Option<u32>,
     line_of: &dyn Fn(&str, u32) -> Option<String>,
-    lack: &dyn Fn(&str) -> Option<Lack>,
+    (opened, toolkit): (&[&str], &Toolkit),
 ) -> Error {
+    let lack = |message: &str| lack(message, opened, toolkit);
     let log = error.log().to_owned();
     let Some((file, line, message)) = log.lines().find_map(fault) else {
         return refusal(error, &log);
@@ -102,8 +107,8 @@ pub(super) fn failure(
         );
     }
     let blames_host_code = |message: &str| {
-        let of_runtime = message.strip_prefix("identifier \"cuda");
-        let calls_cuda = of_runtime.is_some_and(|rest| rest.starts_with(char::is_uppercase));
+        let of_runtime = message.strip_prefix("identifier \"cuda").unwrap_or_default();
+        let calls_cuda = OF_THE_RUNTIME.split(' ').any(|start| of_runtime.starts_with(start));
         calls_cuda || OF_HOST_CODE.iter().any(|part| message.contains(part))
     };
     if lack(message).is_some()
@@ -114,7 +119,10 @@ pub(super) fn failure(
         return host_code(error, if log.contains("kernel launch") { advice } else { "" });
     }
     match missing {
-        Some(header) => missing_header(error, header, release),
+        Some(header) => missing_header(error, header, release, toolkit),
+        None if message.starts_with("#error") && message.replace(' ', "").contains("C++17") => {
+            error.with_fix("set cpp_standard or --std to C++17 or later")
+        }
         None if message.ends_with("includes itself") => {
             error.with_fix("break the cycle, or start each of its headers with `#pragma once`")
         }
@@ -139,15 +147,34 @@ pub(super) fn check_layouts(
         let (place, warning) = line.split_once("): warning #")?;
         let (file, number) = place.rsplit_once('(')?;
         let is_ignored = warning.starts_with("1866-") || warning.starts_with("1835-");
-        Some((file, number.parse().ok().filter(|_| is_ignored)?))
+        Some((file, number.parse::<u32>().ok().filter(|_| is_ignored)?))
     });
     for (file, line) in ignored {
-        let text = line_of(file, line).unwrap_or_default().to_lowercase();
-        if text
-            .split_once('}')
-            .is_some_and(|(_, after)| after.contains("align") || after.contains("pack"))
-        {
-            let message = "NVRTC ignores this attribute, so the type would not have nvcc's layout";
+        let [before, text] =
+            [line.saturating_sub(1), line].map(|at: u32| line_of(file, at).unwrap_or_default());
+        // A macro may hide which attribute it is. nvcc too ignores one that comes before `struct`.
+        let after_brace = text
+            .rsplit_once('}')
+            .map(|(_, after)| after)
+            .filter(|it| !it.trim_start().starts_with(';'));
+        let after_brace = after_brace.or(before.trim_end().ends_with('}').then_some(&*text));
+        let is_harmless = |after: &str| {
+            let words = [
+                "struct ",
+                "class ",
+                "union ",
+                "enum ",
+                "unused",
+                "deprecated",
+                "visibility",
+                "may_alias",
+            ];
+            !after.contains("packed")
+                && !after.contains("aligned")
+                && words.iter().any(|word| after.contains(word))
+        };
+        if after_brace.is_some_and(|after| !is_harmless(after)) {
+            let message = "NVRTC ignores this attribute, so the type may not have nvcc's layout";
             let error = Error::unsupported(message).with_input(file).with_position(line, None);
             return Err(error.with_log(log).with_fix("write the attribute right after `struct`"));
         }
@@ -207,12 +234,14 @@ pub(super) fn lacking_part(error: &Error) -> Option<&'static Component> {
     PARTS.iter().find(|(starts, _)| is_listed(starts)).map(|(_, part)| part)
 }
 
-fn missing_header(error: Error, header: &str, release: Version) -> Error {
+fn missing_header(error: Error, header: &str, release: Version, toolkit: &Toolkit) -> Error {
     let mut error = error.with_message(format!("the header {header} was not found"));
     if lacking_part(&error).is_some() || header.starts_with("curand") {
         error = error.with_kind(ErrorKind::MissingLibrary);
     }
-    let fix = if header.starts_with("curand") {
+    let fix = if toolkit.has(&format!("cuda/std/{header}")) {
+        format!("use CCCL's <cuda/std/{header}>, whose names are in `cuda::std`")
+    } else if header.starts_with("curand") {
         let suffix = if release.major() == 12 { "-cu12" } else { "" };
         let release = release.without_patch();
         format!(

@@ -152,8 +152,13 @@ impl Runs<'_> {
         let output = outcome.or_else(|error| {
             let error = explain::of_expression(error, &self.settings.options.instantiate)?;
             let opened = headers.opened_names(findings);
-            let lack = |message: &str| headers::lack(message, &opened, self.toolkit);
-            Err(explain::failure(error, self.release, findings.column, &line_of, &lack))
+            Err(explain::failure(
+                error,
+                self.release,
+                findings.column,
+                &line_of,
+                (&opened, self.toolkit),
+            ))
         })?;
         explain::check_layouts(&output.log, &line_of)?;
         check_kernel_names(&output.image)?;

@@ -43,6 +43,7 @@ fn cccl_is_read_only_for_a_source_that_needs_it() {
         ("#define VALUE std::numeric_limits<char>::digits10 + 3", false),
         ("#include <tuple>\n#include <vector>\n#include <iostream>\n#define VALUE 5", false),
         ("#if !__has_include(<vector>) && !__has_include(<tuple>)\n#define VALUE 5\n#endif", false),
+        ("#define VALUE (cudaGridDependencySynchronize(), 5)", false),
         ("#define VALUE std::rank_v<int[1]> + 4", true),
         (
             "#include <utility>\n#define VALUE 4 + (std::make_pair(1, 2) < std::make_pair(2, 1))",
@@ -126,11 +127,17 @@ fn a_layout_that_nvrtc_would_ignore_is_an_error() {
         let compile = |head: &str| compiler(&release).input(source(head)).compile();
         for head in [
             "struct Two { float x, y; } __attribute__((aligned(16)));",
+            "struct Odd { char c; int n; }\n__attribute__((packed));",
+            "#define WIDE __attribute__((aligned(16)))\nstruct Two { float x, y; } WIDE;",
             "#define PACKED __attribute__((packed))\ntypedef struct { char c; int n; } PACKED Odd;",
         ] {
             let result = compile(&format!("{head}\n#define VALUE 1"));
             refused(result, ErrorKind::NotSupported, &["nvcc's layout", "after `struct`"]);
         }
+        // nvcc ignores the first too, and the second is no matter of layout.
+        let head = "__align__(16) struct Two { float x, y; };
+            struct One { char c; } __attribute__((unused));\n#define VALUE alignof(Two) + sizeof(One)";
+        assert_eq!(value(&compile(head).unwrap()), 5);
         let head =
             "struct __attribute__((packed)) Odd { char c; int n; };\n#define VALUE sizeof(Odd)";
         assert_eq!(value(&compile(head).unwrap()), 5);
@@ -147,6 +154,11 @@ fn the_constants_of_cccl_are_left_out_and_the_sources_own_stay() {
         let link = |code: &str| linker.clone().input(Input::cuda_cpp("k.cu", code)).link().unwrap();
         let by_nvcc = super::nvcc::nvcc(&release, &["-cubin"], code).unwrap();
         assert!(link(code).bytes().len() <= 2 * by_nvcc.len());
+        let table = "namespace cutlass { template <class T> __device__ T table = 4; }";
+        let asking = linker.clone().input(Input::cuda_cpp("k.cu", format!("{code}{table}")));
+        let asked = asking.instantiate("&cutlass::table<int>").link().unwrap();
+        let real = asked.real_name("&cutlass::table<int>").unwrap();
+        assert!(tests::variables(asked.bytes()).iter().any(|(name, _)| name == real));
         let variables = tests::variables(link(&format!("{code}{own}")).bytes());
         let names = Vec::from_iter(variables.iter().map(|(name, _)| name.as_str()));
         let has = |name: &&str| names.contains(name);
@@ -159,4 +171,17 @@ fn a_constant_that_the_compiler_made_ties_no_kernels_together() {
     let linker = linker(&need!(release("13.0"))).precompiled_headers(false);
     let program = linker.input(read("by-kernel/eight_sorts.cu")).program().unwrap();
     assert_eq!(kernel_names(&program.kernel("sort_int15").unwrap()), ["sort_int15"]);
+}
+
+#[test]
+fn a_mistake_is_not_called_host_code_and_a_fix_names_only_headers_that_exist() {
+    let compiler = compiler(&need!(release("13.0"))).precompiled_headers(false);
+    let said = |code: &str| {
+        compiler.clone().input(Input::cuda_cpp("k.cu", code)).compile().unwrap_err().to_string()
+    };
+    for code in ["#include <iostream>\nint n = std::sqr(2);", "int n = cudaIndex;"] {
+        assert!(!said(code).contains("host code"), "{code}");
+    }
+    assert!(said("#include <concepts>").contains("<cuda/std/concepts>"));
+    assert!(!said("#include <coroutine>").contains("cuda/std"));
 }

@@ -23,14 +23,18 @@ pub(super) fn load(library: &ToolFile) -> Result<&'static Nvrtc> {
     LOADED.get_with_siblings((&catalog::NVRTC, library), |library| unsafe { Nvrtc::new(library) })
 }
 
-/// Gives precompiled headers this much address space, unless they have more. That spoils any earlier.
+/// Gives precompiled headers this much address space, unless they have more. A new size makes the
+/// existing ones useless, so it is set only once.
 pub(super) fn widen_heap(api: &Nvrtc, bytes: usize) {
     let Some((get, set)) = api.nvrtcGetPCHHeapSize().zip(api.nvrtcSetPCHHeapSize()) else { return };
-    let mut size = usize::MAX;
-    // SAFETY: the variable outlives the call.
-    unsafe { get.call(&mut size) };
-    if size < bytes {
-        let _alone = COMPILING.write().unwrap_or_else(PoisonError::into_inner);
+    let is_narrow = || {
+        let mut size = usize::MAX;
+        // SAFETY: the variable outlives the call.
+        unsafe { get.call(&mut size) };
+        size < bytes
+    };
+    let alone = is_narrow().then(|| COMPILING.write().unwrap_or_else(PoisonError::into_inner));
+    if alone.is_some() && is_narrow() {
         // SAFETY: it takes a number.
         unsafe { set.call(bytes) };
     }

@@ -50,7 +50,7 @@ impl Toolkit {
         Ok(Self { folders })
     }
 
-    pub(super) fn has(&self, header: &str) -> bool {
+    pub(crate) fn has(&self, header: &str) -> bool {
         self.folders.iter().any(|folder| folder.join(header).is_file())
     }
 

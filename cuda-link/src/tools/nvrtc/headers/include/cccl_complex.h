@@ -47,8 +47,8 @@ template <class _Tp> complex<_Tp> polar(const _Tp& __length, const _Tp& __angle 
 template <class _Tp> complex<_Tp> pow(const complex<_Tp>& __a, const complex<_Tp>& __b) {
     return ::cuda::std::pow(__CUDA_LINK_THEIRS(__a), __CUDA_LINK_THEIRS(__b));
 }
-template <class _Tp> complex<_Tp> pow(const complex<_Tp>& __a, const typename complex<_Tp>::value_type& __b) {
-    return std::pow(__a, complex<_Tp>(__b));
-}
-template <class _Tp> complex<_Tp> pow(const _Tp& __a, const complex<_Tp>& __b) { return std::pow(complex<_Tp>(__a), __b); }
+template <class _Tp, class _Up, class _Both = typename __cuda_link::__number<_Up, decltype(_Tp() + _Up())>::__type>
+complex<_Both> pow(const complex<_Tp>& __a, const _Up& __b) { return std::pow(complex<_Both>(__a), complex<_Both>(__b)); }
+template <class _Tp, class _Up, class _Both = typename __cuda_link::__number<_Up, decltype(_Tp() + _Up())>::__type>
+complex<_Both> pow(const _Up& __a, const complex<_Tp>& __b) { return std::pow(complex<_Both>(__a), complex<_Both>(__b)); }
 }

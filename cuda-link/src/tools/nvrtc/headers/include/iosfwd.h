@@ -9,7 +9,9 @@ template <class _Char, class = char_traits<_Char> > struct basic_istream {
 };
 template <class _Char, class = char_traits<_Char> > struct basic_ostream {
     template <class _Tp> basic_ostream& operator<<(const _Tp&);
+    basic_ostream& operator<<(basic_ostream& (*)(basic_ostream&));
 };
+template <class _Char, class _Traits> basic_ostream<_Char, _Traits>& endl(basic_ostream<_Char, _Traits>&);
 typedef basic_istream<char> istream;
 typedef basic_ostream<char> ostream;
 }

@@ -8,7 +8,9 @@
 #define __CUDA_LINK_MOVED(value) value
 #endif
 namespace std {
-// These stay ours beside CCCL, whose earlier releases lack them.
+template <class> struct hash;
+
+#ifndef __CUDA_LINK_CCCL_CHOOSES
 #define __CUDA_LINK_CHOOSES(name, first, second) \
     template <class _Tp> __CUDA_LINK_CONSTEXPR const _Tp& name(const _Tp& __a, const _Tp& __b) { \
         return first < second ? __b : __a; \
@@ -32,6 +34,7 @@ template <class _Tp, class _Less> constexpr const _Tp& clamp(const _Tp& __value,
         return *__best; \
     }
 __CUDA_LINK_CHOOSES_AMONG(min) __CUDA_LINK_CHOOSES_AMONG(max)
+#endif
 #endif
 
 #ifndef __CUDA_LINK_CCCL

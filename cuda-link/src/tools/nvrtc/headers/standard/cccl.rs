@@ -27,7 +27,7 @@ pub(super) const PARTS: &[Part] = &[
         header: "type_traits",
         names: "integral_constant bool_constant true_type false_type void_t add_const+t add_cv+t \
             add_lvalue_reference+t add_pointer+t add_rvalue_reference+t add_volatile+t \
-            aligned_storage+t aligned_union+t alignment_of+v common_type+t conditional+t \
+            aligned_union+t alignment_of+v common_type+t conditional+t \
             conjunction+v decay+t disjunction+v enable_if+t extent+v \
             has_unique_object_representations+v has_virtual_destructor+v invoke_result+t \
             is_abstract+v is_aggregate+v is_arithmetic+v is_array+v is_assignable+v is_base_of+v \
@@ -121,13 +121,15 @@ pub(super) const PARTS: &[Part] = &[
          has_single_bit popcount rotl rotr",
     ),
     part("span", "| span dynamic_extent as_bytes as_writable_bytes"),
-    part("bitset", "bitset"),
     Part { header: "complex", names: "", rest: include_str!("../include/cccl_complex.h") },
 ];
 
 /// The names that [`Part::rest`] declares, each with its header.
-const OF_THE_REST: [(&str, &str); 2] =
-    [("utility", "tuple_size+v tuple_element+t"), ("complex", "complex")];
+const OF_THE_REST: [(&str, &str); 3] = [
+    ("type_traits", "aligned_storage+t result_of+t"),
+    ("utility", "tuple_size+v tuple_element+t"),
+    ("complex", "complex"),
+];
 
 fn spelled_out(names: &'static str) -> impl Iterator<Item = String> {
     names.split_whitespace().filter(|name| *name != "|").flat_map(|name| {

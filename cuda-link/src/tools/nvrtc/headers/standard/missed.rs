@@ -8,7 +8,7 @@ use crate::tools::nvrtc::fault::fault;
 /// What sources use most without its `#include`, as nvcc lets them, by our header that has it.
 const SMALL: [(&str, &str); 3] = [
     ("limits", "numeric_limits"),
-    ("utility", "min max clamp swap pair make_pair"),
+    ("utility", "min max clamp swap pair make_pair hash"),
     (
         "type_traits",
         "conditional conditional_t declval decay decay_t enable_if enable_if_t false_type \
@@ -17,6 +17,15 @@ const SMALL: [(&str, &str); 3] = [
          underlying_type underlying_type_t",
     ),
 ];
+
+/// NVRTC has built in nearly all of CUDA's functions, but these only in the header below.
+const OF_DEPENDENT_LAUNCHES: [&str; 2] =
+    ["cudaGridDependencySynchronize", "cudaTriggerProgrammaticLaunchCompletion"];
+const DEVICE_RUNTIME: &str = "cuda_device_runtime_api.h";
+
+/// What host code uses most.
+const ON_THE_HOST: &str = "cerr cin cout ifstream invalid_argument make_shared make_unique mt19937 \
+    ofstream ostringstream runtime_error shared_ptr string stringstream to_string unique_ptr vector";
 
 /// Why a source can't have something of the standard library.
 pub(crate) enum Lack {
@@ -46,7 +55,11 @@ fn missed_bare(message: &str) -> Option<&str> {
 
 /// The part that has what a message misses. A bare name counts only if its header was included.
 fn part_missed(message: &str, opened: &[&str]) -> Option<&'static Part> {
-    let bare = || Part::having(missed_bare(message)?).filter(|part| opened.contains(&part.header));
+    // `<array>` has `begin` and its kin too.
+    let is_included = |part: &&Part| {
+        opened.contains(&part.header) || part.header == "iterator" && opened.contains(&"array")
+    };
+    let bare = || Part::having(missed_bare(message)?).filter(is_included);
     let is_complex = message.contains("incomplete type") && opened.contains(&"complex");
     missed_in("std", message)
         .or(is_complex.then_some("complex"))
@@ -54,10 +67,10 @@ fn part_missed(message: &str, opened: &[&str]) -> Option<&'static Part> {
         .or_else(bare)
 }
 
-/// Reads one of our headers before the source.
-pub(super) fn include(prelude: &mut String, header: &Standard) {
-    if !prelude.contains(header.forwarder) {
-        let with_header = format!("{}{START_OF_REVISIONS}", header.forwarder);
+/// Reads a header before the source.
+pub(super) fn include(prelude: &mut String, directive: &str) {
+    if !prelude.contains(directive) {
+        let with_header = format!("{directive}{START_OF_REVISIONS}");
         *prelude = prelude.replacen(START_OF_REVISIONS, &with_header, 1);
     }
 }
@@ -74,12 +87,15 @@ pub(super) fn supply_names(prelude: &mut String, opened: &[&str], log: &str, too
             *prelude = prelude.replace(&declaration(name), "");
         }
         let name = missed_in("std", message).or_else(|| missed_bare(message)).unwrap_or_default();
+        if OF_DEPENDENT_LAUNCHES.contains(&name) && toolkit.has(DEVICE_RUNTIME) {
+            include(prelude, &format!("#include <{DEVICE_RUNTIME}>\n"));
+        }
         let is_in = |header: &&Standard| {
             let has_name = |names: &str| names.split(' ').any(|known| known == name);
             SMALL.iter().any(|(small, names)| header.names.contains(small) && has_name(names))
         };
         match ON_REQUEST.iter().find(is_in) {
-            Some(header) => include(prelude, header),
+            Some(header) => include(prelude, header.forwarder),
             None => wanted.extend(part_missed(message, opened).map(|part| part.header)),
         }
     }
@@ -128,11 +144,10 @@ pub(crate) fn lack(message: &str, opened: &[&str], toolkit: &Toolkit) -> Option<
         let lack = if toolkit.has("cuda/std/type_traits") { Lack::NewerCccl } else { Lack::Cccl };
         return part.file_in(toolkit).is_none().then(|| lack(format!("cuda/std/{}", part.header)));
     }
-    let of_streams = ["iosfwd", "iostream", "istream", "ostream", "sstream"];
-    let mut of_the_host = OF_THE_HOST.split_whitespace().chain(of_streams);
-    let name = missed_in("std", message).or_else(|| missed_bare(message));
-    let is_usual = |name| ["cerr", "cout", "endl", "string", "vector"].contains(&name);
-    let is_host_code = name.is_some_and(is_usual)
-        || missed_in("std", message).is_some() && of_the_host.any(|name| opened.contains(&name));
-    is_host_code.then_some(Lack::Host)
+    let name = missed_in("std", message).or_else(|| missed_bare(message))?;
+    // Most of these headers have a type of their own name.
+    let is_a_header = opened.contains(&name) && OF_THE_HOST.split_whitespace().any(|it| it == name);
+    (is_a_header && !["bitset", "string_view"].contains(&name)
+        || ON_THE_HOST.split(' ').any(|known| known == name))
+    .then_some(Lack::Host)
 }

@@ -124,7 +124,7 @@ fn include_early(prelude: &mut String, log: &str) {
         let has_failed =
             log.lines().filter_map(fault).any(|(file, ..)| file == header.private_name);
         if has_failed {
-            missed::include(prelude, header);
+            missed::include(prelude, header.forwarder);
         }
     }
 }

@@ -55,12 +55,12 @@ pub(super) const ON_REQUEST: &[Standard] = &[
 ];
 
 /// Headers of the host, which are empty here: a source may include them if it uses nothing of them.
-pub(super) const OF_THE_HOST: &str = "any atomic cctype cerrno cfenv charconv chrono clocale \
-    condition_variable csignal cstdarg ctype.h cwchar deque errno.h exception fcntl.h fenv.h \
+pub(super) const OF_THE_HOST: &str = "any atomic bitset cctype cerrno cfenv charconv chrono ciso646 clocale \
+    condition_variable csignal cstdarg cstdbool ctype.h cwchar deque errno.h exception fcntl.h fenv.h \
     filesystem format forward_list fstream future iomanip ios list locale map memory memory.h mutex \
     pthread.h queue random regex set shared_mutex signal.h stack stdarg.h stdexcept streambuf string \
     string_view strings.h sys/stat.h sys/time.h system_error thread typeindex typeinfo unistd.h \
-    unordered_map unordered_set valarray vector wchar.h";
+    unordered_map unordered_set valarray vector version wchar.h";
 
 /// While this macro is defined, a source gets no more than plain NVRTC and the data model.
 pub(super) const PLAIN: &str = "__CUDA_LINK_PLAIN";
