@@ -1,5 +1,6 @@
 //! Pieces to machine code, on all cores, each through the cache.
 
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Instant;
 
 use bytes::Bytes;
@@ -9,8 +10,8 @@ use super::request::{Request, Tally};
 use super::select::{Selection, some_of};
 use crate::cache::Stored;
 use crate::error::append_log;
-use crate::exec::{cores, span};
-use crate::format::forget_thread_count;
+use crate::exec::{cores, note, span};
+use crate::format::{calls_warp_helpers, forget_thread_count};
 use crate::tools::exchange::{locate, restore_names};
 use crate::tools::ptxas::{self, Mode};
 use crate::tools::{Executor, KeyParts};
@@ -44,7 +45,12 @@ pub(super) fn pieces(request: Request, mut work: Work, executor: &Executor) -> R
             &tally,
             executor,
         ) {
-            Ok((code, log)) => return Ok(Assembled { work, code, log, tally }),
+            Ok(Some((code, log))) => return Ok(Assembled { work, code, log, tally }),
+            Ok(None) => {
+                note!("assembled whole", because = "a piece has more code for warps that diverge");
+                work.undo_cut();
+                continue;
+            }
             Err(error) => error,
         };
         let is_refusal = matches!(error.kind(), ErrorKind::Rejected | ErrorKind::Crashed);
@@ -60,17 +66,22 @@ pub(super) fn pieces(request: Request, mut work: Work, executor: &Executor) -> R
     }
 }
 
+/// `None` if cutting the module has changed a kernel.
 fn compile_all(
     request: Request,
     selection: &Selection,
     pieces: &[Piece],
     tally: &Tally,
     executor: &Executor,
-) -> Result<(Vec<Input>, String)> {
+) -> Result<Option<(Vec<Input>, String)>> {
     let _span = span!("assemble");
+    let has_other_code = AtomicBool::new(false);
     let bytes = |piece: &Piece| piece.bytes;
     let all_bytes: usize = pieces.iter().map(bytes).sum();
     let compiled = cores::map_largest_first(pieces, executor.jobs(), &bytes, |piece| {
+        if has_other_code.load(Relaxed) {
+            return Ok(None);
+        }
         let _span = span!("piece", kernels = contents(piece, selection));
         let (start, threads) =
             (Instant::now(), (executor.jobs() * piece.bytes).div_ceil(all_bytes));
@@ -81,13 +92,18 @@ fn compile_all(
                 &format!("{}: compiled in {:.1?}\n", cubin.name(), start.elapsed()),
             );
         }
+        has_other_code
+            .fetch_or(piece.uncut.is_some() && calls_warp_helpers(cubin.bytes()), Relaxed);
         tally.step(piece.kernels);
-        Ok((cubin, log))
+        Ok(Some((cubin, log)))
     })?;
+    if has_other_code.into_inner() {
+        return Ok(None);
+    }
 
     let (mut code, mut whole_log) = (Vec::new(), String::new());
     let mut places = vec![None; selection.modules.len()];
-    for (piece, (cubin, log)) in pieces.iter().zip(compiled) {
+    for (piece, (cubin, log)) in pieces.iter().zip(compiled.into_iter().flatten()) {
         append_log(&mut whole_log, &log);
         piece.modules.iter().for_each(|&index| _ = places[index].get_or_insert_with(Vec::new));
         // The linker lays constants out in order, and this code expects its own at the start.
@@ -98,7 +114,7 @@ fn compile_all(
     for (cubins, module) in places.into_iter().zip(selection.modules()) {
         code.extend(cubins.unwrap_or_else(|| vec![module.code()]));
     }
-    Ok((code, whole_log))
+    Ok(Some((code, whole_log)))
 }
 
 /// Its kernels, or if it has none its modules.

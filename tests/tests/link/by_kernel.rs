@@ -302,3 +302,16 @@ fn a_word_between_colons_in_an_instruction_is_neither_a_label_nor_a_name() {
     assert!(pieces > 1 && linked.plan().is_split(), "{linked:?}");
     assert_eq!((linked.kernels().len(), linked.warnings()), (3, &[][..]));
 }
+
+#[test]
+fn a_cut_never_adds_code_for_warps_that_diverge() {
+    let release = need!(release("13.0"));
+    let source = Input::read(tests::input("by-kernel/shuffles.cu")).unwrap();
+    let compiler = cuda_link::nvrtc::Compiler::new(Arch::SM_80).toolchain(&release.toolchain());
+    let ptx = compiler.input(source.clone()).compile().unwrap().into_input("k.ptx");
+    let expected = tests::kernel_shapes(&release.run_ptxas(&["-arch=sm_80"], &ptx));
+    for input in [ptx, source] {
+        let linked = Linker::new(Arch::SM_80).toolchain(&release.toolchain()).input(input).link();
+        assert_eq!(tests::kernel_shapes(linked.unwrap().bytes()), expected);
+    }
+}

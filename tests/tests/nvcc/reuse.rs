@@ -255,3 +255,16 @@ fn a_large_file_is_assembled_in_pieces_of_which_an_edit_costs_one() {
         );
     }
 }
+
+#[test]
+fn pieces_never_add_code_for_warps_that_diverge() {
+    let project = need!(Project::new("13.0"));
+    project.write("k.cu", fs::read(tests::input("by-kernel/shuffles.cu")).unwrap());
+    for (arch, route) in [("sm_80", "warps that diverge"), ("sm_90", "in pieces")] {
+        let line = format!("-fatbin k.cu -arch={arch}");
+        let trace = project.trace(&mut project.ours(&format!("{line} -o ours")));
+        succeed(&mut project.plain(&format!("{line} -o theirs")));
+        let likeness = Likeness::of_objects(&project.read("ours"), &project.read("theirs"));
+        assert!(likeness.identical == 28 && trace.contains(route), "{likeness}: {trace}");
+    }
+}

@@ -18,7 +18,9 @@ pub(crate) mod tile_ir;
 
 pub(crate) use self::container::{Parsed, TranslationUnit, parse};
 pub use self::cubin::Kernel;
-pub(crate) use self::cubin::{constants, forget_thread_count, is_extensible, kernels, references};
+pub(crate) use self::cubin::{
+    calls_warp_helpers, constants, forget_thread_count, is_extensible, kernels, references,
+};
 pub(crate) use self::demangle::demangle;
 pub(crate) use self::facts::{Code, PtxFacts, Stamp};
 pub(crate) use self::image::{Image, LazyOutline, read};

@@ -56,7 +56,7 @@ fn lot(name: &str) -> usize {
     u16::from_le_bytes([low, high]).into()
 }
 
-/// Whether `ptxas -ewp` gives its kernels the very code of plain `ptxas`.
+/// Whether `ptxas -ewp` gives its kernels the very code of plain `ptxas`, as far as PTX tells.
 ///
 /// It does unless they need the address of a variable or a function. Plain `ptxas` reads those
 /// from a table, which no linker can join. Without it, some kernels take more registers.

@@ -192,11 +192,15 @@ impl<'a> Planner<'a> {
         let outline = module.outline(self.executor)?;
         let may_change_code = piece.mode == Mode::Extensible || self.request.must_split();
         let is_to_cut = may_cut && (may_change_code || cut::keeps_its_code(&outline));
-        is_to_cut.then(|| cut::by_kernel(piece, &outline)).flatten().or_else(|| {
-            // Its key then holds through edits to the kernels that were left out.
-            let all = Excerpt::new(&outline, 0..outline.items.len());
-            module.is_narrowed.then(|| vec![piece.part(all, piece.mode, false)])
-        })
+        let uncut = (!may_change_code).then(|| piece.clone().into());
+        is_to_cut
+            .then(|| cut::by_kernel(&Piece { uncut, ..piece.clone() }, &outline))
+            .flatten()
+            .or_else(|| {
+                // Its key then holds through edits to the kernels that were left out.
+                let all = Excerpt::new(&outline, 0..outline.items.len());
+                module.is_narrowed.then(|| vec![piece.part(all, piece.mode, false)])
+            })
     }
 
     /// What leaves only one way to whole-program code: a single run that makes the whole result.

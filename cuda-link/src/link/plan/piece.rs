@@ -1,5 +1,7 @@
 //! What one run of `ptxas` takes.
 
+use std::sync::Arc;
+
 use super::independent::Group;
 use crate::format::{Excerpt, Item};
 use crate::tools::ptxas::{Mode, Ptxas, WORTHWHILE_BYTES};
@@ -20,6 +22,8 @@ pub(crate) struct Piece {
     /// Whether threads would shorten the run. They take a kernel each.
     pub(crate) wants_threads: bool,
     pub(crate) ptxas: Ptxas,
+    /// The one run that it was cut from, if the cut must not change any kernel's code.
+    pub(crate) uncut: Option<Arc<Piece>>,
 }
 
 impl Piece {
@@ -27,8 +31,8 @@ impl Piece {
         let Group { modules, has_constants, bytes, kernels, .. } = group;
         // They would raise the register counts of relocatable code.
         let wants_threads = mode != Mode::Relocatable && kernels > 1 && bytes >= WORTHWHILE_BYTES;
-        let (excerpt, ptxas) = (None, ptxas.clone());
-        Self { modules, excerpt, mode, has_constants, bytes, kernels, wants_threads, ptxas }
+        let (excerpt, uncut, ptxas) = (None, None, ptxas.clone());
+        Self { modules, excerpt, mode, has_constants, bytes, kernels, wants_threads, ptxas, uncut }
     }
 
     /// The piece for one excerpt of this one's module.

@@ -99,6 +99,13 @@ impl Work {
         }
     }
 
+    /// Puts back the one run that the pieces were cut from.
+    pub(crate) fn undo_cut(&mut self) {
+        let pieces = self.optimised.as_mut().map_or(&mut self.route.pieces, |it| &mut it.pieces);
+        *pieces = Vec::from_iter(pieces.iter().find_map(|it| it.uncut.as_deref().cloned()));
+        self.route.plan.is_split = false;
+    }
+
     /// Whether NVIDIA's tools get other code than the modules' own.
     pub(crate) fn is_divided_by_kernel(&self) -> bool {
         self.optimised.is_some() || self.route.pieces.iter().any(|piece| piece.excerpt.is_some())

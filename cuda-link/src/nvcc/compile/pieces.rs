@@ -5,6 +5,7 @@
 use std::collections::HashSet;
 use std::fs;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::unit::Unit;
 use crate::Input;
@@ -51,10 +52,24 @@ pub(super) fn assemble(step: &Step, unit: &Unit) -> Outcome<Result<Work, &'stati
     };
     let pieces = Vec::from_iter(pieces.into_iter().map(|(excerpt, _)| excerpt).enumerate());
     let size = |(_, piece): &(usize, Excerpt)| piece.items().map(|item| item.content.tokens).sum();
-    let assemble = |(number, piece): &(usize, Excerpt)| Ok(one(step, unit, *number, piece));
-    let assembled = cores::map_largest_first(&pieces, cores::count(), &size, assemble)?;
+    let has_other_code = AtomicBool::new(false);
+    let assemble = |(number, piece): &(usize, Excerpt)| {
+        if has_other_code.load(Relaxed) {
+            return Ok(Default::default());
+        }
+        let (cubin, work) = one(step, unit, *number, piece)?;
+        for cubin in &cubin {
+            has_other_code.fetch_or(format::calls_warp_helpers(&fs::read(cubin)?), Relaxed);
+        }
+        Ok((cubin, work))
+    };
+    let assembled =
+        cores::map_largest_first(&pieces, cores::count(), &size, |it| Ok(assemble(it)))?;
     let (cubins, works): (Vec<Vec<String>>, Vec<Work>) =
         assembled.into_iter().collect::<Outcome<_>>()?;
+    if has_other_code.into_inner() {
+        return Ok(Err("a piece would have more code for warps that diverge"));
+    }
     let is_quiet = |log: &Log| log.status == 0 && log.is_silent();
     if !works.iter().flat_map(|work| &work.logs).all(is_quiet) {
         return Ok(Err("ptxas has something to say"));

@@ -179,7 +179,7 @@ fn sources_with_no_include_share_a_precompiled_prelude() {
     let base =
         cuda_link::nvrtc::Compiler::new(cuda_link::Arch::SM_90).toolchain(&release.toolchain());
     let starts = ["", "#define NDEBUG\n#include <cassert>", "#pragma once\n#include <limits>"];
-    for (number, start) in (0..15).zip(starts.iter().cycle()) {
+    for (number, start) in (0..30).zip(starts.iter().cycle()) {
         let start = format!("// {number}\n#if 1\n#endif\n{start}");
         let with = base.clone().input(source(&format!("{start}\n#define VALUE {number}")));
         let [with, without] = [with.clone(), with.precompiled_headers(false)]

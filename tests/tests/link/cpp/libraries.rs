@@ -30,7 +30,7 @@ fn algorithms_and_complex_numbers_give_their_values() {
     let head = "#include <algorithm>\n#include <complex>\n#include <numeric>\nusing namespace std;
         constexpr int some[] = {3, 9, 4};
         #define VALUE (accumulate(some, some + 3, 0) * 10 + (max_element(some, some + 3) - some) \\
-            + 100 * int((complex<float>(1, 2) * complex<float>(3, 1)).imag()))";
+            + 700 * (complex<float>(1, 2) * complex<float>(3, 1) == complex<float>(1, 7)))";
     assert_eq!(value(&compiler.input(source(head)).compile().unwrap()), 861);
 }
 

@@ -75,3 +75,10 @@ pub(crate) fn references(bytes: &[u8]) -> Option<Vec<(Symbol, Vec<String>)>> {
     });
     Some(functions.collect())
 }
+
+/// Whether code calls one of the functions that `ptxas -ewp` has for a warp that may have diverged.
+/// Before `sm_90` it adds such calls to kernels for which plain `ptxas` needs none.
+pub(crate) fn calls_warp_helpers(bytes: &[u8]) -> bool {
+    let is_helper = |name: &String| name.starts_with("__cuda_sm70_");
+    references(bytes).is_some_and(|all| all.iter().any(|(_, used)| used.iter().any(is_helper)))
+}
