@@ -138,50 +138,6 @@ pub(super) fn failure(
     }
 }
 
-/// NVRTC only warns where it ignores an attribute after a type's `}`, and nvcc's layout is another.
-pub(super) fn check_layouts(
-    log: &str,
-    line_of: &dyn Fn(&str, u32) -> Option<String>,
-) -> Result<()> {
-    let ignored = log.lines().filter_map(|line| {
-        let (place, warning) = line.split_once("): warning #")?;
-        let (file, number) = place.rsplit_once('(')?;
-        let is_ignored = warning.starts_with("1866-") || warning.starts_with("1835-");
-        Some((file, number.parse::<u32>().ok().filter(|_| is_ignored)?))
-    });
-    for (file, line) in ignored {
-        let [before, text] =
-            [line.saturating_sub(1), line].map(|at: u32| line_of(file, at).unwrap_or_default());
-        // A macro may hide which attribute it is. nvcc too ignores one that comes before `struct`.
-        let after_brace = text
-            .rsplit_once('}')
-            .map(|(_, after)| after)
-            .filter(|it| !it.trim_start().starts_with(';'));
-        let after_brace = after_brace.or(before.trim_end().ends_with('}').then_some(&*text));
-        let is_harmless = |after: &str| {
-            let words = [
-                "struct ",
-                "class ",
-                "union ",
-                "enum ",
-                "unused",
-                "deprecated",
-                "visibility",
-                "may_alias",
-            ];
-            !after.contains("packed")
-                && !after.contains("aligned")
-                && words.iter().any(|word| after.contains(word))
-        };
-        if after_brace.is_some_and(|after| !is_harmless(after)) {
-            let message = "NVRTC ignores this attribute, so the type may not have nvcc's layout";
-            let error = Error::unsupported(message).with_input(file).with_position(line, None);
-            return Err(error.with_log(log).with_fix("write the attribute right after `struct`"));
-        }
-    }
-    Ok(())
-}
-
 /// The library in whose `file` the first fault lies, unless an instance that was asked for led there.
 fn unreadable_library(file: &str, log: &str) -> Option<&'static str> {
     let after_fault = log.lines().skip_while(|line| fault(line).is_none()).skip(1);
@@ -218,7 +174,8 @@ fn refusal(error: Error, log: &str) -> Error {
 }
 
 pub(super) fn host_code(error: Error, more_advice: &str) -> Error {
-    let fix = "compile the file with `cuda-link nvcc`, or move the host code to another file or inside `#ifndef __CUDACC_RTC__`";
+    let fix = "compile the file with `cuda-link nvcc`, or move the host code to another file or \
+               inside `#ifndef __CUDACC_RTC__`";
     error
         .prefixed("the source has host code, and NVRTC compiles only device code")
         .with_fix(format!("{fix}{more_advice}"))

@@ -12,6 +12,7 @@ mod fault;
 pub(crate) mod flow;
 mod headers;
 pub(crate) mod in_links;
+mod layouts;
 pub(crate) mod mistyped;
 mod probe;
 mod runs;

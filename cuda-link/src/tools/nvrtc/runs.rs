@@ -2,7 +2,7 @@
 
 use super::calls::{Attempt, CompileJob, Output, Precompiling, Unit};
 use super::headers::{self, Finder, Headers, NO_FILES, Toolkit, as_written};
-use super::{Settings, explain};
+use super::{Settings, explain, layouts};
 use crate::cache::{Roots, Watched, replace_words};
 use crate::error::append_log;
 use crate::format::listing::Findings;
@@ -160,7 +160,7 @@ impl Runs<'_> {
                 (&opened, self.toolkit),
             ))
         })?;
-        explain::check_layouts(&output.log, &line_of)?;
+        layouts::check(&output.log, &line_of)?;
         check_kernel_names(&output.image)?;
         if !findings.is_whole {
             headers.check_unlisted(self.flags)?;

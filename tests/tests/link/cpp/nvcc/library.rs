@@ -47,7 +47,7 @@ fn cases() -> Vec<Case> {
         let of_test = |test| Case::of_value("", &format!("std::{test}_v<{first}, {second}>"));
         cases.extend(OF_TWO.split_whitespace().map(of_test));
     }
-    for number in ["char", "unsigned short", "int", "long", "float", "double"] {
+    for number in ["signed char", "unsigned short", "int", "long", "float", "double"] {
         let of_value = |value: &str| Case::of_value("", &value.replace('@', number));
         cases.extend(OF_A_NUMBER.split("; ").map(of_value));
     }

@@ -81,6 +81,7 @@ template <> struct numeric_limits<bool> : __integer_limits<bool, 1> {};
     };
 __CUDA_LINK_LIMITS_OF_REAL(float, __FLT, __int_as_float(0x7fa00000))
 __CUDA_LINK_LIMITS_OF_REAL(double, __DBL, __longlong_as_double(0x7ff4000000000000))
-__CUDA_LINK_LIMITS_OF_REAL(long double, __LDBL, numeric_limits<double>::signaling_NaN())
+// NVRTC can't read another machine's limits for it, so a use is an error and not a zero.
+template <> struct numeric_limits<long double>;
 }
 #endif
