@@ -1,6 +1,7 @@
 //! LTO on all cores: several links each optimise a share of the kernels, and their PTX is joined.
 
 use std::collections::HashSet;
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use super::plan::{Division, Optimised, Work, is_stopped, note_fallback};
@@ -30,12 +31,12 @@ const UNROLLING: usize = 8;
 
 /// Leaves the work as it is where one plain link is as quick, or is the only way.
 pub(super) fn in_shares(request: Request, work: Work, executor: &Executor) -> Result<Work> {
-    let may_pay = most_shares(request, &work) >= fewest_shares(request, &work);
-    if !may_pay || Ptxas::matching(work.route.library.release, executor).is_err() {
+    let counts = fewest_shares(request, &work)..=most_shares(request, &work);
+    if counts.is_empty() || Ptxas::matching(work.route.library.release, executor).is_err() {
         return Ok(work);
     }
     let _span = span!("optimise");
-    match share_out(request, &work, executor) {
+    match share_out(request, &work, counts, executor) {
         Ok(optimised) => Ok(Work { optimised, ..work }),
         Err(error) if is_stopped(&error) => Err(error),
         // One link tells the true error, with its own lines.
@@ -46,16 +47,21 @@ pub(super) fn in_shares(request: Request, work: Work, executor: &Executor) -> Re
     }
 }
 
-fn share_out(request: Request, work: &Work, executor: &Executor) -> Result<Option<Optimised>> {
+fn share_out(
+    request: Request,
+    work: &Work,
+    counts: RangeInclusive<usize>,
+    executor: &Executor,
+) -> Result<Option<Optimised>> {
     let listing = work.listing(request, executor)?;
     let Some(listing) = listing.and_then(|ptx| outline(&ptx, executor)) else { return Ok(None) };
     let views = [View::Items(listing.clone())];
     let (graph, is_all) = (Graph::new(&views), request.exact_kernels.is_empty());
     let mut groups = graph.kernel_groups();
     groups.retain(|group| graph.kernels(group).any(|name| request.wants_kernel(name)));
-    let shares = deal(&graph, groups, most_shares(request, work));
+    let shares = deal(&graph, groups, *counts.end());
     // One link reports an undefined symbol best.
-    if graph.is_open || shares.len() < fewest_shares(request, work) {
+    if graph.is_open || shares.len() < *counts.start() {
         return Ok(None);
     }
 

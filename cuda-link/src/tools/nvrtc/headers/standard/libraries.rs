@@ -17,10 +17,12 @@ const OF_CUBS_HOST: [&str; 7] = [
 
 /// The edit for this file, if it needs one.
 pub(super) fn for_the_device(file: &Path) -> Option<fn(&str) -> String> {
-    match () {
-        () if file.ends_with("cub/cub.cuh") => Some(of_cub),
-        () if file.ends_with("cutlass/floating_point_nvrtc.h") => Some(of_cutlass),
-        () => is_in(file, "thrust").then_some(of_thrust),
+    if file.ends_with("cub/cub.cuh") {
+        Some(of_cub)
+    } else if file.ends_with("cutlass/floating_point_nvrtc.h") {
+        Some(of_cutlass)
+    } else {
+        is_in(file, "thrust").then_some(of_thrust)
     }
 }
 

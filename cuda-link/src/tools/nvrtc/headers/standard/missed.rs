@@ -21,7 +21,7 @@ const SMALL: [(&str, &str); 3] = [
 /// NVRTC has built in nearly all of CUDA's functions, but these only in the header below.
 const OF_DEPENDENT_LAUNCHES: [&str; 2] =
     ["cudaGridDependencySynchronize", "cudaTriggerProgrammaticLaunchCompletion"];
-const DEVICE_RUNTIME: &str = "cuda_device_runtime_api.h";
+const HEADER_OF_LAUNCHES: &str = "cuda_device_runtime_api.h";
 
 /// What host code uses most.
 const ON_THE_HOST: &str = "cerr cin cout ifstream invalid_argument make_shared make_unique mt19937 \
@@ -87,8 +87,8 @@ pub(super) fn supply_names(prelude: &mut String, opened: &[&str], log: &str, too
             *prelude = prelude.replace(&declaration(name), "");
         }
         let name = missed_in("std", message).or_else(|| missed_bare(message)).unwrap_or_default();
-        if OF_DEPENDENT_LAUNCHES.contains(&name) && toolkit.has(DEVICE_RUNTIME) {
-            include(prelude, &format!("#include <{DEVICE_RUNTIME}>\n"));
+        if OF_DEPENDENT_LAUNCHES.contains(&name) && toolkit.has(HEADER_OF_LAUNCHES) {
+            include(prelude, &format!("#include <{HEADER_OF_LAUNCHES}>\n"));
         }
         let is_in = |header: &&Standard| {
             let has_name = |names: &str| names.split(' ').any(|known| known == name);
