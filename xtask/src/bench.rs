@@ -13,8 +13,8 @@ const BUILD_SCRIPT: &str = "build-script-build";
 
 const SCRIPT: &str = r#"# Runs cuda-link's benchmarks with this host's CUDA 13 toolkit, and draws the chart here.
 # Arguments choose among:
-# links kernels libdevice by-kernel loading sources jit registers build moved-cache two-cores
-# overhead memory start-up ranks tiny threads; and, only if they were named when this was made,
+# links kernels libdevice by-kernel loading sources jit registers shared-memory build moved-cache
+# two-cores overhead memory start-up ranks tiny threads; and, only if they were named when this was made,
 # nvcc-files nvcc-edits nvcc-build nvcc-sample nvcc-kernels nvcc-memory.
 "$work/bin/compare" . "$@"
 "#;
@@ -22,8 +22,8 @@ const SCRIPT: &str = r#"# Runs cuda-link's benchmarks with this host's CUDA 13 t
 #[derive(clap::Args)]
 pub(crate) struct Args {
     /// Only these parts of the comparison: links, kernels, libdevice, by-kernel, loading, sources,
-    /// jit, registers, build, moved-cache, two-cores, overhead, memory, start-up, ranks, tiny, threads.
-    /// These run only when named: nvcc-files, nvcc-edits, nvcc-build, nvcc-sample,
+    /// jit, registers, shared-memory, build, moved-cache, two-cores, overhead, memory, start-up, ranks,
+    /// tiny, threads. These run only when named: nvcc-files, nvcc-edits, nvcc-build, nvcc-sample,
     /// nvcc-kernels, nvcc-memory
     sections: Vec<String>,
     /// Write the comparison to this folder, to run with its `run.sh` on a Linux host without Rust

@@ -23,7 +23,8 @@ pub(crate) struct Bundle(TempDir);
 
 pub(crate) fn pack(archive: &Path, folder: &Path, names: &[impl AsRef<Path>]) -> Result<()> {
     let mut tar = Command::new("tar");
-    tar.env("XZ_OPT", "-2").arg("-cJf").arg(archive).arg("-C").arg(folder);
+    // The programs have most of their code in common, which only a large dictionary sees.
+    tar.env("XZ_OPT", "--lzma2=preset=2,dict=64MiB").arg("-cJf").arg(archive).arg("-C").arg(folder);
     shell::run(tar.args(names.iter().map(AsRef::as_ref)))
 }
 

@@ -53,6 +53,10 @@ impl Runs<'_> {
         let mut prelude = headers::prelude(settings, &text, toolkit);
         let mut own_error = None;
         let (mut headers, mut corrections) = (headers_after(&prelude, &scouted)?, 0);
+        if let Some(foreseen) = headers::foreseen_prelude(&prelude, &text, &headers.paths()) {
+            headers.set_prelude(&foreseen);
+            prelude = foreseen;
+        }
         for _ in 0..MOST_RUNS {
             let attempt = self.run(headers.texts(), self.flags.into(), precompiling(&prelude))?;
             let Attempt { findings, outcome } = &attempt;

@@ -14,6 +14,7 @@ mod loading;
 mod nvcc;
 mod plain_nvrtc;
 mod processes;
+mod shared_memory;
 mod shipping;
 mod sources;
 mod threads;
@@ -33,6 +34,7 @@ const SECTIONS: &[Section] = &[
     ("sources", sources::run),
     ("jit", jit::run),
     ("registers", sources::registers),
+    ("shared-memory", shared_memory::run),
     ("build", shipping::build),
     ("moved-cache", shipping::moved_cache),
     ("two-cores", by_kernel::eight_heavy),

@@ -20,7 +20,8 @@ mod tree;
 pub(super) use self::search::Finder;
 pub(crate) use self::standard::launches_kernels;
 pub(super) use self::standard::{
-    Lack, is_in, is_plain, lack, prelude, revised_prelude, stand_ins, stands_on_cccl,
+    Lack, foreseen_prelude, is_in, is_plain, lack, prelude, revised_prelude, stand_ins,
+    stands_on_cccl,
 };
 pub(super) use self::texts::{NO_FILES, as_written, flags};
 pub(crate) use self::toolkit::BUNDLES_HEADERS;

@@ -1,6 +1,7 @@
 //! The source, and every header that its `#include`s lead to.
 
 use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
+use std::path::Path;
 use std::sync::Arc;
 
 use super::scans;
@@ -69,6 +70,19 @@ impl<'a> Headers<'a> {
         headers.add(Origin::StandIn(PRELUDE.into()), scans::of_text(PRELUDE, prelude));
         headers.follow_includes();
         Ok(headers)
+    }
+
+    /// Puts another prelude in place, without following the source's `#include`s again.
+    pub(crate) fn set_prelude(&mut self, prelude: &str) {
+        let Some(&index) = self.by_name.get(PRELUDE) else { return };
+        self.all[index].scan = scans::of_text(PRELUDE, prelude.as_bytes());
+        self.unfollowed.push_back(index);
+        self.follow_includes();
+    }
+
+    /// What each header is called in messages.
+    pub(crate) fn paths(&self) -> Vec<&Path> {
+        self.all.iter().map(|header| header.shown.as_ref()).collect()
     }
 
     fn add(&mut self, origin: Origin, scan: Result<Arc<Scan>>) -> usize {

@@ -26,6 +26,11 @@ pub(super) fn for_the_device(file: &Path) -> Option<fn(&str) -> String> {
     }
 }
 
+/// Whether this header brings calls of the global `isnan`, `isinf`, `isfinite` and `signbit`.
+pub(super) fn classifies_floats(file: &Path) -> bool {
+    ["cutlass/half.h", "thrust/complex.h"].iter().any(|name| file.ends_with(name))
+}
+
 /// Whether `file` is in one of CCCL's libraries, and not just in a folder of that name.
 pub(crate) fn is_in(file: &Path, library: &str) -> bool {
     file.ancestors().skip(1).any(|folder| {

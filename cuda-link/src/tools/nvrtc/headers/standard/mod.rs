@@ -11,7 +11,7 @@ mod texts;
 pub(crate) use self::libraries::is_in;
 pub(super) use self::mends::mended;
 pub(crate) use self::missed::{Lack, lack, stands_on_cccl};
-pub(crate) use self::revisions::{is_plain, revised_prelude};
+pub(crate) use self::revisions::{foreseen_prelude, is_plain, revised_prelude};
 use self::texts::{
     END_OF_CCCL, IMPLIED, OF_THE_HOST, PLAIN, START_OF_HEADERS, START_OF_REVISIONS, all_headers,
     defines_macro, has_word,
@@ -83,7 +83,6 @@ pub(crate) fn prelude(settings: &Settings, source: &[u8], toolkit: &Toolkit) -> 
     let names = settings.options.pre_include.iter().map(String::as_str);
     let names = launches.then_some(DEVICE_RUNTIME).into_iter().chain(names);
     prelude.extend(names.map(|name| format!("#include <{name}>\n")));
-    revisions::foresee(&mut prelude, source);
     prelude
 }
 

@@ -3,11 +3,13 @@
 //! The prelude is the only state. Each change adds or replaces a line that no later one takes back,
 //! so the runs end.
 
+use std::path::Path;
+
 use super::texts::{
     IMPLIED, ON_REQUEST, PLAIN, START_OF_HEADERS, START_OF_REVISIONS, all_headers, defines_macro,
     has_word, is_in_word,
 };
-use super::{Toolkit, missed};
+use super::{Toolkit, libraries, missed};
 use crate::tools::nvrtc::fault::fault;
 use crate::tools::nvrtc::mistyped::MISTYPED;
 
@@ -73,11 +75,10 @@ fn renaming_calls(function: &str) -> String {
 }
 
 /// Spares a run where `source` does nothing with a name such as `isnan` but call the global function.
-pub(super) fn foresee(prelude: &mut String, source: &[u8]) {
-    // The headers of these libraries call all four.
-    let callers = ["<cute/", "\"cute/", "<cutlass/", "\"cutlass/", "<thrust/complex.h"];
-    let has_caller =
-        callers.iter().any(|name| memchr::memmem::find(source, name.as_bytes()).is_some());
+/// `headers` are the files that it may include.
+pub(crate) fn foreseen_prelude(prelude: &str, source: &[u8], headers: &[&Path]) -> Option<String> {
+    let has_caller = headers.iter().any(|file| libraries::classifies_floats(file));
+    let mut revised = prelude.to_owned();
     // Whether a call of `pow` needs it depends on the types of its arguments.
     for function in MISTYPED.into_iter().filter(|function| *function != "pow") {
         let is_call = |at: usize| {
@@ -89,9 +90,10 @@ pub(super) fn foresee(prelude: &mut String, source: &[u8]) {
         };
         let mut uses = memchr::memmem::find_iter(source, function).peekable();
         if (has_caller || uses.peek().is_some()) && uses.all(is_call) {
-            add(prelude, &renaming_calls(function));
+            add(&mut revised, &renaming_calls(function));
         }
     }
+    (revised != prelude).then_some(revised)
 }
 
 /// Sends the calls of a mistyped function to our overloads, by the mildest macro that works.
