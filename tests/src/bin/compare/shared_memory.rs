@@ -109,10 +109,10 @@ fn compare(context: &Arc<CudaContext>, case: &Case, cubins: &[Vec<u8>; 2]) {
     };
     let [theirs, ours] = outputs.map(|output| stream.clone_dtoh(&output).expect("the output"));
     assert!(ours.iter().any(|&bits| bits != 0), "{} wrote nothing", case.kernel);
-    let values = if ours == theirs { "" } else { " (other values)" };
+    assert!(ours == theirs, "{} gave other values", case.kernel);
     let [theirs, ours] = cubins.each_ref().map(|cubin| kernel_shapes(cubin)[case.kernel].registers);
     println!(
-        "| `{}`{values} | {theirs} | {ours} | {:.3} ms | {:.3} ms | {:.3} |",
+        "| `{}` | {theirs} | {ours} | {:.3} ms | {:.3} ms | {:.3} |",
         case.kernel,
         times[0],
         times[1],

@@ -68,3 +68,19 @@ fn each_command_takes_what_the_other_takes() {
     assert!(run("link --emit ltoir k.cu -o k.ltoir").0.starts_with(b"\xedCN\x7f"));
     assert_eq!(run("link k.ltoir -o k.cubin").1["kernels"][0]["name"], "k");
 }
+
+#[test]
+fn a_library_behind_the_users_header_costs_no_more_runs() {
+    let (release, scratch) = (need!(release("13.0")), Scratch::new());
+    scratch.write("mine.h", "#include <thrust/complex.h>\n");
+    let runs = |header: &str| {
+        let source = scratch.write("k.cu", format!("#include {header}\n__global__ void k() {{}}"));
+        let mut command = tests::command();
+        command.env("CUDA_DYN_ROOT", &release.root).env("CUDA_LINK_LOG", "1");
+        command.args(["compile", "--no-cache", "--arch", "sm_90", "-o", "/dev/null"]);
+        let output = command.arg(source).output().unwrap();
+        assert!(output.status.success(), "{output:?}");
+        String::from_utf8_lossy(&output.stderr).matches("nvrtc-compile").count()
+    };
+    assert_eq!(["<thrust/complex.h>", "\"mine.h\""].map(runs), [1, 1]);
+}
