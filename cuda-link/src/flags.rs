@@ -2,9 +2,9 @@
 
 use clap::{Arg, ArgMatches, Command};
 
+pub use crate::cache::{StoreStatus, send_from_another_process, store_status};
 pub use crate::error::Escaped;
 pub use crate::exec::seats::{join_jobserver, share_the_machine};
-pub use crate::exec::settings::check as check_variables;
 use crate::link::Linker;
 use crate::options::{FLAGS, Options, ROWS, Row, Stage};
 pub use crate::output::is_descriptor;
@@ -157,4 +157,13 @@ impl<const IS_LINK: bool> clap::FromArgMatches for Flags<IS_LINK> {
     fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
         Self::from_arg_matches(matches).map(|flags| *self = flags)
     }
+}
+
+/// Fails if one of our variables is set to something that means nothing.
+///
+/// # Errors
+///
+/// [`ErrorKind::InvalidArgument`](crate::ErrorKind::InvalidArgument), which names the variable.
+pub fn check_variables() -> crate::Result<()> {
+    crate::exec::settings::check().and_then(|()| crate::cache::check_store())
 }

@@ -9,6 +9,7 @@
 //! | Build a static library, PTX or fatbins from `build.rs` | [`build`] | `build` |
 //! | Get NVRTC's or libNVVM's own output, or ask what they support | [`nvrtc`], [`nvvm`] | Their names |
 //! | Reuse results across runs and machines | [`Cache`] | Any of those |
+//! | Share them with a team, through the Redis or S3 that `CUDA_LINK_STORE` names | [`Cache::user`] | `store` |
 //! | Survive crashes, set time limits and bound a server | [`Worker`], [`Budget`], [`Task`] | Any of those |
 //! | Monitor GPUs | [`system`] | `system` |
 //! | Learn what is wrong with a machine, or with one of the driver's codes | [`doctor`], [`driver`] | `link` and `system`; none |
@@ -89,6 +90,8 @@ pub mod runtime;
 pub mod system;
 #[cfg(feature = "link")]
 mod targets;
+#[cfg(any(feature = "install", feature = "store"))]
+mod tls;
 #[cfg(any(feature = "nvrtc", feature = "nvvm"))]
 mod tools;
 

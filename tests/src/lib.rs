@@ -15,6 +15,8 @@ pub mod processes;
 pub mod python;
 mod release;
 mod samples;
+#[cfg(target_os = "linux")]
+pub mod servers;
 mod stand_in;
 pub mod workload;
 
@@ -88,6 +90,14 @@ pub fn fetched(name: &str) -> Option<PathBuf> {
         skip_unless_strict(&format!("run `cargo xtask test`, which fetches {name}"));
     }
     folder.is_dir().then_some(folder)
+}
+
+/// The counts that a compile has left in the file that `CUDA_LINK_TALLY` named.
+#[cfg(target_os = "linux")]
+pub fn tally(file: &Path) -> cuda_link::nvcc::Tally {
+    let text = std::fs::read_to_string(file).expect("a tally");
+    let mut lines = text.lines().flat_map(serde_json::from_str::<serde_json::Value>);
+    lines.find_map(|mut line| serde_json::from_value(line["Tally"].take()).ok()).unwrap_or_default()
 }
 
 /// The `cuda-link` executable.

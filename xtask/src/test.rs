@@ -70,6 +70,7 @@ fn fetch_everything() -> Result<()> {
     for name in ["cmake", "make"].into_iter().filter(|name| !shell::is_installed(name)) {
         conda::tool(name, &[name])?;
     }
+    conda::tool("minio", &["minio-server"])?;
     fetch::python_tools("uv", &["uv==0.13.15"]).map(drop)
 }
 

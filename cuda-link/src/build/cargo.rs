@@ -8,6 +8,7 @@ use std::sync::{Mutex, Once};
 use cuda_dyn::{Component, Search};
 
 use super::terminal::Terminal;
+use crate::cache::kind_of;
 use crate::exec::file::VARIABLES;
 use crate::exec::{lock, seats, slot};
 use crate::{Error, Result};
@@ -109,6 +110,13 @@ impl Cargo {
     /// Shows a warning about this machine, which is for whoever builds.
     pub(super) fn warn_of_set_up(&self, warning: &str) {
         self.show(warning, self.terminal.as_ref());
+    }
+
+    /// Shows the first warning of its kind about the cache or the cluster. Every source meets those.
+    pub(super) fn warn_of_cache(&self, warning: &str) {
+        if lock(&TOLD).insert(format!("a warning that {}", kind_of(warning))) {
+            self.warn_of_set_up(warning);
+        }
     }
 
     /// Cargo would repeat a warning on every later build, so it gets only those that we can't show.

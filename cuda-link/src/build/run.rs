@@ -2,6 +2,7 @@
 
 use std::path::Path;
 use std::sync::Mutex;
+use std::time::Duration;
 
 use super::cargo::Cargo;
 use super::choice::Plan;
@@ -16,7 +17,10 @@ use super::with_linker::WithLinker;
 use super::with_nvcc::WithNvcc;
 use crate::exec::lock;
 use crate::output::write_whole;
-use crate::{Error, Input, Limits, Result, bulk};
+use crate::{Cache, Error, Input, Limits, Result, bulk};
+
+/// How long a build waits for its store. The sender ends with the script.
+const LAST_RESULTS: Duration = Duration::from_secs(10);
 
 /// The files that this script has written, in lower case as some file systems take them.
 static WRITTEN: Mutex<Vec<String>> = Mutex::new(Vec::new());
@@ -36,6 +40,7 @@ pub(super) fn run(recipe: &Recipe, cargo: &Cargo) -> Result<()> {
         let headers = Headers::default();
         fatbins = compile(recipe, &plan, cargo, &headers)?;
         headers.watch(watcher, &sources);
+        Cache::user().last_words(LAST_RESULTS).inspect(|warning| cargo.warn_of_cache(warning));
     }
 
     let mut written = lock(&WRITTEN);

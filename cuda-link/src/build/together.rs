@@ -74,7 +74,12 @@ pub(super) fn compile_all<R: Send>(
                 }
             });
         }
-        cores::map_largest_first(jobs, cores::count().min(cargo.jobs), &size, work)
+        cores::map_largest_first(
+            jobs,
+            cores::sources_at_once(cores::count().min(cargo.jobs)),
+            &size,
+            work,
+        )
     })?;
     let failed = Vec::from_iter(
         jobs.iter()

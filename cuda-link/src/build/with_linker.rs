@@ -41,7 +41,12 @@ impl<'a> WithLinker<'a> {
             }
             linked => linked?,
         };
-        linked.warnings().iter().for_each(|warning| self.cargo.warn(name, warning));
+        for warning in linked.warnings() {
+            match warning.starts_with("the cache") {
+                true => self.cargo.warn_of_cache(warning),
+                false => self.cargo.warn(name, warning),
+            }
+        }
         let kernels = linked.kernels().iter().map(|kernel| kernel.name().into()).collect();
         Ok(Fatbin { kernels, real_names: linked.real_names().into(), bytes: linked.into_bytes() })
     }

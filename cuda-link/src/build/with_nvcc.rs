@@ -139,7 +139,9 @@ impl<'a> WithNvcc<'a> {
 
     #[cfg(target_os = "linux")]
     fn status(&self, arguments: &[OsString], log: &File) -> Result<i32> {
-        crate::nvcc::run_into(log, self.nvcc, arguments)
+        let (status, warnings) = crate::nvcc::run_into(log, self.nvcc, arguments)?;
+        warnings.iter().for_each(|warning| self.cargo.warn_of_cache(warning));
+        Ok(status)
     }
 
     #[cfg(not(target_os = "linux"))]

@@ -70,6 +70,10 @@ impl Disk {
         if is_ours { Ok(()) } else { Err(io::Error::other("it belongs to another user")) }
     }
 
+    pub(super) fn has(&self, key: Key) -> bool {
+        self.path(key, ENTRY).exists()
+    }
+
     /// Decodes the entry for `key`, if there is a whole one that this user wrote.
     pub(super) fn read<T>(&self, key: Key, decode: &dyn Fn(&[u8]) -> Option<T>) -> Option<T> {
         let path = self.path(key, ENTRY);

@@ -10,7 +10,8 @@ use once_cell::race::OnceBox;
 
 use super::disk::Disk;
 use super::memory::Memory;
-use super::store::Remote;
+use super::store::{Guarded, NOT_USED};
+use super::team::{self, Team, patience};
 use super::under_way::UnderWay;
 use super::{CacheCounters, CacheUsage, Store};
 use crate::exec::{Shared, os, settings};
@@ -36,7 +37,11 @@ pub struct Cache {
     pub(super) folder: Option<PathBuf>,
     disk_bytes: u64,
     pub(super) layers: Vec<PathBuf>,
-    pub(super) store: Option<Arc<Remote>>,
+    pub(super) store: Option<Arc<Guarded>>,
+    /// It is there if `CUDA_LINK_STORE` names the store.
+    pub(super) team: Option<Team>,
+    /// The warning, if that variable names none that can be used.
+    pub(super) store_fault: Option<String>,
     pub(super) store_timeout: Duration,
     pub(super) counters: Arc<Shared<CacheCounters>>,
 }
@@ -46,6 +51,10 @@ impl Cache {
     /// for caches. A user without a home gets memory alone, and so does a set-user-ID program,
     /// whose variables are its caller's to choose. Its [layers](Self::layer) are the folders in
     /// `CUDA_LINK_CACHE_LAYERS`, which lists them as `PATH` does. `CUDA_LINK_CACHE_SIZE` caps it.
+    ///
+    /// With the feature `store`, `CUDA_LINK_STORE` gives it a team's store, such as
+    /// `redis://cache:6379` or `s3://bucket/folder`. New results go there [in the
+    /// background](Self::flush).
     ///
     /// Every call gives a clone of the same cache, so the variables are read once.
     pub fn user() -> Self {
@@ -57,9 +66,27 @@ impl Cache {
             let layers = variable("CUDA_LINK_CACHE_LAYERS").unwrap_or_default();
             // An empty item does not mean the working directory, as it would in `PATH`.
             let layers = std::env::split_paths(&layers).filter(|path| path != Path::new(""));
-            Box::new(layers.fold(cache, Self::layer))
+            Box::new(layers.fold(cache, Self::layer).with_teams_store())
         };
         USER.get_or_init(from_variables).clone()
+    }
+
+    fn with_teams_store(self) -> Self {
+        match team::from_variable() {
+            Ok(None) => self,
+            Ok(Some((team, store))) => {
+                Self { team: Some(team), ..self.store(store).store_timeout(patience::ANSWER) }
+            }
+            Err(error) => {
+                let (message, fix) = (error.message(), error.fix().unwrap_or_default());
+                Self { store_fault: Some(format!("{NOT_USED}: {message} (fix: {fix})")), ..self }
+            }
+        }
+    }
+
+    /// Whether its results are meant for other people's machines too.
+    pub(crate) fn is_a_teams(&self) -> bool {
+        self.team.is_some()
     }
 
     /// A cache in `folder`, which is created, private to the user, when first needed.
@@ -77,6 +104,8 @@ impl Cache {
             disk_bytes: DEFAULT_DISK_BYTES,
             layers: Vec::new(),
             store: None,
+            team: None,
+            store_fault: None,
             store_timeout: DEFAULT_STORE_TIMEOUT,
             counters: Arc::default(),
         }
@@ -92,15 +121,15 @@ impl Cache {
         self
     }
 
-    /// Asks `store` for what no folder has, and gives it each new result.
+    /// Asks `store` for what no folder has, and gives it each new result before the request ends.
+    /// It takes the place of any other.
     #[doc(alias = "remote", alias = "redis")]
     pub fn store(self, store: impl Store) -> Self {
-        let remote = Remote { store: Arc::new(store), failure: Shared::default() };
-        Self { store: Some(Arc::new(remote)), ..self }
+        Self { store: Some(Arc::new(Guarded::new(store))), team: None, store_fault: None, ..self }
     }
 
-    /// How long to wait for each answer of the store, 2 seconds by default. After a failure the store
-    /// is left alone for ten times as long.
+    /// How long to wait for each answer of the store, 2 seconds by default and 20 for a team's.
+    /// After a failure the store is left alone for ten times as long.
     pub fn store_timeout(self, limit: Duration) -> Self {
         Self { store_timeout: limit, ..self }
     }

@@ -16,6 +16,11 @@ impl Key {
         Self(blake3::hash(&[build.as_bytes(), b"\0", request].concat()).into())
     }
 
+    pub(super) fn from_hex(text: &str) -> Option<Self> {
+        let key = Self(blake3::Hash::from_hex(text).ok()?.into());
+        (key.to_hex() == text).then_some(key)
+    }
+
     pub(super) fn to_hex(self) -> String {
         blake3::Hash::from_bytes(self.0).to_hex().to_string()
     }

@@ -25,6 +25,10 @@ impl Memory {
         value.downcast_ref().cloned()
     }
 
+    pub(super) fn has(&self, key: Key) -> bool {
+        self.values.contains(&key)
+    }
+
     pub(super) fn insert(&mut self, key: Key, value: impl Any + Send + Sync, bytes: u64, cap: u64) {
         self.bytes -= self.values.pop(&key).map_or(0, |(_, bytes)| bytes);
         if bytes > cap {

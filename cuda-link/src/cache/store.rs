@@ -5,9 +5,13 @@ use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::time::{Duration, Instant};
 use std::{fmt, io};
 
-use crate::exec::{Deadline, POLL, SHALLOW, Shared, spawn};
+use crate::exec::{Deadline, POLL, SHALLOW, Shared, cores, spawn};
 
-/// A place where several machines share results, such as Redis or an object store.
+/// How many calls go out at once to a store that takes one key in each.
+const MOST_AT_ONCE: usize = 32;
+
+/// A place where several machines share results. `CUDA_LINK_STORE` names one on Redis or S3, and
+/// this trait is for any other.
 ///
 /// Give it to [`Cache::store`](super::Cache::store). Calls come from several threads at once, and
 /// may block. Entries have a checksum, so a store may lose or damage any. But whoever can write to
@@ -20,6 +24,16 @@ pub trait Store: Send + Sync + 'static {
     /// If the store can't answer. That is a miss and a warning.
     fn get(&self, key: &str) -> io::Result<Option<Vec<u8>>>;
 
+    /// What [`get`](Self::get) gives for each key, in their order. By default that is called on
+    /// up to 32 threads.
+    ///
+    /// # Errors
+    ///
+    /// If the store can't answer for one of them.
+    fn get_many(&self, keys: &[String]) -> io::Result<Vec<Option<Vec<u8>>>> {
+        at_once(keys, |key| self.get(key))
+    }
+
     /// Keeps `entry` for `key`, in place of any earlier one.
     ///
     /// # Errors
@@ -28,11 +42,25 @@ pub trait Store: Send + Sync + 'static {
     fn put(&self, key: &str, entry: &[u8]) -> io::Result<()>;
 }
 
+/// After a failure no further call starts.
+pub(super) fn at_once<T: Sync, R: Send>(
+    items: &[T],
+    call: impl Fn(&T) -> io::Result<R> + Sync,
+) -> io::Result<Vec<R>> {
+    let failed = |cause: io::Error| crate::Error::new(crate::ErrorKind::Io, cause.to_string());
+    cores::map(items, MOST_AT_ONCE, |item| call(item).map_err(failed))
+        .map_err(|error| io::Error::other(error.message()))
+}
+
 macro_rules! store_through {
     ($pointer:ident) => {
         impl<S: Store + ?Sized> Store for $pointer<S> {
             fn get(&self, key: &str) -> io::Result<Option<Vec<u8>>> {
                 S::get(self, key)
+            }
+
+            fn get_many(&self, keys: &[String]) -> io::Result<Vec<Option<Vec<u8>>>> {
+                S::get_many(self, keys)
             }
 
             fn put(&self, key: &str, entry: &[u8]) -> io::Result<()> {
@@ -48,33 +76,69 @@ store_through!(Box);
 /// How long a store is left alone after it fails, in time limits. One link may ask it hundreds of times.
 const PAUSE: u32 = 10;
 
-pub(super) struct Remote {
-    pub(super) store: Arc<dyn Store>,
-    /// When it last failed, and how.
-    pub(super) failure: Shared<Option<(Instant, String)>>,
+/// When a store last failed, and the warning about that.
+type Failure = Shared<Option<(Instant, String)>>;
+
+/// A store behind a time limit. Each error is the warning to give.
+pub(super) struct Guarded {
+    store: Arc<dyn Store>,
+    of_reading: Failure,
+    /// A store that is full still has its entries.
+    of_writing: Failure,
 }
 
-impl fmt::Debug for Remote {
+impl fmt::Debug for Guarded {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("Store")
     }
 }
 
-impl Remote {
-    /// The call has a thread of its own, which is left behind if it takes too long. An error is
-    /// the warning to give.
-    pub(super) fn ask<T: Send + 'static>(
+pub(super) const NOT_USED: &str = "the cache's store is not used";
+const TAKES_NOTHING: &str = "the cache's store takes no results";
+
+impl Guarded {
+    pub(super) fn new(store: impl Store) -> Self {
+        let (of_reading, of_writing) = Default::default();
+        Self { store: Arc::new(store), of_reading, of_writing }
+    }
+
+    pub(super) fn get(
         &self,
+        keys: Vec<String>,
+        limit: Duration,
+        deadline: &Deadline,
+    ) -> Result<Vec<Option<Vec<u8>>>, String> {
+        let call = move |store: &dyn Store| store.get_many(&keys);
+        self.ask((&self.of_reading, NOT_USED), limit, deadline, call)
+    }
+
+    pub(super) fn put(
+        &self,
+        entries: Vec<(String, Vec<u8>)>,
+        limit: Duration,
+        deadline: &Deadline,
+    ) -> Result<(), String> {
+        self.check(limit)?;
+        let call = move |store: &dyn Store| at_once(&entries, |(key, bytes)| store.put(key, bytes));
+        self.ask((&self.of_writing, TAKES_NOTHING), limit, deadline, call).map(drop)
+    }
+
+    /// Fails while the store is left alone.
+    pub(super) fn check(&self, limit: Duration) -> Result<(), String> {
+        recent(&self.of_reading, limit)
+    }
+
+    /// The call has a thread of its own, which is left behind if it takes too long.
+    fn ask<T: Send + 'static>(
+        &self,
+        (failure, kind): (&Failure, &str),
         limit: Duration,
         deadline: &Deadline,
         call: impl FnOnce(&dyn Store) -> io::Result<T> + Send + 'static,
     ) -> Result<T, String> {
-        let is_recent = |(since, _): &(Instant, _)| since.elapsed() < limit.saturating_mul(PAUSE);
-        if let Some((_, warning)) = self.failure.lock().clone().filter(is_recent) {
-            return Err(warning);
-        }
+        recent(failure, limit)?;
         let ((reply, replies), store, start) = (channel(), self.store.clone(), Instant::now());
-        let warning = |why: &dyn fmt::Display| format!("the cache's store is not used: {why}");
+        let warning = |why: &dyn fmt::Display| format!("{kind}: {why}");
         spawn(SHALLOW, move || _ = reply.send(call(&*store))).map_err(|error| warning(&error))?;
         let warning = loop {
             deadline.check().map_err(|error| warning(&error.message()))?;
@@ -86,7 +150,12 @@ impl Remote {
                 Err(_) => break warning(&format!("it gave no answer within {limit:?}")),
             }
         };
-        *self.failure.lock() = Some((Instant::now(), warning.clone()));
+        *failure.lock() = Some((Instant::now(), warning.clone()));
         Err(warning)
     }
+}
+
+fn recent(failure: &Failure, limit: Duration) -> Result<(), String> {
+    let is_recent = |(since, _): &(Instant, _)| since.elapsed() < limit.saturating_mul(PAUSE);
+    failure.lock().clone().filter(is_recent).map_or(Ok(()), |(_, warning)| Err(warning))
 }

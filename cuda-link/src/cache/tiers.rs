@@ -5,8 +5,10 @@ use std::path::Path;
 use std::sync::Mutex;
 
 use super::disk::{Claim, Disk, PATIENCE};
+use super::notices::kind_of;
+use super::sharing::Sharing;
 use super::under_way::MemoryClaim;
-use super::{Cache, CacheCounters, Key, Store, Stored, entry};
+use super::{Cache, CacheCounters, Key, Stored, entry};
 use crate::Result;
 use crate::exec::{Deadline, encoding, lock, note};
 
@@ -21,6 +23,9 @@ pub(crate) enum Lookup<T> {
 pub(crate) struct Visit<'a> {
     pub(super) cache: &'a Cache,
     pub(super) deadline: Deadline,
+    sharing: Option<Sharing<'a>>,
+    /// Whether others may wait for what it is making.
+    claims: bool,
     warnings: Mutex<Vec<String>>,
     has_left_memory: std::sync::OnceLock<()>,
 }
@@ -28,7 +33,38 @@ pub(crate) struct Visit<'a> {
 impl<'a> Visit<'a> {
     pub(crate) fn new(cache: &'a Cache, deadline: Deadline) -> Self {
         let (warnings, has_left_memory) = Default::default();
-        Self { cache, deadline, warnings, has_left_memory }
+        let sharing = Some(Sharing::new(cache));
+        Self { cache, deadline, sharing, claims: true, warnings, has_left_memory }
+    }
+
+    /// For results that no other machine could use.
+    pub(crate) fn without_store(self) -> Self {
+        Self { sharing: None, ..self }
+    }
+
+    /// For a process whose machine may vanish, and leave its locks on a file server.
+    pub(crate) fn without_claims(self) -> Self {
+        Self { claims: false, ..self }
+    }
+
+    pub(crate) fn is_a_teams(&self) -> bool {
+        self.cache.is_a_teams()
+    }
+
+    /// Whether a look-up for `key` will end on this machine, unless the entry is damaged.
+    pub(crate) fn has_here(&self, key: Key) -> bool {
+        let layers = self.cache.layers.iter().map(|root| Disk::new(root, u64::MAX));
+        let is_in_memory = self.cache.memory.lock().has(key);
+        is_in_memory || self.cache.disk().into_iter().chain(layers).any(|disk| disk.has(key))
+    }
+
+    /// Asks the store in one go for entries that are about to be looked up. Without a store, the
+    /// keys are not worked out.
+    pub(crate) fn fetch(&self, keys: impl IntoIterator<Item = Key>) {
+        if let Some(sharing) = self.sharing.as_ref().filter(|_| self.cache.store.is_some()) {
+            let lacking = keys.into_iter().filter(|&key| !self.has_here(key)).collect();
+            self.heed(sharing.fetch(lacking, &self.deadline));
+        }
     }
 
     /// Finds the first entry for `key` that `accept` takes.
@@ -40,6 +76,7 @@ impl<'a> Visit<'a> {
         let mut claim = Ok((None, None));
         let found = self.search(key, accept, &mut || {
             claim = match self.cache.disk() {
+                _ if !self.claims => Ok((None, None)),
                 Some(disk) => disk.claim(key, &self.deadline).map(|claim| (claim, None)),
                 None => {
                     let claim = self.cache.under_way.claim(key, &self.deadline, PATIENCE);
@@ -100,30 +137,24 @@ impl<'a> Visit<'a> {
     }
 
     fn in_store<R>(&self, key: Key, decode: &dyn Fn(&[u8]) -> Option<R>) -> Option<R> {
-        let bytes = self.ask_store(move |store| store.get(&key.to_hex()))??;
+        let bytes = self.heed(self.sharing.as_ref()?.get(key, &self.deadline))??;
         let Some(payload) = entry::payload(key, &bytes) else {
             self.warn("the cache's store returned a damaged entry".into());
             return None;
         };
-        decode(payload).inspect(|_| self.write_to_folder(key, payload))
+        decode(payload).inspect(|_| _ = self.write_to_folder(key, payload))
     }
 
-    /// Any trouble with the store becomes a warning.
-    fn ask_store<T: Send + 'static>(
-        &self,
-        call: impl FnOnce(&dyn Store) -> io::Result<T> + Send + 'static,
-    ) -> Option<T> {
-        let answer = self.cache.store.as_ref()?.ask(self.cache.store_timeout, &self.deadline, call);
+    fn heed<T>(&self, answer: Result<T, String>) -> Option<T> {
         answer.map_err(|warning| self.warn(warning)).ok()
     }
 
     pub(crate) fn keep(&self, key: Key, entry: impl Stored) {
         let Ok(payload) = encoding::encode(&entry) else { return };
         self.remember(key, entry, &payload);
-        self.write_to_folder(key, &payload);
-        if self.cache.store.is_some() {
-            let bytes = [entry::header(key, &payload), payload].concat();
-            self.ask_store(move |store| store.put(&key.to_hex(), &bytes));
+        let is_in_folder = self.write_to_folder(key, &payload);
+        if let Some(sharing) = &self.sharing {
+            self.heed(sharing.put((key, &payload), is_in_folder, &self.deadline));
         }
     }
 
@@ -144,18 +175,17 @@ impl<'a> Visit<'a> {
         self.cache.memory.lock().insert(key, entry, payload.len() as u64, self.cache.memory_bytes);
     }
 
-    fn write_to_folder(&self, key: Key, payload: &[u8]) {
-        let Some(disk) = self.cache.disk() else { return };
-        if let Err(cause) = disk.write(key, payload) {
-            self.warn(format!("the cache in {} can't be written: {cause}", disk.folder.display()));
-        }
+    fn write_to_folder(&self, key: Key, payload: &[u8]) -> bool {
+        let Some(disk) = self.cache.disk() else { return false };
+        let failed =
+            |cause| format!("the cache in {} can't be written: {cause}", disk.folder.display());
+        self.heed(disk.write(key, payload).map_err(failed)).is_some()
     }
 
-    /// Each kind of trouble is told once. The kind is what stands before the cause.
-    fn warn(&self, warning: String) {
-        let kind = |text: &str| text.split(": ").next().map(String::from);
+    /// Each kind of trouble is told once.
+    pub(crate) fn warn(&self, warning: String) {
         let mut warnings = lock(&self.warnings);
-        if !warnings.iter().any(|told| kind(told) == kind(&warning)) {
+        if !warnings.iter().any(|told| kind_of(told) == kind_of(&warning)) {
             warnings.push(warning);
         }
     }
@@ -167,6 +197,11 @@ impl<'a> Visit<'a> {
         if let Some(local) = self.cache.local().filter(|_| self.has_left_memory.get().is_some()) {
             let _ = local.count(counts);
         }
+        self.sharing.as_ref().and_then(Sharing::end).into_iter().for_each(|it| self.warn(it));
+        self.warnings()
+    }
+
+    pub(crate) fn warnings(&self) -> Vec<String> {
         lock(&self.warnings).clone()
     }
 }

@@ -12,6 +12,12 @@ use crate::Result;
 /// The driver's compiler may run on these threads, so they get as much stack as a main thread.
 const STACK_BYTES: usize = 8 << 20;
 
+/// How many sources to work on together. A thread that waits for a cluster's node needs no core.
+pub(crate) fn sources_at_once(here: usize) -> usize {
+    const ON_A_CLUSTER: usize = 128;
+    if super::settings::launcher().is_some() { here.max(ON_A_CLUSTER) } else { here }
+}
+
 /// Applies `work` to each item, in order, on up to `threads` threads, this one included.
 ///
 /// After a failure no further item starts, and the error is that of the first to start.

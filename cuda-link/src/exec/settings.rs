@@ -1,4 +1,4 @@
-//! The variables that hold a count or a size.
+//! The variables that hold a count, a size or a line of text.
 
 use super::os;
 use crate::{Error, Result};
@@ -24,24 +24,29 @@ pub(crate) fn shares() -> Result<Option<usize>> {
     read("CUDA_LINK_SHARES", "a count, or 1 to divide nothing", |text| text.parse().ok())
 }
 
+/// `CUDA_LINK_REMOTE`: the command under which a compile that misses the cache runs.
+pub(crate) fn launcher() -> Option<String> {
+    text("CUDA_LINK_REMOTE")
+}
+
 /// Fails if one of the variables is set to something that means nothing.
-///
-/// # Errors
-///
-/// [`ErrorKind::InvalidArgument`](crate::ErrorKind::InvalidArgument), which names the variable.
-pub fn check() -> Result<()> {
+pub(crate) fn check() -> Result<()> {
     jobs().and(memory_bytes()).and(cache_bytes()).and(shares()).map(drop)
 }
 
 const A_SIZE: &str = "a size, such as 8G or 500M";
 
 fn read<T>(name: &str, wanted: &str, parse: impl Fn(&str) -> Option<T>) -> Result<Option<T>> {
-    let value = std::env::var_os(name).filter(|_| !os::is_privileged()).unwrap_or_default();
-    let value = value.to_string_lossy();
-    let wrong =
-        || Error::invalid(format!("{name} is `{value}`")).with_fix(format!("give {wanted}"));
-    let text = Some(value.trim()).filter(|text| !text.is_empty());
-    text.map(|text| parse(text).ok_or_else(wrong)).transpose()
+    let wrong = |value: &str| {
+        Error::invalid(format!("{name} is `{value}`")).with_fix(format!("give {wanted}"))
+    };
+    text(name).map(|value| parse(&value).ok_or_else(|| wrong(&value))).transpose()
+}
+
+/// A variable's value, unless it is blank. A set-user-ID program gets none.
+pub(crate) fn text(name: &str) -> Option<String> {
+    let value = std::env::var_os(name).filter(|_| !os::is_privileged())?;
+    Some(value.to_string_lossy().trim().to_owned()).filter(|text| !text.is_empty())
 }
 
 /// Units are powers of 1,024, as they are to Docker, Slurm and sccache.

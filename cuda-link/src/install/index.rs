@@ -3,11 +3,9 @@
 use std::fs::File;
 use std::io::{self, Read, Write};
 use std::path::Path;
-use std::sync::Arc;
 use std::time::Duration;
 
 use ring::digest::{Context, SHA256};
-use ureq::tls::{PemItem, RootCerts, TlsConfig, parse_pem};
 use url::Url;
 
 use super::{Progress, Wheel};
@@ -38,17 +36,6 @@ fn variable(name: &str) -> Option<String> {
     Some(value).filter(|value| !value.is_empty())
 }
 
-fn trusted_roots() -> Result<RootCerts> {
-    let Some(path) = variable("PIP_CERT") else { return Ok(RootCerts::PlatformVerifier) };
-    let unread = |cause| Error::io("read", path.as_ref(), &cause).prefixed("PIP_CERT");
-    let text = std::fs::read(&path).map_err(unread)?;
-    let certificates = parse_pem(&text).filter_map(|item| match item {
-        Ok(PemItem::Certificate(certificate)) => Some(certificate),
-        _ => None,
-    });
-    Ok(RootCerts::from(certificates))
-}
-
 impl Index {
     /// The one that `PIP_INDEX_URL` names, or else PyPI. It is reached through `PIP_PROXY` or the
     /// usual proxy variables, and trusted by `PIP_CERT` or the system's certificates.
@@ -64,16 +51,8 @@ impl Index {
         let text = variable(VARIABLE).unwrap_or(DEFAULT.into());
         let url = Url::parse(&format!("{}/", text.trim_end_matches('/'))).ok();
         let url = url.filter(|url| matches!(url.scheme(), "http" | "https"));
-        #[allow(
-            deprecated,
-            reason = "its successor is a large C library, and hashes guard each file"
-        )]
-        let provider = rustls::crypto::ring::default_provider();
-        let tls = TlsConfig::builder()
-            .unversioned_rustls_crypto_provider(Arc::new(provider))
-            .root_certs(trusted_roots()?);
         let mut config = ureq::Agent::config_builder()
-            .tls_config(tls.build())
+            .tls_config(crate::tls::config("PIP_CERT")?)
             .user_agent(concat!("cuda-link/", env!("CARGO_PKG_VERSION")))
             .timeout_connect(Some(PATIENCE))
             .timeout_per_read(Some(PATIENCE));

@@ -11,7 +11,7 @@ use super::select::{Selection, some_of};
 use crate::cache::Stored;
 use crate::error::append_log;
 use crate::exec::{cores, note, span};
-use crate::format::{calls_warp_helpers, forget_thread_count};
+use crate::format::{Lines, calls_warp_helpers, forget_thread_count};
 use crate::tools::exchange::{locate, restore_names};
 use crate::tools::ptxas::{self, Mode};
 use crate::tools::{Executor, KeyParts};
@@ -75,6 +75,7 @@ fn compile_all(
     executor: &Executor,
 ) -> Result<Option<(Vec<Input>, String)>> {
     let _span = span!("assemble");
+    executor.fetch(pieces.iter().flat_map(|it| Run::new(request, selection, it).ok()?.key_parts()));
     let has_other_code = AtomicBool::new(false);
     let bytes = |piece: &Piece| piece.bytes;
     let all_bytes: usize = pieces.iter().map(bytes).sum();
@@ -85,7 +86,7 @@ fn compile_all(
         let _span = span!("piece", kernels = contents(piece, selection));
         let (start, threads) =
             (Instant::now(), (executor.jobs() * piece.bytes).div_ceil(all_bytes));
-        let (cubin, mut log) = assemble(request, selection, piece, threads, executor)?;
+        let (cubin, mut log) = Run::new(request, selection, piece)?.assemble(threads, executor)?;
         if request.options.time {
             append_log(
                 &mut log,
@@ -129,60 +130,65 @@ fn contents(piece: &Piece, selection: &Selection) -> String {
     }
 }
 
-/// One piece's cubin, and a log that has the names and lines of the inputs.
-fn assemble(
-    request: Request,
-    selection: &Selection,
-    piece: &Piece,
-    threads: usize,
-    executor: &Executor,
-) -> Result<(Input, String)> {
-    let modules = piece.modules.iter().map(|&index| &selection.modules[index]);
-    let (sources, lines) = match piece.excerpt.as_ref().map(|excerpt| excerpt.canonical()) {
-        Some((text, lines)) => {
-            (vec![Input::new(&selection.modules[piece.modules[0]].name, text)], Some(lines))
-        }
-        None => (modules.map(|module| module.source()).collect::<Result<_>>()?, None),
-    };
-    let float = selection.modules[piece.modules[0]].float().or(request.options.float());
-    let options = &request.options.clone().with_float(float);
-    let (cubin, log) = compile(Request { options, ..request }, piece, &sources, threads, executor)?;
-    let log = ptxas::restore_lines(&log, &|line| lines.as_ref()?.original(line));
-    Ok((Input::shared(sources[0].name().into(), cubin), restore_names(&log, &sources)))
+/// One piece as `ptxas` gets it.
+struct Run<'a> {
+    piece: &'a Piece,
+    sources: Vec<Input>,
+    /// Where an excerpt's lines are in its module.
+    lines: Option<Lines<'a>>,
+    flags: Vec<String>,
+    has_threads: bool,
 }
 
 /// A cubin and its log, which has aliases in place of names.
 impl Stored for (Bytes, String) {}
 
-/// A piece that wants threads gets about `threads`.
-fn compile(
-    Request { arch, options, .. }: Request,
-    piece: &Piece,
-    sources: &[Input],
-    threads: usize,
-    executor: &Executor,
-) -> Result<(Bytes, String)> {
-    let (ptxas, flags) = (&piece.ptxas, ptxas::flags(arch, options, piece.mode));
-    let has_threads = piece.wants_threads
-        && (options.split, options.split_compile) == (None, None)
-        && ptxas::leaves_threads_to_us(options, ptxas.release);
-    let make = || {
-        let threads = has_threads.then(|| ptxas::threads_flag(threads));
-        let flags = Vec::from_iter(flags.iter().cloned().chain(threads));
-        let (mut cubin, log) = ptxas.compile(&flags, sources, &executor.deadline)?;
-        if has_threads {
-            forget_thread_count(&mut cubin);
-        }
-        Ok((cubin.into(), log))
-    };
-    // The cache holds a finished module already, as the result of the whole link.
-    let parts = || {
+impl<'a> Run<'a> {
+    fn new(request: Request, selection: &Selection, piece: &'a Piece) -> Result<Self> {
+        let modules = piece.modules.iter().map(|&index| &selection.modules[index]);
+        let (sources, lines) = match piece.excerpt.as_ref().map(|excerpt| excerpt.canonical()) {
+            Some((text, lines)) => {
+                (vec![Input::new(&selection.modules[piece.modules[0]].name, text)], Some(lines))
+            }
+            None => (modules.map(|module| module.source()).collect::<Result<_>>()?, None),
+        };
+        let float = selection.modules[piece.modules[0]].float().or(request.options.float());
+        let options = &request.options.clone().with_float(float);
+        let has_threads = piece.wants_threads
+            && (options.split, options.split_compile) == (None, None)
+            && ptxas::leaves_threads_to_us(options, piece.ptxas.release);
+        let flags = ptxas::flags(request.arch, options, piece.mode);
+        Ok(Self { piece, sources, lines, flags, has_threads })
+    }
+
+    /// The cache holds a finished module already, as the result of the whole link.
+    fn key_parts(&self) -> Option<KeyParts> {
+        let Self { piece, sources, flags, has_threads, .. } = self;
         (piece.mode != Mode::Finished || piece.excerpt.is_some()).then_some(())?;
         let digests = Vec::from_iter(sources.iter().map(Input::digest));
-        KeyParts::new(&("ptxas", &flags, has_threads, digests), vec![ptxas.file.clone()])
-    };
-    executor.note_use(&ptxas.file);
-    let blame = |error: Error| error.with_library(&ptxas.file.path, Some(ptxas.release));
-    let cached = executor.cached(parts, make).map_err(blame);
-    Ok(cached.map_err(|error| locate(error.with_input(sources[0].name()), sources))?.value)
+        KeyParts::new(&("ptxas", flags, has_threads, digests), vec![piece.ptxas.file.clone()])
+    }
+
+    /// Its cubin, and a log that has the names and lines of the inputs. A piece that wants threads
+    /// gets about `threads`.
+    fn assemble(&self, threads: usize, executor: &Executor) -> Result<(Input, String)> {
+        let (ptxas, sources) = (&self.piece.ptxas, &self.sources);
+        let make = || {
+            let threads = self.has_threads.then(|| ptxas::threads_flag(threads));
+            let flags = Vec::from_iter(self.flags.iter().cloned().chain(threads));
+            let (mut cubin, log) = ptxas.compile(&flags, sources, &executor.deadline)?;
+            if self.has_threads {
+                forget_thread_count(&mut cubin);
+            }
+            Ok((Bytes::from(cubin), log))
+        };
+        executor.note_use(&ptxas.file);
+        let blame = |error: Error| {
+            let error = error.with_library(&ptxas.file.path, Some(ptxas.release));
+            locate(error.with_input(sources[0].name()), sources)
+        };
+        let (cubin, log) = executor.cached(|| self.key_parts(), make).map_err(blame)?.value;
+        let log = ptxas::restore_lines(&log, &|line| self.lines.as_ref()?.original(line));
+        Ok((Input::shared(sources[0].name().into(), cubin), restore_names(&log, sources)))
+    }
 }

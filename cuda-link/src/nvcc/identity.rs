@@ -5,6 +5,7 @@ use std::io::Read;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
+use super::folders::Folders;
 use super::halt::{Outcome, plain};
 use super::plan::{Step, Tool, Words};
 use super::process::Runner;
@@ -18,12 +19,12 @@ const OF_NVIDIA: &[&str] =
     &["EDG_SUPPRESS_ASSERTION_LINE_NUMBER", "LD_PRELOAD", "NVVMCCWIZ", "USR_INCLUDE"];
 
 /// What gcc and clang read, beyond what shows in the commands that they would run.
-const OF_HOST: &[&str] = &[
-    "CPATH",
-    "CPLUS_INCLUDE_PATH",
-    "C_INCLUDE_PATH",
+const OF_HOST: &[&str] =
+    &["CPATH", "CPLUS_INCLUDE_PATH", "C_INCLUDE_PATH", "GCC_EXEC_PREFIX", "SOURCE_DATE_EPOCH"];
+
+/// What shapes only their messages. A laptop and a CI job seldom agree on these.
+const OF_MESSAGES: &[&str] = &[
     "GCC_COLORS",
-    "GCC_EXEC_PREFIX",
     "GCC_EXTRA_DIAGNOSTIC_OUTPUT",
     "GCC_URLS",
     "LANG",
@@ -31,7 +32,6 @@ const OF_HOST: &[&str] = &[
     "LC_ALL",
     "LC_CTYPE",
     "LC_MESSAGES",
-    "SOURCE_DATE_EPOCH",
 ];
 
 /// With these, the host's compiler writes files of its own.
@@ -73,7 +73,12 @@ fn values<'a>(names: impl Iterator<Item = &'a &'a str>) -> Vec<Option<OsString>>
 
 impl Identity {
     /// The error says why nothing of this unit can be cached.
-    pub(crate) fn of(unit: &[Step], runner: &Runner, visit: &Visit) -> Result<Self, String> {
+    pub(crate) fn of(
+        unit: &[Step],
+        runner: &Runner,
+        visit: &Visit,
+        folders: &Folders,
+    ) -> Result<Self, String> {
         let locate =
             |program: &str| runner.locate(program).ok_or_else(|| format!("{program} is not found"));
         let mut nvidia = Vec::new();
@@ -112,12 +117,18 @@ impl Identity {
                 .map(|file| visit.digest(file, cores::count()).ok_or_else(|| unread(file)))
                 .collect()
         };
+        let commands = Vec::from_iter(commands.iter().map(|line| folders.hide(line.as_bytes())));
+        let of_messages = OF_MESSAGES.iter().filter(|_| !visit.is_a_teams());
         Ok(Self {
             nvidia: digest(&(contents(&nvidia)?, values(VARIABLES.iter().chain(OF_NVIDIA)))),
-            host: digest(&(contents(&host)?, commands, values(OF_HOST.iter()))),
+            host: digest(&(contents(&host)?, commands, values(OF_HOST.iter().chain(of_messages)))),
             linker,
             files: [nvidia, host].concat(),
         })
+    }
+
+    pub(crate) fn tools(&self) -> (Digest, Digest) {
+        (self.nvidia, self.host)
     }
 
     /// Whether no tool has been replaced since, so that a result is theirs.

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::bulk;
 use crate::exec::file::Digest;
 use crate::format::cpp::Included;
+use crate::nvcc::folders::Folders;
 use crate::nvcc::process::Log;
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -14,7 +15,7 @@ pub(crate) struct Quotes {
     /// No message has a larger number, and so none tells of a later line.
     lines: usize,
     /// Each file whose name is in a message, and what stands for those lines of it.
-    files: Vec<(String, Option<Digest>)>,
+    files: Vec<(Vec<u8>, Option<Digest>)>,
 }
 
 /// A statement that the front end quotes may go on for a few lines.
@@ -27,7 +28,7 @@ fn start_of(path: &str, lines: usize) -> Option<Digest> {
 }
 
 impl Quotes {
-    pub(crate) fn of(logs: &[Log], included: &[Included]) -> Self {
+    pub(crate) fn of(logs: &[Log], included: &[Included], folders: &Folders) -> Self {
         let text =
             Vec::from_iter(logs.iter().flat_map(|log| [&log.stdout[..], &log.stderr])).join(&b'\n');
         let text = String::from_utf8_lossy(&text);
@@ -39,13 +40,14 @@ impl Quotes {
         let files = included
             .iter()
             .filter(is_named)
-            .map(|file| (file.path.clone(), start_of(&file.path, lines)));
+            .map(|file| (folders.hide(file.path.as_bytes()).into(), start_of(&file.path, lines)));
         Self { lines, files: files.collect() }
     }
 
-    pub(crate) fn still_hold(&self) -> bool {
-        self.files
-            .iter()
-            .all(|(path, start)| start.is_some() && start_of(path, self.lines) == *start)
+    pub(crate) fn still_hold(&self, folders: &Folders) -> bool {
+        self.files.iter().all(|(path, start)| {
+            let path = folders.show(path);
+            start.is_some() && start_of(&String::from_utf8_lossy(&path), self.lines) == *start
+        })
     }
 }

@@ -1,7 +1,9 @@
 //! What the steps of one command share: their logs, their files and the cache.
 
 use std::collections::HashMap;
+use std::ffi::OsString;
 use std::fs;
+use std::path::Path;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::sync::{Condvar, Mutex};
 use std::time::Duration;
@@ -9,23 +11,36 @@ use std::time::Duration;
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
+use super::folders::Folders;
 use super::halt::{Halt, Outcome};
 use super::identity::digest;
-use super::plan::Step;
+use super::plan::{Step, Tool};
 use super::process::{Log, Ran, Runner};
-use super::quotes::Quotes;
+use super::remote::Launcher;
 use super::tally::Tally;
-use crate::cache::{Key, Lookup, Stored, Visit};
+use crate::cache::Visit;
 use crate::exec::file::Digest;
 use crate::exec::seats::Want;
 use crate::exec::sync::wait;
-use crate::exec::{MIB, POLL, lock, note};
-use crate::format::cpp::Included;
-use crate::{Version, bulk};
+use crate::exec::{Deadline, MIB, POLL, lock};
+use crate::{Cache, CacheCounters, CancelToken, Version};
+
+/// One call of nvcc.
+pub(crate) struct Invocation<'a> {
+    pub(crate) nvcc: &'a Path,
+    pub(crate) arguments: &'a [OsString],
+    pub(crate) cancel: &'a CancelToken,
+    pub(crate) launcher: Option<Launcher>,
+    /// Whether another machine has asked for it.
+    pub(crate) is_on_node: bool,
+}
 
 pub(crate) struct Session<'a> {
+    pub(crate) command: &'a Invocation<'a>,
     pub(crate) runner: Runner<'a>,
-    pub(crate) visit: &'a Visit<'a>,
+    pub(crate) visit: Visit<'a>,
+    unshared: Visit<'a>,
+    pub(crate) folders: Folders,
     pub(crate) scratch: &'a str,
     pub(crate) release: Option<Version>,
     pub(crate) tally: Mutex<Tally>,
@@ -54,28 +69,36 @@ impl From<Ran> for Work {
     }
 }
 
-/// An entry of the cache: some files, packed, and the work that made them.
-#[derive(Clone, Serialize, Deserialize)]
-struct Entry(Vec<Bytes>, Work);
-
-impl Stored for Entry {}
-
-/// The key of the latest entry for some code, at whichever lines that was.
-#[derive(Clone, Serialize, Deserialize)]
-struct Pointer(Key, Quotes);
-
-impl Stored for Pointer {}
-
 impl<'a> Session<'a> {
     pub(crate) fn new(
+        command: &'a Invocation<'a>,
         runner: Runner<'a>,
-        visit: &'a Visit<'a>,
-        scratch: &'a str,
+        (cache, folders): (&'a Cache, Folders),
         release: Option<Version>,
     ) -> Self {
+        let visit = || {
+            let deadline = Deadline::new(None).cancelled_by([Some(runner.cancel.clone()), None]);
+            let visit = Visit::new(cache, deadline);
+            if command.is_on_node { visit.without_claims() } else { visit }
+        };
+        let (visit, unshared) = (visit(), visit().without_store());
+        let scratch = runner.scratch.to_str().unwrap_or_default();
         let ((tally, logs, spent, files), first_failure) =
             (Default::default(), AtomicUsize::new(usize::MAX));
-        Self { runner, visit, scratch, release, tally, logs, spent, files, first_failure }
+        Self {
+            command,
+            runner,
+            visit,
+            unshared,
+            folders,
+            scratch,
+            release,
+            tally,
+            logs,
+            spent,
+            files,
+            first_failure,
+        }
     }
 
     pub(crate) fn is_unwanted(&self, step: &Step) -> bool {
@@ -100,10 +123,14 @@ impl<'a> Session<'a> {
 
     /// Counts a run towards what its step cost.
     pub(crate) fn spend(&self, step: &Step, ran: Ran) -> Ran {
-        let mut spent = lock(&self.spent);
-        let (cpu_time, peak_bytes) = spent.entry(step.index).or_default();
-        (*cpu_time, *peak_bytes) = (*cpu_time + ran.cpu_time, ran.peak_bytes.max(*peak_bytes));
+        self.add_cost(step.index, (ran.cpu_time, ran.peak_bytes));
         ran
+    }
+
+    pub(crate) fn add_cost(&self, step: usize, (time, bytes): (Duration, u64)) {
+        let mut spent = lock(&self.spent);
+        let (cpu_time, peak_bytes) = spent.entry(step).or_default();
+        (*cpu_time, *peak_bytes) = (*cpu_time + time, bytes.max(*peak_bytes));
     }
 
     /// Runs `words` for `step`, whose failure it need not be.
@@ -163,64 +190,34 @@ impl<'a> Session<'a> {
     /// A step as a key has it. Its program is known by its content instead.
     pub(crate) fn describe(&self, step: &Step) -> Digest {
         let words = step.words.iter().skip(1).map(|word| word.replace(self.scratch, ""));
+        // `fatbinary` writes some of its flags into the fatbin.
+        let hide = |word: String| match step.tool {
+            Tool::Fatbinary => Bytes::from(word),
+            _ => Vec::from(self.folders.hide(word.as_bytes())).into(),
+        };
         let folder = step.knows_its_folder().then(working_folder);
-        digest(&(step.tool, Vec::from_iter(words), folder))
+        digest(&(step.tool, Vec::from_iter(words.map(hide)), folder, self.folders.are_left_out()))
     }
 
-    pub(crate) fn is_cached(&self, key: Key) -> bool {
-        self.visit.find::<Entry>(key).is_some()
+    pub(crate) fn describe_all(&self, steps: &[Step]) -> Digest {
+        digest(&Vec::from_iter(steps.iter().map(|step| self.describe(step))))
     }
 
-    /// Takes `files` from the cache, or else has `make` write them, and keeps them. A second key,
-    /// which lacks line numbers, leads to them too while their messages hold for `included`.
-    pub(crate) fn restore(
-        &self,
-        (key, without_lines): (Key, Option<Key>),
-        included: &[Included],
-        files: &[String],
-        make: impl FnOnce() -> Outcome<Work>,
-    ) -> Outcome<Work> {
-        let unpack = |Entry(packed, work)| {
-            let contents = packed.iter().map(|bytes: &Bytes| bulk::unpack(bytes));
-            let contents: Vec<_> = contents.collect::<Option<_>>()?;
-            (contents.len() == files.len()).then_some((contents, work))
-        };
-        let serve = |(contents, work): (Vec<Vec<u8>>, Work)| {
-            files.iter().zip(contents).try_for_each(|(file, bytes)| self.provide(file, &bytes))?;
-            let mut tally = lock(&self.tally);
-            tally.reused += work.kernels;
-            tally.saved += work.cpu_time;
-            Ok(work)
-        };
-        let _claim = match self.visit.look_up(key, &unpack)? {
-            Lookup::Hit(found) => return serve(found),
-            Lookup::Miss(claim) => claim,
-        };
-        let pointer = without_lines.and_then(|key| self.visit.find::<Pointer>(key));
-        let pointer = pointer.filter(|Pointer(_, quotes)| quotes.still_hold());
-        if let Some(found) = pointer.and_then(|Pointer(key, _)| unpack(self.visit.find(key)?)) {
-            note!("hit", place = "the same code at other lines");
-            return serve(found);
-        }
-        let work = make()?;
-        files.iter().try_for_each(|file| self.announce(file).map(drop))?;
-        if work.is_fleeting {
-            return Ok(work);
-        }
-        let contents: Vec<Vec<u8>> = files.iter().map(fs::read).collect::<Result<_, _>>()?;
-        let packed = contents.iter().map(|bytes| bulk::pack(bytes).map(Bytes::from));
-        if let Some(packed) = packed.collect() {
-            self.visit.keep(key, Entry(packed, work.clone()));
-            if let Some(without_lines) = without_lines {
-                self.visit.keep(without_lines, Pointer(key, Quotes::of(&work.logs, included)));
-            }
-        }
-        Ok(work)
+    /// Where a step's entries go. The front ends' and the host's have the sources' paths in their
+    /// keys, so a team gets more from the source's own entry.
+    pub(crate) fn visit_for(&self, step: &Step) -> &Visit<'a> {
+        if step.tool == Tool::Ptxas { &self.visit } else { &self.unshared }
+    }
+
+    /// Counts the command, has its results sent, and gives the warnings that are our own.
+    pub(crate) fn end(self, counts: CacheCounters) -> Vec<String> {
+        self.unshared.warnings().into_iter().for_each(|warning| self.visit.warn(warning));
+        self.visit.end(counts)
     }
 }
 
 /// The working directory as the system names it, and as the shell does, which compilers prefer.
-pub(crate) fn working_folder() -> [Option<std::ffi::OsString>; 2] {
+pub(crate) fn working_folder() -> [Option<OsString>; 2] {
     let shells =
         std::env::var_os("PWD").filter(|name| same_file::is_same_file(name, ".").unwrap_or(false));
     let systems = std::env::current_dir().ok().map(Into::into);
@@ -235,7 +232,7 @@ pub(crate) fn want(step: &Step) -> Want {
 
 /// The same for an input of this size.
 pub(crate) fn want_for(step: &Step, bytes: u64) -> Want {
-    use super::plan::Tool::{Cicc, Cudafe, Host, Ptxas};
+    use Tool::{Cicc, Cudafe, Host, Ptxas};
     let per_byte = match step.tool {
         Cicc | Host => 100,
         Cudafe | Ptxas => 50,

@@ -106,16 +106,24 @@ impl Executor<'_> {
         self.cached_with_headers(parts, || Ok((make()?, Some(Watched::default()))))
     }
 
+    /// Asks the store in one go for the results of steps that have no headers.
+    pub(crate) fn fetch(&self, steps: impl Iterator<Item = KeyParts>) {
+        if let Some(visit) = &self.visit {
+            visit.fetch(steps.filter_map(|parts| Some(self.step(visit, parts)?.key(&[]))));
+        }
+    }
+
+    fn step<'a>(&'a self, visit: &'a Visit, parts: KeyParts) -> Option<Step<'a>> {
+        Some(Step { executor: self, visit, stem: parts.stem()?, parts })
+    }
+
     /// Like [`cached`](Self::cached), where `make` also tells which headers it depended on, if it can.
     pub(crate) fn cached_with_headers<T: Stored>(
         &self,
         parts: impl FnOnce() -> Option<KeyParts>,
         make: impl FnOnce() -> Result<(T, Option<Watched>)>,
     ) -> Result<Cached<T>> {
-        let step = self.visit.as_ref().and_then(|visit| {
-            let parts = parts()?;
-            Some(Step { executor: self, visit, stem: parts.stem()?, parts })
-        });
+        let step = self.visit.as_ref().and_then(|visit| self.step(visit, parts()?));
         let _claim = match step.as_ref().map(Step::look_up).transpose()? {
             Some(Lookup::Hit(cached)) => return Ok(cached),
             Some(Lookup::Miss(claim)) => claim,

@@ -3,42 +3,12 @@
 #![cfg(target_os = "linux")]
 
 use std::fs;
-use std::net::{TcpListener, TcpStream};
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, Stdio};
-use std::time::Duration;
+use std::process::Command;
 
 use tempfile::TempDir;
+use tests::servers::Redis;
 use tests::{Release, release};
-
-struct Redis {
-    process: Child,
-    port: u16,
-}
-
-impl Redis {
-    fn start() -> Option<Self> {
-        let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
-        let mut server = Command::new(tests::program("redis-server"));
-        server.args(["--bind", "127.0.0.1", "--save", "", "--port", &port.to_string()]);
-        let Ok(process) = server.stdout(Stdio::null()).spawn() else {
-            tests::skip_unless_strict("run `cargo xtask test`, which fetches redis-server");
-            return None;
-        };
-        let mut redis = Self { process, port };
-        while TcpStream::connect(("127.0.0.1", port)).is_err() {
-            assert!(redis.process.try_wait().unwrap().is_none(), "redis-server has ended");
-            std::thread::sleep(Duration::from_millis(10));
-        }
-        Some(redis)
-    }
-}
-
-impl Drop for Redis {
-    fn drop(&mut self) {
-        let _ = (self.process.kill(), self.process.wait());
-    }
-}
 
 struct Machine {
     folder: TempDir,
@@ -65,7 +35,7 @@ impl Machine {
     fn command(&self, redis: &Redis) -> Command {
         let mut command = tests::clean_command(Path::new(env!("CARGO_BIN_EXE_redis-store")));
         command.env("CUDA_DYN_ROOT", &self.wheels).env("CUDA_LINK_CACHE_DIR", self.path("cache"));
-        command.arg(format!("redis://127.0.0.1:{}", redis.port)).arg("sm_90");
+        command.arg(redis.address()).arg("sm_90");
         command.args([self.path("b.ptx"), self.path("a.cu")]);
         command
     }
@@ -109,7 +79,7 @@ fn links_finish_rightly_when_redis_is_killed_in_the_middle_of_one() {
     let (plain, troubled) = (Machine::new(&release), Machine::new(&release));
     run(&mut plain.command(&Redis::start().unwrap()));
 
-    let kill = format!("kill -9 {} || true", redis.process.id());
+    let kill = format!("kill -9 {} || true", redis.id());
     let [printed, warnings] =
         run(tests::hook_ptxas(&mut troubled.command(&redis), troubled.folder.path(), &kill));
     assert!(printed.starts_with("0 hits, 2 misses"), "{printed}");

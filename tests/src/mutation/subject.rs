@@ -209,10 +209,9 @@ impl<'a> Bench<'a> {
         }
         let ran =
             command.env("CUDA_LINK_TALLY", &tally).env("CUDA_LINK_JOBS", jobs.to_string()).output();
-        let tally = fs::read_to_string(tally).expect("a tally");
-        let mut counts = tally.split(' ').map(|count| count.parse().unwrap_or(0));
+        let tally = crate::tally(&tally);
         let built = (ran.expect("cuda-link").stderr, fs::read(output).ok());
-        (built, [(); 2].map(|()| counts.next().unwrap_or(0)))
+        (built, [tally.compiled, tally.reused])
     }
 }
 

@@ -12,3 +12,4 @@ mod outputs;
 mod project;
 mod reuse;
 mod script;
+mod team;

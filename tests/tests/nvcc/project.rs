@@ -6,6 +6,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 
+use cuda_link::nvcc::Tally;
 use tempfile::TempDir;
 
 /// Leaves the test if something is absent. What found that out has said so.
@@ -140,11 +141,10 @@ impl Project {
     pub(crate) fn run(&self, command: &mut Command) -> (Output, Route) {
         let tally = tempfile::NamedTempFile::new_in(self.root.path()).unwrap();
         let output = command.env("CUDA_LINK_TALLY", tally.path()).output().unwrap();
-        let route = match Vec::from_iter(fs::read_to_string(tally).unwrap().split_whitespace())[..]
-        {
-            ["0", _, saved, "0"] if saved != "0" => Route::Reused,
-            [_, _, _, "0"] => Route::Compiled,
-            _ => Route::LeftToNvcc,
+        let route = match tests::tally(tally.path()) {
+            Tally { plain: 1.., .. } => Route::LeftToNvcc,
+            Tally { compiled: 0, saved, .. } if !saved.is_zero() => Route::Reused,
+            _ => Route::Compiled,
         };
         (output, route)
     }

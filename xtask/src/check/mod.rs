@@ -24,7 +24,10 @@ pub(crate) const PUBLISHED: [(&str, &str); 8] = [
 const FEATURES: [(&str, &[&str]); 3] = [
     ("cuda-dyn", &["", "serde"]),
     // `link` turns on `serde`, which therefore changes only `system`.
-    ("cuda-link", &["", "nvrtc", "nvvm", "link", "build", "install", "system", "system,serde"]),
+    (
+        "cuda-link",
+        &["", "nvrtc", "nvvm", "link", "build", "store", "install", "system", "system,serde"],
+    ),
     ("cudart-sys", &["", "v12", "v13"]),
 ];
 

@@ -76,18 +76,23 @@ enum Command {
     /// Tell what works on this machine, what does not, why, and the fix
     #[command(after_help = examples::DOCTOR)]
     Doctor(doctor::Args),
-    /// Show or empty the cache
+    /// Show or empty the cache, or wait until its store has every new result
     #[command(after_help = examples::CACHE)]
     Cache(cache::Args),
     /// Write completions for a shell
     #[command(after_help = examples::COMPLETIONS)]
     Completions(completions::Args),
+    /// Compile one source for another machine; CUDA_LINK_REMOTE's launcher runs this
+    #[cfg(target_os = "linux")]
+    #[command(hide = true)]
+    Node,
 }
 
 fn main() -> ExitCode {
     cuda_link::Worker::hook();
     // SAFETY: this process has not opened a descriptor yet.
     unsafe { flags::join_jobserver() };
+    flags::send_from_another_process();
     let mut arguments = std::env::args_os().skip(1);
     if let Some(first) = arguments.next().filter(|first| nvcc::is_named_by(first.as_ref())) {
         trace::listen(None);
@@ -115,6 +120,8 @@ fn main() -> ExitCode {
         Command::Doctor(args) => doctor::run(args, &output),
         Command::Cache(args) => cache::run(args, &output),
         Command::Completions(args) => completions::run(args, &output),
+        #[cfg(target_os = "linux")]
+        Command::Node => nvcc::node(),
     };
     #[cfg(unix)]
     signals::end_if_caught();

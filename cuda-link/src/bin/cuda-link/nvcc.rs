@@ -40,7 +40,7 @@ fn could_not_start(program: &Path, cause: &std::io::Error, output: &Output) -> E
 #[cfg(not(target_os = "linux"))]
 pub(crate) use self::elsewhere::{exec, stand_in};
 #[cfg(target_os = "linux")]
-pub(crate) use self::linux::{exec, stand_in};
+pub(crate) use self::linux::{exec, node, stand_in};
 
 #[cfg(target_os = "linux")]
 mod linux {
@@ -62,6 +62,12 @@ mod linux {
         status.map_or_else(|error| output.finish(Err(error)), exit_code)
     }
 
+    pub(crate) fn node() -> cuda_link::Result<()> {
+        let cancel = STOP.get_or_init(CancelToken::new);
+        signals::catch();
+        nvcc::serve_as_node(cancel)
+    }
+
     pub(crate) fn exec(args: &ExecArgs, output: &Output) -> ExitCode {
         let toolkit = match Toolkit::lay_out() {
             Ok(toolkit) => toolkit,
@@ -76,13 +82,14 @@ mod linux {
             Ok(status) => status,
             Err(cause) => return could_not_start(args.command[0].as_ref(), &cause, output),
         };
-        output.note(&summary(toolkit.tally()));
-        drop(toolkit);
+        let (tally, warnings) = toolkit.finish();
+        warnings.iter().for_each(|warning| output.note(&format!("cuda-link: warning: {warning}")));
+        output.note(&summary(tally));
         signals::end_if_caught();
         exit_code(nvcc::exit_code(status))
     }
 
-    fn summary(Tally { compiled, reused, saved, plain }: Tally) -> String {
+    fn summary(Tally { compiled, reused, saved, plain, remote }: Tally) -> String {
         let saved = if saved.as_secs() < 120 {
             format!("{:.1} s", saved.as_secs_f64())
         } else {
@@ -92,8 +99,12 @@ mod linux {
             0 => String::new(),
             _ => format!("; compiles left to nvcc: {plain} (CUDA_LINK_LOG=1 says why)"),
         };
+        let remote = match remote {
+            0 => String::new(),
+            _ => format!("; sources compiled on the cluster: {remote}"),
+        };
         format!(
-            "cuda-link: {compiled} kernels compiled, {reused} reused, {saved} of CPU time saved{plain}"
+            "cuda-link: {compiled} kernels compiled, {reused} reused, {saved} of CPU time saved{remote}{plain}"
         )
     }
 }

@@ -57,6 +57,14 @@ pub(crate) fn borrow_from(jobserver: jobserver::Client) {
     JOBSERVER.get_or_init(|| jobserver);
 }
 
+/// The memory that was set aside for this process alone, if any was.
+static APART: OnceLock<u64> = OnceLock::new();
+
+/// Has this process keep to its own budget and `cap_bytes`. Call it before the first seat.
+pub(crate) fn keep_apart(cap_bytes: u64) {
+    APART.get_or_init(|| cap_bytes);
+}
+
 /// From now on each job of a link or a compile needs a seat too.
 pub fn share_the_machine() {
     slot::borrow_from(Box::new(|_, memory_bytes| {
@@ -100,12 +108,16 @@ impl Process {
             }
         });
         Self {
-            meeting: Meeting::open(),
+            meeting: if APART.get().is_some() { Meeting::default() } else { Meeting::open() },
             claims: Vec::new(),
             // Containers that share the file have the same ids for their processes.
             last_id: (milliseconds(), RandomState::new().hash_one(()), 0),
             memory: Memory::of_this_process(),
-            cap_bytes: settings::memory_bytes().ok().flatten().unwrap_or(u64::MAX),
+            cap_bytes: settings::memory_bytes()
+                .ok()
+                .flatten()
+                .or(APART.get().copied())
+                .unwrap_or(u64::MAX),
             tokens: Vec::new(),
         }
     }
@@ -186,7 +198,7 @@ impl Seat {
     /// Takes up to `most` cores that would be idle, or none if there are fewer than `least`.
     pub(crate) fn spare(want: Want, least: usize, most: usize) -> Vec<Self> {
         // A user who names a count of cores has set them aside for us.
-        let is_set_aside = matches!(settings::jobs(), Ok(Some(_)));
+        let is_set_aside = matches!(settings::jobs(), Ok(Some(_))) || APART.get().is_some();
         with(|process, ledger| {
             let mut count = ledger.idle(want, process.room()).min(most);
             if count >= least && !is_set_aside {

@@ -26,7 +26,7 @@ pub(crate) use self::facts::{Code, PtxFacts, Stamp};
 pub(crate) use self::image::{Image, LazyOutline, read};
 pub use self::inspect::{ImageInfo, Inspection};
 pub(crate) use self::ptx::details::{source_files, source_lines};
-pub(crate) use self::ptx::excerpt::{Excerpt, join};
+pub(crate) use self::ptx::excerpt::{Excerpt, Lines, join};
 pub(crate) use self::ptx::merge::{Mergeable, Part, merge};
 pub(crate) use self::ptx::outline::{Item, ItemKind, Outline};
 pub use self::symbol::{Linkage, Symbol, SymbolKind};

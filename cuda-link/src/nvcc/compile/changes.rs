@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::unit::Unit;
 use crate::cache::{Key, Stored};
 use crate::exec::file::Digest;
-use crate::nvcc::identity::digest;
+use crate::nvcc::identity::{Identity, digest};
 
 /// How many files or flags a cause names.
 const MOST: usize = 4;
@@ -37,7 +37,7 @@ pub(super) fn since_last_time(unit: &Unit) -> Vec<String> {
     let words = unit.steps.iter().flat_map(|step| step.words.iter().skip(1));
     let paths = sources.included.iter().map(|file| file.path.clone());
     let now = Inputs {
-        tools: unit.identity.map(|identity| (identity.nvidia, identity.host)),
+        tools: unit.identity.map(Identity::tools),
         flags: words
             .filter(|word| !word.contains(session.scratch) && !word.contains("tmpxft_"))
             .cloned()

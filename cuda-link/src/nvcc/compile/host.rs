@@ -66,7 +66,7 @@ pub(super) fn compile(step: &Step, unit: &Unit) -> Outcome<Work> {
     };
     // Its warnings quote the source's own lines, comments and all.
     let keys = (key([exactly, vec![unit.sources.digest]].concat()), without_lines.and_then(key));
-    let work = unit.cached(keys, std::slice::from_ref(&hollow), || {
+    let work = unit.cached(session.visit_for(step), keys, std::slice::from_ref(&hollow), || {
         let mut words = step.words.clone();
         words.set("-o", &hollow);
         words.push(format!("-fdebug-prefix-map={}=/tmp", session.scratch));

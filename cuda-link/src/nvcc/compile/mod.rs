@@ -1,27 +1,28 @@
-//! Compiling one source: each step runs as soon as its inputs are there, or comes from the cache.
+//! Compiling one source: its products come from the cache, from a node, or from its steps here.
 
 mod assemble;
 mod changes;
 mod costs;
 mod device;
+mod elsewhere;
 mod host;
 mod module_id;
 mod pieces;
+mod steps;
 mod unit;
 
 use std::time::{Duration, SystemTime};
 
+pub(super) use self::elsewhere::{Request, for_request};
 use self::unit::Unit;
 use super::halt::{Outcome, plain};
-use super::identity::{Identity, digest, file_times};
+use super::identity::{Identity, digest};
 use super::plan::{Rule, Step, Tool};
 use super::report::Report;
-use super::session::{Session, Work, working_folder};
+use super::session::{Session, working_folder};
 use super::sources::{self, Watch, dependency_file, preprocessor_steps};
-use super::threads::side_by_side;
 use crate::CacheCounters;
 use crate::cache::Key;
-use crate::exec::file::Digest;
 use crate::exec::{lock, note, span};
 
 /// Leaves the unit's products in the scratch folder, and its logs in the session.
@@ -32,13 +33,11 @@ pub(super) fn source(
 ) -> Outcome<(CacheCounters, Report)> {
     let start = SystemTime::now();
     let _span = span!("compile", source = steps[0].operand);
-    let identity = Identity::of(steps, &session.runner, session.visit);
+    let identity = Identity::of(steps, &session.runner, &session.visit, &session.folders);
     let uncached = identity.as_ref().err().map(|why| format!("nothing is cached, because {why}"));
     let identity = identity.inspect_err(|why| note!("not cached", because = why)).ok();
-    let command = digest(&Vec::from_iter(steps.iter().map(|step| session.describe(step))));
-    let tools = identity.as_ref().map(|identity| (identity.nvidia, identity.host));
-    let watch_key =
-        tools.map(|tools| Key::new(&digest(&("watch", tools, command, working_folder()))));
+    let places = (session.describe_all(steps), session.folders.all(), working_folder());
+    let watch_key = identity.as_ref().map(|it| Key::new(&digest(&("watch", it.tools(), places))));
     let known = watch_key.and_then(|key| session.visit.read_here::<Watch>(key)?.unchanged());
     let (sources, contents) = match known {
         Some(sources) => (sources, None),
@@ -57,7 +56,7 @@ pub(super) fn source(
                 Err(why) => note!("the next hit will run the preprocessor", because = why),
             });
         }
-        let (counts, kernels) = this.products(command, is_preprocessed)?;
+        let (counts, kernels) = this.provide_products(is_preprocessed)?;
         let causes = match uncached {
             Some(why) => vec![why],
             None if counts.hits > 0 => Vec::new(),
@@ -78,41 +77,18 @@ impl Unit<'_> {
         Ok(())
     }
 
-    fn compiling_steps(&self) -> Vec<&Step> {
-        let compiles = |step: &&Step| {
-            !matches!(step.tool, Tool::Preprocessor | Tool::Dependencies | Tool::Removal)
-        };
-        self.steps.iter().filter(compiles).collect()
-    }
-
     /// Also gives the count of its kernels, over all targets.
-    fn products(&self, command: Digest, is_preprocessed: bool) -> Outcome<(CacheCounters, u64)> {
-        let (steps, sources) = (self.compiling_steps(), self.sources);
-        let products = steps.iter().flat_map(|step| &step.products).map(|(file, _)| file.clone());
-        let host = self.identity.map(|identity| identity.host);
-        let files = sources.included.iter().map(|file| &file.path);
-        let times = steps.iter().any(|step| step.knows_file_times()).then(|| file_times(files));
-        let key = |texts: Digest| {
-            self.key(&("unit", host, command, texts, sources.runtime_headers, times))
-        };
-        let without_lines =
-            sources.without_lines.filter(|_| !steps.iter().any(|step| step.knows_its_lines()));
-        let keys = (key(sources.digest), without_lines.and_then(key));
+    fn provide_products(&self, is_preprocessed: bool) -> Outcome<(CacheCounters, u64)> {
+        let (steps, sources, keys) = (self.compiling_steps(), self.sources, self.keys());
         let mut is_hit = true;
-        let work = self.cached(keys, &Vec::from_iter(products), || {
+        let work = self.cached(&self.session.visit, keys, &self.products(), || {
             is_hit = false;
             if !is_preprocessed
                 && sources::preprocess(self.steps, self.session)?.0.digest != sources.digest
             {
                 return plain("a file changed meanwhile");
             }
-            let all = side_by_side(self.session, &steps, |step| self.step(step))?;
-            Ok(Work {
-                cpu_time: all.iter().map(|work| work.cpu_time).sum(),
-                kernels: all.iter().map(|work| work.kernels).sum(),
-                logs: all.into_iter().flat_map(|work| work.logs).collect(),
-                is_fleeting: sources.embeds_files,
-            })
+            self.run_anywhere(keys.0)
         })?;
         lock(&self.session.logs).extend(steps.iter().map(|step| step.index).zip(work.logs));
         let time_saved = if is_hit { work.cpu_time } else { Duration::ZERO };
@@ -120,17 +96,5 @@ impl Unit<'_> {
             CacheCounters { hits: is_hit.into(), misses: (!is_hit).into(), time_saved },
             work.kernels,
         ))
-    }
-
-    fn step(&self, step: &Step) -> Outcome<Work> {
-        let work = match step.tool {
-            Tool::Cudafe => self.through_cache(step, || module_id::run_cudafe(step, self)),
-            Tool::Cicc => device::compile(step, self),
-            Tool::Ptxas => self.through_cache(step, || assemble::run_ptxas(step, self)),
-            Tool::Fatbinary => host::pack(step, self.session),
-            _ => host::compile(step, self),
-        }?;
-        lock(&self.session.logs).extend(work.logs.first().map(|log| (step.index, log.clone())));
-        Ok(work)
     }
 }

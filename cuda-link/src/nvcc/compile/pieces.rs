@@ -9,6 +9,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::unit::Unit;
 use crate::Input;
+use crate::cache::Key;
 use crate::exec::{cores, note};
 use crate::format::{self, Excerpt, InputKind, ItemKind, Outline, Symbol};
 use crate::link::{excerpts, keeps_its_code};
@@ -51,6 +52,7 @@ pub(super) fn assemble(step: &Step, unit: &Unit) -> Outcome<Result<Work, &'stati
         return Ok(Err("it makes only one piece"));
     };
     let pieces = Vec::from_iter(pieces.into_iter().map(|(excerpt, _)| excerpt).enumerate());
+    session.visit.fetch(pieces.iter().flat_map(|(_, it)| key(step, unit, &it.canonical().0)));
     let size = |(_, piece): &(usize, Excerpt)| piece.items().map(|item| item.content.tokens).sum();
     let has_other_code = AtomicBool::new(false);
     let assemble = |(number, piece): &(usize, Excerpt)| {
@@ -89,17 +91,25 @@ pub(super) fn assemble(step: &Step, unit: &Unit) -> Outcome<Result<Work, &'stati
     Ok(Ok(Work { logs: vec![Log::default()], cpu_time, ..Work::default() }))
 }
 
+/// The step's program and flags, without its files.
+fn flags(step: &Step) -> Vec<String> {
+    let is_flag =
+        |word: &&String| **word != step.operand && !step.writes.contains(word) && *word != "-o";
+    step.words.iter().filter(is_flag).cloned().collect()
+}
+
+fn key(step: &Step, unit: &Unit, piece: &[u8]) -> Option<Key> {
+    unit.key(&("piece", &flags(step)[1..], step.writes.len(), blake3::hash(piece).as_bytes()))
+}
+
 /// Gives the piece's cubin, if the step writes one.
 fn one(step: &Step, unit: &Unit, number: usize, piece: &Excerpt) -> Outcome<(Vec<String>, Work)> {
     let (session, text) = (unit.session, piece.canonical().0);
     let own = format!("{}/{}-piece-{number}", session.scratch, step.index);
     let (input, cubin) =
         (format!("{own}.ptx"), Vec::from_iter(step.writes.first().map(|_| format!("{own}.cubin"))));
-    let is_flag =
-        |word: &&String| **word != step.operand && !step.writes.contains(word) && *word != "-o";
-    let mut words = Vec::from_iter(step.words.iter().filter(is_flag).cloned());
-    let key = unit.key(&("piece", &words[1..], cubin.len(), blake3::hash(&text).as_bytes()));
-    let work = unit.cached((key, None), &cubin, || {
+    let mut words = flags(step);
+    let work = unit.cached(&session.visit, (key(step, unit, &text), None), &cubin, || {
         fs::write(&input, &text)?;
         words.push(input);
         if let [cubin] = &cubin[..] {

@@ -4,9 +4,9 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::sync::Mutex;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-use crate::cache::Key;
+use crate::cache::{Key, Visit};
 use crate::exec::file::Digest;
 use crate::exec::span;
 use crate::format::source_files;
@@ -28,6 +28,7 @@ pub(super) struct Unit<'a> {
 }
 
 /// A kernel that was compiled.
+#[derive(Serialize, Deserialize)]
 pub(super) struct CompiledKernel {
     pub(super) name: String,
     pub(super) target: String,
@@ -43,6 +44,34 @@ impl Unit<'_> {
         Some(Key::new(&digest(&(self.identity?.nvidia, key))))
     }
 
+    pub(super) fn compiling_steps(&self) -> Vec<&Step> {
+        let compiles = |step: &&Step| {
+            !matches!(step.tool, Tool::Preprocessor | Tool::Dependencies | Tool::Removal)
+        };
+        self.steps.iter().filter(compiles).collect()
+    }
+
+    /// The files that its compiling steps leave for the user or for later work.
+    pub(super) fn products(&self) -> Vec<String> {
+        let products = self.compiling_steps().into_iter().flat_map(|step| &step.products);
+        products.map(|(file, _)| file.clone()).collect()
+    }
+
+    /// The key of its products, and one without line numbers.
+    pub(super) fn keys(&self) -> (Option<Key>, Option<Key>) {
+        let (steps, sources) = (self.compiling_steps(), self.sources);
+        let (host, command) =
+            (self.identity.map(|it| it.host), self.session.describe_all(self.steps));
+        let files = sources.included.iter().map(|file| &file.path);
+        let times = steps.iter().any(|step| step.knows_file_times()).then(|| file_times(files));
+        let key = |texts: Digest| {
+            self.key(&("unit", host, command, texts, sources.runtime_headers, times))
+        };
+        let without_lines =
+            sources.without_lines.filter(|_| !steps.iter().any(|step| step.knows_its_lines()));
+        (key(sources.digest), without_lines.and_then(key))
+    }
+
     /// Whether a result that was made just now is that of the tools in the keys.
     pub(super) fn may_keep(&self) -> bool {
         self.identity.is_some_and(Identity::still_holds)
@@ -51,6 +80,7 @@ impl Unit<'_> {
     /// Gets `files` from the cache, or else from `make`. The second key has no line numbers.
     pub(super) fn cached(
         &self,
+        visit: &Visit,
         keys: (Option<Key>, Option<Key>),
         files: &[String],
         make: impl FnOnce() -> Outcome<Work>,
@@ -62,7 +92,7 @@ impl Unit<'_> {
                 .try_for_each(|file| self.session.announce(file).map(drop))
                 .and(Ok(work));
         };
-        self.session.restore((key, without_lines), &self.sources.included, files, || {
+        self.session.restore(visit, (key, without_lines), &self.sources.included, files, || {
             make().map(|work| Work { is_fleeting: work.is_fleeting || !self.may_keep(), ..work })
         })
     }
@@ -84,7 +114,8 @@ impl Unit<'_> {
     ) -> Outcome<Work> {
         let inputs = self.session.wait_for(step, &step.reads)?;
         let _span = span!("step", tool = step.words[0], input = step.operand);
-        self.cached((self.key_of_step(step, &inputs), None), &step.writes, make)
+        let keys = (self.key_of_step(step, &inputs), None);
+        self.cached(self.session.visit_for(step), keys, &step.writes, make)
     }
 
     /// The source's full path.
@@ -93,9 +124,12 @@ impl Unit<'_> {
         std::path::absolute(source).map_or(source.clone(), |path| path.to_string_lossy().into())
     }
 
-    /// Tells this source from the others of a program: its steps have its path and its flags.
+    /// Tells this source from the others of a program: its steps have its path and its flags. Where
+    /// they lack its folder, its code does that.
     pub(super) fn seed(&self) -> Digest {
         let compiling = self.steps.iter().filter(|step| step.tool != Tool::Dependencies);
-        digest(&Vec::from_iter(compiling.map(|step| self.session.describe(step))))
+        let code = self.sources.without_lines.unwrap_or(self.sources.digest);
+        let code = self.session.folders.are_left_out().then_some(code);
+        digest(&Vec::from_iter(compiling.map(|step| self.session.describe(step)).chain(code)))
     }
 }

@@ -39,6 +39,8 @@ pub(crate) struct Sources {
     pub(crate) included: Vec<Included>,
     /// Whether the host's assembler may read a file, which no key would have.
     pub(crate) embeds_files: bool,
+    /// The size of the largest text, without what nvcc gives every source.
+    pub(crate) own_bytes: u64,
 }
 
 pub(crate) fn preprocessor_steps(unit: &[Step]) -> impl Iterator<Item = &Step> {
@@ -51,6 +53,7 @@ struct Preprocessed {
     without_lines: Option<Digest>,
     included: Vec<Included>,
     embeds_files: bool,
+    own_bytes: u64,
 }
 
 /// The content of each file that was read.
@@ -66,7 +69,9 @@ pub(crate) fn preprocess(unit: &[Step], session: &Session) -> Outcome<(Sources, 
     let steps = Vec::from_iter(preprocessor_steps(unit));
     let is_clang = unit.iter().any(|step| step.words.has("--clang"));
     let results = side_by_side(session, &steps, |step| {
-        let log = session.try_run(step, &step.words, want(step))?.log;
+        let log = session
+            .try_run(step, &session.folders.with_short_file_macro(&step.words), want(step))?
+            .log;
         if log.status != 0 {
             // nvcc runs other steps between these, and may have more to say first.
             return plain("the preprocessor failed");
@@ -79,9 +84,16 @@ pub(crate) fn preprocess(unit: &[Step], session: &Session) -> Outcome<(Sources, 
         let embeds_files = [".incbin", ".include \\\"", ".include\\t"].into_iter().any(has);
         // clang spells a lambda's type with its line.
         let may_tell_lines = is_clang && has("__PRETTY_FUNCTION__");
-        let without_lines = (!may_tell_lines).then(|| digest_without_lines(&text)).flatten();
-        let text = session.announce(&step.writes[0])?;
-        Ok(Preprocessed { log, text, without_lines, included, embeds_files })
+        let portable = session.folders.hide_in_markers(&text);
+        // The front ends read a file's name from the markers, as they do a line.
+        let may_tell_files = session.folders.are_left_out() && has("__builtin_FILE");
+        let without_lines =
+            (!may_tell_lines && !may_tell_files).then(|| digest_without_lines(&portable)).flatten();
+        let exactly = session.announce(&step.writes[0])?;
+        let is_portable = session.folders.are_left_out() && without_lines.is_some();
+        let digest = if is_portable { blake3::hash(&portable).into() } else { exactly };
+        let own_bytes = own_bytes(&text);
+        Ok(Preprocessed { log, text: digest, without_lines, included, embeds_files, own_bytes })
     })?;
     let runtime_headers = match unit.iter().find(|step| step.tool == Tool::Host) {
         Some(host) => read_by_host(host, &unit[0], session)?,
@@ -110,6 +122,7 @@ pub(crate) fn preprocess(unit: &[Step], session: &Session) -> Outcome<(Sources, 
         digest: digest(&(texts, contents(&included))),
         runtime_headers: contents(&runtime_headers),
         embeds_files: results.iter().any(|result| result.embeds_files),
+        own_bytes: results.iter().map(|result| result.own_bytes).max().unwrap_or(0),
         logs: results.iter().map(|result| result.log.clone()).collect(),
         included,
     };
@@ -117,6 +130,13 @@ pub(crate) fn preprocess(unit: &[Step], session: &Session) -> Outcome<(Sources, 
         note!("the object is not cached: its assembly may read a file");
     }
     Ok((sources, Contents { files, start }))
+}
+
+/// Those are read before gcc is back at its command line, or clang at its built-in text.
+fn own_bytes(text: &[u8]) -> u64 {
+    let returns =
+        ["\"<command-line>\" 2", "\"<built-in>\" 2"].map(|it| bulk::find_iter(text, it).last());
+    (text.len() - returns.into_iter().flatten().max().unwrap_or(0)) as u64
 }
 
 /// It counts as work of the `first` step.

@@ -3,9 +3,11 @@
 mod faults;
 mod layout;
 
+use std::collections::HashSet;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus};
+use std::time::Duration;
 
 use cuda_dyn::{Search, catalog};
 
@@ -15,9 +17,13 @@ pub(crate) use self::layout::behind;
 use super::identity::digest;
 use super::plan::DryRun;
 use super::tally::{self, Tally};
+use crate::cache::kind_of;
 use crate::exec::Temporary;
 use crate::named_nvcc::{NAME_NVCC, named_nvcc};
 use crate::{Cache, Error, ErrorKind, Result};
+
+/// How long the end of a build waits for its store.
+const LAST_RESULTS: Duration = Duration::from_secs(2);
 
 /// Where cc, CMake, bindgen_cuda, cudarc and PyTorch look for the toolkit.
 const NAME_THE_ROOT: [&str; 6] = [
@@ -83,6 +89,7 @@ impl Toolkit {
                 .with_fix("set CUDA_LINK_CACHE_DIR to a folder that you can write")
         })?;
         scratch.write("tally", b"")?;
+        cache.forget_troubles();
         Ok(Self { layout, nvcc, scratch })
     }
 
@@ -114,9 +121,15 @@ impl Toolkit {
         command.env(tally::VARIABLE, self.scratch.path().join("tally"));
     }
 
-    /// What the compiles of the commands that it was offered to have done.
-    pub fn tally(&self) -> Tally {
-        Tally::sum(&self.scratch.path().join("tally"))
+    /// What the compiles of the commands that it was offered to have done, and one warning of each
+    /// kind. It gives their last results a moment to reach the store.
+    pub fn finish(self) -> (Tally, Vec<String>) {
+        let (cache, (tally, mut warnings)) =
+            (Cache::user(), tally::read(&self.scratch.path().join("tally")));
+        warnings.extend(cache.last_words(LAST_RESULTS));
+        let mut kinds = HashSet::new();
+        warnings.retain(|warning| kinds.insert(kind_of(warning).to_owned()));
+        (tally, warnings)
     }
 }
 

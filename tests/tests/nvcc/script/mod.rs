@@ -23,7 +23,7 @@ fn kernel(name: &str) -> String {
 }
 
 /// The test's script, with what Cargo would set.
-fn script(project: &Project, arguments: &[&str]) -> Command {
+pub(crate) fn script(project: &Project, arguments: &[&str]) -> Command {
     std::fs::create_dir_all(project.aside("out")).unwrap();
     let mut script = project.command(tests::built("examples/scripted_build"));
     script

@@ -14,7 +14,7 @@ type Rooms = (&'static str, &'static [&'static str]);
 
 #[rustfmt::skip]
 const ROOMS: &[Rooms] = &[
-    ("", &["hook flags", "doctor", "build install", "nvcc", "loadable", "link", "nvrtc nvvm system runtime", "targets tools", "cache output", "format", "options", "driver", "exec", "input", "arch named_nvcc", "error", "any_path bulk"]),
+    ("", &["hook flags", "doctor", "build install", "nvcc", "loadable", "link", "nvrtc nvvm system runtime", "targets tools", "cache output", "format", "options", "driver", "exec", "input", "arch named_nvcc tls", "error", "any_path bulk"]),
     ("link", &["fuzz linker", "fatbin program", "pipeline", "key", "join tile", "assemble optimise verify", "linked", "plan", "modules", "front", "select", "request"]),
     ("tools", &["backend", "culink nvfatbin nvjitlink tileiras", "nvrtc nvvm ptxas", "exchange methods", "caching", "commented runner", "toolchain"]),
 ];

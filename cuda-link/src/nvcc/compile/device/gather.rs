@@ -107,6 +107,11 @@ impl Gathering<'_> {
         loop {
             let keyed =
                 Vec::from_iter(groups.iter().map(|group| self.shelf.keys.of(group.clone())));
+            let new = keyed
+                .iter()
+                .flat_map(|keyed| keyed.key)
+                .filter(|key| !self.found.contains_key(key));
+            self.shelf.source.unit.session.visit.fetch(new);
             let known = self.ties.len();
             for (keyed, key) in keyed.iter().filter_map(|keyed| Some((keyed, keyed.key?))) {
                 let found = self.found.entry(key).or_insert_with(|| self.shelf.find(keyed));

@@ -41,8 +41,10 @@ fn keys(source: &Source) -> Vec<Key> {
 
 impl Lead {
     pub(super) fn find(source: &Source) -> Option<Self> {
-        let found =
-            keys(source).into_iter().find_map(|key| source.unit.session.visit.find::<Self>(key));
+        let (keys, visit) = (keys(source), &source.unit.session.visit);
+        let here = keys.iter().position(|&key| visit.has_here(key)).unwrap_or(keys.len());
+        visit.fetch(keys[..here].iter().copied());
+        let found = keys.into_iter().find_map(|key| visit.find::<Self>(key));
         found.filter(|lead| lead.origin.is_some())
     }
 

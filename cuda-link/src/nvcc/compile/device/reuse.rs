@@ -31,10 +31,8 @@ pub(super) fn scout_early(source: &Source, lead: &Lead) -> Option<Outcome<Scoute
     let digest = |read: &String| {
         if read == file { blake3::hash(id.as_bytes()).into() } else { source.digest }
     };
-    if unit
-        .session
-        .is_cached(unit.key_of_step(step, &Vec::from_iter(step.reads.iter().map(digest)))?)
-    {
+    let key = unit.key_of_step(step, &Vec::from_iter(step.reads.iter().map(digest)))?;
+    if unit.session.visit.has_here(key) {
         return None;
     }
     let _span = span!("early", tool = step.words[0], input = step.operand);
