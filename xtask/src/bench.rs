@@ -15,7 +15,7 @@ const SCRIPT: &str = r#"# Runs cuda-link's benchmarks with this host's CUDA 13 t
 # Arguments choose among:
 # links kernels libdevice by-kernel loading sources jit registers shared-memory build moved-cache
 # two-cores overhead memory start-up ranks tiny threads; and, only if they were named when this was made,
-# nvcc-files nvcc-edits nvcc-build nvcc-sample nvcc-kernels nvcc-memory.
+# nvcc-files nvcc-edits nvcc-build nvcc-sample nvcc-kernels nvcc-memory nvcc-redis.
 "$work/bin/compare" . "$@"
 "#;
 
@@ -24,7 +24,7 @@ pub(crate) struct Args {
     /// Only these parts of the comparison: links, kernels, libdevice, by-kernel, loading, sources,
     /// jit, registers, shared-memory, build, moved-cache, two-cores, overhead, memory, start-up, ranks,
     /// tiny, threads. These run only when named: nvcc-files, nvcc-edits, nvcc-build, nvcc-sample,
-    /// nvcc-kernels, nvcc-memory
+    /// nvcc-kernels, nvcc-memory, nvcc-redis, nvcc-s3, nvcc-cluster
     sections: Vec<String>,
     /// Write the comparison to this folder, to run with its `run.sh` on a Linux host without Rust
     #[arg(long, value_name = "DIR")]
@@ -41,6 +41,9 @@ pub(crate) fn run(args: &Args) -> Result<()> {
     let is_of_nvcc = args.sections.iter().any(|section| section.starts_with("nvcc-"));
     let projects = is_of_nvcc.then(projects::fetch).transpose()?;
     projects::fetch_header_libraries()?;
+    if args.sections.iter().any(|section| ["nvcc-redis", "nvcc-s3"].contains(&&**section)) {
+        crate::test::fetch_stores()?;
+    }
     if let Some(folder) = &args.bundle {
         let bundle = Bundle::new(&programs)?;
         if let Some(projects) = projects {

@@ -70,7 +70,7 @@ fn fetch_everything() -> Result<()> {
     for name in ["cmake", "make"].into_iter().filter(|name| !shell::is_installed(name)) {
         conda::tool(name, &[name])?;
     }
-    conda::tool("minio", &["minio-server"])?;
+    fetch_stores()?;
     fetch::python_tools("uv", &["uv==0.13.15"]).map(drop)
 }
 
@@ -80,8 +80,15 @@ pub(crate) fn fetch_programs() -> Result<()> {
     if !["clang-19", "clang-offload-packager-19"].into_iter().all(shell::is_installed) {
         conda::tool("clang-19", &["clang-19", "clang-tools=19"])?;
     }
-    if !shell::is_installed("redis-server") {
-        conda::tool("redis-server", &["redis-server=8"])?;
+    Ok(())
+}
+
+/// Fetches Redis and a server for S3, unless they are installed.
+pub(crate) fn fetch_stores() -> Result<()> {
+    for (program, package) in [("redis-server", "redis-server=8"), ("minio", "minio-server")] {
+        if !shell::is_installed(program) {
+            conda::tool(program, &[package])?;
+        }
     }
     Ok(())
 }

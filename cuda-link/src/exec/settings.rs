@@ -50,7 +50,7 @@ pub(crate) fn text(name: &str) -> Option<String> {
 }
 
 /// Units are powers of 1,024, as they are to Docker, Slurm and sccache.
-fn size(text: &str) -> Option<u64> {
+pub(crate) fn size(text: &str) -> Option<u64> {
     let (number, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
     let power = match unit.to_ascii_uppercase().as_str() {
         "" | "B" => 0,

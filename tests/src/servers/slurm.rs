@@ -44,7 +44,7 @@ impl Slurm {
              SlurmctldPidFile={root}/controller.pid\nSlurmdPidFile={root}/%n.pid\n\
              SlurmctldLogFile={root}/controller.log\nSlurmdLogFile={root}/%n.log\n\
              ProctrackType=proctrack/linuxproc\nTaskPlugin=task/none\nMpiDefault=none\n\
-             SelectType=select/cons_tres\nSelectTypeParameters=CR_CPU\n\
+             SelectType=select/cons_tres\nSelectTypeParameters=CR_CPU_Memory\nDefMemPerCPU=4000\n\
              SlurmdParameters=config_overrides\nMailProg=/bin/true\n\
              NodeName=n1 {node} Port={first}\nNodeName=n2 {node} Port={second}\n\
              PartitionName=all Nodes=n1,n2 Default=YES\n"

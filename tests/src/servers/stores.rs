@@ -98,7 +98,8 @@ impl S3 {
         wait_until("MinIO is ready", || {
             let (mut stream, mut reply) =
                 (TcpStream::connect(("127.0.0.1", port)).expect("MinIO"), String::new());
-            let asked = write!(stream, "GET /minio/health/cluster HTTP/1.0\r\n\r\n");
+            let asked =
+                write!(stream, "GET /minio/health/cluster HTTP/1.0\r\nHost: 127.0.0.1\r\n\r\n");
             asked.and_then(|()| stream.read_to_string(&mut reply)).is_ok()
                 && reply.contains(" 200 OK")
         });

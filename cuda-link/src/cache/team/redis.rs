@@ -57,6 +57,7 @@ impl Redis {
         let mut text = match cause.code() {
             _ if cause.is_timeout() => "it did not answer in time".into(),
             Some("NOAUTH") => "it wants a password (fix: set REDISCLI_AUTH)".into(),
+            Some("WRONGPASS") => "it refuses the password".into(),
             Some("OOM") => "it is full (fix: set its maxmemory-policy to allkeys-lru)".into(),
             Some("NOPERM" | "READONLY") => {
                 format!("{cause} (fix: end the address with ?read-only, if it is meant so)")

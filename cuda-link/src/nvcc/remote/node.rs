@@ -23,7 +23,6 @@ pub(crate) fn serve<Q: DeserializeOwned, R: Serialize>(
     work: impl FnOnce(Q) -> R,
 ) -> io::Result<()> {
     let request = frames::read(io::stdin().lock())?;
-    allotment::keep_to_it();
     let token = cancel.clone();
     let _ = spawn(SHALLOW, move || {
         let _ = io::copy(&mut io::stdin(), &mut io::sink());
@@ -39,6 +38,7 @@ pub(crate) fn serve<Q: DeserializeOwned, R: Serialize>(
             }
             cancel.cancel();
         })?;
+        allotment::keep_to_it();
         io::Result::Ok(work(request))
     })?;
     say(&frames::write(&reply))

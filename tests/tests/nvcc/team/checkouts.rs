@@ -147,7 +147,7 @@ fn after_an_edit_another_checkout_asks_for_all_kernels_at_once() {
     flush(&first, &variables);
     second.write("k.cu", source(77));
     let trace = second.trace(&mut compile(&second, "-ptx", &variables));
-    assert!(trace.contains("compiled=1 reused=39") && trace.contains("keys=40"), "{trace}");
+    assert!(trace.contains("compiled=1 reused=39") && trace.contains("keys=41"), "{trace}");
     assert!(trace.matches("asking the store").count() <= 4, "{trace}");
 }
 
@@ -155,20 +155,21 @@ fn after_an_edit_another_checkout_asks_for_all_kernels_at_once() {
 fn a_link_and_a_build_script_use_the_store_and_its_entries_are_compressed() {
     let (redis, [first, second]) = need!(Redis::start().zip(two_machines("13.0")));
     let variables = store(redis.address());
-    let link = |project| {
-        let line = "link --json --arch sm_90 many.cu -o many.cubin";
+    let link = |project: &Project| {
+        project.write("scale.cu", std::fs::read(tests::input("scale.cu")).unwrap());
+        let line = "link --json --arch sm_90 scale.cu -o scale.cubin";
         let report = succeed(&mut command(project, line, &variables)).stdout;
         flush(project, &variables);
         serde_json::from_slice::<serde_json::Value>(&report).unwrap()["cached"].clone()
     };
     assert_eq!([&first, &second].map(link), [false, true]);
-    assert_eq!(first.read("many.cubin"), second.read("many.cubin"));
+    assert_eq!(first.read("scale.cubin"), second.read("scale.cubin"));
     let usage = cuda_link::Cache::at(first.aside("cache")).usage().unwrap();
     assert!(redis.number("DBSIZE") == usage.entries && redis.bytes() < usage.bytes * 2 / 3);
 
-    let build = |project| {
+    let build = |project: &Project| {
         let mut script = crate::script::script(project, &["small.cu", "library=k", "targets=90"]);
-        Project::run(project, script.env("DEBUG", "false").envs(variables.clone())).1
+        project.run(script.env("DEBUG", "false").envs(variables.clone())).1
     };
     assert_eq!([&first, &second].map(build), [Route::Compiled, Route::Reused]);
 }

@@ -90,7 +90,10 @@ fn a_compile_ends_while_its_results_wait_and_a_read_only_store_gets_none() {
 fn a_password_opens_redis_and_is_never_shown() {
     let redis = need!(Redis::start_with(free_port(), &["--requirepass", "right-secret"]));
     let in_address = |password| store(format!("redis://:{password}@127.0.0.1:{}", redis.port));
-    assert!(!assert_one_warning(&in_address("wrong-secret"), "authentication").contains("-secret"));
+    assert!(
+        !assert_one_warning(&in_address("wrong-secret"), "refuses the password")
+            .contains("-secret")
+    );
     assert_one_warning(&store(redis.address()), "REDISCLI_AUTH");
     let apart = [store(redis.address()), vec![("REDISCLI_AUTH", "right-secret".into())]].concat();
     let project = need!(machine());

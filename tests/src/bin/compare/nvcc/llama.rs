@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use tests::Likeness;
@@ -19,39 +19,40 @@ const TIMED: [&str; 2] = [
 
 /// What each edit is called, its file, and the text before and after. Every CUDA source includes
 /// both files. Neither edit changes what a kernel computes.
-const EDITS: [(&str, &str, &str, &str); 2] = [
+pub(super) const EDITS: [(&str, &str, &str, &str); 2] = [
     ("a comment", "vendors/cuda.h", "#pragma once\n", "#pragma once\n// A new line.\n"),
     ("a function", "common.cuh", "return (float) e;", "return fabsf((float) e);"),
 ];
 
-fn folder(tool: &str) -> PathBuf {
+pub(super) fn folder(tool: &str) -> PathBuf {
     std::env::temp_dir().join("cuda-link-llama").join(tool)
 }
 
-fn succeed(command: &mut Command) -> String {
+pub(super) fn succeed(command: &mut Command) -> String {
     let output = command.output().expect("a process");
     assert!(output.status.success(), "{command:?}: {}", String::from_utf8_lossy(&output.stderr));
     String::from_utf8_lossy(&output.stdout).into_owned()
 }
 
 /// A command of the build, which for us is run by `cuda-link exec`.
-fn of_build(tool: &str, program: &str) -> Command {
-    let mut command = in_folder(
-        if tool == "cuda-link" { tests::executable() } else { program.into() },
-        &folder(tool),
-    );
-    command
-        .args(["exec", "--", program].iter().filter(|_| tool == "cuda-link"))
-        .env("CUDACXX", nvcc());
+pub(super) fn of_build(tool: &str, program: &str) -> Command {
+    let is_ours = tool.starts_with("cuda-link");
+    let mut command =
+        in_folder(if is_ours { tests::executable() } else { program.into() }, &folder(tool));
+    command.args(["exec", "--", program].iter().filter(|_| is_ours)).env("CUDACXX", nvcc());
     command
 }
 
 fn configure(tool: &str) {
+    configure_from(tool, &folder("sources"));
+}
+
+pub(super) fn configure_from(tool: &str, sources: &Path) {
     let _ = fs::remove_dir_all(folder(tool));
     let mut cmake = of_build(tool, "cmake");
     let launcher = format!("-DCMAKE_CUDA_COMPILER_LAUNCHER={}", project("sccache").display());
     cmake.args((tool == "sccache").then_some(launcher));
-    cmake.arg(folder("sources")).args([
+    cmake.arg(sources).args([
         "-GNinja",
         "-DGGML_CUDA=ON",
         "-DCMAKE_CUDA_ARCHITECTURES=90-real",
@@ -64,7 +65,7 @@ fn configure(tool: &str) {
     succeed(&mut cmake);
 }
 
-fn objects(tool: &str) -> Vec<String> {
+pub(super) fn objects(tool: &str) -> Vec<String> {
     let targets = succeed(in_folder("ninja", &folder(tool)).args(["-t", "targets", "all"]));
     let names = targets.lines().filter_map(|line| line.split_once(": ")).map(|(name, _)| name);
     names.filter(|name| name.ends_with(".cu.o")).map(String::from).collect()

@@ -4,6 +4,7 @@ mod cost;
 mod edits;
 mod files;
 mod llama;
+mod team;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -15,6 +16,9 @@ const SECTIONS: &[(&str, fn())] = &[
     ("nvcc-build", llama::build),
     ("nvcc-sample", llama::sample),
     ("nvcc-kernels", llama::kernels),
+    ("nvcc-redis", team::redis),
+    ("nvcc-s3", team::s3),
+    ("nvcc-cluster", team::cluster),
 ];
 
 /// Runs those of these sections that are `wanted`, and tells whether that was all of them.
