@@ -3,13 +3,13 @@
 use std::time::Duration;
 
 /// How long it may be silent when a compile waits for it.
-pub(in crate::cache) const READING: Duration = Duration::from_secs(2);
+pub(crate) const READING: Duration = Duration::from_secs(2);
 
 /// How long it may be silent when we write, for which nothing waits.
-pub(in crate::cache) const WRITING: Duration = Duration::from_secs(20);
+pub(crate) const WRITING: Duration = Duration::from_secs(20);
 
 /// How long a whole answer may take. An object of flash attention has tens of megabytes.
-pub(in crate::cache) const ANSWER: Duration = Duration::from_secs(20);
+pub(crate) const ANSWER: Duration = Duration::from_secs(20);
 
 /// How long one batch of entries may take to arrive.
-pub(in crate::cache) const BATCH: Duration = Duration::from_secs(120);
+pub(crate) const BATCH: Duration = Duration::from_secs(120);

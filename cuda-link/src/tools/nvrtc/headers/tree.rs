@@ -75,7 +75,9 @@ impl<'a> Headers<'a> {
     /// Puts another prelude in place, without following the source's `#include`s again.
     pub(crate) fn set_prelude(&mut self, prelude: &str) {
         let Some(&index) = self.by_name.get(PRELUDE) else { return };
-        self.all[index].scan = scans::of_text(PRELUDE, prelude.as_bytes());
+        if let Some(header) = self.all.get_mut(index) {
+            header.scan = scans::of_text(PRELUDE, prelude.as_bytes());
+        }
         self.unfollowed.push_back(index);
         self.follow_includes();
     }
