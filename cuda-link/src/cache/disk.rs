@@ -74,6 +74,10 @@ impl Disk {
         self.path(key, ENTRY).exists()
     }
 
+    pub(super) fn is_claimed(&self, key: Key) -> bool {
+        self.path(key, CLAIM).exists()
+    }
+
     /// Decodes the entry for `key`, if there is a whole one that this user wrote.
     pub(super) fn read<T>(&self, key: Key, decode: &dyn Fn(&[u8]) -> Option<T>) -> Option<T> {
         let path = self.path(key, ENTRY);

@@ -54,7 +54,8 @@ impl Cache {
     ///
     /// With the feature `store`, `CUDA_LINK_STORE` gives it a team's store, such as
     /// `redis://cache:6379` or `s3://bucket/folder`. New results go there [in the
-    /// background](Self::flush).
+    /// background](Self::flush). With `rediss://` it makes ring the process's provider for rustls,
+    /// unless there is one.
     ///
     /// Every call gives a clone of the same cache, so the variables are read once.
     pub fn user() -> Self {
@@ -75,11 +76,12 @@ impl Cache {
         match team::from_variable() {
             Ok(None) => self,
             Ok(Some((team, store))) => {
-                Self { team: Some(team), ..self.store(store).store_timeout(patience::ANSWER) }
+                let store = Some(Arc::new(Guarded::new(store, patience::PAUSE)));
+                Self { team: Some(team), store, store_timeout: patience::ANSWER, ..self }
             }
             Err(error) => {
-                let (message, fix) = (error.message(), error.fix().unwrap_or_default());
-                Self { store_fault: Some(format!("{NOT_USED}: {message} (fix: {fix})")), ..self }
+                let fix = error.fix().map(|fix| format!(" (fix: {fix})")).unwrap_or_default();
+                Self { store_fault: Some(format!("{NOT_USED}: {}{fix}", error.message())), ..self }
             }
         }
     }
@@ -125,11 +127,16 @@ impl Cache {
     /// It takes the place of any other.
     #[doc(alias = "remote", alias = "redis")]
     pub fn store(self, store: impl Store) -> Self {
-        Self { store: Some(Arc::new(Guarded::new(store))), team: None, store_fault: None, ..self }
+        Self {
+            store: Some(Arc::new(Guarded::new(store, Duration::MAX))),
+            team: None,
+            store_fault: None,
+            ..self
+        }
     }
 
     /// How long to wait for each answer of the store, 2 seconds by default and 20 for a team's.
-    /// After a failure the store is left alone for ten times as long.
+    /// After a failure the store is left alone for ten times as long, and a team's for a minute at most.
     pub fn store_timeout(self, limit: Duration) -> Self {
         Self { store_timeout: limit, ..self }
     }

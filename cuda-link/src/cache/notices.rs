@@ -7,6 +7,7 @@ use std::time::{Duration, SystemTime};
 
 use super::Cache;
 use super::disk::private;
+use super::team::patience;
 use crate::exec::encode;
 
 /// A warning is given again once it has not come up for this long.
@@ -57,6 +58,13 @@ impl Cache {
         let mut draft = tempfile::NamedTempFile::new_in(&local.folder).ok()?;
         draft.write_all(text.as_bytes()).ok()?;
         draft.persist(file).ok()?.set_modified(SystemTime::now()).ok()
+    }
+
+    /// The warning, while all processes leave alone a store that has stalled. Its other failures
+    /// cost them no time.
+    pub(super) fn stall(&self) -> Option<String> {
+        let (age, warning) = self.team.as_ref().and_then(|_| self.notice(Notice::Stall))?;
+        (age < patience::PAUSE).then_some(warning)
     }
 
     /// Whether no process has given a warning of this kind lately. Of many at once, one is told so.

@@ -20,6 +20,9 @@ use crate::{Error, ErrorKind, Result};
 const BATCH_ENTRIES: usize = 256;
 const BATCH_BYTES: usize = 16 << 20;
 
+/// How long a result waits for a store that takes none.
+const KEPT: Duration = Duration::from_secs(24 * 3600);
+
 static IS_THE_COMMAND: AtomicBool = AtomicBool::new(false);
 
 /// From now on `cuda-link cache flush` sends the results, since this process will end too soon.
@@ -48,6 +51,16 @@ impl Outbox {
             Err(cause) if cause.kind() != io::ErrorKind::NotFound => Err(cause),
             _ => Ok(()),
         }
+    }
+
+    fn drop_the_old(&self) {
+        let age = |key: &Key| {
+            self.folder.join(key.to_hex()).metadata().ok()?.modified().ok()?.elapsed().ok()
+        };
+        self.keys()
+            .into_iter()
+            .filter(|key| age(key) > Some(KEPT))
+            .for_each(|key| drop(self.remove(key)));
     }
 
     /// The sender holds its lock.
@@ -88,36 +101,40 @@ impl Cache {
     ///
     /// # Errors
     ///
-    /// [`ErrorKind::Io`] if the store did not take the latest results. Those are not sent again.
+    /// [`ErrorKind::Io`] if the store can't be used, or does not take them. They are tried again with
+    /// later results, for a day.
     pub fn flush(&self) -> Result<()> {
+        let failed = |warning| Error::new(ErrorKind::Io, warning);
+        self.store_fault.clone().map_or(Ok(()), |warning| Err(failed(warning)))?;
         let Some(outbox) = self.outbox() else { return Ok(()) };
         // A result that came just before the lock was freed has started no sender of its own.
         while !outbox.keys().is_empty() {
-            self.send_all(&outbox).map_err(|cause| Error::io("empty", &outbox.folder, &cause))?;
+            let lock =
+                outbox.lock_file().map_err(|cause| Error::io("lock", &outbox.folder, &cause))?;
+            // Without locks, two senders only do the same work.
+            let _ = lock.lock();
+            let refusal = self.send_all(&outbox).err();
+            self.set_notice(Notice::Refusal, refusal.as_deref());
+            // Closing is not enough while a forked child shares the file.
+            let _ = lock.unlock();
+            if let Some(warning) = refusal {
+                outbox.drop_the_old();
+                return Err(failed(warning));
+            }
         }
-        self.refusal().map_or(Ok(()), |warning| Err(Error::new(ErrorKind::Io, warning)))
+        Ok(())
     }
 
-    fn send_all(&self, outbox: &Outbox) -> io::Result<()> {
-        let lock = outbox.lock_file()?;
-        // Without locks, two senders only do the same work.
-        let _ = lock.lock();
-        let (mut keys, mut outcome) = (outbox.keys(), Ok(()));
-        while outcome.is_ok() && !keys.is_empty() {
-            let (mut done, entries) = outbox.batch(&mut keys);
-            if let Some(store) = self.store.as_ref().filter(|_| !entries.is_empty()) {
-                let refusal = store.put(entries, patience::BATCH, &Deadline::new(None)).err();
-                self.set_notice(Notice::Refusal, refusal.as_deref());
-                // A store that is down would otherwise leave ever more of them.
-                if refusal.is_some() {
-                    done.append(&mut keys);
-                }
-            }
-            outcome = done.into_iter().try_for_each(|key| outbox.remove(key));
+    fn send_all(&self, outbox: &Outbox) -> Result<(), String> {
+        let mut keys = outbox.keys();
+        while let Some(store) = self.store.as_ref().filter(|_| !keys.is_empty()) {
+            let (sent, entries) = outbox.batch(&mut keys);
+            store.put(entries, patience::BATCH, &Deadline::new(None))?;
+            let unwritten =
+                |cause| format!("{} can't be written: {cause}", outbox.folder.display());
+            sent.into_iter().try_for_each(|key| outbox.remove(key)).map_err(unwritten)?;
         }
-        // Closing is not enough while a forked child shares the file.
-        let _ = lock.unlock();
-        outcome
+        Ok(())
     }
 
     /// The warning, if the store did not take the latest results.
@@ -142,8 +159,19 @@ impl Cache {
 
     /// Ends a build: waits up to `limit` for the sender, and gives the warning if it is not done.
     pub(crate) fn last_words(&self, limit: Duration) -> Option<String> {
-        let unsent = self.unsent_after(limit);
-        self.refusal().or((unsent > 0).then(|| {
+        let start = Instant::now();
+        if self.unsent() > 0 {
+            self.start_sending();
+        }
+        let has_failed = || {
+            let refusal = self.notice(Notice::Refusal);
+            refusal.is_some_and(|(age, _)| age < start.elapsed()) || self.stall().is_some()
+        };
+        while self.unsent() > 0 && start.elapsed() < limit && !has_failed() {
+            std::thread::sleep(POLL);
+        }
+        let unsent = Some(self.unsent()).filter(|&count| count > 0)?;
+        Some(self.refusal().unwrap_or_else(|| {
             format!(
                 "the cache's store has yet to get {unsent} results (fix: before this machine \
                  goes away, run `cuda-link cache flush`)"
@@ -151,21 +179,14 @@ impl Cache {
         }))
     }
 
-    /// How many results have yet to be sent, once that is none or `limit` has passed.
-    pub(super) fn unsent_after(&self, limit: Duration) -> usize {
-        let (start, count) = (Instant::now(), || self.outbox().map_or(0, |it| it.keys().len()));
-        if count() > 0 {
-            self.start_sending();
-        }
-        while count() > 0 && start.elapsed() < limit {
-            std::thread::sleep(POLL);
-        }
-        count()
+    pub(super) fn unsent(&self) -> usize {
+        self.outbox().map_or(0, |outbox| outbox.keys().len())
     }
 }
 
 /// A build waits for whoever has its pipes open, so the sender gets none.
 fn start_apart(command: PathBuf) -> io::Result<()> {
+    os::withhold_inherited_files();
     let mut sender = Command::new(command);
     sender.args(["cache", "flush"]).stdin(Stdio::null()).stdout(Stdio::null());
     os::shield(sender.stderr(Stdio::null()));

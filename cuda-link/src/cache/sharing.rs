@@ -3,15 +3,12 @@
 use std::collections::HashMap;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use super::notices::Notice;
 use super::team::patience;
 use super::{Cache, Key, entry};
 use crate::exec::{Deadline, lock, note};
-
-/// How long all processes leave alone a store that has stalled. Other failures cost them no time.
-const PAUSE: Duration = Duration::from_secs(60);
 
 pub(super) struct Sharing<'a> {
     cache: &'a Cache,
@@ -32,8 +29,7 @@ impl<'a> Sharing<'a> {
         let Some(store) = cache.store.as_ref().filter(|_| !keys.is_empty()) else {
             return Ok(Vec::new());
         };
-        let stall = cache.team.as_ref().and_then(|_| cache.notice(Notice::Stall));
-        stall.filter(|(age, _)| *age < PAUSE).map_or(Ok(()), |(_, warning)| Err(warning))?;
+        cache.stall().map_or(Ok(()), Err)?;
         note!("asking the store", keys = keys.len());
         let (names, start) = (keys.iter().map(|key| key.to_hex()).collect(), Instant::now());
         store.get(names, cache.store_timeout, deadline).inspect_err(|warning| {
@@ -67,7 +63,6 @@ impl<'a> Sharing<'a> {
         let cache = self.cache;
         let is_read_only = cache.team.as_ref().is_some_and(|team| team.is_read_only);
         let Some(store) = cache.store.as_ref().filter(|_| !is_read_only) else { return Ok(()) };
-        store.check(cache.store_timeout)?;
         if cache.outbox().is_some_and(|outbox| is_in_folder && outbox.post(key).is_ok()) {
             self.has_posted.store(true, Relaxed);
             return Ok(());

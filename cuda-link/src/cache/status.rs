@@ -1,7 +1,5 @@
 //! What `cuda-link cache info` tells of the team's store.
 
-use std::time::Duration;
-
 use super::{Cache, Key};
 use crate::exec::Deadline;
 
@@ -14,7 +12,7 @@ pub struct StoreStatus {
     pub read_only: bool,
     /// How many results have yet to be sent.
     pub unsent: usize,
-    /// Why it does not answer now, or did not take the latest results.
+    /// Why it does not answer now, or did not take those at the last try.
     pub trouble: Option<String>,
 }
 
@@ -25,7 +23,7 @@ pub fn store_status(cache: &Cache) -> Option<StoreStatus> {
     Some(StoreStatus {
         address: team.name.clone(),
         read_only: team.is_read_only,
-        unsent: cache.unsent_after(Duration::ZERO),
+        unsent: cache.unsent(),
         trouble: answer.err().or_else(|| cache.refusal()),
     })
 }

@@ -85,6 +85,7 @@ pub(super) struct Guarded {
     of_reading: Failure,
     /// A store that is full still has its entries.
     of_writing: Failure,
+    longest_pause: Duration,
 }
 
 impl fmt::Debug for Guarded {
@@ -97,9 +98,9 @@ pub(super) const NOT_USED: &str = "the cache's store is not used";
 const TAKES_NOTHING: &str = "the cache's store takes no results";
 
 impl Guarded {
-    pub(super) fn new(store: impl Store) -> Self {
+    pub(super) fn new(store: impl Store, longest_pause: Duration) -> Self {
         let (of_reading, of_writing) = Default::default();
-        Self { store: Arc::new(store), of_reading, of_writing }
+        Self { store: Arc::new(store), of_reading, of_writing, longest_pause }
     }
 
     pub(super) fn get(
@@ -118,14 +119,16 @@ impl Guarded {
         limit: Duration,
         deadline: &Deadline,
     ) -> Result<(), String> {
-        self.check(limit)?;
+        self.check(&self.of_reading, limit)?;
         let call = move |store: &dyn Store| at_once(&entries, |(key, bytes)| store.put(key, bytes));
         self.ask((&self.of_writing, TAKES_NOTHING), limit, deadline, call).map(drop)
     }
 
     /// Fails while the store is left alone.
-    pub(super) fn check(&self, limit: Duration) -> Result<(), String> {
-        recent(&self.of_reading, limit)
+    fn check(&self, failure: &Failure, limit: Duration) -> Result<(), String> {
+        let pause = limit.saturating_mul(PAUSE).min(self.longest_pause);
+        let recent = failure.lock().clone().filter(|(since, _)| since.elapsed() < pause);
+        recent.map_or(Ok(()), |(_, warning)| Err(warning))
     }
 
     /// The call has a thread of its own, which is left behind if it takes too long.
@@ -136,7 +139,7 @@ impl Guarded {
         deadline: &Deadline,
         call: impl FnOnce(&dyn Store) -> io::Result<T> + Send + 'static,
     ) -> Result<T, String> {
-        recent(failure, limit)?;
+        self.check(failure, limit)?;
         let ((reply, replies), store, start) = (channel(), self.store.clone(), Instant::now());
         let warning = |why: &dyn fmt::Display| format!("{kind}: {why}");
         spawn(SHALLOW, move || _ = reply.send(call(&*store))).map_err(|error| warning(&error))?;
@@ -153,9 +156,4 @@ impl Guarded {
         *failure.lock() = Some((Instant::now(), warning.clone()));
         Err(warning)
     }
-}
-
-fn recent(failure: &Failure, limit: Duration) -> Result<(), String> {
-    let is_recent = |(since, _): &(Instant, _)| since.elapsed() < limit.saturating_mul(PAUSE);
-    failure.lock().clone().filter(is_recent).map_or(Ok(()), |(_, warning)| Err(warning))
 }

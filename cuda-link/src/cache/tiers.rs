@@ -47,6 +47,11 @@ impl<'a> Visit<'a> {
         Self { claims: false, ..self }
     }
 
+    /// Whether a process that shares the folder is making this entry.
+    pub(crate) fn is_claimed(&self, key: Key) -> bool {
+        self.cache.disk().is_some_and(|disk| disk.is_claimed(key))
+    }
+
     pub(crate) fn is_a_teams(&self) -> bool {
         self.cache.is_a_teams()
     }

@@ -90,6 +90,17 @@ pub(crate) fn shield(command: &mut Command) {
     std::os::windows::process::CommandExt::creation_flags(command, Threading::CREATE_NO_WINDOW);
 }
 
+/// Keeps from later children all that this process has inherited, but for its standard streams.
+pub(crate) fn withhold_inherited_files() {
+    #[cfg(target_os = "linux")]
+    for name in std::fs::read_dir("/proc/self/fd").into_iter().flatten().flatten() {
+        if let Ok(descriptor @ 3..) = name.file_name().to_string_lossy().parse() {
+            // SAFETY: it takes plain numbers, and only sets a flag that our own files have already.
+            unsafe { libc::fcntl(descriptor, libc::F_SETFD, libc::FD_CLOEXEC) };
+        }
+    }
+}
+
 /// Kills a shielded child that has not been reaped, and on Unix its own children too.
 pub(crate) fn kill_group(child: &mut Child) {
     #[cfg(unix)]

@@ -6,7 +6,6 @@ use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
 use super::halt::Outcome;
-use super::process::Log;
 use super::quotes::Quotes;
 use super::session::{Session, Work};
 use crate::bulk;
@@ -25,15 +24,6 @@ impl Stored for Entry {}
 struct Pointer(Key, Quotes);
 
 impl Stored for Pointer {}
-
-fn with_logs(work: Work, change: impl Fn(&[u8]) -> Vec<u8>) -> Work {
-    let changed = |Log { status, stdout, stderr }| Log {
-        status,
-        stdout: change(&stdout).into(),
-        stderr: change(&stderr).into(),
-    };
-    Work { logs: work.logs.into_iter().map(changed).collect(), ..work }
-}
 
 impl Session<'_> {
     /// Takes `files` from the cache, or else has `make` write them, and keeps them. A second key,
@@ -56,7 +46,7 @@ impl Session<'_> {
             let mut tally = lock(&self.tally);
             tally.reused += work.kernels;
             tally.saved += work.cpu_time;
-            Ok(with_logs(work, |log| self.folders.show(log)))
+            Ok(work.with_logs(|log| self.folders.show(log)))
         };
         visit.fetch([key].into_iter().chain(without_lines).filter(|_| !visit.has_here(key)));
         let _claim = match visit.look_up(key, &unpack)? {
@@ -77,7 +67,7 @@ impl Session<'_> {
         let contents: Vec<Vec<u8>> = files.iter().map(fs::read).collect::<Result<_, _>>()?;
         let packed = contents.iter().map(|bytes| bulk::pack(bytes).map(Bytes::from));
         if let Some(packed) = packed.collect() {
-            let portable = with_logs(work.clone(), |log| self.folders.hide(log).into());
+            let portable = work.clone().with_logs(|log| self.folders.hide(log).into());
             let quotes = || Quotes::of(&portable.logs, included, &self.folders);
             let pointer = without_lines.map(|at| (at, Pointer(key, quotes())));
             visit.keep(key, Entry(packed, portable));

@@ -1,14 +1,15 @@
 //! Keeping the places of a checkout and of the toolkit out of a team's results and keys.
 //!
 //! A path reaches an object in two ways: through `__FILE__`, and through the hash in its private
-//! symbols. Both get the path within its folder. What is left are line markers and messages, in which
-//! a folder's number stands for it.
+//! symbols. Both get the path within its folder, and `compile::stamp` keeps those symbols unique. What
+//! is left are line markers and messages, in which a folder's number stands for it.
 
 use std::borrow::Cow;
 use std::path::Path;
 
 use super::plan::{Step, Tool, Words};
 use crate::bulk;
+use crate::format::cpp::line_markers;
 
 /// No path and no message has this, so it can stand on each side of a folder's number.
 const FENCE: u8 = 0;
@@ -116,11 +117,10 @@ impl Folders {
             return text.into();
         }
         let (mut hidden, mut done) = (Vec::with_capacity(text.len()), 0);
-        for start in [0].into_iter().chain(bulk::find_iter(text, b"\n# ").map(|at| at + 1)) {
-            let end = bulk::memchr(b'\n', &text[start..]).map_or(text.len(), |at| start + at);
-            hidden.extend_from_slice(&text[done..start]);
-            hidden.extend_from_slice(&self.hide(&text[start..end]));
-            done = end;
+        for marker in line_markers(text) {
+            hidden.extend_from_slice(&text[done..marker.start]);
+            done = marker.end;
+            hidden.extend_from_slice(&self.hide(&text[marker]));
         }
         hidden.extend_from_slice(&text[done..]);
         hidden.into()
@@ -169,7 +169,7 @@ fn a_folder_is_replaced_only_where_a_path_starts_with_it() {
         let hidden = here.hide(text.as_bytes());
         assert_eq!([here.show(&hidden), there.show(&hidden)], [text, moved].map(str::as_bytes));
     }
-    let text = b"# 1 \"/src/k.cu\"\nauto s = \"/src/k.cu\";\n# 2 \"/src/k.h\"";
-    let moved = b"# 1 \"/a/b/k.cu\"\nauto s = \"/src/k.cu\";\n# 2 \"/a/b/k.h\"";
+    let text = b"# 1 \"/src/k.cu\"\nR\"(\n# 1 \"/src/k.cu\"\n)\";\n# 2 \"/src/k.h\"";
+    let moved = b"# 1 \"/a/b/k.cu\"\nR\"(\n# 1 \"/src/k.cu\"\n)\";\n# 2 \"/a/b/k.h\"";
     assert_eq!(there.show(&here.hide_in_markers(text)), moved);
 }

@@ -63,6 +63,17 @@ pub(crate) struct Work {
     pub(crate) is_fleeting: bool,
 }
 
+impl Work {
+    pub(crate) fn with_logs(self, change: impl Fn(&[u8]) -> Vec<u8>) -> Self {
+        let changed = |Log { status, stdout, stderr }| Log {
+            status,
+            stdout: change(&stdout).into(),
+            stderr: change(&stderr).into(),
+        };
+        Self { logs: self.logs.into_iter().map(changed).collect(), ..self }
+    }
+}
+
 impl From<Ran> for Work {
     fn from(Ran { log, cpu_time, .. }: Ran) -> Self {
         Self { logs: vec![log], cpu_time, ..Self::default() }
@@ -203,10 +214,9 @@ impl<'a> Session<'a> {
         digest(&Vec::from_iter(steps.iter().map(|step| self.describe(step))))
     }
 
-    /// Where a step's entries go. The front ends' and the host's have the sources' paths in their
-    /// keys, so a team gets more from the source's own entry.
+    /// Where a step's entries go. The front ends' are large, and have the sources' paths in them.
     pub(crate) fn visit_for(&self, step: &Step) -> &Visit<'a> {
-        if step.tool == Tool::Ptxas { &self.visit } else { &self.unshared }
+        if matches!(step.tool, Tool::Cudafe | Tool::Cicc) { &self.unshared } else { &self.visit }
     }
 
     /// Counts the command, has its results sent, and gives the warnings that are our own.

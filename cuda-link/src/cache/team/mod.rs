@@ -13,7 +13,7 @@ mod s3;
 #[cfg(feature = "store")]
 use self::address::open;
 use super::Store;
-use crate::Result;
+use crate::{ErrorKind, Result};
 
 const VARIABLE: &str = "CUDA_LINK_STORE";
 
@@ -37,7 +37,11 @@ fn open(_: &str) -> Result<(String, bool, Box<dyn Store>)> {
     Err(crate::Error::invalid(message).with_fix("turn on cuda-link's feature `store`"))
 }
 
-/// Fails if the variable is set to something that means nothing.
+/// Fails if the variable is set to something that means nothing. A fault in one of AWS's variables,
+/// which may be set for another program, is only a warning.
 pub(crate) fn check_store() -> Result<()> {
-    from_variable().map(drop)
+    from_variable()
+        .err()
+        .filter(|error| error.kind() == ErrorKind::InvalidArgument)
+        .map_or(Ok(()), Err)
 }

@@ -13,3 +13,6 @@ pub(crate) const ANSWER: Duration = Duration::from_secs(20);
 
 /// How long one batch of entries may take to arrive.
 pub(crate) const BATCH: Duration = Duration::from_secs(120);
+
+/// How long it is left alone after a failure.
+pub(crate) const PAUSE: Duration = Duration::from_secs(60);

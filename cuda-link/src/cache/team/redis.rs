@@ -65,7 +65,8 @@ impl Redis {
             _ => cause.to_string(),
         };
         // A server quotes a command that it does not know.
-        if let Some(password) = self.client.get_connection_info().redis_settings().password() {
+        let password = self.client.get_connection_info().redis_settings().password();
+        if let Some(password) = password.filter(|_| cause.code() == Some("ERR")) {
             text = text.replace(password, "...");
         }
         io::Error::other(text)

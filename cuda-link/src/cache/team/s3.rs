@@ -11,7 +11,7 @@ use url::Url;
 use super::patience::{READING, WRITING};
 use crate::cache::Store;
 use crate::exec::settings;
-use crate::{Error, Result};
+use crate::{Error, ErrorKind, Result};
 
 /// How long a request's signature holds. S3 allows the clocks to differ by as much.
 const SIGNED: Duration = Duration::from_secs(15 * 60);
@@ -41,7 +41,7 @@ impl S3 {
         let endpoint = endpoint.unwrap_or_else(|| format!("https://s3.{region}.amazonaws.com"));
         let open = |endpoint| Bucket::new(endpoint, style, bucket.to_owned(), region).ok();
         let bucket = Url::parse(&endpoint).ok().and_then(open).ok_or_else(|| {
-            Error::invalid("AWS_ENDPOINT_URL, AWS_REGION and the bucket make no address")
+            Error::new(ErrorKind::Io, "AWS_ENDPOINT_URL, AWS_REGION and the bucket make no address")
                 .with_fix("write them as https://HOST:PORT, us-east-1 and s3://BUCKET")
         })?;
         let config = Agent::config_builder()

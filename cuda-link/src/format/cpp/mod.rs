@@ -18,4 +18,4 @@ pub(crate) use self::kernels::{KernelBodies, KernelId, Sketch};
 pub(crate) use self::markers::{Included, included_files};
 pub(crate) use self::preprocessed::Preprocessed;
 pub(crate) use self::types::digest_of_types;
-pub(crate) use self::without_lines::digest_without_lines;
+pub(crate) use self::without_lines::{digest_without_lines, line_markers};

@@ -1,5 +1,7 @@
 //! What a preprocessed text means if the numbers of its lines do not matter.
 
+use std::ops::Range;
+
 use super::markers::Marker;
 use super::tokens::Tokens;
 use crate::bulk;
@@ -7,28 +9,44 @@ use crate::bulk;
 /// With these, a program can learn its line after the preprocessor has run.
 const ASKING_FOR_LINES: [&str; 3] = ["__builtin_LINE", "__builtin_source_location", "__LINE__"];
 
+/// A line goes on to the end of any raw string that starts in it.
+fn lines(text: &[u8]) -> impl Iterator<Item = Range<usize>> {
+    let (mut raw_strings, mut next) = (bulk::find_iter(text, b"R\"").peekable(), 0);
+    let line_end =
+        |from: usize| bulk::memchr(b'\n', &text[from..]).map_or(text.len(), |at| from + at);
+    std::iter::from_fn(move || {
+        let start = Some(next).filter(|&start| start < text.len())?;
+        let mut end = line_end(start);
+        while let Some(quote) = raw_strings.next_if(|&quote| quote < end) {
+            let mut tokens = Tokens::from(text, quote);
+            end = end.max(line_end(tokens.next().map_or(end, |_| tokens.offset())));
+        }
+        next = end + 1;
+        Some(start..end)
+    })
+}
+
+fn marker(line: &[u8]) -> Option<Marker<'_>> {
+    Marker::parse(line).filter(|_| bulk::memchr(b'\n', line).is_none())
+}
+
+/// Where the line markers are. One in a raw string is none.
+pub(crate) fn line_markers(text: &[u8]) -> impl Iterator<Item = Range<usize>> {
+    lines(text).filter(|line| marker(&text[line.clone()]).is_some())
+}
+
 /// Stands for the text without its blank lines, its line numbers, and what `#if 0` leaves out, as
 /// `cudafe++` does the device's code. There is none if the text may ask for a line.
 pub(crate) fn digest_without_lines(text: &[u8]) -> Option<[u8; 32]> {
     if ASKING_FOR_LINES.iter().any(|name| bulk::find(text, name.as_bytes()).is_some()) {
         return None;
     }
-    let mut raw_strings = bulk::find_iter(text, b"R\"").peekable();
-    let (mut kept, mut start) = (Vec::with_capacity(text.len()), 0);
+    let mut kept = Vec::with_capacity(text.len());
     let (mut file, mut told, mut skipping) = (None, None, 0_usize);
-    while start < text.len() {
-        let line_end =
-            |from: usize| bulk::memchr(b'\n', &text[from..]).map_or(text.len(), |at| from + at);
-        // A line goes on to the end of any raw string that starts in it.
-        let mut end = line_end(start);
-        while let Some(quote) = raw_strings.next_if(|&quote| quote < end) {
-            let mut tokens = Tokens::from(text, quote);
-            end = end.max(line_end(tokens.next().map_or(end, |_| tokens.offset())));
-        }
-        let line = text[start..end].trim_ascii_end();
-        start = end + 1;
+    for line in lines(text) {
+        let line = text[line].trim_ascii_end();
         let is_directive = |name: &str| line.starts_with(name.as_bytes());
-        match Marker::parse(line).filter(|_| bulk::memchr(b'\n', line).is_none()) {
+        match marker(line) {
             // gcc heeds no marker in what it leaves out.
             _ if skipping > 0 => match line {
                 _ if is_directive("#if") => skipping += 1,

@@ -12,7 +12,6 @@ use serde::{Deserialize, Serialize};
 
 use super::steps;
 use super::unit::{CompiledKernel, Unit};
-use crate::bulk;
 use crate::cache::{Key, Stored};
 use crate::exec::file::Digest;
 use crate::exec::{lock, note, span};
@@ -23,12 +22,16 @@ use crate::nvcc::remote::Launcher;
 use crate::nvcc::session::{Session, Work};
 use crate::nvcc::sources;
 use crate::nvcc::tally::Tally;
+use crate::{Cache, bulk};
 
 /// A launch and a second run of the preprocessor take about a second.
 const WORTH_SENDING: Duration = Duration::from_secs(3);
 
 /// A source that is new to this machine stays here if, with its headers, it has less code.
 const WORTH_SENDING_BYTES: u64 = 64 << 10;
+
+/// How long a node waits for the store, since its job's end stops the sender.
+const LAST_RESULTS: Duration = Duration::from_secs(2);
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Request {
@@ -143,6 +146,10 @@ pub(crate) fn for_request(steps: &[Step], session: &Session, request: &Request) 
         None => plain("a node's tools changed meanwhile, or its result is too large"),
     };
     let files = unit.products().iter().map(pack).collect::<Outcome<_>>()?;
+    // From a folder that both have, the machine that asked sends the kernels to the store.
+    if !session.visit.is_claimed(request.key) {
+        Cache::user().last_words(LAST_RESULTS);
+    }
     let (tally, spent) = (*lock(&session.tally), lock(&session.spent).drain().collect());
     let compiled = std::mem::take(&mut *lock(&unit.compiled));
     Ok(Made { files, work, tally, spent, compiled })

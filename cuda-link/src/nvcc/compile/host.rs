@@ -3,6 +3,7 @@
 
 use std::fs;
 
+use super::stamp::Stamp;
 use super::unit::Unit;
 use crate::exec::file::Digest;
 use crate::exec::span;
@@ -22,15 +23,22 @@ fn fatbin_file(step: &Step) -> Option<String> {
 }
 
 /// Runs `fatbinary`, which is quicker than the cache would be.
-pub(super) fn pack(step: &Step, session: &Session) -> Outcome<Work> {
+pub(super) fn pack(step: &Step, unit: &Unit) -> Outcome<Work> {
+    let (session, stamp) = (unit.session, Stamp::of(unit, step)?);
     session.wait_for(step, &step.reads)?;
     let Some(file) = fatbin_file(step) else { return plain("fatbinary writes no fatbin") };
     let others = step
         .words
         .iter()
         .filter(|word| !word.starts_with(EMBEDDED) && !word.starts_with("--create"));
-    let ran =
-        session.run(step, &Vec::from_iter(others.cloned().chain([format!("--create={file}")])))?;
+    let mut words = Vec::from_iter(others.cloned().chain([format!("--create={file}")]));
+    for image in &step.reads {
+        let copy = stamp.on_copy(image)?;
+        for word in words.iter_mut().filter(|word| word.ends_with(image)) {
+            *word = word.replace(image, &copy);
+        }
+    }
+    let ran = session.run(step, &words)?;
     session.announce(&file).and(Ok(ran.into()))
 }
 
@@ -49,7 +57,10 @@ pub(super) fn compile(step: &Step, unit: &Unit) -> Outcome<Work> {
     let (frame, empty) = empty_fatbin(packing, step, session)?;
     let exactly = session.wait_for(step, &inputs)?;
     let ignores_lines = !step.knows_its_lines() && unit.sources.without_lines.is_some();
-    let without_lines = |file| digest_without_lines(&ignores_lines.then(|| fs::read(file))?.ok()?);
+    let without_lines = |file| {
+        let text = ignores_lines.then(|| fs::read(file))?.ok()?;
+        digest_without_lines(&session.folders.hide_in_markers(&text))
+    };
     let without_lines: Option<Vec<_>> = inputs.iter().map(without_lines).collect();
 
     let _span = span!("step", tool = step.words[0], input = step.operand);
@@ -66,7 +77,7 @@ pub(super) fn compile(step: &Step, unit: &Unit) -> Outcome<Work> {
     };
     // Its warnings quote the source's own lines, comments and all.
     let keys = (key([exactly, vec![unit.sources.digest]].concat()), without_lines.and_then(key));
-    let work = unit.cached(session.visit_for(step), keys, std::slice::from_ref(&hollow), || {
+    let work = unit.cached(&session.visit, keys, std::slice::from_ref(&hollow), || {
         let mut words = step.words.clone();
         words.set("-o", &hollow);
         words.push(format!("-fdebug-prefix-map={}=/tmp", session.scratch));
@@ -84,7 +95,8 @@ pub(super) fn compile(step: &Step, unit: &Unit) -> Outcome<Work> {
     session.wait_for(step, std::slice::from_ref(&fatbin))?;
     let mut fatbin = fs::read(fatbin)?;
     fatbin.resize(fatbin.len().next_multiple_of(8), 0);
-    let whole = section::replace(&fs::read(hollow)?, &empty, &fatbin);
+    let hollow = Stamp::of(unit, step)?.on(fs::read(hollow)?);
+    let whole = section::replace(&hollow, &empty, &fatbin);
     let whole = whole.ok_or_else(|| {
         Halt::Plain("the host's object has no section for the fatbin alone".into())
     })?;

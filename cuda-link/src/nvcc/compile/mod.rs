@@ -8,6 +8,7 @@ mod elsewhere;
 mod host;
 mod module_id;
 mod pieces;
+mod stamp;
 mod steps;
 mod unit;
 

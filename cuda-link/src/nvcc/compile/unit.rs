@@ -124,12 +124,9 @@ impl Unit<'_> {
         std::path::absolute(source).map_or(source.clone(), |path| path.to_string_lossy().into())
     }
 
-    /// Tells this source from the others of a program: its steps have its path and its flags. Where
-    /// they lack its folder, its code does that.
+    /// Tells this source from the others of a program: its steps have its path and its flags.
     pub(super) fn seed(&self) -> Digest {
         let compiling = self.steps.iter().filter(|step| step.tool != Tool::Dependencies);
-        let code = self.sources.without_lines.unwrap_or(self.sources.digest);
-        let code = self.session.folders.are_left_out().then_some(code);
-        digest(&Vec::from_iter(compiling.map(|step| self.session.describe(step)).chain(code)))
+        digest(&Vec::from_iter(compiling.map(|step| self.session.describe(step))))
     }
 }

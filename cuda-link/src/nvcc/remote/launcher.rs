@@ -40,7 +40,7 @@ const QUEUED: Duration = Duration::from_secs(30);
 /// Slurm itself takes minutes to notice that a node is gone.
 const SILENT: Duration = Duration::from_secs(15);
 
-/// How long a launcher gets to cancel its job.
+/// How long a launcher gets to cancel its job, or to end after the reply.
 const GRACE: Duration = Duration::from_secs(2);
 
 pub(crate) struct Launcher {
@@ -83,10 +83,11 @@ impl Launcher {
         let (mut writer, request) = (lifeline.try_clone()?, frames::write(request));
         spawn(SHALLOW, move || drop(writer.write_all(&request))).map_err(io::Error::other)?;
 
-        let status = running.wait(stdout.path(), is_unwanted);
+        let reply = || frames::read(&fs::read(stdout.path())?[..]);
+        let status = running.wait(stdout.path(), is_unwanted, &|| reply().is_ok());
         drop((lifeline, running));
-        let status = status?;
-        frames::read(&fs::read(stdout.path())?[..]).map_err(|cause| {
+        let Some(status) = status? else { return reply() };
+        reply().map_err(|cause| {
             let said =
                 String::from_utf8_lossy(&fs::read(stderr.path()).unwrap_or_default()).into_owned();
             let why = said.lines().find(|line| line.contains("error")).or(said.lines().last());
@@ -102,11 +103,17 @@ impl Launcher {
 struct Running(Child);
 
 impl Running {
-    fn wait(&mut self, stdout: &Path, is_unwanted: &dyn Fn() -> bool) -> io::Result<ExitStatus> {
+    /// There is no status if the launcher lingers after the reply.
+    fn wait(
+        &mut self,
+        stdout: &Path,
+        is_unwanted: &dyn Fn() -> bool,
+        has_replied: &dyn Fn() -> bool,
+    ) -> io::Result<Option<ExitStatus>> {
         let (mut length, mut has_started, mut waited) = (0, false, Duration::ZERO);
         loop {
             if let Some(status) = self.0.try_wait()? {
-                return Ok(status);
+                return Ok(Some(status));
             } else if is_unwanted() {
                 return Err(io::ErrorKind::Interrupted.into());
             }
@@ -116,7 +123,9 @@ impl Running {
                     has_started || bulk::find(&fs::read(stdout)?, frames::HEARTBEAT).is_some();
                 waited = if has_started { Duration::ZERO } else { waited };
             }
-            if has_started && waited > SILENT {
+            if has_started && waited == GRACE && has_replied() {
+                return Ok(None);
+            } else if has_started && waited > SILENT {
                 return Err(io::Error::other(format!("a node was silent for {SILENT:?}")));
             }
             let pause = if waited > QUEUED { 50 * POLL } else { POLL };

@@ -3,6 +3,8 @@
 use std::os::unix::fs::symlink;
 use std::process::Command;
 
+use cuda_link::{Input, Limits};
+use object::{Object, ObjectSection};
 use tests::servers::{Redis, S3};
 
 use super::{Variables, command, flush, store};
@@ -90,9 +92,12 @@ fn a_result_that_has_a_full_path_is_not_served_to_another_checkout() {
         ("-c -g", ""),
         ("-c -DAT=@", "#define S(x) #x\n#define T(x) S(x)\nconst char* at = T(AT);"),
         ("-c", "const char* at = __builtin_FILE();"),
+        ("-c", "const char* at = R\"(\n# 1 \"@k.cu\"\n)\";"),
     ] {
         let source = format!("__global__ void k() {{}}\n{code}");
-        machines.iter().for_each(|project| project.write("k.cu", &source));
+        machines.iter().for_each(|project| {
+            project.write("k.cu", source.replace('@', project.path("").to_str().unwrap()))
+        });
         shared(&machines, flags, &store(redis.address()));
         succeed(&mut compile(&machines[1], flags, &store(redis.address())));
         assert!(
@@ -119,18 +124,59 @@ fn two_checkouts_in_one_working_directory_each_get_their_own_code() {
 }
 
 #[test]
-fn sources_of_one_name_that_export_nothing_can_be_linked_together() {
+fn sources_of_one_name_keep_their_private_symbols_apart() {
     let (redis, project) = need!(Redis::start().zip(Project::new("13.0")));
-    for (name, value) in [("a", 1), ("b", 2)] {
-        let code = format!(
-            "static __device__ int v = {value};\nnamespace {{ __global__ void k(int* p) {{ *p = v++; }} }}"
-        );
-        project.write(&format!("{name}/k.cu"), code);
-        let line = format!("-dc {} -o {name}.o", project.path(name).join("k.cu").display());
-        succeed(project.ours(&line).envs(store(redis.address())));
+    let main = "#include <cstdio>\nint sum = 0;\nint main() { printf(\"%d\", sum); }";
+    project.write("main.cpp", main);
+    // The first is what nvcc takes for an export, although both sources may have it.
+    for (start, flag) in [("__constant__ float table[2] = {1, 2};", "-c"), ("", "-c"), ("", "-dc")]
+    {
+        for (name, value) in [("a", 1), ("b", 20)] {
+            let code = format!(
+                "{start}\nstatic __device__ int v;\nextern int sum;\n#include \"value.h\"
+                namespace {{ struct Own {{ int get() {{ return VALUE; }} }};
+                __global__ void k(int* p) {{ *p = v++; }} int added = sum += Own().get(); }}"
+            );
+            project.write(&format!("{name}/k.cu"), code);
+            project.write(&format!("{name}/value.h"), format!("#define VALUE {value}"));
+            let line = format!("{flag} {} -o {name}.o", project.path(name).join("k.cu").display());
+            succeed(project.ours(&line).envs(store(redis.address())));
+            assert_names_agree(&project.read(&format!("{name}.o")));
+        }
+        succeed(&mut command(&project, "exec -- nvcc a.o b.o main.cpp -o main", &Vec::new()));
+        assert_eq!(text(&succeed(&mut project.command(project.path("main"))).stdout), "21");
     }
-    project.write("main.cpp", "int main() {}");
-    succeed(&mut command(&project, "exec -- nvcc -rdc=true a.o b.o main.cpp -o main", &Vec::new()));
+}
+
+/// The host registers each kernel by the name that it has in the fatbin.
+fn assert_names_agree(object: &[u8]) {
+    let inspection = Input::new("k.o", object.to_vec()).inspect(&Limits::default()).unwrap();
+    let file = object::File::parse(object).unwrap();
+    let of_host = file.sections().filter(|section| section.name().unwrap().starts_with(".rodata"));
+    let strings = String::from_iter(of_host.map(|section| text(section.data().unwrap())));
+    assert!(matches!(inspection.kernels(), [name] if strings.contains(name)), "{strings:?}");
+}
+
+#[test]
+fn an_edit_to_a_kernel_spares_the_host_compiler_in_another_checkout_too() {
+    let (redis, [first, second]) = need!(Redis::start().zip(two_machines("13.0")));
+    let variables = store(redis.address());
+    let source = |value| {
+        format!(
+            "namespace {{ __global__ void k(int* p) {{ *p = {value}; }} }}\nvoid run() {{ k<<<1, 1>>>(0); }}"
+        )
+    };
+    first.write("k.cu", source(1));
+    succeed(&mut compile(&first, "-c", &variables));
+    flush(&first, &variables);
+    second.write("k.cu", source(2));
+    succeed(&mut compile(&second, "-c", &variables));
+    let why = text(&succeed(&mut command(&second, "why --json", &Vec::new())).stdout);
+    assert!(why.contains("\"ptxas\"") && !why.contains("\"host\""), "{why}");
+    let edited = second.read("k.out");
+    redis.ask("FLUSHALL");
+    succeed(second.clean(&mut compile(&second, "-c", &store(redis.address() + "?read-only"))));
+    assert!(edited == second.read("k.out"));
 }
 
 #[test]

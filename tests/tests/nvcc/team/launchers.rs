@@ -2,7 +2,9 @@
 
 use std::process::{Command, Output};
 
-use super::{command, large, warnings};
+use tests::servers::{Redis, wait_until};
+
+use super::{command, large, store, warnings};
 use crate::project::{Project, need, succeed, text};
 
 /// A launcher that counts its calls, and then does `body`.
@@ -40,6 +42,18 @@ fn a_node_makes_the_same_bytes_and_messages_and_hits_and_small_files_stay_here()
     project.write("tiny.cu", "__global__ void tiny() {}");
     assert!(under(&launcher, &mut project.ours("-c tiny.cu")).status.success());
     assert_eq!(launches(&project), 1);
+}
+
+#[test]
+fn a_node_with_a_folder_of_its_own_sends_its_kernels_and_its_launcher_may_linger() {
+    let (redis, project) = need!(Redis::start().zip(Project::new("13.0")));
+    project.write("k.cu", large("k"));
+    let body = "CUDA_LINK_CACHE_DIR=$CUDA_LINK_CACHE_DIR-2 \"$@\"; exec sleep 600";
+    let mut compile = project.ours("-w -ptx k.cu");
+    let output = under(&launcher(&project, body), compile.envs(store(redis.address())));
+    assert!(output.status.success() && output.stderr.is_empty(), "{output:?}");
+    let here = cuda_link::Cache::at(project.aside("cache")).usage().unwrap().entries;
+    wait_until("the node's entries arrive", || redis.number("DBSIZE") > here);
 }
 
 #[test]

@@ -73,7 +73,10 @@ fn a_compile_ends_while_its_results_wait_and_a_read_only_store_gets_none() {
     let (redis, project) = need!(Redis::start().zip(machine()));
     let (variables, read_only) = (store(redis.address()), store(redis.address() + "?read-only"));
     redis.ask("CLIENT PAUSE 600000 WRITE");
-    assert_eq!(text(&succeed(project.ours("-ptx a.cu").envs(variables.clone())).stderr), "");
+    // A build may pass on other pipes than the standard ones, and wait for those too.
+    let mut shell = project.command("sh");
+    shell.args(["-c", "\"$@\" 3>&1 4>&2", "sh"]).arg(tests::executable()).arg(&project.nvcc);
+    assert_eq!(text(&succeed(shell.args(["-ptx", "a.cu"]).envs(variables.clone())).stderr), "");
     assert_eq!(redis.number("DBSIZE"), 0);
     redis.ask("CLIENT UNPAUSE");
     tests::servers::wait_until("the results arrive unasked", || redis.number("DBSIZE") > 0);
@@ -84,6 +87,18 @@ fn a_compile_ends_while_its_results_wait_and_a_read_only_store_gets_none() {
     assert_eq!(["-ptx a.cu", "-ptx b.cu"].map(route), [Route::Reused, Route::Compiled]);
     flush(&untrusted, &variables);
     assert_eq!(redis.number("DBSIZE"), count);
+}
+
+#[test]
+fn results_wait_for_a_store_that_is_down_and_flush_tells_whether_they_arrived() {
+    let (project, port) = (need!(machine()), free_port());
+    let variables = store(format!("redis://127.0.0.1:{port}"));
+    succeed(project.ours("-ptx a.cu").envs(variables.clone()));
+    assert!(!command(&project, "cache flush", &variables).output().unwrap().status.success());
+    let _redis = need!(Redis::start_with(port, &[]));
+    flush(&project, &variables);
+    let (_, route) = project.run(project.clean(project.ours("-ptx a.cu").envs(variables)));
+    assert_eq!(route, Route::Reused);
 }
 
 #[test]
@@ -112,6 +127,7 @@ fn s3_that_refuses_lacks_the_bucket_or_is_down() {
     for (name, value, words) in [
         ("AWS_SECRET_ACCESS_KEY", "wrong-of-the-tests", "SignatureDoesNotMatch"),
         ("AWS_ACCESS_KEY_ID", "", "set AWS_ACCESS_KEY_ID"),
+        ("AWS_CA_BUNDLE", "/absent.pem", "absent.pem"),
         ("CUDA_LINK_STORE", "s3://absent", "NoSuchBucket"),
         ("AWS_ENDPOINT_URL_S3", &format!("http://127.0.0.1:{}", free_port()), "refused"),
     ] {
