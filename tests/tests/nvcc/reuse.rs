@@ -268,3 +268,20 @@ fn pieces_never_add_code_for_warps_that_diverge() {
         assert!(likeness.identical == 28 && trace.contains(route), "{likeness}: {trace}");
     }
 }
+
+#[test]
+fn the_attributes_in_a_later_gccs_library_cost_no_other_kernel() {
+    let project = need!(Project::new("13.0"));
+    let of_library = "inline void check(int n) { __attribute__((__assume__(n > 0))); }
+        __attribute__((__noclone__)) void stop();
+        enum __attribute__((__flag_enum__)) Mode { in = 1 };";
+    let compiled = |value: u32| {
+        let kernels = format!(
+            "__global__ void a(int* p) {{ *p = {value}; }}\n__global__ void b(int* p) {{ *p = 9; }}"
+        );
+        project.write("k.cu", format!("{of_library}\n{kernels}"));
+        project.trace(&mut project.ours("-w -ptx k.cu"))
+    };
+    let [_, edited] = [1, 2].map(compiled);
+    assert!(edited.contains("compiled=1 reused=1"), "{edited}");
+}

@@ -18,13 +18,17 @@ const SHOWN: &str = "abi_tag aligned alloc_size always_inline cold const constan
 
 /// Attributes that do nothing to device code.
 const WITHOUT_EFFECT: &str = "access alloc_align artificial assume_aligned cudart_builtin \
-    deprecated error externally_visible fallthrough format format_arg leaf maybe_unused \
-    min_vector_width no_instrument_function no_sanitize no_sanitize_address nodebug nodiscard \
+    deprecated error externally_visible fallthrough flag_enum format format_arg leaf maybe_unused \
+    min_vector_width no_instrument_function no_sanitize no_sanitize_address noclone nodebug nodiscard \
     nonnull nonstring optimize returns_nonnull returns_twice sentinel target unused visibility \
     warn_unused_result warning weakref";
 
 /// Attributes with no value, in the definition of the function that they act on.
 const IN_PLACE: &str = "grid_constant likely unlikely";
+
+/// An attribute of a statement, whose value may name anything. The library of gcc 13 has it in
+/// `<string>`, so it must cost only the kernels that reach it.
+const ASSUMING: &[u8] = b"assume";
 
 /// Attributes whose values the kernel's PTX has as directives, with or without its body. So has
 /// the third value of `launch_bounds`. The listing shows the first two.
@@ -54,7 +58,15 @@ pub(crate) struct Hints<'a> {
     /// The declarations of the built-in types, such as `float4`.
     pub(crate) built_in_types: Vec<u8>,
     /// The lines of each file with an attribute that only the line itself shows.
-    in_place: HashMap<&'a [u8], BTreeSet<usize>>,
+    in_place: Lines<'a>,
+    /// The lines of each file with an assumption.
+    assuming: Lines<'a>,
+}
+
+type Lines<'a> = HashMap<&'a [u8], BTreeSet<usize>>;
+
+fn has_one_of(lines: &Lines, span: &Span) -> bool {
+    lines.get(&*span.file).is_some_and(|lines| lines.range(span.lines.clone()).next().is_some())
 }
 
 impl<'a> Hints<'a> {
@@ -99,6 +111,8 @@ impl<'a> Hints<'a> {
             self.has_directives = true;
         } else if let Some((marker, line)) = source.place(at).filter(|_| is_among(IN_PLACE, name)) {
             self.in_place.entry(marker.file).or_default().insert(line);
+        } else if let Some((marker, line)) = source.place(at).filter(|_| name == ASSUMING) {
+            self.assuming.entry(marker.file).or_default().insert(line);
         } else if self.unknown.is_none() && !is_in_string(source.text, at) {
             self.unknown = Some(format!("the attribute {}", String::from_utf8_lossy(name)));
         }
@@ -145,13 +159,17 @@ impl<'a> Hints<'a> {
 
     /// Whether these lines have an attribute that only they show.
     pub(crate) fn touches(&self, span: &Span) -> bool {
-        let lines = self.in_place.get(&*span.file);
-        lines.is_some_and(|lines| lines.range(span.lines.clone()).next().is_some())
+        has_one_of(&self.in_place, span)
     }
 
-    /// Whether any line has such an attribute.
+    /// Whether these lines have an assumption, which neither they nor the listing account for.
+    pub(crate) fn assumes(&self, span: &Span) -> bool {
+        has_one_of(&self.assuming, span)
+    }
+
+    /// Whether any line has either.
     pub(crate) fn has_any_in_place(&self) -> bool {
-        !self.in_place.is_empty()
+        !self.in_place.is_empty() || !self.assuming.is_empty()
     }
 }
 

@@ -118,8 +118,11 @@ pub(super) fn tell_by_kernel(
                 format!("{} changed, and a variable or a call ties them", spell(entity))
             }
             (.., Some(entity)) => {
-                let what =
-                    if code.entities[entity].has_nan { "has a NaN" } else { "is not in one place" };
+                let what = match &code.entities[entity] {
+                    Entity { has_nan: true, .. } => "has a NaN",
+                    Entity { spans, .. } if spans.len() > 1 => "is not in one place",
+                    _ => "has an assumption",
+                };
                 format!("the key covers the whole file, because {} {what}", spell(entity))
             }
             _ => otherwise.clone(),

@@ -108,7 +108,8 @@ impl<'a> Keys<'a> {
     fn unlisted(&self, entity: &'a Entity) -> Option<Vec<Digest>> {
         let (hints, spans) = (&self.source.hints, &entity.spans);
         // An attribute in a file that a function includes may lie outside the lines that we know.
-        if entity.has_nan || spans.len() > 1 && hints.has_any_in_place() {
+        let is_spread = spans.len() > 1 && hints.has_any_in_place();
+        if is_spread || entity.has_nan || spans.iter().any(|span| hints.assumes(span)) {
             return None;
         }
         let spans = spans.iter().filter(|span| self.source.keeps_lines || hints.touches(span));
