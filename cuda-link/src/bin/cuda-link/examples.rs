@@ -49,5 +49,5 @@ pub(crate) const INSTALL: &str = "Example:\n  cuda-link install --list";
 pub(crate) const WHICH: &str = "Example:\n  cuda-link which nvjitlink";
 pub(crate) const DEVICES: &str = "Example:\n  cuda-link devices --watch";
 pub(crate) const DOCTOR: &str = "Example:\n  cuda-link doctor --json";
-pub(crate) const CACHE: &str = "Example:\n  cuda-link cache info";
+pub(crate) const CACHE: &str = "Examples:\n  cuda-link cache info\n  cuda-link cache flush";
 pub(crate) const COMPLETIONS: &str = "Example:\n  source <(cuda-link completions bash)";

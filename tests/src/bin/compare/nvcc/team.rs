@@ -80,8 +80,10 @@ pub(super) fn cluster() {
     let headers = scratch.path().join("headers.cu");
     let template = project("candle-flash-attn/kernels/flash_fwd_launch_template.h");
     fs::write(&headers, format!("#include \"{}\"\n", template.display())).expect("room");
-    let files =
-        [(project("candle-kernels/src/affine.cu"), CANDLE.to_owned()), (headers, flash_flags())];
+    let files = [
+        (project("candle-kernels/src/affine.cu"), CANDLE.replace(" -c ", " -ptx ")),
+        (headers, flash_flags()),
+    ];
     print_header(&["File", "Here", "Under `srun -c 2`", "Overhead", "`srun true`"]);
     for (source, flags) in files {
         let time = |launcher: &str| {
