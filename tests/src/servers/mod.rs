@@ -1,4 +1,4 @@
-//! Real servers on loopback, each for one test.
+//! Real servers on this machine, each for one test.
 
 mod delay;
 mod slurm;

@@ -1,8 +1,9 @@
 //! A Slurm cluster whose two nodes, `n1` and `n2`, are this machine. It enforces no limits.
 
 use std::fs;
-use std::path::PathBuf;
-use std::process::Command;
+use std::os::unix::net::UnixStream;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
 
 use tempfile::TempDir;
 
@@ -14,11 +15,27 @@ use crate::processes::with_variable;
 pub struct Slurm {
     nodes: Vec<Server>,
     _controller: Server,
+    _munge: Server,
     folder: TempDir,
 }
 
 fn output(command: &mut Command) -> String {
     String::from_utf8_lossy(&command.output().expect("a program").stdout).trim().into()
+}
+
+/// Slurm listens on every address, so only those who have this daemon's key may use it.
+fn munge(folder: &Path) -> Server {
+    output(Command::new("/usr/sbin/mungekey").arg("--keyfile=key").current_dir(folder));
+    let mut daemon = Command::new("/usr/sbin/munged");
+    daemon.args(["--foreground", "--force"]).stderr(Stdio::null());
+    for (flag, name) in
+        [("key-file", "key"), ("socket", "munge"), ("pid-file", "pid"), ("seed-file", "seed")]
+    {
+        daemon.arg(format!("--{flag}={}", folder.join(name).display()));
+    }
+    let server = Server(daemon.spawn().expect("munged"));
+    wait_until("munged listens", || UnixStream::connect(folder.join("munge")).is_ok());
+    server
 }
 
 impl Slurm {
@@ -38,8 +55,7 @@ impl Slurm {
         let node = format!("NodeHostname={host} NodeAddr=127.0.0.1 CPUs=2 RealMemory=8000");
         let settings = format!(
             "ClusterName=tests\nSlurmctldHost={host}(127.0.0.1)\nSlurmctldPort={port}\n\
-             SlurmUser={user}\nSlurmdUser={user}\nAuthType=auth/none\nCredType=cred/none\n\
-             CommunicationParameters=NoCtldInAddrAny,NoInAddrAny\n\
+             SlurmUser={user}\nSlurmdUser={user}\nAuthInfo=socket={root}/munge\n\
              StateSaveLocation={root}/state\nSlurmdSpoolDir={root}/%n\n\
              SlurmctldPidFile={root}/controller.pid\nSlurmdPidFile={root}/%n.pid\n\
              SlurmctldLogFile={root}/controller.log\nSlurmdLogFile={root}/%n.log\n\
@@ -56,10 +72,11 @@ impl Slurm {
             command.arg("-D").args(flags).env("SLURM_CONF", &file).current_dir(folder.path());
             Server::start(&mut command, port).expect("a daemon")
         };
+        let munge = munge(folder.path());
         let controller = start(&daemons[0], &[], port);
         let nodes = [("n1", first), ("n2", second)]
             .map(|(name, port)| start(&daemons[1], &["-N", name], port));
-        let slurm = Self { nodes: nodes.into(), _controller: controller, folder };
+        let slurm = Self { nodes: nodes.into(), _controller: controller, _munge: munge, folder };
         wait_until("both nodes are idle", || slurm.ask("sinfo -hN -o%T") == "idle\nidle");
         Some(slurm)
     }

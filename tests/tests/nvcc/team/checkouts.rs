@@ -86,6 +86,16 @@ fn another_checkout_compiles_nothing_with_s3_and_names_its_files_within_their_fo
 }
 
 #[test]
+fn a_comment_in_another_checkout_is_a_hit_unless_it_moves_a_warning() {
+    let (redis, machines) = need!(Redis::start().zip(two_machines("13.0")));
+    let (second, variables) = (&machines[1], store(redis.address()));
+    second.write("include/deep/where.h", "// A comment.\nconst char* there = __FILE__;");
+    assert_eq!(shared(&machines, "-c", &variables), Route::Reused);
+    second.write("small.cu", [b"// A comment.\n", &second.read("small.cu")[..]].concat());
+    shared(&machines, "-c", &variables);
+}
+
+#[test]
 fn a_result_that_has_a_full_path_is_not_served_to_another_checkout() {
     let (redis, machines) = need!(Redis::start().zip(two_machines("13.0")));
     for (flags, code) in [
