@@ -92,12 +92,13 @@ pub fn fetched(name: &str) -> Option<PathBuf> {
     folder.is_dir().then_some(folder)
 }
 
-/// The counts that a compile has left in the file that `CUDA_LINK_TALLY` named.
+/// The counts that a compile has left in the file that `CUDA_LINK_TALLY` named. A command that
+/// compiles nothing leaves none.
 #[cfg(target_os = "linux")]
-pub fn tally(file: &Path) -> cuda_link::nvcc::Tally {
+pub fn tally(file: &Path) -> Option<cuda_link::nvcc::Tally> {
     let text = std::fs::read_to_string(file).expect("a tally");
     let mut lines = text.lines().flat_map(serde_json::from_str::<serde_json::Value>);
-    lines.find_map(|mut line| serde_json::from_value(line["Tally"].take()).ok()).unwrap_or_default()
+    lines.find_map(|mut line| serde_json::from_value(line["Tally"].take()).ok())
 }
 
 /// The `cuda-link` executable.

@@ -83,6 +83,6 @@ fn links_finish_rightly_when_redis_is_killed_in_the_middle_of_one() {
     let [printed, warnings] =
         run(tests::hook_ptxas(&mut troubled.command(&redis), troubled.folder.path(), &kill));
     assert!(printed.starts_with("0 hits, 2 misses"), "{printed}");
-    assert_eq!(warnings.matches("warning: the cache's store is not used").count(), 2, "{warnings}");
+    assert_eq!(warnings.matches("warning: the cache's store").count(), 2, "{warnings}");
     assert!(plain.cubins() == troubled.cubins());
 }

@@ -209,7 +209,7 @@ impl<'a> Bench<'a> {
         }
         let ran =
             command.env("CUDA_LINK_TALLY", &tally).env("CUDA_LINK_JOBS", jobs.to_string()).output();
-        let tally = crate::tally(&tally);
+        let tally = crate::tally(&tally).unwrap_or_default();
         let built = (ran.expect("cuda-link").stderr, fs::read(output).ok());
         (built, [tally.compiled, tally.reused])
     }

@@ -142,8 +142,8 @@ impl Project {
         let tally = tempfile::NamedTempFile::new_in(self.root.path()).unwrap();
         let output = command.env("CUDA_LINK_TALLY", tally.path()).output().unwrap();
         let route = match tests::tally(tally.path()) {
-            Tally { plain: 1.., .. } => Route::LeftToNvcc,
-            Tally { compiled: 0, saved, .. } if !saved.is_zero() => Route::Reused,
+            None | Some(Tally { plain: 1.., .. }) => Route::LeftToNvcc,
+            Some(Tally { compiled: 0, saved, .. }) if !saved.is_zero() => Route::Reused,
             _ => Route::Compiled,
         };
         (output, route)

@@ -92,7 +92,10 @@ pub(super) fn cluster() {
             command.envs([slurm.variable()]).env("CUDA_LINK_REMOTE", launcher);
             let tally = tempfile::NamedTempFile::new().expect("a file");
             let took = milliseconds(|| drop(succeed(command.env("CUDA_LINK_TALLY", tally.path()))));
-            assert_eq!(tests::tally(tally.path()).remote == 1, !launcher.is_empty());
+            assert_eq!(
+                tests::tally(tally.path()).expect("a tally").remote == 1,
+                !launcher.is_empty()
+            );
             took
         };
         let bare = || milliseconds(|| drop(slurm.ask("srun true")));
