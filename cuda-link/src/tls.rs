@@ -14,7 +14,8 @@ pub(crate) fn provider() -> CryptoProvider {
 
 /// Trusts the certificates in the file that `variable` names, or else the system's.
 pub(crate) fn config(variable: &str) -> Result<TlsConfig> {
-    let roots = match std::env::var_os(variable).filter(|path| !path.is_empty()) {
+    let path = std::env::var_os(variable).map(|path| path.to_string_lossy().trim().to_owned());
+    let roots = match path.filter(|path| !path.is_empty()) {
         None => RootCerts::PlatformVerifier,
         Some(path) => {
             let unread = |cause| Error::io("read", path.as_ref(), &cause).prefixed(variable);
