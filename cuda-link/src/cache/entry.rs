@@ -12,6 +12,10 @@ pub(super) fn header(key: Key, payload: &[u8]) -> Vec<u8> {
     [MAGIC, &VERSION.to_le_bytes(), &key.0, blake3::hash(payload).as_bytes()].concat()
 }
 
+pub(super) fn whole(key: Key, payload: &[u8]) -> Vec<u8> {
+    [&header(key, payload), payload].concat()
+}
+
 /// The payload, if `file` is a whole entry for `key`.
 pub(super) fn payload(key: Key, file: &[u8]) -> Option<&[u8]> {
     let (found, payload) = file.split_at_checked(HEADER_BYTES)?;

@@ -55,7 +55,7 @@ fn total(files: &[CacheFile]) -> CacheUsage {
 }
 
 /// Another process may have removed the file first.
-fn remove(path: &Path) -> io::Result<()> {
+pub(super) fn remove(path: &Path) -> io::Result<()> {
     match fs::remove_file(path) {
         Err(cause) if cause.kind() != io::ErrorKind::NotFound => Err(cause),
         _ => Ok(()),

@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 use super::disk::{Disk, private};
 use super::notices::Notice;
 use super::team::patience;
-use super::{Cache, Key, entry};
+use super::{Cache, Key, entry, evict};
 use crate::exec::temporary::private_folders;
 use crate::exec::{Deadline, POLL, SHALLOW, os, spawn};
 use crate::{Error, ErrorKind, Result};
@@ -47,10 +47,7 @@ impl Outbox {
     }
 
     fn remove(&self, key: Key) -> io::Result<()> {
-        match fs::remove_file(self.folder.join(key.to_hex())) {
-            Err(cause) if cause.kind() != io::ErrorKind::NotFound => Err(cause),
-            _ => Ok(()),
-        }
+        evict::remove(&self.folder.join(key.to_hex()))
     }
 
     fn drop_the_old(&self) {
@@ -75,8 +72,7 @@ impl Outbox {
             && bytes < BATCH_BYTES
             && let Some(key) = keys.pop()
         {
-            let whole = |payload: &[u8]| Some([&entry::header(key, payload), payload].concat());
-            if let Some(entry) = self.disk.read(key, &whole) {
+            if let Some(entry) = self.disk.read(key, &|payload| Some(entry::whole(key, payload))) {
                 bytes += entry.len();
                 entries.push((key.to_hex(), entry));
             }

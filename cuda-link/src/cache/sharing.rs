@@ -67,8 +67,7 @@ impl<'a> Sharing<'a> {
             self.has_posted.store(true, Relaxed);
             return Ok(());
         }
-        let entry = [&entry::header(key, payload), payload].concat();
-        store.put(vec![(key.to_hex(), entry)], cache.store_timeout, deadline)
+        store.put(vec![(key.to_hex(), entry::whole(key, payload))], cache.store_timeout, deadline)
     }
 
     /// Has the new results sent, and tells if the store refused the ones before.

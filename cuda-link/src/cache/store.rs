@@ -43,7 +43,7 @@ pub trait Store: Send + Sync + 'static {
 }
 
 /// After a failure no further call starts.
-pub(super) fn at_once<T: Sync, R: Send>(
+fn at_once<T: Sync, R: Send>(
     items: &[T],
     call: impl Fn(&T) -> io::Result<R> + Sync,
 ) -> io::Result<Vec<R>> {

@@ -25,6 +25,11 @@ struct Pointer(Key, Quotes);
 
 impl Stored for Pointer {}
 
+/// The content of each of `files`, unless `packed` is damaged or has another count.
+pub(crate) fn unpack_all(packed: &[Bytes], files: &[String]) -> Option<Vec<Vec<u8>>> {
+    (packed.len() == files.len()).then(|| packed.iter().map(|it| bulk::unpack(it)).collect())?
+}
+
 impl Session<'_> {
     /// Takes `files` from the cache, or else has `make` write them, and keeps them. A second key,
     /// which lacks line numbers, leads to them too while their messages hold for `included`.
@@ -36,11 +41,7 @@ impl Session<'_> {
         files: &[String],
         make: impl FnOnce() -> Outcome<Work>,
     ) -> Outcome<Work> {
-        let unpack = |Entry(packed, work)| {
-            let contents = packed.iter().map(|bytes: &Bytes| bulk::unpack(bytes));
-            let contents: Vec<_> = contents.collect::<Option<_>>()?;
-            (contents.len() == files.len()).then_some((contents, work))
-        };
+        let unpack = |Entry(packed, work)| Some((unpack_all(&packed, files)?, work));
         let serve = |(contents, work): (Vec<Vec<u8>>, Work)| {
             files.iter().zip(contents).try_for_each(|(file, bytes)| self.provide(file, &bytes))?;
             let mut tally = lock(&self.tally);

@@ -93,9 +93,7 @@ impl Folders {
             let fitting = self.all().iter().enumerate().filter(fits).rev();
             let longest = fitting.max_by_key(|(_, folder)| folder.len());
             if let Some((number, folder)) = longest.filter(|_| at >= done) {
-                hidden.extend(
-                    [&text[done..at], &[FENCE], number.to_string().as_bytes(), &[FENCE]].concat(),
-                );
+                hidden.extend([&text[done..at], &fenced(number)].concat());
                 done = at + folder.len();
             }
         }
@@ -106,8 +104,7 @@ impl Folders {
     pub(crate) fn show(&self, text: &[u8]) -> Vec<u8> {
         let numbered = self.all().iter().enumerate();
         numbered.fold(text.into(), |text, (number, folder)| {
-            let fenced = [&[FENCE], number.to_string().as_bytes(), &[FENCE]].concat();
-            crate::format::replace(&text, &fenced, folder.as_bytes())
+            crate::format::replace(&text, &fenced(number), folder.as_bytes())
         })
     }
 
@@ -141,6 +138,11 @@ fn named_by(step: &Step) -> impl Iterator<Item = &str> {
         }
     });
     folder_of(&step.operand).into_iter().chain(flags)
+}
+
+/// What stands for the folder with this number.
+fn fenced(number: usize) -> Vec<u8> {
+    [&[FENCE], number.to_string().as_bytes(), &[FENCE]].concat()
 }
 
 fn is_in_name(byte: u8) -> bool {

@@ -15,6 +15,7 @@ use super::unit::{CompiledKernel, Unit};
 use crate::cache::{Key, Stored};
 use crate::exec::file::Digest;
 use crate::exec::{lock, note, span};
+use crate::nvcc::entries::unpack_all;
 use crate::nvcc::halt::{Halt, Outcome, plain};
 use crate::nvcc::identity::{Identity, digest};
 use crate::nvcc::plan::Step;
@@ -106,9 +107,8 @@ impl Unit<'_> {
         }
         let reply: Result<Made, String> = reply.or_else(|cause| plain(cause.to_string()))?;
         let Made { files, work, tally, spent, compiled } = reply.or_else(plain)?;
-        let (contents, products) = (files.iter().map(|it| bulk::unpack(it)), self.products());
-        let contents: Option<Vec<_>> = contents.collect();
-        let Some(contents) = contents.filter(|all| all.len() == products.len()) else {
+        let products = self.products();
+        let Some(contents) = unpack_all(&files, &products) else {
             return plain("a node made other files");
         };
         products
